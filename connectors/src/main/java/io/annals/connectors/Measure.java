@@ -1,0 +1,38 @@
+package io.annals.connectors;
+
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.MetricGroup;
+
+/** The metrics of a table. Their labels are what dashboards and alerts are written against. */
+public enum Measure {
+    CHANGES("changes"),
+    DUPLICATES("duplicatesDropped"),
+    LATE("lateChanges"),
+    REJECTS("rejects"),
+    OPENED("versionsOpened"),
+    CLOSED("versionsClosed"),
+    COMMITS("commits"),
+    COMMIT_MILLIS("commitMillis"),
+    SECONDS_SINCE_COMMIT("secondsSinceCommit"),
+    MAINTENANCE_FAILURES("maintenanceFailures"),
+    /** Text: the input's fields that no column takes, one a line. */
+    UNDECLARED("undeclaredFields");
+
+    private final String label;
+
+    Measure(String label) {
+        this.label = label;
+    }
+
+    public String label() {
+        return label;
+    }
+
+    public static MetricGroup group(MetricGroup parent, String table) {
+        return parent.addGroup("annals").addGroup("table", table);
+    }
+
+    public Counter counter(MetricGroup parent, String table) {
+        return group(parent, table).counter(label);
+    }
+}

@@ -1,0 +1,219 @@
+package io.annals.connectors.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import de.siegmar.fastcsv.reader.CsvCallbackHandler;
+import de.siegmar.fastcsv.reader.CsvParseException;
+import de.siegmar.fastcsv.reader.CsvReader;
+import de.siegmar.fastcsv.reader.RecordType;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.formats.BadRecord;
+import io.annals.connectors.formats.Converters;
+import io.annals.connectors.formats.EntryDecoder;
+import io.annals.connectors.formats.Reading;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.io.StringReader;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.SequenceReader;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a CSV file as people save it: with a title above the header, empty rows, and any usual delimiter. */
+final class CsvRows {
+    private static final int ROWS_BEFORE_HEADER = 50;
+    /** Stands for bytes that the encoding cannot explain. No valid text has half of a surrogate pair. */
+    private static final String UNDECODABLE = "\udc80";
+    /** A row added after the file's last. If it turns up inside a cell, a quote was never closed. */
+    private static final String END = "\udc81";
+
+    record Header(char delimiter, long line, List<String> names) {}
+
+    /** A row's cells. One that is empty or the null literal, and has no quotes, is null. */
+    record Row(long line, List<@Nullable String> cells) {
+        byte[] text(Header header) {
+            return cells.stream()
+                    .map(cell -> requireNonNullElse(cell, ""))
+                    .collect(joining(String.valueOf(header.delimiter)))
+                    .getBytes(UTF_8);
+        }
+
+        boolean isEmpty() {
+            return cells.stream().allMatch(cell -> cell == null || cell.isBlank());
+        }
+    }
+
+    private final SourceFile file;
+    private final Reading.Csv settings;
+
+    CsvRows(SourceFile file, Reading.Csv settings) {
+        this.file = file;
+        this.settings = settings;
+    }
+
+    /** The early row, under any delimiter, that names the most wanted fields. Null for a file with no rows. */
+    @Nullable
+    Header findHeader(Predicate<String> wanted) throws IOException {
+        Header best = null;
+        long bestCount = -1;
+        Refusal failure = null;
+        for (char delimiter :
+                (settings.delimiter() == null ? ",;\t|" : settings.delimiter().toString()).toCharArray()) {
+            List<Row> early = new ArrayList<>();
+            try {
+                parse(delimiter, row -> early.add(row) && early.size() < ROWS_BEFORE_HEADER);
+            } catch (Refusal e) {
+                failure = failure == null ? e : failure; // The wrong delimiter can make good quoting look broken.
+            }
+            for (Row row : early) {
+                List<String> names = row.cells.stream()
+                        .map(cell -> requireNonNullElse(cell, ""))
+                        .toList();
+                long count = names.stream().filter(wanted).distinct().count();
+                if (count > bestCount
+                        || (count == bestCount
+                                && best != null
+                                && best.line == row.line
+                                && best.names.size() < names.size())) {
+                    best = new Header(delimiter, row.line, names);
+                    bestCount = count;
+                }
+            }
+        }
+        if (bestCount <= 0 && failure != null) {
+            throw failure;
+        }
+        if (best != null && !best.names.stream().allMatch(Converters::isUnicode)) {
+            throw new Refusal(file.name() + ":" + best.line + ": "
+                    + undecodable(String.join(",", best.names)).reason());
+        }
+        return best;
+    }
+
+    /** Visits the rows below the header, less any that repeat it. */
+    void read(Header header, Consumer<Row> out) throws IOException {
+        parse(header.delimiter, row -> {
+            if (row.line > header.line && !row.cells.equals(header.names)) {
+                out.accept(row);
+            }
+            return true;
+        });
+    }
+
+    /** A cell for each of the header's names, or {@link BadRecord}. */
+    List<@Nullable String> cells(Header header, Row row) {
+        int width = header.names.size();
+        List<@Nullable String> cells = row.cells;
+        for (int i = 0; i < Math.max(width, cells.size()); i++) {
+            String cell = i < cells.size() ? cells.get(i) : null;
+            boolean named = i < width && !header.names.get(i).isBlank();
+            if (i >= cells.size() ? named : i >= width && cell != null) {
+                throw new BadRecord("the row " + BadRecord.show(new String(row.text(header), UTF_8)) + " has "
+                        + cells.size() + " cells, but the header has " + width + ". Put cells that hold the delimiter"
+                        + " in quotes, and remove notes and totals.");
+            } else if (cell != null && !Converters.isUnicode(cell)) {
+                throw undecodable(cell);
+            }
+        }
+        while (cells.size() < width) {
+            cells.add(null);
+        }
+        return cells;
+    }
+
+    private BadRecord undecodable(String text) {
+        return new BadRecord(BadRecord.show(text.replace(UNDECODABLE, "?")) + " is not " + settings.encoding()
+                + ". Say how the file is saved with csv.encoding, such as windows-1252.");
+    }
+
+    private void parse(char delimiter, Predicate<Row> goOn) throws IOException {
+        Cells handler = new Cells();
+        try (BOMInputStream in = file.openText();
+                CsvReader<Row> rows = CsvReader.builder()
+                        .fieldSeparator(delimiter)
+                        .trimWhitespacesAroundQuotes(false)
+                        .extraFieldStrategy(de.siegmar.fastcsv.reader.FieldMismatchStrategy.IGNORE)
+                        .missingFieldStrategy(de.siegmar.fastcsv.reader.FieldMismatchStrategy.IGNORE)
+                        .maxBufferSize(Reading.MOST_BYTES)
+                        .build(handler, new SequenceReader(text(in), new StringReader("\n" + END)))) {
+            for (Row row : rows) {
+                String last = requireNonNullElse(row.cells.get(row.cells.size() - 1), "");
+                if (last.length() > END.length() && last.endsWith("\n" + END)) {
+                    throw new Refusal(file.name() + ":" + row.line + ": a quote opens here and is never closed.");
+                } else if (last.equals(END) || (!row.isEmpty() && !goOn.test(row))) {
+                    return;
+                }
+            }
+        } catch (CsvParseException e) {
+            String reason = Refusal.reason(e);
+            throw new Refusal(file.name() + ":" + handler.line + ": "
+                    + (reason.contains("buffer size") ? EntryDecoder.tooLarge().reason() : reason + ".")
+                    + " A quote inside a cell must be doubled, and the cell put in quotes.");
+        }
+    }
+
+    private Reader text(BOMInputStream in) throws IOException {
+        Charset charset = Charset.forName(requireNonNullElse(in.getBOMCharsetName(), settings.encoding()));
+        return new InputStreamReader(
+                in,
+                charset.newDecoder()
+                        .onMalformedInput(java.nio.charset.CodingErrorAction.REPLACE)
+                        .onUnmappableCharacter(java.nio.charset.CodingErrorAction.REPLACE)
+                        .replaceWith(UNDECODABLE));
+    }
+
+    private final class Cells extends CsvCallbackHandler<Row> {
+        private List<@Nullable String> cells = new ArrayList<>();
+        private long line = 1;
+        private long characters;
+
+        @Override
+        protected void beginRecord(long startingLine) {
+            line = startingLine;
+            cells = new ArrayList<>();
+            characters = 0;
+        }
+
+        @Override
+        protected void addField(char[] buffer, int offset, int length, boolean quoted) {
+            characters += length + 1;
+            if (characters > Reading.MOST_BYTES) {
+                throw new CsvParseException("buffer size");
+            }
+            String text = new String(buffer, offset, length);
+            cells.add(!quoted && (text.isEmpty() || text.equals(settings.nullLiteral())) ? null : text);
+        }
+
+        @Override
+        protected void setEmpty() {
+            cells.add(null);
+        }
+
+        @Override
+        protected void setComment(char[] buffer, int offset, int length) {
+            throw new IllegalStateException("Comments are not switched on");
+        }
+
+        @Override
+        protected RecordType getRecordType() {
+            return RecordType.DATA;
+        }
+
+        @Override
+        protected int getFieldCount() {
+            return cells.size();
+        }
+
+        @Override
+        protected Row buildRecord() {
+            return new Row(line, cells);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package io.annals.connectors.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.formats.Reading;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.nio.charset.Charset;
+import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.ReaderInputStream;
+
+/** Splits a file into lines of bytes, without ever holding more of one than a record may have. */
+public final class JsonLines {
+    /** Takes a line that is not blank. A line that is too long comes cut, one byte past the limit. */
+    public interface Visitor {
+        void visit(long line, byte[] bytes);
+    }
+
+    private JsonLines() {}
+
+    public static void read(SourceFile file, Visitor visitor) throws IOException {
+        try (BOMInputStream text = file.openText();
+                InputStream in = asUtf8(text)) {
+            byte[] buffer = new byte[1 << 16];
+            ByteArrayOutputStream line = new ByteArrayOutputStream();
+            long number = 1;
+            boolean skipping = false;
+            byte previous = 0;
+            for (int size = in.read(buffer); size >= 0; size = in.read(buffer)) {
+                for (int start = 0; start < size; ) {
+                    int end = lineEnd(buffer, start, size);
+                    if (!skipping) {
+                        line.write(buffer, start, Math.min(end - start, Reading.MOST_BYTES + 1 - line.size()));
+                        skipping = line.size() > Reading.MOST_BYTES;
+                        if (skipping || end < size) {
+                            emit(number, line, visitor);
+                        }
+                    }
+                    previous = end > start ? buffer[end - 1] : previous;
+                    if (end < size) {
+                        number += buffer[end] == '\n' && previous == '\r' ? 0 : 1;
+                        previous = buffer[end];
+                        skipping = false;
+                    }
+                    start = end + 1;
+                }
+            }
+            emit(number, line, visitor);
+        }
+    }
+
+    private static int lineEnd(byte[] buffer, int start, int size) {
+        int end = start;
+        while (end < size && buffer[end] != '\n' && buffer[end] != '\r') {
+            end++;
+        }
+        return end;
+    }
+
+    private static void emit(long number, ByteArrayOutputStream line, Visitor visitor) {
+        byte[] bytes = line.toByteArray();
+        line.reset();
+        for (byte each : bytes) {
+            if ((each != ' ' && each != '\t') || bytes.length > Reading.MOST_BYTES) {
+                visitor.visit(number, bytes);
+                return;
+            }
+        }
+    }
+
+    private static InputStream asUtf8(BOMInputStream text) throws IOException {
+        Charset charset = Charset.forName(requireNonNullElse(text.getBOMCharsetName(), "UTF-8"));
+        return charset.equals(UTF_8)
+                ? text
+                : ReaderInputStream.builder()
+                        .setReader(new InputStreamReader(text, charset.newDecoder()))
+                        .setCharset(UTF_8)
+                        .get();
+    }
+}

@@ -1,0 +1,128 @@
+package io.annals.connectors.files;
+
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
+import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
+import org.apache.iceberg.shaded.org.apache.parquet.conf.PlainParquetConfiguration;
+import org.apache.iceberg.shaded.org.apache.parquet.example.data.Group;
+import org.apache.iceberg.shaded.org.apache.parquet.example.data.simple.convert.GroupRecordConverter;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.iceberg.shaded.org.apache.parquet.io.ColumnIOFactory;
+import org.apache.iceberg.shaded.org.apache.parquet.io.DelegatingSeekableInputStream;
+import org.apache.iceberg.shaded.org.apache.parquet.io.InputFile;
+import org.apache.iceberg.shaded.org.apache.parquet.io.RecordReader;
+import org.apache.iceberg.shaded.org.apache.parquet.io.SeekableInputStream;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.Type;
+import org.jspecify.annotations.Nullable;
+
+/** Reads any writer's Parquet file, a row group at a time, with the Parquet that Iceberg brings. */
+final class ParquetRecords {
+    private ParquetRecords() {}
+
+    /** Tells the file's columns, then visits each record's wanted fields with its number, from 1. */
+    static void read(
+            SourceFile file,
+            Predicate<String> wanted,
+            Consumer<List<String>> columns,
+            BiConsumer<Long, Map<String, @Nullable Object>> out)
+            throws IOException {
+        try (ParquetFileReader reader = open(file)) {
+            MessageType stored = reader.getFileMetaData().getSchema();
+            columns.accept(stored.getFields().stream().map(Type::getName).toList());
+            MessageType read = new MessageType(
+                    stored.getName(),
+                    stored.getFields().stream()
+                            .filter(field -> wanted.test(field.getName()))
+                            .toList());
+            reader.setRequestedSchema(read);
+            long number = 0;
+            for (int group = 0; group < reader.getRowGroups().size(); group++) {
+                if (reader.getRowGroups().get(group).getRowCount() == 0) {
+                    continue;
+                }
+                int index = group;
+                try (PageReadStore pages = damaged(file, () -> reader.readRowGroup(index))) {
+                    RecordReader<Group> records = damaged(
+                            file,
+                            () -> new ColumnIOFactory()
+                                    .getColumnIO(read, stored)
+                                    .getRecordReader(pages, new GroupRecordConverter(read)));
+                    for (long row = 0; row < pages.getRowCount(); row++) {
+                        out.accept(++number, damaged(file, () -> ParquetValues.record(records.read())));
+                    }
+                }
+            }
+        }
+    }
+
+    /** Each column's Flink SQL type. */
+    static Map<String, String> types(SourceFile file) throws IOException {
+        try (ParquetFileReader reader = open(file)) {
+            Map<String, String> types = new LinkedHashMap<>();
+            damaged(
+                            file,
+                            () -> org.apache.iceberg.parquet.ParquetSchemaUtil.convert(
+                                    reader.getFileMetaData().getSchema()))
+                    .columns()
+                    .forEach(column -> types.put(
+                            column.name(),
+                            FlinkSchemaUtil.convert(column.type())
+                                    .asSummaryString()
+                                    .replace("TIME(0)", "TIME(6)")));
+            return types;
+        }
+    }
+
+    private static ParquetFileReader open(SourceFile file) {
+        ParquetReadOptions options =
+                ParquetReadOptions.builder(new PlainParquetConfiguration()).build();
+        return damaged(file, () -> ParquetFileReader.open(new Input(file), options));
+    }
+
+    /** Parquet reports a damaged file with exceptions of every kind. */
+    private static <T> T damaged(SourceFile file, Callable<T> step) {
+        try {
+            return step.call();
+        } catch (Exception e) {
+            throw file.unreadable(e);
+        }
+    }
+
+    private record Input(SourceFile file) implements InputFile {
+        @Override
+        public long getLength() {
+            return file.bytes();
+        }
+
+        @Override
+        public SeekableInputStream newStream() throws IOException {
+            FSDataInputStream in = file.open();
+            return new DelegatingSeekableInputStream(in) {
+                @Override
+                public long getPos() throws IOException {
+                    return in.getPos();
+                }
+
+                @Override
+                public void seek(long position) throws IOException {
+                    in.seek(position);
+                }
+            };
+        }
+
+        @Override
+        public String toString() {
+            return "it";
+        }
+    }
+}

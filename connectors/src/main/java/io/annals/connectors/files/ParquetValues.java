@@ -1,0 +1,130 @@
+package io.annals.connectors.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.formats.Numeral;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.CharacterCodingException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.iceberg.shaded.org.apache.parquet.example.data.Group;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.LogicalTypeAnnotation;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.Type;
+import org.jspecify.annotations.Nullable;
+
+/** Parquet's values as raw values, by their logical types. */
+final class ParquetValues {
+    private static final long JULIAN_DAY_OF_1970 = 2_440_588;
+
+    private ParquetValues() {}
+
+    static Map<String, @Nullable Object> record(Group group) {
+        Map<String, @Nullable Object> record = new LinkedHashMap<>();
+        for (int field = 0; field < group.getType().getFieldCount(); field++) {
+            record.put(group.getType().getFieldName(field), field(group, field));
+        }
+        return record;
+    }
+
+    private static @Nullable Object field(Group group, int field) {
+        int count = group.getFieldRepetitionCount(field);
+        if (group.getType().getType(field).isRepetition(Type.Repetition.REPEATED)) {
+            return IntStream.range(0, count)
+                    .mapToObj(index -> value(group, field, index))
+                    .toList();
+        }
+        return count == 0 ? null : value(group, field, 0);
+    }
+
+    private static Object value(Group group, int field, int index) {
+        Type type = group.getType().getType(field);
+        LogicalTypeAnnotation logical = type.getLogicalTypeAnnotation();
+        if (!type.isPrimitive()) {
+            Group inner = group.getGroup(field, index);
+            return logical instanceof LogicalTypeAnnotation.ListLogicalTypeAnnotation
+                    ? list(inner)
+                    : logical instanceof LogicalTypeAnnotation.MapLogicalTypeAnnotation ? map(inner) : record(inner);
+        }
+        return switch (type.asPrimitiveType().getPrimitiveTypeName()) {
+            case BOOLEAN -> group.getBoolean(field, index);
+            case FLOAT -> group.getFloat(field, index);
+            case DOUBLE -> group.getDouble(field, index);
+            case INT32 -> number(group.getInteger(field, index), logical);
+            case INT64 -> number(group.getLong(field, index), logical);
+            case INT96 ->
+                legacyTimestamp(group.getInt96(field, index).toByteBuffer().order(ByteOrder.LITTLE_ENDIAN));
+            case BINARY, FIXED_LEN_BYTE_ARRAY ->
+                bytes(group.getBinary(field, index).getBytes(), logical);
+        };
+    }
+
+    /** Lists have three levels, or two from older writers. */
+    private static Object list(Group list) {
+        Type repeated = list.getType().getType(0);
+        boolean twoLevels = repeated.isPrimitive()
+                || repeated.asGroupType().getFieldCount() > 1
+                || repeated.getName().matches("array|.*_tuple");
+        return IntStream.range(0, list.getFieldRepetitionCount(0))
+                .mapToObj(index -> twoLevels ? value(list, 0, index) : field(list.getGroup(0, index), 0))
+                .toList();
+    }
+
+    private static Object map(Group pairs) {
+        Map<@Nullable Object, @Nullable Object> map = new LinkedHashMap<>();
+        for (int index = 0; index < pairs.getFieldRepetitionCount(0); index++) {
+            map.put(field(pairs.getGroup(0, index), 0), field(pairs.getGroup(0, index), 1));
+        }
+        return map;
+    }
+
+    private static Object number(long value, @Nullable LogicalTypeAnnotation logical) {
+        if (logical instanceof LogicalTypeAnnotation.DecimalLogicalTypeAnnotation decimal) {
+            return BigDecimal.valueOf(value, decimal.getScale());
+        } else if (logical instanceof LogicalTypeAnnotation.DateLogicalTypeAnnotation) {
+            return LocalDate.ofEpochDay(value);
+        } else if (logical instanceof LogicalTypeAnnotation.TimeLogicalTypeAnnotation time) {
+            return LocalTime.MIDNIGHT.plus(
+                    value, ChronoUnit.valueOf(time.getUnit().name()));
+        } else if (logical instanceof LogicalTypeAnnotation.TimestampLogicalTypeAnnotation time) {
+            Instant instant =
+                    Instant.EPOCH.plus(value, ChronoUnit.valueOf(time.getUnit().name()));
+            return time.isAdjustedToUTC() ? instant : LocalDateTime.ofInstant(instant, ZoneOffset.UTC);
+        } else if (logical instanceof LogicalTypeAnnotation.IntLogicalTypeAnnotation whole && !whole.isSigned()) {
+            return new Numeral(Long.toUnsignedString(whole.getBitWidth() < Long.SIZE ? value & 0xFFFFFFFFL : value));
+        }
+        return value;
+    }
+
+    private static Object bytes(byte[] value, @Nullable LogicalTypeAnnotation logical) {
+        if (logical instanceof LogicalTypeAnnotation.DecimalLogicalTypeAnnotation decimal) {
+            return new BigDecimal(new BigInteger(value), decimal.getScale());
+        } else if (logical instanceof LogicalTypeAnnotation.UUIDLogicalTypeAnnotation) {
+            return org.apache.iceberg.util.UUIDUtil.convert(value).toString();
+        }
+        boolean text = logical instanceof LogicalTypeAnnotation.StringLogicalTypeAnnotation
+                || logical instanceof LogicalTypeAnnotation.EnumLogicalTypeAnnotation
+                || logical instanceof LogicalTypeAnnotation.JsonLogicalTypeAnnotation;
+        try {
+            return text ? UTF_8.newDecoder().decode(ByteBuffer.wrap(value)).toString() : value;
+        } catch (CharacterCodingException e) {
+            return value; // A text column rejects bytes.
+        }
+    }
+
+    private static Instant legacyTimestamp(ByteBuffer bytes) {
+        long nanos = bytes.getLong();
+        return Instant.EPOCH
+                .plus(bytes.getInt() - JULIAN_DAY_OF_1970, ChronoUnit.DAYS)
+                .plusNanos(nanos);
+    }
+}

@@ -1,0 +1,133 @@
+package io.annals.connectors.files;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.Refusal;
+import java.io.BufferedInputStream;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.Serializable;
+import java.net.URI;
+import java.time.DateTimeException;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.zip.GZIPInputStream;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.input.BOMInputStream;
+import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.flink.core.fs.FileStatus;
+
+/**
+ * A file to load.
+ *
+ * @param name the file as the user named it
+ * @param location the file as any task can open it
+ */
+public record SourceFile(String name, URI location, long bytes, Format format) implements Serializable {
+    private static final Pattern DATE = Pattern.compile("(?<!\\d)\\d{4}-\\d\\d-\\d\\d(?!\\d)");
+
+    /** What a file's name says that it holds. */
+    public enum Format {
+        JSON_LINES("jsonl|ndjson|json"),
+        CSV("csv|tsv|psv|txt"),
+        PARQUET("parquet");
+
+        private final Pattern names;
+
+        Format(String endings) {
+            names = Pattern.compile("(?is).*\\.(" + endings + ")(\\.gz)?");
+        }
+    }
+
+    /** The file itself or, for a folder, the files in and below it by name, less hidden ones such as _SUCCESS. */
+    public static List<SourceFile> list(String argument, String location) {
+        org.apache.flink.core.fs.Path path = new org.apache.flink.core.fs.Path(location);
+        try {
+            List<SourceFile> files = new ArrayList<>();
+            collect(argument, path.getFileSystem().getFileStatus(path), files);
+            if (files.isEmpty()) {
+                throw new Misuse(argument + " holds no files.");
+            }
+            return files;
+        } catch (FileNotFoundException e) {
+            throw new Misuse(argument + " does not exist, or may not be read.");
+        } catch (IOException e) {
+            throw new Refusal(argument + " cannot be read: " + Refusal.reason(e));
+        }
+    }
+
+    private static void collect(String name, FileStatus status, List<SourceFile> out) throws IOException {
+        org.apache.flink.core.fs.Path path = status.getPath();
+        if (!status.isDir()) {
+            Format format = Arrays.stream(Format.values())
+                    .filter(each -> each.names.matcher(name).matches())
+                    .findAny()
+                    .orElseThrow(() -> new Misuse(name + " does not say what it holds. Name it *.jsonl, *.csv or"
+                            + " *.parquet; text may be gzipped, as *.gz."));
+            out.add(new SourceFile(name, path.toUri(), status.getLen(), format));
+            return;
+        }
+        FileStatus[] children = path.getFileSystem().listStatus(path);
+        Arrays.sort(children, Comparator.comparing(child -> child.getPath().getName()));
+        for (FileStatus child : children) {
+            String childName = child.getPath().getName();
+            if (!childName.startsWith(".") && !childName.startsWith("_")) {
+                collect(name.replaceAll("/+$", "") + "/" + childName, child, out);
+            }
+        }
+    }
+
+    /** The one ISO date in the file's own name. */
+    public LocalDate date() {
+        Set<String> dates = DATE.matcher(name.substring(name.lastIndexOf('/') + 1))
+                .results()
+                .map(java.util.regex.MatchResult::group)
+                .collect(Collectors.toSet());
+        try {
+            return LocalDate.parse(String.join(" ", dates));
+        } catch (DateTimeException e) {
+            throw new Misuse(name + " needs exactly one date such as 2024-01-31 in its name. Rename it, or load it"
+                    + " with --extract TIME.");
+        }
+    }
+
+    /** A hash of the content, unpacked. */
+    public byte[] digest() {
+        try (InputStream in = new BufferedInputStream(unpacked(), 1 << 16)) {
+            return org.apache.commons.codec.digest.DigestUtils.sha256(in);
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
+    }
+
+    FSDataInputStream open() throws IOException {
+        org.apache.flink.core.fs.Path path = new org.apache.flink.core.fs.Path(location);
+        return path.getFileSystem().open(path);
+    }
+
+    /** The text's bytes after its byte order mark, which the stream can tell of. */
+    BOMInputStream openText() throws IOException {
+        return BOMInputStream.builder()
+                .setInputStream(unpacked())
+                .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
+                .get();
+    }
+
+    Refusal unreadable(Exception cause) {
+        return new Refusal(
+                name + " cannot be read: " + Refusal.reason(cause) + ". Is it whole, and what its name says?");
+    }
+
+    private InputStream unpacked() throws IOException {
+        return name.toLowerCase(Locale.ROOT).endsWith(".gz")
+                ? new GZIPInputStream(new BufferedInputStream(open(), 1 << 16), 1 << 16)
+                : open();
+    }
+}

@@ -1,0 +1,167 @@
+package io.annals.connectors.formats;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.rows.Micros;
+import java.io.EOFException;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.avro.io.BinaryDecoder;
+import org.apache.avro.io.DecoderFactory;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Avro in Confluent's framing: a zero, a schema's id in four bytes, and one datum, read by the writer's schema. */
+public final class AvroPayloads implements Payloads {
+    private static final int HEADER_BYTES = 5;
+
+    private final SchemaRegistry registry;
+    private final DebeziumValues debezium;
+    private final Map<Integer, org.apache.avro.Schema> schemas = new HashMap<>();
+    /** The values that the record being read may still have. A damaged count could otherwise fill the heap. */
+    private int valuesLeft;
+
+    public AvroPayloads(SchemaRegistry registry, Reading.Debezium settings) {
+        this.registry = registry;
+        this.debezium = new DebeziumValues(settings);
+    }
+
+    static boolean isFramed(byte[] bytes) {
+        return bytes.length >= HEADER_BYTES && bytes[0] == 0;
+    }
+
+    org.apache.avro.Schema schemaOf(byte[] bytes) {
+        if (!isFramed(bytes)) {
+            throw new BadRecord("the record does not start with a zero and a schema's id, as Confluent's Avro does.");
+        }
+        return schemas.computeIfAbsent(ByteBuffer.wrap(bytes).getInt(1), registry::schema);
+    }
+
+    @Override
+    public @Nullable Object value(byte[] bytes) {
+        org.apache.avro.Schema schema = schemaOf(bytes);
+        BinaryDecoder in = DecoderFactory.get().binaryDecoder(bytes, HEADER_BYTES, bytes.length - HEADER_BYTES, null);
+        valuesLeft = Reading.MOST_BYTES;
+        try {
+            Object value = read(schema, in, 0);
+            if (!in.isEnd()) {
+                throw new EOFException();
+            }
+            return value;
+        } catch (BadRecord e) {
+            throw e;
+        } catch (IOException | RuntimeException e) {
+            throw new BadRecord("the record does not follow its schema, " + schema.getFullName() + ".");
+        }
+    }
+
+    @Override
+    public @Nullable Object key(byte[] bytes) {
+        return isFramed(bytes) ? value(bytes) : JSON.key(bytes);
+    }
+
+    private @Nullable Object read(org.apache.avro.Schema schema, BinaryDecoder in, int depth) throws IOException {
+        if (depth > JsonValues.MOST_DEPTH) {
+            throw new BadRecord("the record is nested more than " + JsonValues.MOST_DEPTH + " deep.");
+        } else if (valuesLeft-- < 0) {
+            throw EntryDecoder.tooLarge();
+        }
+        Object value = switch (schema.getType()) {
+            case NULL -> null;
+            case BOOLEAN -> in.readBoolean();
+            case INT, LONG -> in.readLong();
+            case FLOAT -> in.readFloat();
+            case DOUBLE -> in.readDouble();
+            case STRING -> text(in);
+            case BYTES -> bytes(in, in.readLong());
+            case FIXED -> bytes(in, schema.getFixedSize());
+            case ENUM -> schema.getEnumSymbols().get(in.readEnum());
+            case UNION -> read(schema.getTypes().get(in.readIndex()), in, depth);
+            case RECORD -> record(schema, in, depth + 1);
+            case ARRAY -> list(schema.getElementType(), in, depth + 1);
+            case MAP -> map(schema.getValueType(), in, depth + 1);
+        };
+        return value == null ? null : logical(schema, value);
+    }
+
+    private Object logical(org.apache.avro.Schema schema, Object value) {
+        String name = schema.getProp("connect.name");
+        if (name != null && ConnectValues.isLogical(name)) {
+            Map<?, ?> parameters = schema.getObjectProp("connect.parameters") instanceof Map<?, ?> map ? map : Map.of();
+            return debezium.logical(name, parameters, value);
+        }
+        return switch (schema.getLogicalType() == null
+                ? ""
+                : schema.getLogicalType().getName()) {
+            case "date" -> LocalDate.ofEpochDay((Long) value);
+            case "time-millis" -> LocalTime.ofNanoOfDay((Long) value * 1_000_000);
+            case "time-micros" -> LocalTime.ofNanoOfDay((Long) value * 1000);
+            case "timestamp-millis" -> Instant.ofEpochMilli((Long) value);
+            case "timestamp-micros" -> Micros.instant((Long) value);
+            case "timestamp-nanos" -> Instant.EPOCH.plusNanos((Long) value);
+            case "local-timestamp-millis" ->
+                LocalDateTime.ofInstant(Instant.ofEpochMilli((Long) value), ZoneOffset.UTC);
+            case "local-timestamp-micros" -> DateTimeUtil.timestampFromMicros((Long) value);
+            case "local-timestamp-nanos" -> DateTimeUtil.timestampFromNanos((Long) value);
+            case "decimal" ->
+                new BigDecimal(
+                        new BigInteger((byte[]) value),
+                        ((org.apache.avro.LogicalTypes.Decimal) schema.getLogicalType()).getScale());
+            default -> value;
+        };
+    }
+
+    private Map<String, @Nullable Object> record(org.apache.avro.Schema schema, BinaryDecoder in, int depth)
+            throws IOException {
+        Map<String, @Nullable Object> record = new LinkedHashMap<>();
+        for (org.apache.avro.Schema.Field field : schema.getFields()) {
+            record.put(field.name(), read(field.schema(), in, depth));
+        }
+        return record;
+    }
+
+    private List<@Nullable Object> list(org.apache.avro.Schema element, BinaryDecoder in, int depth)
+            throws IOException {
+        List<@Nullable Object> list = new ArrayList<>();
+        for (long count = in.readArrayStart(); count > 0; count = count > 1 ? count - 1 : in.arrayNext()) {
+            list.add(read(element, in, depth));
+        }
+        return list;
+    }
+
+    private Map<String, @Nullable Object> map(org.apache.avro.Schema value, BinaryDecoder in, int depth)
+            throws IOException {
+        Map<String, @Nullable Object> map = new LinkedHashMap<>();
+        for (long count = in.readMapStart(); count > 0; count = count > 1 ? count - 1 : in.mapNext()) {
+            map.put(text(in), read(value, in, depth));
+        }
+        return map;
+    }
+
+    private static String text(BinaryDecoder in) throws IOException {
+        return UTF_8.newDecoder()
+                .decode(ByteBuffer.wrap(bytes(in, in.readLong())))
+                .toString();
+    }
+
+    private static byte[] bytes(BinaryDecoder in, long length) throws IOException {
+        if (length > Reading.MOST_BYTES) {
+            throw new EOFException();
+        }
+        byte[] bytes = new byte[(int) length];
+        in.readFixed(bytes);
+        return bytes;
+    }
+}

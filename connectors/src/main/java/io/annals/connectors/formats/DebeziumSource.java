@@ -1,0 +1,110 @@
+package io.annals.connectors.formats;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.rows.Key;
+import io.annals.connectors.rows.RowBuilder;
+import java.math.BigInteger;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The {@code source} block of a Debezium event: when the database made a change, and where its log has it. */
+final class DebeziumSource {
+    private static final Pattern TRAILING_DIGITS = Pattern.compile("\\d+$");
+
+    private final Map<?, ?> source;
+
+    DebeziumSource(@Nullable Object block) {
+        if (!(block instanceof Map<?, ?> map)) {
+            throw new BadRecord("the event has no 'source', which holds its time.");
+        }
+        source = map;
+    }
+
+    String connector() {
+        return String.valueOf(source.get("connector"));
+    }
+
+    /** The commit time, by the database's clock. */
+    long time() {
+        BigInteger commit = number(source.get("commit_ts_ms"));
+        BigInteger micros = number(source.get("ts_us"));
+        BigInteger millis =
+                commit != null && commit.signum() > 0 ? commit : micros == null ? number(source.get("ts_ms")) : null;
+        BigInteger time = millis == null ? micros : millis.multiply(BigInteger.valueOf(1000));
+        if (time == null || time.signum() < 0 || time.bitLength() > 62) {
+            throw new BadRecord("source.ts_ms is missing or is no time. Name another field with 'time'.");
+        }
+        return time.longValue();
+    }
+
+    /** The log position as a sequence. A read ranks below a change at the same position. */
+    byte[] position(boolean read) {
+        List<@Nullable BigInteger> parts = switch (connector()) {
+            case "postgresql" -> postgres();
+            case "mysql", "mariadb" -> Arrays.asList(fileNumber(), field("pos"), field("row"));
+            case "sqlserver" -> Arrays.asList(hex("commit_lsn"), hex("change_lsn"), field("event_serial_no"));
+            case "oracle" -> oracle();
+            default ->
+                throw new BadRecord("Annals does not know the log positions of the connector '" + connector()
+                        + "'. Name the fields that order its events with 'sequence', such as [source.ord].");
+        };
+        RowBuilder row = new RowBuilder();
+        for (BigInteger part : parts) {
+            if (part == null) {
+                row.addNull();
+            } else if (part.bitLength() > 512) {
+                throw new BadRecord("the log position in 'source' is too large to be one.");
+            } else {
+                row.add(part);
+            }
+        }
+        row.add(read ? 0 : 1);
+        return Key.of(row.build()).bytes();
+    }
+
+    /** The commit before, then the change. A snapshot, and the first transaction after it, know no commit before. */
+    private List<@Nullable BigInteger> postgres() {
+        Object pair = source.get("sequence") instanceof String text ? JsonValues.parse(text.getBytes(UTF_8)) : null;
+        List<?> sequence = pair instanceof List<?> list && list.size() == 2 ? list : Arrays.asList(null, null);
+        BigInteger change = sequence.get(1) == null ? field("lsn") : number(sequence.get(1));
+        return Arrays.asList(sequence.get(0) == null ? change : number(sequence.get(0)), change);
+    }
+
+    private List<@Nullable BigInteger> oracle() {
+        BigInteger commit = field("commit_scn");
+        BigInteger scn = field("scn");
+        return Arrays.asList(commit == null ? scn : commit, field("txSeq"), scn, hex("rs_id"), field("ssn"));
+    }
+
+    private @Nullable BigInteger fileNumber() {
+        Matcher digits = TRAILING_DIGITS.matcher(String.valueOf(source.get("file")));
+        return digits.find() ? number(digits.group()) : null;
+    }
+
+    private @Nullable BigInteger field(String name) {
+        return number(source.get(name));
+    }
+
+    /** Groups of hex digits of fixed width, such as 00000027:00000758:0005. */
+    private @Nullable BigInteger hex(String name) {
+        Object raw = source.get(name);
+        return raw == null || "NULL".equals(raw) ? null : parse(raw.toString().replaceAll("0x|[:. ]", ""), 16);
+    }
+
+    private static @Nullable BigInteger number(@Nullable Object raw) {
+        return raw == null ? null : raw instanceof Long value ? BigInteger.valueOf(value) : parse(raw.toString(), 10);
+    }
+
+    private static BigInteger parse(String text, int radix) {
+        try {
+            return new BigInteger(text.length() > 100 ? "" : text, radix);
+        } catch (NumberFormatException e) {
+            throw BadRecord.of(text, "is not a time or a log position", "").in("in 'source',");
+        }
+    }
+}

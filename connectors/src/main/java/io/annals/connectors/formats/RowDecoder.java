@@ -1,0 +1,95 @@
+package io.annals.connectors.formats;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.rows.Codec;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.RowBuilder;
+import java.util.Set;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/** Builds rows from a record's slots. */
+final class RowDecoder {
+    /** In a slot: the source did not send a large value that stayed the same. */
+    static final Object UNCHANGED = new Object();
+
+    /** A cell of the layout. One with no converter belongs to a dropped column. */
+    private record Cell(NestedField field, int slot, Converters.@Nullable Converter converter, boolean key) {}
+
+    private final Cell[] cells;
+    private final RowBuilder builder = new RowBuilder();
+
+    RowDecoder(Reading reading, Layout layout, Fields fields, Converters converters) {
+        cells = layout.columns().stream()
+                .map(field -> reading.columns().stream()
+                        .filter(column -> column.name().equals(field.name()))
+                        .map(column -> new Cell(
+                                field,
+                                fields.slot(column.from()),
+                                converters.of(field.name(), column.type(), field.type()),
+                                layout.keyColumns().contains(field)))
+                        .findAny()
+                        .orElse(new Cell(field, -1, null, false)))
+                .toArray(Cell[]::new);
+    }
+
+    byte[] row(@Nullable Object[] slots, Reading.Partial partial) {
+        builder.reset();
+        for (Cell cell : cells) {
+            if (cell.converter == null) {
+                builder.addDropped();
+                continue;
+            }
+            Object raw = slots[cell.slot];
+            boolean leftOut = raw == UNCHANGED
+                    || (raw == Fields.ABSENT && partial != Reading.Partial.OFF)
+                    || (raw == null && partial == Reading.Partial.NULL_OR_ABSENT);
+            if (leftOut && !cell.key) {
+                builder.addAbsent();
+            } else {
+                add(cell, raw);
+            }
+        }
+        byte[] row = builder.build();
+        if (row.length > Reading.MOST_BYTES) {
+            throw EntryDecoder.tooLarge();
+        }
+        return row;
+    }
+
+    /** The row of the key alone. Other fields are not even looked at. */
+    byte[] keyRow(@Nullable Object[] slots) {
+        builder.reset();
+        for (Cell cell : cells) {
+            if (cell.key) {
+                add(cell, slots[cell.slot]);
+            } else {
+                builder.addNull();
+            }
+        }
+        return builder.build();
+    }
+
+    /** Adds the names of the columns that the slots have a field for, be it null. */
+    void notePresent(@Nullable Object[] slots, Set<String> present) {
+        for (Cell cell : cells) {
+            if (cell.slot >= 0 && slots[cell.slot] != Fields.ABSENT) {
+                present.add(cell.field.name());
+            }
+        }
+    }
+
+    private void add(Cell cell, @Nullable Object raw) {
+        boolean missing = raw == Fields.ABSENT || raw == UNCHANGED;
+        try {
+            Object value = requireNonNull(cell.converter).convert(missing ? null : raw);
+            if (value == null && cell.key) {
+                throw new BadRecord("is " + (missing ? "missing" : "null") + ", but it is part of the key.");
+            }
+            Codec.write(cell.field.type(), value, builder);
+        } catch (BadRecord e) {
+            throw e.in(cell.field.name());
+        }
+    }
+}

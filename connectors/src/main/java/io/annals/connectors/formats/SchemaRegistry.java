@@ -1,0 +1,111 @@
+package io.annals.connectors.formats;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.Json;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.Unreachable;
+import java.io.IOException;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A schema registry with Confluent's API.
+ *
+ * @param userInfo {@code user:password} for basic authentication
+ * @param patience how long a registry that is down is tried before the job fails
+ */
+public record SchemaRegistry(String url, @Nullable String userInfo, Duration patience) implements Serializable {
+    private static final int NO_SUCH_SCHEMA = 40403;
+    private static final HttpClient HTTP = HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .connectTimeout(Duration.ofSeconds(5))
+            .build();
+
+    /** The writer's schema of an id. Only the registry's word that it has no such schema makes a record bad. */
+    org.apache.avro.Schema schema(int id) {
+        JsonNode answer = get("/schemas/ids/" + id);
+        if (answer.path("error_code").asInt() == NO_SUCH_SCHEMA) {
+            throw new BadRecord("the schema registry has no schema with the id " + id + ".");
+        }
+        return parse(answer, new org.apache.avro.Schema.Parser(), new HashSet<>());
+    }
+
+    /** Refuses a registry that does not answer, or that does not let this user in. */
+    public void check() {
+        if (!get("/subjects").isArray()) {
+            throw wrong("does not list its subjects");
+        }
+    }
+
+    private org.apache.avro.Schema parse(JsonNode answer, org.apache.avro.Schema.Parser parser, Set<String> seen) {
+        if (!answer.has("schema")) {
+            throw wrong("answered " + answer);
+        } else if (!answer.path("schemaType").asText("AVRO").equals("AVRO")) {
+            throw new BadRecord(
+                    "the record's schema is " + answer.get("schemaType").asText() + ", not Avro.");
+        }
+        for (JsonNode reference : answer.path("references")) {
+            String subject =
+                    java.net.URLEncoder.encode(reference.path("subject").asText(), UTF_8);
+            String path = "/subjects/" + subject.replace("+", "%20") + "/versions/"
+                    + reference.path("version").asInt();
+            if (seen.add(path)) {
+                parse(get(path), parser, seen);
+            }
+        }
+        return parser.setValidateDefaults(false).parse(answer.get("schema").asText());
+    }
+
+    private JsonNode get(String path) {
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url.replaceAll("/+$", "") + path))
+                .timeout(Duration.ofSeconds(10));
+        if (userInfo != null) {
+            request.header("Authorization", "Basic " + Base64.getEncoder().encodeToString(userInfo.getBytes(UTF_8)));
+        }
+        long deadline = System.nanoTime() + patience.toNanos();
+        for (long pause = 100; ; pause = Math.min(2 * pause, 3000)) {
+            String problem;
+            try {
+                HttpResponse<String> response = HTTP.send(request.build(), HttpResponse.BodyHandlers.ofString());
+                int status = response.statusCode();
+                if (status == 200 || (status == 404 && response.body().contains("error_code"))) {
+                    return Json.read(response.body(), JsonNode.class);
+                } else if (status < 500 && status != 408 && status != 429) {
+                    throw wrong("answered HTTP " + status + " for " + path);
+                }
+                problem = "HTTP " + status;
+            } catch (IOException | UncheckedIOException e) {
+                problem = Refusal.reason(e);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                throw new IllegalStateException(e);
+            }
+            if (System.nanoTime() > deadline) {
+                throw new Unreachable(this + " does not answer: " + problem + ". No record is lost; start again"
+                        + " when it is back.");
+            }
+            java.util.concurrent.locks.LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pause));
+        }
+    }
+
+    private Refusal wrong(String problem) {
+        return new Refusal(this + " " + problem + ". Check 'url' and 'basic.auth.user.info' under 'schema-registry'.");
+    }
+
+    @Override
+    public String toString() {
+        return "The schema registry at " + url;
+    }
+}

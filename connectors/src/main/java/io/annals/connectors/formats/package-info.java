@@ -1,0 +1,8 @@
+/**
+ * From bytes to journal entries. A format yields <em>raw values</em>: null, strings, booleans, numbers, byte
+ * arrays, {@code java.time} values, lists and maps. Converters then fit those to the declared columns.
+ */
+@NullMarked
+package io.annals.connectors.formats;
+
+import org.jspecify.annotations.NullMarked;

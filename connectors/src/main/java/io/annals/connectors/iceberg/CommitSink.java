@@ -1,0 +1,84 @@
+package io.annals.connectors.iceberg;
+
+import io.annals.connectors.Refusal;
+import io.annals.connectors.rows.Wire;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.List;
+import org.apache.flink.api.connector.sink2.Committer;
+import org.apache.flink.api.connector.sink2.CommitterInitContext;
+import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
+import org.apache.flink.api.connector.sink2.SupportsCommitter;
+import org.apache.flink.api.connector.sink2.SupportsWriterState;
+import org.apache.flink.api.connector.sink2.WriterInitContext;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
+
+/**
+ * The end of a table's stream, at parallelism 1. It takes the files that the writers of journal and history
+ * have closed, makes one {@link Commit} of each checkpoint's, and commits it once the checkpoint is complete.
+ *
+ * @param tableCount how many such sinks share a heap
+ */
+public record CommitSink(Target target, int tableCount)
+        implements Sink<Written>, SupportsWriterState<Written, Lineage>, SupportsCommitter<Commit> {
+    /** Flink's name for a sink writer's state. */
+    public static final String STATE_NAME = "writer_raw_states";
+
+    public static final SimpleVersionedSerializer<Lineage> LINEAGE = new Format1<>(Lineage::write, Lineage::read);
+
+    @Override
+    public SinkWriter<Written> createWriter(WriterInitContext context) {
+        return restoreWriter(context, List.of());
+    }
+
+    @Override
+    public StatefulSinkWriter<Written, Lineage> restoreWriter(WriterInitContext context, Collection<Lineage> state) {
+        if (context.getTaskInfo().getNumberOfParallelSubtasks() != 1) {
+            throw new Refusal("The task 'commit " + target.name()
+                    + "' must have parallelism 1. Exclude it from automatic" + " scaling.");
+        }
+        return CommitPlanner.start(target, state.stream().findAny().orElse(null), context.getProcessingTimeService());
+    }
+
+    @Override
+    public SimpleVersionedSerializer<Lineage> getWriterStateSerializer() {
+        return LINEAGE;
+    }
+
+    @Override
+    public Committer<Commit> createCommitter(CommitterInitContext context) {
+        return new TableCommitter(target, 0.25 / tableCount, context.metricGroup());
+    }
+
+    @Override
+    public SimpleVersionedSerializer<Commit> getCommittableSerializer() {
+        return new Format1<>(Commit::write, Commit::read);
+    }
+
+    private record Format1<T>(Wire.Writing<T> writing, Wire.Parsing<T> parsing)
+            implements SimpleVersionedSerializer<T> {
+        @Override
+        public int getVersion() {
+            return 1;
+        }
+
+        @Override
+        public byte[] serialize(T value) throws IOException {
+            DataOutputSerializer out = new DataOutputSerializer(1024);
+            writing.write(value, out);
+            return out.getCopyOfBuffer();
+        }
+
+        @Override
+        public T deserialize(int version, byte[] bytes) throws IOException {
+            if (version != 1) {
+                throw new Refusal("This state has format " + version + ", which needs a newer Annals.");
+            }
+            return parsing.read(new DataInputDeserializer(bytes));
+        }
+    }
+}

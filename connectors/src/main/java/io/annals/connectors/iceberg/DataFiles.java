@@ -1,0 +1,156 @@
+package io.annals.connectors.iceberg;
+
+import io.annals.connectors.rows.Cells;
+import io.annals.connectors.rows.Codec;
+import io.annals.connectors.rows.Key;
+import io.annals.connectors.rows.Sorter;
+import io.annals.connectors.rows.Struct;
+import io.annals.connectors.rows.Wire;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionKey;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.data.parquet.InternalWriter;
+import org.apache.iceberg.encryption.EncryptedOutputFile;
+import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes rows to Parquet files of a table, by partition. The first few partitions each get an open file.
+ * Rows of further ones are sorted aside, so that memory does not grow with the number of partitions.
+ */
+final class DataFiles implements AutoCloseable {
+    private static final int MOST_OPEN_FILES = 16;
+    private static final int ROWS_BETWEEN_SIZE_CHECKS = 1000;
+
+    private final Table table;
+    private final Schema schema;
+    private final OutputFileFactory names;
+    private final PartitionKey partition;
+    private final long targetBytes;
+    private final Map<PartitionKey, DataWriter<StructLike>> open = new HashMap<>();
+    private final List<DataFile> finished = new ArrayList<>();
+    private @Nullable Sorter<byte[]> aside;
+    private long rows;
+
+    DataFiles(Table table) {
+        this.table = table;
+        this.schema = table.schema();
+        this.names = fileNames(table, FileFormat.PARQUET);
+        this.partition = new PartitionKey(table.spec(), schema);
+        this.targetBytes = targetBytes(table);
+    }
+
+    static OutputFileFactory fileNames(Table table, FileFormat format) {
+        return OutputFileFactory.builderFor(table, 0, 0).format(format).build();
+    }
+
+    static long targetBytes(Table table) {
+        return PropertyUtil.propertyAsLong(
+                table.properties(),
+                TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+                TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
+    }
+
+    void write(StructLike row) {
+        partition.partition(row);
+        if (open.size() < MOST_OPEN_FILES || open.containsKey(partition)) {
+            writeToPartition(row);
+            return;
+        }
+        if (aside == null) {
+            aside = new Sorter<>((bytes, out) -> Wire.writeBytes(out, bytes), Wire::readBytes);
+        }
+        Key byPartition = Key.of(Codec.row(table.spec().partitionType(), partition));
+        aside.add(byPartition.then(rows++), Codec.row(schema.asStruct(), row));
+    }
+
+    /** Closes and returns the files written since the last call. */
+    List<DataFile> finish() {
+        finishOpenFiles();
+        if (aside != null) {
+            aside.drain(bytes -> {
+                Struct row = Codec.struct(schema.asStruct(), new Cells(bytes));
+                partition.partition(row);
+                if (!open.containsKey(partition)) {
+                    finishOpenFiles();
+                }
+                writeToPartition(row);
+            });
+            aside.close();
+            aside = null;
+            finishOpenFiles();
+        }
+        List<DataFile> files = List.copyOf(finished);
+        finished.clear();
+        return files;
+    }
+
+    /** Deletes the files that {@link #finish} has not handed over. */
+    @Override
+    public void close() {
+        if (aside != null) {
+            aside.close();
+            aside = null;
+        }
+        finish().forEach(file -> table.io().deleteFile(file.location()));
+    }
+
+    private void writeToPartition(StructLike row) {
+        DataWriter<StructLike> writer = open.get(partition);
+        if (writer == null) {
+            PartitionKey copy = partition.copy();
+            writer = create(copy);
+            open.put(copy, writer);
+        }
+        writer.write(row);
+        if (++rows % ROWS_BETWEEN_SIZE_CHECKS == 0 && writer.length() >= targetBytes) {
+            open.remove(partition);
+            finish(writer);
+        }
+    }
+
+    private DataWriter<StructLike> create(PartitionKey of) {
+        PartitionSpec spec = table.spec();
+        EncryptedOutputFile file = spec.isUnpartitioned() ? names.newOutputFile() : names.newOutputFile(spec, of);
+        try {
+            return Parquet.writeData(file)
+                    .forTable(table)
+                    .withSpec(spec)
+                    .withPartition(of)
+                    .withKeyMetadata(file.keyMetadata())
+                    .createWriterFunc(InternalWriter::createWriter)
+                    .build();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private void finishOpenFiles() {
+        List<DataWriter<StructLike>> writers = List.copyOf(open.values());
+        open.clear();
+        writers.forEach(this::finish);
+    }
+
+    private void finish(DataWriter<StructLike> writer) {
+        try {
+            writer.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        finished.add(writer.toDataFile());
+    }
+}

@@ -1,0 +1,155 @@
+package io.annals.connectors.iceberg;
+
+import io.annals.connectors.rows.Cells;
+import io.annals.connectors.rows.Codec;
+import io.annals.connectors.rows.HistoryRow;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Micros;
+import io.annals.connectors.rows.RowBuilder;
+import io.annals.connectors.rows.Struct;
+import io.annals.connectors.rows.Validity;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** The history's schema, and its rows as {@link HistoryRow}s. Columns are matched by name. */
+public final class HistoryRows {
+    private final Layout layout;
+    private final Schema schema;
+    private final int[] positions;
+    private final int from;
+    private final int to;
+    private final int current;
+    private final int versionId;
+    private final @Nullable Long openEnd;
+    private final RowBuilder builder = new RowBuilder();
+
+    /** Converts to and from structs of the given schema, which may lack some of the layout's columns. */
+    public HistoryRows(Layout layout, Schema schema) {
+        this.layout = layout;
+        this.schema = schema;
+        positions = layout.columns().stream()
+                .mapToInt(column -> position(schema, column.name()))
+                .toArray();
+        Validity validity = layout.validity();
+        from = position(schema, validity == null ? null : validity.from());
+        to = position(schema, validity == null ? null : validity.to());
+        current = position(schema, validity == null ? null : validity.current());
+        versionId = position(schema, validity == null ? null : validity.versionId());
+        openEnd = validity == null ? null : Micros.orNull(validity.openEnd());
+    }
+
+    public static Schema schema(Layout layout) {
+        List<NestedField> fields = new ArrayList<>();
+        for (NestedField column : layout.columns()) {
+            fields.add(layout.keyColumns().contains(column) ? column.asRequired() : column);
+        }
+        Validity validity = layout.validity();
+        if (validity != null) {
+            fields.add(NestedField.required(0, validity.from(), Types.TimestampType.withZone()));
+            fields.add(NestedField.optional(0, validity.to(), Types.TimestampType.withZone()));
+            if (validity.current() != null) {
+                fields.add(NestedField.required(0, validity.current(), Types.BooleanType.get()));
+            }
+            if (validity.versionId() != null) {
+                fields.add(NestedField.required(0, validity.versionId(), Types.StringType.get()));
+            }
+        }
+        AtomicInteger ids = new AtomicInteger();
+        StructType struct = TypeUtil.assignFreshIds(StructType.of(fields), ids::incrementAndGet)
+                .asStructType();
+        Set<Integer> identifiers = identifierNames(layout).stream()
+                .map(name -> struct.field(name).fieldId())
+                .collect(Collectors.toSet());
+        return new Schema(struct.fields(), identifiers);
+    }
+
+    /** The columns that identify a row, alone. */
+    static Schema identifiers(Layout layout, Schema history) {
+        return new Schema(
+                identifierNames(layout).stream().map(history.asStruct()::field).toList());
+    }
+
+    private static List<String> identifierNames(Layout layout) {
+        Validity validity = layout.validity();
+        return Stream.concat(
+                        layout.keyColumns().stream().map(NestedField::name),
+                        validity == null ? Stream.empty() : Stream.of(validity.from()))
+                .toList();
+    }
+
+    public Schema schema() {
+        return schema;
+    }
+
+    public Struct struct(HistoryRow row) {
+        Struct struct = new Struct(schema.columns().size());
+        Cells cells = new Cells(row.row());
+        for (int i = 0; i < positions.length; i++) {
+            cells.next();
+            struct.set(positions[i], Codec.read(layout.columns().get(i).type(), cells));
+        }
+        if (from >= 0) {
+            struct.set(from, row.start());
+            struct.set(to, storedEnd(row));
+        }
+        if (current >= 0) {
+            struct.set(current, row.isOpen());
+        }
+        if (versionId >= 0) {
+            struct.set(versionId, versionId(row));
+        }
+        return struct;
+    }
+
+    HistoryRow row(StructLike struct) {
+        for (int i = 0; i < positions.length; i++) {
+            Codec.write(layout.columns().get(i).type(), struct.get(positions[i], Object.class), builder);
+        }
+        byte[] values = builder.build();
+        long start = from < 0 ? HistoryRow.ALWAYS : struct.get(from, Long.class);
+        return new HistoryRow(layout.keyOf(values), start, end(struct), values);
+    }
+
+    long end(StructLike struct) {
+        Long end = to < 0 ? null : struct.get(to, Long.class);
+        return end == null || end.equals(openEnd) ? Micros.NONE : end;
+    }
+
+    /** Whether the columns that follow from a row's key and period hold what Annals would have written. */
+    boolean isConsistent(StructLike struct, HistoryRow row) {
+        return (to < 0 || Objects.equals(struct.get(to, Long.class), storedEnd(row)))
+                && (current < 0 || Objects.equals(struct.get(current, Boolean.class), row.isOpen()))
+                && (versionId < 0 || versionId(row).equals(struct.get(versionId, String.class)));
+    }
+
+    private @Nullable Long storedEnd(HistoryRow row) {
+        return row.isOpen() ? openEnd : Long.valueOf(row.end());
+    }
+
+    /** The first half of the SHA-256 of the key's cells, each behind its length, and the start. */
+    private static String versionId(HistoryRow row) {
+        byte[] key = row.key().row();
+        ByteBuffer hashed =
+                ByteBuffer.allocate(key.length + Long.BYTES).put(key).putLong(row.start());
+        return HexFormat.of().formatHex(DigestUtils.sha256(hashed.array()), 0, 16);
+    }
+
+    private static int position(Schema schema, @Nullable String name) {
+        return name == null ? -1 : schema.columns().indexOf(schema.asStruct().field(name));
+    }
+}

@@ -1,0 +1,56 @@
+package io.annals.connectors.iceberg;
+
+import io.annals.connectors.rows.HistoryRow;
+import io.annals.connectors.rows.Layout;
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.Consumer;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expression;
+
+/** The history at one snapshot, to be read here or, file by file, in tasks. */
+public final class HistoryScan implements Serializable {
+    /**
+     * A row and where it lies.
+     *
+     * @param consistent false if its flag, its id or the form of its open end is not what its period implies
+     */
+    public record Stored(HistoryRow row, boolean consistent, int file, int position) {}
+
+    private final Table table;
+    private final Schema schema;
+    private final Layout layout;
+    private final Expression filter;
+    private final List<FileScanTask> files;
+
+    HistoryScan(Table history, Schema schema, Layout layout, Expression filter) {
+        this.table = org.apache.iceberg.SerializableTable.copyOf(history);
+        this.schema = schema;
+        this.layout = layout;
+        this.filter = filter;
+        this.files = FileRows.plan(history.newScan().filter(filter));
+    }
+
+    public Schema schema() {
+        return schema;
+    }
+
+    /** The number of rows in each file, deleted ones included. */
+    public List<Long> sizes() {
+        return files.stream().map(task -> task.file().recordCount()).toList();
+    }
+
+    public void read(int file, Consumer<Stored> out) {
+        HistoryRows rows = new HistoryRows(layout, schema);
+        FileRows.read(table, files.get(file), schema, filter, (struct, position) -> {
+            HistoryRow row = rows.row(struct);
+            out.accept(new Stored(row, rows.isConsistent(struct, row), file, position));
+        });
+    }
+
+    String location(int file) {
+        return files.get(file).file().location();
+    }
+}

@@ -1,0 +1,50 @@
+package io.annals.connectors.iceberg;
+
+import io.annals.connectors.rows.HistoryRow;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Table;
+
+/** Writes rows to files of the history, open and closed versions apart, and notes the rows that must go. */
+public final class HistoryWriter implements AutoCloseable {
+    private final Table table;
+    private final HistoryRows rows;
+    private final DataFiles open;
+    private final DataFiles closed;
+    private final DataOutputSerializer removals = new DataOutputSerializer(1024);
+
+    public HistoryWriter(Target target) {
+        table = target.history();
+        rows = new HistoryRows(target.layout(), table.schema());
+        open = new DataFiles(table);
+        closed = new DataFiles(table);
+    }
+
+    public void add(HistoryRow row) {
+        (row.isOpen() ? open : closed).write(rows.struct(row));
+    }
+
+    /** Removes a row that was added before the last {@link #finish}, here or by an earlier writer. */
+    public void remove(HistoryRow row) throws IOException {
+        new Removal(row.key(), row.start(), row.end()).write(removals);
+    }
+
+    /** Ends a round: closes the files, and hands over all since the last call. */
+    public Written finish() {
+        List<DataFile> files = new ArrayList<>(open.finish());
+        files.addAll(closed.finish());
+        Written.Round round = new Written.Round(Written.json(table, files), removals.getCopyOfBuffer());
+        removals.clear();
+        boolean empty = files.isEmpty() && round.removals().length == 0;
+        return new Written(List.of(), Offsets.NONE, empty ? List.of() : List.of(round));
+    }
+
+    @Override
+    public void close() {
+        open.close();
+        closed.close();
+    }
+}

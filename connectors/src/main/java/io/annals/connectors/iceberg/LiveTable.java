@@ -1,0 +1,106 @@
+package io.annals.connectors.iceberg;
+
+import io.annals.connectors.Refusal;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One Iceberg table and a picture of its files, which follows this writer's commits without reading manifests
+ * and is read anew after anyone else's. A delta lands only on the very snapshot that it was worked out for.
+ * Not safe for two threads at once.
+ */
+final class LiveTable {
+    private static final long UNKNOWN = -2;
+
+    private final Table table;
+    private final String name;
+    private Map<String, LiveFile> files = new LinkedHashMap<>();
+    private long snapshot = UNKNOWN;
+
+    /** The name is the one that messages use. */
+    LiveTable(Table table, String name) {
+        this.name = name;
+        this.table = table;
+    }
+
+    String name() {
+        return name;
+    }
+
+    Table table() {
+        return table;
+    }
+
+    /** The files of the snapshot that was current at the last refresh, by location. */
+    Map<String, LiveFile> files() {
+        long current = id(table.currentSnapshot());
+        if (current != snapshot) {
+            Map<String, LiveFile> planned = new LinkedHashMap<>();
+            for (FileScanTask task : FileRows.plan(table.newScan().includeColumnStats())) {
+                LiveFile known = files.get(task.file().location());
+                boolean same = known != null && known.hasDeletes(task.deletes());
+                planned.put(task.file().location(), same ? known : new LiveFile(table, task.file(), task.deletes()));
+            }
+            files = planned;
+            snapshot = current;
+        }
+        return files;
+    }
+
+    /** Commits a change exactly once, and only directly after the commit that it was meant to follow. */
+    void commit(Stamp after, Stamp stamp, Map<String, String> properties, Supplier<Delta> change) {
+        Map<String, String> stamped = new HashMap<>(properties);
+        stamped.putAll(stamp.properties());
+        Consumer<TableMetadata> guard = base -> checkFollows(base, after, stamp);
+        GuardedCommit.persist(table, () -> {
+            if (!Tables.stamp(table).includes(stamp)) {
+                guard.accept(GuardedCommit.metadata(table));
+                files();
+                Delta delta = change.get();
+                land(delta, guard, stamped, delta::commitAsChange);
+            }
+        });
+    }
+
+    /** Tries once to commit a rewrite that was worked out for the files as last seen. */
+    void rewrite(Delta delta, Consumer<TableMetadata> guard) {
+        land(delta, guard, Map.of(), delta::commitAsRewrite);
+    }
+
+    private void land(
+            Delta delta, Consumer<TableMetadata> guard, Map<String, String> properties, Consumer<Table> update) {
+        long seen = snapshot;
+        Consumer<TableMetadata> unmoved = base -> {
+            if (id(base.currentSnapshot()) != seen) {
+                throw new ValidationException("Another commit to %s came first", name);
+            }
+        };
+        snapshot = UNKNOWN;
+        Snapshot landed = GuardedCommit.attempt(table, unmoved.andThen(guard), properties, update);
+        delta.applyTo(files);
+        snapshot = id(landed);
+    }
+
+    private void checkFollows(TableMetadata base, Stamp after, Stamp stamp) {
+        Stamp found = Stamp.of(base.properties());
+        if (!found.equals(after)) {
+            throw Lineage.stale(name, found, stamp);
+        }
+        if (StoredSettings.wasRolledBack(base)) {
+            throw new Refusal(name + " was rolled back to an earlier snapshot. " + Lineage.WAY_OUT);
+        }
+    }
+
+    private static long id(@Nullable Snapshot snapshot) {
+        return snapshot == null ? -1 : snapshot.snapshotId();
+    }
+}

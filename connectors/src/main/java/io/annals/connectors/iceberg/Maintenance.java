@@ -1,0 +1,222 @@
+package io.annals.connectors.iceberg;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a history and its journal healthy: compacts files, drops dead delete files, and expires snapshots.
+ * Iceberg merges manifests and drops old metadata as part of each commit. Nothing here touches a file that is
+ * not committed yet, and state holds no file names or positions, so no restore can be harmed.
+ */
+public final class Maintenance implements AutoCloseable {
+    /** The table property that turns maintenance inside the job off. */
+    public static final String ENABLED = "annals.maintenance";
+
+    private static final Logger LOG = LoggerFactory.getLogger(Maintenance.class);
+
+    /** What a pass did. */
+    public record Report(int filesRewritten, int deleteFilesDropped, int snapshotsExpired) {}
+
+    private final Target target;
+    private final Commits commits;
+    private final CompactionPolicy policy;
+    private final BiConsumer<LiveTable, TableMetadata> guard;
+    private final ExecutorService thread = Executors.newSingleThreadExecutor(
+            new org.apache.flink.util.concurrent.ExecutorThreadFactory("annals-maintenance"));
+    private final AtomicBoolean due = new AtomicBoolean();
+    private final AtomicLong failures = new AtomicLong();
+    /** A second view of the tables, so that expiry reads manifests without holding commits up. */
+    private @Nullable Tables own;
+
+    private Maintenance(
+            Target target, Commits commits, CompactionPolicy policy, BiConsumer<LiveTable, TableMetadata> guard) {
+        this.target = target;
+        this.commits = commits;
+        this.policy = policy;
+        this.guard = guard;
+    }
+
+    /** Maintenance on a writer's behalf, which ends when another writer takes over. */
+    static Maintenance ofWriter(Target target, Commits commits) {
+        return new Maintenance(target, commits, CompactionPolicy.BUSY, commits::checkStillWriter);
+    }
+
+    /** One thorough pass, as any other engine might make it. It is safe beside a writer. */
+    public static Report run(Tables tables) {
+        return runOnce(tables, CompactionPolicy.AT_REST);
+    }
+
+    /** What a job would have done next, had it not stopped. */
+    public static void catchUp(Tables tables) {
+        if (isEnabled(tables.history())) {
+            runOnce(tables, CompactionPolicy.BUSY);
+        }
+    }
+
+    private static Report runOnce(Tables tables, CompactionPolicy policy) {
+        tables.refresh();
+        try (Maintenance once =
+                new Maintenance(tables.target(), new Commits(tables, 0.25), policy, (table, base) -> {})) {
+            return once.pass();
+        }
+    }
+
+    private static boolean isEnabled(Table history) {
+        return PropertyUtil.propertyAsBoolean(history.properties(), ENABLED, true);
+    }
+
+    /** Has a pass made in the background, soon. */
+    void nudge() {
+        if (isEnabled(target.history()) && !due.getAndSet(true)) {
+            thread.execute(() -> {
+                due.set(false);
+                try {
+                    pass();
+                } catch (RuntimeException e) {
+                    if (!thread.isShutdown()) {
+                        failures.incrementAndGet();
+                        LOG.warn("Maintenance of {} failed, and is tried again after a commit", target.name(), e);
+                    }
+                }
+            });
+        }
+    }
+
+    long failures() {
+        return failures.get();
+    }
+
+    @Override
+    public void close() {
+        thread.shutdownNow();
+        try {
+            if (thread.awaitTermination(20, TimeUnit.SECONDS) && own != null) {
+                own.close();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private Report pass() {
+        int rewritten = 0;
+        int dropped = 0;
+        int expired = 0;
+        // Turn by turn, since a busy history may never run out of work.
+        for (boolean more = true; more; ) {
+            int files = compact(commits.history()) + compact(commits.journal());
+            if (own == null) {
+                own = target.open();
+            }
+            dropped += dropDeadDeletes(commits.history());
+            expired += expire(commits.history(), own.history()) + expire(commits.journal(), own.journal());
+            rewritten += files;
+            more = files > 0;
+        }
+        return new Report(rewritten, dropped, expired);
+    }
+
+    private int compact(LiveTable live) {
+        boolean history = live == commits.history();
+        Rewrite rewrite;
+        List<LiveFile> picked;
+        synchronized (commits) {
+            Table table = live.table();
+            picked = policy.pick(table, live.files().values(), file -> history ? kind(table, file) : "");
+            if (picked.isEmpty()) {
+                return 0;
+            }
+            rewrite = new Rewrite(table, picked);
+        }
+        if (history) {
+            rewrite.copySorted(target.layout(), row -> true);
+        } else {
+            rewrite.copy(row -> row);
+        }
+        AtomicInteger attempts = new AtomicInteger();
+        synchronized (commits) {
+            GuardedCommit.persist(live.table(), () -> {
+                Delta swap = rewrite.swap(live, history ? commits.resolver() : null);
+                if (swap != null) {
+                    attempts.incrementAndGet();
+                    live.rewrite(swap, base -> guard.accept(live, base));
+                } else if (attempts.get() == 0) {
+                    rewrite.discard();
+                }
+            });
+        }
+        return attempts.get() == 0 ? 0 : picked.size();
+    }
+
+    private Object kind(Table history, LiveFile file) {
+        Bounds bounds = new Bounds(file.data(), history.schema(), target.layout());
+        return List.of(bounds.mayHoldOpen(), bounds.mayHoldClosed());
+    }
+
+    /** Annals' own delete files leave with their data files. Another engine's compaction may leave them behind. */
+    private int dropDeadDeletes(LiveTable live) {
+        synchronized (commits) {
+            Table table = live.table();
+            Set<String> inUse = live.files().values().stream()
+                    .flatMap(file -> file.deleteFiles().stream())
+                    .map(LiveFile::identity)
+                    .collect(Collectors.toSet());
+            Snapshot snapshot = table.currentSnapshot();
+            if (snapshot == null
+                    || PropertyUtil.propertyAsLong(snapshot.summary(), "total-delete-files", 0) <= inUse.size()) {
+                return 0;
+            }
+            Delta delta = new Delta(table);
+            int dropped = 0;
+            for (ManifestFile manifest : snapshot.deleteManifests(table.io())) {
+                try (CloseableIterable<DeleteFile> files =
+                        ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs())) {
+                    for (DeleteFile file : files) {
+                        if (!inUse.contains(LiveFile.identity(file))) {
+                            delta.remove(file);
+                            dropped++;
+                        }
+                    }
+                } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                }
+            }
+            if (dropped > 0) {
+                live.rewrite(delta, base -> guard.accept(live, base));
+            }
+            return dropped;
+        }
+    }
+
+    private int expire(LiveTable live, Table view) {
+        view.refresh();
+        long epoch = target.epoch();
+        double slack = policy.equals(CompactionPolicy.BUSY) ? 0.2 : 0;
+        return Expiry.expire(view, slack, base -> {
+            if (Stamp.of(base.properties()).epoch() != epoch) {
+                guard.accept(live, base);
+            }
+        });
+    }
+}

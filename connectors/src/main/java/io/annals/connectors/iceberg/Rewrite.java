@@ -1,0 +1,127 @@
+package io.annals.connectors.iceberg;
+
+import io.annals.connectors.rows.Cells;
+import io.annals.connectors.rows.Codec;
+import io.annals.connectors.rows.HistoryRow;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Micros;
+import io.annals.connectors.rows.Sorter;
+import io.annals.connectors.rows.Struct;
+import io.annals.connectors.rows.Wire;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Some files of a table, and new ones that hold their live rows. The writing needs no lock. Rows that die
+ * meanwhile do not spoil it: the swap deletes them again in the new files.
+ */
+final class Rewrite {
+    private final Table table;
+    private final Map<DataFile, BitSet> sources = new LinkedHashMap<>();
+    private List<DataFile> written = List.of();
+
+    /** Notes the files as they are now. */
+    Rewrite(Table table, List<LiveFile> files) {
+        this.table = org.apache.iceberg.SerializableTable.copyOf(table);
+        files.forEach(file -> sources.put(file.data(), file.dead()));
+    }
+
+    /** Copies rows in their order, each as the given function returns it; null leaves a row out. */
+    void copy(Function<StructLike, @Nullable StructLike> edit) {
+        try (DataFiles out = new DataFiles(table)) {
+            read(row -> {
+                StructLike edited = edit.apply(row);
+                if (edited != null) {
+                    out.write(edited);
+                }
+            });
+            written = out.finish();
+        }
+    }
+
+    /** Copies the rows of a history that pass a test, sorted by key and start, open and closed ones apart. */
+    void copySorted(Layout layout, Predicate<HistoryRow> keep) {
+        HistoryRows rows = new HistoryRows(layout, table.schema());
+        StructType type = table.schema().asStruct();
+        try (Sorter<byte[]> sorter = new Sorter<>((bytes, out) -> Wire.writeBytes(out, bytes), Wire::readBytes);
+                DataFiles open = new DataFiles(table);
+                DataFiles closed = new DataFiles(table)) {
+            read(struct -> {
+                HistoryRow row = rows.row(struct);
+                if (keep.test(row)) {
+                    sorter.add(row.key().then(row.start()), Codec.row(type, struct));
+                }
+            });
+            sorter.drain(bytes -> {
+                stopIfInterrupted();
+                Struct struct = Codec.struct(type, new Cells(bytes));
+                (rows.end(struct) == Micros.NONE ? open : closed).write(struct);
+            });
+            written = Stream.concat(open.finish().stream(), closed.finish().stream())
+                    .toList();
+        }
+    }
+
+    /**
+     * The swap, for the table's files as they are now, or null if someone else has replaced a source. Only a
+     * history has a resolver, and only a history's rows are expected to die.
+     */
+    @Nullable
+    Delta swap(LiveTable live, @Nullable Resolver resolver) {
+        Delta delta = new Delta(live.table()).add(written);
+        List<Removal> diedSince = new ArrayList<>();
+        for (Map.Entry<DataFile, BitSet> source : sources.entrySet()) {
+            LiveFile now = live.files().get(source.getKey().location());
+            if (now == null) {
+                return null;
+            }
+            BitSet died = (BitSet) now.dead().clone();
+            died.andNot(source.getValue());
+            if (!died.isEmpty()) {
+                if (resolver == null) {
+                    return null;
+                }
+                diedSince.addAll(resolver.removalsAt(now.data(), died));
+            }
+            delta.remove(now);
+        }
+        if (resolver != null) {
+            resolver.remove(diedSince, delta.added(), delta);
+        }
+        return delta;
+    }
+
+    /** Deletes the new files, which must never have been part of a commit that may have landed. */
+    void discard() {
+        written.forEach(file -> table.io().deleteFile(file.location()));
+    }
+
+    private void read(Consumer<StructLike> out) {
+        sources.forEach((file, dead) ->
+                FileRows.read(table, file, table.schema(), Expressions.alwaysTrue(), (row, position) -> {
+                    stopIfInterrupted();
+                    if (!dead.get(position)) {
+                        out.accept(row);
+                    }
+                }));
+    }
+
+    private static void stopIfInterrupted() {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new java.util.concurrent.CancellationException();
+        }
+    }
+}

@@ -1,0 +1,49 @@
+package io.annals.connectors.iceberg;
+
+import java.io.Serializable;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.iceberg.util.PropertyUtil;
+
+/**
+ * Names a commit. A table keeps its last commit's stamp in its properties, where snapshot expiry cannot
+ * reach it, and each commit states the stamp that it must follow.
+ *
+ * @param epoch rises with every start that has no state
+ * @param run random for each start and each restore, so that two restores of one savepoint differ
+ * @param number counts the commits within the epoch
+ */
+public record Stamp(long epoch, String run, long number) implements Serializable {
+    private static final String EPOCH = "annals.epoch";
+    private static final String RUN = "annals.run";
+    private static final String NUMBER = "annals.commit";
+
+    static Stamp first(long epoch) {
+        return new Stamp(epoch, UUID.randomUUID().toString(), 0);
+    }
+
+    static Stamp of(Map<String, String> properties) {
+        return new Stamp(
+                PropertyUtil.propertyAsLong(properties, EPOCH, 0),
+                properties.getOrDefault(RUN, ""),
+                PropertyUtil.propertyAsLong(properties, NUMBER, 0));
+    }
+
+    Map<String, String> properties() {
+        return Map.of(EPOCH, Long.toString(epoch), RUN, run, NUMBER, Long.toString(number));
+    }
+
+    Stamp next(String byRun) {
+        return new Stamp(epoch, byRun, number + 1);
+    }
+
+    /** Whether a table with this stamp has had the other commit. One run's commits form one chain. */
+    boolean includes(Stamp other) {
+        return epoch == other.epoch && run.equals(other.run) && number >= other.number;
+    }
+
+    /** Whether a table with this stamp is at the other commit, or may get there by commits that are pending. */
+    boolean leadsTo(Stamp other) {
+        return equals(other) || (epoch == other.epoch && number < other.number);
+    }
+}

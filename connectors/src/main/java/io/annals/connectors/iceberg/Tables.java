@@ -1,0 +1,264 @@
+package io.annals.connectors.iceberg;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.Json;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.rows.Layout;
+import java.io.Closeable;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.SerializableTable;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A history and its journal, as they stand in a catalog, seen through today's pipeline file. Opening them
+ * changes nothing; {@link #applyEdits} and {@link #claim} do.
+ */
+public final class Tables implements AutoCloseable {
+    private final CatalogSettings settings;
+    private final Catalog catalog;
+    private final TableDefinition definition;
+    private final Table journal;
+    private final Layout layout;
+    private @Nullable Table history;
+
+    private Tables(CatalogSettings settings, Catalog catalog, TableDefinition definition) {
+        this.settings = settings;
+        this.catalog = catalog;
+        this.definition = definition;
+        journal = catalog.loadTable(definition.journal());
+        StoredSettings.checkOwned(journal, definition.journal().toString(), "journal");
+        if (catalog.tableExists(definition.history())) {
+            history = catalog.loadTable(definition.history());
+            StoredSettings.checkOwned(history, definition.name(), "history");
+        }
+        TableEdits edits = new TableEdits(definition, journal);
+        edits.check(history);
+        layout = edits.layout();
+    }
+
+    /** Opens the tables, or returns null if they do not exist yet. */
+    public static @Nullable Tables find(CatalogSettings settings, TableDefinition definition) {
+        if (settings.isUnborn()) {
+            return null;
+        }
+        Catalog catalog = settings.open();
+        Tables found = null;
+        try {
+            if (catalog.tableExists(definition.journal())) {
+                found = new Tables(settings, catalog, definition);
+            } else if (catalog.tableExists(definition.history())) {
+                StoredSettings.checkOwned(catalog.loadTable(definition.history()), definition.name(), "history");
+                throw new Refusal(definition.name() + " has lost its journal, " + definition.journal() + ". Register"
+                        + " the journal in the catalog again, or export the history and import it into a new table"
+                        + " with 'annals load --versions'.");
+            }
+            return found;
+        } finally {
+            if (found == null) {
+                close(catalog);
+            }
+        }
+    }
+
+    /** Opens tables that must exist. */
+    public static Tables open(CatalogSettings settings, TableDefinition definition) {
+        Tables tables = find(settings, definition);
+        if (tables == null) {
+            throw new Refusal(definition.name() + " does not exist yet. 'annals run' or 'annals load' creates it.");
+        }
+        return tables;
+    }
+
+    /** The layout that the tables have, or would have were they created now. */
+    public static Layout layoutOf(CatalogSettings settings, TableDefinition definition) {
+        try (Tables tables = find(settings, definition)) {
+            return tables == null ? definition.freshLayout() : tables.layout;
+        }
+    }
+
+    /** Creates the journal. {@link #applyEdits} then creates the history. */
+    public static Tables create(CatalogSettings settings, TableDefinition definition) {
+        Catalog catalog = settings.open();
+        Namespace namespace = definition.journal().namespace();
+        try {
+            if (catalog instanceof SupportsNamespaces namespaces && !namespaces.namespaceExists(namespace)) {
+                namespaces.createNamespace(namespace);
+            }
+        } catch (RuntimeException e) {
+            if (!((SupportsNamespaces) catalog).namespaceExists(namespace)) {
+                throw e;
+            }
+        }
+        catalog.buildTable(definition.journal(), JournalRows.schema(definition.columns()))
+                .withProperties(StoredSettings.ofNewJournal(definition))
+                .create();
+        return new Tables(settings, catalog, definition);
+    }
+
+    /** Brings schemas, partitioning and properties in line with the pipeline file. */
+    public void applyEdits() {
+        if (history == null) {
+            Schema schema = HistoryRows.schema(layout);
+            history = catalog.buildTable(definition.history(), schema)
+                    .withPartitionSpec(Partitioning.spec(schema, definition.partitionBy()))
+                    .withProperties(StoredSettings.ofNewHistory(definition, layout, epoch()))
+                    .create();
+        }
+        new TableEdits(definition, journal).apply(history);
+    }
+
+    /** Raises the epoch of both tables, after which no earlier writer or state can commit. */
+    public void claim() {
+        refresh();
+        if (StoredSettings.wasRolledBack(GuardedCommit.metadata(journal))) {
+            // What the lost commits had read must be read again.
+            journal.updateProperties().remove(StoredSettings.OFFSETS).commit();
+        }
+        long epoch = Math.max(epoch(), history == null ? 0 : stamp(history).epoch()) + 1;
+        Stamp claim = Stamp.first(epoch);
+        GuardedCommit.claim(journal, name(), claim);
+        if (history != null) {
+            GuardedCommit.claim(history, name(), claim);
+        }
+        applyEdits();
+        if (epoch() != epoch || stamp(history()).epoch() != epoch) {
+            throw GuardedCommit.takenOver(definition.name());
+        }
+    }
+
+    /** Removes tables that hold nothing, so that a first load that was refused leaves nothing behind. */
+    public void dropIfEmpty() {
+        refresh();
+        if (isEmpty()) {
+            catalog.dropTable(definition.history(), true);
+            catalog.dropTable(definition.journal(), true);
+        }
+    }
+
+    public void refresh() {
+        journal.refresh();
+        if (history != null) {
+            history.refresh();
+        }
+    }
+
+    public String name() {
+        return definition.name();
+    }
+
+    public Layout layout() {
+        return layout;
+    }
+
+    public long epoch() {
+        return stamp(journal).epoch();
+    }
+
+    /** Whether the journal has no entry. */
+    public boolean isEmpty() {
+        Snapshot snapshot = journal.currentSnapshot();
+        return snapshot == null || "0".equals(snapshot.summary().get("total-records"));
+    }
+
+    /** Whether the journal has a commit that the history does not reflect yet. */
+    public boolean isHistoryBehind() {
+        return history == null
+                || !Objects.equals(
+                        journal.properties().get(StoredSettings.CONTENT),
+                        history.properties().get(StoredSettings.CONTENT));
+    }
+
+    /** Whether the history was built with other tracking than the pipeline file now asks for. */
+    public boolean isRetracked() {
+        return history != null && !layout.tracking().continues(StoredSettings.tracking(history));
+    }
+
+    /** The journal's files as of now. */
+    public JournalScan scanJournal() {
+        return new JournalScan(journal, new TableEdits(definition, journal).journalSchema(), layout);
+    }
+
+    /** The history's files as of now. */
+    public HistoryScan scanHistory() {
+        return scanHistory(Expressions.alwaysTrue());
+    }
+
+    /** Like {@link #scanHistory()}, less files that hold no row that passes the filter. */
+    public HistoryScan scanHistory(Expression filter) {
+        Table table = history();
+        return new HistoryScan(table, new TableEdits(definition, journal).historySchema(table), layout, filter);
+    }
+
+    /** What tasks need to write files for these tables and to commit them. */
+    public Target target() {
+        return new Target(
+                settings, definition, layout, SerializableTable.copyOf(journal), SerializableTable.copyOf(history()));
+    }
+
+    /** Where the next Kafka records are, by the journal's last commit. */
+    public Offsets offsets() {
+        return Offsets.parse(journal.properties().get(StoredSettings.OFFSETS));
+    }
+
+    /** Kafka's ids of the topics that were read. */
+    public Map<String, String> topicIds() {
+        Map<String, String> ids = new TreeMap<>();
+        Json.read(journal.properties().getOrDefault(StoredSettings.TOPICS, "{}"), JsonNode.class)
+                .properties()
+                .forEach(topic -> ids.put(topic.getKey(), topic.getValue().asText()));
+        return ids;
+    }
+
+    /** Records the topics that a run is about to read, and where it was told to start, if anywhere. */
+    public void recordStart(Map<String, String> topics, @Nullable Offsets from) {
+        Map<String, String> ids = topicIds();
+        ids.putAll(topics);
+        if (from != null || !ids.equals(topicIds())) {
+            org.apache.iceberg.UpdateProperties update = journal.updateProperties();
+            if (from != null) {
+                update.set(StoredSettings.OFFSETS, offsets().replacing(from).json());
+            }
+            update.set(StoredSettings.TOPICS, Json.write(ids)).commit();
+        }
+    }
+
+    public Table journal() {
+        return journal;
+    }
+
+    public Table history() {
+        if (history == null) {
+            throw new Refusal(name() + " is missing, but its journal is there. 'annals rebuild' makes it again.");
+        }
+        return history;
+    }
+
+    boolean hasHistory() {
+        return history != null;
+    }
+
+    static Stamp stamp(Table table) {
+        return Stamp.of(table.properties());
+    }
+
+    @Override
+    public void close() {
+        close(catalog);
+    }
+
+    static void close(Catalog catalog) {
+        if (catalog instanceof Closeable closeable) {
+            org.apache.commons.io.IOUtils.closeQuietly(closeable);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+package io.annals.connectors.kafka;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.Measure;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.formats.AvroPayloads;
+import io.annals.connectors.formats.Messages;
+import io.annals.connectors.formats.Payloads;
+import io.annals.connectors.formats.Reading;
+import io.annals.connectors.formats.SchemaRegistry;
+import io.annals.connectors.iceberg.Target;
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.ErasedKeys;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Micros;
+import io.annals.connectors.rows.Origin;
+import io.annals.connectors.rows.WireType;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Set;
+import org.apache.flink.api.common.serialization.DeserializationSchema;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
+import org.apache.flink.util.Collector;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Decodes Kafka records into journal entries, in the source's own thread. */
+public final class RecordDecoder implements KafkaRecordDeserializationSchema<Entry> {
+    private static final Logger LOG = LoggerFactory.getLogger(RecordDecoder.class);
+    private static final int MOST_UNDECLARED = 100;
+
+    /** What to do with a record that cannot be read. */
+    public enum OnBadRecord {
+        REJECT,
+        FAIL
+    }
+
+    /** What a table reads, and how. The registry is null unless the format needs one. */
+    public record Settings(
+            List<String> topics, Reading reading, @Nullable SchemaRegistry registry, OnBadRecord onBad)
+            implements Serializable {}
+
+    private final Settings settings;
+    private final String table;
+    private final Layout layout;
+    private final long epoch;
+    private final ErasedKeys erased;
+    private transient Messages messages;
+
+    public RecordDecoder(Settings settings, Target target, ErasedKeys erased) {
+        this.settings = settings;
+        this.table = target.name();
+        this.layout = target.layout();
+        this.epoch = target.epoch();
+        this.erased = erased;
+    }
+
+    @Override
+    public void open(DeserializationSchema.InitializationContext context) {
+        Set<String> undeclared = new java.util.concurrent.ConcurrentSkipListSet<>();
+        Measure.group(context.getMetricGroup(), table)
+                .gauge(Measure.UNDECLARED.label(), () -> String.join("\n", undeclared));
+        Reading reading = settings.reading;
+        Payloads payloads = reading.format().isAvro()
+                ? new AvroPayloads(requireNonNull(settings.registry), reading.debezium())
+                : Payloads.JSON;
+        messages = Messages.of(reading, layout, payloads, field -> {
+            if (undeclared.size() < MOST_UNDECLARED && undeclared.add(field)) {
+                LOG.warn("{} leaves out the field {}, which no column takes", table, field);
+            }
+        });
+    }
+
+    @Override
+    public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Entry> out) {
+        if (!settings.topics.contains(record.topic())) {
+            return; // Flink's restored state goes on reading a topic that the pipeline file no longer names.
+        }
+        Origin origin = new Origin(
+                epoch, 0, record.topic(), record.partition(), record.offset(), System.currentTimeMillis() * 1000);
+        long heard =
+                record.timestamp() < 0 ? Micros.NONE : Math.min(record.timestamp(), Micros.END_OF_TIME / 1000) * 1000;
+        messages.decode(new Messages.Message(record.key(), record.value(), heard), origin, decoded -> {
+            Entry entry = erased.censor(decoded, layout);
+            if (entry.kind() == Entry.Kind.REJECT && settings.onBad == OnBadRecord.FAIL) {
+                throw new Refusal(origin.place() + ": " + entry.note()
+                        + " To keep such records aside and go on, set 'on-bad-record: reject'.");
+            }
+            out.collect(entry);
+        });
+    }
+
+    @Override
+    public TypeInformation<Entry> getProducedType() {
+        return WireType.ENTRY;
+    }
+}

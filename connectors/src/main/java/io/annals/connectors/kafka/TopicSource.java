@@ -1,0 +1,114 @@
+package io.annals.connectors.kafka;
+
+import io.annals.connectors.rows.Entry;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.connector.kafka.source.KafkaSource;
+import org.apache.flink.connector.kafka.source.KafkaSourceBuilder;
+import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumState;
+import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
+import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.kafka.clients.consumer.OffsetResetStrategy;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Flink's Kafka source, but one that stays when it has read up to given offsets. A task that finishes takes its
+ * state with it; one that stays can be stopped with a savepoint, from which the next run starts at once.
+ */
+public final class TopicSource implements Source<Entry, KafkaPartitionSplit, KafkaSourceEnumState> {
+    /** The gauge that turns true when a reader has read all that it should. */
+    public static final String CAUGHT_UP = "caughtUp";
+
+    private final KafkaSource<Entry> kafka;
+
+    private TopicSource(KafkaSource<Entry> kafka) {
+        this.kafka = kafka;
+    }
+
+    /** Reads from the given offsets, or a partition's earliest; up to the given ends, or for ever if there are none. */
+    public static KafkaSource<Entry> plain(
+            KafkaSettings settings,
+            List<String> topics,
+            RecordDecoder decoder,
+            Map<TopicPartition, Long> from,
+            @Nullable Map<TopicPartition, Long> until) {
+        KafkaSourceBuilder<Entry> builder = KafkaSource.<Entry>builder()
+                .setProperties(settings.properties())
+                .setTopics(topics)
+                .setDeserializer(decoder)
+                .setStartingOffsets(new Given(new HashMap<>(from)));
+        return (until == null ? builder : builder.setBounded(new Given(new HashMap<>(until)))).build();
+    }
+
+    public static TopicSource staying(KafkaSource<Entry> source) {
+        return new TopicSource(source);
+    }
+
+    @Override
+    public Boundedness getBoundedness() {
+        return Boundedness.CONTINUOUS_UNBOUNDED;
+    }
+
+    @Override
+    public SourceReader<Entry, KafkaPartitionSplit> createReader(SourceReaderContext context) throws Exception {
+        StayingReader reader = new StayingReader(kafka.createReader(context));
+        context.metricGroup().gauge(CAUGHT_UP, reader::isCaughtUp);
+        return reader;
+    }
+
+    @Override
+    public SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> createEnumerator(
+            SplitEnumeratorContext<KafkaPartitionSplit> context) {
+        return kafka.createEnumerator(context);
+    }
+
+    @Override
+    public SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> restoreEnumerator(
+            SplitEnumeratorContext<KafkaPartitionSplit> context, KafkaSourceEnumState state) throws IOException {
+        return kafka.restoreEnumerator(context, state);
+    }
+
+    @Override
+    public SimpleVersionedSerializer<KafkaPartitionSplit> getSplitSerializer() {
+        return kafka.getSplitSerializer();
+    }
+
+    @Override
+    public SimpleVersionedSerializer<KafkaSourceEnumState> getEnumeratorCheckpointSerializer() {
+        return kafka.getEnumeratorCheckpointSerializer();
+    }
+
+    /** An offset that has left the log must fail the job, and never skip ahead in silence. */
+    @SuppressWarnings("deprecation") // Flink's interface is written against Kafka's old enum.
+    private record Given(Map<TopicPartition, Long> offsets) implements OffsetsInitializer {
+        @Override
+        public Map<TopicPartition, Long> getPartitionOffsets(
+                Collection<TopicPartition> partitions, PartitionOffsetsRetriever broker) {
+            List<TopicPartition> others = partitions.stream()
+                    .filter(each -> !offsets.containsKey(each))
+                    .toList();
+            Map<TopicPartition, Long> found = new HashMap<>(offsets);
+            found.keySet().retainAll(partitions);
+            if (!others.isEmpty()) {
+                found.putAll(broker.beginningOffsets(others));
+            }
+            return found;
+        }
+
+        @Override
+        public OffsetResetStrategy getAutoOffsetResetStrategy() {
+            return OffsetResetStrategy.NONE;
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** What every connector shares: the errors that users see, and the care for their secrets. */
+@NullMarked
+package io.annals.connectors;
+
+import org.jspecify.annotations.NullMarked;

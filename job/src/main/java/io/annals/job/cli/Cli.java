@@ -1,0 +1,150 @@
+package io.annals.job.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.Refusal;
+import io.annals.job.flow.Engine;
+import io.annals.job.flow.Failures;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.PipelineFile;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.ServiceLoader;
+import org.apache.flink.util.ExceptionUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+
+/** The {@code annals} command. It turns what goes wrong into a message and an exit status. */
+@Command(
+        name = "annals",
+        description = "Keeps the complete history of every key in Apache Iceberg, from Kafka and from dated extracts.",
+        mixinStandardHelpOptions = true,
+        scope = CommandLine.ScopeType.INHERIT,
+        versionProvider = Cli.Version.class,
+        usageHelpAutoWidth = true,
+        sortOptions = false,
+        footerHeading = "%nExample:%n",
+        footer = "  annals demo",
+        subcommands = {
+            InitCommand.class,
+            CheckCommand.class,
+            RunCommand.class,
+            LoadCommand.class,
+            RetractCommand.class,
+            ShowCommand.class,
+            VerifyCommand.class,
+            RebuildCommand.class,
+            MaintainCommand.class,
+        })
+public final class Cli {
+    private static final Logger LOG = LoggerFactory.getLogger(Cli.class);
+    private static final int FAILED = 1;
+    private static final int MISUSED = 2;
+
+    /** A command from another module, found by {@link ServiceLoader}. */
+    public interface Extension {}
+
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {"annals " + Cli.class.getPackage().getImplementationVersion()};
+        }
+    }
+
+    private final Host host;
+    private final Console console;
+    private @Nullable Pipeline pipeline;
+    private @Nullable Path log;
+
+    private Cli(Host host) {
+        this.host = host;
+        this.console = new Console(host);
+    }
+
+    /** Runs a command, and returns its exit status. */
+    public static int execute(Host host, String... args) {
+        Cli cli = new Cli(host);
+        CommandLine line = cli.commandLine()
+                .setOut(host.out())
+                .setErr(host.err())
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setParameterExceptionHandler((error, given) -> cli.misused(error))
+                .setExecutionExceptionHandler((error, command, parsed) -> cli.failed(error));
+        try {
+            return line.execute(args.length == 0 ? new String[] {"--help"} : args);
+        } finally {
+            host.out().flush();
+        }
+    }
+
+    /** The commands and their options, for whatever describes them. */
+    public static CommandSpec specification(Host host) {
+        return new Cli(host).commandLine().getCommandSpec();
+    }
+
+    public Host host() {
+        return host;
+    }
+
+    Console console() {
+        return console;
+    }
+
+    /** A local path as the user meant it, or a URI as it is. */
+    String locate(String argument) {
+        return argument.matches("[a-zA-Z][\\w+.-]+:/.*")
+                ? argument
+                : "file://" + host.folder().resolve(argument).normalize();
+    }
+
+    Pipeline read(String file) {
+        pipeline = PipelineFile.read(host.folder().resolve(file), file, host.environment());
+        console.hide(pipeline.secrets());
+        return pipeline;
+    }
+
+    /** Starts logging, and starts or finds Flink. */
+    Engine engine(Pipeline of) {
+        log = host.logs().apply(of);
+        return host.engines().apply(of);
+    }
+
+    private CommandLine commandLine() {
+        CommandLine line = new CommandLine(this);
+        ServiceLoader.load(Extension.class).forEach(line::addSubcommand);
+        return line;
+    }
+
+    private int misused(CommandLine.ParameterException error) {
+        List<String> near = error instanceof CommandLine.UnmatchedArgumentException unmatched
+                ? unmatched.getSuggestions()
+                : List.of();
+        console.say(error.getMessage() + (near.isEmpty() ? "" : "\nDid you mean " + near.get(0) + "?") + "\nSee '"
+                + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
+        return MISUSED;
+    }
+
+    private int failed(Exception error) {
+        RuntimeException explained = Failures.explain(error);
+        if (explained != null) {
+            console.say(requireNonNull(explained.getMessage()));
+            return explained instanceof Misuse ? MISUSED : FAILED;
+        } else if (!host.out().checkError()) {
+            if (log == null && pipeline != null) {
+                log = host.logs().apply(pipeline);
+            }
+            String trace = ExceptionUtils.stringifyException(error);
+            LOG.error(
+                    "The command failed: {}",
+                    pipeline == null ? trace : pipeline.secrets().hide(trace));
+            console.say("Failed: " + Refusal.reason(error) + (log == null ? "" : "\nThe log has the details: " + log));
+        }
+        return FAILED;
+    }
+}

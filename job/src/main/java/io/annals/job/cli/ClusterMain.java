@@ -1,0 +1,51 @@
+package io.annals.job.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.Refusal;
+import io.annals.job.flow.Engine;
+import io.annals.job.pipeline.Pipeline;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** The job jar's entry: runs a command on the Flink cluster that calls it. It must not end the process. */
+public final class ClusterMain {
+    private ClusterMain() {}
+
+    public static void main(String[] args) {
+        AtomicReference<String> last = new AtomicReference<>("");
+        PrintWriter err = new PrintWriter(System.err, true, UTF_8) {
+            @Override
+            public void println(String message) {
+                last.set(message);
+                super.println(message);
+            }
+        };
+        Host host = new Host(
+                new PrintWriter(System.out, false, UTF_8),
+                err,
+                false,
+                Path.of("").toAbsolutePath(),
+                System.getenv(),
+                ClusterMain::engine,
+                pipeline -> null,
+                () -> false);
+        if (Cli.execute(host, args) != 0) {
+            // Flink shows only an exception: in its client, in its web page, and in an operator's status.
+            Refusal failure = new Refusal(requireNonNull(last.get()));
+            failure.setStackTrace(new StackTraceElement[0]);
+            throw failure;
+        }
+    }
+
+    private static Engine engine(Pipeline pipeline) {
+        if (pipeline.catalog().isEmbedded()) {
+            throw new Misuse("The embedded catalog cannot be used on a cluster: it is a SQLite file and a folder on one"
+                    + " machine, and each of the cluster's would see its own. Add a 'catalog' to the pipeline file.");
+        }
+        return Engine.cluster();
+    }
+}

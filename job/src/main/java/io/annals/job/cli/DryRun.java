@@ -1,0 +1,37 @@
+package io.annals.job.cli;
+
+import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.rows.Sorter;
+import io.annals.job.operator.Upsert;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.query.VersionColumns;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The options of a command that can show what it would do. */
+final class DryRun {
+    @Option(names = "--dry-run", description = "Changes nothing, and prints each version that would change.")
+    private boolean wanted;
+
+    @Mixin
+    private Printer.Choice output;
+
+    /** Runs a flow, which gets a place for its planned rows if this is a dry run, and null if not. */
+    void around(Cli cli, Pipeline pipeline, Consumer<@Nullable Consumer<Upsert>> flow) {
+        if (!wanted) {
+            flow.accept(null);
+            return;
+        }
+        try (Sorter<Upsert> planned = new Sorter<>(Upsert::write, Upsert::read);
+                Printer printer = Printer.of(cli, output.format)) {
+            flow.accept(upsert ->
+                    planned.add(upsert.subject().key().then(upsert.subject().start()), upsert));
+            VersionColumns columns = new VersionColumns(
+                    Tables.layoutOf(pipeline.catalog(), pipeline.single().definition()));
+            printer.columns(columns.plannedNames());
+            planned.drain(upsert -> printer.row(columns.plannedValues(upsert)));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package io.annals.job.cli;
+
+import io.annals.job.flow.Engine;
+import io.annals.job.pipeline.Pipeline;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a command runs in: its streams, folder and environment, and where its Flink comes from.
+ *
+ * @param terminal whether a person is watching, so that progress may be redrawn in place
+ * @param logs sends the engine's logs to a file, less the secrets; it returns the file, or null if it has none
+ */
+public record Host(
+        PrintWriter out,
+        PrintWriter err,
+        boolean terminal,
+        Path folder,
+        Map<String, String> environment,
+        Function<Pipeline, Engine> engines,
+        Function<Pipeline, @Nullable Path> logs,
+        BooleanSupplier wantsStop) {}

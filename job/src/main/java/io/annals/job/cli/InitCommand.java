@@ -1,0 +1,111 @@
+package io.annals.job.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.Secrets;
+import io.annals.connectors.files.FileSample;
+import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.AvroPayloads;
+import io.annals.connectors.formats.BadRecord;
+import io.annals.connectors.formats.Messages;
+import io.annals.connectors.formats.Reading;
+import io.annals.connectors.formats.Sample;
+import io.annals.connectors.formats.SchemaRegistry;
+import io.annals.connectors.kafka.KafkaSettings;
+import io.annals.connectors.kafka.Topics;
+import io.annals.job.pipeline.Draft;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+@Command(
+        name = "init",
+        description = "Prints a pipeline file for a sample file or a topic, and marks what it had to guess.",
+        footer = {
+            "  annals init customers.csv > pipeline.yaml",
+            "  annals init --topic customers --kafka bootstrap.servers=localhost:9092"
+        })
+final class InitCommand implements Runnable {
+    private static final int RECORDS_A_PARTITION = 200;
+
+    @ParentCommand
+    private Cli cli;
+
+    @Parameters(arity = "0..1", paramLabel = "FILE", description = "A sample: JSON Lines, CSV or Parquet.")
+    private @Nullable String file;
+
+    @Option(names = "--topic", paramLabel = "NAME", description = "Samples this topic's latest records.")
+    private @Nullable String topic;
+
+    @Option(
+            names = "--kafka",
+            paramLabel = "NAME=VALUE",
+            description = "A consumer property. The broker is localhost:9092 unless given.")
+    private Map<String, String> kafka = new LinkedHashMap<>();
+
+    @Option(
+            names = "--schema-registry",
+            paramLabel = "NAME=VALUE",
+            description = "For Avro: url, and perhaps basic.auth.user.info.")
+    private Map<String, String> registry = new LinkedHashMap<>();
+
+    @Option(names = "--table", paramLabel = "NAME", description = "The table's name, as namespace.table.")
+    private @Nullable String table;
+
+    @Override
+    public void run() {
+        cli.console().hide(Secrets.NONE.and(kafka).and(registry));
+        if ((file == null) == (topic == null)) {
+            throw new Misuse("Give either a sample file or --topic NAME.");
+        }
+        String source = requireNonNullElse(file, topic);
+        Sample sample = file == null
+                ? sampleTopic(source)
+                : FileSample.of(SourceFile.list(source, cli.locate(source)).get(0));
+        if (sample.fields().isEmpty()) {
+            throw new Refusal(source + " has no record to learn from. Try again when it has one.");
+        }
+        String name = (file == null
+                        ? source.replaceAll(".*\\.", "")
+                        : source.replaceAll("/+$|.*/(?=.)", "").replaceAll("[-_]?\\d{4}-\\d\\d-\\d\\d|\\..*", ""))
+                .replaceAll("\\W", "_");
+        Draft draft = new Draft(
+                requireNonNullElse(table, "history." + (name.isEmpty() ? "items" : name)),
+                sample,
+                topic,
+                kafka,
+                registry);
+        cli.host().out().print(SafeText.lines(draft.yaml()));
+    }
+
+    private Sample sampleTopic(String name) {
+        kafka.putIfAbsent("bootstrap.servers", "localhost:9092");
+        String url = registry.get("url");
+        AvroPayloads avro = url == null
+                ? null
+                : new AvroPayloads(
+                        new SchemaRegistry(url, registry.get("basic.auth.user.info"), Duration.ofSeconds(10)),
+                        Reading.Debezium.DEFAULTS);
+        Sample sample = new Sample();
+        int unreadable = 0;
+        for (Messages.Message message :
+                Topics.describe(new KafkaSettings(kafka), List.of(name)).latest(RECORDS_A_PARTITION)) {
+            try {
+                sample.add(message, avro);
+            } catch (BadRecord e) {
+                if (unreadable++ == 0) {
+                    cli.console().say("Passing over records that cannot be read, such as this one: " + e.reason());
+                }
+            }
+        }
+        return sample;
+    }
+}

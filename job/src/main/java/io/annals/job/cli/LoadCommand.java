@@ -1,0 +1,149 @@
+package io.annals.job.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.files.Content;
+import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.BadRecord;
+import io.annals.connectors.formats.Reading;
+import io.annals.connectors.kafka.RecordDecoder;
+import io.annals.connectors.rows.Micros;
+import io.annals.connectors.rows.Validity;
+import io.annals.job.flow.LoadFiles;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.TableSpec;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "load",
+        description = "Loads files of changes, a full extract, or an existing history. All or nothing.",
+        footer = "  annals load pipeline.yaml customers.csv --extract 2024-01-31")
+final class LoadCommand extends PipelineCommand {
+    @Parameters(
+            index = "1..*",
+            arity = "1..*",
+            paramLabel = "FILE",
+            description = "JSON Lines, CSV or Parquet, or a folder of them. Text may be gzipped.")
+    private List<String> arguments;
+
+    @Option(
+            names = "--extract",
+            paramLabel = "TIME",
+            description = "The files together are one full extract, as of then.")
+    private @Nullable String extract;
+
+    @Option(
+            names = "--extract-per-file",
+            description = "Each file is a full extract, dated by the ISO date in its name.")
+    private boolean extractPerFile;
+
+    @Option(names = "--allow-shrink", description = "Accepts an extract that is empty, or lacks over half of the keys.")
+    private boolean allowShrink;
+
+    @Option(names = "--versions", description = "The files are an existing history.")
+    private boolean versions;
+
+    @Option(names = "--from-column", paramLabel = "NAME", description = "With --versions: where a version's start is.")
+    private @Nullable String fromColumn;
+
+    @Option(names = "--to-column", paramLabel = "NAME", description = "With --versions: where a version's end is.")
+    private @Nullable String toColumn;
+
+    @Option(
+            names = "--on-bad-record",
+            paramLabel = "fail|reject",
+            description = "reject keeps bad records aside, and loads the rest.")
+    private RecordDecoder.OnBadRecord onBadRecord = RecordDecoder.OnBadRecord.FAIL;
+
+    @Mixin
+    private DryRun dryRun;
+
+    @Mixin
+    private Writing writing;
+
+    @Override
+    void run(Pipeline pipeline) {
+        TableSpec table = pipeline.single();
+        checkOptions(table);
+        List<SourceFile> files = arguments.stream()
+                .flatMap(name -> SourceFile.list(name, cli.locate(name)).stream())
+                .toList();
+        LoadFiles.Request request =
+                new LoadFiles.Request(batches(table, files), onBadRecord, allowShrink, writing.courtesy());
+        dryRun.around(cli, pipeline, new LoadFiles(cli.engine(pipeline), pipeline, cli.console(), request)::run);
+    }
+
+    private void checkOptions(TableSpec table) {
+        boolean extracts = extract != null || extractPerFile;
+        if (Stream.of(extract != null, extractPerFile, versions)
+                        .filter(given -> given)
+                        .count()
+                > 1) {
+            throw new Misuse("Give one of --extract, --extract-per-file and --versions.");
+        } else if (allowShrink && !extracts) {
+            throw new Misuse("--allow-shrink goes with --extract TIME or --extract-per-file.");
+        } else if ((fromColumn != null || toColumn != null) && !versions) {
+            throw new Misuse("--from-column and --to-column go with --versions.");
+        } else if (extracts && onBadRecord == RecordDecoder.OnBadRecord.REJECT) {
+            throw new Misuse(
+                    "An extract cannot reject records, since a row left out would read as a delete. Mend the file.");
+        } else if (extracts && table.reading().until() != null) {
+            throw new Misuse(
+                    table.name() + " has 'until', which does not go with extracts. Load the files as changes.");
+        }
+    }
+
+    private List<LoadFiles.Batch> batches(TableSpec table, List<SourceFile> files) {
+        if (extract != null) {
+            return List.of(new LoadFiles.Batch(extractAt(table, table.time("--extract", extract)), files));
+        } else if (extractPerFile) {
+            Map<Long, LoadFiles.Batch> byTime = new TreeMap<>();
+            for (SourceFile file : files) {
+                long time = Micros.of(
+                        file.date().atStartOfDay(table.reading().times().zone()).toInstant());
+                LoadFiles.Batch other = byTime.put(time, new LoadFiles.Batch(extractAt(table, time), List.of(file)));
+                if (other != null) {
+                    throw new Misuse(other.files().get(0).name() + " and " + file.name() + " have the same date. Load"
+                            + " them with --extract " + file.date() + " if they are parts of one extract.");
+                }
+            }
+            return List.copyOf(byTime.values());
+        } else if (versions) {
+            Validity names = requireNonNullElse(
+                    table.definition().validity(), new Validity("valid_from", "valid_to", null, null, 0));
+            Content content = new Content.Versions(
+                    requireNonNullElse(fromColumn, names.from()), requireNonNullElse(toColumn, names.to()));
+            return List.of(new LoadFiles.Batch(content, files));
+        }
+        checkReadsChanges(table, files);
+        return List.of(new LoadFiles.Batch(new Content.Changes(), files));
+    }
+
+    private static void checkReadsChanges(TableSpec table, List<SourceFile> files) {
+        Reading reading = table.reading();
+        boolean events = reading.format().isDebezium()
+                && files.stream().allMatch(file -> file.format() == SourceFile.Format.JSON_LINES);
+        if (Reading.KAFKA_TIMESTAMP.equals(reading.time()) || (reading.time() == null && !events)) {
+            throw new Misuse("Changes in files need 'time' to name a field of theirs, and " + table.name()
+                    + " has none. Set it, or add --extract TIME if this is a full extract.");
+        }
+    }
+
+    private static Content extractAt(TableSpec table, long time) {
+        try {
+            table.reading().checkTime(time, Micros.now());
+            return new Content.Extract(time);
+        } catch (BadRecord e) {
+            throw new Misuse("The extract cannot be loaded: " + e.reason());
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package io.annals.job.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.annals.job.flow.EmbeddedEngine;
+import java.io.FileOutputStream;
+import java.io.PrintWriter;
+import java.lang.invoke.MethodHandleProxies;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a command in this process, with Flink embedded. */
+public final class Main {
+    private static final int INTERRUPTED = 130;
+    private static final AtomicBoolean STOP_WANTED = new AtomicBoolean();
+    private static volatile boolean stoppable;
+
+    private Main() {}
+
+    public static void main(String[] args) throws ReflectiveOperationException {
+        Logs.off();
+        onSignal("INT");
+        onSignal("TERM");
+        AtomicReference<@Nullable EmbeddedEngine> engine = new AtomicReference<>();
+        Host host = new Host(
+                new PrintWriter(new FileOutputStream(java.io.FileDescriptor.out), false, UTF_8),
+                new PrintWriter(System.err, true, UTF_8),
+                Boolean.getBoolean("annals.terminal"),
+                Path.of("").toAbsolutePath(),
+                System.getenv(),
+                pipeline -> requireNonNull(engine.updateAndGet(
+                        started -> started == null ? new EmbeddedEngine(pipeline.flink()) : started)),
+                Logs::toFile,
+                () -> {
+                    stoppable = true;
+                    return STOP_WANTED.get();
+                });
+        int status = Cli.execute(host, args);
+        EmbeddedEngine started = engine.get();
+        if (started != null) {
+            started.close();
+        }
+        System.exit(status);
+    }
+
+    /**
+     * A shutdown hook will not do: Flink's own hooks would pull its folders from under the last checkpoint. The
+     * JDK's class for signals is open to all, but naming it in source draws a warning that cannot be switched off.
+     */
+    private static void onSignal(String name) throws ReflectiveOperationException {
+        Class<?> signal = Class.forName("sun.misc.Signal");
+        Class<?> handler = Class.forName("sun.misc.SignalHandler");
+        Object ours = MethodHandleProxies.asInterfaceInstance(
+                handler,
+                MethodHandles.lookup()
+                        .findStatic(Main.class, "signalled", MethodType.methodType(void.class, Object.class)));
+        signal.getMethod("handle", signal, handler)
+                .invoke(null, signal.getConstructor(String.class).newInstance(name), ours);
+    }
+
+    /** A job that is being watched stops cleanly. Anything else is safe to cut short, and so is that, the second time. */
+    static void signalled(Object signal) {
+        if (!stoppable || STOP_WANTED.getAndSet(true)) {
+            System.exit(INTERRUPTED);
+        }
+    }
+}

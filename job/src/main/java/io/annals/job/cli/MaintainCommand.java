@@ -1,0 +1,22 @@
+package io.annals.job.cli;
+
+import io.annals.connectors.iceberg.Maintenance;
+import io.annals.job.pipeline.Pipeline;
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "maintain",
+        description = "Compacts files and expires old snapshots. A running job does this by itself.",
+        footer = "  annals maintain pipeline.yaml")
+final class MaintainCommand extends PipelineCommand {
+    @Override
+    void run(Pipeline pipeline) {
+        eachExisting(pipeline, tables -> {
+            Maintenance.Report report = Maintenance.run(tables);
+            cli.console()
+                    .say(tables.name() + ": " + report.filesRewritten() + " files compacted, "
+                            + report.deleteFilesDropped() + " dead delete files dropped, " + report.snapshotsExpired()
+                            + " snapshots expired.");
+        });
+    }
+}

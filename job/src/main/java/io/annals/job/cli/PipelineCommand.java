@@ -1,0 +1,60 @@
+package io.annals.job.cli;
+
+import io.annals.connectors.iceberg.Tables;
+import io.annals.job.flow.Courtesy;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.TableSpec;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+/** A command that works on a pipeline file. */
+abstract class PipelineCommand implements Runnable {
+    @ParentCommand
+    Cli cli;
+
+    @Parameters(index = "0", paramLabel = "PIPELINE", description = "The pipeline file.")
+    private String file;
+
+    @Option(names = "--table", paramLabel = "NAME", description = "Picks a table, where the file has several.")
+    private List<String> tables = new ArrayList<>();
+
+    /** The option of every command that writes. */
+    static final class Writing {
+        @Option(names = "--take-over", description = "Replaces a writer that is still running.")
+        private boolean takeOver;
+
+        Courtesy courtesy() {
+            return takeOver ? Courtesy.TAKE_OVER : Courtesy.YIELD;
+        }
+    }
+
+    @Override
+    public final void run() {
+        try {
+            run(cli.read(file).select(tables));
+        } finally {
+            cli.console().clear();
+        }
+    }
+
+    abstract void run(Pipeline pipeline);
+
+    /** Does something with each table that exists, and refuses if none does. */
+    void eachExisting(Pipeline pipeline, Consumer<Tables> action) {
+        for (TableSpec table : pipeline.tables()) {
+            try (Tables found = pipeline.tables().size() == 1
+                    ? Tables.open(pipeline.catalog(), table.definition())
+                    : Tables.find(pipeline.catalog(), table.definition())) {
+                if (found == null) {
+                    cli.console().say(table.name() + " does not exist yet.");
+                } else {
+                    action.accept(found);
+                }
+            }
+        }
+    }
+}

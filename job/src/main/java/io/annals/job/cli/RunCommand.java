@@ -1,0 +1,29 @@
+package io.annals.job.cli;
+
+import io.annals.job.flow.Run;
+import io.annals.job.pipeline.Pipeline;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "run",
+        description = "Keeps the history from Kafka, and goes on where the table left off. Ctrl-C stops it cleanly.",
+        footer = "  annals run pipeline.yaml --until-caught-up")
+final class RunCommand extends PipelineCommand {
+    @Option(names = "--until-caught-up", description = "Stops at the offsets found at the start.")
+    private boolean untilCaughtUp;
+
+    @Option(names = "--from", paramLabel = "earliest|TIME", description = "Reads from there, again if need be.")
+    private @Nullable String from;
+
+    @Mixin
+    private Writing writing;
+
+    @Override
+    void run(Pipeline pipeline) {
+        new Run(cli.engine(pipeline), pipeline, cli.console(), new Run.Request(untilCaughtUp, from, writing.courtesy()))
+                .run();
+    }
+}

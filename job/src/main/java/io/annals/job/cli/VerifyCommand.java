@@ -1,0 +1,45 @@
+package io.annals.job.cli;
+
+import io.annals.connectors.Refusal;
+import io.annals.job.flow.Engine;
+import io.annals.job.pipeline.FlinkSettings;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.verify.Verify;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "verify",
+        description = "Recomputes the history from the journal in SQL, and prints the keys that differ.",
+        footer = "  annals verify pipeline.yaml")
+final class VerifyCommand extends PipelineCommand {
+    @Override
+    void run(Pipeline pipeline) {
+        Engine engine = cli.engine(pipeline);
+        List<String> failures = new ArrayList<>();
+        eachExisting(pipeline, tables -> {
+            AtomicLong keys = new AtomicLong();
+            Verify.differences(
+                    engine.environment(FlinkSettings.batch(engine.configuration(), pipeline)), tables, key -> {
+                        keys.incrementAndGet();
+                        cli.host()
+                                .out()
+                                .println(SafeText.line(
+                                        tables.name() + " " + tables.layout().describe(key)));
+                    });
+            if (keys.get() == 0) {
+                cli.console().say(tables.name() + " agrees with its journal.");
+            } else {
+                failures.add(
+                        tables.name() + " differs from its journal for " + keys + (keys.get() == 1 ? " key" : " keys")
+                                + (tables.isRetracked() ? ", under the pipeline file's new tracking" : "")
+                                + ". 'annals rebuild' repairs it.");
+            }
+        });
+        if (!failures.isEmpty()) {
+            throw new Refusal(String.join("\n", failures));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** The command line. */
+@NullMarked
+package io.annals.job.cli;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,47 @@
+package io.annals.job.flow;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.Unreachable;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.flink.util.SerializedThrowable;
+import org.jspecify.annotations.Nullable;
+
+/** Finds what a user should be told in the layers of exceptions that a failed job leaves. */
+public final class Failures {
+    private static final Pattern OWN =
+            Pattern.compile("(?s)io\\.annals\\.connectors\\.(Refusal|Misuse|Unreachable): (.*?)(\\R\\s+at |\\z)");
+
+    private Failures() {}
+
+    /** The error meant for users inside a failure, or null if there is none. */
+    public static @Nullable RuntimeException explain(Throwable failure) {
+        for (Throwable cause : org.apache.commons.lang3.exception.ExceptionUtils.getThrowableList(failure)) {
+            if (cause instanceof Refusal || cause instanceof Unreachable) {
+                return (RuntimeException) cause;
+            }
+        }
+        // From a cluster, an error may come back as the text of its stack trace.
+        String text = org.apache.commons.lang3.exception.ExceptionUtils.getThrowableList(failure).stream()
+                .map(cause -> cause instanceof SerializedThrowable remote
+                        ? remote.getFullStringifiedStackTrace()
+                        : cause.toString())
+                .collect(joining("\n\tat "));
+        Matcher own = OWN.matcher(text);
+        if (own.find()) {
+            return own.group(1).equals("Misuse") ? new Misuse(own.group(2)) : new Refusal(own.group(2));
+        }
+        return text.contains("OffsetOutOfRangeException")
+                ? new Refusal("Kafka no longer has the offset at which reading should go on, so records may be lost."
+                        + " Say where to start with --from earliest or --from TIME.")
+                : null;
+    }
+
+    static RuntimeException unchecked(Throwable failure) {
+        return requireNonNullElse(explain(failure), new IllegalStateException("The Flink job failed", failure));
+    }
+}

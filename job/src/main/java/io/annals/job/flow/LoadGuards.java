@@ -1,0 +1,91 @@
+package io.annals.job.flow;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.Refusal;
+import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.formats.Reading;
+import io.annals.connectors.rows.Display;
+import io.annals.connectors.rows.Validity;
+import io.annals.job.pipeline.TableSpec;
+import io.annals.job.replay.Finding;
+import io.annals.job.replay.Ledger;
+import io.annals.job.replay.Load;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** The checks that need all of a load's files to have been read. They run before anything is committed. */
+record LoadGuards(TableSpec table, Ledger before, ReplayJob.Result result, Listener listener) {
+    void check(List<Load> loads, boolean allowShrink) {
+        Load previous = null;
+        for (Load load : loads) {
+            checkColumns(load);
+            if (load.isExtract() && !allowShrink) {
+                checkSize(load, previous);
+            }
+            previous = load;
+        }
+        Set<String> undeclared = new TreeSet<>();
+        result.files.forEach(file -> undeclared.addAll(file.summary().undeclared()));
+        Validity validity = table.definition().validity();
+        undeclared.removeAll(validity == null ? List.of() : validity.names());
+        if (!undeclared.isEmpty()) {
+            listener.say(leftOut(undeclared));
+        }
+    }
+
+    static String leftOut(Collection<String> fields) {
+        return "Warning: these fields are not in 'columns', and are left out: " + String.join(", ", fields) + ".";
+    }
+
+    private void checkColumns(Load load) {
+        Set<String> missing = new LinkedHashSet<>();
+        List<FileDecoder.Summary> files = result.files.stream()
+                .filter(file -> file.load() == load.number() && file.summary().records() > 0)
+                .map(Finding.Read::summary)
+                .toList();
+        for (Reading.Column column : table.reading().columns()) {
+            // A header speaks for its file. JSON writers often leave nulls out, so there any record will do.
+            boolean lacking = files.stream()
+                            .anyMatch(
+                                    file -> file.hasHeader() && !file.present().contains(column.name()))
+                    || (!files.isEmpty()
+                            && files.stream().noneMatch(file -> file.present().contains(column.name())));
+            if (lacking) {
+                missing.add(column.name());
+            }
+        }
+        String problem = LoadFiles.names(load.details().files()) + " has no field for " + String.join(", ", missing);
+        if (!missing.isEmpty() && load.isExtract()) {
+            throw new Refusal(
+                    problem + ", which would read as null for every key. Add it to the extract, name its field"
+                            + " with 'from', or remove it from 'columns'. Nothing was loaded.");
+        } else if (!missing.isEmpty() && table.reading().partial() == Reading.Partial.OFF) {
+            listener.say("Warning: " + problem + ", which is null in all its rows.");
+        }
+    }
+
+    /** Among extracts that are loaded together, the one before counts, unless a stored one lies between them. */
+    private void checkSize(Load extract, @Nullable Load previous) {
+        boolean follows = previous != null
+                && before.extracts().stream()
+                        .noneMatch(other -> other.time() > previous.time() && other.time() <= extract.time());
+        long valid = follows ? result.tally.listed(requireNonNull(previous)) : result.tally.valid(extract);
+        long keys = result.tally.listed(extract);
+        if (keys == 0 || 2 * keys < valid) {
+            throw new Refusal(String.format(
+                    Locale.ROOT,
+                    "%s has %,d keys, and %,d were valid at %s. An extract ends every key that it lacks. If that is meant,"
+                            + " add --allow-shrink. Nothing was loaded.",
+                    LoadFiles.names(extract.details().files()),
+                    keys,
+                    valid,
+                    Display.time(extract.time())));
+        }
+    }
+}

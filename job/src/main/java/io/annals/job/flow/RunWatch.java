@@ -1,0 +1,144 @@
+package io.annals.job.flow;
+
+import io.annals.connectors.Measure;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.kafka.TopicSource;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.core.execution.SavepointFormatType;
+
+/** Stays with an embedded job: shows its status, and stops it with a savepoint when it has caught up or is told to. */
+final class RunWatch {
+    private static final long POLL_MILLIS = 50;
+    private static final long STATUS_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final int STOP_ATTEMPTS = 20;
+
+    private final JobClient job;
+    private final JobID id;
+    private final Listener listener;
+    private final int readers;
+    private final Set<String> warned = new HashSet<>();
+    private long shownAt = System.nanoTime();
+    private long shownChanges;
+    private long restarts;
+
+    RunWatch(JobClient job, Listener listener, int readers) {
+        this.job = job;
+        this.id = job.getJobID();
+        this.listener = listener;
+        this.readers = readers;
+    }
+
+    void untilStopped(LocalState local) throws ExecutionException, InterruptedException {
+        CompletableFuture<?> ended = job.getJobExecutionResult();
+        CompletableFuture<String> stopping = null;
+        int attempts = 0;
+        try {
+            while (!awaitBriefly(ended)) {
+                if (stopping != null && stopping.isCompletedExceptionally()) {
+                    if (attempts == STOP_ATTEMPTS) {
+                        stopping.get();
+                    }
+                    awaitBriefly(new CompletableFuture<>());
+                    stopping = null;
+                }
+                if (stopping == null && (listener.wantsStop() || isCaughtUp()) && isRunning()) {
+                    attempts++;
+                    stopping = job.stopWithSavepoint(false, local.uri("stopped"), SavepointFormatType.NATIVE);
+                }
+                if (System.nanoTime() - shownAt > STATUS_NANOS) {
+                    show();
+                }
+            }
+            if (!listener.wantsStop() && !isCaughtUp()) {
+                throw new Refusal(
+                        "The job ended before it had caught up. Run the command again; it goes on from there.");
+            }
+            local.keepOnlyStopped();
+            warn();
+            listener.say((listener.wantsStop() ? "Stopped" : "Caught up") + ", with everything committed: " + totals()
+                    + ".");
+        } finally {
+            if (!ended.isDone()) {
+                job.cancel()
+                        .thenCompose(any -> ended)
+                        .exceptionally(cancelled -> null)
+                        .join();
+            }
+            LiveMetrics.forget(id);
+        }
+    }
+
+    private static boolean awaitBriefly(CompletableFuture<?> future) throws ExecutionException, InterruptedException {
+        try {
+            future.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
+            return true;
+        } catch (TimeoutException e) {
+            return false;
+        }
+    }
+
+    private boolean isCaughtUp() {
+        return Collections.frequency(LiveMetrics.values(id, TopicSource.CAUGHT_UP), true) == readers;
+    }
+
+    private boolean isRunning() throws ExecutionException, InterruptedException {
+        return job.getJobStatus().get() == JobStatus.RUNNING;
+    }
+
+    private void show() {
+        warn();
+        long now = System.nanoTime();
+        long changes = sum(Measure.CHANGES);
+        long rate = Math.max(0, changes - shownChanges) * STATUS_NANOS / (now - shownAt);
+        long since = LiveMetrics.values(id, Measure.SECONDS_SINCE_COMMIT.label()).stream()
+                .mapToLong(Long.class::cast)
+                .min()
+                .orElse(0);
+        String commit = sum(Measure.COMMITS) == 0 ? "no commit yet" : "commit " + since + " s ago";
+        listener.progress(String.format(
+                Locale.ROOT, "%,d/s, lag %,d | %s | %s", rate, LiveMetrics.sum(id, LiveMetrics.LAG), totals(), commit));
+        shownAt = now;
+        shownChanges = changes;
+    }
+
+    private String totals() {
+        return String.format(
+                Locale.ROOT,
+                "%,d changes, %,d opened, %,d closed, %,d duplicates, %,d late, %,d rejects",
+                sum(Measure.CHANGES),
+                sum(Measure.OPENED),
+                sum(Measure.CLOSED),
+                sum(Measure.DUPLICATES),
+                sum(Measure.LATE),
+                sum(Measure.REJECTS));
+    }
+
+    private void warn() {
+        List<String> fields = LiveMetrics.values(id, Measure.UNDECLARED.label()).stream()
+                .flatMap(lines -> lines.toString().lines())
+                .filter(warned::add)
+                .toList();
+        if (!fields.isEmpty()) {
+            listener.say(LoadGuards.leftOut(fields));
+        }
+        if (LiveMetrics.sum(id, LiveMetrics.RESTARTS) > restarts) {
+            restarts = LiveMetrics.sum(id, LiveMetrics.RESTARTS);
+            listener.say("The job failed, and starts again from its last checkpoint. The log says why.");
+        }
+    }
+
+    private long sum(Measure measure) {
+        return LiveMetrics.sum(id, measure.label());
+    }
+}

@@ -1,0 +1,118 @@
+package io.annals.job.flow;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.iceberg.CommitSink;
+import io.annals.connectors.iceberg.Lineage;
+import io.annals.job.operator.KeySerializer;
+import io.annals.job.operator.StatePiece;
+import io.annals.job.pipeline.FlinkSettings;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.flink.core.io.SimpleVersionedSerialization;
+import org.apache.flink.core.memory.DataInputViewStreamWrapper;
+import org.apache.flink.runtime.checkpoint.OperatorState;
+import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
+import org.apache.flink.runtime.state.FunctionInitializationContext;
+import org.apache.flink.runtime.state.FunctionSnapshotContext;
+import org.apache.flink.runtime.state.OperatorStateHandle;
+import org.apache.flink.state.api.OperatorIdentifier;
+import org.apache.flink.state.api.OperatorTransformation;
+import org.apache.flink.state.api.SavepointWriter;
+import org.apache.flink.state.api.functions.StateBootstrapFunction;
+import org.apache.flink.state.api.runtime.SavepointLoader;
+import org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackend;
+import org.apache.flink.state.rocksdb.RocksDBOptions;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a savepoint from replayed state, and reads what a savepoint or checkpoint knows of its tables. */
+final class Savepoints {
+    private Savepoints() {}
+
+    static SavepointWriter writer(StreamExecutionEnvironment environment) {
+        // The job's sorting has the managed memory.
+        Configuration unmanaged = new Configuration().set(RocksDBOptions.USE_MANAGED_MEMORY, false);
+        return SavepointWriter.newSavepoint(
+                environment,
+                new EmbeddedRocksDBStateBackend().configure(unmanaged, Savepoints.class.getClassLoader()),
+                FlinkSettings.MAX_PARALLELISM);
+    }
+
+    static void add(SavepointWriter writer, String table, DataStream<StatePiece> state, Lineage lineage) {
+        byte[] bytes;
+        try {
+            bytes = SimpleVersionedSerialization.writeVersionAndSerialize(CommitSink.LINEAGE, lineage);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        DataStream<byte[]> one = state.getExecutionEnvironment().fromData(List.of(bytes));
+        writer.withOperator(
+                        OperatorIdentifier.forUid(Uids.timeline(table)),
+                        OperatorTransformation.bootstrapWith(state)
+                                .keyBy(StatePiece::key, KeySerializer.TYPE)
+                                .transform(new StatePiece.Bootstrap()))
+                .withOperator(
+                        OperatorIdentifier.forUid(Uids.commit(table)),
+                        OperatorTransformation.bootstrapWith(one).transform(new WriterState()));
+    }
+
+    /** A table's lineage in a savepoint, or null if the savepoint has no state for the table. */
+    static @Nullable Lineage lineage(String savepoint, String table) throws IOException {
+        for (OperatorState operator :
+                SavepointLoader.loadSavepointMetadata(savepoint).getOperatorStates()) {
+            if (operator.getOperatorID()
+                    .equals(OperatorIdentifier.forUid(Uids.commit(table)).getOperatorId())) {
+                for (OperatorSubtaskState subtask : operator.getStates()) {
+                    for (OperatorStateHandle handle : subtask.getManagedOperatorState()) {
+                        Lineage found = read(handle);
+                        if (found != null) {
+                            return found;
+                        }
+                    }
+                }
+            }
+        }
+        return null;
+    }
+
+    private static @Nullable Lineage read(OperatorStateHandle handle) throws IOException {
+        OperatorStateHandle.StateMetaInfo state =
+                handle.getStateNameToPartitionOffsets().get(CommitSink.STATE_NAME);
+        if (state == null || state.getOffsets().length == 0) {
+            return null;
+        }
+        try (FSDataInputStream in = handle.openInputStream()) {
+            in.seek(state.getOffsets()[0]);
+            byte[] bytes = BytePrimitiveArraySerializer.INSTANCE.deserialize(new DataInputViewStreamWrapper(in));
+            return SimpleVersionedSerialization.readVersionAndDeSerialize(CommitSink.LINEAGE, bytes);
+        }
+    }
+
+    /** Stores bytes as Flink stores a sink writer's state. */
+    private static final class WriterState extends StateBootstrapFunction<byte[]> {
+        private transient @Nullable ListState<byte[]> state;
+
+        @Override
+        public void initializeState(FunctionInitializationContext context) throws Exception {
+            state = context.getOperatorStateStore()
+                    .getListState(
+                            new ListStateDescriptor<>(CommitSink.STATE_NAME, BytePrimitiveArraySerializer.INSTANCE));
+        }
+
+        @Override
+        public void processElement(byte[] bytes, Context context) throws Exception {
+            requireNonNull(state).add(bytes);
+        }
+
+        @Override
+        public void snapshotState(FunctionSnapshotContext context) {}
+    }
+}

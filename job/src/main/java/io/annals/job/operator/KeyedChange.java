@@ -1,0 +1,74 @@
+package io.annals.job.operator;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.Key;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Wire;
+import io.annals.connectors.rows.WireType;
+import io.annals.job.timeline.Change;
+import io.annals.job.timeline.Version;
+import java.io.DataInput;
+import java.io.DataOutput;
+import java.io.IOException;
+
+/** A change on its way to its key's timeline. */
+public record KeyedChange(Key key, long time, Change change) {
+    public static final WireType<KeyedChange> TYPE =
+            new WireType<>(KeyedChange.class, KeyedChange::write, KeyedChange::read);
+
+    /** The change that an entry makes. Its kind must be one that {@link Entry.Kind#isChange is a change}. */
+    public static KeyedChange of(Entry entry, Layout layout) {
+        byte[] row = requireNonNull(entry.row());
+        Change.Kind kind = switch (entry.kind()) {
+            case VERSION_END -> Change.Kind.VERSION_END;
+            case SNAPSHOT_READ -> Change.Kind.READ;
+            default -> Change.Kind.PLAIN;
+        };
+        // An imported version's end is an entry of its own, which a retraction can take back.
+        long until = entry.kind() == Entry.Kind.VERSION ? Version.OPEN : entry.until();
+        Change change = new Change(
+                kind,
+                until,
+                entry.sequence(),
+                entry.origin().rank(),
+                entry.kind().isGone() ? null : row);
+        return new KeyedChange(layout.keyOf(row), entry.time(), change);
+    }
+
+    /** Roughly the heap that it takes. */
+    long bytes() {
+        byte[] row = change.row();
+        return 200L + key.bytes().length + change.sequence().length + (row == null ? 0 : row.length);
+    }
+
+    public void write(DataOutput out) throws IOException {
+        boolean ends = change.until() != Version.OPEN;
+        Wire.writeBytes(out, key.bytes());
+        out.writeLong(time);
+        out.writeByte(change.kind().code() * 2 + (ends ? 1 : 0));
+        if (ends) {
+            out.writeLong(change.until());
+        }
+        Wire.writeBytes(out, change.sequence());
+        Wire.writeBytes(out, change.origin());
+        Wire.writeBytes(out, change.row());
+    }
+
+    public static KeyedChange read(DataInput in) throws IOException {
+        Key key = new Key(Wire.readBytes(in));
+        long time = in.readLong();
+        int flags = in.readByte();
+        long until = flags % 2 == 1 ? in.readLong() : Version.OPEN;
+        return new KeyedChange(
+                key,
+                time,
+                new Change(
+                        Change.Kind.ofCode(flags / 2),
+                        until,
+                        Wire.readBytes(in),
+                        Wire.readBytes(in),
+                        Wire.readBytesOrNull(in)));
+    }
+}

@@ -1,0 +1,93 @@
+package io.annals.job.pipeline;
+
+import io.annals.connectors.Misuse;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.java.typeutils.runtime.kryo.JavaSerializer;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.configuration.PipelineOptions;
+import org.apache.flink.configuration.RestartStrategyOptions;
+import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.runtime.state.StateObject;
+
+/** The Flink configuration that Annals needs, and the one that it prefers. */
+public final class FlinkSettings {
+    /** The number of key groups. It is part of every savepoint, so it can never change. */
+    public static final int MAX_PARALLELISM = 360;
+
+    /** The journal and the state must hold the same records at each checkpoint. */
+    static final Map<String, String> FIXED = Map.of(
+            "execution.checkpointing.mode", "EXACTLY_ONCE",
+            "execution.checkpointing.unaligned.enabled", "false",
+            "execution.checkpointing.unaligned", "false",
+            "execution.checkpointing.checkpoints-after-tasks-finish", "true",
+            "pipeline.max-parallelism", Integer.toString(MAX_PARALLELISM));
+
+    private static final Map<String, String> STREAMING = Map.of(
+            "execution.checkpointing.interval", "10 s",
+            "execution.checkpointing.incremental", "true",
+            "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION",
+            "execution.state-recovery.ignore-unclaimed-state", "true",
+            "state.backend.type", "rocksdb",
+            "state.backend.rocksdb.use-bloom-filter", "true");
+
+    private FlinkSettings() {}
+
+    /** For a job that reads Kafka: the defaults, under the cluster's configuration, under the pipeline file's. */
+    public static Configuration streaming(Configuration cluster, Pipeline pipeline) {
+        Configuration all = Configuration.fromMap(STREAMING);
+        all.addAll(cluster);
+        all.addAll(common(pipeline));
+        // A cluster's command line sets this one whether or not it was asked to.
+        all.set(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE, true);
+        all.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.STREAMING);
+        all.set(PipelineOptions.GENERIC_TYPES, false);
+        check(all);
+        return all;
+    }
+
+    /** For a job whose results its caller commits, and which is simply run again if it fails. */
+    public static Configuration batch(Configuration cluster, Pipeline pipeline) {
+        Configuration all = new Configuration(cluster);
+        all.addAll(common(pipeline));
+        all.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
+        all.set(RestartStrategyOptions.RESTART_STRATEGY, "none");
+        all.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
+        all.setString("execution.batch.adaptive.auto-parallelism.enabled", "false");
+        // The State Processor API passes Flink's own state handles between tasks, and Kryo cannot construct them.
+        all.set(
+                PipelineOptions.SERIALIZATION_CONFIG,
+                List.of(StateObject.class.getName() + ": {type: kryo, kryo-type: default, class: "
+                        + JavaSerializer.class.getName() + "}"));
+        all.setString("collect-sink.batch-size.max", "8 mb");
+        return all;
+    }
+
+    /** Refuses the cluster's settings where a pipeline file's would have been refused. */
+    public static void check(Configuration configuration) {
+        Map<String, String> given = configuration.toMap();
+        FIXED.forEach((key, must) -> {
+            if (!given.getOrDefault(key, must).equalsIgnoreCase(must)) {
+                throw new Misuse("Flink's configuration has " + key + " = " + given.get(key) + ", but Annals needs "
+                        + must + ". Set that under 'flink' in the pipeline file.");
+            }
+        });
+        if (!configuration
+                .getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
+                .filter(every -> every.toMillis() > 0)
+                .isPresent()) {
+            throw new Misuse(
+                    "Annals commits at checkpoints. Set execution.checkpointing.interval, to 10 s for example.");
+        }
+    }
+
+    private static Configuration common(Pipeline pipeline) {
+        Configuration own = Configuration.fromMap(pipeline.flink());
+        own.set(PipelineOptions.OBJECT_REUSE, true);
+        own.set(PipelineOptions.MAX_PARALLELISM, MAX_PARALLELISM);
+        return own;
+    }
+}

@@ -1,0 +1,162 @@
+package io.annals.job.pipeline;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.Refusal;
+import io.annals.connectors.Secrets;
+import io.annals.connectors.formats.SchemaRegistry;
+import io.annals.connectors.iceberg.CatalogSettings;
+import io.annals.connectors.iceberg.TableDefinition;
+import io.annals.connectors.kafka.KafkaSettings;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.lowlevel.Compose;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.schema.CoreSchema;
+
+/** Reads a pipeline file. */
+public final class PipelineFile {
+    public static final List<String> SETTINGS =
+            List.of("catalog", "kafka", "schema-registry", "flink", "defaults", "tables");
+    public static final List<String> REGISTRY_SETTINGS = List.of("url", "basic.auth.user.info", "retry-for");
+
+    private static final int MOST_BYTES = 3 << 20;
+
+    private PipelineFile() {}
+
+    /** Throws {@link Misuse} with every mistake that the file has. {@code name} is how messages call it. */
+    public static Pipeline read(Path file, String name, Map<String, String> environment) {
+        try (InputStream in = Files.newInputStream(file)) {
+            byte[] bytes = in.readNBytes(MOST_BYTES + 1);
+            if (bytes.length > MOST_BYTES) {
+                throw new Misuse(name + " is larger than 3 MiB. Is it the pipeline file? That comes first.");
+            }
+            return read(compose(bytes, name), file.toAbsolutePath().normalize(), name, 1, environment);
+        } catch (NoSuchFileException e) {
+            throw new Misuse(name + " does not exist. 'annals init' writes a pipeline file.");
+        } catch (IOException e) {
+            throw new Misuse(name + " cannot be read: " + e.getMessage());
+        }
+    }
+
+    /** Reads a pipeline that was not written as a file, and so has no lines to name. */
+    static Pipeline read(@Nullable Node root, Path file, String name, int firstLine, Map<String, String> environment) {
+        Problems problems = new Problems(name);
+        Function<String, Setting> top =
+                new Setting(name, firstLine, root, problems, environment).section("a pipeline", SETTINGS);
+        Map<String, String> catalog = top.apply("catalog").values(",");
+        Map<String, String> kafka = top.apply("kafka").values(",");
+        Map<String, String> flink = top.apply("flink").values(";");
+        Setting registrySetting = top.apply("schema-registry");
+        Secrets secrets = Secrets.NONE.and(catalog).and(kafka).and(flink).and(registrySetting.values(","));
+        checkFixed(top.apply("kafka"), KafkaSettings.FIXED);
+        checkFixed(top.apply("flink"), FlinkSettings.FIXED);
+        SchemaRegistry registry = registry(registrySetting);
+        List<TableSpec> tables = tables(top, kafka.containsKey("bootstrap.servers"));
+        problems.throwIfAny(secrets);
+        return new Pipeline(
+                file,
+                catalog.isEmpty()
+                        ? CatalogSettings.embedded(file.resolveSibling("warehouse"))
+                        : new CatalogSettings(catalog),
+                new KafkaSettings(kafka),
+                registry,
+                flink,
+                tables,
+                secrets);
+    }
+
+    static @Nullable Node compose(byte[] bytes, String name) {
+        try {
+            return new Compose(
+                            LoadSettings.builder().setSchema(new CoreSchema()).build())
+                    .composeInputStream(new ByteArrayInputStream(bytes))
+                    .orElse(null);
+        } catch (MarkedYamlEngineException e) {
+            // The exception's own message quotes the line, which may hold a password.
+            String place =
+                    e.getProblemMark().map(mark -> ":" + (mark.getLine() + 1)).orElse("");
+            throw new Misuse(
+                    name + place + ": this is not valid YAML: " + e.getProblem().replaceAll("(alias|handle) .*", "$1")
+                            + ". Indent with spaces, and put values that have special characters in quotes.");
+        } catch (YamlEngineException e) {
+            throw new Misuse(name + " is not YAML in UTF-8: " + Refusal.reason(e) + ". Save it as UTF-8.");
+        } catch (StackOverflowError e) {
+            throw new Misuse(name + " is nested too deeply to be a pipeline file.");
+        }
+    }
+
+    private static List<TableSpec> tables(Function<String, Setting> top, boolean hasBroker) {
+        Function<String, Setting> defaults = top.apply("defaults").section("a table", TableParser.SETTINGS);
+        List<Setting> entries = top.apply("tables").entries();
+        if (entries.isEmpty()) {
+            top.apply("tables").problem("there is no table. Add one under 'tables', with 'columns' and 'key'.");
+        }
+        List<TableSpec> tables = new ArrayList<>();
+        Set<String> names = new HashSet<>();
+        for (Setting entry : entries) {
+            Function<String, Setting> own = entry.section("a table", TableParser.SETTINGS);
+            Function<String, Setting> settings = key -> own.apply(key).or(defaults.apply(key));
+            TableSpec table = new TableParser(entry, settings).parse();
+            String folded = entry.name().toLowerCase(Locale.ROOT);
+            if (!names.add(folded) || !names.add(folded + TableDefinition.JOURNAL_SUFFIX)) {
+                entry.problem(entry.name() + " clashes with another table here, or with its journal. Rename one.");
+            }
+            if (!table.topics().isEmpty() && !hasBroker) {
+                settings.apply("topic").problem("a topic needs 'bootstrap.servers' under 'kafka'.");
+            }
+            if (!table.topics().isEmpty()
+                    && table.reading().format().isAvro()
+                    && !top.apply("schema-registry").isSet()) {
+                settings.apply("format").problem("Avro needs a 'url' under 'schema-registry'.");
+            }
+            tables.add(table);
+        }
+        return tables;
+    }
+
+    private static @Nullable SchemaRegistry registry(Setting setting) {
+        if (!setting.isSet()) {
+            return null;
+        }
+        Function<String, Setting> settings = setting.section("schema-registry", REGISTRY_SETTINGS);
+        String url = settings.apply("url").text("");
+        if (!url.matches("https?://[\\w.:\\[\\]-]+(/[\\w./%~-]*)?")) {
+            settings.apply("url")
+                    .problem("schema-registry needs a 'url' such as http://localhost:8081. A user and"
+                            + " password go into 'basic.auth.user.info'.");
+        }
+        Duration patience = settings.apply("retry-for").parse(TableParser::duration, TableParser.A_DURATION);
+        return new SchemaRegistry(
+                url,
+                settings.apply("basic.auth.user.info").text(),
+                requireNonNullElse(patience, Duration.ofMinutes(1)));
+    }
+
+    private static void checkFixed(Setting section, Map<String, String> fixed) {
+        section.properties().forEach((key, setting) -> {
+            String must = fixed.get(key);
+            boolean harmless = key.equals("auto.offset.reset") && "earliest".equals(setting.text());
+            if (must != null && !must.equalsIgnoreCase(setting.text("").replace('-', '_')) && !harmless) {
+                setting.problem(key + " must be " + must + ", or records could be lost or doubled. Remove the line.");
+            }
+        });
+    }
+}

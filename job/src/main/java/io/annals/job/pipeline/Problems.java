@@ -1,0 +1,35 @@
+package io.annals.job.pipeline;
+
+import static java.util.stream.Collectors.joining;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.Secrets;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/** The mistakes found in a file so far, to be reported together. */
+final class Problems {
+    private record Problem(int line, String text) {}
+
+    private final String file;
+    private final Set<Problem> found = new LinkedHashSet<>();
+
+    Problems(String file) {
+        this.file = file;
+    }
+
+    /** Line 0 stands for a place that has no lines. */
+    void add(int line, String text) {
+        found.add(new Problem(line, text));
+    }
+
+    void throwIfAny(Secrets secrets) {
+        if (!found.isEmpty()) {
+            throw new Misuse(secrets.hide(found.stream()
+                    .sorted(Comparator.comparingInt(Problem::line))
+                    .map(problem -> file + (problem.line == 0 ? "" : ":" + problem.line) + ": " + problem.text)
+                    .collect(joining("\n"))));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+package io.annals.job.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.iceberg.HistoryScan;
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.Key;
+import io.annals.connectors.rows.Wire;
+import io.annals.connectors.rows.WireType;
+import io.annals.job.operator.KeyedChange;
+import io.annals.job.timeline.Change;
+import java.io.DataInput;
+import java.io.DataOutput;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** Something known about one key. A replay takes a key's items by their {@link #order}. */
+public sealed interface Item {
+    WireType<Item> TYPE = new WireType<>(Item.class, Item::write, Item::read);
+
+    Key key();
+
+    /** First the extracts, then snapshot reads, since either may bear on any later item; then by time. */
+    long order();
+
+    /** A change. It is fresh if the load that is being worked out brings it. */
+    record Changed(KeyedChange change, boolean fresh) implements Item {
+        @Override
+        public Key key() {
+            return change.key();
+        }
+
+        @Override
+        public long order() {
+            return change.change().kind() == Change.Kind.READ ? Long.MIN_VALUE + 2 : change.time();
+        }
+    }
+
+    /** An extract's row or absence; or a fresh version, for the check that it overlaps no other. */
+    record Listed(Key key, Entry entry) implements Item {
+        @Override
+        public long order() {
+            return entry.kind().isExtracted() ? Long.MIN_VALUE + 1 : entry.time();
+        }
+    }
+
+    /** A row that the history has. */
+    record Present(HistoryScan.Stored stored) implements Item {
+        @Override
+        public Key key() {
+            return stored.row().key();
+        }
+
+        @Override
+        public long order() {
+            return Math.max(Long.MIN_VALUE + 3, stored.row().start());
+        }
+    }
+
+    /** What an entry of the journal means for a replay, or null if nothing. */
+    static @Nullable Item of(Entry entry, Ledger ledger) {
+        if (entry.kind().isExtracted()) {
+            return new Listed(ledger.layout().keyOf(requireNonNull(entry.row())), entry);
+        }
+        KeyedChange change = entry.kind().isChange() ? KeyedChange.of(entry, ledger.layout()) : null;
+        return change != null && ledger.counts(entry, change.key()) ? new Changed(change, false) : null;
+    }
+
+    static void write(Item item, DataOutput out) throws IOException {
+        if (item instanceof Changed changed) {
+            out.writeByte(changed.fresh ? 1 : 0);
+            changed.change.write(out);
+        } else if (item instanceof Listed listed) {
+            out.writeByte(2);
+            Wire.writeBytes(out, listed.key.bytes());
+            Wire.writeEntry(listed.entry, out);
+        } else if (item instanceof Present present) {
+            out.writeByte(3);
+            Wire.writeRow(present.stored.row(), out);
+            out.writeBoolean(present.stored.consistent());
+            out.writeInt(present.stored.file());
+            out.writeInt(present.stored.position());
+        }
+    }
+
+    static Item read(DataInput in) throws IOException {
+        int kind = in.readByte();
+        return switch (kind) {
+            case 2 -> new Listed(new Key(Wire.readBytes(in)), Wire.readEntry(in));
+            case 3 ->
+                new Present(new HistoryScan.Stored(Wire.readRow(in), in.readBoolean(), in.readInt(), in.readInt()));
+            default -> new Changed(KeyedChange.read(in), kind == 1);
+        };
+    }
+}

@@ -1,0 +1,149 @@
+package io.annals.job.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.Json;
+import io.annals.connectors.iceberg.JournalScan;
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.ErasedKeys;
+import io.annals.connectors.rows.Key;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Micros;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The few entries of a journal that bear on all the others: its loads, retractions and erasures. */
+public final class Ledger implements Serializable {
+    /** The note of an erasure's entry in the journal. */
+    public record Erasure(String salt, String hash) {}
+
+    private record KeyAt(Key key, long time) implements Serializable {}
+
+    private final Layout layout;
+    private final List<Entry> entries;
+    private final List<Load> loads = new ArrayList<>();
+    private final Set<Integer> retractedLoads = new HashSet<>();
+    /** The epoch of the latest retraction of a key's changes at an instant. */
+    private final Map<KeyAt, Long> retractedChanges = new HashMap<>();
+
+    private final List<Load> extracts;
+
+    public Ledger(Layout layout, List<Entry> entries) {
+        this.layout = layout;
+        this.entries = List.copyOf(entries);
+        for (Entry entry : entries) {
+            if (entry.kind() == Entry.Kind.LOAD) {
+                loads.add(Load.of(entry));
+            } else if (entry.kind() == Entry.Kind.RETRACTION && entry.row() == null) {
+                retractedLoads.add(entry.origin().load());
+            } else if (entry.kind() == Entry.Kind.RETRACTION) {
+                retractedChanges.merge(
+                        new KeyAt(layout.keyOf(requireNonNull(entry.row())), entry.time()),
+                        entry.origin().epoch(),
+                        Math::max);
+            }
+        }
+        loads.sort(Comparator.comparingInt(Load::number));
+        Map<Long, Load> byTime = new TreeMap<>();
+        loads.stream()
+                .filter(load -> load.isExtract() && !isRetracted(load))
+                .forEach(load -> byTime.put(load.time(), load));
+        extracts = List.copyOf(byTime.values());
+    }
+
+    public static Ledger read(JournalScan journal, Layout layout) {
+        List<Entry> entries = new ArrayList<>();
+        journal.readNoted(EnumSet.of(Entry.Kind.LOAD, Entry.Kind.RETRACTION, Entry.Kind.ERASURE), entries::add);
+        return new Ledger(layout, entries);
+    }
+
+    /** The ledger as it will be with further entries. */
+    public Ledger with(List<Entry> more) {
+        return new Ledger(layout, Stream.concat(entries.stream(), more.stream()).toList());
+    }
+
+    /** The ledger as it was at a time. */
+    public Ledger knownAt(long time) {
+        return new Ledger(
+                layout,
+                entries.stream()
+                        .filter(entry -> entry.origin().recordedAt() <= time)
+                        .toList());
+    }
+
+    public Layout layout() {
+        return layout;
+    }
+
+    public List<Load> loads() {
+        return loads;
+    }
+
+    /** The extracts that count, by time. */
+    public List<Load> extracts() {
+        return extracts;
+    }
+
+    public long[] extractTimes() {
+        return extracts.stream().mapToLong(Load::time).toArray();
+    }
+
+    public Optional<Load> extractAt(long time) {
+        return extracts.stream().filter(extract -> extract.time() == time).findAny();
+    }
+
+    public boolean isRetracted(Load load) {
+        return retractedLoads.contains(load.number());
+    }
+
+    /** Whether a change still counts. A retraction covers only what had arrived before it. */
+    public boolean counts(Entry change, Key key) {
+        return !retractedLoads.contains(change.origin().load())
+                && (retractedChanges.isEmpty()
+                        || retractedChanges.getOrDefault(new KeyAt(key, change.time()), 0L)
+                                <= change.origin().epoch());
+    }
+
+    /** The load with this fingerprint, if all of it still counts, so that loading it again would add nothing. */
+    public Optional<Load> standing(String fingerprint) {
+        return loads.stream()
+                .filter(load -> load.details().fingerprint().equals(fingerprint) && !isRetracted(load))
+                .filter(load -> load.isExtract()
+                        ? extracts.contains(load)
+                        : retractedChanges.values().stream().allMatch(epoch -> epoch < load.epoch()))
+                .findAny();
+    }
+
+    /** Now, but after every entry here even if clocks disagree, since an extract builds on those before it. */
+    public long nextRecordingTime() {
+        return Math.max(
+                Micros.now(),
+                entries.stream()
+                        .mapToLong(entry -> entry.origin().recordedAt() + 1)
+                        .max()
+                        .orElse(0));
+    }
+
+    public ErasedKeys erased() {
+        List<Erasure> erasures = entries.stream()
+                .filter(entry -> entry.kind() == Entry.Kind.ERASURE)
+                .map(entry -> Json.read(requireNonNull(entry.note()), Erasure.class))
+                .toList();
+        return erasures.isEmpty()
+                ? ErasedKeys.NONE
+                : new ErasedKeys(
+                        erasures.get(0).salt,
+                        erasures.stream().map(Erasure::hash).collect(Collectors.toSet()));
+    }
+}

@@ -1,0 +1,54 @@
+package io.annals.job.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.Json;
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.Micros;
+import io.annals.connectors.rows.Origin;
+import java.io.Serializable;
+import java.util.List;
+
+/**
+ * One load of a table.
+ *
+ * @param time an extract's time, or {@link Micros#NONE}
+ */
+public record Load(int number, long epoch, long recordedAt, long time, Details details) implements Serializable {
+    /**
+     * The note of a load's entry in the journal.
+     *
+     * @param content changes, extract or versions
+     * @param fingerprint a hash of the files' content and of how it was read
+     */
+    public record Details(String content, List<String> files, String fingerprint, long records, long rejects)
+            implements Serializable {}
+
+    static Load of(Entry entry) {
+        Origin origin = entry.origin();
+        Details details = Json.read(requireNonNull(entry.note()), Details.class);
+        return new Load(origin.load(), origin.epoch(), origin.recordedAt(), entry.time(), details);
+    }
+
+    public boolean isExtract() {
+        return time != Micros.NONE;
+    }
+
+    /** The origin of a line of one of its files. Line 0 stands for the load as a whole. */
+    public Origin origin(int file) {
+        return new Origin(epoch, number, details.files.get(file), file, 0, recordedAt);
+    }
+
+    public Entry entry() {
+        return Entry.of(Entry.Kind.LOAD, origin(0), time, null).withNote(Json.write(details));
+    }
+
+    public Load counted(long records, long rejects) {
+        return new Load(
+                number,
+                epoch,
+                recordedAt,
+                time,
+                new Details(details.content, details.files, details.fingerprint, records, rejects));
+    }
+}

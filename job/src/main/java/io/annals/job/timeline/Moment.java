@@ -1,0 +1,31 @@
+package io.annals.job.timeline;
+
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An instant of a key's timeline: the changes there, lowest rank first, and what they come to.
+ *
+ * @param row the values that hold from here; null if the key does not exist
+ * @param boundary false if this only continues the version before it
+ */
+record Moment(long time, List<Change> changes, byte @Nullable [] row, long until, boolean boundary) implements Slot {
+    @Override
+    public int marks() {
+        return ANY | (boundary ? BOUNDARY : 0) | (holds(Change.Kind.READ) ? READ : 0);
+    }
+
+    boolean holds(Change.Kind kind) {
+        for (int i = 0; i < changes.size(); i++) {
+            if (changes.get(i).kind() == kind) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    boolean saysTheSameAs(Moment other) {
+        return boundary == other.boundary && until == other.until && Arrays.equals(row, other.row);
+    }
+}

@@ -1,0 +1,19 @@
+package io.annals.job.timeline;
+
+/** An element of a page: a moment in a leaf, or a pointer to a page below. */
+sealed interface Slot permits Moment, Slot.Child {
+    /** A mark that every moment has. */
+    int ANY = 1;
+    /** Marks a moment that does not continue the version before it. */
+    int BOUNDARY = 2;
+    /** Marks a moment that holds a snapshot read. */
+    int READ = 4;
+
+    /** The earliest time here or below. */
+    long time();
+
+    /** The marks of all moments here or below, so that a search can skip pages. */
+    int marks();
+
+    record Child(long time, int marks, long page) implements Slot {}
+}

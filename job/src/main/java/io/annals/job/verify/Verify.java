@@ -1,0 +1,77 @@
+package io.annals.job.verify;
+
+import io.annals.connectors.iceberg.HistoryScan;
+import io.annals.connectors.iceberg.JournalScan;
+import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.Key;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.EnvironmentSettings;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.types.Row;
+
+/** Recomputes a history from its journal, and names the keys for which the stored rows differ. */
+public final class Verify {
+    private static final int LOOKS = 40;
+
+    private Verify() {}
+
+    /** The environment must be one for batch jobs. */
+    public static void differences(StreamExecutionEnvironment environment, Tables tables, Consumer<Key> out) {
+        // A running writer is between its two commits for a moment. One that crashed there stays so.
+        for (int look = 0; look < LOOKS && tables.isHistoryBehind(); look++) {
+            java.util.concurrent.locks.LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(100));
+            tables.refresh();
+        }
+        JournalScan journal = tables.scanJournal();
+        HistoryScan history = tables.scanHistory();
+        VerifyRows rows = new VerifyRows(tables.layout());
+        List<Entry> notes = new ArrayList<>();
+        journal.readNoted(EnumSet.of(Entry.Kind.LOAD, Entry.Kind.RETRACTION), notes::add);
+
+        StreamTableEnvironment sql = StreamTableEnvironment.create(environment, EnvironmentSettings.inBatchMode());
+        sql.createTemporaryView(
+                "entries",
+                read(
+                        environment,
+                        journal.sizes(),
+                        rows.entryType(),
+                        (file, into) -> journal.read(file.intValue(), entry -> {
+                            if (entry.kind().isChange() || entry.kind().isExtracted()) {
+                                into.collect(rows.entry(entry));
+                            }
+                        })));
+        sql.createTemporaryView(
+                "history",
+                read(
+                        environment,
+                        history.sizes(),
+                        VerifyRows.HISTORY,
+                        (file, into) -> history.read(file.intValue(), stored -> into.collect(rows.stored(stored)))));
+        if (!notes.isEmpty()) {
+            sql.createTemporaryView(
+                    "notes",
+                    environment.fromData(notes.stream().map(rows::entry).toList(), rows.entryType()));
+        }
+        sql.executeSql(new VerifyQuery(tables.layout()).sql(notes))
+                .collect()
+                .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
+    }
+
+    private static DataStream<Row> read(
+            StreamExecutionEnvironment environment,
+            List<Long> sizes,
+            TypeInformation<Row> type,
+            org.apache.flink.api.common.functions.FlatMapFunction<Long, Row> file) {
+        int count = sizes.size();
+        // A sequence cannot be empty, so it runs one past the last file.
+        return environment.fromSequence(0, count).filter(index -> index < count).flatMap(file, type);
+    }
+}

@@ -1,0 +1,115 @@
+package io.annals.job.verify;
+
+import static java.util.stream.Collectors.joining;
+
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Micros;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+
+/**
+ * The rules as SQL over the views {@code entries}, {@code notes} (loads and retractions) and {@code history}, which
+ * {@link VerifyRows} describes. It yields the keys whose stored rows are not exactly the expected ones. Expected rows
+ * never overlap, so an overlap or a second current row is always such a difference.
+ */
+record VerifyQuery(Layout layout) {
+    private static final String OPEN = Long.MAX_VALUE + "";
+
+    private static final String CHANGES = """
+            counted AS (
+              SELECT * FROM entries e
+              WHERE kind IN ('change', 'delete', 'snapshot-read', 'version', 'version-end') %s),
+            changes AS (
+              SELECT k, kind, ep, seq, src, part, pos, %s,
+                CASE WHEN kind = 'version-end' THEN 0 ELSE 1 END AS lvl,
+                CASE WHEN kind = 'version' THEN OPEN_END ELSE un END AS un,
+                CASE WHEN kind = 'snapshot-read' AND overtaken_at < t THEN overtaken_at ELSE t END AS t
+              FROM (
+                SELECT *, MIN(CASE WHEN kind IN ('change', 'delete') THEN t ELSE OPEN_END END)
+                  OVER (PARTITION BY k ORDER BY seq DESC, kind DESC ROWS UNBOUNDED PRECEDING) AS overtaken_at
+                FROM counted)),
+            """;
+
+    private static final String NOT_RETRACTED = """
+            AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = e.ld)
+            AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = e.k AND r.t = e.t AND r.ep > e.ep)
+            """;
+
+    /** Every extract, written out in full for every key. */
+    private static final String EXTRACTED = """
+            extracts AS (
+              SELECT t, MAX(ld) AS ld FROM notes l
+              WHERE kind = 'load' AND t < OPEN_END
+                AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = l.ld)
+              GROUP BY t),
+            differences AS (
+              SELECT k, kind, ld, %1$s FROM entries WHERE kind IN ('extract-row', 'extract-absence')
+              UNION ALL
+              SELECT k, 'extract-absence', 0, %2$s FROM (SELECT DISTINCT k FROM entries WHERE k <> '')),
+            spans AS (
+              SELECT *, LEAD(ld) OVER (PARTITION BY k ORDER BY ld) AS next_ld FROM differences),
+            extracted AS (
+              SELECT /*+ BROADCAST(x) */ k, kind, CAST(0 AS BIGINT) AS ep, '' AS seq, '' AS src, 0 AS part,
+                CAST(0 AS BIGINT) AS pos, %1$s, 2 AS lvl, OPEN_END AS un, x.t
+              FROM spans s JOIN extracts x ON x.ld >= s.ld AND (s.next_ld IS NULL OR x.ld < s.next_ld)),
+            """;
+
+    private static final String VERSIONS = """
+            filled AS (
+              SELECT k, t, un, kind NOT IN ('delete', 'version-end', 'extract-absence') AS alive, %1$s,
+                LEAD(t) OVER (PARTITION BY k ORDER BY t, lvl, seq, ep, src, part, pos) AS next_t
+              FROM %2$s
+              WINDOW so_far AS (PARTITION BY k ORDER BY t, lvl, seq, ep, src, part, pos ROWS UNBOUNDED PRECEDING)),
+            instants AS (
+              SELECT k, t, alive, LEAST(un, COALESCE(next_t, OPEN_END)) AS ends_at, CONCAT_WS(',', %3$s) AS vals,
+                NOT COALESCE(alive AND LAG(alive) OVER w AND LAG(un) OVER w >= t %4$s, FALSE) AS opens
+              FROM filled WHERE next_t IS NULL OR next_t > t
+              WINDOW w AS (PARTITION BY k ORDER BY t)),
+            runs AS (
+              SELECT k, alive, ends_at, vals AS latest_vals,
+                MAX(CASE WHEN opens THEN t END) OVER so_far AS starts_at,
+                LAST_VALUE(CASE WHEN opens THEN vals END) OVER so_far AS first_vals,
+                COALESCE(LEAD(opens) OVER (PARTITION BY k ORDER BY t), TRUE) AS closes
+              FROM instants
+              WINDOW so_far AS (PARTITION BY k ORDER BY t ROWS UNBOUNDED PRECEDING))
+            SELECT DISTINCT k FROM (
+              SELECT k FROM (
+                SELECT k, %5$s AS starts_at, ends_at, %6$s AS vals, 1 AS n FROM runs WHERE alive AND closes %7$s
+                UNION ALL
+                SELECT k, starts_at, ends_at, vals, -1 FROM history)
+              GROUP BY k, starts_at, ends_at, vals HAVING SUM(n) <> 0)
+            """;
+
+    /** Parts that the given loads and retractions leave idle are left out, since planning them takes seconds. */
+    String sql(List<Entry> notes) {
+        boolean retractions = notes.stream().anyMatch(note -> note.kind() == Entry.Kind.RETRACTION);
+        boolean extracts =
+                notes.stream().anyMatch(note -> note.kind() == Entry.Kind.LOAD && note.time() != Micros.NONE);
+        boolean versions = layout.validity() != null;
+        String cells = each("c%d", ", ", column -> true);
+        String repeats = each(
+                "AND (c%1$d = 'x' OR c%1$d = LAG(c%1$d) OVER w)",
+                " ", layout.tracking().tracked()::contains);
+        String sql = "WITH " + CHANGES.formatted(retractions ? NOT_RETRACTED : "", cells)
+                + (extracts ? EXTRACTED.formatted(cells, each("'n'", ", ", column -> true)) : "")
+                + VERSIONS.formatted(
+                        each("COALESCE(LAST_VALUE(c%1$d) OVER so_far, 'n') AS c%1$d", ", ", column -> true),
+                        extracts ? "(SELECT * FROM changes UNION ALL SELECT * FROM extracted)" : "changes",
+                        each("CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END", ", ", column -> true),
+                        repeats + (layout.tracking().ends() ? " AND un = LAG(un) OVER w" : ""),
+                        versions ? "starts_at" : "-OPEN_END - 1",
+                        layout.tracking().latest() ? "latest_vals" : "first_vals",
+                        versions ? "" : "AND ends_at = OPEN_END");
+        return sql.replace("OPEN_END", OPEN);
+    }
+
+    private String each(String format, String separator, Predicate<String> columns) {
+        return IntStream.range(0, layout.columns().size())
+                .filter(index -> columns.test(layout.columns().get(index).name()))
+                .mapToObj(index -> String.format(Locale.ROOT, format, index))
+                .collect(joining(separator));
+    }
+}

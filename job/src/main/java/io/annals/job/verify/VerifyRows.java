@@ -1,0 +1,99 @@
+package io.annals.job.verify;
+
+import io.annals.connectors.iceberg.HistoryScan;
+import io.annals.connectors.rows.Cells;
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.HistoryRow;
+import io.annals.connectors.rows.Key;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Origin;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.types.Row;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The journal and the history as plain rows for SQL. Names are Annals' own and values are encoded, so no text of a
+ * user's reaches a query. A cell is SQL's null if it was left out, n if it is null, x if its column was dropped,
+ * and otherwise v and its bytes.
+ */
+record VerifyRows(Layout layout) implements Serializable {
+    static final TypeInformation<Row> HISTORY = Types.ROW_NAMED(
+            new String[] {"k", "starts_at", "ends_at", "vals"}, Types.STRING, Types.LONG, Types.LONG, Types.STRING);
+
+    private static final List<String> NAMES = List.of("k", "kind", "ep", "ld", "t", "un", "seq", "src", "part", "pos");
+
+    TypeInformation<Row> entryType() {
+        List<String> names = new ArrayList<>(NAMES);
+        List<TypeInformation<?>> types = new ArrayList<>(List.of(
+                Types.STRING,
+                Types.STRING,
+                Types.LONG,
+                Types.INT,
+                Types.LONG,
+                Types.LONG,
+                Types.STRING,
+                Types.STRING,
+                Types.INT,
+                Types.LONG));
+        for (int i = 0; i < layout.columns().size(); i++) {
+            names.add("c" + i);
+            types.add(Types.STRING);
+        }
+        return Types.ROW_NAMED(names.toArray(String[]::new), types.toArray(TypeInformation<?>[]::new));
+    }
+
+    Row entry(Entry entry) {
+        Origin origin = entry.origin();
+        byte[] values = entry.row();
+        List<@Nullable Object> fields = new ArrayList<>(Arrays.asList(
+                values == null ? "" : text(layout.keyOf(values)),
+                entry.kind().label(),
+                origin.epoch(),
+                origin.load(),
+                entry.time(),
+                entry.until(),
+                HexFormat.of().formatHex(entry.sequence()),
+                origin.load() == 0 ? origin.source() : "",
+                origin.partition(),
+                origin.position()));
+        fields.addAll(cells(values == null ? new byte[0] : values));
+        return Row.of(fields.toArray());
+    }
+
+    Row stored(HistoryScan.Stored stored) {
+        HistoryRow row = stored.row();
+        return Row.of(
+                text(row.key()),
+                row.start(),
+                row.end(),
+                (stored.consistent() ? "" : "!") + String.join(",", cells(row.row())));
+    }
+
+    static Key key(String text) {
+        return new Key(HexFormat.of().parseHex(text));
+    }
+
+    private static String text(Key key) {
+        return HexFormat.of().formatHex(key.bytes());
+    }
+
+    private List<@Nullable String> cells(byte[] row) {
+        List<@Nullable String> texts = new ArrayList<>();
+        Cells cell = new Cells(row);
+        for (int i = 0; i < layout.columns().size(); i++) {
+            cell.next();
+            texts.add(
+                    cell.hasValue()
+                            ? "v" + Base64.getEncoder().encodeToString(cell.copy())
+                            : cell.isAbsent() ? null : cell.isDropped() ? "x" : "n");
+        }
+        return texts;
+    }
+}
