@@ -86,12 +86,11 @@ public record Retract(Engine engine, Pipeline pipeline, Listener listener, Court
             });
         }
         if (found.isEmpty()) {
-            throw new Refusal(
-                    ledger.layout().describe(key) + " has no change at " + Display.time(time) + ". 'annals show --key"
-                            + " ... --why' lists its changes."
-                            + ledger.extractAt(time)
-                                    .map(extract -> " An extract is retracted whole: --load " + extract.number() + ".")
-                                    .orElse(""));
+            throw new Refusal(ledger.layout().describe(key) + " has no change at " + Display.time(time)
+                    + ". Give the exact time that the change has."
+                    + ledger.extractAt(time)
+                            .map(extract -> " An extract is retracted whole: --load " + extract.number() + ".")
+                            .orElse(""));
         }
         return found.stream().anyMatch(entry -> ledger.counts(entry, key));
     }

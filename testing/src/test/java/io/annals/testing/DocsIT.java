@@ -1,0 +1,118 @@
+package io.annals.testing;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.Measure;
+import io.annals.job.pipeline.PipelineFile;
+import io.annals.job.pipeline.ReadingParser;
+import io.annals.job.pipeline.TableParser;
+import io.annals.testing.rig.Outcome;
+import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Specs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The manual against the product. */
+class DocsIT {
+    /** A code block, and the file's name if the line before gives one. */
+    private static final Pattern BLOCK = Pattern.compile("(?ms)(?:^`([\\w.-]+)`:\n\n)?^```(\\w*)\n(.*?)^```");
+
+    @TempDir
+    Path folder;
+
+    private static String page(String name) throws IOException {
+        return Files.readString(Rig.root().resolve(name));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"extracts", "dbt", "undo", "debezium"})
+    void examplesPrintWhatTheyShow(String name) throws IOException {
+        Project project = new Project(folder);
+        int commands = 0;
+        for (Matcher block = BLOCK.matcher(page("docs/" + name + ".md")); block.find(); ) {
+            if (block.group(1) != null) {
+                project.write(block.group(1), block.group(3));
+            } else if (block.group(2).equals("console")) {
+                for (String exchange :
+                        block.group(3).substring("$ annals ".length()).split("(?m)^\\$ annals ", -1)) {
+                    String[] parts = exchange.split("\n", 2);
+                    Outcome outcome = project.call(parts[0].split(" ", -1)).succeeded();
+                    assertThat(outcome.err().replaceAll("(?m)^\\w+: (working|.* records read)\n", "") + outcome.out())
+                            .as(parts[0])
+                            .isEqualTo(parts[1]);
+                    commands++;
+                }
+            }
+        }
+        assertThat(commands).isGreaterThan(1);
+    }
+
+    @Test
+    void theReadmesPipelineIsValid() throws IOException {
+        String yaml = BLOCK.matcher(page("README.md"))
+                .results()
+                .filter(block -> block.group(2).equals("yaml"))
+                .findFirst()
+                .orElseThrow()
+                .group(3);
+
+        assertThat(Specs.pipeline(yaml, Map.of()).single().topics()).containsExactly("customers");
+    }
+
+    @Test
+    void everySettingOptionAndMetricIsDocumented() throws IOException {
+        List<String> settings = Stream.of(
+                        PipelineFile.SETTINGS,
+                        PipelineFile.REGISTRY_SETTINGS,
+                        TableParser.SETTINGS,
+                        TableParser.NAMES,
+                        ReadingParser.CSV)
+                .flatMap(List::stream)
+                .map(name -> "`" + name + "`")
+                .toList();
+        assertThat(page("docs/pipeline.md")).contains(settings);
+        assertThat(page("docs/debezium.md")).contains(ReadingParser.DEBEZIUM);
+        assertThat(page("docs/metrics.md"))
+                .contains(Stream.of(Measure.values()).map(Measure::label).toList());
+
+        Set<String> options = new TreeSet<>();
+        Matcher commands = Pattern.compile("(?m)^  (\\w+)  ")
+                .matcher(new Project(folder).call("--help").out().split("Commands:", -1)[1]);
+        while (commands.find()) {
+            String help = new Project(folder)
+                    .call(commands.group(1), "--help")
+                    .succeeded()
+                    .out();
+            assertThat(help).contains("Example:\n  annals " + commands.group(1));
+            assertThat(page("docs/commands.md")).contains("| `" + commands.group(1));
+            options.addAll(flags(help.lines()
+                    .filter(line -> line.startsWith("      --"))
+                    .map(line -> line.strip().split("[ =]", 2)[0])
+                    .collect(joining(" "))));
+        }
+        assertThat(flags(page("docs/commands.md"))).isEqualTo(options);
+    }
+
+    private static Set<String> flags(String text) {
+        return Pattern.compile("--[a-z][a-z-]+")
+                .matcher(text)
+                .results()
+                .map(flag -> flag.group())
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+}

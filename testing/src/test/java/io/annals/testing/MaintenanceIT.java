@@ -1,0 +1,108 @@
+package io.annals.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.iceberg.Tables;
+import io.annals.testing.model.Shape;
+import io.annals.testing.model.Step;
+import io.annals.testing.model.Story;
+import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.HookedCatalog;
+import io.annals.testing.rig.OtherEngine;
+import io.annals.testing.rig.Project;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.expressions.Expressions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Maintenance beside a writer whose commits keep hitting the files that it rewrites. */
+class MaintenanceIT {
+    @TempDir
+    Path folder;
+
+    private final String hook = UUID.randomUUID().toString();
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3})
+    void compactionGetsThroughWhileCommitsKeepComing(int format) {
+        Feed feed = new Feed(new Random(Story.seed("maintenance on format " + format)), Shape.PLAIN, 300, 100_000);
+        Project project = new Project(folder)
+                .table(
+                        feed.settings() + ", properties: {format-version: " + format + ", annals.max-snapshots: 10}",
+                        HookedCatalog.yaml(folder, hook),
+                        "flink: {execution.checkpointing.interval: 10 ms}");
+        AtomicInteger swapsThatCarriedDeletes = new AtomicInteger();
+        HookedCatalog.hook(hook, attempt -> {
+            attempt.commit().run();
+            Snapshot snapshot = attempt.metadata().currentSnapshot();
+            if (snapshot != null
+                    && snapshot.operation().equals("replace")
+                    && snapshot.summary().containsKey("added-delete-files")) {
+                swapsThatCarriedDeletes.incrementAndGet();
+            }
+        });
+        feed.send(20_000);
+
+        try (Project.Running job = project.start("run")) {
+            job.await("rewrites during which rows died", () -> {
+                feed.send(200);
+                return swapsThatCarriedDeletes.get() >= 3;
+            });
+            job.await("the last commit", () -> project.committed() == feed.sent());
+        }
+
+        feed.assertKept(project);
+        project.annals("maintain").succeeded();
+        try (Tables tables = project.tables()) {
+            assertThat(OtherEngine.read(tables.history())).hasSameSizeAs(feed.model.history());
+            assertThat(tables.history().snapshots()).hasSizeLessThanOrEqualTo(10);
+            assertThat(OtherEngine.tasks(tables.history())).hasSizeLessThanOrEqualTo(4);
+        }
+        feed.send(200);
+        project.catchUp().ended(0, "Going on from the last checkpoint");
+        feed.assertKept(project);
+    }
+
+    @Test
+    void maintainSortsAndSplitsWhatAnotherEngineMixedAndDropsItsDeadDeletes() {
+        Feed feed = new Feed(new Random(Story.seed("maintain")), Shape.PLAIN, 50, 1000);
+        Project project = new Project(folder).table(feed.shape.settings());
+        for (int load = 0; load < 2; load++) {
+            feed.apply(new Step.LoadChanges(feed.story.changes(300)), project);
+        }
+        assertThat(project.<Boolean>look(tables -> OtherEngine.compact(tables.history())))
+                .isTrue();
+        feed.apply(new Step.LoadChanges(feed.story.changes(600)), project);
+
+        project.annals("maintain").succeeded();
+
+        assertThat(project.history()).isEqualTo(feed.model.history());
+        try (Tables tables = project.tables()) {
+            assertThat(tables.history().currentSnapshot().summary())
+                    .containsEntry("total-delete-files", "0")
+                    .containsEntry("total-data-files", "2");
+            Map<Object, List<Integer>> idsByOpenness = OtherEngine.read(tables.history()).stream()
+                    .collect(Collectors.groupingBy(
+                            row -> row.getField("is_current"),
+                            Collectors.mapping(row -> (Integer) row.getField("id"), Collectors.toList())));
+            assertThat(idsByOpenness)
+                    .hasSize(2)
+                    .allSatisfy((open, ids) -> assertThat(ids).isSorted());
+            assertThat(tables.history()
+                            .newScan()
+                            .filter(Expressions.equal("is_current", true))
+                            .planFiles())
+                    .hasSize(1);
+        }
+        project.annals("maintain").ended(0, "0 files compacted");
+    }
+}

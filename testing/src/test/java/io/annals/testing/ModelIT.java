@@ -1,0 +1,93 @@
+package io.annals.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.iceberg.Tables;
+import io.annals.testing.model.Shape;
+import io.annals.testing.model.Step;
+import io.annals.testing.model.Story;
+import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.OtherEngine;
+import io.annals.testing.rig.Project;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Random input through real Kafka, Flink and Iceberg, against the naive model. */
+class ModelIT {
+    @TempDir
+    Path folder;
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 4})
+    void changesGiveTheModelsHistoryAtAnyParallelism(int parallelism) {
+        Random random = new Random(Story.seed("parallelism " + parallelism));
+        Feed feed = new Feed(random, Shape.random(random), 60, 40);
+        Project project =
+                new Project(folder).table(feed.settings(), "flink: {parallelism.default: " + parallelism + "}");
+
+        feed.send(1500);
+        project.catchUp();
+        feed.send(1500);
+        project.catchUp().ended(0, "Going on from the last checkpoint");
+        feed.assertKept(project);
+
+        project.deleteState();
+        feed.send(1500);
+        project.catchUp().ended(0, "Building state from the journal");
+        feed.assertKept(project);
+        project.annals("verify").succeeded();
+    }
+
+    static Stream<Shape> shapes() {
+        return Stream.of(
+                new Shape("absent", false, false, true, false, false),
+                new Shape(null, true, true, false, false, false),
+                new Shape(null, false, false, false, false, true),
+                new Shape("null-or-absent", false, false, true, true, false));
+    }
+
+    @ParameterizedTest
+    @MethodSource("shapes")
+    void runsLoadsAndRetractionsMixAndVerifyAgrees(Shape shape) {
+        Random random = new Random(Story.seed(shape.toString()));
+        Feed feed = new Feed(random, shape, 25, 20);
+        Project project = new Project(folder).table(feed.settings(), "flink: {parallelism.default: 2}");
+        List<Supplier<Step>> steps = List.of(
+                () -> new Step.Send(feed.story.changes(200)),
+                shape.until() ? feed.story::versions : feed.story::extract,
+                () -> feed.story.step(feed.model, 100),
+                feed.story::versions,
+                () -> new Step.RetractKey(
+                        feed.model.facts().get(0).id(),
+                        feed.model.facts().get(0).time()),
+                () -> feed.story.step(feed.model, 100),
+                () -> new Step.RetractLoad(1 + random.nextInt(feed.model.loads())),
+                () -> new Step.Send(feed.story.changes(200)));
+        Map<Instant, List<String>> known = new LinkedHashMap<>();
+
+        for (Supplier<Step> step : steps) {
+            feed.apply(step.get(), project);
+            feed.assertKept(project);
+            known.put(Instant.now().truncatedTo(ChronoUnit.MICROS), feed.model.history());
+        }
+
+        project.annals("verify").succeeded();
+        try (Tables tables = project.tables()) {
+            OtherEngine.expire(tables.history());
+            OtherEngine.expire(tables.journal());
+        }
+        known.forEach((time, history) ->
+                assertThat(project.history("--known-at", time.toString())).isEqualTo(history));
+    }
+}

@@ -1,0 +1,214 @@
+package io.annals.testing.benchmark;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.iceberg.HistoryScan;
+import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.rows.Cells;
+import io.annals.connectors.rows.Codec;
+import io.annals.connectors.rows.Display;
+import io.annals.connectors.rows.HistoryRow;
+import io.annals.testing.EmbeddedKafka;
+import io.annals.testing.Peers;
+import io.annals.testing.rig.Outcome;
+import io.annals.testing.rig.Processes;
+import io.annals.testing.rig.Project;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.types.Types.StructType;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/** What the benchmark's parts share: a folder, a broker, ways to run and time programs, and the report. */
+final class Bench implements AutoCloseable {
+    static final int EVENTS = 5_000_000;
+    static final int KEYS = 1_000_000;
+    static final int PARTITIONS = 4;
+
+    final Path root;
+    final Path folder;
+    final int rounds;
+
+    private final Set<String> topics = new HashSet<>();
+    private final Map<String, Map<String, List<String>>> peers = new HashMap<>();
+    private EmbeddedKafka kafka;
+
+    interface Timed {
+        double seconds() throws Exception;
+    }
+
+    Bench(Path root, Path folder, int rounds) {
+        this.root = root;
+        this.folder = folder;
+        this.rounds = rounds;
+    }
+
+    EmbeddedKafka kafka() {
+        if (kafka == null) {
+            kafka = new EmbeddedKafka(folder.resolve("kafka"), Map.of());
+        }
+        return kafka;
+    }
+
+    /** A topic, which is filled when it is first asked for. */
+    String topic(String name, Consumer<Consumer<Events.Event>> content) {
+        if (topics.add(name)) {
+            kafka().createTopic(name, PARTITIONS);
+            List<ProducerRecord<byte[], byte[]>> batch = new ArrayList<>();
+            content.accept(event -> {
+                batch.add(record(name, event));
+                if (batch.size() == 50_000) {
+                    kafka().send(batch);
+                    batch.clear();
+                }
+            });
+            kafka().send(batch);
+        }
+        return name;
+    }
+
+    static ProducerRecord<byte[], byte[]> record(String topic, Events.Event event) {
+        return new ProducerRecord<>(
+                topic, event.id() % PARTITIONS, null, event.json().getBytes(UTF_8));
+    }
+
+    /** The workload as files: ten of events, and five batches of the 1,000 that follow. */
+    Path files() throws IOException {
+        Path workload = folder.resolve("workload");
+        if (!Files.exists(workload)) {
+            Events events = new Events(KEYS);
+            for (int file = 0; file < 15; file++) {
+                Path part = Files.createDirectories(workload.resolve(file < 10 ? "events" : "batches"));
+                try (PrintWriter out =
+                        new PrintWriter(Files.newBufferedWriter(part.resolve((100 + file) + ".jsonl")))) {
+                    events.emit(file < 10 ? EVENTS / 10 : 1000, 0, event -> out.println(event.json()));
+                }
+            }
+        }
+        return workload;
+    }
+
+    /** An empty project, with default settings but for the given lines. The topic may be null. */
+    Project project(String name, String topic, String... lines) {
+        org.apache.commons.io.FileUtils.deleteQuietly(folder.resolve(name).toFile());
+        return configure(new Project(folder.resolve(name)), topic, lines);
+    }
+
+    Project configure(Project project, String topic, String... lines) {
+        project.write(
+                Project.FILE,
+                topic == null ? "" : "kafka: {bootstrap.servers: '" + kafka().address() + "'}",
+                String.join("\n", lines),
+                "tables: {shop.customers: {" + Events.COLUMNS + ", time: ts"
+                        + (topic == null ? "" : ", topic: " + topic) + "}}");
+        return project;
+    }
+
+    /** The launcher, as users run it. */
+    ProcessBuilder annals(Project project, String heap, String command, String... options) {
+        ProcessBuilder builder = new ProcessBuilder(
+                Stream.concat(Stream.of(root.resolve("annals").toString(), command, Project.FILE), Stream.of(options))
+                        .toList());
+        builder.environment().merge("ANNALS_JAVA_OPTS", "-Xmx" + heap, (given, own) -> own + " " + given);
+        return builder.directory(project.folder().toFile());
+    }
+
+    /** The seconds from a process's start to its end. */
+    static double time(ProcessBuilder program) throws Exception {
+        long start = System.nanoTime();
+        Processes.run(program).succeeded();
+        return (System.nanoTime() - start) / 1e9;
+    }
+
+    double median(Timed work) throws Exception {
+        List<Double> seconds = new ArrayList<>();
+        for (int round = 0; round < rounds; round++) {
+            seconds.add(work.seconds());
+        }
+        return quantile(seconds, 0.5);
+    }
+
+    static double quantile(List<Double> values, double share) {
+        return values.stream().sorted().toList().get((int) Math.ceil(share * values.size()) - 1);
+    }
+
+    /** What a peer printed, by name, over all its rounds. It runs when it is first asked for. */
+    Map<String, List<String>> peer(String profile, String main, String... mode) throws Exception {
+        String name = main + String.join("", mode);
+        for (int round = peers.containsKey(name) ? rounds : 0; round < rounds; round++) {
+            Path work = folder.resolve("peer");
+            org.apache.commons.io.FileUtils.deleteQuietly(work.toFile());
+            List<String> command = new ArrayList<>(List.of("java", "-Xms6g", "-Xmx6g", "-XX:+UseParallelGC"));
+            command.addAll(Peers.options(root, profile));
+            command.add("io.annals.peers." + main);
+            command.addAll(List.of(mode));
+            command.addAll(
+                    List.of(files().toString(), Files.createDirectories(work).toString()));
+            Outcome outcome = Processes.run(new ProcessBuilder(command).directory(work.toFile()));
+            assertThat(outcome.status()).as(outcome.err()).isZero();
+            outcome.out()
+                    .lines()
+                    .map(line -> line.split(" ", 2))
+                    .forEach(line -> peers.computeIfAbsent(name, any -> new HashMap<>())
+                            .computeIfAbsent(line[0], any -> new ArrayList<>())
+                            .add(line[1]));
+        }
+        return peers.get(name);
+    }
+
+    static double median(List<String> seconds) {
+        return quantile(seconds.stream().map(Double::valueOf).toList(), 0.5);
+    }
+
+    /** The sum over all versions of the first 60 bits of the MD5 of their columns, as the peers compute it. */
+    static String checksum(Project project) {
+        BigInteger[] sum = {BigInteger.ZERO};
+        try (Tables tables = project.tables()) {
+            HistoryScan scan = tables.scanHistory();
+            StructType columns = tables.layout().struct();
+            IntStream.range(0, scan.sizes().size())
+                    .forEach(file -> scan.read(file, stored -> {
+                        HistoryRow row = stored.row();
+                        String text =
+                                Display.struct(columns, Codec.struct(columns, new Cells(row.row()))).values().stream()
+                                                .map(Display::text)
+                                                .collect(joining("|"))
+                                        + "|" + row.start() + "|" + (row.isOpen() ? -1 : row.end()) + "|"
+                                        + row.isOpen();
+                        sum[0] = sum[0].add(BigInteger.valueOf(
+                                ByteBuffer.wrap(org.apache.commons.codec.digest.DigestUtils.md5(text))
+                                                .getLong()
+                                        >>> 4));
+                    }));
+        }
+        return sum[0].toString();
+    }
+
+    @com.google.errorprone.annotations.FormatMethod
+    static void report(String format, Object... values) {
+        System.out.println(String.format(Locale.ROOT, format, values));
+    }
+
+    @Override
+    public void close() {
+        if (kafka != null) {
+            kafka.close();
+        }
+        org.apache.commons.io.FileUtils.deleteQuietly(folder.toFile());
+    }
+}

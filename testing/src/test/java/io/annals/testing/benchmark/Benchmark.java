@@ -1,0 +1,197 @@
+package io.annals.testing.benchmark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.testing.rig.Processes;
+import io.annals.testing.rig.Project;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.TableIdentifier;
+
+/** Runs Annals and its peers one after the other, checks that they agree, and prints ratios. See testing/benchmark. */
+public final class Benchmark {
+    private static final String HEAP = "6g";
+    private static final String[] CATCH_UP = {"--until-caught-up"};
+
+    private interface Part {
+        void run() throws Exception;
+    }
+
+    private final Bench bench;
+    private final Map<String, Part> parts = new LinkedHashMap<>();
+    private Project kept;
+    private double inOrder;
+
+    private Benchmark(Bench bench) {
+        this.bench = bench;
+        ExtractBenchmark extracts = new ExtractBenchmark(bench);
+        parts.put("run", this::inOrder);
+        parts.put("merge", this::merge);
+        parts.put("load", this::load);
+        parts.put("late", this::late);
+        parts.put("sizes", this::sizes);
+        parts.put("latency", this::latency);
+        parts.put("scan", this::scan);
+        parts.put("hot-key", this::hotKey);
+        parts.put("extracts", extracts::daily);
+        parts.put("large-extract", extracts::large);
+        parts.put("large", this::large);
+    }
+
+    /** The arguments are the checkout's root, and the parts to run, or none for all. */
+    public static void main(String[] args) throws Exception {
+        try (Bench bench = new Bench(
+                Path.of(args[0]), Files.createTempDirectory("annals-benchmark"), Integer.getInteger("rounds", 3))) {
+            Map<String, Part> parts = new Benchmark(bench).parts;
+            List<String> wanted = args.length == 1
+                    ? List.copyOf(parts.keySet())
+                    : List.of(args).subList(1, args.length);
+            assertThat(wanted).isSubsetOf(parts.keySet());
+            Bench.report("%d cores; medians of %d", Runtime.getRuntime().availableProcessors(), bench.rounds);
+            for (String part : wanted) {
+                parts.get(part).run();
+            }
+        }
+    }
+
+    private String events() {
+        return bench.topic("in-order", out -> new Events(Bench.KEYS).emit(Bench.EVENTS, 0, out));
+    }
+
+    /** Seconds for the events in order. It leaves the full table behind. */
+    private double inOrder() throws Exception {
+        if (kept == null) {
+            inOrder = bench.median(() -> {
+                kept = bench.project("run", events());
+                return Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP));
+            });
+            Bench.report("run: %.1f s, %,.0f events/s", inOrder, Bench.EVENTS / inOrder);
+        }
+        return inOrder;
+    }
+
+    private void merge() throws Exception {
+        double own = inOrder();
+        Map<String, List<String>> spark = bench.peer("spark", "SparkHistory", "merge");
+        assertThat(spark.get("checksum")).containsOnly(Bench.checksum(kept));
+        double theirs = Bench.median(spark.get("seconds"));
+        Bench.report("merge: Spark %.1f s, so run is %.2f times as fast; same checksum", theirs, theirs / own);
+    }
+
+    private void load() throws Exception {
+        String files = bench.files().resolve("events").toString();
+        double own = bench.median(() -> Bench.time(bench.annals(bench.project("load", null), HEAP, "load", files)));
+        String checksum = Bench.checksum(new Project(bench.folder.resolve("load")));
+        Map<String, List<String>> spark = bench.peer("spark", "SparkHistory", "window");
+        Map<String, List<String>> duck = bench.peer("duckdb", "DuckHistory");
+        assertThat(List.of(spark, duck))
+                .allSatisfy(peer -> assertThat(peer.get("checksum")).containsOnly(checksum));
+        double window = Bench.median(spark.get("seconds"));
+        double limit = Bench.median(duck.get("seconds"));
+        Bench.report(
+                "load: %.1f s, %.2f times Spark's window query (%.1f s), %.1f times DuckDB's (%.1f s); same checksum",
+                own, own / window, window, own / limit, limit);
+    }
+
+    private void late() throws Exception {
+        double base = inOrder();
+        String topic = bench.topic("late", out -> new Events(Bench.KEYS).emit(Bench.EVENTS, 0.1, out));
+        double own = bench.median(() -> Bench.time(bench.annals(bench.project("late", topic), HEAP, "run", CATCH_UP)));
+        assertThat(Bench.checksum(new Project(bench.folder.resolve("late")))).isEqualTo(Bench.checksum(kept));
+        Bench.report("late: %.1f s, %.0f%% of the rate in order; same checksum", own, 100 * base / own);
+    }
+
+    private void large() throws Exception {
+        double base = inOrder();
+        String topic = bench.topic("large", out -> new Events(10 * Bench.KEYS).emit(10L * Bench.EVENTS, 0, out));
+        double own = bench.median(() -> Bench.time(bench.annals(bench.project("large", topic), "4g", "run", CATCH_UP)));
+        Bench.report("large: %.1f s in a 4 GiB heap, %.0f%% of the rate", own, 100 * 10 * base / own);
+    }
+
+    private void hotKey() throws Exception {
+        double[] seconds = new double[3];
+        int[] counts = {1, 300_000, 1_200_000};
+        for (int i = 0; i < counts.length; i++) {
+            int count = counts[i];
+            String topic = bench.topic(
+                    "hot-" + count,
+                    out -> IntStream.range(0, count).forEach(n -> out.accept(Events.event(1, n, 1000L * (count - n)))));
+            seconds[i] =
+                    bench.median(() -> Bench.time(bench.annals(bench.project("hot", topic), HEAP, "run", CATCH_UP)));
+        }
+        Bench.report(
+                "hot-key: past a start-up of %.1f s, 300,000 changes newest first take %.1f s, and four times as many %.1f times that",
+                seconds[0], seconds[1] - seconds[0], (seconds[2] - seconds[0]) / (seconds[1] - seconds[0]));
+    }
+
+    /** State per duplicate is the growth when every key is sent once more, unchanged. */
+    private void sizes() throws Exception {
+        inOrder();
+        long[] bytes = new long[2];
+        for (int repeats = 0; repeats < 2; repeats++) {
+            int count = 200_000 * (1 + 4 * repeats);
+            String topic = bench.topic(
+                    "repeats-" + repeats,
+                    out -> IntStream.range(0, count).forEach(n -> out.accept(Events.event(n % 200_000, 1, 10L * n))));
+            Project project = bench.project("sizes", topic);
+            Bench.time(bench.annals(project, HEAP, "run", CATCH_UP));
+            bytes[repeats] = org.apache.commons.io.FileUtils.sizeOf(
+                    project.lastSavepoint().toFile());
+        }
+        long journal = kept.look(tables ->
+                Long.parseLong(tables.journal().currentSnapshot().summary().get("total-files-size")));
+        Bench.report(
+                "sizes: state %.0f bytes a version and %.0f a duplicate; journal %.1f bytes a change",
+                bytes[0] / 200_000.0, (bytes[1] - bytes[0]) / 800_000.0, (double) journal / Bench.EVENTS);
+        double fromCheckpoint = bench.median(() -> Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP)));
+        double fromJournal = bench.median(() -> {
+            kept.deleteState();
+            return Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP));
+        });
+        Bench.report(
+                "resume: %.1f s from the journal, %.2f times the first run; %.1f s from a checkpoint",
+                fromJournal, fromJournal / inOrder, fromCheckpoint);
+    }
+
+    private void latency() throws Exception {
+        inOrder();
+        double batch = Bench.median(bench.peer("spark", "SparkHistory", "merge").get("batch"));
+        bench.configure(kept, events(), "flink: {execution.checkpointing.interval: 1 s}");
+        List<Double> delays =
+                new LatencyProbe(bench, kept, events()).measure(bench.annals(kept, HEAP, "run"), Duration.ofMinutes(5));
+        double p95 = Bench.quantile(delays, 0.95);
+        Bench.report(
+                "latency: median %.2f s, p95 %.2f s, which is %.2f of Spark's %.2f s for one batch",
+                Bench.quantile(delays, 0.5), p95, p95 / batch, batch);
+    }
+
+    /** The table as the job has left it, against one that a rebuild has just written. */
+    private void scan() throws Exception {
+        inOrder();
+        double maintained = scanSeconds();
+        Catalog catalog = kept.pipeline().catalog().open();
+        catalog.dropTable(TableIdentifier.parse("shop.customers"));
+        Bench.time(bench.annals(kept, HEAP, "rebuild"));
+        double fresh = scanSeconds();
+        Bench.report("scan: PyIceberg %.2f s, %.2f times a fresh copy's %.2f s", maintained, maintained / fresh, fresh);
+    }
+
+    private double scanSeconds() throws Exception {
+        String metadata = kept.look(tables ->
+                ((HasTableOperations) tables.history()).operations().current().metadataFileLocation());
+        ProcessBuilder python = new ProcessBuilder(
+                bench.root.resolve("testing/target/tools/python/bin/python").toString(),
+                bench.root.resolve("testing/peers/python/read_table.py").toString(),
+                metadata,
+                "--time");
+        return bench.median(
+                () -> Double.parseDouble(Processes.run(python).succeeded().out().split(" ", 2)[0]));
+    }
+}

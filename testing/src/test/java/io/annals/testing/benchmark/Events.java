@@ -1,0 +1,102 @@
+package io.annals.testing.benchmark;
+
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.Comparator;
+import java.util.Locale;
+import java.util.PriorityQueue;
+import java.util.function.Consumer;
+
+/**
+ * The benchmark's events: ten fields, keys drawn evenly, 10 ms apart, in time order. Half of the events for a key
+ * that has been seen change nothing.
+ */
+final class Events {
+    static final String COLUMNS = "columns: {id: BIGINT, name: STRING, email: STRING, city: STRING, segment: STRING,"
+            + " balance: 'DECIMAL(12, 2)', score: INT, active: BOOLEAN, born: DATE}, key: [id], open-end: null";
+    static final String HEADER = "id,name,email,city,segment,balance,score,active,born";
+
+    private static final long START = Instant.parse("2026-01-01T00:00:00Z").toEpochMilli();
+    private static final DateTimeFormatter MILLIS =
+            DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'").withZone(ZoneOffset.UTC);
+    private static final String[] GIVEN =
+            "Amber Birch Cedar Clover Dahlia Fern Hazel Heather Iris Juniper Laurel Magnolia Olive Rowan Sage Willow"
+                    .split(" ");
+    private static final String[] FAMILY =
+            "Basalt Chalk Copper Feldspar Flint Garnet Granite Jasper Limestone Marble Obsidian Onyx Quartz Shale Slate Topaz"
+                    .split(" ");
+    private static final String[] CITIES =
+            ("Accra Adelaide Ankara Athens Bergen Bordeaux Brisbane Calgary Cordoba Dakar Denver Durban Geneva Glasgow Hanoi"
+                            + " Havana Kampala Krakow Kyoto Leipzig Malaga Mombasa Montreal Naples Osaka Porto Quito Riga Santiago Tallinn Utrecht Valencia")
+                    .split(" ");
+    private static final String[] SEGMENTS = "household retail wholesale government nonprofit".split(" ");
+
+    private final java.util.SplittableRandom random = new java.util.SplittableRandom(2);
+    private final int[] revisions;
+    private long count;
+
+    /** An event, and what is needed to send it. */
+    record Event(int id, long millis, String json) {}
+
+    Events(int keys) {
+        revisions = new int[keys];
+    }
+
+    Event next() {
+        int id = random.nextInt(revisions.length);
+        if (revisions[id] == 0 || random.nextBoolean()) {
+            revisions[id]++;
+        }
+        return event(id, revisions[id], START + 10 * count++);
+    }
+
+    static Event event(int id, int revision, long millis) {
+        String[] row = row(id, revision);
+        return new Event(
+                id,
+                millis,
+                "{\"id\":" + id + ",\"ts\":\"" + MILLIS.format(Instant.ofEpochMilli(millis)) + "\",\"name\":\"" + row[1]
+                        + "\",\"email\":\"" + row[2] + "\",\"city\":\"" + row[3] + "\",\"segment\":\"" + row[4]
+                        + "\",\"balance\":" + row[5]
+                        + ",\"score\":" + row[6] + ",\"active\":" + row[7] + ",\"born\":\"" + row[8] + "\"}");
+    }
+
+    /** A key's values at a revision. The score differs from one revision to the next. */
+    static String[] row(int id, int revision) {
+        java.util.SplittableRandom lasting = new java.util.SplittableRandom(id);
+        java.util.SplittableRandom changing = new java.util.SplittableRandom(((long) revision << 32) + id);
+        String name = GIVEN[lasting.nextInt(GIVEN.length)] + " " + FAMILY[lasting.nextInt(FAMILY.length)];
+        return new String[] {
+            "" + id,
+            name,
+            name.toLowerCase(Locale.ROOT).replace(' ', '.') + id + "@example.com",
+            CITIES[changing.nextInt(CITIES.length)],
+            SEGMENTS[changing.nextInt(SEGMENTS.length)],
+            BigDecimal.valueOf(changing.nextInt(10_000_000), 2).toPlainString(),
+            "" + (lasting.nextInt(1000) + 37L * revision) % 1000,
+            "" + (changing.nextInt(10) > 0),
+            LocalDate.of(1950, 1, 1).plusDays(lasting.nextInt(20_000)).toString()
+        };
+    }
+
+    /** The next events. With a share that is late, each of those arrives at a random place between its own and the end. */
+    void emit(long events, double lateShare, Consumer<Event> out) {
+        record Held(long due, Event event) {}
+        java.util.SplittableRandom delays = new java.util.SplittableRandom(3);
+        PriorityQueue<Held> held = new PriorityQueue<>(Comparator.comparingLong(Held::due));
+        for (long position = 0; position < events; position++) {
+            Event event = next();
+            if (delays.nextDouble() < lateShare) {
+                held.add(new Held(delays.nextLong(position, events), event));
+            } else {
+                out.accept(event);
+            }
+            while (!held.isEmpty() && held.peek().due <= position) {
+                out.accept(held.poll().event);
+            }
+        }
+    }
+}

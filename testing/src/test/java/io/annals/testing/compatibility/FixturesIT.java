@@ -1,0 +1,125 @@
+package io.annals.testing.compatibility;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.iceberg.Tables;
+import io.annals.testing.model.Fact;
+import io.annals.testing.model.Step;
+import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Rig;
+import java.io.File;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** What each release stored must open whole in this build. A fixture is never written again or removed. */
+class FixturesIT {
+    @TempDir
+    Path folder;
+
+    static Stream<String> releases() {
+        return Stream.of(Fixture.ALL.toFile().list()).map(zip -> zip.replace(".zip", ""));
+    }
+
+    @ParameterizedTest
+    @MethodSource("releases")
+    void isReadRestoredAndContinued(String release) throws Exception {
+        org.apache.flink.util.FileUtils.expandDirectory(flink(Fixture.ALL.resolve(release + ".zip")), flink(folder));
+        Path home = folder.resolve(release);
+        Feed feed = Fixture.feed(release);
+        Project project = Fixture.project(
+                home,
+                feed,
+                "parallelism.default: 3, execution.checkpointing.interval: 100 ms,"
+                        + " execution.state-recovery.path: 'file://" + home.resolve("savepoint") + "'");
+        List<Step> steps = Fixture.steps(home);
+        for (Step step : steps) {
+            if (step == steps.get(steps.size() - 1)) {
+                assertThat(project.history()).as("as stored").isEqualTo(feed.model.history());
+            }
+            if (step instanceof Step.Send send) {
+                feed.send(send.facts());
+            } else {
+                feed.model.apply(step);
+            }
+        }
+        try (Tables tables = project.tables()) {
+            // The topic here is a copy of the one that was read, and Kafka has given it another id.
+            tables.journal().updateProperties().remove("annals.topic-ids").commit();
+        }
+
+        try (Project.Running job = project.start("run")) {
+            job.await("the savepoint's pending commit", () -> project.committed() == feed.sent());
+            feed.assertKept(project);
+            feed.send(300);
+            job.await("further commits", () -> project.committed() == feed.sent());
+        }
+
+        feed.assertKept(project);
+        project.annals("rebuild").ended(0, "already agrees");
+    }
+
+    /** Run once for a release that changes a format: {@code -Dit.test='FixturesIT#write' -Dfixture=VERSION}. */
+    @Test
+    @EnabledIfSystemProperty(named = "fixture", matches = ".+")
+    void write() throws Exception {
+        String release = System.getProperty("fixture");
+        Path home = folder.resolve(release);
+        Files.createDirectories(home.resolve("warehouse"));
+        Feed feed = Fixture.feed(release);
+        Project project = Fixture.project(home, feed, "");
+        Step.Send first = new Step.Send(feed.story.changes(900));
+        Fact retracted = first.facts().get(0);
+        List<Step> steps = new ArrayList<>(List.of(
+                first,
+                feed.story.extract(),
+                feed.story.versions(),
+                feed.story.extract(),
+                new Step.LoadChanges(feed.story.changes(20)),
+                new Step.RetractLoad(4),
+                new Step.RetractKey(retracted.id(), retracted.time())));
+        steps.forEach(step -> feed.apply(step, project));
+        project.annals("rebuild", "--savepoint", "../start").succeeded();
+        Step.Send pending = new Step.Send(feed.story.changes(100));
+        steps.add(pending);
+        feed.send(pending.facts());
+
+        // Flink commits nothing for a savepoint that does not stop the job, and here no checkpoint follows it.
+        Fixture.project(
+                home,
+                feed,
+                "parallelism.default: 2, execution.checkpointing: {interval: 1 d, min-pause: 1 h},"
+                        + " execution.state-recovery.path: 'file://" + folder.resolve("start") + "'");
+        try (Project.Running job = project.start("run")) {
+            job.await("the records to be read", () -> job.progress().contains("| 100 changes"));
+            JobID id = Rig.runningJobs().get(0);
+            String savepoint = Rig.engine()
+                    .cluster()
+                    .triggerSavepoint(id, "file://" + folder, false, SavepointFormatType.CANONICAL)
+                    .get();
+            Files.move(Path.of(URI.create(savepoint)), home.resolve("savepoint"));
+            Rig.engine().cluster().cancelJob(id).get();
+        }
+        Fixture.writeSteps(home, steps);
+        for (File file : home.toFile().listFiles(each -> !each.getName().matches("warehouse|savepoint|steps.json"))) {
+            org.apache.commons.io.FileUtils.forceDelete(file);
+        }
+        Files.createDirectories(Fixture.ALL);
+        org.apache.flink.util.FileUtils.compressDirectory(flink(home), flink(Fixture.ALL.resolve(release + ".zip")));
+    }
+
+    private static org.apache.flink.core.fs.Path flink(Path path) {
+        return new org.apache.flink.core.fs.Path(path.toAbsolutePath().toString());
+    }
+}

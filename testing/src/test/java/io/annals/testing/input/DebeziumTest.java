@@ -1,0 +1,139 @@
+package io.annals.testing.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.Key;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Debezium's events as its documentation describes them. The live connectors are among the interop tests. */
+class DebeziumTest {
+    private static final String POSTGRES = "\"connector\": \"postgresql\", \"lsn\": 1";
+
+    private static Decoding column(String type, String settings) {
+        return Decoding.of("format: debezium-json, columns: {id: INT, v: '" + type + "'}, key: [id], "
+                + requireNonNullElse(settings, ""));
+    }
+
+    private static String event(String op, String value, String source) {
+        return "{\"op\": \"%s\", \"ts_ms\": 9, \"%s\": {\"id\": 1, \"v\": %s}, \"source\": {\"ts_ms\": 1000, %s}}"
+                .formatted(op, op.equals("d") ? "before" : "after", value, source);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            DATE             | 19723                         | 2024-01-01 |
+            DATE             | "2017-09-15Z"                 | 2017-09-15 | debezium: {time.precision.mode: isostring}, time-zone: Asia/Tokyo
+            TIME(3)          | 1500                          | 00:00:01.5 |
+            TIME(6)          | 1500                          | 00:00:00.0015 |
+            TIME(6)          | "01:00:00+02:00"              | 23:00:00 |
+            TIMESTAMP(3)     | 1000                          | 1970-01-01T00:00:01 | time-zone: Asia/Tokyo
+            TIMESTAMP(6)     | 1000                          | 1970-01-01T00:00:00.001 |
+            TIMESTAMP(6)     | 1000                          | 1970-01-01T00:00:01 | debezium: {time.precision.mode: connect}
+            TIMESTAMP(6)     | 9223372036825200000           | 9999-12-31T00:00:00 |
+            TIMESTAMP(6)     | "2024-01-01T01:00:00Z"        | 2024-01-01T01:00:00 | debezium: {time.precision.mode: isostring}, time-zone: Asia/Tokyo
+            TIMESTAMP_LTZ(6) | "-infinity"                   | 0001-01-01T00:00:00Z |
+            DECIMAL(10, 2)   | "1234"                        | -26588.24 |
+            DECIMAL(10, 2)   | "1234"                        | 1234.00 | debezium: {decimal.handling.mode: string}
+            DECIMAL(10, 2)   | 12.5                          | 12.50 |
+            DECIMAL(10, 2)   | {"scale": 1, "value": "fQ=="} | 12.50 |
+            BYTES            | "00ff"                        | AP8= | debezium: {binary.handling.mode: hex}
+            ARRAY<DATE>      | [1, null]                     | ["1970-01-02",null] |
+            """)
+    void withoutASchemaTheDeclaredTypeAndTheSettingsDecide(String type, String json, String shown, String settings) {
+        assertThat(column(type, settings).shown(event("u", json, POSTGRES))).isEqualTo(shown);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            TIMESTAMP(6)     | io.debezium.time.Timestamp              | 1000            | 1970-01-01T00:00:01
+            TIMESTAMP(6)     | io.debezium.time.NanoTimestamp          | 1000            | 1970-01-01T00:00:00.000001
+            TIMESTAMP_LTZ(6) | io.debezium.time.MicroTimestamp         | 1000            | 1970-01-01T00:00:00.001Z
+            TIMESTAMP(6)     | io.debezium.time.IsoTimestamp           | "2024-01-01T01:00:00Z" | 2024-01-01T01:00:00
+            TIME(6)          | org.apache.kafka.connect.data.Time      | 1000            | 00:00:01
+            TIME(6)          | io.debezium.time.NanoTime               | 1000            | 00:00:00.000001
+            TIME(6)          | io.debezium.time.MicroTime              | 90000000000     | bad: v 90000000000 is not a valid io.debezium.time.MicroTime.
+            DATE             | io.debezium.time.IsoDate                | "2017-09-15Z"   | 2017-09-15
+            DECIMAL(10, 4)   | org.apache.kafka.connect.data.Decimal   | "B88="          | 19.9900
+            BYTES            | io.debezium.data.Bits                   | "AQ=="          | AQA=
+            BIGINT           | io.debezium.time.MicroDuration          | 5               | 5
+            STRING           | io.debezium.data.EnumSet                | "a,b"           | a,b
+            MAP<STRING, INT> | io.debezium.data.Json                   | "{\\"a\\": 1}"  | {"a":1}
+            """)
+    void withASchemaItsLogicalTypesDecide(String type, String logical, String json, String shown) {
+        String schema = "{\"fields\": [{\"field\": \"after\", \"fields\": [{\"field\": \"v\", \"name\": \"" + logical
+                + "\", \"parameters\": {\"scale\": \"2\", \"length\": \"12\"}}]}]}";
+
+        assertThat(column(type, null)
+                        .shown("{\"schema\": " + schema + ", \"payload\": " + event("u", json, POSTGRES) + "}"))
+                .isEqualTo(shown);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            STRING              | "__debezium_unavailable_value"
+            BYTES               | "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="
+            ARRAY<STRING>       | ["__debezium_unavailable_value"]
+            ARRAY<STRING>       | ["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]
+            ARRAY<DATE>         | [95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]
+            MAP<STRING, STRING> | {"__debezium_unavailable_value": "__debezium_unavailable_value"}
+            STRING              | "{\\"__debezium_unavailable_value\\":\\"__debezium_unavailable_value\\"}"
+            """)
+    void aPlaceholderMeansAsBefore(String type, String json) {
+        assertThat(column(type, null).shown(event("u", json, POSTGRES))).isEqualTo("as before");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            postgresql | "sequence": "[\\"9\\",\\"100\\"]"                     | "sequence": "[\\"10\\",\\"99\\"]"
+            mysql      | "file": "bin.999999", "pos": 900, "row": 0           | "file": "bin.1000000", "pos": 4, "row": 0
+            mariadb    | "file": "bin.000001", "pos": 4, "row": 9             | "file": "bin.000001", "pos": 4, "row": 10
+            sqlserver  | "commit_lsn": "00000027:00000758:0005"               | "commit_lsn": "00000027:00000758:0005", "change_lsn": "00000027:00000758:0003"
+            sqlserver  | "commit_lsn": "00000027:0000075f:0005"               | "commit_lsn": "00000028:00000000:0001"
+            oracle     | "commit_scn": "99", "scn": "98"                      | "commit_scn": "100", "scn": "97"
+            oracle     | "commit_scn": "99", "txSeq": 9                       | "commit_scn": "99", "txSeq": 10
+            """)
+    void logPositionsCompareAsNumbers(String connector, String earlier, String later) {
+        Function<String, Key> order = position -> new Key(column("INT", null)
+                .entry(event("u", "1", "\"connector\": \"" + connector + "\", " + position))
+                .sequence());
+
+        assertThat(order.apply(earlier)).isLessThan(order.apply(later));
+    }
+
+    @Test
+    void theTimeIsTheCommitsAndNeverTheConnectors() {
+        assertThat(column("INT", null).entry(event("u", "1", POSTGRES)).time()).isEqualTo(1_000_000);
+        assertThat(column("INT", null)
+                        .entry(event("u", "1", "\"connector\": \"oracle\", \"commit_ts_ms\": 2000"))
+                        .time())
+                .isEqualTo(2_000_000);
+    }
+
+    @Test
+    void aDeleteUsesOnlyTheKey() {
+        Entry delete = column("INT NOT NULL", null).entry(event("d", "\"filler\"", POSTGRES));
+
+        assertThat(delete.kind()).isEqualTo(Entry.Kind.DELETE);
+    }
+
+    @Test
+    void whatCannotBeRecordedSaysHow() {
+        Decoding decoding = column("STRING", null);
+
+        assertThat(decoding.entry(event("t", "null", POSTGRES)).note())
+                .contains("truncated at 1970-01-01T00:00:01Z", "empty extract");
+        assertThat(decoding.entries(
+                        event("c", "\"__debezium_unavailable_value\"", POSTGRES).getBytes(UTF_8)))
+                .satisfiesExactly(
+                        change -> assertThat(change.kind()).isEqualTo(Entry.Kind.CHANGE),
+                        reject -> assertThat(reject.note()).contains("REPLICA IDENTITY FULL"));
+        assertThat(decoding.entries(null)).extracting(Entry::kind).containsExactly(Entry.Kind.SKIPPED);
+        assertThat(decoding.entry("{\"id\": 1}").note()).contains("delete-when");
+    }
+}

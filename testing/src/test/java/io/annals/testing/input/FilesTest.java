@@ -1,0 +1,162 @@
+package io.annals.testing.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.annals.connectors.Refusal;
+import io.annals.connectors.files.Content;
+import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.rows.Cells;
+import io.annals.connectors.rows.Codec;
+import io.annals.connectors.rows.Display;
+import io.annals.connectors.rows.Entry;
+import io.annals.connectors.rows.Layout;
+import io.annals.connectors.rows.Origin;
+import io.annals.job.pipeline.TableSpec;
+import io.annals.testing.rig.Specs;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import java.util.zip.GZIPOutputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Files as people save them. */
+class FilesTest {
+    private static final String ITEMS = "columns: {id: INT, name: STRING, price: 'DECIMAL(10, 2)'}, key: [id], ";
+    private static final List<String> CLEAN = List.of("1 Früh; \"a\"\nb 1.50", "2 null null", "3  2.00");
+    private static final String CSV = "id,name,price\n1,\"Früh; \"\"a\"\"\nb\",1.5\n2,,\n3,\"\",2\n";
+    private static final String JSON =
+            "{\"id\":1,\"name\":\"Früh; \\\"a\\\"\\nb\",\"price\":1.5}\n{\"id\":2}\n{\"id\":3,\"name\":\"\",\"price\":2}";
+
+    @TempDir
+    Path folder;
+
+    static Stream<Arguments> sameAsClean() throws IOException {
+        return Stream.of(
+                Arguments.of("a.csv", CSV.getBytes(UTF_8), ""),
+                Arguments.of("a.CSV.gz", gzip(CSV.getBytes(UTF_8)), ""),
+                Arguments.of("a.csv", ("\ufeffPrices, \"all\"\n\n,,\n" + CSV + ",,\n\n").getBytes(UTF_8), ""),
+                Arguments.of("a.txt", ("\ufeff" + CSV.replace(',', '\t')).getBytes(StandardCharsets.UTF_16LE), ""),
+                Arguments.of("a.csv", CSV.replace(',', '|').getBytes(UTF_8), ""),
+                Arguments.of(
+                        "a.csv",
+                        " PRICE ;Id;extra;Name;\r\n1,5;1;x;\"Früh; \"\"a\"\"\nb\"\r\nNA;2;;NA\r\n2;3;;\"\""
+                                .getBytes(Charset.forName("windows-1252")),
+                        "csv: {decimal: ',', encoding: windows-1252, null-literal: NA}"),
+                Arguments.of("a.jsonl", JSON.getBytes(UTF_8), ""),
+                Arguments.of("a.ndjson.gz", gzip(("\ufeff" + JSON.replace("\n", "\r\n \r\n")).getBytes(UTF_8)), ""),
+                Arguments.of("a.json", ("\ufeff" + JSON).getBytes(StandardCharsets.UTF_16LE), ""));
+    }
+
+    @ParameterizedTest(name = "{index} {0} {2}")
+    @MethodSource("sameAsClean")
+    void readLikeACleanFile(String name, byte[] content, String settings) throws IOException {
+        assertThat(read(name, content, settings)).isEqualTo(CLEAN);
+    }
+
+    static Stream<Arguments> ambiguous() {
+        return Stream.of(
+                Arguments.of(
+                        "id;name;price\n1;a;12,50".getBytes(UTF_8),
+                        "a.csv:2: price \"12,50\" is not a DECIMAL(10, 2). If commas mark decimals here, set csv.decimal to \",\"."),
+                Arguments.of(
+                        "id,name,price\n\n1,Früh,1".getBytes(StandardCharsets.ISO_8859_1),
+                        "a.csv:3: \"Fr?h\" is not UTF-8. Say how the file is saved with csv.encoding"),
+                Arguments.of("id,name,price\n1,a,12,50".getBytes(UTF_8), "a.csv:2: the row \"1,a,12,50\" has 4 cells"),
+                Arguments.of("id,name,price\n1,a".getBytes(UTF_8), "a.csv:2: the row \"1,a\" has 2 cells"),
+                Arguments.of(
+                        "id,name,price\n1,a,NA".getBytes(UTF_8),
+                        "a.csv:2: price \"NA\" is not a DECIMAL(10, 2). If it means null, set csv.null-literal."));
+    }
+
+    @ParameterizedTest(name = "{1}")
+    @MethodSource("ambiguous")
+    void whatIsAmbiguousNamesThePlaceTheValueAndTheSetting(byte[] content, String message) throws IOException {
+        assertThat(read("a.csv", content, "")).singleElement().asString().startsWith(message);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            id,price,name~1,1,"a~2,2,b   | a.csv:2: a quote opens here and is never closed
+            id,name,price~1,"a"b,1       | a.csv:2:
+            name,price~a,1               | a.csv:1: there is no column id
+            id,name,name~1,a,b           | two fields are named name
+            """)
+    void aFileThatCannotBeTakenApartIsRefused(String lines, String message) {
+        assertThatThrownBy(() -> read("a.csv", lines.replace('~', '\n').getBytes(UTF_8), ""))
+                .isInstanceOf(Refusal.class)
+                .hasMessageContaining(message);
+    }
+
+    @Test
+    void aCutGzipFileIsRefused() throws IOException {
+        byte[] whole = gzip(JSON.getBytes(UTF_8));
+
+        assertThatThrownBy(() -> read("a.jsonl.gz", Arrays.copyOf(whole, whole.length - 6), ""))
+                .hasMessageContaining("a.jsonl.gz cannot be read");
+    }
+
+    @Test
+    void theLimitOnARecordHoldsInsideGzip() throws IOException {
+        String huge = "x".repeat(17 << 20);
+
+        assertThat(read("a.jsonl.gz", gzip(("{\"name\":\"" + huge + "\"}\r\n{\"id\":2}\r\n[]").getBytes(UTF_8)), ""))
+                .containsExactly(
+                        "a.jsonl.gz:1: the record is larger than 16 MiB.",
+                        "2 null null",
+                        "a.jsonl.gz:3: the record is not a JSON object. Send one object a record or line.");
+        assertThatThrownBy(() -> read("a.csv.gz", gzip(("id,name,price\n1," + huge).getBytes(UTF_8)), ""))
+                .hasMessageContaining("a.csv.gz:2: the record is larger than 16 MiB");
+    }
+
+    private List<String> read(String name, byte[] content, String settings) throws IOException {
+        TableSpec table = Specs.table(ITEMS + settings);
+        Layout layout = table.definition().freshLayout();
+        SourceFile file = SourceFile.list(
+                        name, Files.write(folder.resolve(name), content).toString())
+                .get(0);
+        List<String> rows = new ArrayList<>();
+        new FileDecoder(
+                        table.reading(),
+                        layout,
+                        file,
+                        new Content.Extract(0),
+                        new Origin(1, 1, name, 0, 0, 0),
+                        entry -> rows.add(
+                                entry.kind() == Entry.Kind.REJECT
+                                        ? entry.origin().place() + ": " + entry.note()
+                                        : Display.struct(
+                                                        layout.struct(),
+                                                        Codec.struct(layout.struct(), new Cells(entry.row())))
+                                                .values()
+                                                .stream()
+                                                .map(Display::text)
+                                                .collect(joining(" "))))
+                .read();
+        return rows;
+    }
+
+    private static byte[] gzip(byte[] content) throws IOException {
+        ByteArrayOutputStream packed = new ByteArrayOutputStream();
+        try (OutputStream out = new GZIPOutputStream(packed)) {
+            out.write(content);
+        }
+        return packed.toByteArray();
+    }
+}

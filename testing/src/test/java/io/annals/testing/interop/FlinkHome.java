@@ -1,0 +1,140 @@
+package io.annals.testing.interop;
+
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.Json;
+import io.annals.testing.EmbeddedKafka;
+import io.annals.testing.rig.Outcome;
+import io.annals.testing.rig.Processes;
+import io.annals.testing.rig.Rig;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** A Flink distribution laid out as docker/Dockerfile lays it out, and the processes of a cluster run from it. */
+final class FlinkHome {
+    final int restPort = EmbeddedKafka.freePort();
+    final List<Integer> metricsPorts = new ArrayList<>();
+
+    private final Servers servers;
+    private final Path home;
+    private final Map<String, String> environment;
+    private final Map<String, String> settings = new HashMap<>();
+
+    FlinkHome(Servers servers, Path folder, Map<String, String> environment) throws IOException {
+        this.servers = servers;
+        this.home = folder.resolve("flink");
+        this.environment = environment;
+        org.apache.commons.io.FileUtils.copyDirectory(
+                Servers.TOOLS.resolve("flink/pyflink").toFile(), home.toFile());
+        Files.createDirectories(home.resolve("log"));
+        Stream.of(home.resolve("bin").toFile().listFiles()).forEach(script -> script.setExecutable(true));
+        Matcher copy = Pattern.compile("(?m)^COPY (\\S+) /opt/flink/(\\S+)")
+                .matcher(Files.readString(Rig.root().resolve("docker/Dockerfile")));
+        while (copy.find()) {
+            File from = Rig.root().resolve(copy.group(1)).toFile();
+            if (from.isDirectory()) {
+                org.apache.commons.io.FileUtils.copyDirectory(
+                        from, home.resolve(copy.group(2)).toFile());
+            } else {
+                org.apache.commons.io.FileUtils.copyFile(
+                        from, home.resolve(copy.group(2)).toFile());
+            }
+        }
+        Stream.of(
+                        "jobmanager.rpc.address",
+                        "jobmanager.bind-host",
+                        "taskmanager.host",
+                        "taskmanager.bind-host",
+                        "rest.address",
+                        "rest.bind-address")
+                .forEach(name -> settings.put(name, "127.0.0.1"));
+        settings.putAll(Map.of(
+                "rest.port",
+                "" + restPort,
+                "jobmanager.rpc.port",
+                "" + EmbeddedKafka.freePort(),
+                "taskmanager.numberOfTaskSlots",
+                "2",
+                "heartbeat.interval",
+                "1s",
+                "heartbeat.timeout",
+                "30s",
+                "io.tmp.dirs",
+                Files.createDirectories(folder.resolve("tmp")).toString(),
+                "execution.checkpointing.dir",
+                "file://" + folder.resolve("checkpoints"),
+                "execution.checkpointing.savepoint-dir",
+                "file://" + folder.resolve("savepoints"),
+                "execution.checkpointing.interval",
+                "500ms",
+                "metrics.reporter.prometheus.factory.class",
+                "org.apache.flink.metrics.prometheus.PrometheusReporterFactory"));
+    }
+
+    /** Settings for the processes that start from now on. */
+    Map<String, String> settings() {
+        return settings;
+    }
+
+    Process start(String script, String... arguments) throws IOException {
+        metricsPorts.add(EmbeddedKafka.freePort());
+        String metrics = "-Dmetrics.reporter.prometheus.port=" + metricsPorts.get(metricsPorts.size() - 1);
+        return servers.start(
+                script + "-" + metricsPorts.size(),
+                command(List.of(script + ".sh", "start-foreground"), List.of(metrics), arguments));
+    }
+
+    /** {@code flink run} with Flink's options, and then Annals' arguments. */
+    Outcome run(List<String> options, String... arguments) throws IOException, InterruptedException {
+        List<String> more = new ArrayList<>(options);
+        more.add(home.resolve("usrlib/annals.jar").toString());
+        return Processes.run(command(List.of("flink", "run"), more, arguments));
+    }
+
+    /** Stops the running job with a savepoint, and returns its path. */
+    String stop() throws IOException, InterruptedException {
+        String job = Json.read(Servers.get(restPort, "/jobs/overview"), JsonNode.class)
+                .get("jobs")
+                .valueStream()
+                .filter(each -> each.get("state").asText().equals("RUNNING"))
+                .findAny()
+                .orElseThrow()
+                .get("jid")
+                .asText();
+        Matcher path = Pattern.compile("Path: (\\S+)")
+                .matcher(Processes.run(command(List.of("flink", "stop"), List.of(job)))
+                        .succeeded()
+                        .out());
+        assertThat(path.find()).isTrue();
+        return path.group(1);
+    }
+
+    void awaitSlots(int slots) {
+        Rig.await(
+                slots + " slots",
+                () -> requireNonNullElse(Servers.get(restPort, "/overview"), "").contains("\"slots-total\":" + slots));
+    }
+
+    private ProcessBuilder command(List<String> script, List<String> options, String... arguments) {
+        List<String> command = new ArrayList<>(script);
+        command.set(0, home.resolve("bin").resolve(script.get(0)).toString());
+        settings.forEach((name, value) -> command.add("-D" + name + "=" + value));
+        command.addAll(options);
+        command.addAll(List.of(arguments));
+        ProcessBuilder builder = new ProcessBuilder(command).directory(home.toFile());
+        builder.environment().putAll(environment);
+        builder.environment().put("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
+        return builder;
+    }
+}

@@ -1,0 +1,90 @@
+package io.annals.testing.interop;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.iceberg.Tables;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.testing.model.Shape;
+import io.annals.testing.model.Story;
+import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.Processes;
+import io.annals.testing.rig.Project;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The real process, killed again and again. It takes minutes, so it runs with the tests of outside programs. */
+@Tag("interop")
+class KillIT {
+    private static final int KILLS = 20;
+
+    @TempDir
+    Path folder;
+
+    @Test
+    @Timeout(value = 12, unit = TimeUnit.MINUTES)
+    void nothingIsLostOrDoubled() throws Exception {
+        Random random = new Random(Story.seed("kill -9"));
+        Feed feed = new Feed(random, Shape.PLAIN, 200, 300);
+        Project project =
+                new Project(folder).table(feed.settings(), "flink: {execution.checkpointing.interval: 100 ms}");
+        Path output = folder.resolve("output");
+        int whileBehind = 0;
+
+        for (int kill = 0; kill < KILLS; kill++) {
+            Process process = Processes.start(Processes.annals(folder, "run", Project.FILE), output);
+            // Most kills fall just after some commit to the journal; the others on a start that has raised the epoch.
+            long before = progress(project);
+            long commits = random.nextInt(5) == 0 ? 0 : 1 + random.nextInt(4);
+            long epoch = before < 0 ? 0 : project.look(Tables::epoch);
+            Set<Long> seen = new HashSet<>(List.of(before, -1L, 0L));
+            int known = seen.size();
+            Awaitility.await()
+                    .pollInSameThread()
+                    .pollInterval(Duration.ofMillis(40))
+                    .atMost(Duration.ofMinutes(2))
+                    .until(() -> {
+                        assertThat(process.isAlive())
+                                .as("the process is alive: %s", Files.readString(output))
+                                .isTrue();
+                        feed.send(5);
+                        long now = progress(project);
+                        seen.add(now);
+                        return seen.size() - known >= Math.max(1, commits)
+                                || (commits == 0 && now >= 0 && project.look(Tables::epoch) > epoch);
+                    });
+            Processes.kill(process);
+            whileBehind += project.look(Tables::isHistoryBehind) ? 1 : 0;
+            if (random.nextInt(3) == 0 || kill == KILLS / 2) {
+                project.deleteState();
+            }
+        }
+        project.catchUp();
+
+        System.out.println(whileBehind + " of " + KILLS + " kills left the history behind its journal");
+        assertThat(output).content().contains("Going on from the last checkpoint", "Building state from the journal");
+        feed.assertKept(project);
+    }
+
+    /** The number of records in the journal, or -1 before there is one. */
+    private static long progress(Project project) {
+        Pipeline pipeline = project.pipeline();
+        try (Tables tables = Tables.find(pipeline.catalog(), pipeline.single().definition())) {
+            return tables == null
+                    ? -1
+                    : tables.offsets().byPartition().values().stream()
+                            .mapToLong(Long::longValue)
+                            .sum();
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package io.annals.testing.interop;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.testing.Peers;
+import io.annals.testing.rig.Processes;
+import io.annals.testing.rig.Rig;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/** The outside programs that one test has started. Closing it ends them. */
+final class Servers implements AutoCloseable {
+    /** Where testing/interop installs programs. */
+    static final Path TOOLS = Rig.root().resolve("testing/target/tools");
+
+    private final Path logs;
+    private final Deque<Process> started = new ArrayDeque<>();
+
+    /** Each program's output goes to a file of its name, in a folder of this name that outlives the test. */
+    Servers(String name) throws IOException {
+        logs = Path.of("target/interop-logs", name).toAbsolutePath();
+        org.apache.commons.io.FileUtils.deleteQuietly(logs.toFile());
+        Files.createDirectories(logs);
+    }
+
+    /** A main class of one of the peers. */
+    static ProcessBuilder peer(String profile, String main, String... arguments) {
+        return Processes.java(Peers.options(Rig.root(), profile), "io.annals.peers." + main, arguments);
+    }
+
+    Process start(String name, ProcessBuilder program) throws IOException {
+        started.push(Processes.start(program, log(name)));
+        return started.peek();
+    }
+
+    Path log(String name) {
+        return logs.resolve(name + ".log");
+    }
+
+    /** The body at a path of a server on this machine, or null if it does not answer with success. */
+    static String get(int port, String path) {
+        try {
+            java.net.URLConnection connection =
+                    URI.create("http://127.0.0.1:" + port + path).toURL().openConnection();
+            connection.setReadTimeout(5000);
+            try (InputStream in = connection.getInputStream()) {
+                return new String(in.readAllBytes(), UTF_8);
+            }
+        } catch (IOException e) {
+            return null;
+        }
+    }
+
+    @Override
+    public void close() {
+        started.forEach(Processes::kill);
+    }
+}

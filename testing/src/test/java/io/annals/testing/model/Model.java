@@ -1,0 +1,193 @@
+package io.annals.testing.model;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * The rules, naively: keep everything, sort it, look one back and one ahead. It shares no code with the product.
+ * A retraction simply forgets, and an extract is written out in full for every key.
+ */
+public final class Model {
+    private record Heard(Fact fact, int load, int arrival) {}
+
+    private record Extract(int load, int time, List<Fact> rows) {}
+
+    private record Point(int time, Integer until, Map<String, Object> values) {}
+
+    private final Shape shape;
+    private final List<Heard> heard = new ArrayList<>();
+    private final List<Extract> extracts = new ArrayList<>();
+    private int loads;
+    private int arrivals;
+
+    public Model(Shape shape) {
+        this.shape = shape;
+    }
+
+    public int loads() {
+        return loads;
+    }
+
+    public List<Fact> facts() {
+        return heard.stream().map(Heard::fact).toList();
+    }
+
+    public void apply(Step step) {
+        if (step instanceof Step.Send send) {
+            hear(send.facts(), 0);
+        } else if (step instanceof Step.LoadChanges load) {
+            hear(load.facts(), ++loads);
+        } else if (step instanceof Step.LoadExtract extract) {
+            extracts.add(new Extract(++loads, extract.time(), extract.rows()));
+        } else if (step instanceof Step.LoadVersions versions) {
+            loads++;
+            for (Fact version : versions.rows()) {
+                if (!Objects.equals(version.until(), version.time())) {
+                    heard.add(new Heard(
+                            new Fact(Fact.Kind.CHANGE, version.id(), version.time(), null, null, version.values()),
+                            loads,
+                            arrivals++));
+                    if (version.until() != null) {
+                        heard.add(new Heard(
+                                new Fact(Fact.Kind.VERSION_END, version.id(), version.until(), null, null, null),
+                                loads,
+                                arrivals++));
+                    }
+                }
+            }
+        } else if (step instanceof Step.RetractLoad retract) {
+            heard.removeIf(each -> each.load == retract.number());
+            extracts.removeIf(each -> each.load == retract.number());
+        } else if (step instanceof Step.RetractKey retract) {
+            heard.removeIf(each -> each.fact.id() == retract.id() && each.fact.time() == retract.time());
+        }
+    }
+
+    /** The rows as "id a b u from to", or without the times for scd 1, sorted as text. */
+    public List<String> history() {
+        Map<Integer, List<Heard>> byKey = new TreeMap<>();
+        heard.forEach(each ->
+                byKey.computeIfAbsent(each.fact.id(), id -> new ArrayList<>()).add(each));
+        extracts.forEach(extract -> extract.rows.forEach(row -> byKey.putIfAbsent(row.id(), new ArrayList<>())));
+        List<String> rows = new ArrayList<>();
+        byKey.forEach((id, own) -> addVersions(id, points(sorted(id, own)), rows));
+        Collections.sort(rows);
+        return rows;
+    }
+
+    /** A row of {@code show --output json} in the form of {@link #history}. */
+    public static String row(JsonNode shown) {
+        return Stream.of("id", "a", "b", "u", "valid_from", "valid_to")
+                .filter(shown::has)
+                .map(column -> shown.get(column).asText())
+                .collect(joining(" "));
+    }
+
+    private void hear(List<Fact> facts, int load) {
+        for (Fact fact : facts) {
+            Map<String, Object> values = fact.values() == null ? null : new HashMap<>(fact.values());
+            if (values != null && "null-or-absent".equals(shape.partial())) {
+                values.values().removeIf(Objects::isNull);
+            } else if (values != null && shape.partial() == null && !shape.debezium()) {
+                Fact.COLUMNS.forEach(column -> values.putIfAbsent(column, null));
+            }
+            heard.add(new Heard(
+                    new Fact(fact.kind(), fact.id(), fact.time(), fact.sequence(), fact.until(), values),
+                    load,
+                    arrivals++));
+        }
+    }
+
+    private List<Fact> sorted(int id, List<Heard> own) {
+        List<Heard> all = new ArrayList<>();
+        for (Heard each : own) {
+            Fact fact = each.fact;
+            int time = fact.time();
+            for (Heard other : fact.kind() == Fact.Kind.READ ? own : List.<Heard>of()) {
+                if (other.fact.kind() != Fact.Kind.READ
+                        && other.fact.sequence() != null
+                        && other.fact.sequence() >= fact.sequence()) {
+                    time = Math.min(time, other.fact.time());
+                }
+            }
+            all.add(new Heard(
+                    new Fact(fact.kind(), id, time, fact.sequence(), fact.until(), fact.values()),
+                    each.load,
+                    each.arrival));
+        }
+        Map<Integer, Extract> counting = new HashMap<>();
+        extracts.forEach(extract -> counting.put(extract.time, extract));
+        for (Extract extract : counting.values()) {
+            Map<String, Object> values = extract.rows.stream()
+                    .filter(row -> row.id() == id)
+                    .findAny()
+                    .map(Fact::values)
+                    .orElse(null);
+            all.add(new Heard(new Fact(Fact.Kind.EXTRACTED, id, extract.time, null, null, values), 0, 0));
+        }
+        all.sort(Comparator.<Heard>comparingInt(each -> each.fact.time())
+                .thenComparing(each -> each.fact.kind() == Fact.Kind.EXTRACTED)
+                .thenComparing(each -> each.fact.kind() != Fact.Kind.VERSION_END)
+                .thenComparing(each -> each.fact.sequence(), Comparator.nullsFirst(Comparator.naturalOrder()))
+                .thenComparing(each -> each.fact.kind() != Fact.Kind.READ)
+                .thenComparing(Heard::arrival));
+        return all.stream().map(Heard::fact).toList();
+    }
+
+    private static List<Point> points(List<Fact> facts) {
+        TreeMap<Integer, Point> lastAtEachInstant = new TreeMap<>();
+        Map<String, Object> before = null;
+        for (Fact fact : facts) {
+            Map<String, Object> values = null;
+            if (fact.values() != null) {
+                values = new HashMap<>(before == null ? Map.of() : before);
+                values.putAll(fact.values());
+            }
+            lastAtEachInstant.put(fact.time(), new Point(fact.time(), fact.until(), values));
+            before = values;
+        }
+        return List.copyOf(lastAtEachInstant.values());
+    }
+
+    private void addVersions(int id, List<Point> points, List<String> rows) {
+        Point first = null;
+        for (int i = 0; i < points.size(); i++) {
+            Point point = points.get(i);
+            Point next = i + 1 < points.size() ? points.get(i + 1) : null;
+            first = i > 0 && continues(points.get(i - 1), point) ? first : point;
+            if (point.values == null || (next != null && continues(point, next))) {
+                continue;
+            }
+            Integer end = Stream.of(point.until, next == null ? null : next.time)
+                    .filter(Objects::nonNull)
+                    .min(Integer::compare)
+                    .orElse(null);
+            Map<String, Object> values = (shape.latest() ? point : first).values;
+            String row = id + " " + values.get("a") + " " + values.get("b") + " " + values.get("u");
+            if (!shape.scd1()) {
+                rows.add(row + " " + Fact.instant(first.time) + " " + (end == null ? null : Fact.instant(end)));
+            } else if (end == null) {
+                rows.add(row);
+            }
+        }
+    }
+
+    private boolean continues(Point before, Point point) {
+        return before.values != null
+                && point.values != null
+                && (before.until == null || before.until >= point.time)
+                && (!shape.trackUntil() || Objects.equals(before.until, point.until))
+                && Objects.equals(before.values.get("a"), point.values.get("a"))
+                && Objects.equals(before.values.get("b"), point.values.get("b"));
+    }
+}

@@ -1,0 +1,28 @@
+package io.annals.testing.model;
+
+import java.util.Random;
+
+/** The settings of a test's table. {@code partial} is null, "absent" or "null-or-absent". */
+public record Shape(String partial, boolean until, boolean trackUntil, boolean latest, boolean scd1, boolean debezium) {
+    public static final Shape PLAIN = new Shape(null, false, false, false, false, false);
+
+    public static Shape random(Random random) {
+        int kind = random.nextInt(6);
+        boolean scd1 = random.nextInt(7) == 0;
+        String partial = kind == 0 ? "absent" : kind == 1 ? "null-or-absent" : null;
+        boolean trackUntil = kind == 2 && !scd1 && random.nextBoolean();
+        return new Shape(partial, kind == 2, trackUntil, scd1 || random.nextBoolean(), scd1, kind == 3);
+    }
+
+    /** The table's settings, as YAML on one line and without the braces. */
+    public String settings() {
+        return "columns: {id: INT, a: STRING, b: INT, u: INT}, key: [id], "
+                + (debezium ? "format: debezium-json" : "time: at, sequence: [rev], delete-when: {op: [D]}")
+                + (partial == null ? "" : ", partial-updates: " + partial)
+                + (until ? ", until: ends" : "")
+                + (scd1
+                        ? ", scd: 1"
+                        : ", open-end: null, track: [a, b" + (trackUntil ? ", ends]" : "]") + ", untracked-values: "
+                                + (latest ? "latest" : "first"));
+    }
+}

@@ -1,0 +1,40 @@
+package io.annals.testing.model;
+
+import io.annals.connectors.Json;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Something that is done to a table. */
+public sealed interface Step {
+    record Send(List<Fact> facts) implements Step {}
+
+    record LoadChanges(List<Fact> facts) implements Step {}
+
+    record LoadExtract(int time, List<Fact> rows) implements Step {}
+
+    /** Each row's {@code until} is its end. */
+    record LoadVersions(List<Fact> rows) implements Step {}
+
+    record RetractLoad(int number) implements Step {}
+
+    record RetractKey(int id, int time) implements Step {}
+
+    /** Rows of an extract or of versions as JSON Lines. The mark keeps two loads from having the same content. */
+    static List<String> lines(List<Fact> rows, int mark) {
+        return rows.stream()
+                .map(fact -> {
+                    Map<String, Object> row = new LinkedHashMap<>(fact.values());
+                    row.put("id", fact.id());
+                    row.put("valid_from", Fact.instant(fact.time()).toString());
+                    row.put(
+                            "valid_to",
+                            fact.until() == null
+                                    ? null
+                                    : Fact.instant(fact.until()).toString());
+                    row.put("mark", mark);
+                    return Json.write(row);
+                })
+                .toList();
+    }
+}

@@ -1,0 +1,113 @@
+package io.annals.testing.model;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+
+/** Makes random input, from few enough keys, times and values that ties, repeats and returns are common. */
+public final class Story {
+    private final Random random;
+    private final Shape shape;
+    private final int keys;
+    private final int hours;
+
+    public Story(Random random, Shape shape, int keys, int hours) {
+        this.random = random;
+        this.shape = shape;
+        this.keys = keys;
+        this.hours = hours;
+    }
+
+    /** A new seed, or the one that -Dseed gives. It is printed, so that a failure can be had again. */
+    public static long seed(String test) {
+        long seed = Long.getLong("seed", new Random().nextLong());
+        System.out.println(test + " runs with -Dseed=" + seed);
+        return seed;
+    }
+
+    /** Changes in no order, some of them twice. */
+    public List<Fact> changes(int count) {
+        List<Fact> facts = new ArrayList<>();
+        while (facts.size() < count) {
+            facts.add(!facts.isEmpty() && random.nextInt(10) == 0 ? facts.get(random.nextInt(facts.size())) : change());
+        }
+        return facts;
+    }
+
+    /** Any step that makes sense after what the model has seen. */
+    public Step step(Model model, int size) {
+        List<Fact> known = model.facts();
+        int choice = random.nextInt(12);
+        if (choice < 4 && !shape.until()) {
+            return extract();
+        } else if (choice == 4) {
+            return versions();
+        } else if (choice == 5 && model.loads() > 0) {
+            return new Step.RetractLoad(1 + random.nextInt(model.loads()));
+        } else if (choice == 6 && !known.isEmpty()) {
+            Fact fact = known.get(random.nextInt(known.size()));
+            return new Step.RetractKey(fact.id(), fact.time());
+        }
+        List<Fact> facts = changes(1 + random.nextInt(size));
+        return choice < 9 ? new Step.LoadChanges(facts) : new Step.Send(facts);
+    }
+
+    /** Extracts fall on few times, so that some restate others. */
+    public Step.LoadExtract extract() {
+        int time = random.nextInt(5) * hours / 5;
+        List<Fact> rows = new ArrayList<>();
+        for (int id = 0; id < keys; id++) {
+            if (random.nextInt(4) > 0 || (id == keys - 1 && rows.isEmpty())) {
+                Map<String, Object> usual = new HashMap<>(Map.of("a", "x", "b", 1, "u", 1));
+                rows.add(new Fact(Fact.Kind.EXTRACTED, id, time, null, null, random.nextBoolean() ? usual : values()));
+            }
+        }
+        return new Step.LoadExtract(time, rows);
+    }
+
+    public Step.LoadVersions versions() {
+        List<Fact> rows = new ArrayList<>();
+        for (int id = 0; id < keys; id++) {
+            for (Integer start = random.nextInt(hours); start != null && start < hours; ) {
+                Integer end = random.nextInt(4) == 0 ? null : start + random.nextInt(1 + hours / 3);
+                rows.add(new Fact(Fact.Kind.CHANGE, id, start, null, end, values()));
+                start = end == null ? null : end + random.nextInt(2);
+            }
+        }
+        Collections.shuffle(rows, random);
+        return new Step.LoadVersions(rows);
+    }
+
+    private Fact change() {
+        int id = random.nextInt(keys);
+        int time = random.nextInt(hours);
+        Integer sequence = shape.debezium()
+                ? Integer.valueOf(time + random.nextInt(8))
+                : random.nextInt(3) == 0 ? null : Integer.valueOf(random.nextInt(3) * 150 - 150);
+        if (random.nextInt(8) == 0) {
+            return new Fact(Fact.Kind.DELETE, id, time, sequence, null, null);
+        } else if (shape.debezium() && random.nextInt(6) == 0) {
+            return new Fact(Fact.Kind.READ, id, time, sequence, null, values());
+        }
+        Map<String, Object> values = values();
+        for (String column : shape.debezium() ? List.of("a") : Fact.COLUMNS) {
+            if (random.nextInt(shape.partial() != null || shape.debezium() ? 2 : 20) == 0) {
+                values.remove(column);
+            }
+        }
+        Integer until = !shape.until() || random.nextInt(3) == 0 ? null : (time / 3 + 1 + random.nextInt(2)) * 3;
+        return new Fact(Fact.Kind.CHANGE, id, time, sequence, until, values);
+    }
+
+    private Map<String, Object> values() {
+        Map<String, Object> values = new HashMap<>();
+        values.put("a", Arrays.asList("x", "x", "x", "x", "y", null).get(random.nextInt(6)));
+        values.put("b", Arrays.asList(1, 1, 1, 1, 1, 1, -300, null).get(random.nextInt(8)));
+        values.put("u", random.nextInt(3));
+        return values;
+    }
+}

@@ -1,0 +1,77 @@
+package io.annals.testing.rig;
+
+import io.annals.connectors.Json;
+import io.annals.connectors.iceberg.CatalogSettings;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+
+/** The embedded catalog, with a hook around each commit through which a test can fail, pause or race it. */
+public final class HookedCatalog extends JdbcCatalog {
+    private static final Map<String, Hook> HOOKS = new ConcurrentHashMap<>();
+
+    /** An attempt to commit. {@code content} is false for maintenance, claims and changes of settings. */
+    public record Attempt(boolean journal, boolean content, TableMetadata metadata, Runnable commit) {}
+
+    public interface Hook {
+        void around(Attempt attempt) throws Exception;
+    }
+
+    /** Ends the task that commits: the commit path tries again after exceptions, but not after errors. */
+    public static final class Crash extends Error {}
+
+    private String hookName;
+
+    /** The pipeline file's line for a project's usual warehouse. Each name has a hook of its own. */
+    public static String yaml(Path folder, String hookName) {
+        Map<String, String> properties = new HashMap<>(
+                CatalogSettings.embedded(folder.resolve("warehouse")).properties());
+        properties.remove("type");
+        properties.put("catalog-impl", HookedCatalog.class.getName());
+        properties.put("hook", hookName);
+        return "catalog: " + Json.write(properties);
+    }
+
+    public static void hook(String name, Hook hook) {
+        HOOKS.put(name, hook);
+    }
+
+    public static void unhook(String name) {
+        HOOKS.remove(name);
+    }
+
+    @Override
+    public void initialize(String name, Map<String, String> properties) {
+        hookName = properties.get("hook");
+        super.initialize(name, properties);
+    }
+
+    @Override
+    protected TableOperations newTableOps(TableIdentifier table) {
+        TableOperations real = super.newTableOps(table);
+        return (TableOperations) java.lang.reflect.Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {TableOperations.class}, (proxy, method, arguments) -> {
+                    Hook hook = HOOKS.get(hookName);
+                    if (hook != null
+                            && method.getName().equals("commit")
+                            && arguments[0] instanceof TableMetadata base) {
+                        TableMetadata next = (TableMetadata) arguments[1];
+                        boolean content =
+                                next.propertyAsLong("annals.commit", 0) > base.propertyAsLong("annals.commit", 0);
+                        hook.around(new Attempt(
+                                table.name().endsWith("_journal"), content, next, () -> real.commit(base, next)));
+                        return null;
+                    }
+                    try {
+                        return method.invoke(real, arguments);
+                    } catch (java.lang.reflect.InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                });
+    }
+}

@@ -1,0 +1,81 @@
+package io.annals.testing.rig;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Other processes. Their output goes to files, where a failure's message can quote it from. */
+public final class Processes {
+    private Processes() {}
+
+    /** The product as a process of its own, through its launcher, on this build's classes. */
+    public static ProcessBuilder annals(Path folder, String... arguments) {
+        ProcessBuilder builder = new ProcessBuilder(Stream.concat(
+                        Stream.of(Rig.root()
+                                .resolve("testing/src/release/bin/annals")
+                                .toString()),
+                        Stream.of(arguments))
+                .toList());
+        builder.environment().put("ANNALS_CLASSPATH", productClassPath());
+        builder.environment().put("ANNALS_JAVA_OPTS", "-XX:TieredStopAtLevel=1 -Djava.io.tmpdir=" + folder);
+        return builder.directory(folder.toFile());
+    }
+
+    /** A class with a main method, on the tests' class path unless the options give another. */
+    public static ProcessBuilder java(List<String> options, String main, String... arguments) {
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                System.getProperty("java.class.path")));
+        command.addAll(options);
+        command.add(main);
+        command.addAll(List.of(arguments));
+        return new ProcessBuilder(command);
+    }
+
+    public static Process start(ProcessBuilder builder, Path log) throws IOException {
+        return builder.redirectErrorStream(true)
+                .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()))
+                .start();
+    }
+
+    public static Outcome run(ProcessBuilder builder) throws IOException, InterruptedException {
+        Path out = Files.createTempFile("out", null);
+        Path err = Files.createTempFile("err", null);
+        Process process =
+                builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+        try {
+            process.getOutputStream().close();
+            return new Outcome(process.waitFor(), Files.readString(out), Files.readString(err));
+        } finally {
+            kill(process);
+            Files.delete(out);
+            Files.delete(err);
+        }
+    }
+
+    /** kill -9, for the process and those that it has started. */
+    public static void kill(Process process) {
+        List<ProcessHandle> children = process.descendants().toList();
+        process.destroyForcibly();
+        children.forEach(ProcessHandle::destroyForcibly);
+        process.onExit().join();
+    }
+
+    private static String productClassPath() {
+        try (Stream<Path> built = Files.list(Path.of(System.getProperty("build.folder")))) {
+            Path jar = built.filter(file -> file.getFileName().toString().matches("annals-testing-.*\\.jar"))
+                    .findAny()
+                    .orElseThrow();
+            return jar + File.pathSeparator + Files.readString(jar.resolveSibling("classpath"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

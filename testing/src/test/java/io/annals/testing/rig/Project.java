@@ -1,0 +1,235 @@
+package io.annals.testing.rig;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.rows.Entry;
+import io.annals.job.cli.Cli;
+import io.annals.job.cli.Host;
+import io.annals.job.flow.Engine;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.PipelineFile;
+import io.annals.testing.model.Model;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** A user's folder with a pipeline file, and the commands that they would type there, run in this process. */
+public final class Project {
+    public static final String FILE = "pipeline.yaml";
+
+    private final Path folder;
+    private final Map<String, String> environment = new HashMap<>();
+
+    private Supplier<Engine> engine = Rig::engine;
+
+    /** A command that is still running. Closing it is Ctrl-C. */
+    public record Running(CompletableFuture<Outcome> outcome, AtomicBoolean stopWanted, StringWriter err)
+            implements AutoCloseable {
+        /** What it has written to standard error so far. */
+        public String progress() {
+            return err.toString();
+        }
+
+        public Outcome stop() {
+            stopWanted.set(true);
+            return outcome.join();
+        }
+
+        /** Waits for a condition, and fails at once if the command ends first. */
+        public void await(String what, Callable<Boolean> condition) {
+            Rig.await(what, () -> {
+                assertThat(outcome.getNow(null))
+                        .as("the end of the command, before %s", what)
+                        .isNull();
+                return condition.call();
+            });
+        }
+
+        @Override
+        public void close() {
+            stop();
+        }
+    }
+
+    public Project(Path folder) {
+        this.folder = folder;
+    }
+
+    /** Runs commands on another engine than the shared one. */
+    public Project on(Engine other) {
+        engine = () -> other;
+        return this;
+    }
+
+    public Path folder() {
+        return folder;
+    }
+
+    public Map<String, String> environment() {
+        return environment;
+    }
+
+    /** Writes a pipeline with the one table shop.items, whose settings are YAML without the braces. */
+    public Project table(String settings, String... otherLines) {
+        String kafka = settings.contains("topic")
+                ? "kafka: {bootstrap.servers: '" + Rig.kafka().address() + "'}"
+                : "";
+        write(FILE, kafka, String.join("\n", otherLines), "tables: {shop.items: {" + settings + "}}");
+        return this;
+    }
+
+    public String write(String name, String... lines) {
+        return write(name, (String.join("\n", lines) + "\n").getBytes(UTF_8));
+    }
+
+    public String write(String name, byte[] content) {
+        try {
+            Files.createDirectories(folder.resolve(name).getParent());
+            Files.write(folder.resolve(name), content);
+            return name;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Runs a command on the pipeline file. */
+    public Outcome annals(String command, String... options) {
+        return call(arguments(command, options));
+    }
+
+    public Running start(String command, String... options) {
+        AtomicBoolean stopWanted = new AtomicBoolean();
+        StringWriter err = new StringWriter();
+        return new Running(
+                CompletableFuture.supplyAsync(
+                        () -> call(stopWanted, err, arguments(command, options)), task -> new Thread(task).start()),
+                stopWanted,
+                err);
+    }
+
+    /** Runs a command with just these arguments. */
+    public Outcome call(String... arguments) {
+        return call(new AtomicBoolean(), new StringWriter(), arguments);
+    }
+
+    public Outcome catchUp(String... options) {
+        return annals(
+                        "run",
+                        Stream.concat(Stream.of("--until-caught-up"), Stream.of(options))
+                                .toArray(String[]::new))
+                .succeeded();
+    }
+
+    public List<JsonNode> show(String... options) {
+        return annals(
+                        "show",
+                        Stream.concat(Stream.of("--output", "json"), Stream.of(options))
+                                .toArray(String[]::new))
+                .succeeded()
+                .rows();
+    }
+
+    /** The rows as their values with spaces between, and times at midnight as dates. */
+    public List<String> brief(String... options) {
+        return show(options).stream()
+                .map(row -> row.valueStream()
+                        .map(value -> value.isValueNode() ? value.asText() : value.toString())
+                        .collect(joining(" "))
+                        .replace("T00:00:00Z", ""))
+                .toList();
+    }
+
+    /** The history in the model's form. */
+    public List<String> history(String... options) {
+        return show(options).stream().map(Model::row).sorted().toList();
+    }
+
+    public Pipeline pipeline() {
+        return PipelineFile.read(folder.resolve(FILE), FILE, environment);
+    }
+
+    /** The first table, to be closed by the caller. */
+    public Tables tables() {
+        Pipeline pipeline = pipeline();
+        return Tables.open(pipeline.catalog(), pipeline.tables().get(0).definition());
+    }
+
+    public <T> T look(Function<Tables, T> question) {
+        try (Tables tables = tables()) {
+            return question.apply(tables);
+        }
+    }
+
+    /** How many Kafka records the first or the named table's history reflects, or -1 while it is missing or behind. */
+    public long committed(String... table) {
+        Pipeline pipeline = pipeline().select(List.of(table));
+        try (Tables tables =
+                Tables.find(pipeline.catalog(), pipeline.tables().get(0).definition())) {
+            return tables == null || tables.isHistoryBehind()
+                    ? -1
+                    : tables.offsets().byPartition().values().stream()
+                            .mapToLong(Long::longValue)
+                            .sum();
+        }
+    }
+
+    public List<Entry> journal() {
+        List<Entry> entries = new ArrayList<>();
+        try (Tables tables = tables()) {
+            tables.scanJournal().readAll(entries::add);
+        }
+        return entries;
+    }
+
+    public void deleteState() {
+        org.apache.commons.io.FileUtils.deleteQuietly(
+                folder.resolve(".annals/state").toFile());
+    }
+
+    /** The savepoint that the last run stopped with. */
+    public Path lastSavepoint() throws IOException {
+        try (Stream<Path> files = Files.walk(folder.resolve(".annals/state"))) {
+            return files.filter(file ->
+                            file.endsWith("_metadata") && file.toString().contains("stopped"))
+                    .findAny()
+                    .orElseThrow()
+                    .getParent();
+        }
+    }
+
+    private static String[] arguments(String command, String... options) {
+        return Stream.concat(Stream.of(command, FILE), Stream.of(options)).toArray(String[]::new);
+    }
+
+    private Outcome call(AtomicBoolean stopWanted, StringWriter err, String... arguments) {
+        StringWriter out = new StringWriter();
+        Host host = new Host(
+                new PrintWriter(out),
+                new PrintWriter(err),
+                false,
+                folder,
+                environment,
+                pipeline -> engine.get(),
+                pipeline -> null,
+                stopWanted::get);
+        int status = Cli.execute(host, arguments);
+        return new Outcome(status, out.toString(), err.toString());
+    }
+}

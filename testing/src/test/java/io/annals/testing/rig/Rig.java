@@ -1,0 +1,101 @@
+package io.annals.testing.rig;
+
+import io.annals.job.flow.EmbeddedEngine;
+import io.annals.testing.EmbeddedKafka;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.runtime.checkpoint.CheckpointStatsCounts;
+import org.awaitility.Awaitility;
+
+/** The one broker and the one Flink cluster that all tests share. Each starts when it is first needed. */
+public final class Rig {
+    private static final AtomicInteger TOPICS = new AtomicInteger();
+    private static EmbeddedKafka kafka;
+    private static EmbeddedEngine engine;
+
+    private Rig() {}
+
+    public static synchronized EmbeddedKafka kafka() {
+        if (kafka == null) {
+            try {
+                kafka = new EmbeddedKafka(
+                        Files.createTempDirectory(Path.of("target"), "kafka").toAbsolutePath(), Map.of());
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+        return kafka;
+    }
+
+    public static synchronized EmbeddedEngine engine() {
+        if (engine == null) {
+            engine = new EmbeddedEngine(Map.of(
+                    "parallelism.default", "1",
+                    "taskmanager.numberOfTaskSlots", "8",
+                    "taskmanager.memory.managed.size", "1 gb",
+                    "taskmanager.memory.network.min", "128 mb",
+                    "taskmanager.memory.network.max", "128 mb"));
+        }
+        return engine;
+    }
+
+    /** Creates a topic that no other test uses. */
+    public static String topic(int partitions) {
+        String name = "topic-" + TOPICS.incrementAndGet();
+        kafka().createTopic(name, partitions);
+        return name;
+    }
+
+    /** Waits for a condition. */
+    public static void await(String what, Callable<Boolean> condition) {
+        Awaitility.await(what)
+                .pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(100))
+                .atMost(Duration.ofMinutes(2))
+                .until(condition);
+    }
+
+    public static List<JobID> runningJobs() {
+        return engine().cluster().listJobs().join().stream()
+                .filter(job -> job.getJobState() == JobStatus.RUNNING)
+                .map(job -> job.getJobId())
+                .toList();
+    }
+
+    public static long completedCheckpoints() {
+        return checkpoints()
+                .mapToLong(CheckpointStatsCounts::getNumberOfCompletedCheckpoints)
+                .sum();
+    }
+
+    public static long failedCheckpoints() {
+        return checkpoints()
+                .mapToLong(CheckpointStatsCounts::getNumberOfFailedCheckpoints)
+                .sum();
+    }
+
+    private static Stream<CheckpointStatsCounts> checkpoints() {
+        return runningJobs().stream()
+                .map(job -> engine().cluster()
+                        .getExecutionGraph(job)
+                        .join()
+                        .getCheckpointStatsSnapshot()
+                        .getCounts());
+    }
+
+    /** The checkout's root. */
+    public static Path root() {
+        return Path.of("").toAbsolutePath().getParent();
+    }
+}

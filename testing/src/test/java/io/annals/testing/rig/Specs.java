@@ -1,0 +1,33 @@
+package io.annals.testing.rig;
+
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.PipelineFile;
+import io.annals.job.pipeline.TableSpec;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+
+/** Tables from their settings, by way of a real pipeline file. */
+public final class Specs {
+    private Specs() {}
+
+    /** The settings are YAML on one line, without the braces. */
+    public static TableSpec table(String settings) {
+        return pipeline("tables: {shop.items: {" + settings + "}}", Map.of()).single();
+    }
+
+    public static Pipeline pipeline(String yaml, Map<String, String> environment) {
+        try {
+            Path file = Files.createTempFile("pipeline", ".yaml");
+            try {
+                return PipelineFile.read(Files.writeString(file, yaml), "pipeline.yaml", environment);
+            } finally {
+                Files.delete(file);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

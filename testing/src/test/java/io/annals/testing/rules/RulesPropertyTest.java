@@ -1,0 +1,68 @@
+package io.annals.testing.rules;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.testing.model.Fact;
+import io.annals.testing.model.Model;
+import io.annals.testing.model.Shape;
+import io.annals.testing.model.Step;
+import io.annals.testing.model.Story;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+
+/** Random input against the naive model, checked after every step. */
+class RulesPropertyTest {
+    @Test
+    void editsAddUpToTheModelInAnyOrderOfArrival() {
+        Random random = new Random(Story.seed("changes"));
+        for (int round = 0; round < 400; round++) {
+            Shape shape = Shape.random(random);
+            Model model = new Model(shape);
+            MemoryTable table = new MemoryTable(shape);
+            for (Fact fact : new Story(random, shape, 2, 12).changes(40)) {
+                check(model, table, new Step.Send(List.of(fact)), shape);
+            }
+        }
+    }
+
+    @Test
+    void soTheyDoForKeysWhosePastFillsManyPages() {
+        Random random = new Random(Story.seed("long timelines"));
+        for (int round = 0; round < 14; round++) {
+            Shape shape = Shape.random(random);
+            Model model = new Model(shape);
+            MemoryTable table = new MemoryTable(shape);
+            Story story = new Story(random, shape, 1, 6000);
+            for (int step = 0; step < 5; step++) {
+                List<Fact> facts = story.changes(shape.debezium() ? 200 : 1200);
+                if (random.nextBoolean()) {
+                    facts.sort(Comparator.comparing(
+                            Fact::time, random.nextBoolean() ? Comparator.naturalOrder() : Comparator.reverseOrder()));
+                }
+                check(model, table, step == 2 ? new Step.LoadChanges(facts) : new Step.Send(facts), shape);
+            }
+        }
+    }
+
+    @Test
+    void changesExtractsVersionsAndRetractionsMix() {
+        Random random = new Random(Story.seed("mixed"));
+        for (int round = 0; round < 500; round++) {
+            Shape shape = Shape.random(random);
+            Model model = new Model(shape);
+            MemoryTable table = new MemoryTable(shape);
+            Story story = new Story(random, shape, 3, 20);
+            for (int step = 0; step < 14; step++) {
+                check(model, table, story.step(model, 8), shape);
+            }
+        }
+    }
+
+    private static void check(Model model, MemoryTable table, Step step, Shape shape) {
+        model.apply(step);
+        table.apply(step);
+        assertThat(table.history()).as("%s", shape).isEqualTo(model.history());
+    }
+}
