@@ -15,8 +15,8 @@ public enum Measure {
     COMMIT_MILLIS("commitMillis"),
     SECONDS_SINCE_COMMIT("secondsSinceCommit"),
     MAINTENANCE_FAILURES("maintenanceFailures"),
-    /** Text: the input's fields that no column takes, one a line. */
-    UNDECLARED("undeclaredFields");
+    /** Text: warnings about the input, one a line. */
+    WARNINGS("warnings");
 
     private final String label;
 

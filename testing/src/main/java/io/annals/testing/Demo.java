@@ -48,7 +48,7 @@ public final class Demo implements Runnable, Cli.Extension {
                 columns: {id: INT, tier: STRING}
                 key: [id]
                 time: at
-                delete-when: {op: [delete]}
+                delete-when: {op: [delete, DELETE]}
             """;
 
     private record Line(String json, String remark) {}

@@ -44,7 +44,7 @@ class EditsIT {
         send("1, \"tier\": \"B\", \"home\": {\"city\": \"Oslo\"}, \"note\": \"new\"", 4);
         send("99999999999", 1);
 
-        project.catchUp().ended(0, "Going on from the last checkpoint");
+        project.catchUp().ended(0, "Going on from the last checkpoint", "null in the past: note");
 
         assertThat(project.brief())
                 .containsExactly(
@@ -84,6 +84,15 @@ class EditsIT {
         project.table(settings).catchUp().ended(0, "Building state from the journal");
 
         assertThat(project.brief()).containsExactly("1 A {\"city\":\"Oslo\"} 2024-01-01 null true");
+    }
+
+    @Test
+    void removingATopicIsRefusedWithASavepoint() throws IOException {
+        project.table(
+                "topic: " + Rig.topic(1) + ", columns: {id: INT}, key: [id], time: at, open-end: null",
+                "flink: {execution.state-recovery.path: 'file://" + project.lastSavepoint() + "'}");
+
+        project.annals("run").ended(1, "topic has been removed", "rebuild PIPELINE --savepoint DIR");
     }
 
     @Test

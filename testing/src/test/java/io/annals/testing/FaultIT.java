@@ -23,6 +23,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -89,6 +90,23 @@ class FaultIT {
                     .allMatch(snapshot ->
                             snapshot.summary().get("total-equality-deletes").equals("0"));
         }
+    }
+
+    @Test
+    void untilCaughtUpEndsAfterAFailoverOfTheWholeJob() {
+        Feed feed = new Feed(new Random(Story.seed("global failover")), Shape.PLAIN, 1000, 1000);
+        Project project = new Project(folder)
+                .table(
+                        feed.settings(),
+                        HookedCatalog.yaml(folder, hook),
+                        "flink: {execution.checkpointing: {interval: 10 ms, timeout: 2 s}}");
+        feed.send(100_000);
+        AtomicBoolean struck = arm(Fault.CHECKPOINT_EXPIRES, true, project);
+
+        project.catchUp().ended(0, "starts again from its last checkpoint");
+
+        assertThat(struck).isTrue();
+        feed.assertKept(project);
     }
 
     /** Sets a fault to strike once, and returns what tells that it has. */

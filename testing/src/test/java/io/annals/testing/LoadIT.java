@@ -75,7 +75,7 @@ class LoadIT {
 
     @Test
     void aFolderOfDatedExtractsLoadsTogetherOrNotAtAll() {
-        project.write("days/b-2024-01-01.csv", "id,tier", "1,A", "2,A", "3,A");
+        project.write("days/b 2024-01-01T00:00.csv", "id,tier", "1,A", "2,A", "3,A");
         project.write("days/a-2024-01-02.csv", "id,tier", "1,B");
         project.write("days/_SUCCESS", "");
 
@@ -86,6 +86,15 @@ class LoadIT {
 
         assertThat(project.brief("--as-of", "2024-01-02")).containsExactly("1 B 2024-01-02 9999-12-31 true");
         assertThat(project.brief("--key", "id=2")).containsExactly("2 A 2024-01-01 2024-01-02 false");
+    }
+
+    @Test
+    void deletesThatWouldBeMissedGetAWarning() {
+        project.table(ITEMS + ", delete-when: {op: [D]}");
+        String near = project.write("near.csv", "id,tier,at,op", "1,A,2024-01-01,d");
+        String other = project.write("other.csv", "id,tier,at,operation", "1,A,2024-01-01,D");
+
+        project.annals("load", near, other, "--dry-run").ended(0, "but are not deletes: op=d", "op in other.csv");
     }
 
     @Test
@@ -160,9 +169,10 @@ class LoadIT {
 
     @Test
     void manyPartitionsGetAFileEach() {
-        project.table(ITEMS + ", partition-by: [day(valid_from)]");
+        project.table(ITEMS + ", partition-by: [day(valid_from), tier]");
         String rows = IntStream.range(0, 200)
-                .mapToObj(id -> id + ",A," + LocalDate.of(2024, 1, 1).plusDays(id % 40))
+                .mapToObj(id -> id + "," + "long ".repeat(100) + ","
+                        + LocalDate.of(2024, 1, 1).plusDays(id % 40))
                 .collect(joining("\n"));
 
         project.annals("load", project.write("changes.csv", "id,tier,at", rows)).succeeded();

@@ -83,6 +83,7 @@ class MaintenanceIT {
                 .isTrue();
         feed.apply(new Step.LoadChanges(feed.story.changes(600)), project);
 
+        project.table(feed.shape.settings().replace("u: INT}", "u: INT, not_applied_yet: INT}"));
         project.annals("maintain").succeeded();
 
         assertThat(project.history()).isEqualTo(feed.model.history());

@@ -116,6 +116,22 @@ class RepairIT {
         feed.assertKept(project);
     }
 
+    @Test
+    void whatAJournalLostToARollbackIsReadAgainEvenAfterACompaction() {
+        long first = project.look(tables -> tables.journal().currentSnapshot().snapshotId());
+        feed.send(300);
+        project.catchUp();
+        try (Tables tables = project.tables()) {
+            tables.journal().manageSnapshots().rollbackTo(first).commit();
+            assertThat(OtherEngine.compact(tables.journal())).isTrue();
+        }
+
+        project.annals("rebuild").succeeded();
+        project.catchUp();
+
+        assertThat(project.history()).isEqualTo(feed.model.history());
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void aLoadThatIsCutShortHappensWhollyOrNotAtAllAndIsFinishedByRunningItAgain(boolean atJournal) {

@@ -19,29 +19,32 @@ import java.io.Reader;
 import java.io.StringReader;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.commons.io.input.SequenceReader;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a CSV file as people save it: with a title above the header, empty rows, and any usual delimiter. */
 final class CsvRows {
+    private static final List<String> DELIMITERS = List.of(",", ";", "\t", "|");
     private static final int ROWS_BEFORE_HEADER = 50;
     /** Stands for bytes that the encoding cannot explain. No valid text has half of a surrogate pair. */
     private static final String UNDECODABLE = "\udc80";
     /** A row added after the file's last. If it turns up inside a cell, a quote was never closed. */
     private static final String END = "\udc81";
 
-    record Header(char delimiter, long line, List<String> names) {}
+    record Header(String delimiter, long line, List<String> names) {}
 
     /** A row's cells. One that is empty or the null literal, and has no quotes, is null. */
     record Row(long line, List<@Nullable String> cells) {
         byte[] text(Header header) {
             return cells.stream()
                     .map(cell -> requireNonNullElse(cell, ""))
-                    .collect(joining(String.valueOf(header.delimiter)))
+                    .collect(joining(header.delimiter))
                     .getBytes(UTF_8);
         }
 
@@ -61,40 +64,66 @@ final class CsvRows {
     /** The early row, under any delimiter, that names the most wanted fields. Null for a file with no rows. */
     @Nullable
     Header findHeader(Predicate<String> wanted) throws IOException {
-        Header best = null;
-        long bestCount = -1;
-        Refusal failure = null;
-        for (char delimiter :
-                (settings.delimiter() == null ? ",;\t|" : settings.delimiter().toString()).toCharArray()) {
-            List<Row> early = new ArrayList<>();
-            try {
-                parse(delimiter, row -> early.add(row) && early.size() < ROWS_BEFORE_HEADER);
-            } catch (Refusal e) {
-                failure = failure == null ? e : failure; // The wrong delimiter can make good quoting look broken.
-            }
-            for (Row row : early) {
-                List<String> names = row.cells.stream()
-                        .map(cell -> requireNonNullElse(cell, ""))
-                        .toList();
-                long count = names.stream().filter(wanted).distinct().count();
-                if (count > bestCount
-                        || (count == bestCount
-                                && best != null
-                                && best.line == row.line
-                                && best.names.size() < names.size())) {
-                    best = new Header(delimiter, row.line, names);
-                    bestCount = count;
-                }
-            }
+        ToLongFunction<Header> matches =
+                header -> header.names.stream().filter(wanted).distinct().count();
+        List<Header> candidates = new ArrayList<>();
+        List<Refusal> failures = new ArrayList<>();
+        for (String delimiter : settings.delimiter() == null
+                ? DELIMITERS
+                : List.of(settings.delimiter().toString())) {
+            earlyRows(delimiter, failures)
+                    .forEach(row -> candidates.add(new Header(
+                            delimiter,
+                            row.line,
+                            row.cells.stream()
+                                    .map(cell -> requireNonNullElse(cell, ""))
+                                    .toList())));
         }
-        if (bestCount <= 0 && failure != null) {
-            throw failure;
-        }
-        if (best != null && !best.names.stream().allMatch(Converters::isUnicode)) {
+        Header best = candidates.stream()
+                .max(Comparator.comparingLong(matches)
+                        .thenComparingLong(header -> -header.line)
+                        .thenComparingInt(header -> header.names.size()))
+                .orElse(null);
+        // The wrong delimiter can make good quoting look broken, so a failure only counts if nothing else fits.
+        if (!failures.isEmpty() && (best == null || matches.applyAsLong(best) == 0)) {
+            throw failures.get(0);
+        } else if (best != null && !best.names.stream().allMatch(Converters::isUnicode)) {
             throw new Refusal(file.name() + ":" + best.line + ": "
                     + undecodable(String.join(",", best.names)).reason());
         }
-        return best;
+        if (best == null) {
+            return null;
+        }
+        // Where two exports were joined, the second one's header may match better, but must not hide the first one's
+        // rows.
+        Header first = candidates.stream()
+                .filter(header -> header.delimiter.equals(best.delimiter) && header.names.size() > 1)
+                .filter(header ->
+                        2 * matches.applyAsLong(header) >= matches.applyAsLong(best) && header.line <= best.line)
+                .findFirst()
+                .orElse(best);
+        return settings.delimiter() == null ? spaced(first) : first;
+    }
+
+    /** Where the header and every early row have a space after each delimiter, it belongs to the delimiter. */
+    private Header spaced(Header header) throws IOException {
+        List<Row> rows = earlyRows(header.delimiter + " ", new ArrayList<>()).stream()
+                .filter(row -> row.line >= header.line)
+                .toList();
+        boolean spaced = header.names.size() > 1
+                && !rows.isEmpty()
+                && rows.stream().allMatch(row -> row.cells.size() == header.names.size());
+        return spaced ? new Header(header.delimiter + " ", header.line, header.names) : header;
+    }
+
+    private List<Row> earlyRows(String delimiter, List<Refusal> failures) throws IOException {
+        List<Row> early = new ArrayList<>();
+        try {
+            parse(delimiter, row -> early.add(row) && early.size() < ROWS_BEFORE_HEADER);
+        } catch (Refusal e) {
+            failures.add(e);
+        }
+        return early;
     }
 
     /** Visits the rows below the header, less any that repeat it. */
@@ -133,7 +162,7 @@ final class CsvRows {
                 + ". Say how the file is saved with csv.encoding, such as windows-1252.");
     }
 
-    private void parse(char delimiter, Predicate<Row> goOn) throws IOException {
+    private void parse(String delimiter, Predicate<Row> goOn) throws IOException {
         Cells handler = new Cells();
         try (BOMInputStream in = file.openText();
                 CsvReader<Row> rows = CsvReader.builder()
@@ -153,9 +182,12 @@ final class CsvRows {
             }
         } catch (CsvParseException e) {
             String reason = Refusal.reason(e);
-            throw new Refusal(file.name() + ":" + handler.line + ": "
-                    + (reason.contains("buffer size") ? EntryDecoder.tooLarge().reason() : reason + ".")
-                    + " A quote inside a cell must be doubled, and the cell put in quotes.");
+            throw new Refusal(
+                    file.name() + ":" + handler.line + ": "
+                            + (reason.contains("buffer size")
+                                    ? EntryDecoder.tooLarge().reason()
+                                    : reason + ".")
+                            + " A quote inside a cell must be doubled, and the cell put in quotes. Where rows end is unknown from here on, so nothing was loaded.");
         }
     }
 

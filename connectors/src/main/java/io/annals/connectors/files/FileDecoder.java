@@ -9,6 +9,7 @@ import io.annals.connectors.formats.Fields;
 import io.annals.connectors.formats.Messages;
 import io.annals.connectors.formats.Payloads;
 import io.annals.connectors.formats.Reading;
+import io.annals.connectors.formats.Warning;
 import io.annals.connectors.rows.Entry;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Origin;
@@ -16,21 +17,21 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /** Turns one file into journal entries. Bad records become rejects; the caller decides what they mean. */
 public final class FileDecoder {
     /** What a file turned out to hold. {@code present}: the columns that it has a field for. */
-    public record Summary(long records, boolean hasHeader, Set<String> present, Set<String> undeclared)
+    public record Summary(long records, boolean hasHeader, Set<String> present, Set<Warning> warnings)
             implements Serializable {}
-
-    private static final int MOST_UNDECLARED = 100;
 
     private final Reading reading;
     private final Layout layout;
@@ -40,7 +41,7 @@ public final class FileDecoder {
     private final Consumer<Entry> out;
     private final EntryDecoder entries;
     private final Set<String> present = new TreeSet<>();
-    private final Set<String> undeclared = new TreeSet<>();
+    private final Set<Warning> warnings = new HashSet<>();
     private long records;
 
     /** The origin is that of the file's entries, but for their lines. */
@@ -54,10 +55,13 @@ public final class FileDecoder {
         this.out = out;
         Character decimalMark =
                 file.format() == SourceFile.Format.CSV ? reading.csv().decimal() : null;
-        entries = new EntryDecoder(reading, layout, decimalMark, this::noteUndeclared);
+        entries = new EntryDecoder(reading, layout, decimalMark, this::warn);
         if (content instanceof Content.Versions versions) {
             entries.slot(versions.from());
             entries.slot(versions.to());
+            Stream.ofNullable(layout.validity())
+                    .flatMap(validity -> validity.names().stream())
+                    .forEach(entries::slot);
         }
     }
 
@@ -71,7 +75,7 @@ public final class FileDecoder {
         } catch (IOException | UncheckedIOException e) {
             throw file.unreadable(e);
         }
-        return new Summary(records, file.format() != SourceFile.Format.JSON_LINES, present, undeclared);
+        return new Summary(records, file.format() != SourceFile.Format.JSON_LINES, present, warnings);
     }
 
     private void readJson() throws IOException {
@@ -79,7 +83,7 @@ public final class FileDecoder {
             JsonLines.read(file, (line, bytes) -> decode(line, () -> jsonSlots(bytes), () -> bytes));
             return;
         }
-        Messages events = Messages.of(reading, layout, Payloads.JSON, this::noteUndeclared);
+        Messages events = Messages.of(reading, layout, Payloads.JSON, this::warn);
         reading.columns().forEach(column -> present.add(column.name()));
         JsonLines.read(file, (line, bytes) -> {
             records++;
@@ -128,13 +132,20 @@ public final class FileDecoder {
         } catch (BadRecord e) {
             throw new Refusal(place + ": " + e.reason());
         }
-        entries.notePresent(slots, present);
         List<String> needed = new ArrayList<>(
                 layout.keyColumns().stream().map(NestedField::name).toList());
         if (content instanceof Content.Versions versions) {
             needed.addAll(List.of(versions.from(), versions.to()));
         } else if (content instanceof Content.Changes && reading.time() != null) {
             needed.add(reading.time());
+        }
+        for (String field :
+                content instanceof Content.Changes ? reading.deleteWhen().keySet() : Set.<String>of()) {
+            if (slots[entries.slot(field)] == Fields.ABSENT) {
+                warn(new Warning(
+                        "no row is a delete where a file lacks the field of 'delete-when'",
+                        field + " in " + file.name()));
+            }
         }
         needed.removeIf(field -> slots[entries.slot(field)] != Fields.ABSENT);
         if (!needed.isEmpty()) {
@@ -178,9 +189,9 @@ public final class FileDecoder {
         return List.of(entries.change(slots, at, origin.recordedAt()));
     }
 
-    private void noteUndeclared(String field) {
-        if (undeclared.size() < MOST_UNDECLARED) {
-            undeclared.add(field);
+    private void warn(Warning warning) {
+        if (warnings.size() < Warning.MOST) {
+            warnings.add(warning);
         }
     }
 }

@@ -1,8 +1,11 @@
 package io.annals.connectors.files;
 
+import static java.util.Objects.requireNonNull;
+
 import io.annals.connectors.Misuse;
 import io.annals.connectors.Refusal;
 import java.io.BufferedInputStream;
+import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,6 +21,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
@@ -74,14 +78,23 @@ public record SourceFile(String name, URI location, long bytes, Format format) i
             out.add(new SourceFile(name, path.toUri(), status.getLen(), format));
             return;
         }
-        FileStatus[] children = path.getFileSystem().listStatus(path);
-        Arrays.sort(children, Comparator.comparing(child -> child.getPath().getName()));
-        for (FileStatus child : children) {
+        for (FileStatus child : children(path)) {
             String childName = child.getPath().getName();
             if (!childName.startsWith(".") && !childName.startsWith("_")) {
                 collect(name.replaceAll("/+$", "") + "/" + childName, child, out);
             }
         }
+    }
+
+    /** Flink cannot list a local folder in which a name has a colon, as a time of day does. */
+    private static List<FileStatus> children(org.apache.flink.core.fs.Path folder) throws IOException {
+        org.apache.flink.core.fs.FileSystem system = folder.getFileSystem();
+        Stream<FileStatus> children = system instanceof org.apache.flink.core.fs.local.LocalFileSystem
+                ? Stream.of(requireNonNull(new File(folder.getPath()).listFiles()))
+                        .map(file -> new org.apache.flink.core.fs.local.LocalFileStatus(file, system))
+                : Stream.of(system.listStatus(folder));
+        return children.sorted(Comparator.comparing(child -> child.getPath().getName()))
+                .toList();
     }
 
     /** The one ISO date in the file's own name. */

@@ -41,7 +41,7 @@ public final class Converters {
         Object convert(@Nullable Object raw);
     }
 
-    private static final Set<String> TRUE = Set.of("true", "t", "yes", "y", "1");
+    static final Set<String> TRUE = Set.of("true", "t", "yes", "y", "1");
     private static final Set<String> FALSE = Set.of("false", "f", "no", "n", "0");
 
     private final TimeReader times;
@@ -60,7 +60,9 @@ public final class Converters {
         Function<Object, Object> present = present(name, type, stored);
         boolean blankIsNull = csvDecimalMark != null && stored.typeId() != Type.TypeID.STRING;
         return raw -> {
-            if (raw != null && !(blankIsNull && raw instanceof String text && text.isBlank())) {
+            if (raw instanceof DebeziumValues.Unreadable unreadable) {
+                throw unreadable.problem();
+            } else if (raw != null && !(blankIsNull && raw instanceof String text && text.isBlank())) {
                 return present.apply(raw);
             } else if (!type.isNullable()) {
                 throw new BadRecord("is null, but is declared NOT NULL.");

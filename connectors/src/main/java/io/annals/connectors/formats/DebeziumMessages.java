@@ -6,11 +6,13 @@ import io.annals.connectors.rows.Display;
 import io.annals.connectors.rows.Entry;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Origin;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -73,14 +75,47 @@ final class DebeziumMessages extends Messages {
         if (kind == Entry.Kind.SKIPPED) {
             return List.of(Entry.trace(kind, origin));
         }
-        Object[] fields = read(event, kind, message, wrapped || decodedBySchema);
-        Entry entry = entry(kind, fields, new DebeziumSource(event.get(SOURCE)), message, origin);
+        boolean typed = wrapped || decodedBySchema;
+        DebeziumSource source = new DebeziumSource(event.get(SOURCE));
+        Object key = message.key() == null ? null : payloads.key(message.key());
+        Object keyFields = ConnectValues.isWrapped(key) ? ConnectValues.unwrap(key, values) : key;
+        checkKey(keyFields);
+        if (kind == Entry.Kind.DELETE) {
+            Object[] fields = event.get("before") != null
+                    ? read(event.get("before"), kind, event, typed)
+                    : read(keyFields, kind, event, decodedBySchema || ConnectValues.isWrapped(key));
+            return List.of(entry(kind, fields, source, message, origin));
+        }
+        List<Entry> decoded = new ArrayList<>();
+        Object[] fields = read(event.get("after"), kind, event, typed);
+        // Only where an event has a key does Debezium itself split a change of it into a delete and an insert.
+        if (key == null && event.get("before") != null) {
+            Object[] before = read(event.get("before"), Entry.Kind.DELETE, event, typed);
+            if (!keySlots.stream().allMatch(slot -> Objects.deepEquals(before[slot], fields[slot]))) {
+                decoded.add(entry(Entry.Kind.DELETE, before, source, message, origin));
+            }
+            slots = fields;
+        }
+        decoded.add(entry(kind, fields, source, message, origin));
         List<String> unsent = op.equals("c") ? unsent(fields) : List.of();
-        return unsent.isEmpty()
-                ? List.of(entry)
-                : List.of(
-                        entry,
-                        entries.reject(fields, origin, lostByKeyChange(unsent), requireNonNull(message.value())));
+        if (!unsent.isEmpty()) {
+            decoded.add(entries.reject(fields, origin, lostByKeyChange(unsent), requireNonNull(message.value())));
+        }
+        return decoded;
+    }
+
+    private void checkKey(@Nullable Object given) {
+        for (int slot : keySlots) {
+            String field = requireNonNull(columns.get(slot)).from();
+            if (given instanceof Map<?, ?> key
+                    && !sourceSlots.contains(slot)
+                    && key.keySet().stream()
+                            .noneMatch(name -> Fields.fold(name.toString()).equals(Fields.fold(field)))) {
+                throw new BadRecord(
+                        field + " is not part of the connector's key, " + key.keySet() + ", so deletes would"
+                                + " not tell of it. Use that as 'key', or set the connector's message.key.columns.");
+            }
+        }
     }
 
     private Entry entry(
@@ -97,19 +132,13 @@ final class DebeziumMessages extends Messages {
         return entries.change(counted, fields, origin, time, order, message.heard());
     }
 
-    private @Nullable Object[] read(Map<?, ?> event, Entry.Kind kind, Message message, boolean typed) {
+    private @Nullable Object[] read(@Nullable Object image, Entry.Kind kind, Map<?, ?> event, boolean bySchema) {
         boolean delete = kind == Entry.Kind.DELETE;
-        Object image = event.get(delete ? "before" : "after");
-        boolean bySchema = typed;
-        if (image == null && delete && message.key() != null) {
-            image = payloads.key(message.key());
-            bySchema = decodedBySchema || ConnectValues.isWrapped(image);
-            image = ConnectValues.isWrapped(image) ? ConnectValues.unwrap(image, values) : image;
-        }
         if (!(image instanceof Map<?, ?> row)) {
             throw new BadRecord("the event has no row in '" + (delete ? "before" : "after") + "'.");
         }
         Map<Object, @Nullable Object> record = new HashMap<>(row);
+        record.replaceAll((name, value) -> values.isPlaceholder(value) ? RowDecoder.UNCHANGED : value);
         if (!sourceSlots.isEmpty()) {
             record.put(SOURCE, event.get(SOURCE));
         }
@@ -119,7 +148,7 @@ final class DebeziumMessages extends Messages {
         for (int slot = 0; slot < fields.length; slot++) {
             Object raw = fields[slot];
             Reading.Column column = columns.get(slot);
-            if (sourceSlots.contains(slot) || raw == null || raw == Fields.ABSENT) {
+            if (sourceSlots.contains(slot) || raw == null || raw == Fields.ABSENT || raw == RowDecoder.UNCHANGED) {
                 continue;
             }
             if (delete && !keySlots.contains(slot)) {

@@ -65,9 +65,7 @@ final class DebeziumValues {
     /** A column's raw value, with Debezium's encodings undone. {@code typed}: its schema has been applied. */
     Object of(Object raw, Reading.Column column, boolean typed, String connector) {
         try {
-            return isPlaceholder(raw)
-                    ? RowDecoder.UNCHANGED
-                    : requireNonNull(declared(raw, column.type(), typed, connector));
+            return requireNonNull(declared(raw, column.type(), typed, connector));
         } catch (BadRecord e) {
             throw e.in(column.name());
         }
@@ -114,10 +112,8 @@ final class DebeziumValues {
     }
 
     private @Nullable Object declared(@Nullable Object raw, LogicalType type, boolean typed, String connector) {
-        if (raw instanceof Unreadable unreadable) {
-            throw unreadable.problem();
-        } else if (raw == null) {
-            return null;
+        if (raw == null || raw instanceof Unreadable) {
+            return raw;
         }
         try {
             return switch (type.getTypeRoot()) {

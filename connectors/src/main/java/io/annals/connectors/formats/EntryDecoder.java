@@ -19,6 +19,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.iceberg.types.Type;
@@ -30,9 +31,10 @@ public final class EntryDecoder {
 
     private record Ordering(String field, int slot, Type type, Converters.Converter converter) {}
 
-    private record DeleteMark(int slot, Set<String> values) {}
+    private record DeleteMark(String field, int slot, Set<String> values, Set<String> loosely) {}
 
     private final Reading reading;
+    private final Consumer<Warning> warnings;
     private final Fields fields;
     private final RowDecoder rows;
     private final TimeReader times;
@@ -43,8 +45,10 @@ public final class EntryDecoder {
     private final RowBuilder builder = new RowBuilder();
 
     /** The decimal mark is that of a CSV file, or null for any other input. */
-    public EntryDecoder(Reading reading, Layout layout, @Nullable Character decimalMark, Consumer<String> undeclared) {
+    public EntryDecoder(Reading reading, Layout layout, @Nullable Character decimalMark, Consumer<Warning> warnings) {
         this.reading = reading;
+        this.warnings = warnings;
+        Consumer<String> undeclared = field -> warnings.accept(Warning.leftOut(field));
         fields = new Fields(undeclared);
         times = new TimeReader(reading.times());
         Converters converters = new Converters(times, decimalMark, undeclared);
@@ -58,7 +62,12 @@ public final class EntryDecoder {
             Type stored = ColumnTypes.stored(type);
             sequence.add(new Ordering(field, slot(field), stored, converters.of(field, type, stored)));
         }
-        reading.deleteWhen().forEach((field, values) -> deleteMarks.add(new DeleteMark(slot(field), values)));
+        reading.deleteWhen()
+                .forEach((field, values) -> deleteMarks.add(new DeleteMark(
+                        field,
+                        slot(field),
+                        values,
+                        values.stream().map(EntryDecoder::loosely).collect(Collectors.toSet()))));
     }
 
     public Fields fields() {
@@ -141,11 +150,21 @@ public final class EntryDecoder {
     boolean isDelete(@Nullable Object[] slots) {
         for (DeleteMark mark : deleteMarks) {
             Object value = slots[mark.slot];
-            if (value != null && value != Fields.ABSENT && mark.values.contains(value.toString())) {
+            String text = value == null || value == Fields.ABSENT ? null : value.toString();
+            if (text != null && mark.values.contains(text)) {
                 return true;
+            } else if (text != null && mark.loosely.contains(loosely(text))) {
+                warnings.accept(new Warning(
+                        "these values are close to those in 'delete-when', but are not deletes",
+                        mark.field + "=" + text));
             }
         }
         return false;
+    }
+
+    private static String loosely(String text) {
+        String folded = Fields.fold(text);
+        return Converters.TRUE.contains(folded) ? "true" : folded;
     }
 
     boolean hasTime(@Nullable Object[] slots) {

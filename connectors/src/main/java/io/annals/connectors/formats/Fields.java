@@ -168,8 +168,8 @@ public final class Fields {
                 value instanceof String text && text.startsWith("{") ? JsonValues.parse(text.getBytes(UTF_8)) : value;
         if (inside instanceof Map<?, ?> record) {
             fill(node, record, loose, slots);
-        } else if (inside == null) {
-            node.children.forEach(child -> fill(new Node[] {child}, child.name, null, loose, slots));
+        } else if (inside == null || inside == RowDecoder.UNCHANGED) {
+            node.children.forEach(child -> fill(new Node[] {child}, child.name, inside, loose, slots));
         } else if (node.slots.isEmpty()) {
             throw BadRecord.of(inside, "is not an object", "").in(node.name);
         }

@@ -12,8 +12,9 @@ final class GuessedTypes {
     private static final Pattern WHOLE = Pattern.compile("-?(0|[1-9]\\d{0,17})");
     private static final Pattern DECIMAL = Pattern.compile("-?(0|[1-9]\\d{0,27})(\\.\\d{1,9})?");
     private static final Pattern DATE = Pattern.compile("\\d{4}-\\d\\d-\\d\\d");
-    private static final Pattern TIME = Pattern.compile(DATE + "[T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,6})?)?");
-    private static final Pattern INSTANT = Pattern.compile(TIME + "(Z|[-+]\\d\\d(:?\\d\\d)?)");
+    private static final Pattern TIME =
+            Pattern.compile(DATE + "|" + DATE + "[T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,6})?)?");
+    private static final Pattern INSTANT = Pattern.compile("(" + TIME + ")(Z|[-+]\\d\\d(:?\\d\\d)?)?");
 
     private GuessedTypes() {}
 
@@ -43,6 +44,6 @@ final class GuessedTypes {
         }
         return all.test(DATE)
                 ? "DATE"
-                : all.test(INSTANT) ? "TIMESTAMP_LTZ(6)" : all.test(TIME) ? "TIMESTAMP(6)" : "STRING";
+                : all.test(TIME) ? "TIMESTAMP(6)" : all.test(INSTANT) ? "TIMESTAMP_LTZ(6)" : "STRING";
     }
 }

@@ -23,8 +23,8 @@ public abstract class Messages {
         this.entries = entries;
     }
 
-    public static Messages of(Reading reading, Layout layout, Payloads payloads, Consumer<String> undeclared) {
-        EntryDecoder entries = new EntryDecoder(reading, layout, null, undeclared);
+    public static Messages of(Reading reading, Layout layout, Payloads payloads, Consumer<Warning> warnings) {
+        EntryDecoder entries = new EntryDecoder(reading, layout, null, warnings);
         return reading.format().isDebezium()
                 ? new DebeziumMessages(reading, layout, entries, payloads)
                 : new PlainMessages(reading, layout, entries, payloads);

@@ -65,7 +65,11 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
                 parse(get(path), parser, seen);
             }
         }
-        return parser.setValidateDefaults(false).parse(answer.get("schema").asText());
+        try {
+            return parser.setValidateDefaults(false).parse(answer.get("schema").asText());
+        } catch (org.apache.avro.AvroRuntimeException e) {
+            throw wrong("gave a schema that is not Avro's: " + e.getMessage());
+        }
     }
 
     private JsonNode get(String path) {

@@ -104,7 +104,7 @@ public final class TimeReader {
             }
             return local.toInstant(offsets.get(0));
         }
-        return (Instant) time;
+        return Instant.from((TemporalAccessor) time);
     }
 
     /** A wall-clock time. One that has an offset is shown in the table's time zone. */
@@ -113,7 +113,9 @@ public final class TimeReader {
         if (time instanceof LocalDate date) {
             return date.atStartOfDay();
         }
-        return time instanceof LocalDateTime local ? local : LocalDateTime.ofInstant((Instant) time, zone);
+        return time instanceof Instant instant
+                ? LocalDateTime.ofInstant(instant, zone)
+                : LocalDateTime.from((TemporalAccessor) time);
     }
 
     LocalDate date(Object raw) {
@@ -141,7 +143,7 @@ public final class TimeReader {
         return Instant.ofEpochSecond(parts[0].longValueExact(), parts[1].longValue());
     }
 
-    /** An instant, a local date and time, or a local date. */
+    /** An instant, a local date and time, a local date, or the start of a date that has an offset. */
     private Object read(Object raw) {
         if (raw instanceof Instant || raw instanceof LocalDateTime || raw instanceof LocalDate) {
             return raw;
@@ -187,19 +189,21 @@ public final class TimeReader {
         if (date == null || (time == null && parsed.isSupported(ChronoField.HOUR_OF_AMPM))) {
             throw BadRecord.of(raw, "is not pinned down by time-format", "Use yyyy, MM, dd, and HH for hours.");
         }
+        if (Math.abs(date.getYear()) > 99_999) {
+            throw BadRecord.of(raw, "is too far from now to be stored", "");
+        }
+        ZoneId written = parsed.query(TemporalQueries.zone());
         if (time == null) {
-            return date;
+            return written == null ? date : date.atStartOfDay(written);
         }
         return parsed.isSupported(ChronoField.INSTANT_SECONDS) ? Instant.from(parsed) : date.atTime(time);
     }
 
     /** Other tools end open versions on 9999-12-31 in their own zone, with up to nine nines after the point. */
     private static boolean isLastDay(Object time) {
-        LocalDate date = time instanceof LocalDate day
-                ? day
-                : time instanceof LocalDateTime local
-                        ? local.toLocalDate()
-                        : LocalDate.ofInstant((Instant) time, ZoneOffset.UTC);
+        LocalDate date = time instanceof Instant instant
+                ? LocalDate.ofInstant(instant, ZoneOffset.UTC)
+                : LocalDate.from((TemporalAccessor) time);
         return !date.isBefore(LocalDate.of(9999, 12, 31));
     }
 

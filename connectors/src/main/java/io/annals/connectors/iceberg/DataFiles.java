@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Writes rows to Parquet files of a table, by partition. The first few partitions each get an open file.
  * Rows of further ones are sorted aside, so that memory does not grow with the number of partitions.
+ * A file's path does not name its partition, since a value may be longer than a path can be.
  */
 final class DataFiles implements AutoCloseable {
     private static final int MOST_OPEN_FILES = 16;
@@ -125,7 +126,7 @@ final class DataFiles implements AutoCloseable {
 
     private DataWriter<StructLike> create(PartitionKey of) {
         PartitionSpec spec = table.spec();
-        EncryptedOutputFile file = spec.isUnpartitioned() ? names.newOutputFile() : names.newOutputFile(spec, of);
+        EncryptedOutputFile file = names.newOutputFile();
         try {
             return Parquet.writeData(file)
                     .forTable(table)

@@ -160,10 +160,7 @@ final class Delta {
         PositionDeleteWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
                 .deleteFileFormat(FileFormat.PARQUET)
                 .build()
-                .newPositionDeleteWriter(
-                        spec.isUnpartitioned() ? names.newOutputFile() : names.newOutputFile(spec, file.partition()),
-                        spec,
-                        file.partition());
+                .newPositionDeleteWriter(names.newOutputFile(), spec, file.partition());
         PositionDelete<Record> delete = PositionDelete.create();
         String location = file.location();
         try (writer) {

@@ -1,6 +1,7 @@
 package io.annals.connectors.iceberg;
 
 import io.annals.connectors.Refusal;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -65,7 +66,9 @@ final class GuardedCommit implements TableOperations {
         }
     }
 
-    static void claim(Table table, String name, Stamp claim) {
+    static void claim(Table table, String name, Stamp claim, Map<String, String> more) {
+        Map<String, String> properties = new HashMap<>(more);
+        properties.putAll(claim.properties());
         persist(table, () -> {
             if (!Tables.stamp(table).equals(claim)) {
                 Consumer<TableMetadata> earlierEpoch = base -> {
@@ -73,11 +76,7 @@ final class GuardedCommit implements TableOperations {
                         throw takenOver(name);
                     }
                 };
-                attempt(
-                        table,
-                        earlierEpoch,
-                        claim.properties(),
-                        it -> it.newAppend().commit());
+                attempt(table, earlierEpoch, properties, it -> it.newAppend().commit());
             }
         });
         table.refresh();
@@ -100,7 +99,7 @@ final class GuardedCommit implements TableOperations {
         if (!properties.isEmpty()) {
             stamped = TableMetadata.buildFrom(metadata)
                     .setProperties(properties)
-                    .setProperties(Map.of(StoredSettings.SEQUENCE, Long.toString(snapshot.sequenceNumber())))
+                    .setProperties(StoredSettings.marks(metadata))
                     .build();
         }
         try {

@@ -3,6 +3,7 @@ package io.annals.connectors.iceberg;
 import io.annals.connectors.rows.Cells;
 import io.annals.connectors.rows.Codec;
 import io.annals.connectors.rows.HistoryRow;
+import io.annals.connectors.rows.Key;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Micros;
 import io.annals.connectors.rows.RowBuilder;
@@ -20,6 +21,7 @@ import java.util.stream.Stream;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.StructLike;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
@@ -31,6 +33,8 @@ public final class HistoryRows {
     private final Layout layout;
     private final Schema schema;
     private final int[] positions;
+    private final int[] keyPositions;
+    private final Type[] keyTypes;
     private final int from;
     private final int to;
     private final int current;
@@ -45,6 +49,10 @@ public final class HistoryRows {
         positions = layout.columns().stream()
                 .mapToInt(column -> position(schema, column.name()))
                 .toArray();
+        keyPositions = layout.keyColumns().stream()
+                .mapToInt(column -> position(schema, column.name()))
+                .toArray();
+        keyTypes = layout.keyColumns().stream().map(NestedField::type).toArray(Type[]::new);
         Validity validity = layout.validity();
         from = position(schema, validity == null ? null : validity.from());
         to = position(schema, validity == null ? null : validity.to());
@@ -121,8 +129,17 @@ public final class HistoryRows {
             Codec.write(layout.columns().get(i).type(), struct.get(positions[i], Object.class), builder);
         }
         byte[] values = builder.build();
+        Removal identity = removal(struct);
+        return new HistoryRow(identity.key(), identity.start(), identity.end(), values);
+    }
+
+    /** What identifies a row. It needs no column but those of the key and the validity. */
+    Removal removal(StructLike struct) {
+        for (int i = 0; i < keyPositions.length; i++) {
+            Codec.write(keyTypes[i], struct.get(keyPositions[i], Object.class), builder);
+        }
         long start = from < 0 ? HistoryRow.ALWAYS : struct.get(from, Long.class);
-        return new HistoryRow(layout.keyOf(values), start, end(struct), values);
+        return new Removal(Key.of(builder.build()), start, end(struct));
     }
 
     long end(StructLike struct) {

@@ -33,10 +33,6 @@ public final class HistoryScan implements Serializable {
         this.files = FileRows.plan(history.newScan().filter(filter));
     }
 
-    public Schema schema() {
-        return schema;
-    }
-
     /** The number of rows in each file, deleted ones included. */
     public List<Long> sizes() {
         return files.stream().map(task -> task.file().recordCount()).toList();

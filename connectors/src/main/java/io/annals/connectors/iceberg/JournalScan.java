@@ -18,7 +18,7 @@ public final class JournalScan implements Serializable {
     private final Schema schema;
     private final Layout layout;
     private final List<FileScanTask> files;
-    /** The files that may hold rejects, loads, retractions or erasures. */
+    /** The files that may hold rejects, loads or retractions. */
     private final List<FileScanTask> annotated;
 
     JournalScan(Table journal, Schema schema, Layout layout) {
@@ -53,7 +53,7 @@ public final class JournalScan implements Serializable {
         }
     }
 
-    /** Reads the rejects, loads, retractions or erasures, and skips most files to do so. */
+    /** Reads the rejects, loads or retractions, and skips most files to do so. */
     public void readNoted(Set<Entry.Kind> kinds, Consumer<Entry> out) {
         Expression filter =
                 Expressions.in("kind", kinds.stream().map(Entry.Kind::label).toList());

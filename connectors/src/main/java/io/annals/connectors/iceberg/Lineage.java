@@ -42,6 +42,10 @@ public record Lineage(String tables, Stamp journal, Stamp history, Offsets offse
         return new Refusal(table + " has data, but the job has no state for it. " + WAY_OUT);
     }
 
+    public static Refusal topicRemoved(String table) {
+        return new Refusal("A topic has been removed from " + table + ", which its state cannot follow. " + WAY_OUT);
+    }
+
     public static Refusal retracked(String table) {
         return new Refusal("What " + table + " tracks has changed, which its state cannot follow. " + WAY_OUT);
     }

@@ -73,7 +73,7 @@ final class LiveTable {
 
     /** Tries once to commit a rewrite that was worked out for the files as last seen. */
     void rewrite(Delta delta, Consumer<TableMetadata> guard) {
-        land(delta, guard, Map.of(), delta::commitAsRewrite);
+        land(delta, guard.andThen(this::checkNotRolledBack), Map.of(), delta::commitAsRewrite);
     }
 
     private void land(
@@ -95,6 +95,10 @@ final class LiveTable {
         if (!found.equals(after)) {
             throw Lineage.stale(name, found, stamp);
         }
+        checkNotRolledBack(base);
+    }
+
+    private void checkNotRolledBack(TableMetadata base) {
         if (StoredSettings.wasRolledBack(base)) {
             throw new Refusal(name + " was rolled back to an earlier snapshot. " + Lineage.WAY_OUT);
         }

@@ -150,9 +150,9 @@ public final class Maintenance implements AutoCloseable {
             rewrite = new Rewrite(table, picked);
         }
         if (history) {
-            rewrite.copySorted(target.layout(), row -> true);
+            rewrite.copySorted(target.layout());
         } else {
-            rewrite.copy(row -> row);
+            rewrite.copy();
         }
         AtomicInteger attempts = new AtomicInteger();
         synchronized (commits) {

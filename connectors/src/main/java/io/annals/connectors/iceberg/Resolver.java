@@ -1,13 +1,12 @@
 package io.annals.connectors.iceberg;
 
 import io.annals.connectors.Refusal;
-import io.annals.connectors.rows.Codec;
 import io.annals.connectors.rows.Display;
 import io.annals.connectors.rows.HistoryRow;
 import io.annals.connectors.rows.Key;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Micros;
-import io.annals.connectors.rows.RowBuilder;
+import io.annals.connectors.rows.Validity;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
@@ -21,7 +20,7 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -101,11 +100,16 @@ final class Resolver {
     /** The rows at some positions of a file, as removals. */
     List<Removal> removalsAt(DataFile file, BitSet positions) {
         List<Removal> removals = new ArrayList<>();
-        HistoryRows rows = new HistoryRows(layout, table.schema());
-        FileRows.read(table, file, table.schema(), Expressions.alwaysTrue(), (struct, position) -> {
+        Validity validity = layout.validity();
+        Schema identifiers = HistoryRows.identifiers(layout, table.schema());
+        Schema projection = validity == null
+                ? identifiers
+                : TypeUtil.join(
+                        identifiers, new Schema(table.schema().asStruct().field(validity.to())));
+        HistoryRows rows = new HistoryRows(layout, projection);
+        FileRows.read(table, file, projection, Expressions.alwaysTrue(), (row, position) -> {
             if (positions.get(position)) {
-                HistoryRow row = rows.row(struct);
-                removals.add(new Removal(row.key(), row.start(), row.end()));
+                removals.add(rows.removal(row));
             }
         });
         return removals;
@@ -165,18 +169,13 @@ final class Resolver {
 
     private void readIdentifiers(DataFile file, java.util.function.ObjIntConsumer<byte[]> out) {
         Schema projection = HistoryRows.identifiers(layout, table.schema());
-        Type[] types = layout.keyColumns().stream()
-                .map(column -> projection.asStruct().fieldType(column.name()))
-                .toArray(Type[]::new);
-        boolean dated = layout.validity() != null;
-        RowBuilder key = new RowBuilder();
-        FileRows.read(table, file, projection, Expressions.alwaysTrue(), (row, position) -> {
-            for (int i = 0; i < types.length; i++) {
-                Codec.write(types[i], row.get(i, Object.class), key);
-            }
-            out.accept(
-                    Key.of(key.build()).then(dated ? row.get(types.length, Long.class) : HistoryRow.ALWAYS), position);
-        });
+        HistoryRows rows = new HistoryRows(layout, projection);
+        FileRows.read(
+                table,
+                file,
+                projection,
+                Expressions.alwaysTrue(),
+                (row, position) -> out.accept(rows.removal(row).identifier(), position));
     }
 
     private void refuse(Removal missing) {

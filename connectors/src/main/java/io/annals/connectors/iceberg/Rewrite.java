@@ -2,7 +2,6 @@ package io.annals.connectors.iceberg;
 
 import io.annals.connectors.rows.Cells;
 import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.HistoryRow;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Micros;
 import io.annals.connectors.rows.Sorter;
@@ -14,8 +13,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.StructLike;
@@ -39,32 +36,22 @@ final class Rewrite {
         files.forEach(file -> sources.put(file.data(), file.dead()));
     }
 
-    /** Copies rows in their order, each as the given function returns it; null leaves a row out. */
-    void copy(Function<StructLike, @Nullable StructLike> edit) {
+    /** Copies rows in their order. */
+    void copy() {
         try (DataFiles out = new DataFiles(table)) {
-            read(row -> {
-                StructLike edited = edit.apply(row);
-                if (edited != null) {
-                    out.write(edited);
-                }
-            });
+            read(out::write);
             written = out.finish();
         }
     }
 
-    /** Copies the rows of a history that pass a test, sorted by key and start, open and closed ones apart. */
-    void copySorted(Layout layout, Predicate<HistoryRow> keep) {
+    /** Copies the rows of a history, sorted by key and start, open and closed ones apart. */
+    void copySorted(Layout layout) {
         HistoryRows rows = new HistoryRows(layout, table.schema());
         StructType type = table.schema().asStruct();
         try (Sorter<byte[]> sorter = new Sorter<>((bytes, out) -> Wire.writeBytes(out, bytes), Wire::readBytes);
                 DataFiles open = new DataFiles(table);
                 DataFiles closed = new DataFiles(table)) {
-            read(struct -> {
-                HistoryRow row = rows.row(struct);
-                if (keep.test(row)) {
-                    sorter.add(row.key().then(row.start()), Codec.row(type, struct));
-                }
-            });
+            read(struct -> sorter.add(rows.removal(struct).identifier(), Codec.row(type, struct)));
             sorter.drain(bytes -> {
                 stopIfInterrupted();
                 Struct struct = Codec.struct(type, new Cells(bytes));

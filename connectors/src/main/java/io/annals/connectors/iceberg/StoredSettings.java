@@ -12,10 +12,12 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
 
 /** The table properties in which Annals describes its own tables, beside the {@link Stamp}. */
 final class StoredSettings {
@@ -39,6 +41,10 @@ final class StoredSettings {
     static final String CONTENT = "annals.content";
     /** In both: Iceberg's sequence number of the last commit, which gives a rollback away. */
     static final String SEQUENCE = "annals.sequence-number";
+    /** In the journal: its number of rows, which gives a rollback away even after a compaction. */
+    static final String RECORDS = "annals.records";
+    /** In the journal: the topics whose offsets are in the state of this epoch's job. */
+    static final String READING = "annals.topics";
 
     private static final Map<String, String> DEFAULTS = Map.of(
             TableProperties.FORMAT_VERSION, "2",
@@ -116,7 +122,22 @@ final class StoredSettings {
     static boolean wasRolledBack(TableMetadata table) {
         long current =
                 table.currentSnapshot() == null ? 0 : table.currentSnapshot().sequenceNumber();
-        return current < table.propertyAsLong(SEQUENCE, 0);
+        return current < table.propertyAsLong(SEQUENCE, 0)
+                || records(table.currentSnapshot()) < table.propertyAsLong(RECORDS, 0);
+    }
+
+    /** What a commit notes of its snapshot, for {@link #wasRolledBack}. */
+    static Map<String, String> marks(TableMetadata table) {
+        Snapshot snapshot = table.currentSnapshot();
+        String sequence = Long.toString(snapshot.sequenceNumber());
+        return "journal".equals(table.property(ROLE, ""))
+                ? Map.of(SEQUENCE, sequence, RECORDS, Long.toString(records(snapshot)))
+                : Map.of(SEQUENCE, sequence);
+    }
+
+    /** The rows in a snapshot's data files, deleted ones included. */
+    static long records(@Nullable Snapshot snapshot) {
+        return snapshot == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), "total-records", Long.MAX_VALUE);
     }
 
     private static Map<String, String> ofNewTable(String role, long epoch) {

@@ -55,6 +55,29 @@ final class TableEdits {
         }
     }
 
+    /** The columns that the pipeline file adds, and those of the table's that it lacks, in words. */
+    List<String> notices() {
+        StructType stored = JournalRows.columns(journal.schema());
+        List<String> notices = new ArrayList<>();
+        String added = missing(definition.columns(), stored);
+        String dropped = missing(stored, definition.columns());
+        if (!added.isEmpty()) {
+            notices.add(definition.name() + " gets new columns, which are null in the past: " + added + ".");
+        }
+        if (!dropped.isEmpty()) {
+            notices.add(definition.name()
+                    + " has columns that the pipeline file lacks, and that are null in new versions: " + dropped + ".");
+        }
+        return notices;
+    }
+
+    private static String missing(StructType wanted, StructType from) {
+        return wanted.fields().stream()
+                .map(NestedField::name)
+                .filter(name -> from.field(name) == null)
+                .collect(joining(", "));
+    }
+
     /** The journal's schema once the edits are applied. */
     Schema journalSchema() {
         return journalUpdate().apply();

@@ -5,12 +5,12 @@ import io.annals.connectors.Json;
 import io.annals.connectors.Refusal;
 import io.annals.connectors.rows.Layout;
 import java.io.Closeable;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SerializableTable;
-import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
@@ -105,6 +105,11 @@ public final class Tables implements AutoCloseable {
         return new Tables(settings, catalog, definition);
     }
 
+    /** What users should hear before {@link #applyEdits}. */
+    public List<String> notices() {
+        return new TableEdits(definition, journal).notices();
+    }
+
     /** Brings schemas, partitioning and properties in line with the pipeline file. */
     public void applyEdits() {
         if (history == null) {
@@ -126,9 +131,9 @@ public final class Tables implements AutoCloseable {
         }
         long epoch = Math.max(epoch(), history == null ? 0 : stamp(history).epoch()) + 1;
         Stamp claim = Stamp.first(epoch);
-        GuardedCommit.claim(journal, name(), claim);
+        GuardedCommit.claim(journal, name(), claim, Map.of(StoredSettings.READING, "[]"));
         if (history != null) {
-            GuardedCommit.claim(history, name(), claim);
+            GuardedCommit.claim(history, name(), claim, Map.of());
         }
         applyEdits();
         if (epoch() != epoch || stamp(history()).epoch() != epoch) {
@@ -164,10 +169,10 @@ public final class Tables implements AutoCloseable {
         return stamp(journal).epoch();
     }
 
-    /** Whether the journal has no entry. */
+    /** Whether neither table has a row. */
     public boolean isEmpty() {
-        Snapshot snapshot = journal.currentSnapshot();
-        return snapshot == null || "0".equals(snapshot.summary().get("total-records"));
+        return StoredSettings.records(journal.currentSnapshot()) == 0
+                && (history == null || StoredSettings.records(history.currentSnapshot()) == 0);
     }
 
     /** Whether the journal has a commit that the history does not reflect yet. */
@@ -219,17 +224,32 @@ public final class Tables implements AutoCloseable {
         return ids;
     }
 
-    /** Records the topics that a run is about to read, and where it was told to start, if anywhere. */
-    public void recordStart(Map<String, String> topics, @Nullable Offsets from) {
+    /** The topics that a job of this epoch has read. Its state goes on reading them, whatever it is told later. */
+    public List<String> topicsInState() {
+        return StoredSettings.names(journal, StoredSettings.READING);
+    }
+
+    /** Records the topics that a job is about to read, by name and id. */
+    public void recordTopics(Map<String, String> topics) {
+        if (!topicsInState().equals(List.copyOf(topics.keySet()))
+                || !topicIds().entrySet().containsAll(topics.entrySet())) {
+            withIds(topics)
+                    .set(StoredSettings.READING, Json.write(topics.keySet()))
+                    .commit();
+        }
+    }
+
+    /** Records where the next job is to start in some topics. */
+    public void recordStart(Map<String, String> topics, Offsets from) {
+        withIds(topics)
+                .set(StoredSettings.OFFSETS, offsets().replacing(from).json())
+                .commit();
+    }
+
+    private org.apache.iceberg.UpdateProperties withIds(Map<String, String> topics) {
         Map<String, String> ids = topicIds();
         ids.putAll(topics);
-        if (from != null || !ids.equals(topicIds())) {
-            org.apache.iceberg.UpdateProperties update = journal.updateProperties();
-            if (from != null) {
-                update.set(StoredSettings.OFFSETS, offsets().replacing(from).json());
-            }
-            update.set(StoredSettings.TOPICS, Json.write(ids)).commit();
-        }
+        return journal.updateProperties().set(StoredSettings.TOPICS, Json.write(ids));
     }
 
     public Table journal() {

@@ -9,15 +9,14 @@ import io.annals.connectors.formats.Messages;
 import io.annals.connectors.formats.Payloads;
 import io.annals.connectors.formats.Reading;
 import io.annals.connectors.formats.SchemaRegistry;
+import io.annals.connectors.formats.Warning;
 import io.annals.connectors.iceberg.Target;
 import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.ErasedKeys;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Micros;
 import io.annals.connectors.rows.Origin;
 import io.annals.connectors.rows.WireType;
 import java.io.Serializable;
-import java.util.List;
 import java.util.Set;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -31,7 +30,6 @@ import org.slf4j.LoggerFactory;
 /** Decodes Kafka records into journal entries, in the source's own thread. */
 public final class RecordDecoder implements KafkaRecordDeserializationSchema<Entry> {
     private static final Logger LOG = LoggerFactory.getLogger(RecordDecoder.class);
-    private static final int MOST_UNDECLARED = 100;
 
     /** What to do with a record that cannot be read. */
     public enum OnBadRecord {
@@ -39,53 +37,46 @@ public final class RecordDecoder implements KafkaRecordDeserializationSchema<Ent
         FAIL
     }
 
-    /** What a table reads, and how. The registry is null unless the format needs one. */
-    public record Settings(
-            List<String> topics, Reading reading, @Nullable SchemaRegistry registry, OnBadRecord onBad)
+    /** How a table reads. The registry is null unless the format needs one. */
+    public record Settings(Reading reading, @Nullable SchemaRegistry registry, OnBadRecord onBad)
             implements Serializable {}
 
     private final Settings settings;
     private final String table;
     private final Layout layout;
     private final long epoch;
-    private final ErasedKeys erased;
     private transient Messages messages;
 
-    public RecordDecoder(Settings settings, Target target, ErasedKeys erased) {
+    public RecordDecoder(Settings settings, Target target) {
         this.settings = settings;
         this.table = target.name();
         this.layout = target.layout();
         this.epoch = target.epoch();
-        this.erased = erased;
     }
 
     @Override
     public void open(DeserializationSchema.InitializationContext context) {
-        Set<String> undeclared = new java.util.concurrent.ConcurrentSkipListSet<>();
+        Set<String> warnings = new java.util.concurrent.ConcurrentSkipListSet<>();
         Measure.group(context.getMetricGroup(), table)
-                .gauge(Measure.UNDECLARED.label(), () -> String.join("\n", undeclared));
+                .gauge(Measure.WARNINGS.label(), () -> String.join("\n", warnings));
         Reading reading = settings.reading;
         Payloads payloads = reading.format().isAvro()
                 ? new AvroPayloads(requireNonNull(settings.registry), reading.debezium())
                 : Payloads.JSON;
-        messages = Messages.of(reading, layout, payloads, field -> {
-            if (undeclared.size() < MOST_UNDECLARED && undeclared.add(field)) {
-                LOG.warn("{} leaves out the field {}, which no column takes", table, field);
+        messages = Messages.of(reading, layout, payloads, warning -> {
+            if (warnings.size() < Warning.MOST && warnings.add(warning.line())) {
+                LOG.warn("In the input of {}, {}", table, warning.line());
             }
         });
     }
 
     @Override
     public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Entry> out) {
-        if (!settings.topics.contains(record.topic())) {
-            return; // Flink's restored state goes on reading a topic that the pipeline file no longer names.
-        }
         Origin origin = new Origin(
                 epoch, 0, record.topic(), record.partition(), record.offset(), System.currentTimeMillis() * 1000);
         long heard =
                 record.timestamp() < 0 ? Micros.NONE : Math.min(record.timestamp(), Micros.END_OF_TIME / 1000) * 1000;
-        messages.decode(new Messages.Message(record.key(), record.value(), heard), origin, decoded -> {
-            Entry entry = erased.censor(decoded, layout);
+        messages.decode(new Messages.Message(record.key(), record.value(), heard), origin, entry -> {
             if (entry.kind() == Entry.Kind.REJECT && settings.onBad == OnBadRecord.FAIL) {
                 throw new Refusal(origin.place() + ": " + entry.note()
                         + " To keep such records aside and go on, set 'on-bad-record: reject'.");

@@ -22,46 +22,47 @@ import org.apache.kafka.clients.consumer.OffsetResetStrategy;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Flink's Kafka source, but one that stays when it has read up to given offsets. A task that finishes takes its
- * state with it; one that stays can be stopped with a savepoint, from which the next run starts at once.
- */
+/** Flink's Kafka source, from given offsets and perhaps up to given ends. */
 public final class TopicSource implements Source<Entry, KafkaPartitionSplit, KafkaSourceEnumState> {
-    /** The gauge that turns true when a reader has read all that it should. */
+    /** The gauge that turns true when a reader that stays has read all that it should. */
     public static final String CAUGHT_UP = "caughtUp";
 
-    private final KafkaSource<Entry> kafka;
-
-    private TopicSource(KafkaSource<Entry> kafka) {
-        this.kafka = kafka;
+    /**
+     * What a reader does at its ends. A task that finishes takes its state with it; one that stays can be stopped
+     * with a savepoint, from which the next run starts at once.
+     */
+    public enum AtEnd {
+        FINISH,
+        STAY
     }
 
-    /** Reads from the given offsets, or a partition's earliest; up to the given ends, or for ever if there are none. */
-    public static KafkaSource<Entry> plain(
-            KafkaSettings settings,
-            List<String> topics,
-            RecordDecoder decoder,
-            Map<TopicPartition, Long> from,
-            @Nullable Map<TopicPartition, Long> until) {
+    /** A partition that {@code from} lacks starts at its earliest. With no {@code until}, reading never ends. */
+    public record Span(
+            Map<TopicPartition, Long> from, @Nullable Map<TopicPartition, Long> until, AtEnd atEnd) {}
+
+    private final KafkaSource<Entry> kafka;
+    private final AtEnd atEnd;
+
+    public TopicSource(KafkaSettings settings, List<String> topics, RecordDecoder decoder, Span span) {
         KafkaSourceBuilder<Entry> builder = KafkaSource.<Entry>builder()
                 .setProperties(settings.properties())
                 .setTopics(topics)
                 .setDeserializer(decoder)
-                .setStartingOffsets(new Given(new HashMap<>(from)));
-        return (until == null ? builder : builder.setBounded(new Given(new HashMap<>(until)))).build();
-    }
-
-    public static TopicSource staying(KafkaSource<Entry> source) {
-        return new TopicSource(source);
+                .setStartingOffsets(new Given(new HashMap<>(span.from)));
+        kafka = (span.until == null ? builder : builder.setBounded(new Given(new HashMap<>(span.until)))).build();
+        atEnd = span.atEnd;
     }
 
     @Override
     public Boundedness getBoundedness() {
-        return Boundedness.CONTINUOUS_UNBOUNDED;
+        return atEnd == AtEnd.STAY ? Boundedness.CONTINUOUS_UNBOUNDED : kafka.getBoundedness();
     }
 
     @Override
     public SourceReader<Entry, KafkaPartitionSplit> createReader(SourceReaderContext context) throws Exception {
+        if (atEnd == AtEnd.FINISH) {
+            return kafka.createReader(context);
+        }
         StayingReader reader = new StayingReader(kafka.createReader(context));
         context.metricGroup().gauge(CAUGHT_UP, reader::isCaughtUp);
         return reader;
@@ -76,7 +77,9 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
     @Override
     public SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> restoreEnumerator(
             SplitEnumeratorContext<KafkaPartitionSplit> context, KafkaSourceEnumState state) throws IOException {
-        return kafka.restoreEnumerator(context, state);
+        SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> restored = kafka.restoreEnumerator(context, state);
+        boolean complete = kafka.getBoundedness() == Boundedness.BOUNDED && state.initialDiscoveryFinished();
+        return complete ? new EndingEnumerator(restored, context) : restored;
     }
 
     @Override

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param time when it happened, or {@link Micros#NONE}
  * @param row the values; the key's alone for a delete; null where no key is known
- * @param note a reject's reason, or the JSON that describes a load or an erasure
+ * @param note a reject's reason, or the JSON that describes a load
  * @param raw a reject's text
  */
 public record Entry(
@@ -37,11 +37,8 @@ public record Entry(
         EXTRACT_ROW("extract-row"),
         EXTRACT_ABSENCE("extract-absence"),
         REJECT("reject"),
-        /** All that is kept of a record of an erased key. */
-        ERASED("erased"),
         LOAD("load"),
         RETRACTION("retraction"),
-        ERASURE("erasure"),
         /** A record that says nothing. It moves the offset on, and is not stored. */
         SKIPPED("skipped");
 

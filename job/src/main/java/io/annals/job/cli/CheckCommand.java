@@ -20,6 +20,9 @@ final class CheckCommand extends PipelineCommand {
         for (TableSpec table : pipeline.tables()) {
             String state;
             try (Tables found = Tables.find(pipeline.catalog(), table.definition())) {
+                if (found != null) {
+                    found.notices().forEach(cli.console()::say);
+                }
                 state = found == null
                         ? "will be created"
                         : found.isRetracked() ? "exists, and its past will be rebuilt for the new tracking" : "exists";

@@ -17,7 +17,6 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 
 /** The {@code annals} command. It turns what goes wrong into a message and an exit status. */
 @Command(
@@ -81,11 +80,6 @@ public final class Cli {
         } finally {
             host.out().flush();
         }
-    }
-
-    /** The commands and their options, for whatever describes them. */
-    public static CommandSpec specification(Host host) {
-        return new Cli(host).commandLine().getCommandSpec();
     }
 
     public Host host() {

@@ -9,10 +9,12 @@ final class Console implements Listener {
     private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final String CLEAR_LINE = "\r\u001b[K";
 
+    private static final String LINE_UP = "\u001b[A";
+
     private final Host host;
     private Secrets secrets = Secrets.NONE;
     private long progressAt = System.nanoTime();
-    private boolean drawn;
+    private int drawn;
 
     Console(Host host) {
         this.host = host;
@@ -34,12 +36,13 @@ final class Console implements Listener {
     @Override
     public synchronized void progress(String status) {
         if (host.terminal()) {
-            host.err().print(CLEAR_LINE + "\u001b[?7l" + status + "\u001b[?7h");
+            clear();
+            host.err().print("\u001b[?7l" + status + "\u001b[?7h");
             host.err().flush();
-            drawn = true;
+            drawn = (int) status.lines().count();
         } else if (System.nanoTime() - progressAt > QUIET_NANOS) {
             progressAt = System.nanoTime();
-            say(status);
+            say(status.replace("\n", ", "));
         }
     }
 
@@ -49,10 +52,10 @@ final class Console implements Listener {
     }
 
     synchronized void clear() {
-        if (drawn) {
-            host.err().print(CLEAR_LINE);
+        if (drawn > 0) {
+            host.err().print(CLEAR_LINE + (LINE_UP + CLEAR_LINE).repeat(drawn - 1));
             host.err().flush();
-            drawn = false;
+            drawn = 0;
         }
     }
 }

@@ -65,7 +65,7 @@ final class Amendment implements AutoCloseable {
         if (claim == null) {
             return tables == null ? 1 : tables.epoch() + 1;
         }
-        claim.take(courtesy);
+        claim.take(courtesy, listener);
         if (needsMending()) {
             listener.say(table.name() + " was behind its journal or its pipeline file: " + Rebuild.describe(mend()));
         }

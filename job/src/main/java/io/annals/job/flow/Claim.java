@@ -32,8 +32,9 @@ final class Claim implements AutoCloseable {
     }
 
     /** Raises the epoch, and applies the pipeline file's edits. */
-    void take(Courtesy courtesy) {
+    void take(Courtesy courtesy, Listener listener) {
         courtesy.check(tables);
+        tables.notices().forEach(listener::say);
         Heartbeat.forget(tables);
         tables.claim();
         heartbeat = Heartbeat.start(tables);

@@ -5,18 +5,16 @@ import static java.util.Objects.requireNonNull;
 import io.annals.connectors.Refusal;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.formats.Reading;
+import io.annals.connectors.formats.Warning;
 import io.annals.connectors.rows.Display;
-import io.annals.connectors.rows.Validity;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.replay.Finding;
 import io.annals.job.replay.Ledger;
 import io.annals.job.replay.Load;
-import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** The checks that need all of a load's files to have been read. They run before anything is committed. */
@@ -30,17 +28,10 @@ record LoadGuards(TableSpec table, Ledger before, ReplayJob.Result result, Liste
             }
             previous = load;
         }
-        Set<String> undeclared = new TreeSet<>();
-        result.files.forEach(file -> undeclared.addAll(file.summary().undeclared()));
-        Validity validity = table.definition().validity();
-        undeclared.removeAll(validity == null ? List.of() : validity.names());
-        if (!undeclared.isEmpty()) {
-            listener.say(leftOut(undeclared));
-        }
-    }
-
-    static String leftOut(Collection<String> fields) {
-        return "Warning: these fields are not in 'columns', and are left out: " + String.join(", ", fields) + ".";
+        Warning.messages(result.files.stream()
+                        .flatMap(file -> file.summary().warnings().stream())
+                        .toList())
+                .forEach(listener::say);
     }
 
     private void checkColumns(Load load) {

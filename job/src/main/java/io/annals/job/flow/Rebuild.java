@@ -59,7 +59,7 @@ public final class Rebuild {
                 }
             }
             for (int i = 0; i < claims.size(); i++) {
-                claims.get(i).take(courtesy);
+                claims.get(i).take(courtesy, listener);
                 TableSpec table = pipeline.tables().get(i);
                 Topics read = topics.get(table.name());
                 if (read != null && from != null) {

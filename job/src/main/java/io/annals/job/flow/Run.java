@@ -29,7 +29,6 @@ import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
-import org.apache.flink.connector.kafka.source.KafkaSource;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -142,6 +141,9 @@ public final class Run {
             if (feed.claim.tables().isRetracked()) {
                 throw Lineage.retracked(feed.spec.name());
             }
+            if (!feed.spec.topics().containsAll(feed.claim.tables().topicsInState())) {
+                throw Lineage.topicRemoved(feed.spec.name());
+            }
             if (savepoint != null && engine.mode() != Engine.Mode.APPLICATION) {
                 try {
                     Refusal objection = adopt(feed, savepoint);
@@ -195,8 +197,8 @@ public final class Run {
     private void goOn() {
         feeds.forEach(feed -> feed.topics.checkResumable(feed.claim.tables().topicIds(), feed.offsets()));
         for (Feed feed : feeds) {
+            feed.claim.tables().notices().forEach(listener::say);
             feed.claim.tables().applyEdits();
-            feed.claim.tables().recordStart(feed.topics.ids(), null);
         }
     }
 
@@ -208,10 +210,14 @@ public final class Run {
                     .checkResumable(feed.claim.tables().topicIds(), feed.offsets()));
         }
         for (Feed feed : feeds) {
-            feed.claim.take(request.courtesy);
+            feed.claim.take(request.courtesy, listener);
+            // Noting where unread partitions start lets a later run tell if records have left them meanwhile.
+            Map<TopicPartition, Long> next = new HashMap<>(feed.topics.earliest());
+            next.putAll(feed.offsets());
             feed.claim
                     .tables()
-                    .recordStart(feed.topics.ids(), from == null ? null : offsets(feed.spec, feed.topics, from));
+                    .recordStart(
+                            feed.topics.ids(), from == null ? Offsets.of(next) : offsets(feed.spec, feed.topics, from));
         }
         List<Tables> used = feeds.stream()
                 .map(feed -> feed.claim.tables())
@@ -241,22 +247,19 @@ public final class Run {
         StreamExecutionEnvironment environment = engine.environment(configuration);
         for (Feed feed : feeds) {
             Tables tables = feed.claim.tables();
+            tables.recordTopics(feed.topics.ids());
             Target target = tables.target();
             Ledger ledger = Ledger.read(tables.scanJournal(), tables.layout());
             TableSpec spec = feed.spec;
             RecordDecoder decoder = new RecordDecoder(
-                    new RecordDecoder.Settings(spec.topics(), spec.reading(), pipeline.registry(), spec.onBadRecord()),
-                    target,
-                    ledger.erased());
-            KafkaSource<Entry> kafka = TopicSource.plain(
-                    pipeline.kafka(),
-                    spec.topics(),
-                    decoder,
+                    new RecordDecoder.Settings(spec.reading(), pipeline.registry(), spec.onBadRecord()), target);
+            TopicSource.Span span = new TopicSource.Span(
                     feed.offsets(),
-                    request.untilCaughtUp ? feed.topics.end() : null);
+                    request.untilCaughtUp ? feed.topics.end() : null,
+                    local == null ? TopicSource.AtEnd.FINISH : TopicSource.AtEnd.STAY);
             DataStream<Entry> entries = environment
                     .fromSource(
-                            local == null ? kafka : TopicSource.staying(kafka),
+                            new TopicSource(pipeline.kafka(), spec.topics(), decoder, span),
                             WatermarkStrategy.noWatermarks(),
                             "kafka " + spec.name(),
                             WireType.ENTRY)

@@ -2,6 +2,7 @@ package io.annals.job.flow;
 
 import io.annals.connectors.Measure;
 import io.annals.connectors.Refusal;
+import io.annals.connectors.formats.Warning;
 import io.annals.connectors.kafka.TopicSource;
 import java.util.Collections;
 import java.util.HashSet;
@@ -107,7 +108,12 @@ final class RunWatch {
                 .orElse(0);
         String commit = sum(Measure.COMMITS) == 0 ? "no commit yet" : "commit " + since + " s ago";
         listener.progress(String.format(
-                Locale.ROOT, "%,d/s, lag %,d | %s | %s", rate, LiveMetrics.sum(id, LiveMetrics.LAG), totals(), commit));
+                Locale.ROOT,
+                "%s, %,d/s, lag %,d | %s",
+                commit,
+                rate,
+                LiveMetrics.sum(id, LiveMetrics.LAG),
+                totals().replaceFirst(", ", "\n")));
         shownAt = now;
         shownChanges = changes;
     }
@@ -125,13 +131,12 @@ final class RunWatch {
     }
 
     private void warn() {
-        List<String> fields = LiveMetrics.values(id, Measure.UNDECLARED.label()).stream()
+        List<Warning> fresh = LiveMetrics.values(id, Measure.WARNINGS.label()).stream()
                 .flatMap(lines -> lines.toString().lines())
                 .filter(warned::add)
+                .map(Warning::parse)
                 .toList();
-        if (!fields.isEmpty()) {
-            listener.say(LoadGuards.leftOut(fields));
-        }
+        Warning.messages(fresh).forEach(listener::say);
         if (LiveMetrics.sum(id, LiveMetrics.RESTARTS) > restarts) {
             restarts = LiveMetrics.sum(id, LiveMetrics.RESTARTS);
             listener.say("The job failed, and starts again from its last checkpoint. The log says why.");

@@ -13,18 +13,16 @@ import io.annals.job.operator.Upsert;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.replay.Ledger;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.datastream.DataStreamSink;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 
 /** The part of a streaming job that follows decoding. */
-public final class StreamGraphs {
+final class StreamGraphs {
     private static final double BUFFER_SHARE = 0.25;
 
     private StreamGraphs() {}
 
     /** Journals entries, applies them to their keys' timelines, and commits both at each checkpoint. */
-    public static DataStreamSink<Written> keep(
-            DataStream<Entry> entries, Target target, Ledger ledger, int tableCount) {
+    static void keep(DataStream<Entry> entries, Target target, Ledger ledger, int tableCount) {
         String table = target.name();
         SingleOutputStreamOperator<KeyedChange> changes = entries.transform(
                         "journal " + table, KeyedChange.TYPE, new JournalOperator(target))
@@ -42,7 +40,7 @@ public final class StreamGraphs {
                 .setMaxParallelism(FlinkSettings.MAX_PARALLELISM);
         @SuppressWarnings("unchecked") // The one stream makes an array of a generic type.
         DataStream<Written> files = rounds.union(changes.getSideOutput(JournalOperator.FILES));
-        return files.sinkTo(new CommitSink(target, tableCount))
+        files.sinkTo(new CommitSink(target, tableCount))
                 .name("commit " + table)
                 .uid(Uids.commit(table))
                 .setParallelism(1)

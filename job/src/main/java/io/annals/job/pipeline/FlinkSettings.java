@@ -67,7 +67,7 @@ public final class FlinkSettings {
     }
 
     /** Refuses the cluster's settings where a pipeline file's would have been refused. */
-    public static void check(Configuration configuration) {
+    private static void check(Configuration configuration) {
         Map<String, String> given = configuration.toMap();
         FIXED.forEach((key, must) -> {
             if (!given.getOrDefault(key, must).equalsIgnoreCase(must)) {

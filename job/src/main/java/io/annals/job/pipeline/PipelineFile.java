@@ -48,7 +48,7 @@ public final class PipelineFile {
             if (bytes.length > MOST_BYTES) {
                 throw new Misuse(name + " is larger than 3 MiB. Is it the pipeline file? That comes first.");
             }
-            return read(compose(bytes, name), file.toAbsolutePath().normalize(), name, 1, environment);
+            return read(compose(bytes, name), file.toAbsolutePath().normalize(), name, environment);
         } catch (NoSuchFileException e) {
             throw new Misuse(name + " does not exist. 'annals init' writes a pipeline file.");
         } catch (IOException e) {
@@ -56,11 +56,10 @@ public final class PipelineFile {
         }
     }
 
-    /** Reads a pipeline that was not written as a file, and so has no lines to name. */
-    static Pipeline read(@Nullable Node root, Path file, String name, int firstLine, Map<String, String> environment) {
+    private static Pipeline read(@Nullable Node root, Path file, String name, Map<String, String> environment) {
         Problems problems = new Problems(name);
         Function<String, Setting> top =
-                new Setting(name, firstLine, root, problems, environment).section("a pipeline", SETTINGS);
+                new Setting(name, 1, root, problems, environment).section("a pipeline", SETTINGS);
         Map<String, String> catalog = top.apply("catalog").values(",");
         Map<String, String> kafka = top.apply("kafka").values(",");
         Map<String, String> flink = top.apply("flink").values(";");
@@ -83,7 +82,7 @@ public final class PipelineFile {
                 secrets);
     }
 
-    static @Nullable Node compose(byte[] bytes, String name) {
+    private static @Nullable Node compose(byte[] bytes, String name) {
         try {
             return new Compose(
                             LoadSettings.builder().setSchema(new CoreSchema()).build())

@@ -19,7 +19,6 @@ final class Problems {
         this.file = file;
     }
 
-    /** Line 0 stands for a place that has no lines. */
     void add(int line, String text) {
         found.add(new Problem(line, text));
     }
@@ -28,7 +27,7 @@ final class Problems {
         if (!found.isEmpty()) {
             throw new Misuse(secrets.hide(found.stream()
                     .sorted(Comparator.comparingInt(Problem::line))
-                    .map(problem -> file + (problem.line == 0 ? "" : ":" + problem.line) + ": " + problem.text)
+                    .map(problem -> file + ":" + problem.line + ": " + problem.text)
                     .collect(joining("\n"))));
         }
     }

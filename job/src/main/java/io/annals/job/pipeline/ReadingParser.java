@@ -45,8 +45,13 @@ public final class ReadingParser {
                 .filter(column -> !ColumnTypes.stored(column.type()).isPrimitiveType())
                 .forEach(column ->
                         sequence.problem(column.name() + " is nested, and has no order. Name a field inside it."));
+        Reading.Format format = settings.apply("format").choice(Reading.Format.JSON);
+        if (format.isDebezium() && !sequence.texts().stream().allMatch(field -> field.startsWith("source."))) {
+            sequence.problem("Debezium's deletes have only the key, so a field of the row cannot order them. Remove"
+                    + " 'sequence' to go by the log, or name fields such as source.lsn.");
+        }
         return new Reading(
-                settings.apply("format").choice(Reading.Format.JSON),
+                format,
                 List.copyOf(columns),
                 time.text(),
                 sequence.texts(),
@@ -74,7 +79,9 @@ public final class ReadingParser {
     private static Reading.Times times(Function<String, Setting> settings) {
         ZoneId zone = settings.apply("time-zone").parse(ZoneId::of, "a time zone such as UTC or Europe/Oslo.");
         String pattern = settings.apply("time-format")
-                .parse(ReadingParser::pattern, "a pattern of Java's DateTimeFormatter, such as dd/MM/yyyy[ HH:mm].");
+                .parse(
+                        ReadingParser::pattern,
+                        "a pattern that gives a whole date, such as dd/MM/yyyy[ HH:mm]. Letter case matters: yyyy is the year, MM the month, dd the day, HH the hour of 24, and mm the minute.");
         return new Reading.Times(
                 requireNonNullElse(zone, ZoneOffset.UTC),
                 settings.apply("time-unit").choice(List.of(Reading.Unit.values())),

@@ -214,9 +214,7 @@ final class Setting {
     }
 
     private Setting child(String childName, Node place, Node value) {
-        int at = line == 0
-                ? 0
-                : place.getStartMark().map(mark -> mark.getLine() + 1).orElse(line);
+        int at = place.getStartMark().map(mark -> mark.getLine() + 1).orElse(line);
         return new Setting(childName, at, value, problems, environment);
     }
 }

@@ -304,7 +304,7 @@ public final class TableParser {
                 .problem("'" + column + "' in 'partition-by' is not a column, nor a transform in quotes such as"
                         + " \"bucket(16, id)\". " + Spelling.hint(column, all)));
         try {
-            if (unknown.isEmpty()) {
+            if (unknown.isEmpty() && all.stream().distinct().count() == all.size()) {
                 Partitioning.spec(definition.freshSchema(), definition.partitionBy());
             }
         } catch (RuntimeException e) {

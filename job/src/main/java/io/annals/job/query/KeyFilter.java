@@ -61,7 +61,7 @@ public final class KeyFilter {
         }
     }
 
-    public boolean isWhole() {
+    private boolean isWhole() {
         return cells.size() == layout.keyColumns().size();
     }
 
@@ -90,7 +90,7 @@ public final class KeyFilter {
     }
 
     /** A filter on the history that lets Iceberg skip files. It may pass more than {@link #matches} does. */
-    public Expression pushdown() {
+    Expression pushdown() {
         return values.entrySet().stream()
                 .filter(value -> value.getKey().type().typeId() != Type.TypeID.TIMESTAMP_NANO)
                 .<Expression>map(value -> Expressions.equal(value.getKey().name(), value.getValue()))

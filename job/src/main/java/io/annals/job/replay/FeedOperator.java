@@ -11,7 +11,6 @@ import io.annals.connectors.iceberg.JournalScan;
 import io.annals.connectors.iceberg.JournalWriter;
 import io.annals.connectors.kafka.RecordDecoder;
 import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.ErasedKeys;
 import io.annals.connectors.rows.Layout;
 import io.annals.job.operator.KeyedChange;
 import org.apache.flink.metrics.Counter;
@@ -83,7 +82,7 @@ public final class FeedOperator extends AbstractStreamOperator<Item> implements 
 
     private void load(Intake intake, Intake.Part part) {
         Layout layout = work.ledger().layout();
-        ErasedKeys erased = work.ledger().erased();
+
         rejects = 0;
         FileDecoder.Summary summary = new FileDecoder(
                         intake.reading(),
@@ -91,7 +90,7 @@ public final class FeedOperator extends AbstractStreamOperator<Item> implements 
                         part.file(),
                         part.content(),
                         part.origin(),
-                        entry -> take(intake, part, erased.censor(entry, layout)))
+                        entry -> take(intake, part, entry))
                 .read();
         report(new Finding.Read(work.table(), part.origin().load(), summary, rejects));
     }

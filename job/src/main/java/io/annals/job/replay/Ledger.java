@@ -2,10 +2,8 @@ package io.annals.job.replay;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Json;
 import io.annals.connectors.iceberg.JournalScan;
 import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.ErasedKeys;
 import io.annals.connectors.rows.Key;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Micros;
@@ -20,14 +18,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The few entries of a journal that bear on all the others: its loads, retractions and erasures. */
+/** The few entries of a journal that bear on all the others: its loads and retractions. */
 public final class Ledger implements Serializable {
-    /** The note of an erasure's entry in the journal. */
-    public record Erasure(String salt, String hash) {}
-
     private record KeyAt(Key key, long time) implements Serializable {}
 
     private final Layout layout;
@@ -64,7 +58,7 @@ public final class Ledger implements Serializable {
 
     public static Ledger read(JournalScan journal, Layout layout) {
         List<Entry> entries = new ArrayList<>();
-        journal.readNoted(EnumSet.of(Entry.Kind.LOAD, Entry.Kind.RETRACTION, Entry.Kind.ERASURE), entries::add);
+        journal.readNoted(EnumSet.of(Entry.Kind.LOAD, Entry.Kind.RETRACTION), entries::add);
         return new Ledger(layout, entries);
     }
 
@@ -133,17 +127,5 @@ public final class Ledger implements Serializable {
                         .mapToLong(entry -> entry.origin().recordedAt() + 1)
                         .max()
                         .orElse(0));
-    }
-
-    public ErasedKeys erased() {
-        List<Erasure> erasures = entries.stream()
-                .filter(entry -> entry.kind() == Entry.Kind.ERASURE)
-                .map(entry -> Json.read(requireNonNull(entry.note()), Erasure.class))
-                .toList();
-        return erasures.isEmpty()
-                ? ErasedKeys.NONE
-                : new ErasedKeys(
-                        erasures.get(0).salt,
-                        erasures.stream().map(Erasure::hash).collect(Collectors.toSet()));
     }
 }

@@ -123,6 +123,30 @@ class DebeziumTest {
     }
 
     @Test
+    void aPlaceholderAlsoStandsForWhatIsInsideIt() {
+        Decoding decoding =
+                Decoding.of("format: debezium-json, columns: {id: INT, v: {type: STRING, from: v.city}}, key: [id]");
+
+        assertThat(decoding.shown(event("u", "\"__debezium_unavailable_value\"", POSTGRES)))
+                .isEqualTo("as before");
+    }
+
+    @Test
+    void aKeyThatIsNotTheConnectorsIsRejectedOrFollowed() {
+        Decoding decoding = Decoding.of("format: debezium-json, columns: {id: INT, v: STRING}, key: [v]");
+        String update =
+                event("u", "\"new\"", POSTGRES).replace("{\"op\"", "{\"before\": {\"id\": 1, \"v\": \"old\"}, \"op\"");
+
+        assertThat(decoding.entries("{\"id\": 1}".getBytes(UTF_8), update.getBytes(UTF_8))
+                        .get(0)
+                        .note())
+                .contains("message.key.columns");
+        assertThat(decoding.entries(update.getBytes(UTF_8)))
+                .extracting(entry -> entry.kind() + " " + decoding.shown(entry))
+                .containsExactly("DELETE old", "CHANGE new");
+    }
+
+    @Test
     void whatCannotBeRecordedSaysHow() {
         Decoding decoding = column("STRING", null);
 

@@ -16,15 +16,19 @@ import java.util.List;
 import org.apache.iceberg.types.Type;
 
 /** Decodes one record for a table, and shows the outcome as text. */
-record Decoding(TableSpec table, Payloads payloads) {
+record Decoding(TableSpec table) {
     static Decoding of(String settings) {
-        return new Decoding(Specs.table(settings), Payloads.JSON);
+        return new Decoding(Specs.table(settings));
     }
 
     List<Entry> entries(byte[] value) {
+        return entries(null, value);
+    }
+
+    List<Entry> entries(byte[] key, byte[] value) {
         List<Entry> entries = new ArrayList<>();
-        Messages.of(table.reading(), table.definition().freshLayout(), payloads, field -> {})
-                .decode(new Messages.Message(null, value, 0), new Origin(1, 0, "topic", 0, 0, 0), entries::add);
+        Messages.of(table.reading(), table.definition().freshLayout(), Payloads.JSON, field -> {})
+                .decode(new Messages.Message(key, value, 0), new Origin(1, 0, "topic", 0, 0, 0), entries::add);
         return entries;
     }
 

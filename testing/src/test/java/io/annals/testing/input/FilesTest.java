@@ -59,6 +59,9 @@ class FilesTest {
                         " PRICE ;Id;extra;Name;\r\n1,5;1;x;\"Früh; \"\"a\"\"\nb\"\r\nNA;2;;NA\r\n2;3;;\"\""
                                 .getBytes(Charset.forName("windows-1252")),
                         "csv: {decimal: ',', encoding: windows-1252, null-literal: NA}"),
+                Arguments.of("a.csv", CSV.replace(",", ", ").getBytes(UTF_8), ""),
+                Arguments.of(
+                        "a.csv", CSV.replace("id,name,price", "id, name, price").getBytes(UTF_8), ""),
                 Arguments.of("a.jsonl", JSON.getBytes(UTF_8), ""),
                 Arguments.of("a.ndjson.gz", gzip(("\ufeff" + JSON.replace("\n", "\r\n \r\n")).getBytes(UTF_8)), ""),
                 Arguments.of("a.json", ("\ufeff" + JSON).getBytes(StandardCharsets.UTF_16LE), ""));
@@ -80,6 +83,8 @@ class FilesTest {
                         "a.csv:3: \"Fr?h\" is not UTF-8. Say how the file is saved with csv.encoding"),
                 Arguments.of("id,name,price\n1,a,12,50".getBytes(UTF_8), "a.csv:2: the row \"1,a,12,50\" has 4 cells"),
                 Arguments.of("id,name,price\n1,a".getBytes(UTF_8), "a.csv:2: the row \"1,a\" has 2 cells"),
+                Arguments.of(
+                        "id,name\nid,name,price".getBytes(UTF_8), "a.csv:2: the row \"id,name,price\" has 3 cells"),
                 Arguments.of(
                         "id,name,price\n1,a,NA".getBytes(UTF_8),
                         "a.csv:2: price \"NA\" is not a DECIMAL(10, 2). If it means null, set csv.null-literal."));

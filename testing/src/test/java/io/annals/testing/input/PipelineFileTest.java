@@ -55,6 +55,7 @@ class PipelineFileTest {
             until: ends, partial-updates: absent       | does not go with 'partial-updates'
             track: [tier], untracked: [at]             | Keep one
             scd: 1, names: {version-id: v}             | does not go with 'scd: 1'
+            format: debezium-json, sequence: [tier]    | cannot order them
             scd: 3                                     | scd is 1
             names: {valid-from: tier}                  | 'tier' cannot name a validity column
             topic: t                                   | bootstrap.servers

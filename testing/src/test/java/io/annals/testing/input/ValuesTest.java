@@ -48,6 +48,7 @@ class ValuesTest {
             TIMESTAMP_LTZ(6) | "2024-01-01 12:00:00 UTC"         | 2024-01-01T12:00:00Z | time-zone: Asia/Tokyo
             TIMESTAMP_LTZ(6) | "2024-07-01T12:00"                | 2024-07-01T10:00:00Z | time-zone: Europe/Oslo
             TIMESTAMP_LTZ(6) | -1.5                              | 1969-12-31T23:59:58.500Z | time-unit: seconds
+            TIMESTAMP_LTZ(6) | "2024-01-01+05:00"                | 2023-12-31T19:00:00Z |
             ARRAY<INT>       | [1, null, null]                   | [1,null,null] |
             MAP<INT, DATE>   | {"10": null, "9": "2024-01-01"}   | {"9":"2024-01-01","10":null} |
             MULTISET<STRING> | ["a", "b", "a"]                   | {"a":2,"b":1} |
@@ -84,6 +85,7 @@ class ValuesTest {
             TIMESTAMP_LTZ(6) | 1704067200000               | time-unit really seconds | time-unit: seconds
             TIMESTAMP_LTZ(6) | "2024-10-27T02:30:00"       | happens twice | time-zone: Europe/Oslo
             TIMESTAMP_LTZ(6) | "2024-03-31T02:30:00"       | does not exist | time-zone: Europe/Oslo
+            DATE             | "+999999999-12-31T23:59:59-18:00" | too far |
             ARRAY<INT>       | [1, "x"]                    | is not an INT |
             MAP<INT, INT>    | {"1": 1, "01": 2}           | one key twice |
             ROW<n INT>       | {"n": 1, "n": 2}            | stands twice |

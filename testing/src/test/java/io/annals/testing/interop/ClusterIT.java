@@ -86,7 +86,7 @@ class ClusterIT {
                         .collect(joining()))
                 .containsPattern("annals_table_changes\\{.*table=\"shop_items\".*} [1-9]")
                 .contains(Stream.of(Measure.values())
-                        .filter(each -> each != Measure.UNDECLARED)
+                        .filter(each -> each != Measure.WARNINGS)
                         .map(each -> "annals_table_" + each.label())
                         .toList());
 

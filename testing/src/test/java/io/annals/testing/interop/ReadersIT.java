@@ -61,7 +61,7 @@ class ReadersIT {
         List<String> names = List.copyOf(TABLES.keySet());
         List<String> statements = new ArrayList<>(
                 names.stream().map(name -> "SELECT * FROM annals." + name).toList());
-        names.forEach(name -> statements.add("CALL annals.system.rewrite_data_files(table => '" + name
+        names.forEach(name -> statements.add("CALL annals.system.rewrite_data_files(table => 'annals." + name
                 + "', options => map('rewrite-all', 'true'))"));
 
         for (TableSpec table : project.pipeline().tables()) {
