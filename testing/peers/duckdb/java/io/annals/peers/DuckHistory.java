@@ -1,5 +1,6 @@
 package io.annals.peers;
 
+import java.lang.management.ManagementFactory;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
@@ -39,8 +40,7 @@ public final class DuckHistory {
                         valid_to IS NULL AS is_current
                       FROM changed
                     ) TO %s (FORMAT parquet, COMPRESSION zstd)""".formatted(quoted(args[0] + "/events/*.jsonl"), differs, values, result));
-            System.out.println("seconds "
-                    + java.lang.management.ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0);
+            System.out.println("seconds " + ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0);
             try (ResultSet sum = sql.executeQuery("""
                     SELECT sum(CAST('0x' || left(md5(concat_ws('|', id, %s, epoch_us(valid_from),
                       ifnull(epoch_us(valid_to), -1), is_current)), 15) AS BIGINT))

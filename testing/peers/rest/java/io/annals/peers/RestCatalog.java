@@ -1,5 +1,7 @@
 package io.annals.peers;
 
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.iceberg.jdbc.JdbcCatalog;
@@ -23,8 +25,7 @@ public final class RestCatalog {
         catalog.initialize("rest", properties);
         ServletContextHandler handler = new ServletContextHandler();
         handler.addServlet(new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
-        Server server = new Server(
-                new java.net.InetSocketAddress(java.net.InetAddress.getLoopbackAddress(), Integer.parseInt(args[0])));
+        Server server = new Server(new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[0])));
         server.setHandler(handler);
         server.start();
         server.join();

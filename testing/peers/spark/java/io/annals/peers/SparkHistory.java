@@ -1,6 +1,7 @@
 package io.annals.peers;
 
 import java.io.File;
+import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -56,8 +57,7 @@ public final class SparkHistory {
                         .createOrReplaceTempView("input");
                 spark.sql(VERSIONS).drop("stored").writeTo("lake.shop.history").append();
             }
-            System.out.println("seconds "
-                    + java.lang.management.ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0);
+            System.out.println("seconds " + ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0);
             Row sum = spark.sql("""
                     SELECT sum(CAST(conv(left(md5(concat_ws('|', id, %s, unix_micros(valid_from),
                       nvl(unix_micros(valid_to), -1), is_current)), 15), 16, 10) AS DECIMAL(28)))

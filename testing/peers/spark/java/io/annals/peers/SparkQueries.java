@@ -1,5 +1,7 @@
 package io.annals.peers;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import org.apache.spark.sql.SparkSession;
 
 /** Runs statements on the embedded catalog in a folder, and prints each row as a statement's number and its JSON. */
@@ -19,8 +21,8 @@ public final class SparkQueries {
                     System.out.println(i + " " + row);
                 }
             }
-        } catch (java.io.IOException e) {
-            throw new java.io.UncheckedIOException(e);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 }

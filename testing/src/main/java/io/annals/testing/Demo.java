@@ -24,7 +24,9 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParentCommand;
@@ -81,8 +83,7 @@ public final class Demo implements Runnable, Cli.Extension {
         cli.host().err().println("Starting Kafka, Flink and an Iceberg catalog...");
         try {
             Path folder = Files.createTempDirectory("annals-demo");
-            Runtime.getRuntime()
-                    .addShutdownHook(new Thread(() -> org.apache.commons.io.FileUtils.deleteQuietly(folder.toFile())));
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> FileUtils.deleteQuietly(folder.toFile())));
             try (EmbeddedKafka kafka = new EmbeddedKafka(folder.resolve("kafka"), Map.of())) {
                 kafka.createTopic(TOPIC, 1);
                 Path file = Files.writeString(folder.resolve("pipeline.yaml"), PIPELINE.formatted(kafka.address()));
@@ -175,7 +176,7 @@ public final class Demo implements Runnable, Cli.Extension {
 
     /** Waits a moment, and returns how many records the history reflects. */
     private long committed(Stage stage) {
-        java.util.concurrent.locks.LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(200));
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(200));
         if (stage.job.isDone()) {
             throw new Refusal("The demo's job has ended: " + messages);
         }

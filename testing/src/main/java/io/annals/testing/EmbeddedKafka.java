@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -165,7 +166,7 @@ public final class EmbeddedKafka implements AutoCloseable {
     private static void format(Path folder) {
         try {
             new Formatter()
-                    .setPrintStream(new java.io.PrintStream(OutputStream.nullOutputStream(), false, UTF_8))
+                    .setPrintStream(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8))
                     .setNodeId(1)
                     .setClusterId(Uuid.randomUuid().toString())
                     .setControllerListenerName("CONTROLLER")

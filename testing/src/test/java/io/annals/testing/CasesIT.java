@@ -3,6 +3,7 @@ package io.annals.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.annals.connectors.Json;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;
@@ -14,6 +15,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -65,7 +67,7 @@ class CasesIT {
     }
 
     private Project copy(String name) throws IOException {
-        org.apache.commons.io.FileUtils.copyDirectory(CASES.resolve(name).toFile(), folder.toFile());
+        FileUtils.copyDirectory(CASES.resolve(name).toFile(), folder.toFile());
         return new Project(folder);
     }
 
@@ -88,7 +90,7 @@ class CasesIT {
             if (step.path("subset").asBoolean()) {
                 List<String> fields =
                         expected.get(0).propertyStream().map(Map.Entry::getKey).toList();
-                actual.forEach(row -> ((com.fasterxml.jackson.databind.node.ObjectNode) row).retain(fields));
+                actual.forEach(row -> ((ObjectNode) row).retain(fields));
             }
             Comparator<JsonNode> values = (a, b) ->
                     a.isNumber() && b.isNumber() ? a.decimalValue().compareTo(b.decimalValue()) : a.equals(b) ? 0 : 1;

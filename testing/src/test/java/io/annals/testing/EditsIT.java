@@ -75,6 +75,27 @@ class EditsIT {
     }
 
     @Test
+    void lateChangesLeaveADroppedColumnsPastAloneUntilItIsDeclaredAgain() {
+        edit("id: INT, tier: STRING", "");
+        send("1, \"tier\": \"B\"", 5);
+        project.catchUp();
+        edit("id: INT", "");
+        send("1", 3);
+        send("1", 6);
+        List<String> before = project.brief();
+
+        project.catchUp().ended(0, "Going on from the last checkpoint");
+        assertThat(project.brief()).isEqualTo(before).hasSize(2);
+
+        edit("id: INT, tier: STRING", "");
+        project.annals("rebuild").succeeded();
+        assertThat(project.show())
+                .extracting(row -> row.get("tier").asText())
+                .containsExactly("A", "B", "null", "B", "null");
+        project.annals("verify").succeeded();
+    }
+
+    @Test
     void newTrackingRebuildsThePastButIsRefusedWithASavepoint() throws IOException {
         String settings = "topic: " + topic
                 + ", columns: {id: INT, tier: STRING, home: ROW<city STRING>}, key: [id], time: at, open-end: null, untracked: [tier]";

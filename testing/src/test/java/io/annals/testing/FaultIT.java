@@ -93,17 +93,17 @@ class FaultIT {
     }
 
     @Test
-    void untilCaughtUpEndsAfterAFailoverOfTheWholeJob() {
-        Feed feed = new Feed(new Random(Story.seed("global failover")), Shape.PLAIN, 1000, 1000);
+    void aCrashInTheLastCommitIsMadeUpFor() {
+        Feed feed = new Feed(new Random(Story.seed("last commit")), Shape.PLAIN, 10, 100);
         Project project = new Project(folder)
                 .table(
                         feed.settings(),
                         HookedCatalog.yaml(folder, hook),
-                        "flink: {execution.checkpointing: {interval: 10 ms, timeout: 2 s}}");
-        feed.send(100_000);
-        AtomicBoolean struck = arm(Fault.CHECKPOINT_EXPIRES, true, project);
+                        "flink: {execution.checkpointing: {interval: 1 d, min-pause: 1 h}}");
+        feed.send(100);
+        AtomicBoolean struck = arm(Fault.CRASH_BETWEEN, true, project);
 
-        project.catchUp().ended(0, "starts again from its last checkpoint");
+        project.catchUp().ended(0, "Going on from the last checkpoint");
 
         assertThat(struck).isTrue();
         feed.assertKept(project);

@@ -100,13 +100,11 @@ class RepairIT {
 
     @Test
     void aRollbackIsNoticed() {
+        long first = project.look(tables -> tables.history().currentSnapshot().snapshotId());
         feed.send(300);
         project.catchUp();
         try (Tables tables = project.tables()) {
-            tables.history()
-                    .manageSnapshots()
-                    .rollbackTo(tables.history().currentSnapshot().parentId())
-                    .commit();
+            tables.history().manageSnapshots().rollbackTo(first).commit();
         }
         feed.send(List.of(new Fact(Fact.Kind.CHANGE, 99, 1, null, null, Map.of())));
 

@@ -15,6 +15,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -151,7 +153,7 @@ class RunIT {
         project.catchUp();
         Rig.kafka()
                 .admin()
-                .createPartitions(Map.of(topic, org.apache.kafka.clients.admin.NewPartitions.increaseTo(2)))
+                .createPartitions(Map.of(topic, NewPartitions.increaseTo(2)))
                 .all()
                 .get();
         Rig.kafka()
@@ -171,8 +173,7 @@ class RunIT {
         send(change(1, "lost", 2), change(1, "C", 3));
         Rig.kafka()
                 .admin()
-                .deleteRecords(Map.of(
-                        new TopicPartition(topic, 0), org.apache.kafka.clients.admin.RecordsToDelete.beforeOffset(2)))
+                .deleteRecords(Map.of(new TopicPartition(topic, 0), RecordsToDelete.beforeOffset(2)))
                 .all()
                 .get();
 

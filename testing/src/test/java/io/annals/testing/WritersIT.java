@@ -20,6 +20,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Function;
+import org.apache.commons.io.FileUtils;
 import org.apache.flink.api.common.JobID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -45,7 +46,7 @@ class WritersIT {
     }
 
     private String savepoint(Project project, String name) throws IOException {
-        org.apache.commons.io.FileUtils.copyDirectory(
+        FileUtils.copyDirectory(
                 project.lastSavepoint().toFile(), folder.resolve(name).toFile());
         return "execution.state-recovery.path: 'file://" + folder.resolve(name) + "'";
     }

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import de.siegmar.fastcsv.reader.CsvCallbackHandler;
 import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
+import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
 import de.siegmar.fastcsv.reader.RecordType;
 import io.annals.connectors.Refusal;
 import io.annals.connectors.formats.BadRecord;
@@ -18,6 +19,7 @@ import java.io.InputStreamReader;
 import java.io.Reader;
 import java.io.StringReader;
 import java.nio.charset.Charset;
+import java.nio.charset.CodingErrorAction;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -168,8 +170,8 @@ final class CsvRows {
                 CsvReader<Row> rows = CsvReader.builder()
                         .fieldSeparator(delimiter)
                         .trimWhitespacesAroundQuotes(false)
-                        .extraFieldStrategy(de.siegmar.fastcsv.reader.FieldMismatchStrategy.IGNORE)
-                        .missingFieldStrategy(de.siegmar.fastcsv.reader.FieldMismatchStrategy.IGNORE)
+                        .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
+                        .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
                         .maxBufferSize(Reading.MOST_BYTES)
                         .build(handler, new SequenceReader(text(in), new StringReader("\n" + END)))) {
             for (Row row : rows) {
@@ -196,8 +198,8 @@ final class CsvRows {
         return new InputStreamReader(
                 in,
                 charset.newDecoder()
-                        .onMalformedInput(java.nio.charset.CodingErrorAction.REPLACE)
-                        .onUnmappableCharacter(java.nio.charset.CodingErrorAction.REPLACE)
+                        .onMalformedInput(CodingErrorAction.REPLACE)
+                        .onUnmappableCharacter(CodingErrorAction.REPLACE)
                         .replaceWith(UNDECODABLE));
     }
 

@@ -10,6 +10,7 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.parquet.ParquetSchemaUtil;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.conf.PlainParquetConfiguration;
@@ -71,7 +72,7 @@ final class ParquetRecords {
             Map<String, String> types = new LinkedHashMap<>();
             damaged(
                             file,
-                            () -> org.apache.iceberg.parquet.ParquetSchemaUtil.convert(
+                            () -> ParquetSchemaUtil.convert(
                                     reader.getFileMetaData().getSchema()))
                     .columns()
                     .forEach(column -> types.put(

@@ -20,6 +20,7 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.shaded.org.apache.parquet.example.data.Group;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.Type;
+import org.apache.iceberg.util.UUIDUtil;
 import org.jspecify.annotations.Nullable;
 
 /** Parquet's values as raw values, by their logical types. */
@@ -109,7 +110,7 @@ final class ParquetValues {
         if (logical instanceof LogicalTypeAnnotation.DecimalLogicalTypeAnnotation decimal) {
             return new BigDecimal(new BigInteger(value), decimal.getScale());
         } else if (logical instanceof LogicalTypeAnnotation.UUIDLogicalTypeAnnotation) {
-            return org.apache.iceberg.util.UUIDUtil.convert(value).toString();
+            return UUIDUtil.convert(value).toString();
         }
         boolean text = logical instanceof LogicalTypeAnnotation.StringLogicalTypeAnnotation
                 || logical instanceof LogicalTypeAnnotation.EnumLogicalTypeAnnotation

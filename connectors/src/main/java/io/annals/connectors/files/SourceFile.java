@@ -19,14 +19,19 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.flink.core.fs.FileStatus;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.fs.local.LocalFileStatus;
+import org.apache.flink.core.fs.local.LocalFileSystem;
 
 /**
  * A file to load.
@@ -88,10 +93,10 @@ public record SourceFile(String name, URI location, long bytes, Format format) i
 
     /** Flink cannot list a local folder in which a name has a colon, as a time of day does. */
     private static List<FileStatus> children(org.apache.flink.core.fs.Path folder) throws IOException {
-        org.apache.flink.core.fs.FileSystem system = folder.getFileSystem();
-        Stream<FileStatus> children = system instanceof org.apache.flink.core.fs.local.LocalFileSystem
+        FileSystem system = folder.getFileSystem();
+        Stream<FileStatus> children = system instanceof LocalFileSystem
                 ? Stream.of(requireNonNull(new File(folder.getPath()).listFiles()))
-                        .map(file -> new org.apache.flink.core.fs.local.LocalFileStatus(file, system))
+                        .map(file -> new LocalFileStatus(file, system))
                 : Stream.of(system.listStatus(folder));
         return children.sorted(Comparator.comparing(child -> child.getPath().getName()))
                 .toList();
@@ -101,7 +106,7 @@ public record SourceFile(String name, URI location, long bytes, Format format) i
     public LocalDate date() {
         Set<String> dates = DATE.matcher(name.substring(name.lastIndexOf('/') + 1))
                 .results()
-                .map(java.util.regex.MatchResult::group)
+                .map(MatchResult::group)
                 .collect(Collectors.toSet());
         try {
             return LocalDate.parse(String.join(" ", dates));
@@ -114,7 +119,7 @@ public record SourceFile(String name, URI location, long bytes, Format format) i
     /** A hash of the content, unpacked. */
     public byte[] digest() {
         try (InputStream in = new BufferedInputStream(unpacked(), 1 << 16)) {
-            return org.apache.commons.codec.digest.DigestUtils.sha256(in);
+            return DigestUtils.sha256(in);
         } catch (IOException e) {
             throw unreadable(e);
         }

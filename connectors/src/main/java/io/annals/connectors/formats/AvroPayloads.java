@@ -18,6 +18,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.avro.LogicalTypes;
+import org.apache.avro.Schema;
 import org.apache.avro.io.BinaryDecoder;
 import org.apache.avro.io.DecoderFactory;
 import org.apache.iceberg.util.DateTimeUtil;
@@ -29,7 +31,7 @@ public final class AvroPayloads implements Payloads {
 
     private final SchemaRegistry registry;
     private final DebeziumValues debezium;
-    private final Map<Integer, org.apache.avro.Schema> schemas = new HashMap<>();
+    private final Map<Integer, Schema> schemas = new HashMap<>();
     /** The values that the record being read may still have. A damaged count could otherwise fill the heap. */
     private int valuesLeft;
 
@@ -42,7 +44,7 @@ public final class AvroPayloads implements Payloads {
         return bytes.length >= HEADER_BYTES && bytes[0] == 0;
     }
 
-    org.apache.avro.Schema schemaOf(byte[] bytes) {
+    Schema schemaOf(byte[] bytes) {
         if (!isFramed(bytes)) {
             throw new BadRecord("the record does not start with a zero and a schema's id, as Confluent's Avro does.");
         }
@@ -51,7 +53,7 @@ public final class AvroPayloads implements Payloads {
 
     @Override
     public @Nullable Object value(byte[] bytes) {
-        org.apache.avro.Schema schema = schemaOf(bytes);
+        Schema schema = schemaOf(bytes);
         BinaryDecoder in = DecoderFactory.get().binaryDecoder(bytes, HEADER_BYTES, bytes.length - HEADER_BYTES, null);
         valuesLeft = Reading.MOST_BYTES;
         try {
@@ -72,7 +74,7 @@ public final class AvroPayloads implements Payloads {
         return isFramed(bytes) ? value(bytes) : JSON.key(bytes);
     }
 
-    private @Nullable Object read(org.apache.avro.Schema schema, BinaryDecoder in, int depth) throws IOException {
+    private @Nullable Object read(Schema schema, BinaryDecoder in, int depth) throws IOException {
         if (depth > JsonValues.MOST_DEPTH) {
             throw new BadRecord("the record is nested more than " + JsonValues.MOST_DEPTH + " deep.");
         } else if (valuesLeft-- < 0) {
@@ -96,7 +98,7 @@ public final class AvroPayloads implements Payloads {
         return value == null ? null : logical(schema, value);
     }
 
-    private Object logical(org.apache.avro.Schema schema, Object value) {
+    private Object logical(Schema schema, Object value) {
         String name = schema.getProp("connect.name");
         if (name != null && ConnectValues.isLogical(name)) {
             Map<?, ?> parameters = schema.getObjectProp("connect.parameters") instanceof Map<?, ?> map ? map : Map.of();
@@ -117,23 +119,20 @@ public final class AvroPayloads implements Payloads {
             case "local-timestamp-nanos" -> DateTimeUtil.timestampFromNanos((Long) value);
             case "decimal" ->
                 new BigDecimal(
-                        new BigInteger((byte[]) value),
-                        ((org.apache.avro.LogicalTypes.Decimal) schema.getLogicalType()).getScale());
+                        new BigInteger((byte[]) value), ((LogicalTypes.Decimal) schema.getLogicalType()).getScale());
             default -> value;
         };
     }
 
-    private Map<String, @Nullable Object> record(org.apache.avro.Schema schema, BinaryDecoder in, int depth)
-            throws IOException {
+    private Map<String, @Nullable Object> record(Schema schema, BinaryDecoder in, int depth) throws IOException {
         Map<String, @Nullable Object> record = new LinkedHashMap<>();
-        for (org.apache.avro.Schema.Field field : schema.getFields()) {
+        for (Schema.Field field : schema.getFields()) {
             record.put(field.name(), read(field.schema(), in, depth));
         }
         return record;
     }
 
-    private List<@Nullable Object> list(org.apache.avro.Schema element, BinaryDecoder in, int depth)
-            throws IOException {
+    private List<@Nullable Object> list(Schema element, BinaryDecoder in, int depth) throws IOException {
         List<@Nullable Object> list = new ArrayList<>();
         for (long count = in.readArrayStart(); count > 0; count = count > 1 ? count - 1 : in.arrayNext()) {
             list.add(read(element, in, depth));
@@ -141,8 +140,7 @@ public final class AvroPayloads implements Payloads {
         return list;
     }
 
-    private Map<String, @Nullable Object> map(org.apache.avro.Schema value, BinaryDecoder in, int depth)
-            throws IOException {
+    private Map<String, @Nullable Object> map(Schema value, BinaryDecoder in, int depth) throws IOException {
         Map<String, @Nullable Object> map = new LinkedHashMap<>();
         for (long count = in.readMapStart(); count > 0; count = count > 1 ? count - 1 : in.mapNext()) {
             map.put(text(in), read(value, in, depth));

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
@@ -81,9 +82,7 @@ public final class ColumnTypes {
 
     /** Whether Iceberg can store the type only in a table of format 3. */
     public static boolean needsFormat3(LogicalType type) {
-        return LogicalTypeChecks.hasNested(
-                type,
-                part -> part.is(org.apache.flink.table.types.logical.LogicalTypeFamily.TIMESTAMP) && isNanos(part));
+        return LogicalTypeChecks.hasNested(type, part -> part.is(LogicalTypeFamily.TIMESTAMP) && isNanos(part));
     }
 
     /** Whether Iceberg lets a column of the type identify rows. */

@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.flink.table.types.logical.DecimalType;
+import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
@@ -200,9 +201,7 @@ public final class Converters {
     private Function<Object, Object> map(String name, LogicalType type, Types.MapType stored) {
         boolean counts = type.is(LogicalTypeRoot.MULTISET);
         LogicalType keyType = type.getChildren().get(0).copy(false);
-        LogicalType valueType = counts
-                ? new org.apache.flink.table.types.logical.IntType(false)
-                : type.getChildren().get(1);
+        LogicalType valueType = counts ? new IntType(false) : type.getChildren().get(1);
         Converter key = nested().of(name, keyType, stored.keyType());
         Converter value = nested().of(name, valueType, stored.valueType());
         return raw -> {

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.avro.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** What a few records tell of the input that they come from: its format, its fields, and perhaps its key. */
@@ -73,7 +74,7 @@ public final class Sample {
                 ? debezium ? Reading.Format.DEBEZIUM_AVRO_CONFLUENT : Reading.Format.AVRO_CONFLUENT
                 : debezium ? Reading.Format.DEBEZIUM_JSON : Reading.Format.JSON;
         if (framed) {
-            org.apache.avro.Schema schema = requireNonNull(avro).schemaOf(bytes);
+            Schema schema = requireNonNull(avro).schemaOf(bytes);
             declare(SchemaTypes.fields(
                     debezium && schema.getField("after") != null
                             ? schema.getField("after").schema()

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.net.URI;
+import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
@@ -18,6 +19,9 @@ import java.util.Base64;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.avro.AvroRuntimeException;
+import org.apache.avro.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,12 +38,12 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
             .build();
 
     /** The writer's schema of an id. Only the registry's word that it has no such schema makes a record bad. */
-    org.apache.avro.Schema schema(int id) {
+    Schema schema(int id) {
         JsonNode answer = get("/schemas/ids/" + id);
         if (answer.path("error_code").asInt() == NO_SUCH_SCHEMA) {
             throw new BadRecord("the schema registry has no schema with the id " + id + ".");
         }
-        return parse(answer, new org.apache.avro.Schema.Parser(), new HashSet<>());
+        return parse(answer, new Schema.Parser(), new HashSet<>());
     }
 
     /** Refuses a registry that does not answer, or that does not let this user in. */
@@ -49,7 +53,7 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
         }
     }
 
-    private org.apache.avro.Schema parse(JsonNode answer, org.apache.avro.Schema.Parser parser, Set<String> seen) {
+    private Schema parse(JsonNode answer, Schema.Parser parser, Set<String> seen) {
         if (!answer.has("schema")) {
             throw wrong("answered " + answer);
         } else if (!answer.path("schemaType").asText("AVRO").equals("AVRO")) {
@@ -57,8 +61,7 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
                     "the record's schema is " + answer.get("schemaType").asText() + ", not Avro.");
         }
         for (JsonNode reference : answer.path("references")) {
-            String subject =
-                    java.net.URLEncoder.encode(reference.path("subject").asText(), UTF_8);
+            String subject = URLEncoder.encode(reference.path("subject").asText(), UTF_8);
             String path = "/subjects/" + subject.replace("+", "%20") + "/versions/"
                     + reference.path("version").asInt();
             if (seen.add(path)) {
@@ -67,7 +70,7 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
         }
         try {
             return parser.setValidateDefaults(false).parse(answer.get("schema").asText());
-        } catch (org.apache.avro.AvroRuntimeException e) {
+        } catch (AvroRuntimeException e) {
             throw wrong("gave a schema that is not Avro's: " + e.getMessage());
         }
     }
@@ -100,7 +103,7 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
                 throw new Unreachable(this + " does not answer: " + problem + ". No record is lost; start again"
                         + " when it is back.");
             }
-            java.util.concurrent.locks.LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pause));
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pause));
         }
     }
 

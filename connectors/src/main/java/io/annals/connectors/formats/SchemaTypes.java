@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.avro.LogicalTypes;
 import org.apache.avro.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -84,7 +85,7 @@ final class SchemaTypes {
 
     private static String avro(Schema given, int depth) {
         Schema schema = present(given);
-        if (schema.getLogicalType() instanceof org.apache.avro.LogicalTypes.Decimal decimal) {
+        if (schema.getLogicalType() instanceof LogicalTypes.Decimal decimal) {
             return decimal(decimal.getPrecision(), decimal.getScale());
         }
         return logical(String.valueOf(schema.getProp("connect.name")), schema.getObjectProp("connect.parameters"))

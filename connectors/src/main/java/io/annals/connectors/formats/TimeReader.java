@@ -51,6 +51,7 @@ public final class TimeReader {
             .withResolverStyle(ResolverStyle.STRICT);
 
     private final ZoneId zone;
+    private final boolean hasPattern;
     private final Reading.@Nullable Unit unit;
     private final List<DateTimeFormatter> formats = new ArrayList<>();
 
@@ -58,7 +59,8 @@ public final class TimeReader {
     public TimeReader(Reading.Times times) {
         zone = times.zone();
         unit = times.unit();
-        if (times.pattern() != null) {
+        hasPattern = times.pattern() != null;
+        if (hasPattern) {
             formats.add(new DateTimeFormatterBuilder()
                     .parseCaseInsensitive()
                     .appendPattern(times.pattern())
@@ -149,11 +151,16 @@ public final class TimeReader {
             return raw;
         }
         String text = raw.toString().strip();
+        Object plain = hasPattern ? null : PlainIso.parse(text);
+        if (plain != null) {
+            return plain;
+        }
         for (DateTimeFormatter format :
                 unit != null && !(raw instanceof String) ? List.<DateTimeFormatter>of() : formats) {
-            Object time = parse(text, format, raw);
-            if (time != null) {
-                return time;
+            try {
+                return parse(text, format, raw);
+            } catch (DateTimeException e) {
+                // The next format may fit.
             }
         }
         if (!(raw instanceof Number
@@ -177,13 +184,8 @@ public final class TimeReader {
         throw BadRecord.of(raw, "is beyond the year 9999", unitHint(raw));
     }
 
-    private static @Nullable Object parse(String text, DateTimeFormatter format, Object raw) {
-        TemporalAccessor parsed;
-        try {
-            parsed = format.parse(text);
-        } catch (DateTimeException e) {
-            return null;
-        }
+    private static Object parse(String text, DateTimeFormatter format, Object raw) {
+        TemporalAccessor parsed = format.parse(text);
         LocalDate date = parsed.query(TemporalQueries.localDate());
         LocalTime time = parsed.query(TemporalQueries.localTime());
         if (date == null || (time == null && parsed.isSupported(ChronoField.HOUR_OF_AMPM))) {

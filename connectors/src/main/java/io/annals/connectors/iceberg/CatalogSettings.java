@@ -10,6 +10,7 @@ import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.catalog.Catalog;
@@ -46,7 +47,7 @@ public record CatalogSettings(Map<String, String> properties) implements Seriali
                 Files.createDirectories(database().getParent());
             }
             String name = properties.getOrDefault("name", "annals");
-            return CatalogUtil.buildIcebergCatalog(name, properties, new org.apache.hadoop.conf.Configuration());
+            return CatalogUtil.buildIcebergCatalog(name, properties, new Configuration());
         } catch (IOException | RuntimeException | NoClassDefFoundError e) {
             // Not a refusal, since a job should try again; and no cause, whose text may hold a password.
             throw new Unreachable(Secrets.NONE

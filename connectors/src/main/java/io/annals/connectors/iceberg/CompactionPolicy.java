@@ -18,13 +18,14 @@ import org.apache.iceberg.util.StructLikeWrapper;
  * rewritten a few times in its life, not at every round.
  *
  * @param fewest the number of small files that is worth a merge
+ * @param small the share of the target size up to which a file is small
  * @param hollow the share of deleted rows that is worth a rewrite
  */
-record CompactionPolicy(int fewest, double hollow) {
+record CompactionPolicy(int fewest, double small, double hollow) {
     /** Beside a running writer, whose next commits hollow files out again. */
-    static final CompactionPolicy BUSY = new CompactionPolicy(8, 0.4);
+    static final CompactionPolicy BUSY = new CompactionPolicy(8, 1.0 / 32, 0.4);
 
-    static final CompactionPolicy AT_REST = new CompactionPolicy(2, 0.1);
+    static final CompactionPolicy AT_REST = new CompactionPolicy(2, 0.5, 0.1);
 
     /** Files smaller than this count as being of one size. */
     private static final long TINY_BYTES = 256 << 10;
@@ -54,7 +55,7 @@ record CompactionPolicy(int fewest, double hollow) {
         long bytes = 0;
         for (LiveFile file : group) {
             long size = file.liveBytes();
-            if (size > target / 2 || bytes >= target || picked.size() == MOST_FILES) {
+            if (size > target * small || bytes >= target || picked.size() == MOST_FILES) {
                 break;
             }
             if (size > Math.max(TINY_BYTES, 2 * bytes)) {

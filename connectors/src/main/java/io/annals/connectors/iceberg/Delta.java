@@ -18,6 +18,7 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableUtil;
 import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.deletes.BaseDVFileWriter;
@@ -100,7 +101,7 @@ final class Delta {
     }
 
     private void writeDeletes() {
-        boolean vectors = org.apache.iceberg.TableUtil.formatVersion(table) >= 3;
+        boolean vectors = TableUtil.formatVersion(table) >= 3;
         dying.forEach((file, positions) -> {
             if (positions.isEmpty()) {
                 return;

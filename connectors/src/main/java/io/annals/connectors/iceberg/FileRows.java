@@ -15,6 +15,7 @@ import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableScan;
 import org.apache.iceberg.data.BaseDeleteLoader;
 import org.apache.iceberg.data.parquet.InternalReader;
 import org.apache.iceberg.encryption.EncryptingFileIO;
@@ -32,7 +33,7 @@ final class FileRows {
 
     private FileRows() {}
 
-    static List<FileScanTask> plan(org.apache.iceberg.TableScan scan) {
+    static List<FileScanTask> plan(TableScan scan) {
         try (CloseableIterable<FileScanTask> tasks = scan.planFiles()) {
             List<FileScanTask> all = new ArrayList<>();
             for (FileScanTask task : tasks) {

@@ -4,6 +4,7 @@ import io.annals.connectors.Refusal;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.HasTableOperations;
@@ -61,7 +62,7 @@ final class GuardedCommit implements TableOperations {
                     throw e;
                 }
                 LOG.info("Commit to {} failed on attempt {}, and is tried again", table.name(), attempt, e);
-                java.util.concurrent.locks.LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2L << attempt));
+                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2L << attempt));
             }
         }
     }

@@ -8,11 +8,13 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.time.Instant;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.apache.iceberg.io.FileIO;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,8 +33,8 @@ public final class Heartbeat implements AutoCloseable {
 
     private final FileIO io;
     private final String location;
-    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(
-            new org.apache.flink.util.concurrent.ExecutorThreadFactory("annals-heartbeat"));
+    private final ScheduledExecutorService timer =
+            Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("annals-heartbeat"));
     private final Future<?> beating;
 
     private Heartbeat(Tables tables) {
@@ -109,7 +111,7 @@ public final class Heartbeat implements AutoCloseable {
     private static String host() {
         try {
             return InetAddress.getLocalHost().getHostName();
-        } catch (java.net.UnknownHostException e) {
+        } catch (UnknownHostException e) {
             return "an unnamed host";
         }
     }

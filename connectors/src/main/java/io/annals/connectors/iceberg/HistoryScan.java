@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 
@@ -26,7 +27,7 @@ public final class HistoryScan implements Serializable {
     private final List<FileScanTask> files;
 
     HistoryScan(Table history, Schema schema, Layout layout, Expression filter) {
-        this.table = org.apache.iceberg.SerializableTable.copyOf(history);
+        this.table = SerializableTable.copyOf(history);
         this.schema = schema;
         this.layout = layout;
         this.filter = filter;

@@ -1,6 +1,7 @@
 package io.annals.connectors.iceberg;
 
 import java.util.Arrays;
+import java.util.function.IntPredicate;
 
 /** The identifiers of one file's rows, packed and hashed: about 25 bytes a row for a whole-number key. */
 final class IdentifierIndex {
@@ -31,7 +32,7 @@ final class IdentifierIndex {
     }
 
     /** Offers each position that has the identifier until one is taken, and returns whether one was. */
-    boolean find(byte[] identifier, java.util.function.IntPredicate take) {
+    boolean find(byte[] identifier, IntPredicate take) {
         for (int slot = firstSlot(identifier); slots[slot] != 0; slot = nextSlot(slot)) {
             int row = slots[slot];
             if (Arrays.equals(packed, ends[row - 1], ends[row], identifier, 0, identifier.length)

@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
@@ -22,7 +23,7 @@ public final class JournalScan implements Serializable {
     private final List<FileScanTask> annotated;
 
     JournalScan(Table journal, Schema schema, Layout layout) {
-        this.table = org.apache.iceberg.SerializableTable.copyOf(journal);
+        this.table = SerializableTable.copyOf(journal);
         this.schema = schema;
         this.layout = layout;
         this.files = FileRows.plan(journal.newScan());

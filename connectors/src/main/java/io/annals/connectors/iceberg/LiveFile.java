@@ -7,6 +7,7 @@ import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.util.ContentFileUtil;
 import org.jspecify.annotations.Nullable;
 
 /** A data file of the current snapshot, with its deletes. Their positions are read when first needed. */
@@ -59,7 +60,7 @@ final class LiveFile {
 
     /** The share of rows that are deleted. */
     double hollowness() {
-        boolean counted = deleteFiles.stream().allMatch(org.apache.iceberg.util.ContentFileUtil::isFileScoped);
+        boolean counted = deleteFiles.stream().allMatch(ContentFileUtil::isFileScoped);
         long count = counted
                 ? deleteFiles.stream().mapToLong(DeleteFile::recordCount).sum()
                 : dead().cardinality();

@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
@@ -42,8 +43,8 @@ public final class Maintenance implements AutoCloseable {
     private final Commits commits;
     private final CompactionPolicy policy;
     private final BiConsumer<LiveTable, TableMetadata> guard;
-    private final ExecutorService thread = Executors.newSingleThreadExecutor(
-            new org.apache.flink.util.concurrent.ExecutorThreadFactory("annals-maintenance"));
+    private final ExecutorService thread =
+            Executors.newSingleThreadExecutor(new ExecutorThreadFactory("annals-maintenance"));
     private final AtomicBoolean due = new AtomicBoolean();
     private final AtomicLong failures = new AtomicLong();
     /** A second view of the tables, so that expiry reads manifests without holding commits up. */

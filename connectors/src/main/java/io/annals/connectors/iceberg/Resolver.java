@@ -12,9 +12,12 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.function.ObjIntConsumer;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
@@ -76,7 +79,7 @@ final class Resolver {
         removals.forEach(removal -> (removal.end() == Micros.NONE ? open : closed).add(removal));
         open.sort(Comparator.comparing(Removal::key));
         closed.sort(Comparator.comparing(Removal::key));
-        Set<Removal> found = Collections.newSetFromMap(new java.util.IdentityHashMap<>(removals.size()));
+        Set<Removal> found = Collections.newSetFromMap(new IdentityHashMap<>(removals.size()));
         for (LiveFile file : files) {
             if (found.size() == removals.size()) {
                 return;
@@ -117,7 +120,7 @@ final class Resolver {
 
     private void search(LiveFile file, List<Removal> wanted, BitSet dying, Set<Removal> found) {
         BitSet dead = file.dead();
-        java.util.function.IntPredicate take = position -> {
+        IntPredicate take = position -> {
             boolean alive = !dead.get(position) && !dying.get(position);
             if (alive) {
                 dying.set(position);
@@ -167,7 +170,7 @@ final class Resolver {
         return used + wanted <= mostBytes && wanted < Integer.MAX_VALUE / 2;
     }
 
-    private void readIdentifiers(DataFile file, java.util.function.ObjIntConsumer<byte[]> out) {
+    private void readIdentifiers(DataFile file, ObjIntConsumer<byte[]> out) {
         Schema projection = HistoryRows.identifiers(layout, table.schema());
         HistoryRows rows = new HistoryRows(layout, projection);
         FileRows.read(

@@ -12,9 +12,11 @@ import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expressions;
@@ -32,7 +34,7 @@ final class Rewrite {
 
     /** Notes the files as they are now. */
     Rewrite(Table table, List<LiveFile> files) {
-        this.table = org.apache.iceberg.SerializableTable.copyOf(table);
+        this.table = SerializableTable.copyOf(table);
         files.forEach(file -> sources.put(file.data(), file.dead()));
     }
 
@@ -108,7 +110,7 @@ final class Rewrite {
 
     private static void stopIfInterrupted() {
         if (Thread.currentThread().isInterrupted()) {
-            throw new java.util.concurrent.CancellationException();
+            throw new CancellationException();
         }
     }
 }

@@ -50,6 +50,8 @@ final class StoredSettings {
             TableProperties.FORMAT_VERSION, "2",
             TableProperties.PARQUET_COMPRESSION, "zstd",
             TableProperties.PARQUET_COMPRESSION_LEVEL, "1",
+            // A small dictionary serves columns with few values, and is given up early for the others.
+            TableProperties.PARQUET_DICT_SIZE_BYTES, Integer.toString(16 << 10),
             TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(16 << 20),
             TableProperties.WRITE_TARGET_FILE_SIZE_BYTES, Integer.toString(128 << 20),
             TableProperties.MANIFEST_MIN_MERGE_COUNT, "16",

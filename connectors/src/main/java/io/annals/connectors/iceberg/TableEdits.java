@@ -15,6 +15,8 @@ import java.util.Map;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.UpdateSchema;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.Type;
@@ -59,8 +61,8 @@ final class TableEdits {
     List<String> notices() {
         StructType stored = JournalRows.columns(journal.schema());
         List<String> notices = new ArrayList<>();
-        String added = missing(definition.columns(), stored);
-        String dropped = missing(stored, definition.columns());
+        String added = String.join(", ", missing(definition.columns(), stored));
+        String dropped = String.join(", ", missing(stored, definition.columns()));
         if (!added.isEmpty()) {
             notices.add(definition.name() + " gets new columns, which are null in the past: " + added + ".");
         }
@@ -71,11 +73,11 @@ final class TableEdits {
         return notices;
     }
 
-    private static String missing(StructType wanted, StructType from) {
+    private static List<String> missing(StructType wanted, StructType from) {
         return wanted.fields().stream()
                 .map(NestedField::name)
                 .filter(name -> from.field(name) == null)
-                .collect(joining(", "));
+                .toList();
     }
 
     /** The journal's schema once the edits are applied. */
@@ -94,7 +96,13 @@ final class TableEdits {
             List<String> standing = definition.columns().field(column.name()) == null ? before : declared.untracked();
             (standing.contains(column.name()) ? untracked : tracked).add(column.name());
         }
-        Tracking tracking = new Tracking(tracked, untracked, declared.latest(), declared.ends(), declared.openEnd());
+        Tracking tracking = new Tracking(
+                tracked,
+                untracked,
+                missing(columns, definition.columns()),
+                declared.latest(),
+                declared.ends(),
+                declared.openEnd());
         return new Layout(columns, definition.key(), definition.validity(), tracking);
     }
 
@@ -126,7 +134,7 @@ final class TableEdits {
         Map<String, String> present = new HashMap<>(table.properties());
         present.put(TableProperties.FORMAT_VERSION, Integer.toString(formatOf(table)));
         if (!present.entrySet().containsAll(wanted.entrySet())) {
-            org.apache.iceberg.UpdateProperties update = table.updateProperties();
+            UpdateProperties update = table.updateProperties();
             wanted.forEach(update::set);
             update.commit();
         }
@@ -209,6 +217,6 @@ final class TableEdits {
     }
 
     private static int formatOf(Table table) {
-        return org.apache.iceberg.TableUtil.formatVersion(table);
+        return TableUtil.formatVersion(table);
     }
 }

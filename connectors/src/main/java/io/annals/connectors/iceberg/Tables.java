@@ -9,9 +9,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import org.apache.commons.io.IOUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
@@ -246,7 +248,7 @@ public final class Tables implements AutoCloseable {
                 .commit();
     }
 
-    private org.apache.iceberg.UpdateProperties withIds(Map<String, String> topics) {
+    private UpdateProperties withIds(Map<String, String> topics) {
         Map<String, String> ids = topicIds();
         ids.putAll(topics);
         return journal.updateProperties().set(StoredSettings.TOPICS, Json.write(ids));
@@ -278,7 +280,7 @@ public final class Tables implements AutoCloseable {
 
     static void close(Catalog catalog) {
         if (catalog instanceof Closeable closeable) {
-            org.apache.commons.io.IOUtils.closeQuietly(closeable);
+            IOUtils.closeQuietly(closeable);
         }
     }
 }

@@ -18,6 +18,7 @@ import io.annals.connectors.rows.Origin;
 import io.annals.connectors.rows.WireType;
 import java.io.Serializable;
 import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListSet;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
@@ -56,7 +57,7 @@ public final class RecordDecoder implements KafkaRecordDeserializationSchema<Ent
 
     @Override
     public void open(DeserializationSchema.InitializationContext context) {
-        Set<String> warnings = new java.util.concurrent.ConcurrentSkipListSet<>();
+        Set<String> warnings = new ConcurrentSkipListSet<>();
         Measure.group(context.getMetricGroup(), table)
                 .gauge(Measure.WARNINGS.label(), () -> String.join("\n", warnings));
         Reading reading = settings.reading;

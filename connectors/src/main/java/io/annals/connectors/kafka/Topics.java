@@ -28,6 +28,7 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
@@ -154,7 +155,7 @@ public record Topics(
     }
 
     private static Refusal unreachable(KafkaSettings kafka, Exception cause) {
-        boolean silent = cause.getCause() instanceof org.apache.kafka.common.errors.TimeoutException;
+        boolean silent = cause.getCause() instanceof TimeoutException;
         String reason = silent ? "no answer in " + TIMEOUT_MILLIS / 1000 + " s" : Refusal.reason(cause);
         // A JAAS parser's complaint quotes the word after a missing quote, which may be half of a password.
         String safe = reason.replaceAll("(?s)(Value not specified for key).*", "sasl.jaas.config is malformed");

@@ -16,6 +16,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.PriorityQueue;
 import java.util.function.Consumer;
+import org.apache.commons.io.IOUtils;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
 
@@ -85,7 +86,7 @@ public final class Sorter<T> implements AutoCloseable {
 
     @Override
     public void close() {
-        runs.forEach(run -> org.apache.commons.io.IOUtils.closeQuietly(run.in));
+        runs.forEach(run -> IOUtils.closeQuietly(run.in));
     }
 
     private void spill() throws IOException {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.job.flow.EmbeddedEngine;
+import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
 import java.lang.invoke.MethodHandleProxies;
@@ -28,7 +29,7 @@ public final class Main {
         onSignal("TERM");
         AtomicReference<@Nullable EmbeddedEngine> engine = new AtomicReference<>();
         Host host = new Host(
-                new PrintWriter(new FileOutputStream(java.io.FileDescriptor.out), false, UTF_8),
+                new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8),
                 new PrintWriter(System.err, true, UTF_8),
                 Boolean.getBoolean("annals.terminal"),
                 Path.of("").toAbsolutePath(),

@@ -1,6 +1,7 @@
 package io.annals.job.cli;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import de.siegmar.fastcsv.writer.CsvWriter;
@@ -166,7 +167,7 @@ abstract class Printer implements Answer, AutoCloseable {
 
     private static final class JsonLines extends Printer {
         private static final ObjectMapper JSON = JsonMapper.builder()
-                .enable(com.fasterxml.jackson.core.StreamWriteFeature.WRITE_BIGDECIMAL_AS_PLAIN)
+                .enable(StreamWriteFeature.WRITE_BIGDECIMAL_AS_PLAIN)
                 .build();
 
         JsonLines(Cli cli) {

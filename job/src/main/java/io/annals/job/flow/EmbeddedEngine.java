@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
+import org.apache.flink.client.ClientUtils;
 import org.apache.flink.client.deployment.executors.PipelineExecutorUtils;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
@@ -117,7 +118,7 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
             graph.serializeUserDefinedInstances();
             MiniCluster running = cluster();
             JobID id = running.submitJob(graph).get().getJobID();
-            org.apache.flink.client.ClientUtils.waitUntilJobInitializationFinished(
+            ClientUtils.waitUntilJobInitializationFinished(
                     () -> running.getJobStatus(id).get(),
                     () -> running.requestJobResult(id).get(),
                     loader);

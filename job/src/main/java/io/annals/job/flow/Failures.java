@@ -8,6 +8,7 @@ import io.annals.connectors.Refusal;
 import io.annals.connectors.Unreachable;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.flink.util.SerializedThrowable;
 import org.jspecify.annotations.Nullable;
 
@@ -20,13 +21,13 @@ public final class Failures {
 
     /** The error meant for users inside a failure, or null if there is none. */
     public static @Nullable RuntimeException explain(Throwable failure) {
-        for (Throwable cause : org.apache.commons.lang3.exception.ExceptionUtils.getThrowableList(failure)) {
+        for (Throwable cause : ExceptionUtils.getThrowableList(failure)) {
             if (cause instanceof Refusal || cause instanceof Unreachable) {
                 return (RuntimeException) cause;
             }
         }
         // From a cluster, an error may come back as the text of its stack trace.
-        String text = org.apache.commons.lang3.exception.ExceptionUtils.getThrowableList(failure).stream()
+        String text = ExceptionUtils.getThrowableList(failure).stream()
                 .map(cause -> cause instanceof SerializedThrowable remote
                         ? remote.getFullStringifiedStackTrace()
                         : cause.toString())

@@ -8,6 +8,7 @@ import io.annals.job.pipeline.TableSpec;
 import java.io.File;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -22,6 +23,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -98,7 +100,7 @@ final class LocalState implements AutoCloseable {
 
     @Override
     public void close() {
-        org.apache.commons.io.IOUtils.closeQuietly(lock);
+        IOUtils.closeQuietly(lock);
         HELD.remove(folder);
     }
 
@@ -123,7 +125,7 @@ final class LocalState implements AutoCloseable {
                         && !Collections.disjoint(tables, Files.readAllLines(folder.resolve(TABLES)))) {
                     found.add(folder);
                 }
-            } catch (IOException | java.nio.channels.OverlappingFileLockException e) {
+            } catch (IOException | OverlappingFileLockException e) {
                 LOG.debug("Passing over {}", folder, e);
             }
         }

@@ -33,6 +33,7 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.CloseableIterator;
+import org.apache.flink.util.IOUtils;
 
 /** The batch job behind load, retract and rebuild: journal, files and history in; only the difference out. */
 final class ReplayJob {
@@ -88,7 +89,6 @@ final class ReplayJob {
 
     /** Runs the job, and returns each table's result. A dry run's rows go to {@code planned}. */
     Map<String, Result> run(String name, Consumer<Upsert> planned) {
-        @SuppressWarnings("unchecked") // The one stream makes an array of a generic type.
         DataStream<Finding> all = findings.stream().reduce((a, b) -> a.union(b)).orElseThrow();
         ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
         CloseableIterator<Finding> collected = all.collectAsync();
@@ -102,7 +102,7 @@ final class ReplayJob {
             LiveMetrics.forget(job.getJobID());
             return results;
         } catch (Exception e) {
-            org.apache.flink.util.IOUtils.closeQuietly(collected);
+            IOUtils.closeQuietly(collected);
             throw Failures.unchecked(e);
         } finally {
             timer.shutdownNow();

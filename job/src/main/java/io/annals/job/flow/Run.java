@@ -30,8 +30,10 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.core.execution.RecoveryClaimMode;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -83,7 +85,24 @@ public final class Run {
         return Offsets.of(from.equals("earliest") ? topics.earliest() : topics.at(table.time("--from", from)));
     }
 
+    /**
+     * When the commit that goes with a stop fails, Flink neither restarts the job nor says why. The savepoint has the
+     * commit, so starting from it either lands the commit or brings the reason out.
+     */
     public void run() {
+        try {
+            start();
+        } catch (IllegalStateException e) {
+            boolean stopFailed = ExceptionUtils.findThrowableWithMessage(e, "failed during stopping")
+                    .isPresent();
+            if (!stopFailed || pipeline.flink().containsKey(StateRecoveryOptions.SAVEPOINT_PATH.key())) {
+                throw e;
+            }
+            new Run(engine, pipeline, listener, new Request(request.untilCaughtUp, null, Courtesy.YIELD)).start();
+        }
+    }
+
+    private void start() {
         String savepoint = configuration.get(StateRecoveryOptions.SAVEPOINT_PATH);
         checkRequest(savepoint);
         Map<String, Topics> topics = new HashMap<>();
@@ -236,7 +255,7 @@ public final class Run {
             }
         });
         configuration.set(StateRecoveryOptions.SAVEPOINT_PATH, savepoint);
-        configuration.set(StateRecoveryOptions.RESTORE_MODE, org.apache.flink.core.execution.RecoveryClaimMode.CLAIM);
+        configuration.set(StateRecoveryOptions.RESTORE_MODE, RecoveryClaimMode.CLAIM);
     }
 
     /**

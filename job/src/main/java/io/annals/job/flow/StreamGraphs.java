@@ -38,7 +38,6 @@ final class StreamGraphs {
                 .transform("history " + table, JournalOperator.WRITTEN, new HistoryOperator(target))
                 .uid(Uids.history(table))
                 .setMaxParallelism(FlinkSettings.MAX_PARALLELISM);
-        @SuppressWarnings("unchecked") // The one stream makes an array of a generic type.
         DataStream<Written> files = rounds.union(changes.getSideOutput(JournalOperator.FILES));
         files.sinkTo(new CommitSink(target, tableCount))
                 .name("commit " + table)

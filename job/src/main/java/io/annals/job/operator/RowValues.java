@@ -9,6 +9,7 @@ import io.annals.connectors.rows.Tracking;
 import io.annals.job.timeline.Rules;
 import io.annals.job.timeline.Values;
 import java.util.Arrays;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** Compares and combines rows cell by cell, for the rules. Not safe for two threads at once. */
@@ -16,11 +17,15 @@ public final class RowValues implements Values {
     private static final byte[] NULLS = {};
 
     private final boolean[] tracked;
+    private final boolean[] dropped;
     private final RowBuilder out = new RowBuilder();
 
     private RowValues(Layout layout) {
         tracked = new boolean[layout.columns().size()];
+        dropped = new boolean[tracked.length];
         for (int i = 0; i < tracked.length; i++) {
+            dropped[i] =
+                    layout.tracking().dropped().contains(layout.columns().get(i).name());
             tracked[i] =
                     layout.tracking().tracked().contains(layout.columns().get(i).name());
         }
@@ -40,7 +45,7 @@ public final class RowValues implements Values {
     public boolean isWhole(byte[] row) {
         for (Cells cell = new Cells(row); cell.hasNext(); ) {
             cell.next();
-            if (cell.isAbsent()) {
+            if (cell.isAbsent() || cell.isDropped()) {
                 return false;
             }
         }
@@ -48,17 +53,19 @@ public final class RowValues implements Values {
     }
 
     @Override
-    public byte[] overlay(byte[] row, byte @Nullable [] under) {
-        Cells lower = new Cells(requireNonNullElse(under, NULLS));
-        for (Cells cell = new Cells(row); cell.hasNext(); ) {
-            cell.next();
-            lower.next();
-            out.add(cell.isAbsent() ? lower : cell);
-        }
-        return out.build();
+    public byte[] overlay(byte[] row, byte[] under) {
+        return fill(row, under, index -> false);
     }
 
-    /** A change that was read while a column was dropped says nothing of that column, so it never differs there. */
+    /**
+     * While a column is dropped, its last value is carried along unseen, so that it makes no version and those of
+     * its past stay as they are. Once it is declared again, it was null in between.
+     */
+    @Override
+    public byte[] resolve(byte[] row, byte @Nullable [] before) {
+        return fill(row, requireNonNullElse(before, NULLS), index -> !dropped[index]);
+    }
+
     @Override
     public boolean repeats(byte[] before, byte[] row) {
         if (Arrays.equals(before, row)) {
@@ -69,7 +76,7 @@ public final class RowValues implements Values {
         for (boolean isTracked : tracked) {
             earlier.next();
             cell.next();
-            if (isTracked && !cell.isDropped() && !cell.isSameAs(earlier)) {
+            if (isTracked && !cell.isSameAs(earlier)) {
                 return false;
             }
         }
@@ -77,21 +84,21 @@ public final class RowValues implements Values {
     }
 
     @Override
-    public byte[] stored(byte[] row) {
-        boolean dropped = false;
-        for (Cells cell = new Cells(row); cell.hasNext() && !dropped; ) {
+    public byte[] stored(byte[] resolved, byte[] given) {
+        return Arrays.equals(resolved, given) ? resolved : fill(given, resolved, index -> true);
+    }
+
+    /** Takes the cells that a row says nothing of from another, but for dropped ones that are to be null. */
+    private byte[] fill(byte[] row, byte[] from, IntPredicate droppedIsNull) {
+        Cells other = new Cells(from);
+        Cells cell = new Cells(row);
+        for (int index = 0; cell.hasNext(); index++) {
             cell.next();
-            dropped = cell.isDropped();
-        }
-        if (!dropped) {
-            return row;
-        }
-        for (Cells cell = new Cells(row); cell.hasNext(); ) {
-            cell.next();
-            if (cell.isDropped()) {
+            other.next();
+            if (cell.isDropped() && droppedIsNull.test(index)) {
                 out.addNull();
             } else {
-                out.add(cell);
+                out.add(cell.isAbsent() || cell.isDropped() ? other : cell);
             }
         }
         return out.build();

@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -201,7 +202,7 @@ final class Setting {
         }
     }
 
-    private String expand(java.util.regex.MatchResult variable) {
+    private String expand(MatchResult variable) {
         if (!variable.group(1).isEmpty()) {
             return variable.group().substring(1);
         }

@@ -61,6 +61,8 @@ public final class TableParser {
 
     static final String A_DURATION = "a duration such as 30s, 12h or 1d.";
 
+    private static final Set<String> OF_VERSIONS =
+            Set.of("names", "open-end", "track", "untracked", "untracked-values");
     private static final Set<String> OWN_PROPERTIES = Set.of(Maintenance.ENABLED, Expiry.MOST_SNAPSHOTS);
     private static final Set<String> RESERVED_COLUMNS =
             Set.of("_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id", "_last_updated_sequence_number");
@@ -186,12 +188,11 @@ public final class TableParser {
     private @Nullable Validity validity() {
         String scd = get("scd").text("2");
         if (scd.equals("1")) {
-            Stream.of("names", "open-end", "track", "untracked", "untracked-values")
-                    .filter(key -> get(key).isWritten()
-                            && table.properties().keySet().stream()
-                                    .anyMatch(own -> own.split("\\.", -1)[0].equals(key)))
-                    .forEach(key ->
-                            get(key).problem("'" + key + "' does not go with 'scd: 1', which keeps no versions."));
+            // The same settings under 'defaults' are meant for the other tables.
+            table.entries().stream()
+                    .filter(own -> OF_VERSIONS.contains(own.name()))
+                    .forEach(own ->
+                            own.problem("'" + own.name() + "' does not go with 'scd: 1', which keeps no versions."));
             return null;
         } else if (!scd.equals("2")) {
             get("scd").problem("scd is 1 (the latest values) or 2 (every version).");
@@ -236,7 +237,7 @@ public final class TableParser {
 
     private Tracking tracking(Reading reading, List<String> key, @Nullable Validity validity) {
         if (validity == null) {
-            return new Tracking(names(), List.of(), true, false, Micros.NONE);
+            return new Tracking(names(), List.of(), List.of(), true, false, Micros.NONE);
         }
         Setting track = get("track");
         if (track.isSet() && get("untracked").isSet()) {
@@ -260,6 +261,7 @@ public final class TableParser {
         return new Tracking(
                 names().stream().filter(name -> !untracked.contains(name)).toList(),
                 names().stream().filter(untracked::contains).toList(),
+                List.of(),
                 get("untracked-values").choice(UntrackedValues.FIRST) == UntrackedValues.LATEST,
                 track.texts().stream().anyMatch(name -> name.equalsIgnoreCase(reading.until())),
                 validity.openEnd());

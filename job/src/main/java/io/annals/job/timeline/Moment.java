@@ -16,6 +16,11 @@ record Moment(long time, List<Change> changes, byte @Nullable [] row, long until
         return ANY | (boundary ? BOUNDARY : 0) | (holds(Change.Kind.READ) ? READ : 0);
     }
 
+    /** The row of the change that counts here. Null for a delete, and where a read has moved away. */
+    byte @Nullable [] given() {
+        return changes.isEmpty() ? null : changes.get(changes.size() - 1).row();
+    }
+
     boolean holds(Change.Kind kind) {
         for (int i = 0; i < changes.size(); i++) {
             if (changes.get(i).kind() == kind) {

@@ -1,5 +1,7 @@
 package io.annals.job.timeline;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -39,7 +41,7 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
         byte[] inherited = before == null ? null : before.row();
         for (Change change : changes) {
             byte[] given = change.row();
-            row = given == null || values.isWhole(given) ? given : values.overlay(given, inherited);
+            row = given == null || values.isWhole(given) ? given : values.resolve(given, inherited);
             inherited = row;
             until = change.until();
         }
@@ -84,12 +86,18 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
     /** The version that runs from one moment through another, up to {@code next}; null if it leaves no row. */
     @Nullable
     Version version(Moment first, Moment last, long next) {
-        byte[] row = keep == Keep.FIRST ? first.row() : last.row();
+        byte[] row = stored(keep == Keep.FIRST ? first : last);
         long end = Math.min(last.until(), next);
         if (row == null || (keep == Keep.CURRENT && end != Version.OPEN)) {
             return null;
         }
-        return new Version(keep == Keep.CURRENT ? ALWAYS : first.time(), end, values.stored(row));
+        return new Version(keep == Keep.CURRENT ? ALWAYS : first.time(), end, row);
+    }
+
+    /** A moment's values as the history would hold them. The moment must have a change. */
+    byte @Nullable [] stored(Moment moment) {
+        byte[] row = moment.row();
+        return row == null ? null : values.stored(row, requireNonNull(moment.given()));
     }
 
     /** The time of the first extract at or after a time, or {@link Version#OPEN}. */

@@ -91,7 +91,8 @@ public final class Timeline {
         if (time != Version.OPEN) {
             Moment floor = moments.floor(time, Slot.ANY);
             if (floor == null || floor.time() < time) {
-                moments.put(rules.resolve(time, List.of(Change.extracted(floor == null ? null : floor.row())), floor));
+                moments.put(
+                        rules.resolve(time, List.of(Change.extracted(floor == null ? null : floor.given())), floor));
             }
         }
     }
@@ -126,7 +127,9 @@ public final class Timeline {
         return !moment.boundary()
                 && moment.until() == before.until()
                 && !isLate(before.time())
-                && (rules.keep() == Rules.Keep.FIRST || Arrays.equals(before.row(), moment.row()));
+                && (rules.keep() == Rules.Keep.FIRST
+                        || (Arrays.equals(before.row(), moment.row())
+                                && Arrays.equals(before.given(), moment.given())));
     }
 
     /** The versions that have a moment in a range of times, ends included. */
@@ -139,7 +142,11 @@ public final class Timeline {
         while (first != null && first.time() <= to) {
             Moment next = moments.ceiling(first.time() + 1, Slot.BOUNDARY);
             long end = next == null ? Version.OPEN : next.time();
-            Version version = rules.version(first, requireNonNull(moments.floor(end - 1, Slot.ANY)), end);
+            Moment last = requireNonNull(moments.floor(end - 1, Slot.ANY));
+            while (last.changes().isEmpty() && !last.boundary()) {
+                last = requireNonNull(moments.floor(last.time() - 1, Slot.ANY));
+            }
+            Version version = rules.version(first, last, end);
             if (version != null) {
                 versions.add(version);
             }

@@ -9,7 +9,9 @@ import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -27,7 +29,7 @@ public final class Verify {
     public static void differences(StreamExecutionEnvironment environment, Tables tables, Consumer<Key> out) {
         // A running writer is between its two commits for a moment. One that crashed there stays so.
         for (int look = 0; look < LOOKS && tables.isHistoryBehind(); look++) {
-            java.util.concurrent.locks.LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(100));
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(100));
             tables.refresh();
         }
         JournalScan journal = tables.scanJournal();
@@ -69,7 +71,7 @@ public final class Verify {
             StreamExecutionEnvironment environment,
             List<Long> sizes,
             TypeInformation<Row> type,
-            org.apache.flink.api.common.functions.FlatMapFunction<Long, Row> file) {
+            FlatMapFunction<Long, Row> file) {
         int count = sizes.size();
         // A sequence cannot be empty, so it runs one past the last file.
         return environment.fromSequence(0, count).filter(index -> index < count).flatMap(file, type);

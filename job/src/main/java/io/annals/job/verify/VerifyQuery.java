@@ -59,7 +59,7 @@ record VerifyQuery(Layout layout) {
 
     private static final String VERSIONS = """
             filled AS (
-              SELECT k, t, un, kind NOT IN ('delete', 'version-end', 'extract-absence') AS alive, %1$s,
+              SELECT k, t, un, kind NOT IN ('delete', 'version-end', 'extract-absence') AS alive %1$s,
                 LEAD(t) OVER (PARTITION BY k ORDER BY t, lvl, seq, ep, src, part, pos) AS next_t
               FROM %2$s
               WINDOW so_far AS (PARTITION BY k ORDER BY t, lvl, seq, ep, src, part, pos ROWS UNBOUNDED PRECEDING)),
@@ -90,15 +90,21 @@ record VerifyQuery(Layout layout) {
                 notes.stream().anyMatch(note -> note.kind() == Entry.Kind.LOAD && note.time() != Micros.NONE);
         boolean versions = layout.validity() != null;
         String cells = each("c%d", ", ", column -> true);
-        String repeats = each(
-                "AND (c%1$d = 'x' OR c%1$d = LAG(c%1$d) OVER w)",
-                " ", layout.tracking().tracked()::contains);
+        String repeats =
+                each("AND c%1$d = LAG(c%1$d) OVER w", " ", layout.tracking().tracked()::contains);
+        // A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile.
+        Predicate<String> dropped = layout.tracking().dropped()::contains;
+        String carried = each(", COALESCE(LAST_VALUE(NULLIF(c%1$d, 'x')) OVER so_far, 'n') AS c%1$d", "", dropped)
+                + each(
+                        ", COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n') AS c%1$d",
+                        "", dropped.negate())
+                + each(", c%1$d AS given%1$d", "", column -> true);
         String sql = "WITH " + CHANGES.formatted(retractions ? NOT_RETRACTED : "", cells)
                 + (extracts ? EXTRACTED.formatted(cells, each("'n'", ", ", column -> true)) : "")
                 + VERSIONS.formatted(
-                        each("COALESCE(LAST_VALUE(c%1$d) OVER so_far, 'n') AS c%1$d", ", ", column -> true),
+                        carried,
                         extracts ? "(SELECT * FROM changes UNION ALL SELECT * FROM extracted)" : "changes",
-                        each("CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END", ", ", column -> true),
+                        each("CASE WHEN given%1$d = 'x' THEN 'n' ELSE c%1$d END", ", ", column -> true),
                         repeats + (layout.tracking().ends() ? " AND un = LAG(un) OVER w" : ""),
                         versions ? "starts_at" : "-OPEN_END - 1",
                         layout.tracking().latest() ? "latest_vals" : "first_vals",

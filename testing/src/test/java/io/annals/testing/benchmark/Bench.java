@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.errorprone.annotations.FormatMethod;
 import io.annals.connectors.iceberg.HistoryScan;
 import io.annals.connectors.iceberg.Tables;
 import io.annals.connectors.rows.Cells;
@@ -31,6 +32,8 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.commons.io.FileUtils;
 import org.apache.iceberg.types.Types.StructType;
 import org.apache.kafka.clients.producer.ProducerRecord;
 
@@ -105,7 +108,7 @@ final class Bench implements AutoCloseable {
 
     /** An empty project, with default settings but for the given lines. The topic may be null. */
     Project project(String name, String topic, String... lines) {
-        org.apache.commons.io.FileUtils.deleteQuietly(folder.resolve(name).toFile());
+        FileUtils.deleteQuietly(folder.resolve(name).toFile());
         return configure(new Project(folder.resolve(name)), topic, lines);
     }
 
@@ -152,7 +155,7 @@ final class Bench implements AutoCloseable {
         String name = main + String.join("", mode);
         for (int round = peers.containsKey(name) ? rounds : 0; round < rounds; round++) {
             Path work = folder.resolve("peer");
-            org.apache.commons.io.FileUtils.deleteQuietly(work.toFile());
+            FileUtils.deleteQuietly(work.toFile());
             List<String> command = new ArrayList<>(List.of("java", "-Xms6g", "-Xmx6g", "-XX:+UseParallelGC"));
             command.addAll(Peers.options(root, profile));
             command.add("io.annals.peers." + main);
@@ -191,15 +194,13 @@ final class Bench implements AutoCloseable {
                                         + "|" + row.start() + "|" + (row.isOpen() ? -1 : row.end()) + "|"
                                         + row.isOpen();
                         sum[0] = sum[0].add(BigInteger.valueOf(
-                                ByteBuffer.wrap(org.apache.commons.codec.digest.DigestUtils.md5(text))
-                                                .getLong()
-                                        >>> 4));
+                                ByteBuffer.wrap(DigestUtils.md5(text)).getLong() >>> 4));
                     }));
         }
         return sum[0].toString();
     }
 
-    @com.google.errorprone.annotations.FormatMethod
+    @FormatMethod
     static void report(String format, Object... values) {
         System.out.println(String.format(Locale.ROOT, format, values));
     }
@@ -209,6 +210,6 @@ final class Bench implements AutoCloseable {
         if (kafka != null) {
             kafka.close();
         }
-        org.apache.commons.io.FileUtils.deleteQuietly(folder.toFile());
+        FileUtils.deleteQuietly(folder.toFile());
     }
 }

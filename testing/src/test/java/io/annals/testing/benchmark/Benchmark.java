@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.apache.commons.io.FileUtils;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -142,8 +143,7 @@ public final class Benchmark {
                     out -> IntStream.range(0, count).forEach(n -> out.accept(Events.event(n % 200_000, 1, 10L * n))));
             Project project = bench.project("sizes", topic);
             Bench.time(bench.annals(project, HEAP, "run", CATCH_UP));
-            bytes[repeats] = org.apache.commons.io.FileUtils.sizeOf(
-                    project.lastSavepoint().toFile());
+            bytes[repeats] = FileUtils.sizeOf(project.lastSavepoint().toFile());
         }
         long journal = kept.look(tables ->
                 Long.parseLong(tables.journal().currentSnapshot().summary().get("total-files-size")));

@@ -8,6 +8,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.Comparator;
 import java.util.Locale;
 import java.util.PriorityQueue;
+import java.util.SplittableRandom;
 import java.util.function.Consumer;
 
 /**
@@ -34,7 +35,7 @@ final class Events {
                     .split(" ");
     private static final String[] SEGMENTS = "household retail wholesale government nonprofit".split(" ");
 
-    private final java.util.SplittableRandom random = new java.util.SplittableRandom(2);
+    private final SplittableRandom random = new SplittableRandom(2);
     private final int[] revisions;
     private long count;
 
@@ -66,8 +67,8 @@ final class Events {
 
     /** A key's values at a revision. The score differs from one revision to the next. */
     static String[] row(int id, int revision) {
-        java.util.SplittableRandom lasting = new java.util.SplittableRandom(id);
-        java.util.SplittableRandom changing = new java.util.SplittableRandom(((long) revision << 32) + id);
+        SplittableRandom lasting = new SplittableRandom(id);
+        SplittableRandom changing = new SplittableRandom(((long) revision << 32) + id);
         String name = GIVEN[lasting.nextInt(GIVEN.length)] + " " + FAMILY[lasting.nextInt(FAMILY.length)];
         return new String[] {
             "" + id,
@@ -85,7 +86,7 @@ final class Events {
     /** The next events. With a share that is late, each of those arrives at a random place between its own and the end. */
     void emit(long events, double lateShare, Consumer<Event> out) {
         record Held(long due, Event event) {}
-        java.util.SplittableRandom delays = new java.util.SplittableRandom(3);
+        SplittableRandom delays = new SplittableRandom(3);
         PriorityQueue<Held> held = new PriorityQueue<>(Comparator.comparingLong(Held::due));
         for (long position = 0; position < events; position++) {
             Event event = next();

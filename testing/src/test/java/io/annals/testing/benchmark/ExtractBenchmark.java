@@ -2,60 +2,111 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.connectors.iceberg.Commits;
+import io.annals.connectors.iceberg.HistoryScan;
+import io.annals.connectors.iceberg.HistoryWriter;
+import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.Written;
+import io.annals.connectors.rows.HistoryRow;
 import io.annals.testing.rig.Project;
 import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.time.LocalDate;
-import java.util.HashMap;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
+import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.apache.commons.io.FileUtils;
 
 /** Full extracts, as CSV. */
 record ExtractBenchmark(Bench bench) {
     private static final int DAYS = 30;
 
-    /** Each day changes another 1% of the keys. Days 2 and 30 are timed on copies of the table as it was before. */
+    /** Each day changes another 1% of the keys. Days 2 and 30 are timed last, on copies of the table as it was before. */
     void daily() throws Exception {
         Project project = bench.project("extracts", null);
         int[] revisions = new int[Bench.KEYS];
-        java.util.SplittableRandom random = new java.util.SplittableRandom(4);
-        Map<Integer, Double> seconds = new HashMap<>();
+        SplittableRandom random = new SplittableRandom(4);
         File warehouse = project.folder().resolve("warehouse").toFile();
-        File before = project.folder().resolve("before").toFile();
+        List<Bench.Timed> timed = new ArrayList<>();
         for (int day = 1; day <= DAYS; day++) {
             random.ints(0, Bench.KEYS).distinct().limit(Bench.KEYS / 100).forEach(id -> revisions[id]++);
+            String file = write(project, day == 2 ? "second.csv" : "extract.csv", revisions);
             ProcessBuilder load = bench.annals(
                     project,
                     "2g",
                     "load",
-                    write(project, revisions),
+                    file,
                     "--extract",
                     LocalDate.of(2026, 1, day).toString());
-            if (day != 2 && day != DAYS) {
-                Bench.time(load);
-                continue;
+            if (day == 2 || day == DAYS) {
+                File before = project.folder().resolve("before-" + day).toFile();
+                FileUtils.copyDirectory(warehouse, before);
+                timed.add(() -> {
+                    FileUtils.deleteDirectory(warehouse);
+                    FileUtils.copyDirectory(before, warehouse);
+                    return Bench.time(load);
+                });
             }
-            org.apache.commons.io.FileUtils.copyDirectory(warehouse, before);
-            seconds.put(day, bench.median(() -> {
-                org.apache.commons.io.FileUtils.deleteDirectory(warehouse);
-                org.apache.commons.io.FileUtils.copyDirectory(before, warehouse);
-                return Bench.time(load);
-            }));
-            org.apache.commons.io.FileUtils.deleteDirectory(before);
+            if (day < DAYS) {
+                Bench.time(load);
+            }
         }
+        double second = bench.median(timed.get(0));
+        double last = bench.median(timed.get(1));
         Bench.report(
                 "extracts: the journal holds %,d rows after %d days; day %d takes %.1f s, %.2f times day 2",
-                journalRows(project), DAYS, DAYS, seconds.get(DAYS), seconds.get(DAYS) / seconds.get(2));
+                journalRows(project), DAYS, DAYS, last, last / second);
     }
 
     void large() throws Exception {
         Project project = bench.project("large-extract", null);
-        double seconds = Bench.time(bench.annals(
-                project, "2g", "load", write(project, new int[10 * Bench.KEYS]), "--extract", "2026-01-01"));
+        String file = write(project, "extract.csv", new int[10 * Bench.KEYS]);
+        double seconds = Bench.time(bench.annals(project, "2g", "load", file, "--extract", "2026-01-01"));
         assertThat(journalRows(project)).isEqualTo(10L * Bench.KEYS + 1);
         Bench.report("large-extract: 10,000,000 keys load in a 2 GiB heap, in %.1f s (one run)", seconds);
+        double cached = commitSeconds(project, 0.25);
+        double uncached = commitSeconds(project, 0);
+        Bench.report(
+                "resolving: a commit that replaces 1,000 of those rows takes %.2f s with their identifiers cached, and %.1f times that, %.2f s, without",
+                cached, uncached / cached, uncached);
+    }
+
+    /** Commits of rows from all over the table, after one that fills the cache if there is one. */
+    private double commitSeconds(Project project, double heapShare) throws Exception {
+        try (Tables tables = project.tables();
+                HistoryWriter writer = new HistoryWriter(tables.target())) {
+            HistoryScan scan = tables.scanHistory();
+            List<HistoryRow> rows = new ArrayList<>();
+            IntStream.range(0, scan.sizes().size())
+                    .forEach(file -> scan.read(file, stored -> {
+                        if (stored.position() % 1000 == 1) {
+                            rows.add(stored.row());
+                        }
+                    }));
+            Collections.shuffle(rows, new Random(5));
+            Iterator<HistoryRow> next = rows.iterator();
+            Commits commits = new Commits(tables, heapShare);
+            Bench.Timed commit = () -> {
+                for (int i = 0; i < 1000; i++) {
+                    HistoryRow row = next.next();
+                    writer.remove(row);
+                    writer.add(row);
+                }
+                Written written = writer.finish();
+                long start = System.nanoTime();
+                commits.commitHistory(written, scan, Map.of());
+                return (System.nanoTime() - start) / 1e9;
+            };
+            commit.seconds();
+            return bench.median(commit);
+        }
     }
 
     private static long journalRows(Project project) {
@@ -63,13 +114,13 @@ record ExtractBenchmark(Bench bench) {
                 Long.parseLong(tables.journal().currentSnapshot().summary().get("total-records")));
     }
 
-    private static String write(Project project, int[] revisions) throws IOException {
+    private static String write(Project project, String name, int[] revisions) throws IOException {
         try (PrintWriter out =
-                new PrintWriter(Files.newBufferedWriter(project.folder().resolve("extract.csv")))) {
+                new PrintWriter(Files.newBufferedWriter(project.folder().resolve(name)))) {
             out.println(Events.HEADER);
             IntStream.range(0, revisions.length)
                     .forEach(id -> out.println(String.join(",", Events.row(id, revisions[id]))));
         }
-        return "extract.csv";
+        return name;
     }
 }

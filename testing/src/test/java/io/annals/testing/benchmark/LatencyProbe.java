@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
@@ -29,7 +30,7 @@ record LatencyProbe(Bench bench, Project project, String topic) {
     List<Double> measure(ProcessBuilder job, Duration length) throws Exception {
         Events events = new Events(Bench.KEYS);
         events.emit(Bench.EVENTS, 0, skipped -> {});
-        Collection<Sent> waiting = new java.util.concurrent.ConcurrentLinkedQueue<>();
+        Collection<Sent> waiting = new ConcurrentLinkedQueue<>();
         List<Double> delays = new ArrayList<>();
         Process process = Processes.start(job, project.folder().resolve("output"));
         ScheduledExecutorService sender = Executors.newSingleThreadScheduledExecutor();

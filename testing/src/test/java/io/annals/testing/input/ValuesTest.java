@@ -6,7 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.annals.connectors.rows.Entry;
 import io.annals.connectors.rows.Key;
 import io.annals.connectors.rows.Micros;
+import io.annals.testing.model.Story;
+import java.time.Instant;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -169,6 +172,26 @@ class ValuesTest {
                 .entry("{\"id\": 1, \"at\": \"2024-01-01\", \"ends\": " + end + "}");
 
         assertThat(entry).returns(Entry.Kind.CHANGE, Entry::kind).returns(Micros.NONE, Entry::until);
+    }
+
+    @Test
+    void theQuickWayToReadTimesAgreesWithTheFormatter() {
+        Random random = new Random(Story.seed("times"));
+        Decoding quick = column("TIMESTAMP_LTZ(9)", null);
+        Decoding general = column("TIMESTAMP_LTZ(9)", "time-format: dd/MM/yyyy");
+        for (int round = 0; round < 5000; round++) {
+            StringBuilder text =
+                    new StringBuilder(Instant.ofEpochSecond(random.nextInt(), random.nextInt(1_000_000_000))
+                            .toString());
+            text.delete(
+                    List.of(10, 19, 20 + random.nextInt(10)).get(random.nextInt(3)), text.length() - random.nextInt(2));
+            if (random.nextBoolean()) {
+                text.setCharAt(random.nextInt(text.length()), "0369:-.TZ ".charAt(random.nextInt(10)));
+            }
+            String json = record('"' + text.toString() + '"');
+
+            assertThat(quick.shown(json)).as(json).isEqualTo(general.shown(json));
+        }
     }
 
     @Test

@@ -30,11 +30,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.apache.curator.test.InstanceSpec;
 import org.apache.curator.test.TestingServer;
+import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.schema.CoreSchema;
 
 /** The job jar on a real Flink cluster, with a REST catalog, S3, and a broker that wants SASL over TLS. */
 @Tag("interop")
@@ -204,7 +206,7 @@ class ClusterIT {
         assertThat(DOCKER.resolve("Dockerfile"))
                 .content()
                 .contains(
-                        "FROM flink:" + org.apache.flink.runtime.util.EnvironmentInformation.getVersion() + "-",
+                        "FROM flink:" + EnvironmentInformation.getVersion() + "-",
                         job.get("jarURI").asText().replace("local://", ""));
     }
 
@@ -264,9 +266,8 @@ class ClusterIT {
     }
 
     private static JsonNode yaml(String file) throws IOException {
-        LoadSettings settings = LoadSettings.builder()
-                .setSchema(new org.snakeyaml.engine.v2.schema.CoreSchema())
-                .build();
+        LoadSettings settings =
+                LoadSettings.builder().setSchema(new CoreSchema()).build();
         return new ObjectMapper()
                 .valueToTree(new org.snakeyaml.engine.v2.api.Load(settings)
                         .loadFromString(Files.readString(DOCKER.resolve(file))));

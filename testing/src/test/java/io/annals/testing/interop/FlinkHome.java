@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 
 /** A Flink distribution laid out as docker/Dockerfile lays it out, and the processes of a cluster run from it. */
 final class FlinkHome {
@@ -35,8 +36,7 @@ final class FlinkHome {
         this.servers = servers;
         this.home = folder.resolve("flink");
         this.environment = environment;
-        org.apache.commons.io.FileUtils.copyDirectory(
-                Servers.TOOLS.resolve("flink/pyflink").toFile(), home.toFile());
+        FileUtils.copyDirectory(Servers.TOOLS.resolve("flink/pyflink").toFile(), home.toFile());
         Files.createDirectories(home.resolve("log"));
         Stream.of(home.resolve("bin").toFile().listFiles()).forEach(script -> script.setExecutable(true));
         Matcher copy = Pattern.compile("(?m)^COPY (\\S+) /opt/flink/(\\S+)")
@@ -44,11 +44,9 @@ final class FlinkHome {
         while (copy.find()) {
             File from = Rig.root().resolve(copy.group(1)).toFile();
             if (from.isDirectory()) {
-                org.apache.commons.io.FileUtils.copyDirectory(
-                        from, home.resolve(copy.group(2)).toFile());
+                FileUtils.copyDirectory(from, home.resolve(copy.group(2)).toFile());
             } else {
-                org.apache.commons.io.FileUtils.copyFile(
-                        from, home.resolve(copy.group(2)).toFile());
+                FileUtils.copyFile(from, home.resolve(copy.group(2)).toFile());
             }
         }
         Stream.of(
@@ -89,10 +87,10 @@ final class FlinkHome {
 
     Process start(String script, String... arguments) throws IOException {
         metricsPorts.add(EmbeddedKafka.freePort());
-        String metrics = "-Dmetrics.reporter.prometheus.port=" + metricsPorts.get(metricsPorts.size() - 1);
+        String metrics = "metrics.reporter.prometheus.port=" + metricsPorts.get(metricsPorts.size() - 1);
         return servers.start(
                 script + "-" + metricsPorts.size(),
-                command(List.of(script + ".sh", "start-foreground"), List.of(metrics), arguments));
+                command(List.of(script + ".sh", "start-foreground"), List.of("-D", metrics), arguments));
     }
 
     /** {@code flink run} with Flink's options, and then Annals' arguments. */
@@ -129,7 +127,7 @@ final class FlinkHome {
     private ProcessBuilder command(List<String> script, List<String> options, String... arguments) {
         List<String> command = new ArrayList<>(script);
         command.set(0, home.resolve("bin").resolve(script.get(0)).toString());
-        settings.forEach((name, value) -> command.add("-D" + name + "=" + value));
+        settings.forEach((name, value) -> command.addAll(List.of("-D", name + "=" + value)));
         command.addAll(options);
         command.addAll(List.of(arguments));
         ProcessBuilder builder = new ProcessBuilder(command).directory(home.toFile());

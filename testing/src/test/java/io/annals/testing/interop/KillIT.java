@@ -63,6 +63,8 @@ class KillIT {
                         return seen.size() - known >= Math.max(1, commits)
                                 || (commits == 0 && now >= 0 && project.look(Tables::epoch) > epoch);
                     });
+            // A random delay moves the kill on, into the history's commit or the next checkpoint.
+            Thread.sleep(random.nextBoolean() ? 0 : random.nextInt(400));
             Processes.kill(process);
             whileBehind += project.look(Tables::isHistoryBehind) ? 1 : 0;
             if (random.nextInt(3) == 0 || kill == KILLS / 2) {

@@ -27,6 +27,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
+import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.io.DecoderFactory;
@@ -168,8 +169,8 @@ class RegistryIT {
 
     /** Sends a datum, given in Avro's JSON, under the last of the schemas. */
     private static void send(String topic, int id, String datum, String... schemas) throws IOException {
-        org.apache.avro.Schema.Parser parser = new org.apache.avro.Schema.Parser();
-        org.apache.avro.Schema schema = Stream.of(schemas)
+        Schema.Parser parser = new Schema.Parser();
+        Schema schema = Stream.of(schemas)
                 .map(text -> parser.parse(text.replace('\'', '"')))
                 .reduce((a, b) -> b)
                 .orElseThrow();

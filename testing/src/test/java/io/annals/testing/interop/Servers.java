@@ -8,10 +8,12 @@ import io.annals.testing.rig.Rig;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
+import java.net.URLConnection;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import org.apache.commons.io.FileUtils;
 
 /** The outside programs that one test has started. Closing it ends them. */
 final class Servers implements AutoCloseable {
@@ -24,7 +26,7 @@ final class Servers implements AutoCloseable {
     /** Each program's output goes to a file of its name, in a folder of this name that outlives the test. */
     Servers(String name) throws IOException {
         logs = Path.of("target/interop-logs", name).toAbsolutePath();
-        org.apache.commons.io.FileUtils.deleteQuietly(logs.toFile());
+        FileUtils.deleteQuietly(logs.toFile());
         Files.createDirectories(logs);
     }
 
@@ -45,7 +47,7 @@ final class Servers implements AutoCloseable {
     /** The body at a path of a server on this machine, or null if it does not answer with success. */
     static String get(int port, String path) {
         try {
-            java.net.URLConnection connection =
+            URLConnection connection =
                     URI.create("http://127.0.0.1:" + port + path).toURL().openConnection();
             connection.setReadTimeout(5000);
             try (InputStream in = connection.getInputStream()) {

@@ -2,6 +2,8 @@ package io.annals.testing.rig;
 
 import io.annals.connectors.Json;
 import io.annals.connectors.iceberg.CatalogSettings;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -54,7 +56,7 @@ public final class HookedCatalog extends JdbcCatalog {
     @Override
     protected TableOperations newTableOps(TableIdentifier table) {
         TableOperations real = super.newTableOps(table);
-        return (TableOperations) java.lang.reflect.Proxy.newProxyInstance(
+        return (TableOperations) Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {TableOperations.class}, (proxy, method, arguments) -> {
                     Hook hook = HOOKS.get(hookName);
                     if (hook != null
@@ -69,7 +71,7 @@ public final class HookedCatalog extends JdbcCatalog {
                     }
                     try {
                         return method.invoke(real, arguments);
-                    } catch (java.lang.reflect.InvocationTargetException e) {
+                    } catch (InvocationTargetException e) {
                         throw e.getCause();
                     }
                 });

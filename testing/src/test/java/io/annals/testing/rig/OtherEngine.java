@@ -13,6 +13,7 @@ import java.util.stream.Collectors;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.OverwriteFiles;
 import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.Snapshot;
@@ -75,8 +76,7 @@ public final class OtherEngine {
     public static void tamper(Table table, Consumer<List<Record>> edit) {
         List<Record> rows = read(table);
         edit.accept(rows);
-        org.apache.iceberg.OverwriteFiles overwrite =
-                table.newOverwrite().overwriteByRowFilter(Expressions.alwaysTrue());
+        OverwriteFiles overwrite = table.newOverwrite().overwriteByRowFilter(Expressions.alwaysTrue());
         write(table, rows).forEach(overwrite::addFile);
         overwrite.commit();
     }

@@ -29,6 +29,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 
 /** A user's folder with a pipeline file, and the commands that they would type there, run in this process. */
 public final class Project {
@@ -199,8 +200,7 @@ public final class Project {
     }
 
     public void deleteState() {
-        org.apache.commons.io.FileUtils.deleteQuietly(
-                folder.resolve(".annals/state").toFile());
+        FileUtils.deleteQuietly(folder.resolve(".annals/state").toFile());
     }
 
     /** The savepoint that the last run stopped with. */

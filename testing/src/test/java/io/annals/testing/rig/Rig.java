@@ -9,11 +9,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.runtime.checkpoint.CheckpointStatsCounts;
 import org.awaitility.Awaitility;
 
@@ -68,7 +68,7 @@ public final class Rig {
 
     public static List<JobID> runningJobs() {
         return engine().cluster().listJobs().join().stream()
-                .filter(job -> job.getJobState() == JobStatus.RUNNING)
+                .filter(job -> !job.getJobState().isTerminalState())
                 .map(job -> job.getJobId())
                 .toList();
     }
@@ -87,11 +87,9 @@ public final class Rig {
 
     private static Stream<CheckpointStatsCounts> checkpoints() {
         return runningJobs().stream()
-                .map(job -> engine().cluster()
-                        .getExecutionGraph(job)
-                        .join()
-                        .getCheckpointStatsSnapshot()
-                        .getCounts());
+                .map(job -> engine().cluster().getExecutionGraph(job).join().getCheckpointStatsSnapshot())
+                .filter(Objects::nonNull)
+                .map(statistics -> statistics.getCounts());
     }
 
     /** The checkout's root. */

@@ -6,6 +6,7 @@ import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import java.util.Map;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -45,7 +46,7 @@ class StateSizeTest {
         assertThat(table.pageReads).isLessThan(50_000 / 10);
     }
 
-    private void send(IntStream times, java.util.function.IntUnaryOperator value) {
+    private void send(IntStream times, IntUnaryOperator value) {
         table.apply(new Step.Send(times.mapToObj(time -> new Fact(
                         Fact.Kind.CHANGE, 1, time, null, null, Map.of("a", "some text", "b", value.applyAsInt(time))))
                 .toList()));
