@@ -10,6 +10,7 @@ import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.io.File;
 import java.net.URI;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -111,6 +112,11 @@ class FixturesIT {
             Files.move(Path.of(URI.create(savepoint)), home.resolve("savepoint"));
             Rig.engine().cluster().cancelJob(id).get();
         }
+        // State that is stored inline is labelled with the path that it would have had. Nothing reads the label.
+        Path metadata = home.resolve("savepoint/_metadata");
+        String masked = Files.readString(metadata, StandardCharsets.ISO_8859_1)
+                .replace(folder.toString(), "/" + "x".repeat(folder.toString().length() - 1));
+        Files.writeString(metadata, masked, StandardCharsets.ISO_8859_1);
         Fixture.writeSteps(home, steps);
         for (File file : home.toFile().listFiles(each -> !each.getName().matches("warehouse|savepoint|steps.json"))) {
             org.apache.commons.io.FileUtils.forceDelete(file);

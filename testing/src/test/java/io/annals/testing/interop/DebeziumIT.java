@@ -154,7 +154,7 @@ class DebeziumIT {
 
     /** Writes and removes a row, waits until both events are in Kafka, and returns the text that marks the first. */
     private String awaitCaptured() throws SQLException {
-        int id = 1000 + copies.size() * 10 + (int) occurrences("\"after\":{\"id\":10") % 10;
+        int id = 1000 + copies.size();
         workload.execute("INSERT INTO items (id, small) VALUES (" + id + ", 0)");
         workload.execute("DELETE FROM items WHERE id = " + id);
         Rig.await("the connector to catch up", () -> occurrences("\"before\":{\"id\":" + id + ",") > 0);
