@@ -13,6 +13,7 @@ import io.annals.connectors.iceberg.Tables;
 import io.annals.connectors.rows.Display;
 import io.annals.connectors.rows.Micros;
 import io.annals.connectors.rows.Origin;
+import io.annals.job.flow.Engine;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
@@ -21,6 +22,7 @@ import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Rig;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,6 +31,9 @@ import java.util.Random;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -191,6 +196,32 @@ class AskingIT {
 
         assertThat(all.out())
                 .isEqualTo(project.annals("show", "--output", "json").out() + "{\"kind\":\"change\",\"id\":1}\n");
+    }
+
+    @Test
+    void aQueryDoesNotMindHowItsClusterCheckpoints() {
+        Engine unaligned = new Engine() {
+            @Override
+            public Mode mode() {
+                return Mode.EMBEDDED;
+            }
+
+            @Override
+            public Configuration configuration() {
+                return Rig.engine().configuration().set(CheckpointingOptions.ENABLE_UNALIGNED, true);
+            }
+
+            @Override
+            public StreamExecutionEnvironment environment(Configuration configuration) {
+                return Rig.engine().environment(configuration);
+            }
+        };
+        Project project = new Project(folder).on(unaligned).table("columns: {id: INT}, key: [id], time: at");
+        project.annals("load", project.write("a.csv", "id,at", "7,2024-01-01")).succeeded();
+
+        Outcome ids = project.annals("sql", "--output", "csv", "SELECT id FROM items");
+
+        assertThat(ids.succeeded().out()).isEqualTo("id\n7\n");
     }
 
     @Test

@@ -27,8 +27,10 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.table.api.EnvironmentSettings;
@@ -82,7 +84,8 @@ public final class SqlSession {
         this.pipeline = pipeline;
         this.listener = listener;
         batch = environment(FlinkSettings.batch(engine.configuration(), pipeline));
-        parsing = environment(FlinkSettings.streaming(engine.configuration(), pipeline));
+        parsing = environment(FlinkSettings.batch(engine.configuration(), pipeline)
+                .set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.STREAMING));
     }
 
     /**
