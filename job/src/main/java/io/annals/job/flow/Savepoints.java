@@ -9,19 +9,21 @@ import io.annals.job.operator.StatePiece;
 import io.annals.job.pipeline.FlinkSettings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Iterator;
 import java.util.List;
+import org.apache.flink.api.common.ExecutionConfig;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.core.io.SimpleVersionedSerialization;
-import org.apache.flink.core.memory.DataInputViewStreamWrapper;
 import org.apache.flink.runtime.checkpoint.OperatorState;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
+import org.apache.flink.runtime.state.DefaultOperatorStateBackend;
+import org.apache.flink.runtime.state.DefaultOperatorStateBackendBuilder;
 import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
-import org.apache.flink.runtime.state.OperatorStateHandle;
 import org.apache.flink.state.api.OperatorIdentifier;
 import org.apache.flink.state.api.OperatorTransformation;
 import org.apache.flink.state.api.SavepointWriter;
@@ -71,11 +73,9 @@ final class Savepoints {
             if (operator.getOperatorID()
                     .equals(OperatorIdentifier.forUid(Uids.of(table).commit()).getOperatorId())) {
                 for (OperatorSubtaskState subtask : operator.getStates()) {
-                    for (OperatorStateHandle handle : subtask.getManagedOperatorState()) {
-                        Lineage found = read(handle);
-                        if (found != null) {
-                            return found;
-                        }
+                    Lineage found = read(subtask);
+                    if (found != null) {
+                        return found;
                     }
                 }
             }
@@ -83,17 +83,29 @@ final class Savepoints {
         return null;
     }
 
-    private static @Nullable Lineage read(OperatorStateHandle handle) throws IOException {
-        OperatorStateHandle.StateMetaInfo state =
-                handle.getStateNameToPartitionOffsets().get(CommitSink.STATE_NAME);
-        if (state == null || state.getOffsets().length == 0) {
-            return null;
+    /** Through Flink's own backend, which knows whether the state is compressed. */
+    private static @Nullable Lineage read(OperatorSubtaskState subtask) throws IOException {
+        try (CloseableRegistry streams = new CloseableRegistry();
+                DefaultOperatorStateBackend backend = new DefaultOperatorStateBackendBuilder(
+                                Savepoints.class.getClassLoader(),
+                                new ExecutionConfig(),
+                                false,
+                                subtask.getManagedOperatorState(),
+                                streams)
+                        .build()) {
+            Iterator<byte[]> stored = backend.getListState(writerState()).get().iterator();
+            return stored.hasNext()
+                    ? SimpleVersionedSerialization.readVersionAndDeSerialize(CommitSink.LINEAGE, stored.next())
+                    : null;
+        } catch (IOException | RuntimeException e) {
+            throw e;
+        } catch (Exception e) {
+            throw new IOException(e);
         }
-        try (FSDataInputStream in = handle.openInputStream()) {
-            in.seek(state.getOffsets()[0]);
-            byte[] bytes = BytePrimitiveArraySerializer.INSTANCE.deserialize(new DataInputViewStreamWrapper(in));
-            return SimpleVersionedSerialization.readVersionAndDeSerialize(CommitSink.LINEAGE, bytes);
-        }
+    }
+
+    private static ListStateDescriptor<byte[]> writerState() {
+        return new ListStateDescriptor<>(CommitSink.STATE_NAME, BytePrimitiveArraySerializer.INSTANCE);
     }
 
     /** Stores bytes as Flink stores a sink writer's state. */
@@ -102,9 +114,7 @@ final class Savepoints {
 
         @Override
         public void initializeState(FunctionInitializationContext context) throws Exception {
-            state = context.getOperatorStateStore()
-                    .getListState(
-                            new ListStateDescriptor<>(CommitSink.STATE_NAME, BytePrimitiveArraySerializer.INSTANCE));
+            state = context.getOperatorStateStore().getListState(writerState());
         }
 
         @Override
