@@ -4,6 +4,7 @@ import io.annals.connectors.rows.Cells;
 import io.annals.connectors.rows.Codec;
 import io.annals.connectors.rows.Key;
 import io.annals.connectors.rows.Sorter;
+import io.annals.connectors.rows.Struct;
 import io.annals.connectors.rows.Wire;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -11,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionKey;
@@ -22,6 +24,7 @@ import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +41,10 @@ final class DataFiles implements AutoCloseable {
     private final Schema schema;
     private final OutputFileFactory names;
     private final PartitionKey partition;
+    /** The columns that the partition follows from, and a row that has just their values. */
+    private final int[] sources;
+
+    private final Struct sourceValues;
     private final long targetBytes;
     private final Map<PartitionKey, DataWriter<byte[]>> open = new HashMap<>();
     private final List<DataFile> finished = new ArrayList<>();
@@ -49,6 +56,10 @@ final class DataFiles implements AutoCloseable {
         this.schema = table.schema();
         this.names = fileNames(table, FileFormat.PARQUET);
         this.partition = new PartitionKey(table.spec(), schema);
+        this.sources = IntStream.range(0, schema.columns().size())
+                .filter(column -> holdsSource(schema.columns().get(column), table.spec()))
+                .toArray();
+        this.sourceValues = new Struct(schema.columns().size());
         this.targetBytes = targetBytes(table);
     }
 
@@ -115,10 +126,15 @@ final class DataFiles implements AutoCloseable {
         finish().forEach(file -> table.io().deleteFile(file.location()));
     }
 
+    private static boolean holdsSource(NestedField column, PartitionSpec spec) {
+        return spec.fields().stream().anyMatch(field -> new Schema(column).findField(field.sourceId()) != null);
+    }
+
     private void locate(byte[] row) {
-        if (partition.size() > 0) {
-            partition.partition(Codec.struct(schema.asStruct(), new Cells(row)));
+        for (int column : sources) {
+            sourceValues.set(column, Codec.read(schema.columns().get(column).type(), Cells.at(row, column)));
         }
+        partition.partition(sourceValues);
     }
 
     private void writeToPartition(byte[] row) {
@@ -139,13 +155,13 @@ final class DataFiles implements AutoCloseable {
         PartitionSpec spec = table.spec();
         EncryptedOutputFile file = names.newOutputFile();
         try {
-            return Parquet.writeData(file)
+            return HadoopDefaults.skip(() -> Parquet.writeData(file)
                     .forTable(table)
                     .withSpec(spec)
                     .withPartition(of)
                     .withKeyMetadata(file.keyMetadata())
                     .createWriterFunc(CellWriter::new)
-                    .build();
+                    .build());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -24,7 +24,7 @@ import org.apache.iceberg.data.Record;
 import org.apache.iceberg.deletes.BaseDVFileWriter;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteWriter;
-import org.apache.iceberg.io.OutputFileFactory;
+import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.shaded.org.apache.avro.util.Utf8;
 import org.apache.iceberg.util.ContentFileUtil;
 
@@ -158,11 +158,12 @@ final class Delta {
 
     private DeleteFile writePositions(DataFile file, BitSet positions) throws IOException {
         PartitionSpec spec = requireNonNull(table.specs().get(file.specId()));
-        OutputFileFactory names = DataFiles.fileNames(table, FileFormat.PARQUET);
-        PositionDeleteWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
+        EncryptedOutputFile output =
+                DataFiles.fileNames(table, FileFormat.PARQUET).newOutputFile();
+        PositionDeleteWriter<Record> writer = HadoopDefaults.skip(() -> new GenericFileWriterFactory.Builder(table)
                 .deleteFileFormat(FileFormat.PARQUET)
                 .build()
-                .newPositionDeleteWriter(names.newOutputFile(), spec, file.partition());
+                .newPositionDeleteWriter(output, spec, file.partition()));
         PositionDelete<Record> delete = PositionDelete.create();
         Utf8 location = new Utf8(file.location());
         try (writer) {

@@ -30,20 +30,18 @@ public final class FlinkSettings {
             "pipeline.max-parallelism", Integer.toString(MAX_PARALLELISM));
 
     private static final Map<String, String> STREAMING = Map.of(
-            "execution.checkpointing.interval",
-            "10 s",
-            "execution.checkpointing.incremental",
-            "true",
-            "execution.checkpointing.externalized-checkpoint-retention",
-            "RETAIN_ON_CANCELLATION",
-            "execution.state-recovery.ignore-unclaimed-state",
-            "true",
-            "state.backend.type",
-            "rocksdb",
-            "state.backend.rocksdb.compression.per.level",
-            "LZ4_COMPRESSION",
-            "state.backend.rocksdb.use-bloom-filter",
-            "true");
+            "execution.checkpointing.interval", "10 s",
+            "execution.checkpointing.incremental", "true",
+            "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION",
+            // Flink restores a commit that is not compressed with a system call for each byte.
+            "execution.checkpointing.snapshot-compression", "true",
+            "state.backend.type", "rocksdb",
+            "state.backend.rocksdb.compression.per.level", "LZ4_COMPRESSION",
+            "state.backend.rocksdb.use-bloom-filter", "true",
+            // Each checkpoint flushes a file, and every fourth has the first level rewritten, however little has
+            // changed.
+            "state.backend.rocksdb.compaction.level.use-dynamic-size", "true",
+            "state.backend.rocksdb.compaction.level.max-size-level-base", "32 mb");
 
     private FlinkSettings() {}
 

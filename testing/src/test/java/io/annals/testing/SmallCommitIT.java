@@ -1,0 +1,55 @@
+package io.annals.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.iceberg.Commits;
+import io.annals.connectors.iceberg.HistoryScan;
+import io.annals.connectors.iceberg.HistoryWriter;
+import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.rows.HistoryRow;
+import io.annals.testing.rig.Project;
+import java.net.URL;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.util.TemporaryClassLoaderContext;
+import org.apache.hadoop.conf.Configuration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What a commit of a few rows must not spend its time on. */
+class SmallCommitIT {
+    @Test
+    void writingDataAndDeleteFilesDoesNotReadHadoopsDefaults(@TempDir Path folder) throws Exception {
+        Project project = new Project(folder).table("columns: {id: INT}, key: [id], time: at");
+        project.annals("load", project.write("a.csv", "id,at", "1,2024-01-01", "2,2024-01-01"))
+                .succeeded();
+        List<String> asked = new ArrayList<>();
+        ClassLoader watching = new ClassLoader(getClass().getClassLoader()) {
+            @Override
+            public URL getResource(String name) {
+                asked.add(name);
+                return super.getResource(name);
+            }
+        };
+
+        TemporaryClassLoaderContext watched = TemporaryClassLoaderContext.of(watching);
+        try (watched;
+                Tables tables = project.tables();
+                HistoryWriter writer = new HistoryWriter(tables.target())) {
+            HistoryScan scan = tables.scanHistory();
+            List<HistoryRow> rows = new ArrayList<>();
+            scan.readAll(stored -> rows.add(stored.row()));
+            writer.remove(rows.get(0));
+            writer.add(rows.get(0));
+            new Commits(tables, 0.1).commitHistory(writer.finish(), scan, Map.of());
+
+            assertThat(tables.history().currentSnapshot().summary())
+                    .containsKeys("added-data-files", "added-position-delete-files");
+            assertThat(asked).doesNotContain("core-default.xml");
+            assertThat(new Configuration().get("fs.defaultFS")).isNotNull();
+            assertThat(asked).contains("core-default.xml");
+        }
+    }
+}
