@@ -144,6 +144,10 @@ final class Bench implements AutoCloseable {
 
     /** The median of each piece of work. They take turns, so that a slow spell of the machine falls on all. */
     double[] inTurns(Timed... works) throws Exception {
+        return inTurns(rounds, works);
+    }
+
+    static double[] inTurns(int rounds, Timed... works) throws Exception {
         double[][] seconds = new double[works.length][rounds];
         for (int round = 0; round < rounds; round++) {
             for (int work = 0; work < works.length; work++) {

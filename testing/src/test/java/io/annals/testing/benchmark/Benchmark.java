@@ -4,17 +4,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.iceberg.HasTableOperations;
-import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 
 /** Runs Annals and its peers one after the other, checks that they agree, and prints ratios. See testing/benchmark. */
@@ -173,34 +176,51 @@ public final class Benchmark {
         }
         double batch = Bench.median(merges.get("batch"));
         bench.configure(kept, events(), "flink: {execution.checkpointing.interval: 1 s}");
-        List<Double> delays =
-                new LatencyProbe(bench, kept, events()).measure(bench.annals(kept, HEAP, "run"), Duration.ofMinutes(5));
-        double p95 = Bench.quantile(delays, 0.95);
+        Events events = new Events(Bench.KEYS);
+        events.emit(Bench.EVENTS, 0, sent -> {});
+        LatencyProbe probe = new LatencyProbe(bench, kept, events(), events);
+        List<Double> medians = new ArrayList<>();
+        double p95 = bench.median(() -> {
+            List<Double> delays = probe.measure(bench.annals(kept, HEAP, "run"), Duration.ofMinutes(5));
+            medians.add(Bench.quantile(delays, 0.5));
+            return Bench.quantile(delays, 0.95);
+        });
         Bench.report(
                 "latency: median %.2f s, p95 %.2f s, which is %.2f of Spark's %.2f s for one batch",
-                Bench.quantile(delays, 0.5), p95, p95 / batch, batch);
+                Bench.quantile(medians, 0.5), p95, p95 / batch, batch);
     }
 
-    /** The table as the job has left it, against one that a rebuild has just written. */
+    /** The table as the job has left it, and after 'annals maintain', against one that a rebuild has just written. */
     private void scan() throws Exception {
         inOrder();
-        double maintained = scanSeconds();
-        Catalog catalog = kept.pipeline().catalog().open();
-        catalog.dropTable(TableIdentifier.parse("shop.customers"));
+        Set<String> counts = new HashSet<>();
+        Bench.Timed left = scanOfNow("left", counts);
+        Bench.time(bench.annals(kept, HEAP, "maintain"));
+        Bench.Timed maintained = scanOfNow("maintained", counts);
+        kept.pipeline().catalog().open().dropTable(TableIdentifier.parse("shop.customers"), false);
         Bench.time(bench.annals(kept, HEAP, "rebuild"));
-        double fresh = scanSeconds();
-        Bench.report("scan: PyIceberg %.2f s, %.2f times a fresh copy's %.2f s", maintained, maintained / fresh, fresh);
+        // Scans are short, so it takes more of them to get past the noise.
+        double[] seconds = Bench.inTurns(5 * bench.rounds, left, maintained, scanOfNow("fresh", counts));
+        assertThat(counts).as("rows read").hasSize(1);
+        Bench.report(
+                "scan: PyIceberg reads a fresh copy in %.2f s; the table as the job left it takes %.2f times that, and after 'maintain' %.2f times",
+                seconds[2], seconds[0] / seconds[2], seconds[1] / seconds[2]);
     }
 
-    private double scanSeconds() throws Exception {
-        String metadata = kept.look(tables ->
+    /** A scan of the history as it is now, whatever is committed later. It notes how many rows it reads. */
+    private Bench.Timed scanOfNow(String name, Set<String> counts) throws IOException {
+        String current = kept.look(tables ->
                 ((HasTableOperations) tables.history()).operations().current().metadataFileLocation());
         ProcessBuilder python = new ProcessBuilder(
                 bench.root.resolve("testing/target/tools/python/bin/python").toString(),
                 bench.root.resolve("testing/peers/python/read_table.py").toString(),
-                metadata,
+                Files.copy(Path.of(current), kept.folder().resolve(name + ".metadata.json"))
+                        .toString(),
                 "--time");
-        return bench.median(
-                () -> Double.parseDouble(Processes.run(python).succeeded().out().split(" ", 2)[0]));
+        return () -> {
+            String[] printed = Processes.run(python).succeeded().out().split(" ", 2);
+            counts.add(printed[1]);
+            return Double.parseDouble(printed[0]);
+        };
     }
 }

@@ -20,7 +20,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.TopicPartition;
 
 /** Sends 1,000 events a second to a running job, and notes when the history reflects each. */
-record LatencyProbe(Bench bench, Project project, String topic) {
+record LatencyProbe(Bench bench, Project project, String topic, Events events) {
     private static final int TICK_MILLIS = 10;
     private static final Duration WARM_UP = Duration.ofSeconds(20);
 
@@ -28,8 +28,7 @@ record LatencyProbe(Bench bench, Project project, String topic) {
 
     /** The seconds from each event's append to the first sight of a history that has it. */
     List<Double> measure(ProcessBuilder job, Duration length) throws Exception {
-        Events events = new Events(Bench.KEYS);
-        events.emit(Bench.EVENTS, 0, skipped -> {});
+        long before = project.committed();
         Collection<Sent> waiting = new ConcurrentLinkedQueue<>();
         List<Double> delays = new ArrayList<>();
         Process process = Processes.start(job, project.folder().resolve("output"));
@@ -46,7 +45,7 @@ record LatencyProbe(Bench bench, Project project, String topic) {
                     0,
                     TICK_MILLIS,
                     TimeUnit.MILLISECONDS);
-            Rig.await("the job's first commit", () -> project.committed() > Bench.EVENTS);
+            Rig.await("the job's first commit", () -> project.committed() > before);
             long from = System.currentTimeMillis() + WARM_UP.toMillis();
             long to = from + length.toMillis();
             while (System.currentTimeMillis() < to || waiting.stream().anyMatch(sent -> sent.atMillis < to)) {
