@@ -33,7 +33,6 @@ public final class Benchmark {
     private final Map<String, Part> parts = new LinkedHashMap<>();
     private final Map<String, List<String>> merges = new HashMap<>();
     private Project kept;
-    private double inOrder;
 
     private Benchmark(Bench bench) {
         this.bench = bench;
@@ -41,60 +40,84 @@ public final class Benchmark {
         parts.put("run", this::againstMerge);
         parts.put("load", this::load);
         parts.put("late", this::late);
+        parts.put("large", this::large);
+        parts.put("hot-key", this::hotKey);
         parts.put("sizes", this::sizes);
+        // These two come after all that need the topic and the table as 'run' leaves them.
         parts.put("latency", this::latency);
         parts.put("scan", this::scan);
-        parts.put("hot-key", this::hotKey);
         parts.put("extracts", extracts::daily);
         parts.put("large-extract", extracts::large);
-        parts.put("large", this::large);
     }
 
     /** The arguments are the checkout's root, and the parts to run, or none for all. */
     public static void main(String[] args) throws Exception {
+        boolean known;
         try (Bench bench = new Bench(
                 Path.of(args[0]), Files.createTempDirectory("annals-benchmark"), Integer.getInteger("rounds", 3))) {
-            Map<String, Part> parts = new Benchmark(bench).parts;
-            List<String> wanted = args.length == 1
-                    ? List.copyOf(parts.keySet())
-                    : List.of(args).subList(1, args.length);
-            assertThat(wanted).isSubsetOf(parts.keySet());
-            Bench.report("%d cores; medians of %d", Runtime.getRuntime().availableProcessors(), bench.rounds);
-            for (String part : wanted) {
-                parts.get(part).run();
+            known = new Benchmark(bench).run(new HashSet<>(List.of(args).subList(1, args.length)));
+        }
+        System.exit(known ? 0 : 2);
+    }
+
+    private boolean run(Set<String> wanted) throws Exception {
+        if (!parts.keySet().containsAll(wanted)) {
+            System.err.println("Name any of these parts, or none for all: " + String.join(" ", parts.keySet()));
+            return false;
+        }
+        if (wanted.contains("scan")) {
+            wanted.add("latency");
+        }
+        // The first run after a build saves its classes, which is no part of any figure.
+        String one = bench.topic("warm-up", out -> new Events(1).emit(1, 0, out));
+        Bench.time(bench.annals(bench.project("warm-up", one), HEAP, "run", CATCH_UP));
+        Bench.report("%d cores; medians of %d", Runtime.getRuntime().availableProcessors(), bench.rounds);
+        for (Map.Entry<String, Part> part : parts.entrySet()) {
+            if (wanted.isEmpty() || wanted.contains(part.getKey())) {
+                System.err.println("Measuring " + part.getKey());
+                part.getValue().run();
             }
         }
+        return true;
     }
 
     private String events() {
         return bench.topic("in-order", out -> new Events(Bench.KEYS).emit(Bench.EVENTS, 0, out));
     }
 
+    /** Catches up on a topic, in a new project of the given name. */
+    private double catchUp(String name, String topic, String heap) throws Exception {
+        return Bench.time(bench.annals(bench.project(name, topic), heap, "run", CATCH_UP));
+    }
+
     /** It leaves the full table behind. */
     private double runInOrder() throws Exception {
-        kept = bench.project("run", events());
-        return Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP));
+        kept = new Project(bench.folder.resolve("run"));
+        return catchUp("run", events(), HEAP);
     }
 
     private double merge() throws Exception {
         return bench.peer(merges, "spark", "SparkHistory", "merge");
     }
 
-    /** Seconds for the events in order, which are only measured if no part has yet. */
-    private double inOrder() throws Exception {
+    private void fillTable() throws Exception {
         if (kept == null) {
-            inOrder = bench.median(this::runInOrder);
+            runInOrder();
         }
-        return inOrder;
+    }
+
+    private long versions(String project) {
+        Map<String, String> totals = new Project(bench.folder.resolve(project))
+                .look(tables -> tables.history().currentSnapshot().summary());
+        return Long.parseLong(totals.get("total-records")) - Long.parseLong(totals.get("total-position-deletes"));
     }
 
     private void againstMerge() throws Exception {
         double[] seconds = bench.inTurns(this::runInOrder, this::merge);
-        inOrder = seconds[0];
         assertThat(merges.get("checksum")).containsOnly(Bench.checksum(kept));
         Bench.report(
                 "run: %.1f s, %,.0f events/s, %.2f times as fast as Spark's MERGE (%.1f s); same checksum",
-                inOrder, Bench.EVENTS / inOrder, seconds[1] / inOrder, seconds[1]);
+                seconds[0], Bench.EVENTS / seconds[0], seconds[1] / seconds[0], seconds[1]);
     }
 
     private void load() throws Exception {
@@ -111,18 +134,20 @@ public final class Benchmark {
     }
 
     private void late() throws Exception {
-        double base = inOrder();
         String topic = bench.topic("late", out -> new Events(Bench.KEYS).emit(Bench.EVENTS, 0.1, out));
-        double own = bench.median(() -> Bench.time(bench.annals(bench.project("late", topic), HEAP, "run", CATCH_UP)));
+        double[] seconds = bench.inTurns(() -> catchUp("late", topic, HEAP), this::runInOrder);
         assertThat(Bench.checksum(new Project(bench.folder.resolve("late")))).isEqualTo(Bench.checksum(kept));
-        Bench.report("late: %.1f s, %.0f%% of the rate in order; same checksum", own, 100 * base / own);
+        Bench.report(
+                "late: %.1f s, %.0f%% of the rate in order; same checksum", seconds[0], 100 * seconds[1] / seconds[0]);
     }
 
     private void large() throws Exception {
-        double base = inOrder();
-        String topic = bench.topic("large", out -> new Events(10 * Bench.KEYS).emit(10L * Bench.EVENTS, 0, out));
-        double own = bench.median(() -> Bench.time(bench.annals(bench.project("large", topic), "4g", "run", CATCH_UP)));
-        Bench.report("large: %.1f s in a 4 GiB heap, %.0f%% of the rate", own, 100 * 10 * base / own);
+        Events events = new Events(10 * Bench.KEYS);
+        String topic = bench.topic("large", out -> events.emit(10L * Bench.EVENTS, 0, out));
+        double[] seconds = bench.inTurns(() -> catchUp("large", topic, "4g"), this::runInOrder);
+        assertThat(versions("large")).isEqualTo(events.versions());
+        Bench.report(
+                "large: %.1f s in a 4 GiB heap, %.0f%% of the rate", seconds[0], 100 * 10 * seconds[1] / seconds[0]);
     }
 
     private void hotKey() throws Exception {
@@ -133,8 +158,8 @@ public final class Benchmark {
             String topic = bench.topic(
                     "hot-" + count,
                     out -> IntStream.range(0, count).forEach(n -> out.accept(Events.event(1, n, 1000L * (count - n)))));
-            seconds[i] =
-                    bench.median(() -> Bench.time(bench.annals(bench.project("hot", topic), HEAP, "run", CATCH_UP)));
+            seconds[i] = bench.median(() -> catchUp("hot", topic, HEAP));
+            assertThat(versions("hot")).isEqualTo(count);
         }
         Bench.report(
                 "hot-key: past a start-up of %.1f s, 300,000 changes newest first take %.1f s, and four times as many %.1f times that",
@@ -143,7 +168,7 @@ public final class Benchmark {
 
     /** State per duplicate is the growth when every key is sent once more, unchanged. */
     private void sizes() throws Exception {
-        inOrder();
+        fillTable();
         long[] bytes = new long[2];
         for (int repeats = 0; repeats < 2; repeats++) {
             int count = 200_000 * (1 + 4 * repeats);
@@ -159,18 +184,18 @@ public final class Benchmark {
         Bench.report(
                 "sizes: state %.0f bytes a version and %.0f a duplicate; journal %.1f bytes a change",
                 bytes[0] / 200_000.0, (bytes[1] - bytes[0]) / 800_000.0, (double) journal / Bench.EVENTS);
-        double fromCheckpoint = bench.median(() -> Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP)));
-        double fromJournal = bench.median(() -> {
+        Bench.Timed resume = () -> Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP));
+        double[] seconds = bench.inTurns(this::runInOrder, resume, () -> {
             kept.deleteState();
-            return Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP));
+            return resume.seconds();
         });
         Bench.report(
                 "resume: %.1f s from the journal, %.2f times the first run; %.1f s from a checkpoint",
-                fromJournal, fromJournal / inOrder, fromCheckpoint);
+                seconds[2], seconds[2] / seconds[0], seconds[1]);
     }
 
     private void latency() throws Exception {
-        inOrder();
+        fillTable();
         if (merges.isEmpty()) {
             merge();
         }
@@ -192,7 +217,6 @@ public final class Benchmark {
 
     /** The table as the job has left it, and after 'annals maintain', against one that a rebuild has just written. */
     private void scan() throws Exception {
-        inOrder();
         Set<String> counts = new HashSet<>();
         Bench.Timed left = scanOfNow("left", counts);
         Bench.time(bench.annals(kept, HEAP, "maintain"));

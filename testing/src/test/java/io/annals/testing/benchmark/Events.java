@@ -10,6 +10,7 @@ import java.util.Locale;
 import java.util.PriorityQueue;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
  * The benchmark's events: ten fields, keys drawn evenly, 10 ms apart, in time order. Half of the events for a key
@@ -52,6 +53,11 @@ final class Events {
             revisions[id]++;
         }
         return event(id, revisions[id], START + 10 * count++);
+    }
+
+    /** How many versions the events so far make. */
+    long versions() {
+        return IntStream.of(revisions).asLongStream().sum();
     }
 
     static Event event(int id, int revision, long millis) {
