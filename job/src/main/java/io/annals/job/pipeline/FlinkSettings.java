@@ -37,11 +37,17 @@ public final class FlinkSettings {
             "execution.checkpointing.snapshot-compression", "true",
             "state.backend.type", "rocksdb",
             "state.backend.rocksdb.compression.per.level", "LZ4_COMPRESSION",
-            "state.backend.rocksdb.use-bloom-filter", "true",
-            // Each checkpoint flushes a file, and every fourth has the first level rewritten, however little has
-            // changed.
+            "state.backend.rocksdb.use-bloom-filter", "true");
+
+    /**
+     * Each checkpoint flushes a file, and every fourth has RocksDB rewrite its first level, however little has changed.
+     * A small level makes that cheap, but slows a backlog into large state, so it only pays with short intervals.
+     */
+    private static final Map<String, String> SMALL_FIRST_LEVEL = Map.of(
             "state.backend.rocksdb.compaction.level.use-dynamic-size", "true",
             "state.backend.rocksdb.compaction.level.max-size-level-base", "32 mb");
+
+    private static final Duration SHORT_INTERVAL = Duration.ofSeconds(5);
 
     private FlinkSettings() {}
 
@@ -64,6 +70,9 @@ public final class FlinkSettings {
                         CheckpointingOptions.CHECKPOINTING_INTERVAL_DURING_BACKLOG, interval.multipliedBy(6))
                 .forEach((option, value) ->
                         all.set(option, all.getOptional(option).orElse(value)));
+        if (interval.compareTo(SHORT_INTERVAL) < 0) {
+            SMALL_FIRST_LEVEL.forEach((key, value) -> all.setString(key, all.getString(key, value)));
+        }
         return all;
     }
 
