@@ -62,18 +62,20 @@ public final class FlinkSettings {
         all.set(PipelineOptions.GENERIC_TYPES, false);
         checkFixed(all, FIXED, "under 'flink' in the pipeline file");
         checkInterval(all);
+        Configuration settings = defaultsFor(all.get(CheckpointingOptions.CHECKPOINTING_INTERVAL));
+        settings.addAll(all);
+        return settings;
+    }
+
+    private static Configuration defaultsFor(Duration interval) {
+        Configuration defaults =
+                Configuration.fromMap(interval.compareTo(SHORT_INTERVAL) < 0 ? SMALL_FIRST_LEVEL : Map.of());
         // Changes are applied at checkpoints. With a backlog those take long, and would leave no time to read.
-        Duration interval = all.get(CheckpointingOptions.CHECKPOINTING_INTERVAL);
-        Map.of(
-                        CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS,
-                                interval.multipliedBy(4).dividedBy(5),
-                        CheckpointingOptions.CHECKPOINTING_INTERVAL_DURING_BACKLOG, interval.multipliedBy(6))
-                .forEach((option, value) ->
-                        all.set(option, all.getOptional(option).orElse(value)));
-        if (interval.compareTo(SHORT_INTERVAL) < 0) {
-            SMALL_FIRST_LEVEL.forEach((key, value) -> all.setString(key, all.getString(key, value)));
-        }
-        return all;
+        defaults.set(
+                CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS,
+                interval.multipliedBy(4).dividedBy(5));
+        defaults.set(CheckpointingOptions.CHECKPOINTING_INTERVAL_DURING_BACKLOG, interval.multipliedBy(6));
+        return defaults;
     }
 
     /** For a job whose results its caller commits, and which is simply run again if it fails. */

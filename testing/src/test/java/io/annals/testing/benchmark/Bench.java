@@ -109,7 +109,12 @@ final class Bench implements AutoCloseable {
     /** An empty project, with default settings but for the given lines. The topic may be null. */
     Project project(String name, String topic, String... lines) {
         FileUtils.deleteQuietly(folder.resolve(name).toFile());
-        return configure(new Project(folder.resolve(name)), topic, lines);
+        return configure(projectAt(name), topic, lines);
+    }
+
+    /** The project of that name, as it was left. */
+    Project projectAt(String name) {
+        return new Project(folder.resolve(name));
     }
 
     Project configure(Project project, String topic, String... lines) {

@@ -23,6 +23,7 @@ import org.apache.iceberg.catalog.TableIdentifier;
 /** Runs Annals and its peers one after the other, checks that they agree, and prints ratios. See testing/benchmark. */
 public final class Benchmark {
     private static final String HEAP = "6g";
+    private static final String IN_ORDER = "in-order";
     private static final String[] CATCH_UP = {"--until-caught-up"};
 
     private interface Part {
@@ -30,12 +31,16 @@ public final class Benchmark {
     }
 
     private final Bench bench;
+
+    /** Where the events in order are run. It keeps its full table for the parts after. */
+    private final Project kept;
+
     private final Map<String, Part> parts = new LinkedHashMap<>();
     private final Map<String, List<String>> merges = new HashMap<>();
-    private Project kept;
 
     private Benchmark(Bench bench) {
         this.bench = bench;
+        kept = bench.projectAt(IN_ORDER);
         ExtractBenchmark extracts = new ExtractBenchmark(bench);
         parts.put("run", this::againstMerge);
         parts.put("load", this::load);
@@ -70,7 +75,7 @@ public final class Benchmark {
         }
         // The first run after a build saves its classes, which is no part of any figure.
         String one = bench.topic("warm-up", out -> new Events(1).emit(1, 0, out));
-        Bench.time(bench.annals(bench.project("warm-up", one), HEAP, "run", CATCH_UP));
+        catchUp("warm-up", one, HEAP);
         Bench.report("%d cores; medians of %d", Runtime.getRuntime().availableProcessors(), bench.rounds);
         for (Map.Entry<String, Part> part : parts.entrySet()) {
             if (wanted.isEmpty() || wanted.contains(part.getKey())) {
@@ -82,7 +87,7 @@ public final class Benchmark {
     }
 
     private String events() {
-        return bench.topic("in-order", out -> new Events(Bench.KEYS).emit(Bench.EVENTS, 0, out));
+        return bench.topic(IN_ORDER, out -> new Events(Bench.KEYS).emit(Bench.EVENTS, 0, out));
     }
 
     /** Catches up on a topic, in a new project of the given name. */
@@ -90,24 +95,16 @@ public final class Benchmark {
         return Bench.time(bench.annals(bench.project(name, topic), heap, "run", CATCH_UP));
     }
 
-    /** It leaves the full table behind. */
     private double runInOrder() throws Exception {
-        kept = new Project(bench.folder.resolve("run"));
-        return catchUp("run", events(), HEAP);
+        return catchUp(IN_ORDER, events(), HEAP);
     }
 
     private double merge() throws Exception {
         return bench.peer(merges, "spark", "SparkHistory", "merge");
     }
 
-    private void fillTable() throws Exception {
-        if (kept == null) {
-            runInOrder();
-        }
-    }
-
     private long versions(String project) {
-        Map<String, String> totals = new Project(bench.folder.resolve(project))
+        Map<String, String> totals = bench.projectAt(project)
                 .look(tables -> tables.history().currentSnapshot().summary());
         return Long.parseLong(totals.get("total-records")) - Long.parseLong(totals.get("total-position-deletes"));
     }
@@ -127,7 +124,7 @@ public final class Benchmark {
                 () -> Bench.time(bench.annals(bench.project("load", null), HEAP, "load", files)),
                 () -> bench.peer(peers, "spark", "SparkHistory", "window"),
                 () -> bench.peer(peers, "duckdb", "DuckHistory"));
-        assertThat(peers.get("checksum")).containsOnly(Bench.checksum(new Project(bench.folder.resolve("load"))));
+        assertThat(peers.get("checksum")).containsOnly(Bench.checksum(bench.projectAt("load")));
         Bench.report(
                 "load: %.1f s, %.2f times Spark's window query (%.1f s), %.1f times DuckDB's (%.1f s); same checksum",
                 seconds[0], seconds[0] / seconds[1], seconds[1], seconds[0] / seconds[2], seconds[2]);
@@ -136,7 +133,7 @@ public final class Benchmark {
     private void late() throws Exception {
         String topic = bench.topic("late", out -> new Events(Bench.KEYS).emit(Bench.EVENTS, 0.1, out));
         double[] seconds = bench.inTurns(() -> catchUp("late", topic, HEAP), this::runInOrder);
-        assertThat(Bench.checksum(new Project(bench.folder.resolve("late")))).isEqualTo(Bench.checksum(kept));
+        assertThat(Bench.checksum(bench.projectAt("late"))).isEqualTo(Bench.checksum(kept));
         Bench.report(
                 "late: %.1f s, %.0f%% of the rate in order; same checksum", seconds[0], 100 * seconds[1] / seconds[0]);
     }
@@ -168,34 +165,35 @@ public final class Benchmark {
 
     /** State per duplicate is the growth when every key is sent once more, unchanged. */
     private void sizes() throws Exception {
-        fillTable();
         long[] bytes = new long[2];
         for (int repeats = 0; repeats < 2; repeats++) {
             int count = 200_000 * (1 + 4 * repeats);
             String topic = bench.topic(
                     "repeats-" + repeats,
                     out -> IntStream.range(0, count).forEach(n -> out.accept(Events.event(n % 200_000, 1, 10L * n))));
-            Project project = bench.project("sizes", topic);
-            Bench.time(bench.annals(project, HEAP, "run", CATCH_UP));
-            bytes[repeats] = FileUtils.sizeOf(project.lastSavepoint().toFile());
+            catchUp("sizes", topic, HEAP);
+            bytes[repeats] =
+                    FileUtils.sizeOf(bench.projectAt("sizes").lastSavepoint().toFile());
         }
-        long journal = kept.look(tables ->
-                Long.parseLong(tables.journal().currentSnapshot().summary().get("total-files-size")));
-        Bench.report(
-                "sizes: state %.0f bytes a version and %.0f a duplicate; journal %.1f bytes a change",
-                bytes[0] / 200_000.0, (bytes[1] - bytes[0]) / 800_000.0, (double) journal / Bench.EVENTS);
         Bench.Timed resume = () -> Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP));
         double[] seconds = bench.inTurns(this::runInOrder, resume, () -> {
             kept.deleteState();
             return resume.seconds();
         });
+        long journal = kept.look(tables ->
+                Long.parseLong(tables.journal().currentSnapshot().summary().get("total-files-size")));
+        Bench.report(
+                "sizes: state %.0f bytes a version and %.0f a duplicate; journal %.1f bytes a change",
+                bytes[0] / 200_000.0, (bytes[1] - bytes[0]) / 800_000.0, (double) journal / Bench.EVENTS);
         Bench.report(
                 "resume: %.1f s from the journal, %.2f times the first run; %.1f s from a checkpoint",
                 seconds[2], seconds[2] / seconds[0], seconds[1]);
     }
 
     private void latency() throws Exception {
-        fillTable();
+        if (!Files.exists(kept.folder().resolve(Project.FILE))) {
+            runInOrder();
+        }
         if (merges.isEmpty()) {
             merge();
         }
