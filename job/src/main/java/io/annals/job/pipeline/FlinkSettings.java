@@ -36,6 +36,8 @@ public final class FlinkSettings {
             // Flink restores a commit that is not compressed with a system call for each byte.
             "execution.checkpointing.snapshot-compression", "true",
             "state.backend.type", "rocksdb",
+            // A round reads keys in RocksDB's order, so one read of a large block serves many of them.
+            "state.backend.rocksdb.block.blocksize", "32 kb",
             "state.backend.rocksdb.compression.per.level", "LZ4_COMPRESSION",
             "state.backend.rocksdb.use-bloom-filter", "true");
 
