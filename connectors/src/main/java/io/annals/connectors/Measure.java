@@ -12,9 +12,12 @@ public enum Measure {
     ERASED("erasedRecords"),
     OPENED("versionsOpened"),
     CLOSED("versionsClosed"),
+    RESTATED("versionsRestated"),
+    REMOVED("versionsRemoved"),
     COMMITS("commits"),
     COMMIT_MILLIS("commitMillis"),
     SECONDS_SINCE_COMMIT("secondsSinceCommit"),
+    KAFKA_SILENT_SECONDS("kafkaSilentSeconds"),
     MAINTENANCE_FAILURES("maintenanceFailures"),
     /** Text: warnings about the input, one a line. */
     WARNINGS("warnings");

@@ -59,7 +59,7 @@ class FaultIT {
             value = {"2|", "3|\"bucket(2, id)\", is_current"})
     void nothingIsLostOrDoubled(int format, String partitionBy) {
         Random random = new Random(Story.seed("faults on format " + format));
-        Feed feed = new Feed(random, new Shape("absent", false, false, false, false, false), 30, 60);
+        Feed feed = new Feed(random, new Shape("absent", false, false, false, false, null), 30, 60);
         Project project = new Project(folder)
                 .table(
                         feed.settings() + ", properties: {format-version: " + format + "}, partition-by: ["

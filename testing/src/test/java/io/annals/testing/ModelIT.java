@@ -51,10 +51,11 @@ class ModelIT {
 
     static Stream<Shape> shapes() {
         return Stream.of(
-                new Shape("absent", false, false, true, false, false),
-                new Shape(null, true, true, false, false, false),
-                new Shape(null, false, false, false, false, true),
-                new Shape("null-or-absent", false, false, true, true, false));
+                new Shape("absent", false, false, true, false, null),
+                new Shape(null, true, true, false, false, null),
+                new Shape(null, false, false, false, false, "postgresql"),
+                new Shape(null, false, false, true, false, "mariadb"),
+                new Shape("null-or-absent", false, false, true, true, null));
     }
 
     @ParameterizedTest

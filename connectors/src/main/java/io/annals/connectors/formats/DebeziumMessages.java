@@ -22,6 +22,9 @@ final class DebeziumMessages extends Messages {
     /** The field that a pipeline file can name to reach the event's {@code source} block. */
     private static final String SOURCE = "source";
 
+    /** The block's name among a row's fields, one of which may be called source too. */
+    private static final String SOURCE_BLOCK = "$source";
+
     private final Reading reading;
     private final Payloads payloads;
     private final DebeziumValues values;
@@ -45,6 +48,7 @@ final class DebeziumMessages extends Messages {
                 .flatMap(paths -> paths)
                 .filter(path -> path.startsWith(SOURCE + "."))
                 .forEach(path -> sourceSlots.add(entries.slot(path)));
+        entries.fields().moveInnerFields(SOURCE, SOURCE_BLOCK);
     }
 
     @Override
@@ -52,7 +56,7 @@ final class DebeziumMessages extends Messages {
         Object document = message.value() == null ? null : payloads.value(message.value());
         boolean wrapped = ConnectValues.isWrapped(document);
         Object payload = wrapped ? ConnectValues.unwrap(document, values) : document;
-        if (payload == null) {
+        if (payload == null || isControlMessage(payload)) {
             return List.of(Entry.trace(Entry.Kind.SKIPPED, origin));
         }
         if (!(payload instanceof Map<?, ?> event && event.get("op") instanceof String op)) {
@@ -66,7 +70,7 @@ final class DebeziumMessages extends Messages {
             case "m" -> Entry.Kind.SKIPPED;
             case "t" ->
                 throw new BadRecord("the source table was truncated at "
-                        + Display.time(new DebeziumSource(event.get(SOURCE)).time()) + ". To record that, load"
+                        + Display.time(new DebeziumSource(event).time()) + ". To record that, load"
                         + " an empty extract: 'annals load PIPELINE empty.jsonl --extract TIME --allow-shrink'.");
             default ->
                 throw BadRecord.of(requireNonNull(op), "is not an operation of Debezium's", "")
@@ -76,7 +80,7 @@ final class DebeziumMessages extends Messages {
             return List.of(Entry.trace(kind, origin));
         }
         boolean typed = wrapped || decodedBySchema;
-        DebeziumSource source = new DebeziumSource(event.get(SOURCE));
+        DebeziumSource source = new DebeziumSource(event);
         Object key = message.key() == null ? null : payloads.key(message.key());
         Object keyFields = ConnectValues.isWrapped(key) ? ConnectValues.unwrap(key, values) : key;
         checkKey(keyFields);
@@ -104,6 +108,16 @@ final class DebeziumMessages extends Messages {
         return decoded;
     }
 
+    /** A heartbeat, the start or end of a transaction, or a change of schema. */
+    private static boolean isControlMessage(Object payload) {
+        return payload instanceof Map<?, ?> message
+                && !message.containsKey("op")
+                && (message.keySet().equals(Set.of("ts_ms"))
+                        || message.keySet().containsAll(List.of("status", "id", "event_count"))
+                        || (message.get(SOURCE) instanceof Map
+                                && (message.containsKey("ddl") || message.containsKey("tableChanges"))));
+    }
+
     private void checkKey(@Nullable Object given) {
         for (int slot : keySlots) {
             String field = requireNonNull(columns.get(slot)).from();
@@ -126,10 +140,12 @@ final class DebeziumMessages extends Messages {
                 : ownTime ? entries.time(fields) : source.time();
         boolean byLog = reading.sequence().isEmpty();
         byte[] order = byLog ? source.position(kind == Entry.Kind.SNAPSHOT_READ) : entries.sequence(fields);
-        // A read yields to the log only where the log also gives times and order.
-        boolean plain = kind == Entry.Kind.SNAPSHOT_READ && !(byLog && reading.time() == null);
+        // The log outranks time only where it gives both times and order.
+        boolean logDecides = byLog && reading.time() == null;
+        boolean plain = kind == Entry.Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
         Entry.Kind counted = entries.isDelete(fields) ? Entry.Kind.DELETE : plain ? Entry.Kind.CHANGE : kind;
-        return entries.change(counted, fields, origin, time, order, message.heard());
+        Entry entry = entries.change(counted, fields, origin, time, order, message.heard());
+        return logDecides && kind != Entry.Kind.SNAPSHOT_READ ? entry.withLog(source.log()) : entry;
     }
 
     private @Nullable Object[] read(@Nullable Object image, Entry.Kind kind, Map<?, ?> event, boolean bySchema) {
@@ -140,11 +156,11 @@ final class DebeziumMessages extends Messages {
         Map<Object, @Nullable Object> record = new HashMap<>(row);
         record.replaceAll((name, value) -> values.isPlaceholder(value) ? RowDecoder.UNCHANGED : value);
         if (!sourceSlots.isEmpty()) {
-            record.put(SOURCE, event.get(SOURCE));
+            record.put(SOURCE_BLOCK, event.get(SOURCE));
         }
         Object[] fields = entries.fields().read(record);
         slots = fields;
-        String connector = new DebeziumSource(event.get(SOURCE)).connector();
+        String connector = new DebeziumSource(event).connector();
         for (int slot = 0; slot < fields.length; slot++) {
             Object raw = fields[slot];
             Reading.Column column = columns.get(slot);

@@ -8,6 +8,7 @@ import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -16,10 +17,18 @@ import org.jspecify.annotations.Nullable;
 final class DebeziumSource {
     private static final Pattern TRAILING_DIGITS = Pattern.compile("\\d+$");
 
+    /**
+     * Stands where entries of format 1 have the row's number within its binlog event. That number starts over for each
+     * statement of a compressed transaction, so it is left to the origin to order changes at one position.
+     */
+    private static final BigInteger AFTER_ANY_ROW = BigInteger.valueOf(Integer.MAX_VALUE);
+
+    private final Map<?, ?> event;
     private final Map<?, ?> source;
 
-    DebeziumSource(@Nullable Object block) {
-        if (!(block instanceof Map<?, ?> map)) {
+    DebeziumSource(Map<?, ?> event) {
+        this.event = event;
+        if (!(event.get("source") instanceof Map<?, ?> map)) {
             throw new BadRecord("the event has no 'source', which holds its time.");
         }
         source = map;
@@ -29,32 +38,46 @@ final class DebeziumSource {
         return String.valueOf(source.get("connector"));
     }
 
-    /** The commit time, by the database's clock. */
+    /** The change's time, by the database's clock. Flink CDC gives its snapshot reads none but that of their reading. */
     long time() {
         BigInteger commit = number(source.get("commit_ts_ms"));
         BigInteger micros = number(source.get("ts_us"));
         BigInteger millis =
                 commit != null && commit.signum() > 0 ? commit : micros == null ? number(source.get("ts_ms")) : null;
         BigInteger time = millis == null ? micros : millis.multiply(BigInteger.valueOf(1000));
+        if (BigInteger.ZERO.equals(time) && "r".equals(event.get("op"))) {
+            BigInteger read = number(event.get("ts_ms"));
+            time = read == null || read.signum() == 0 ? null : read.multiply(BigInteger.valueOf(1000));
+        }
         if (time == null || time.signum() < 0 || time.bitLength() > 62) {
             throw new BadRecord("source.ts_ms is missing or is no time. Name another field with 'time'.");
         }
         return time.longValue();
     }
 
+    /** The server's log, for the connectors that may date a change from the start of its statement or transaction. */
+    @Nullable
+    String log() {
+        return switch (connector()) {
+            case "mysql", "mariadb" -> logOf("server_id");
+            case "sqlserver" -> logOf("db");
+            default -> null;
+        };
+    }
+
+    private String logOf(String server) {
+        return Objects.toString(source.get("name"), "") + "/" + Objects.toString(source.get(server), "");
+    }
+
+    /** False for a snapshot read that does not say where the log stood. */
+    boolean hasPosition() {
+        return parts(true).stream().anyMatch(part -> part != null && part.signum() > 0);
+    }
+
     /** The log position as a sequence. A read ranks below a change at the same position. */
     byte[] position(boolean read) {
-        List<@Nullable BigInteger> parts = switch (connector()) {
-            case "postgresql" -> postgres();
-            case "mysql", "mariadb" -> Arrays.asList(fileNumber(), field("pos"), field("row"));
-            case "sqlserver" -> Arrays.asList(hex("commit_lsn"), hex("change_lsn"), field("event_serial_no"));
-            case "oracle" -> oracle();
-            default ->
-                throw new BadRecord("Annals does not know the log positions of the connector '" + connector()
-                        + "'. Name the fields that order its events with 'sequence', such as [source.ord].");
-        };
         RowBuilder row = new RowBuilder();
-        for (BigInteger part : parts) {
+        for (BigInteger part : parts(read)) {
             if (part == null) {
                 row.addNull();
             } else if (part.bitLength() > 512) {
@@ -65,6 +88,19 @@ final class DebeziumSource {
         }
         row.add(read ? 0 : 1);
         return Key.of(row.build()).bytes();
+    }
+
+    private List<@Nullable BigInteger> parts(boolean read) {
+        return switch (connector()) {
+            case "postgresql" -> postgres();
+            case "mysql", "mariadb" ->
+                Arrays.asList(fileNumber(), field("pos"), read ? BigInteger.ZERO : AFTER_ANY_ROW);
+            case "sqlserver" -> Arrays.asList(hex("commit_lsn"), hex("change_lsn"), field("event_serial_no"));
+            case "oracle" -> oracle();
+            default ->
+                throw new BadRecord("Annals does not know the log positions of the connector '" + connector()
+                        + "'. Name the fields that order its events with 'sequence', such as [source.ord].");
+        };
     }
 
     /** The commit before, then the change. A snapshot, and the first transaction after it, know no commit before. */

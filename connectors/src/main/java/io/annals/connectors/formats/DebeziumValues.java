@@ -9,13 +9,14 @@ import io.annals.connectors.rows.Micros;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.DateTimeException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
-import java.time.OffsetTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoField;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
@@ -26,14 +27,33 @@ import java.util.Set;
 import java.util.UUID;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.jspecify.annotations.Nullable;
 
 /** Debezium's ways of writing values: its logical types, and its placeholder for a value that it did not get. */
 final class DebeziumValues {
-    private static final Set<Long> PLUS_INFINITY = Set.of(9223372036825200000L, Long.MAX_VALUE);
-    private static final Set<Long> MINUS_INFINITY = Set.of(-9223372036832400000L, Long.MIN_VALUE);
+    /**
+     * PostgreSQL's infinite dates, as days. Its driver gives them as the year 292278994 or so, which overflows in
+     * another way on each path through Debezium, so the sign says nothing.
+     */
+    private static final Map<Integer, String> INFINITE_DAYS = Map.of(
+            2146033979, "infinity",
+            -2147472692, "infinity",
+            -622191234, "infinity",
+            -622191233, "infinity",
+            -2147472691, "-infinity",
+            622191232, "-infinity",
+            622191233, "-infinity",
+            -625821272, "-infinity");
+
+    /** No calendar has a date this far out, and the times that Debezium gives for infinity are all further. */
+    private static final int MAX_YEAR = 290_000;
+
+    private static final Set<Long> INFINITE_NANOS =
+            Set.of(9223372036825200000L, Long.MAX_VALUE, -9223372036832400000L, Long.MIN_VALUE);
+    private static final Set<String> VARIABLE_SCALE_FIELDS = Set.of("scale", "value");
     private static final int MOST_FILLED_BITS = 1024;
 
     /** Stands for a value that its schema cannot explain, which only matters if a column wants it. */
@@ -89,16 +109,18 @@ final class DebeziumValues {
         }
         try {
             return switch (name.substring(name.lastIndexOf('.') + 1)) {
-                case "Date" -> LocalDate.ofEpochDay(whole(raw));
+                case "Date" -> date(whole(raw));
                 case "Time" -> time(raw, Reading.Unit.MILLIS);
                 case "MicroTime" -> time(raw, Reading.Unit.MICROS);
                 case "NanoTime" -> time(raw, Reading.Unit.NANOS);
                 case "Timestamp" -> timestamp(raw, Reading.Unit.MILLIS);
                 case "MicroTimestamp" -> timestamp(raw, Reading.Unit.MICROS);
                 case "NanoTimestamp" -> timestamp(raw, Reading.Unit.NANOS);
-                case "IsoDate" -> LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE);
+                case "IsoDate" ->
+                    date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE)
+                            .toEpochDay());
                 case "IsoTime" -> LocalTime.parse(raw.toString(), DateTimeFormatter.ISO_TIME);
-                case "IsoTimestamp" -> LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME);
+                case "IsoTimestamp" -> bounded(LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME));
                 case "Decimal" -> decimal(raw, (int) whole(parameters.get("scale")));
                 case "VariableScaleDecimal" -> decimal(raw, 0);
                 case "Bits" -> bits(raw, parameters.get("length"));
@@ -116,10 +138,19 @@ final class DebeziumValues {
             return raw;
         }
         try {
+            if (raw instanceof Map<?, ?> struct
+                    && struct.keySet().equals(VARIABLE_SCALE_FIELDS)
+                    && type.is(LogicalTypeFamily.PREDEFINED)) {
+                return decimal(raw, 0);
+            } else if (raw instanceof Duration && !type.is(LogicalTypeRoot.BIGINT)) {
+                throw BadRecord.of(
+                        raw, "is a TIME outside of a day", "Declare a BIGINT, which holds its microseconds.");
+            }
             return switch (type.getTypeRoot()) {
-                case DATE -> isNumber(raw) && !typed ? LocalDate.ofEpochDay(whole(raw)) : unbounded(raw, false);
+                case DATE -> isNumber(raw) && !typed ? date(whole(raw)) : unbounded(raw, false);
                 case TIME_WITHOUT_TIME_ZONE ->
-                    isNumber(raw) && !typed ? time(raw, unit(type, connector)) : timeInUtc(raw);
+                    isNumber(raw) && !typed ? declared(time(raw, unit(type, connector)), type, true, connector) : raw;
+                case BIGINT -> micros(raw);
                 case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> {
                     boolean zoned = type.is(LogicalTypeRoot.TIMESTAMP_WITH_LOCAL_TIME_ZONE);
                     if (zoned && isNumber(raw) && !typed) {
@@ -134,10 +165,8 @@ final class DebeziumValues {
                                     : unbounded(raw, zoned);
                 }
                 case DECIMAL -> {
-                    boolean encoded = raw instanceof Map
-                            || (raw instanceof String
-                                    && !typed
-                                    && settings.decimalMode() == Reading.DecimalMode.PRECISE);
+                    boolean encoded =
+                            raw instanceof String && !typed && settings.decimalMode() == Reading.DecimalMode.PRECISE;
                     yield encoded ? decimal(raw, LogicalTypeChecks.getScale(type)) : raw;
                 }
                 case BINARY, VARBINARY -> raw instanceof String text ? bytes(text) : raw;
@@ -184,10 +213,12 @@ final class DebeziumValues {
         };
     }
 
-    private static Object timeInUtc(Object raw) {
-        return raw instanceof String text && text.matches(".*(Z|[-+]\\d\\d:\\d\\d)")
-                ? OffsetTime.parse(text).withOffsetSameInstant(ZoneOffset.UTC).toLocalTime()
-                : raw;
+    /** A time, which in MySQL is a signed duration, as its microseconds. */
+    private static Object micros(Object raw) {
+        if (raw instanceof LocalTime time) {
+            return BigDecimal.valueOf(time.toNanoOfDay(), 3);
+        }
+        return raw instanceof Duration duration ? BigDecimal.valueOf(duration.toNanos(), 3) : raw;
     }
 
     /** Iceberg has no infinity, so Postgres's become the last and the first day that every engine can show. */
@@ -199,17 +230,38 @@ final class DebeziumValues {
         return zoned ? limit : LocalDateTime.ofInstant(limit, ZoneOffset.UTC);
     }
 
-    private static Object timestamp(Object raw, Reading.Unit unit) {
-        long count = whole(raw);
-        if (PLUS_INFINITY.contains(count) || MINUS_INFINITY.contains(count)) {
-            return unbounded(count > 0 ? "infinity" : "-infinity", false);
+    private static Object date(long days) {
+        String infinite = INFINITE_DAYS.get((int) days);
+        LocalDate date = infinite == null
+                ? LocalDate.ofEpochDay(days)
+                : LocalDate.from((LocalDateTime) unbounded(infinite, false));
+        if (Math.abs(date.getYear()) > MAX_YEAR) {
+            throw BadRecord.of(
+                    days, "is too far out to be a date, and is not known as one of PostgreSQL's infinities", "");
         }
-        return LocalDateTime.ofInstant(TimeReader.ofNumber(BigDecimal.valueOf(count), unit), ZoneOffset.UTC);
+        return date;
     }
 
-    private static LocalTime time(Object raw, Reading.Unit unit) {
-        return LocalTime.ofNanoOfDay(
-                BigDecimal.valueOf(whole(raw)).movePointRight(unit.scale).longValueExact());
+    private static Object timestamp(Object raw, Reading.Unit unit) {
+        long count = whole(raw);
+        return INFINITE_NANOS.contains(count)
+                ? unbounded(count > 0 ? "infinity" : "-infinity", false)
+                : bounded(
+                        LocalDateTime.ofInstant(TimeReader.ofNumber(BigDecimal.valueOf(count), unit), ZoneOffset.UTC));
+    }
+
+    private static Object bounded(LocalDateTime time) {
+        return Math.abs(time.getYear()) > MAX_YEAR
+                ? unbounded(time.getYear() > 0 ? "infinity" : "-infinity", false)
+                : time;
+    }
+
+    /** A time of day or, where it is negative or too long to be one, a duration. */
+    private static Object time(Object raw, Reading.Unit unit) {
+        long nanos = BigDecimal.valueOf(whole(raw)).movePointRight(unit.scale).longValueExact();
+        return ChronoField.NANO_OF_DAY.range().isValidValue(nanos)
+                ? LocalTime.ofNanoOfDay(nanos)
+                : Duration.ofNanos(nanos);
     }
 
     /** Unscaled bytes; a struct of scale and bytes; or, under {@code decimal.format=NUMERIC}, the number itself. */

@@ -92,13 +92,13 @@ public final class EntryDecoder {
     Entry change(Entry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long heard) {
         reading.checkTime(time, heard);
         if (kind.isGone()) {
-            return new Entry(kind, origin, time, Micros.NONE, order, rows.keyRow(slots), null, null);
+            return new Entry(kind, origin, time, Micros.NONE, order, null, rows.keyRow(slots), null, null);
         }
         long until = untilSlot < 0 ? Micros.NONE : end(slots, untilSlot, requireNonNull(reading.until()));
         if (until <= time) {
             throw new BadRecord(reading.until() + " is not after the start, " + Display.time(time) + ".");
         }
-        return new Entry(kind, origin, time, until, order, rows.row(slots, reading.partial()), null, null);
+        return new Entry(kind, origin, time, until, order, null, rows.row(slots, reading.partial()), null, null);
     }
 
     /** A row of an extract, or null if it is marked as deleted, and so is not part of the extract. */
@@ -121,7 +121,7 @@ public final class EntryDecoder {
             return List.of(Entry.of(Entry.Kind.VERSION_END, origin, start, rows.keyRow(slots)));
         }
         byte[] row = rows.row(slots, Reading.Partial.OFF);
-        Entry version = new Entry(Entry.Kind.VERSION, origin, start, end, Entry.NO_SEQUENCE, row, null, null);
+        Entry version = new Entry(Entry.Kind.VERSION, origin, start, end, Entry.NO_SEQUENCE, null, row, null, null);
         return end == Micros.NONE
                 ? List.of(version)
                 : List.of(version, Entry.of(Entry.Kind.VERSION_END, origin, end, rows.keyRow(slots)));
@@ -135,8 +135,9 @@ public final class EntryDecoder {
         } catch (BadRecord e) {
             key = null;
         }
-        return new Entry(
-                Entry.Kind.REJECT, origin, Micros.NONE, Micros.NONE, Entry.NO_SEQUENCE, key, reason, text(raw));
+        return Entry.of(Entry.Kind.REJECT, origin, Micros.NONE, key)
+                .withNote(reason)
+                .withRaw(text(raw));
     }
 
     public void notePresent(@Nullable Object[] slots, Set<String> present) {

@@ -78,6 +78,16 @@ public final class Fields {
         }
     }
 
+    /** Looks for the fields that are wanted inside one field in another. A name that starts with $ is Annals' own. */
+    void moveInnerFields(String from, String to) {
+        Node old = child(root, from);
+        child(root, to).children.addAll(old.children);
+        old.children.clear();
+        if (old.slots.isEmpty()) {
+            root.children.remove(old);
+        }
+    }
+
     /** Whether a field of this name, at the top of a record, is wanted. */
     public boolean wants(String name) {
         return root.children.stream().anyMatch(child -> fold(child.name).equals(fold(name)));
@@ -192,7 +202,11 @@ public final class Fields {
             matches = parent.children.stream()
                     .filter(child -> fold(child.name).equals(folded))
                     .toArray(Node[]::new);
-            if (matches.length == 0 && parent.slots.isEmpty() && !folded.isEmpty() && !name.startsWith("$")) {
+            if (matches.length == 0
+                    && parent.slots.isEmpty()
+                    && !folded.isEmpty()
+                    && !name.startsWith("$")
+                    && !parent.name.startsWith("$")) {
                 undeclared.accept(parent.name.isEmpty() ? name : parent.name + "." + name);
             }
             if (parent.matches.size() < MOST_REMEMBERED_NAMES) {

@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
+import java.time.OffsetTime;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -128,11 +129,14 @@ public final class TimeReader {
         return local.toLocalDate();
     }
 
+    /** One that has an offset is kept in UTC. */
     LocalTime timeOfDay(Object raw) {
         try {
-            return raw instanceof LocalTime time
-                    ? time
-                    : LocalTime.parse(raw.toString().strip());
+            TemporalAccessor time = raw instanceof LocalTime local
+                    ? local
+                    : DateTimeFormatter.ISO_TIME.parseBest(raw.toString().strip(), OffsetTime::from, LocalTime::from);
+            return LocalTime.from(
+                    time instanceof OffsetTime zoned ? zoned.withOffsetSameInstant(ZoneOffset.UTC) : time);
         } catch (DateTimeException e) {
             throw BadRecord.of(raw, "is not a time of day", "Write it as 13:45:00.");
         }

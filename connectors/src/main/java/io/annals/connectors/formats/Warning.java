@@ -1,6 +1,8 @@
 package io.annals.connectors.formats;
 
+import io.annals.connectors.rows.Micros;
 import java.io.Serializable;
+import java.time.temporal.ChronoUnit;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +17,15 @@ public record Warning(String what, String subject) implements Serializable {
 
     static Warning leftOut(String field) {
         return new Warning("these fields are not in 'columns', and are left out", field);
+    }
+
+    /** It names no key, since warnings reach logs that an erasure does not. */
+    public static Warning logRanBack(long time) {
+        return new Warning(
+                "some changes are dated over an hour before others that precede them in their server's log, so they"
+                        + " are ordered by time. If the log's positions did not start over, snapshot those rows again."
+                        + " Near these hours",
+                Micros.instant(time).truncatedTo(ChronoUnit.HOURS).toString());
     }
 
     /** Reads what {@link #line} wrote. */

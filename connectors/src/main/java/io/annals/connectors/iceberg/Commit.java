@@ -15,7 +15,10 @@ public record Commit(Lineage before, Stamp stamp, Written written) {
         written.write(out);
     }
 
-    static Commit read(DataInput in) throws IOException {
-        return new Commit(Lineage.read(in), Json.read(Wire.readText(in), Stamp.class), Written.read(in));
+    static Commit read(int format, DataInput in) throws IOException {
+        return new Commit(
+                Lineage.read(in),
+                Json.read(Wire.readText(in), Stamp.class),
+                format == 1 ? Written.readFormat1(in) : Written.read(in));
     }
 }

@@ -7,9 +7,13 @@ import java.util.UUID;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.CommittingSinkWriter;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Chains each checkpoint's files to the commit before, and stops when the tables have left that chain. */
 final class CommitPlanner implements StatefulSinkWriter<Written, Lineage>, CommittingSinkWriter<Written, Commit> {
+    private static final Logger LOG = LoggerFactory.getLogger(CommitPlanner.class);
     private static final long WATCH_MILLIS = 10_000;
 
     private final Tables tables;
@@ -36,14 +40,26 @@ final class CommitPlanner implements StatefulSinkWriter<Written, Lineage>, Commi
     private void watch(ProcessingTimeService timers) {
         timers.registerTimer(timers.getCurrentProcessingTime() + WATCH_MILLIS, time -> {
             if (!closed) {
-                tables.refresh();
-                Refusal objection = lineage.objection(tables);
+                Refusal objection = isCatalogUp() ? lineage.objection(tables) : null;
                 if (objection != null) {
                     throw objection;
                 }
                 watch(timers);
             }
         });
+    }
+
+    /** Looking is not urgent, so an outage of the catalog does not fail a job that has nothing to commit. */
+    private boolean isCatalogUp() {
+        try {
+            tables.refresh();
+            return true;
+        } catch (NoSuchTableException e) {
+            throw new Refusal(tables.name() + " or its journal has been dropped, so the job stops.");
+        } catch (RuntimeException e) {
+            LOG.warn("The catalog did not answer about {}, and is asked again", tables.name(), e);
+            return false;
+        }
     }
 
     @Override

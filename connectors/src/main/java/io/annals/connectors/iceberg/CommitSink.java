@@ -2,6 +2,7 @@ package io.annals.connectors.iceberg;
 
 import io.annals.connectors.Refusal;
 import io.annals.connectors.rows.Wire;
+import java.io.DataInput;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -16,6 +17,7 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.flink.util.function.BiFunctionWithException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +33,8 @@ public record CommitSink(
     /** Flink's name for a sink writer's state. */
     public static final String STATE_NAME = "writer_raw_states";
 
-    public static final SimpleVersionedSerializer<Lineage> LINEAGE = new Format1<>(Lineage::write, Lineage::read);
+    public static final SimpleVersionedSerializer<Lineage> LINEAGE =
+            new Versioned<>(1, Lineage::write, (format, in) -> Lineage.read(in));
 
     @Override
     public SinkWriter<Written> createWriter(WriterInitContext context) {
@@ -72,14 +75,15 @@ public record CommitSink(
 
     @Override
     public SimpleVersionedSerializer<Commit> getCommittableSerializer() {
-        return new Format1<>(Commit::write, Commit::read);
+        return new Versioned<>(2, Commit::write, Commit::read);
     }
 
-    private record Format1<T>(Wire.Writing<T> writing, Wire.Parsing<T> parsing)
+    private record Versioned<T>(
+            int latest, Wire.Writing<T> writing, BiFunctionWithException<Integer, DataInput, T, IOException> parsing)
             implements SimpleVersionedSerializer<T> {
         @Override
         public int getVersion() {
-            return 1;
+            return latest;
         }
 
         @Override
@@ -91,10 +95,10 @@ public record CommitSink(
 
         @Override
         public T deserialize(int version, byte[] bytes) throws IOException {
-            if (version != 1) {
+            if (version > latest) {
                 throw new Refusal("This state has format " + version + ", which needs a newer Annals.");
             }
-            return parsing.read(new DataInputDeserializer(bytes));
+            return parsing.apply(version, new DataInputDeserializer(bytes));
         }
     }
 }

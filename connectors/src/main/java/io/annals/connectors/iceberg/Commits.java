@@ -5,8 +5,10 @@ import io.annals.connectors.Refusal;
 import io.annals.connectors.rows.Layout;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 
@@ -49,11 +51,7 @@ public final class Commits {
                 StoredSettings.OFFSETS, commit.before().after(commit).offsets().json());
         append(commit.before().journal(), commit.stamp(), properties, written);
         if (!written.rounds().isEmpty()) {
-            history.commit(
-                    commit.before().history(),
-                    commit.stamp(),
-                    forHistory,
-                    () -> resolver.resolve(history.files(), written.rounds()));
+            history.commit(commit.before().history(), commit.stamp(), forHistory, () -> resolve(written));
         }
         historyStamp = commit.before().after(commit).history();
     }
@@ -74,7 +72,7 @@ public final class Commits {
         }
         Stamp stamp = nextHistoryStamp();
         history.commit(historyStamp, stamp, properties, () -> {
-            Delta delta = resolver.resolve(history.files(), written.rounds());
+            Delta delta = resolve(written);
             positions.forEach((index, dead) -> {
                 LiveFile file = history.files().get(scan.location(index));
                 if (file == null) {
@@ -137,9 +135,34 @@ public final class Commits {
 
     private void append(Stamp after, Stamp stamp, Map<String, String> properties, Written written) {
         Table table = journal.table();
-        journal.commit(
-                after, stamp, properties, () -> new Delta(table).add(Written.files(table, written.journalFiles())));
+        Map<String, String> all = new HashMap<>(properties);
+        if (written.format() > StoredSettings.format(table)) {
+            all.put(StoredSettings.FORMAT, Integer.toString(written.format()));
+        }
+        journal.commit(after, stamp, all, () -> new Delta(table).add(existing(table, written.journalFiles())));
         journalStamp = stamp;
+    }
+
+    private Delta resolve(Written written) {
+        existing(
+                history.table(),
+                written.rounds().stream()
+                        .flatMap(round -> round.files().stream())
+                        .toList());
+        return resolver.resolve(history.files(), written.rounds());
+    }
+
+    /** Files wait in a savepoint for any length of time, and to the removal of orphans they look unused. */
+    private List<DataFile> existing(Table table, List<String> json) {
+        List<DataFile> files = Written.files(table, json);
+        files.parallelStream()
+                .filter(file -> !table.io().newInputFile(file.location()).exists())
+                .findAny()
+                .ifPresent(file -> {
+                    throw new Refusal(file.location() + " was written for " + history.name() + ", but has been deleted"
+                            + " before its commit, perhaps as an orphan. " + Lineage.WAY_OUT);
+                });
+        return files;
     }
 
     private static String content(Stamp stamp) {

@@ -39,7 +39,7 @@ public final class HistoryWriter implements AutoCloseable {
         Written.Round round = new Written.Round(Written.json(table, files), removals.getCopyOfBuffer());
         removals.clear();
         boolean empty = files.isEmpty() && round.removals().length == 0;
-        return new Written(List.of(), Offsets.NONE, empty ? List.of() : List.of(round));
+        return new Written(List.of(), Offsets.NONE, 1, empty ? List.of() : List.of(round));
     }
 
     @Override

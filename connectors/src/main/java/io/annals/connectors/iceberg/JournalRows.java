@@ -64,7 +64,8 @@ final class JournalRows {
                 NestedField.optional(0, "dropped_columns", NAMES),
                 NestedField.optional(0, NOTE, text),
                 NestedField.optional(0, "raw_text", text),
-                NestedField.optional(0, DATA, columns));
+                NestedField.optional(0, DATA, columns),
+                NestedField.optional(0, "source_log", text));
         return new Schema(TypeUtil.assignFreshIds(struct, ids::incrementAndGet)
                 .asStructType()
                 .fields());
@@ -102,6 +103,7 @@ final class JournalRows {
         addOrNull(entry.note() == null ? null : bytes(entry.note()));
         addOrNull(entry.raw() == null ? null : bytes(entry.raw()));
         addOrNull(values);
+        addOrNull(entry.log() == null ? null : texts.computeIfAbsent(entry.log(), JournalRows::bytes));
         return row.build();
     }
 
@@ -120,6 +122,7 @@ final class JournalRows {
                 requireNonNullElse(struct.get(7, Long.class), Micros.NONE),
                 requireNonNullElse(struct.get(8, Long.class), Micros.NONE),
                 sequence == null ? Entry.NO_SEQUENCE : ByteBuffers.toByteArray(sequence),
+                struct.get(15, String.class),
                 values(struct),
                 struct.get(12, String.class),
                 struct.get(13, String.class));

@@ -16,6 +16,7 @@ public final class JournalWriter implements AutoCloseable {
     private final DataFiles files;
     private final Map<TopicPartition, Long> offsets = new HashMap<>();
     private @Nullable Origin last;
+    private int format = 1;
 
     public JournalWriter(Target target) {
         table = target.journal();
@@ -26,6 +27,7 @@ public final class JournalWriter implements AutoCloseable {
     public void write(Entry entry) {
         if (entry.kind() != Entry.Kind.SKIPPED) {
             files.write(rows.cells(entry));
+            format = Math.max(format, entry.format());
         }
     }
 
@@ -41,7 +43,7 @@ public final class JournalWriter implements AutoCloseable {
     /** Closes the files, and hands over all since the last call. */
     public Written finish() {
         noteLast();
-        Written written = new Written(Written.json(table, files.finish()), Offsets.of(offsets), List.of());
+        Written written = new Written(Written.json(table, files.finish()), Offsets.of(offsets), format, List.of());
         offsets.clear();
         return written;
     }

@@ -30,6 +30,9 @@ public record Lineage(String tables, Stamp journal, Stamp history, Offsets offse
         if (!now.hasHistory() || !tables.equals(identity(now))) {
             return new Refusal("The job's state belongs to another table than today's " + now.name() + ". " + WAY_OUT);
         }
+        if (now.wasRolledBack()) {
+            return rolledBack(now.name());
+        }
         Stamp journalNow = Tables.stamp(now.journal());
         Stamp historyNow = Tables.stamp(now.history());
         if (!journalNow.leadsTo(journal)) {
@@ -48,6 +51,10 @@ public record Lineage(String tables, Stamp journal, Stamp history, Offsets offse
 
     public static Refusal retracked(String table) {
         return new Refusal("What " + table + " tracks has changed, which its state cannot follow. " + WAY_OUT);
+    }
+
+    static Refusal rolledBack(String table) {
+        return new Refusal(table + " was rolled back to an earlier snapshot. " + WAY_OUT);
     }
 
     static Refusal stale(String table, Stamp found, Stamp own) {

@@ -1,6 +1,5 @@
 package io.annals.connectors.iceberg;
 
-import io.annals.connectors.Refusal;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -100,7 +99,7 @@ final class LiveTable {
 
     private void checkNotRolledBack(TableMetadata base) {
         if (StoredSettings.wasRolledBack(base)) {
-            throw new Refusal(name + " was rolled back to an earlier snapshot. " + Lineage.WAY_OUT);
+            throw Lineage.rolledBack(name);
         }
     }
 

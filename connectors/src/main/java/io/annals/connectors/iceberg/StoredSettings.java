@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The table properties in which Annals describes its own tables, beside the {@link Stamp}. */
 final class StoredSettings {
-    static final int FORMAT_VERSION = 1;
+    /** A table starts in format 1, and its journal takes a higher one with the first entry that needs it. */
+    static final int LATEST_FORMAT = 2;
 
     static final String FORMAT = "annals.format-version";
     static final String ROLE = "annals.role";
@@ -115,16 +116,26 @@ final class StoredSettings {
                     name + " is not a " + role + " that Annals created, so Annals leaves it alone. Give the"
                             + " table another name in the pipeline file; 'annals load --versions' imports an existing history.");
         }
-        if (PropertyUtil.propertyAsInt(table.properties(), FORMAT, 0) > FORMAT_VERSION) {
+        if (format(table) > LATEST_FORMAT) {
             throw new Refusal(name + " was written by a newer Annals, in format "
                     + table.properties().get(FORMAT) + ". Upgrade Annals.");
         }
     }
 
+    static int format(Table table) {
+        return PropertyUtil.propertyAsInt(table.properties(), FORMAT, 0);
+    }
+
+    /** Whether the current snapshot no longer descends from that of Annals' last commit, as far as expiry lets one tell. */
     static boolean wasRolledBack(TableMetadata table) {
-        long current =
-                table.currentSnapshot() == null ? 0 : table.currentSnapshot().sequenceNumber();
-        return current < table.propertyAsLong(SEQUENCE, 0)
+        long last = table.propertyAsLong(SEQUENCE, 0);
+        Snapshot ancestor = table.currentSnapshot();
+        boolean lost = ancestor == null && last > 0;
+        while (ancestor != null && ancestor.sequenceNumber() > last) {
+            ancestor = ancestor.parentId() == null ? null : table.snapshot(ancestor.parentId());
+        }
+        return lost
+                || (ancestor != null && ancestor.sequenceNumber() < last)
                 || records(table.currentSnapshot()) < table.propertyAsLong(RECORDS, 0);
     }
 
@@ -144,7 +155,7 @@ final class StoredSettings {
 
     private static Map<String, String> ofNewTable(String role, long epoch) {
         Map<String, String> properties = new HashMap<>(DEFAULTS);
-        properties.put(FORMAT, Integer.toString(FORMAT_VERSION));
+        properties.put(FORMAT, "1");
         properties.put(ROLE, role);
         properties.putAll(Stamp.first(epoch).properties());
         return properties;

@@ -5,10 +5,12 @@ import io.annals.connectors.Json;
 import io.annals.connectors.Refusal;
 import io.annals.connectors.rows.Layout;
 import java.io.Closeable;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.commons.io.IOUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SerializableTable;
@@ -141,7 +143,12 @@ public final class Tables implements AutoCloseable {
             // What the lost commits had read must be read again.
             journal.updateProperties().remove(StoredSettings.OFFSETS).commit();
         }
-        GuardedCommit.claim(journal, name(), claim, Map.of(StoredSettings.READING, "[]"));
+        Map<String, String> properties = new HashMap<>(Map.of(StoredSettings.READING, "[]"));
+        if (wasRolledBack()) {
+            // The claim's own snapshots hide the rollback, so from here on the history counts as behind.
+            properties.put(StoredSettings.CONTENT, claim.epoch() + ".0");
+        }
+        GuardedCommit.claim(journal, name(), claim, properties);
         if (history != null) {
             GuardedCommit.claim(history, name(), claim, Map.of());
         }
@@ -179,15 +186,27 @@ public final class Tables implements AutoCloseable {
         return stamp(journal).epoch();
     }
 
+    /** The format of what the journal holds. */
+    public int format() {
+        return StoredSettings.format(journal);
+    }
+
+    /** Whether someone has taken either table back to before Annals' last commit. */
+    public boolean wasRolledBack() {
+        return Stream.of(journal, history)
+                .anyMatch(table -> table != null && StoredSettings.wasRolledBack(GuardedCommit.metadata(table)));
+    }
+
     /** Whether neither table has a row. */
     public boolean isEmpty() {
         return StoredSettings.records(journal.currentSnapshot()) == 0
                 && (history == null || StoredSettings.records(history.currentSnapshot()) == 0);
     }
 
-    /** Whether the journal has a commit that the history does not reflect yet. */
+    /** Whether the history does not reflect the journal as it is, after a crash or a rollback. */
     public boolean isHistoryBehind() {
         return history == null
+                || wasRolledBack()
                 || !Objects.equals(
                         journal.properties().get(StoredSettings.CONTENT),
                         history.properties().get(StoredSettings.CONTENT));

@@ -17,9 +17,11 @@ import org.apache.iceberg.util.JsonUtil;
  * Files that are written but not committed, each as Iceberg's JSON for it.
  *
  * @param offsets how far Kafka had been read when the journal's files were closed
+ * @param format the format that the tables must have for the entries in the journal's files
  */
-public record Written(List<String> journalFiles, Offsets offsets, List<Round> rounds) implements Serializable {
-    public static final Written NOTHING = new Written(List.of(), Offsets.NONE, List.of());
+public record Written(List<String> journalFiles, Offsets offsets, int format, List<Round> rounds)
+        implements Serializable {
+    public static final Written NOTHING = new Written(List.of(), Offsets.NONE, 1, List.of());
 
     /** Rows that leave the history, and then files that join it. A later round may remove their rows again. */
     public record Round(List<String> files, byte[] removals) implements Serializable {}
@@ -33,6 +35,7 @@ public record Written(List<String> journalFiles, Offsets offsets, List<Round> ro
                 Stream.concat(journalFiles.stream(), later.journalFiles.stream())
                         .toList(),
                 offsets.then(later.offsets),
+                Math.max(format, later.format),
                 Stream.concat(rounds.stream(), later.rounds.stream()).toList());
     }
 
@@ -65,16 +68,22 @@ public record Written(List<String> journalFiles, Offsets offsets, List<Round> ro
             writeTexts(out, round.files);
             Wire.writeBytes(out, round.removals);
         }
+        out.writeInt(format);
     }
 
     public static Written read(DataInput in) throws IOException {
+        Written written = readFormat1(in);
+        return new Written(written.journalFiles, written.offsets, in.readInt(), written.rounds);
+    }
+
+    static Written readFormat1(DataInput in) throws IOException {
         List<String> journalFiles = readTexts(in);
         Offsets offsets = Offsets.parse(Wire.readText(in));
         List<Round> rounds = new ArrayList<>();
         for (int left = in.readInt(); left > 0; left--) {
             rounds.add(new Round(readTexts(in), Wire.readBytes(in)));
         }
-        return new Written(journalFiles, offsets, rounds);
+        return new Written(journalFiles, offsets, 1, rounds);
     }
 
     private static void writeTexts(DataOutput out, List<String> texts) throws IOException {

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * One row of the journal.
  *
  * @param time when it happened, or {@link Micros#NONE}
+ * @param log the server's log in which the sequence is a position, if that log's order outranks time
  * @param row the values; the key's alone for a delete; null where no key is known
  * @param note a reject's reason, or the JSON that describes a load or an erasure
  * @param raw a reject's text; or Flink's sign for a row that a changelog takes back
@@ -21,6 +22,7 @@ public record Entry(
         long time,
         long until,
         byte[] sequence,
+        @Nullable String log,
         byte @Nullable [] row,
         @Nullable String note,
         @Nullable String raw)
@@ -82,7 +84,7 @@ public record Entry(
     }
 
     public static Entry of(Kind kind, Origin origin, long time, byte @Nullable [] row) {
-        return new Entry(kind, origin, time, Micros.NONE, NO_SEQUENCE, row, null, null);
+        return new Entry(kind, origin, time, Micros.NONE, NO_SEQUENCE, null, row, null, null);
     }
 
     /** An entry that has an origin and nothing else. */
@@ -91,10 +93,19 @@ public record Entry(
     }
 
     public Entry withRaw(String text) {
-        return new Entry(kind, origin, time, until, sequence, row, note, text);
+        return new Entry(kind, origin, time, until, sequence, log, row, note, text);
     }
 
     public Entry withNote(String text) {
-        return new Entry(kind, origin, time, until, sequence, row, text, raw);
+        return new Entry(kind, origin, time, until, sequence, log, row, text, raw);
+    }
+
+    public Entry withLog(@Nullable String name) {
+        return new Entry(kind, origin, time, until, sequence, name, row, note, raw);
+    }
+
+    /** The lowest format of a table whose readers all understand this entry. */
+    public int format() {
+        return log == null ? 1 : 2;
     }
 }

@@ -77,6 +77,7 @@ public final class Wire {
         out.writeLong(entry.time());
         out.writeLong(entry.until());
         writeBytes(out, entry.sequence());
+        writeText(out, entry.log());
         writeBytes(out, entry.row());
         writeText(out, entry.note());
         writeText(out, entry.raw());
@@ -89,6 +90,7 @@ public final class Wire {
                 in.readLong(),
                 in.readLong(),
                 readBytes(in),
+                readTextOrNull(in),
                 readBytesOrNull(in),
                 readTextOrNull(in),
                 readTextOrNull(in));

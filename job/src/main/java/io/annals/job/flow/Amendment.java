@@ -59,7 +59,9 @@ final class Amendment implements AutoCloseable {
 
     /** Whether an earlier command left the history behind, or the pipeline file tracks other columns now. */
     boolean needsMending() {
-        return tables != null && !tables.isEmpty() && (tables.isHistoryBehind() || tables.isRetracked());
+        return tables != null
+                && (!tables.isEmpty() || tables.wasRolledBack())
+                && (tables.isHistoryBehind() || tables.isRetracked());
     }
 
     /** Becomes the writer, brings the history up to date, and returns the epoch to record entries in. */

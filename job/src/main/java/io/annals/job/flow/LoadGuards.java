@@ -15,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The checks that need all of a load's files to have been read. They run before anything is committed. */
@@ -28,8 +29,9 @@ record LoadGuards(TableSpec table, Ledger before, ReplayJob.Result result, Liste
             }
             previous = load;
         }
-        Warning.messages(result.files.stream()
-                        .flatMap(file -> file.summary().warnings().stream())
+        Warning.messages(Stream.concat(
+                                result.files.stream().flatMap(file -> file.summary().warnings().stream()),
+                                result.tally.warnings().stream())
                         .toList())
                 .forEach(listener::say);
     }

@@ -18,7 +18,7 @@ public final class Totals implements AutoCloseable {
     }
 
     public String counts() {
-        long erased = of(Measure.ERASED);
+
         return String.format(
                 Locale.ROOT,
                 "%,d changes, %,d opened, %,d closed, %,d duplicates, %,d late, %,d rejects%s",
@@ -28,7 +28,14 @@ public final class Totals implements AutoCloseable {
                 of(Measure.DUPLICATES),
                 of(Measure.LATE),
                 of(Measure.REJECTS),
-                erased == 0 ? "" : String.format(Locale.ROOT, ", %,d of erased keys", erased));
+                ifAny(Measure.RESTATED, "restated")
+                        + ifAny(Measure.REMOVED, "removed")
+                        + ifAny(Measure.ERASED, "of erased keys"));
+    }
+
+    private String ifAny(Measure measure, String what) {
+        long count = of(measure);
+        return count == 0 ? "" : String.format(Locale.ROOT, ", %,d %s", count, what);
     }
 
     /** The warnings that have come up since the last call. */

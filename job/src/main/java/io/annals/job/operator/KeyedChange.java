@@ -1,5 +1,6 @@
 package io.annals.job.operator;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.rows.Entry;
@@ -37,7 +38,8 @@ public record KeyedChange(Key key, long time, Change change, boolean takenBack) 
                 until,
                 entry.sequence(),
                 entry.origin().rank(),
-                entry.kind().isGone() ? null : row);
+                entry.kind().isGone() ? null : row,
+                entry.log() == null ? null : new Change.Logged(entry.log().getBytes(UTF_8), entry.time()));
         return new KeyedChange(layout.keyOf(row), entry.time(), change, entry.raw() != null);
     }
 
@@ -45,13 +47,17 @@ public record KeyedChange(Key key, long time, Change change, boolean takenBack) 
         boolean ends = change.until() != Version.OPEN;
         Wire.writeBytes(out, key.bytes());
         out.writeLong(time);
-        out.writeByte(change.kind().code() * 4 + (takenBack ? 2 : 0) + (ends ? 1 : 0));
+        Change.Logged logged = change.logged();
+        out.writeByte(change.kind().code() * 8 + (logged != null ? 4 : 0) + (takenBack ? 2 : 0) + (ends ? 1 : 0));
         if (ends) {
             out.writeLong(change.until());
         }
         Wire.writeBytes(out, change.sequence());
         Wire.writeBytes(out, change.origin());
         Wire.writeBytes(out, change.row());
+        if (logged != null) {
+            Wire.writeBytes(out, logged.log());
+        }
     }
 
     public static KeyedChange read(DataInput in) throws IOException {
@@ -63,11 +69,12 @@ public record KeyedChange(Key key, long time, Change change, boolean takenBack) 
                 key,
                 time,
                 new Change(
-                        Change.Kind.ofCode(flags / 4),
+                        Change.Kind.ofCode(flags / 8),
                         until,
                         Wire.readBytes(in),
                         Wire.readBytes(in),
-                        Wire.readBytesOrNull(in)),
+                        Wire.readBytesOrNull(in),
+                        (flags & 4) != 0 ? new Change.Logged(Wire.readBytes(in), time) : null),
                 (flags & 2) != 0);
     }
 }

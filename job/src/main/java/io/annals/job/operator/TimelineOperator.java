@@ -1,6 +1,8 @@
 package io.annals.job.operator;
 
 import io.annals.connectors.Measure;
+import io.annals.connectors.formats.Warning;
+import io.annals.connectors.formats.Warnings;
 import io.annals.connectors.rows.Key;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.SortBuffer;
@@ -37,6 +39,9 @@ public class TimelineOperator extends AbstractStreamOperator<Upsert>
     private transient Counter late;
     private transient Counter opened;
     private transient Counter closed;
+    private transient Counter restated;
+    private transient Counter removed;
+    private transient Warnings warnings;
 
     /** One key's part of a round. */
     private record Turn(Key key, Timeline timeline, NetEdits edits) {}
@@ -56,6 +61,9 @@ public class TimelineOperator extends AbstractStreamOperator<Upsert>
         late = Measure.LATE.counter(getMetricGroup(), table);
         opened = Measure.OPENED.counter(getMetricGroup(), table);
         closed = Measure.CLOSED.counter(getMetricGroup(), table);
+        restated = Measure.RESTATED.counter(getMetricGroup(), table);
+        removed = Measure.REMOVED.counter(getMetricGroup(), table);
+        warnings = new Warnings(getMetricGroup(), table);
         int subtasks = Math.min(getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks(), 8);
         buffer = new SortBuffer<>(KeyedChange::write, KeyedChange::read, (long)
                 (Runtime.getRuntime().maxMemory() * heapShare / subtasks));
@@ -107,6 +115,9 @@ public class TimelineOperator extends AbstractStreamOperator<Upsert>
         if (!timeline.apply(change.time(), change.change(), edits)) {
             duplicates.inc();
         }
+        if (timeline.logRanBackTooFar()) {
+            warnings.accept(Warning.logRanBack(change.time()));
+        }
     }
 
     private void take(KeyedChange change) throws IOException {
@@ -122,7 +133,12 @@ public class TimelineOperator extends AbstractStreamOperator<Upsert>
         if (turn != null) {
             state.setHead(turn.timeline.save());
             for (Edit edit = turn.edits.poll(); edit != null; edit = turn.edits.poll()) {
-                opened.inc(edit.before() == null ? 1 : 0);
+                switch (edit.operation()) {
+                    case INSERT -> opened.inc();
+                    case RESTATE, CHANGE_PERIOD -> restated.inc();
+                    case DELETE -> removed.inc();
+                    case RETIRE -> {}
+                }
                 closed.inc(edit.closes() ? 1 : 0);
                 output.collect(new StreamRecord<>(Upsert.of(turn.key, edit)));
             }

@@ -2,6 +2,7 @@ package io.annals.job.query;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.iceberg.HistoryScan;
 import io.annals.connectors.iceberg.JournalScan;
 import io.annals.connectors.iceberg.Tables;
 import io.annals.connectors.rows.Cells;
@@ -14,10 +15,12 @@ import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Micros;
 import io.annals.connectors.rows.Origin;
 import io.annals.connectors.rows.Validity;
+import io.annals.job.operator.KeyedChange;
 import io.annals.job.replay.Item;
 import io.annals.job.replay.Ledger;
 import io.annals.job.replay.Load;
 import io.annals.job.replay.Replay;
+import io.annals.job.timeline.Timeline;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -53,6 +56,8 @@ public final class Reasons {
     private final List<Entry> entries = new ArrayList<>();
     private final NavigableMap<Long, HistoryRow> versions = new TreeMap<>();
 
+    private @Nullable Timeline timeline;
+
     /** Only what had been recorded by the given time is looked at. A table of {@code scd: 1} is explained as if it kept versions. */
     public Reasons(Tables tables, Key key, long knownAt) {
         Layout stored = tables.layout();
@@ -71,10 +76,17 @@ public final class Reasons {
                 entries.add(entry);
             }
         });
-        Replay replay = new Replay(
-                ledger,
-                List.of(),
-                (old, now) -> versions.put(requireNonNull(now).start(), now));
+        Replay replay = new Replay(ledger, List.of(), new Replay.Findings() {
+            @Override
+            public void differs(HistoryScan.@Nullable Stored old, @Nullable HistoryRow now) {
+                versions.put(requireNonNull(now).start(), now);
+            }
+
+            @Override
+            public void finished(Key of, Timeline whole, Map<Long, byte[]> pages) {
+                timeline = whole;
+            }
+        });
         entries.stream()
                 .flatMap(entry -> Stream.ofNullable(Item.of(entry, ledger)))
                 .sorted(Comparator.comparingLong(Item::order))
@@ -121,21 +133,15 @@ public final class Reasons {
         return entries.stream()
                 .filter(entry -> entry.kind().isChange() || entry.kind() == Entry.Kind.REJECT)
                 .map(entry -> new Line(
-                        entry.kind() == Entry.Kind.SNAPSHOT_READ ? readTime(entry) : entry.time(),
+                        timeline != null && entry.kind().isChange()
+                                ? timeline.countsAt(
+                                        entry.time(),
+                                        KeyedChange.of(entry, layout).change())
+                                : entry.time(),
                         entry,
                         entry.kind() == Entry.Kind.REJECT
                                 ? "rejected"
                                 : ledger.counts(entry, key) ? null : "retracted"));
-    }
-
-    /** A snapshot's read counts no later than the first change that follows it in the log. */
-    private long readTime(Entry read) {
-        return entries.stream()
-                .filter(other -> (other.kind() == Entry.Kind.CHANGE || other.kind() == Entry.Kind.DELETE)
-                        && ledger.counts(other, key))
-                .filter(other -> Arrays.compareUnsigned(other.sequence(), read.sequence()) > 0)
-                .mapToLong(Entry::time)
-                .reduce(read.time(), Math::min);
     }
 
     /** Each extract's word on the key, of which the journal only has those that differ from the one before. */

@@ -3,11 +3,13 @@ package io.annals.job.replay;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.Refusal;
+import io.annals.connectors.formats.Warning;
 import io.annals.connectors.iceberg.HistoryScan;
 import io.annals.connectors.rows.Display;
 import io.annals.connectors.rows.Entry;
 import io.annals.connectors.rows.HistoryRow;
 import io.annals.connectors.rows.Key;
+import io.annals.connectors.rows.Micros;
 import io.annals.job.operator.KeyedChange;
 import io.annals.job.operator.RowValues;
 import io.annals.job.operator.Upsert;
@@ -63,6 +65,7 @@ public final class Replay {
         final Map<Long, byte[]> pages = new HashMap<>();
         final Timeline timeline = new Timeline(rules, null, this);
         boolean extractsApplied;
+        boolean hasFreshChange;
         long changes;
 
         @Nullable
@@ -128,6 +131,10 @@ public final class Replay {
             noteFresh(change.time());
         }
         key.timeline.apply(change.time(), change.change(), made);
+        if (key.timeline.logRanBackTooFar() && (changed.fresh() || key.hasFreshChange)) {
+            tally.warn(Warning.logRanBack(change.time()));
+        }
+        key.hasFreshChange |= changed.fresh();
         if (++key.changes % CHANGES_BETWEEN_PACKING == 0) {
             key.timeline.save();
         }
@@ -174,10 +181,12 @@ public final class Replay {
         }
     }
 
-    /** A version that ended before a time is beyond the reach of changes from that time on. */
+    /** A change counts at most an hour before its time, so versions that ended earlier are beyond the reach of the rest. */
     private void settle(Key key, long time) {
         for (Edit edit = made.peek();
-                edit != null && requireNonNull(edit.after()).end() < time;
+                edit != null
+                        && Math.min(requireNonNull(edit.after()).end(), Micros.END_OF_TIME) + Change.Logged.MAX_SHIFT
+                                < time;
                 edit = made.peek()) {
             made.poll();
             compare(key, edit.after());

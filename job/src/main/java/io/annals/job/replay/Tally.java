@@ -1,16 +1,20 @@
 package io.annals.job.replay;
 
+import io.annals.connectors.formats.Warning;
 import io.annals.job.timeline.Edit;
 import java.io.Serializable;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 
 /** What a replay found, in numbers. */
 public final class Tally implements Serializable {
     private final Map<Edit.Operation, Long> operations = new EnumMap<>(Edit.Operation.class);
     private final Map<Integer, Long> listed = new HashMap<>();
     private final Map<Integer, Long> valid = new HashMap<>();
+    private final Set<Warning> warnings = new HashSet<>();
     private long closed;
     private long effective;
 
@@ -42,7 +46,18 @@ public final class Tally implements Serializable {
         return valid.getOrDefault(extract.number(), 0L);
     }
 
+    public Set<Warning> warnings() {
+        return warnings;
+    }
+
+    void warn(Warning warning) {
+        if (warnings.size() < Warning.MOST) {
+            warnings.add(warning);
+        }
+    }
+
     public void add(Tally other) {
+        other.warnings.forEach(this::warn);
         other.operations.forEach((operation, count) -> operations.merge(operation, count, Long::sum));
         other.listed.forEach((load, count) -> listed.merge(load, count, Long::sum));
         other.valid.forEach((load, count) -> valid.merge(load, count, Long::sum));

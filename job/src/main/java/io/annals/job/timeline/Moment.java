@@ -13,21 +13,17 @@ import org.jspecify.annotations.Nullable;
 record Moment(long time, List<Change> changes, byte @Nullable [] row, long until, boolean boundary) implements Slot {
     @Override
     public int marks() {
-        return ANY | (boundary ? BOUNDARY : 0) | (holds(Change.Kind.READ) ? READ : 0);
+        int marks = ANY | (boundary ? BOUNDARY : 0);
+        for (int i = 0; i < changes.size(); i++) {
+            Change change = changes.get(i);
+            marks |= (change.kind() == Change.Kind.READ ? READ : 0) | (change.logged() != null ? LOGGED : 0);
+        }
+        return marks;
     }
 
-    /** The row of the change that counts here. Null for a delete, and where a read has moved away. */
+    /** The row of the change that counts here. Null for a delete, and where all changes have moved away. */
     byte @Nullable [] given() {
         return changes.isEmpty() ? null : changes.get(changes.size() - 1).row();
-    }
-
-    boolean holds(Change.Kind kind) {
-        for (int i = 0; i < changes.size(); i++) {
-            if (changes.get(i).kind() == kind) {
-                return true;
-            }
-        }
-        return false;
     }
 
     boolean saysTheSameAs(Moment other) {

@@ -60,9 +60,9 @@ final class Moments {
         return found != null ? found : past.ceiling(recent, time, mark);
     }
 
-    /** Whether any change so far follows a snapshot read in the log. */
-    boolean hasChangeAfter(Change read) {
-        return Arrays.compareUnsigned(highestSequence, read.sequence()) > 0;
+    /** Whether any change so far has a higher sequence. */
+    boolean hasChangeAfter(Change change) {
+        return Arrays.compareUnsigned(highestSequence, change.sequence()) > 0;
     }
 
     void put(Moment moment) {

@@ -9,24 +9,25 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bytes of a key's state, format 1. Numbers are varints; differences are zigzagged.
+ * The bytes of a key's state, format 2. Format 1 is the same, and has no logged changes. Numbers are varints; differences are zigzagged.
  *
  * <pre>
- * head   = 1 pageCount [root] carried(0|1) moments highestSequence     a carried moment comes first
- * page   = 1 (0 moments | 1 count child...)
+ * head   = 2 pageCount [root] carried(0|1) moments highestSequence     a carried moment comes first
+ * page   = 2 (0 moments | 1 count child...)
  * child  = timeDifference marks page
  * moment = timeDifference (changeCount*8 + own*4 + exists*2 + boundary) change... [own: row, until]
- * change = (sameRow*32 + hasRow*16 + sameSequence*8 + hasUntil*4 + kind) [until] [sequence] origin [row]
+ * change = (logged*64 + sameRow*32 + hasRow*16 + sameSequence*8 + hasUntil*4 + kind) [until] [sequence] origin [row] [logged]
+ * logged = (shift*2 + sameLog) [log]                                   the shift is how much earlier it counts
  * </pre>
  *
- * A sequence, origin or row is written as the bytes that differ from the one before it in the page:
+ * A sequence, origin, row or log is written as the bytes that differ from the one before it in the page:
  * shared prefix, shared suffix, length, bytes. A moment has its own row only if its last change's is not it.
  */
 final class PageFormat {
     /** In a child's marks: the page that it points to is not a leaf. */
     static final int BRANCH = 8;
 
-    private static final int FORMAT = 1;
+    private static final int FORMAT = 2;
 
     record Head(
             long root,
@@ -40,6 +41,7 @@ final class PageFormat {
     private byte[] sequence = Change.NOTHING;
     private byte[] origin = Change.NOTHING;
     private byte[] row = Change.NOTHING;
+    private byte[] log = Change.NOTHING;
 
     private PageFormat(Varints bytes) {
         this.bytes = bytes;
@@ -90,7 +92,7 @@ final class PageFormat {
     private static PageFormat reader(byte[] stored) {
         PageFormat in = new PageFormat(new Varints(stored));
         long format = in.bytes.read();
-        if (format != FORMAT) {
+        if (format > FORMAT) {
             throw new IllegalStateException("This state has format " + format + ", which needs a newer Annals.");
         }
         return in;
@@ -164,7 +166,8 @@ final class PageFormat {
         boolean sameSequence = Arrays.equals(change.sequence(), sequence);
         boolean hasUntil = change.until() != Version.OPEN;
         int flags = (sameRow ? 32 : 0) + (given != null ? 16 : 0) + (sameSequence ? 8 : 0) + (hasUntil ? 4 : 0);
-        bytes.write((long) flags + change.kind().code);
+        Change.Logged logged = change.logged();
+        bytes.write((logged != null ? 64L : 0) + flags + change.kind().code);
         if (hasUntil) {
             bytes.write(change.until() - time);
         }
@@ -174,6 +177,11 @@ final class PageFormat {
         origin = bytes.writeDifference(origin, change.origin());
         if (given != null && !sameRow) {
             row = bytes.writeDifference(row, given);
+        }
+        if (logged != null) {
+            boolean sameLog = Arrays.equals(logged.log(), log);
+            bytes.write((logged.time() - time) * 2 + (sameLog ? 1 : 0));
+            log = sameLog ? log : bytes.writeDifference(log, logged.log());
         }
     }
 
@@ -187,7 +195,19 @@ final class PageFormat {
         if ((flags & 48) == 16) {
             row = bytes.readDifference(row);
         }
-        return new Change(Change.Kind.ofCode(flags & 3), until, sequence, origin, (flags & 16) != 0 ? row : null);
+        return new Change(
+                Change.Kind.ofCode(flags & 3),
+                until,
+                sequence,
+                origin,
+                (flags & 16) != 0 ? row : null,
+                (flags & 64) != 0 ? readLogged() : null);
+    }
+
+    private Change.Logged readLogged() {
+        long shift = bytes.read();
+        log = shift % 2 == 1 ? log : bytes.readDifference(log);
+        return new Change.Logged(log, time + shift / 2);
     }
 
     private void writeTime(long next) {

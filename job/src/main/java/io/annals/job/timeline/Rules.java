@@ -56,8 +56,8 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
 
     /**
      * Adds a change to those at its instant, and forgets the ones that can never show again: each of
-     * their values is given by a higher change. Reads and extracts neither hide nor are hidden, since a
-     * read may yet move to an earlier instant, and must find the changes that an extract outranks.
+     * their values is given by a higher change. Changes that may yet move to an earlier instant neither hide
+     * nor are hidden. Nor do extracts, since a read must find the changes that an extract outranks.
      */
     List<Change> merge(List<Change> changes, Change added) {
         List<Change> ranked = new ArrayList<>(changes);
@@ -68,7 +68,7 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
         boolean hidden = false;
         for (int i = ranked.size() - 1; i >= 0; i--) {
             Change change = ranked.get(i);
-            if (change.kind() == Change.Kind.READ || change.kind() == Change.Kind.EXTRACT) {
+            if (change.mayMove() || change.kind() == Change.Kind.EXTRACT) {
                 kept.addFirst(change);
             } else if (!hidden) {
                 byte[] row = change.row();

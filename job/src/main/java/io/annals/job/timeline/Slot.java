@@ -9,6 +9,9 @@ sealed interface Slot permits Moment, Slot.Child {
     /** Marks a moment that holds a snapshot read. */
     int READ = 4;
 
+    /** Marks a moment that holds a {@linkplain Change.Logged logged} change. {@link PageFormat#BRANCH} is 8. */
+    int LOGGED = 16;
+
     /** The earliest time here or below. */
     long time();
 

@@ -5,10 +5,8 @@ import static java.util.Objects.requireNonNull;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,11 +20,13 @@ import org.jspecify.annotations.Nullable;
 public final class Timeline {
     private final Rules rules;
     private final Moments moments;
+    private final Placement placement;
 
     /** Opens a timeline from what {@link #save} returned, or a new one from null. */
     public Timeline(Rules rules, byte @Nullable [] head, Pages pages) {
         this.rules = rules;
         this.moments = new Moments(head, pages);
+        this.placement = new Placement(moments);
     }
 
     /** Whether the key has a change after this time. */
@@ -43,45 +43,33 @@ public final class Timeline {
 
     /** Applies a change, and returns whether that edited the history. */
     public boolean apply(long time, Change change, Consumer<Edit> edits) {
-        if (change.kind() == Change.Kind.READ) {
-            return place(readTime(time, change), change, edits);
-        }
-        boolean edited = place(time, change, edits);
-        if (change.sequence().length > 0 && isLate(time)) {
-            edited |= pullReadsBack(time, change, edits);
+        placement.startChange();
+        boolean edited = place(placement.timeOf(time, change), change, edits);
+        if (change.kind() == Change.Kind.PLAIN && change.sequence().length > 0 && isLate(time)) {
+            for (Placement.Overtaken overtaken : placement.overtakenBy(time, change)) {
+                List<Change> rest = new ArrayList<>(
+                        requireNonNull(moments.at(overtaken.time())).changes());
+                rest.remove(overtaken.change());
+                edited |= set(overtaken.time(), rest, edits);
+                edited |= place(time, overtaken.change(), edits);
+            }
         }
         return edited;
+    }
+
+    /** The instant at which a change with the given time counts. A database's log may make that an earlier one. */
+    public long countsAt(long time, Change change) {
+        return placement.timeOf(time, change);
+    }
+
+    /** Whether the last change and another contradict their log by over an hour, so that their times were left to decide. */
+    public boolean logRanBackTooFar() {
+        return placement.logRanBackTooFar();
     }
 
     /** Writes the changed pages and returns the head. The timeline stays usable. */
     public byte[] save() {
         return moments.save();
-    }
-
-    /** A read counts at its own time, or at the first change that follows it in the log if that is earlier. */
-    private long readTime(long time, Change read) {
-        Moment moment = moments.hasChangeAfter(read) ? moments.ceiling(Long.MIN_VALUE, Slot.ANY) : null;
-        for (; moment != null && moment.time() < time; moment = moments.ceiling(moment.time() + 1, Slot.ANY)) {
-            if (moment.changes().stream().anyMatch(change -> change.followsInLog(read))) {
-                return moment.time();
-            }
-        }
-        return time;
-    }
-
-    private boolean pullReadsBack(long time, Change change, Consumer<Edit> edits) {
-        boolean edited = false;
-        Moment moment = moments.ceiling(time + 1, Slot.READ);
-        for (; moment != null; moment = moments.ceiling(moment.time() + 1, Slot.READ)) {
-            Map<Boolean, List<Change>> overtaken = moment.changes().stream()
-                    .collect(Collectors.partitioningBy(
-                            read -> read.kind() == Change.Kind.READ && change.followsInLog(read)));
-            for (Change read : requireNonNull(overtaken.get(true))) {
-                edited |= set(moment.time(), requireNonNull(overtaken.get(false)), edits);
-                edited |= place(time, read, edits);
-            }
-        }
-        return edited;
     }
 
     private boolean place(long time, Change change, Consumer<Edit> edits) {

@@ -62,7 +62,7 @@ public final class Verify {
                     "notes",
                     environment.fromData(notes.stream().map(rows::entry).toList(), rows.entryType()));
         }
-        sql.executeSql(new VerifyQuery(tables.layout()).sql(notes))
+        sql.executeSql(new VerifyQuery(tables.layout(), tables.format()).sql(notes))
                 .collect()
                 .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }

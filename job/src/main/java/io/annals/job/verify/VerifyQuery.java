@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
  * {@link VerifyRows} describes. It yields the keys whose stored rows are not exactly the expected ones. Expected rows
  * never overlap, so an overlap or a second current row is always such a difference.
  */
-record VerifyQuery(Layout layout) {
+record VerifyQuery(Layout layout, int format) {
     private static final String OPEN = Long.MAX_VALUE + "";
 
     private static final String CHANGES = """
@@ -30,8 +30,22 @@ record VerifyQuery(Layout layout) {
               FROM (
                 SELECT *, MIN(CASE WHEN kind IN ('change', 'delete') THEN t ELSE OPEN_END END)
                   OVER (PARTITION BY k ORDER BY seq DESC, kind DESC ROWS UNBOUNDED PRECEDING) AS overtaken_at
-                FROM counted)),
+                FROM %s)),
             """;
+
+    /** Changes of a server's log, with the time of any that is later in it and up to an hour earlier. */
+    private static final String IN_LOG_ORDER = """
+            (WITH inverted AS (
+               SELECT DISTINCT k, lg, seq, t FROM (
+                 SELECT k, lg, seq, t, MIN(t) OVER (PARTITION BY k, lg ORDER BY seq DESC ROWS UNBOUNDED PRECEDING) AS earliest
+                 FROM counted WHERE lg <> '')
+               WHERE earliest < t),
+             moved AS (
+               SELECT a.k, a.lg, a.seq, a.t, MIN(b.t) AS moved_to FROM inverted a JOIN counted b
+                 ON b.k = a.k AND b.lg = a.lg AND b.seq > a.seq AND b.t < a.t AND b.t >= a.t - 3600000000
+               GROUP BY a.k, a.lg, a.seq, a.t)
+             SELECT c.k, kind, ep, c.seq, src, part, pos, un, %s, COALESCE(moved_to, c.t) AS t
+             FROM counted c LEFT JOIN moved m ON m.k = c.k AND m.lg = c.lg AND m.seq = c.seq AND m.t = c.t)""";
 
     private static final String NOT_RETRACTED = """
             AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = e.ld)
@@ -83,7 +97,7 @@ record VerifyQuery(Layout layout) {
               GROUP BY k, starts_at, ends_at, vals HAVING SUM(n) <> 0)
             """;
 
-    /** Parts that the given loads and retractions leave idle are left out, since planning them takes seconds. */
+    /** Parts that the journal's format, loads and retractions leave idle are left out, since planning them takes seconds. */
     String sql(List<Entry> notes) {
         boolean retractions = notes.stream().anyMatch(note -> note.kind() == Entry.Kind.RETRACTION);
         boolean extracts =
@@ -99,7 +113,9 @@ record VerifyQuery(Layout layout) {
                         ", COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n') AS c%1$d",
                         "", dropped.negate())
                 + each(", c%1$d AS given%1$d", "", column -> true);
-        String sql = "WITH " + CHANGES.formatted(retractions ? NOT_RETRACTED : "", cells)
+        String sql = "WITH "
+                + CHANGES.formatted(
+                        retractions ? NOT_RETRACTED : "", cells, format < 2 ? "counted" : IN_LOG_ORDER.formatted(cells))
                 + (extracts ? EXTRACTED.formatted(cells, each("'n'", ", ", column -> true)) : "")
                 + VERSIONS.formatted(
                         carried,

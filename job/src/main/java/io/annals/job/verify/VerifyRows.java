@@ -1,5 +1,7 @@
 package io.annals.job.verify;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.annals.connectors.iceberg.HistoryScan;
 import io.annals.connectors.rows.Cells;
 import io.annals.connectors.rows.Entry;
@@ -27,7 +29,8 @@ record VerifyRows(Layout layout) implements Serializable {
     static final TypeInformation<Row> HISTORY = Types.ROW_NAMED(
             new String[] {"k", "starts_at", "ends_at", "vals"}, Types.STRING, Types.LONG, Types.LONG, Types.STRING);
 
-    private static final List<String> NAMES = List.of("k", "kind", "ep", "ld", "t", "un", "seq", "src", "part", "pos");
+    private static final List<String> NAMES =
+            List.of("k", "kind", "ep", "ld", "t", "un", "seq", "lg", "src", "part", "pos");
 
     TypeInformation<Row> entryType() {
         List<String> names = new ArrayList<>(NAMES);
@@ -38,6 +41,7 @@ record VerifyRows(Layout layout) implements Serializable {
                 Types.INT,
                 Types.LONG,
                 Types.LONG,
+                Types.STRING,
                 Types.STRING,
                 Types.STRING,
                 Types.INT,
@@ -60,6 +64,7 @@ record VerifyRows(Layout layout) implements Serializable {
                 entry.time(),
                 entry.until(),
                 HexFormat.of().formatHex(entry.sequence()),
+                requireNonNullElse(entry.log(), ""),
                 origin.load() == 0 ? origin.source() : "",
                 origin.partition(),
                 origin.position()));

@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** What each release stored must open whole in this build. A fixture is never written again or removed. */
 class FixturesIT {
     private static final Path ALL = Path.of("src/test/resources/fixtures");
-    private static final Shape SHAPE = new Shape("absent", false, false, true, false, false);
+    private static final Shape SHAPE = new Shape("absent", false, false, true, false, null);
 
     @TempDir
     Path folder;

@@ -10,6 +10,7 @@ import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Debezium's events as its documentation describes them. The live connectors are among the interop tests. */
 class DebeziumTest {
@@ -44,6 +45,15 @@ class DebeziumTest {
             DECIMAL(10, 2)   | {"scale": 1, "value": "fQ=="} | 12.50 |
             BYTES            | "00ff"                        | AP8= | debezium: {binary.handling.mode: hex}
             ARRAY<DATE>      | [1, null]                     | ["1970-01-02",null] |
+            DATE             | 2146033979                    | 9999-12-31 |
+            DATE             | -2147472692                   | 9999-12-31 |
+            DATE             | -2147472691                   | 0001-01-01 |
+            DATE             | 1000000000                    | bad: v 1000000000 is too far out to be a date, and is not known as one of PostgreSQL's infinities. |
+            TIMESTAMP(3)     | -9223372036832400             | 0001-01-01T00:00:00 |
+            TIMESTAMP(6)     | 9223372036825200              | 2262-04-11T23:47:16.825200 |
+            TIME(6)          | -1                            | bad: v PT-0.000001S is a TIME outside of a day. Declare a BIGINT, which holds its microseconds. |
+            BIGINT           | {"scale": 0, "value": "FAA="} | 5120 |
+            DOUBLE           | {"scale": 1, "value": "fQ=="} | 12.5 |
             """)
     void withoutASchemaTheDeclaredTypeAndTheSettingsDecide(String type, String json, String shown, String settings) {
         assertThat(column(type, settings).shown(event("u", json, POSTGRES))).isEqualTo(shown);
@@ -57,7 +67,9 @@ class DebeziumTest {
             TIMESTAMP(6)     | io.debezium.time.IsoTimestamp           | "2024-01-01T01:00:00Z" | 2024-01-01T01:00:00
             TIME(6)          | org.apache.kafka.connect.data.Time      | 1000            | 00:00:01
             TIME(6)          | io.debezium.time.NanoTime               | 1000            | 00:00:00.000001
-            TIME(6)          | io.debezium.time.MicroTime              | 90000000000     | bad: v 90000000000 is not a valid io.debezium.time.MicroTime.
+            TIME(6)          | io.debezium.time.MicroTime              | 90000000000     | bad: v PT25H is a TIME outside of a day. Declare a BIGINT, which holds its microseconds.
+            BIGINT           | io.debezium.time.Time                   | -1500           | -1500000
+            DATE             | io.debezium.time.IsoDate                | "+292278994-08-16Z" | 9999-12-31
             DATE             | io.debezium.time.IsoDate                | "2017-09-15Z"   | 2017-09-15
             DECIMAL(10, 4)   | org.apache.kafka.connect.data.Decimal   | "B88="          | 19.9900
             BYTES            | io.debezium.data.Bits                   | "AQ=="          | AQA=
@@ -92,7 +104,7 @@ class DebeziumTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             postgresql | "sequence": "[\\"9\\",\\"100\\"]"                     | "sequence": "[\\"10\\",\\"99\\"]"
             mysql      | "file": "bin.999999", "pos": 900, "row": 0           | "file": "bin.1000000", "pos": 4, "row": 0
-            mariadb    | "file": "bin.000001", "pos": 4, "row": 9             | "file": "bin.000001", "pos": 4, "row": 10
+            mariadb    | "file": "bin.000001", "pos": 9, "row": 9             | "file": "bin.000001", "pos": 10, "row": 0
             sqlserver  | "commit_lsn": "00000027:00000758:0005"               | "commit_lsn": "00000027:00000758:0005", "change_lsn": "00000027:00000758:0003"
             sqlserver  | "commit_lsn": "00000027:0000075f:0005"               | "commit_lsn": "00000028:00000000:0001"
             oracle     | "commit_scn": "99", "scn": "98"                      | "commit_scn": "100", "scn": "97"
@@ -159,5 +171,37 @@ class DebeziumTest {
                         reject -> assertThat(reject.note()).contains("REPLICA IDENTITY FULL"));
         assertThat(decoding.entries(null)).extracting(Entry::kind).containsExactly(Entry.Kind.SKIPPED);
         assertThat(decoding.entry("{\"id\": 1}").note()).contains("delete-when");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            "connector": "mariadb", "name": "shop", "server_id": 7 | shop/7  |
+            "connector": "mysql", "name": "shop", "server_id": 7   | shop/7  |
+            "connector": "sqlserver", "name": "shop", "db": "eu"   | shop/eu |
+            "connector": "postgresql", "name": "shop"              |         |
+            "connector": "mariadb", "server_id": 7, "pos": 1       |         | sequence: [source.pos]
+            "connector": "mariadb", "server_id": 7                 |         | time: source.ts_ms, time-unit: millis
+            """)
+    void theLogIsNamedOnlyWhereItOutranksTime(String source, String log, String settings) {
+        assertThat(column("INT", settings).entry(event("u", "1", source)).log()).isEqualTo(log);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "{\"ts_ms\": 1}",
+                "{\"status\": \"BEGIN\", \"id\": \"5:7\", \"event_count\": null, \"data_collections\": null, \"ts_ms\": 1}",
+                "{\"source\": {}, \"databaseName\": \"shop\", \"ddl\": \"DROP TABLE t\", \"tableChanges\": []}"
+            })
+    void controlMessagesSayNothing(String message) {
+        assertThat(column("INT", null).entry(message).kind()).isEqualTo(Entry.Kind.SKIPPED);
+    }
+
+    @Test
+    void aFieldNamedSourceDoesNotGetInTheWayOfTheSourceBlock() {
+        Decoding decoding =
+                Decoding.of("format: debezium-json, columns: {id: INT, v: {type: INT, from: source.lsn}}, key: [id]");
+        assertThat(decoding.shown(event("u", "0, \"source\": \"{fair\"", POSTGRES)))
+                .isEqualTo("1");
     }
 }

@@ -9,9 +9,11 @@ import java.util.Map;
 
 /**
  * One thing that a source says, in the small world of the tests: a key {@code id}, tracked columns {@code a} and
- * {@code b}, an untracked column {@code u}, and times in whole hours. A column that the values lack is left out.
+ * {@code b}, an untracked column {@code u}, and times in whole hours. A column that the values lack is left
+ * out. A change has a {@code server} only where that server's log outranks time.
  */
-public record Fact(Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values) {
+public record Fact(
+        Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values, Integer server) {
     public static final List<String> COLUMNS = List.of("a", "b", "u");
 
     private static final Instant ZERO = Instant.parse("2024-01-01T00:00:00Z");
@@ -22,6 +24,10 @@ public record Fact(Kind kind, int id, int time, Integer sequence, Integer until,
         READ,
         VERSION_END,
         EXTRACTED
+    }
+
+    public Fact(Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values) {
+        this(kind, id, time, sequence, until, values, null);
     }
 
     public static Instant instant(int hours) {
@@ -48,6 +54,18 @@ public record Fact(Kind kind, int id, int time, Integer sequence, Integer until,
                 "op",
                 kind == Kind.DELETE ? "d" : kind == Kind.READ ? "r" : "u",
                 "source",
-                Map.of("connector", "postgresql", "ts_ms", instant(time).toEpochMilli(), "lsn", sequence)));
+                Map.of(
+                        "connector",
+                        shape.connector(),
+                        "ts_ms",
+                        instant(time).toEpochMilli(),
+                        "lsn",
+                        sequence,
+                        "file",
+                        "log.1",
+                        "pos",
+                        sequence,
+                        "server_id",
+                        server == null ? 0 : server)));
     }
 }

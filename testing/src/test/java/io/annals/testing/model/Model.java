@@ -102,7 +102,7 @@ public final class Model {
                 Fact.COLUMNS.forEach(column -> values.putIfAbsent(column, null));
             }
             heard.add(new Heard(
-                    new Fact(fact.kind(), fact.id(), fact.time(), fact.sequence(), fact.until(), values),
+                    new Fact(fact.kind(), fact.id(), fact.time(), fact.sequence(), fact.until(), values, fact.server()),
                     load,
                     arrivals++));
         }
@@ -117,6 +117,13 @@ public final class Model {
                 if (other.fact.kind() != Fact.Kind.READ
                         && other.fact.sequence() != null
                         && other.fact.sequence() >= fact.sequence()) {
+                    time = Math.min(time, other.fact.time());
+                }
+            }
+            for (Heard other : fact.server() != null ? own : List.<Heard>of()) {
+                if (fact.server().equals(other.fact.server())
+                        && other.fact.sequence() > fact.sequence()
+                        && other.fact.time() >= fact.time() - 1) {
                     time = Math.min(time, other.fact.time());
                 }
             }

@@ -2,22 +2,35 @@ package io.annals.testing.model;
 
 import java.util.Random;
 
-/** The settings of a test's table. {@code partial} is null, "absent" or "null-or-absent". */
-public record Shape(String partial, boolean until, boolean trackUntil, boolean latest, boolean scd1, boolean debezium) {
-    public static final Shape PLAIN = new Shape(null, false, false, false, false, false);
+/**
+ * The settings of a test's table. {@code partial} is null, "absent" or "null-or-absent". {@code connector} is that of
+ * Debezium's events, or null for plain ones.
+ */
+public record Shape(String partial, boolean until, boolean trackUntil, boolean latest, boolean scd1, String connector) {
+    public static final Shape PLAIN = new Shape(null, false, false, false, false, null);
 
     public static Shape random(Random random) {
-        int kind = random.nextInt(6);
+        int kind = random.nextInt(8);
         boolean scd1 = random.nextInt(7) == 0;
         String partial = kind == 0 ? "absent" : kind == 1 ? "null-or-absent" : null;
         boolean trackUntil = kind == 2 && !scd1 && random.nextBoolean();
-        return new Shape(partial, kind == 2, trackUntil, scd1 || random.nextBoolean(), scd1, kind == 3);
+        return new Shape(
+                partial,
+                kind == 2,
+                trackUntil,
+                scd1 || random.nextBoolean(),
+                scd1,
+                kind == 3 ? "postgresql" : kind == 4 || kind == 5 ? "mariadb" : null);
+    }
+
+    public boolean debezium() {
+        return connector != null;
     }
 
     /** The table's settings, as YAML on one line and without the braces. */
     public String settings() {
         return "columns: {id: INT, a: STRING, b: INT, u: INT}, key: [id], "
-                + (debezium ? "format: debezium-json" : "time: at, sequence: [rev], delete-when: {op: [D]}")
+                + (debezium() ? "format: debezium-json" : "time: at, sequence: [rev], delete-when: {op: [D]}")
                 + (partial == null ? "" : ", partial-updates: " + partial)
                 + (until ? ", until: ends" : "")
                 + (scd1

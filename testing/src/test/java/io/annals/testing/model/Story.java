@@ -86,10 +86,11 @@ public final class Story {
         int id = random.nextInt(keys);
         int time = random.nextInt(hours);
         Integer sequence = shape.debezium()
-                ? Integer.valueOf(time + random.nextInt(8))
+                ? Integer.valueOf(1 + time + random.nextInt(8))
                 : random.nextInt(3) == 0 ? null : Integer.valueOf(random.nextInt(3) * 150 - 150);
+        Integer server = "mariadb".equals(shape.connector()) ? Integer.valueOf(random.nextInt(5) == 0 ? 2 : 1) : null;
         if (random.nextInt(8) == 0) {
-            return new Fact(Fact.Kind.DELETE, id, time, sequence, null, null);
+            return new Fact(Fact.Kind.DELETE, id, time, sequence, null, null, server);
         } else if (shape.debezium() && random.nextInt(6) == 0) {
             return new Fact(Fact.Kind.READ, id, time, sequence, null, values());
         }
@@ -100,7 +101,7 @@ public final class Story {
             }
         }
         Integer until = !shape.until() || random.nextInt(3) == 0 ? null : (time / 3 + 1 + random.nextInt(2)) * 3;
-        return new Fact(Fact.Kind.CHANGE, id, time, sequence, until, values);
+        return new Fact(Fact.Kind.CHANGE, id, time, sequence, until, values, server);
     }
 
     private Map<String, Object> values() {
