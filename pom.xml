@@ -51,6 +51,11 @@
         <version>1.7.36</version>
       </dependency>
       <dependency>
+        <groupId>org.apache.commons</groupId>
+        <artifactId>commons-compress</artifactId>
+        <version>1.28.0</version>
+      </dependency>
+      <dependency>
         <groupId>org.apache.flink</groupId>
         <artifactId>flink-runtime</artifactId>
         <version>${flink.version}</version>

@@ -139,10 +139,14 @@ public final class EmbeddedKafka implements AutoCloseable {
                 .toList());
     }
 
-    /** Stops the broker, and starts it again with the same data and address. */
-    public void restart() {
+    /** Stops the broker, does something meanwhile, and starts it again with the same data and address. */
+    public void restart(Runnable whileDown) {
         stop();
-        server = start(configuration);
+        try {
+            whileDown.run();
+        } finally {
+            server = start(configuration);
+        }
     }
 
     @Override

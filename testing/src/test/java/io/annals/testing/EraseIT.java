@@ -124,6 +124,7 @@ class EraseIT {
         assertThatThrownBy(() -> project.annals("erase", "--key", KEY, "--yes"))
                 .isInstanceOf(HookedCatalog.Crash.class);
         HookedCatalog.unhook("erase");
+        project.write("warehouse/shop/items/metadata/00009-torn.metadata.json", "{\"format-version\": 2, \"table-u");
         project.annals("erase", "--key", KEY, "--yes").ended(0, "again in an hour");
         FileUtils.listFiles(folder.toFile(), null, true).forEach(file -> file.setLastModified(0));
         project.write(".annals/sql/job/chk-1/_metadata", "left by a killed insert");

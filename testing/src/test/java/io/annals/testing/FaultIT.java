@@ -139,7 +139,7 @@ class FaultIT {
     private AtomicBoolean arm(Fault fault, boolean eitherTable, Project project) {
         AtomicBoolean struck = new AtomicBoolean();
         if (fault == Fault.BROKER_RESTARTS) {
-            Rig.kafka().restart();
+            Rig.kafka().restart(() -> {});
             return new AtomicBoolean(true);
         } else if (fault == Fault.COMPACTION_BETWEEN_COMMITS) {
             Rig.await("a compaction", () -> meddle(project));

@@ -1,7 +1,11 @@
 package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.annals.connectors.Json;
+import io.annals.job.flow.EmbeddedEngine;
+import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
@@ -9,12 +13,26 @@ import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -86,5 +104,84 @@ class LauncherIT {
                             name -> name.matches(
                                     "(org/apache/flink/(runtime|core|table/planner)|kafka|scala|org/rocksdb|org/sqlite)/.*class"));
         }
+    }
+
+    @Test
+    void aRunOpensNoRestApiAndWhatAKillLeavesIsPrivateUntilEraseDeletesIt() throws Exception {
+        Feed feed = new Feed(new Random(Story.seed("privacy")), Shape.PLAIN, 20, 50);
+        Project project = new Project(folder)
+                .table(
+                        feed.settings(),
+                        "flink: {execution.checkpointing.interval: 100 ms, io.tmp.dirs: '" + folder.resolve("tmp")
+                                + "'}");
+        feed.send(100);
+        Process process = Processes.start(Processes.annals(folder, "run", Project.FILE), folder.resolve("output"));
+        try {
+            Rig.await(
+                    "the commit",
+                    () -> Files.exists(folder.resolve("warehouse/shop/items")) && project.committed() == feed.sent());
+            Matcher port = Pattern.compile("Rest endpoint listening at 127.0.0.1:(\\d+)")
+                    .matcher(Files.readString(folder.resolve(".annals/annals.log")));
+            assertThat(port.find()).isTrue();
+            assertThatThrownBy(
+                            () -> new Socket(InetAddress.getLoopbackAddress(), Integer.parseInt(port.group(1))).close())
+                    .isInstanceOf(ConnectException.class);
+        } finally {
+            Processes.kill(process);
+        }
+        File[] left = folder.resolve("tmp").toFile().listFiles();
+        assertThat(left).hasSize(1);
+        assertThat(FileUtils.listFiles(left[0], new String[] {"sst"}, true)).isNotEmpty();
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(left[0].toPath())))
+                .isEqualTo("rwx------");
+        project.annals("erase", "--key", "id=1", "--yes").succeeded();
+        assertThat(folder.resolve("tmp")).isEmptyDirectory();
+    }
+
+    @Test
+    void theRestApiIsServedWhenThePipelineFileAsks() throws Exception {
+        int port = EmbeddedKafka.freePort();
+        try (EmbeddedEngine engine = new EmbeddedEngine(Map.of("rest.port", "" + port))) {
+            engine.cluster();
+            try (InputStream answer =
+                    URI.create("http://127.0.0.1:" + port + "/jobs").toURL().openStream()) {
+                assertThat(answer).hasContent("{\"jobs\":[]}");
+            }
+        }
+    }
+
+    @Test
+    void recordsNearTheLimitFitASmallHeap() throws Exception {
+        String topic = Rig.topic(1);
+        Project project = new Project(folder)
+                .table("topic: " + topic + ", columns: {id: INT, body: STRING}, key: [id], time: at");
+        Random random = new Random(Story.seed("large records"));
+        List<String> records = new ArrayList<>();
+        for (int i = 0; i < 2030; i++) {
+            // Small ones come first, and make Parquet expect more of them.
+            byte[] body = new byte[i < 2000 ? 9 : (10 << 20) / 4 * 3];
+            random.nextBytes(body);
+            records.add(Json.write(Map.of(
+                    "id",
+                    i < 2000 ? i : 2000 + i % 15,
+                    "body",
+                    Base64.getEncoder().encodeToString(body),
+                    "at",
+                    Fact.instant(i).toString())));
+        }
+        Rig.kafka().send(topic, records);
+        Files.write(folder.resolve("a.jsonl"), records);
+        for (List<String> command : List.of(
+                List.of("run", Project.FILE, "--until-caught-up"),
+                List.of("load", Project.FILE, "a.jsonl"),
+                List.of("maintain", Project.FILE))) {
+            ProcessBuilder process = Processes.annals(folder, command.toArray(String[]::new));
+            process.environment().merge("ANNALS_JAVA_OPTS", " -Xmx1g -XX:+ExitOnOutOfMemoryError", String::concat);
+            Processes.run(process).succeeded();
+        }
+        assertThat(project.<Long>look(tables -> tables.scanJournal().sizes().stream()
+                        .mapToLong(Long::longValue)
+                        .sum()))
+                .isEqualTo(2 * 2030 + 1);
     }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.iceberg.Tables;
+import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;
@@ -13,11 +14,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.iceberg.FileScanTask;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code load} and {@code retract}, beyond what the cases show. */
 class LoadIT {
@@ -61,16 +67,66 @@ class LoadIT {
         extract("01", "1,A").succeeded();
         extract("01", "1,A").ended(0, "skipped");
         extract("01", "1,B").succeeded();
-        extract("01", "1,A").ended(0, "replaces load 2");
+        extract("01", "1,A").ended(0, "skipped", "retract PIPELINE --load 2");
+        project.annals("retract", "--load", "2").succeeded();
         String changes = project.write("changes.jsonl", "{\"id\":1,\"tier\":\"C\",\"at\":\"2024-01-02\"}");
         project.annals("load", changes).succeeded();
         project.annals("load", changes).ended(0, "skipped");
         project.annals("retract", "--key", "id=1", "--at", "2024-01-02").succeeded();
 
-        project.annals("load", changes).ended(0, "load 5");
+        project.annals("load", changes).ended(0, "load 4");
 
         assertThat(project.brief())
                 .containsExactly("1 A 2024-01-01 2024-01-02 false", "1 C 2024-01-02 9999-12-31 true");
+    }
+
+    @Test
+    void aRetriedLoadDoesNotUndoACorrectionForAnothersRetractionOrForRejectsThatAreStillBad() {
+        String first = project.write("first.csv", "id,tier,at", "1,typo,2024-01-01", "bad,A,2024-01-01");
+        project.annals("load", first, "--on-bad-record", "reject").succeeded();
+        project.annals("load", project.write("second.csv", "id,tier,at", "1,A,2024-01-01", "2,A,2024-01-01"))
+                .succeeded();
+        project.annals("retract", "--key", "id=2", "--at", "2024-01-01").succeeded();
+        project.annals("load", first, "--on-bad-record", "reject").ended(0, "skipped");
+        assertThat(project.brief()).containsExactly("1 A 2024-01-01 9999-12-31 true");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"a.csv", "a.jsonl"})
+    void aFileThatChangesDuringItsLoadIsRefusedAndLoadsLater(String name) {
+        String hook = UUID.randomUUID().toString();
+        project.table(ITEMS, HookedCatalog.yaml(project.folder(), hook));
+        IntFunction<String> rows = count -> (name.endsWith("csv") ? "id,tier,at\n" : "")
+                + IntStream.range(0, count)
+                        .mapToObj(id -> name.endsWith("csv")
+                                ? id + ",A,2024-01-01"
+                                : "{\"id\": " + id + ", \"at\": \"2024-01-01\"}")
+                        .collect(joining("\n"));
+        project.write(name, rows.apply(3));
+        HookedCatalog.hook(hook, attempt -> {
+            HookedCatalog.unhook(hook);
+            project.write(name, rows.apply(1));
+            attempt.commit().run();
+        });
+        project.annals("load", name).ended(1, name + " changed while it was being read");
+        project.annals("load", project.write(name, rows.apply(3))).ended(0, "3 opened");
+    }
+
+    @Test
+    void theFirstEntryThatNamesALogRaisesTheFormatAndALongInversionGetsAWarning() {
+        project.table("format: debezium-json, columns: {id: INT}, key: [id]");
+        String event =
+                "{\"op\": \"%s\", \"after\": {\"id\": 1}, \"source\": {\"connector\": \"mariadb\", \"ts_ms\": %d, \"pos\": %d}}";
+        Function<Tables, String> format =
+                tables -> tables.journal().properties().get("annals.format-version");
+        project.annals("load", project.write("read.jsonl", event.formatted("r", 1000, 1)))
+                .succeeded();
+        assertThat(project.look(format)).isEqualTo("1");
+        project.annals(
+                        "load",
+                        project.write("log.jsonl", event.formatted("u", 9_000_000, 2), event.formatted("u", 2000, 3)))
+                .ended(0, "over an hour before", "1970-01-01T02:00:00Z");
+        assertThat(project.look(format)).isEqualTo("2");
     }
 
     @Test

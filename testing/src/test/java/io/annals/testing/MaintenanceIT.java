@@ -1,5 +1,6 @@
 package io.annals.testing;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.iceberg.Tables;
@@ -17,9 +18,11 @@ import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -105,5 +108,20 @@ class MaintenanceIT {
                     .hasSize(1);
         }
         project.annals("maintain").ended(0, "0 files compacted");
+    }
+
+    @Test
+    @Timeout(60)
+    void maintainEndsWithASmallTargetSizeAndHasNothingToDoTheNextTime() {
+        Project project = new Project(folder)
+                .table("columns: {id: INT, note: STRING}, key: [id], time: at,"
+                        + " properties: {write.target-file-size-bytes: 30000, annals.maintenance: false}");
+        String rows = IntStream.range(0, 20_000)
+                .mapToObj(id -> id + ",a note that compresses well " + id + ",2024-01-01")
+                .collect(joining("\n"));
+        project.annals("load", project.write("a.csv", "id,note,at", rows)).succeeded();
+        assertThat(project.annals("maintain").succeeded().err()).doesNotContain(" 0 files compacted");
+        project.annals("maintain").ended(0, " 0 files compacted");
+        assertThat(project.show()).hasSize(20_000);
     }
 }

@@ -1,9 +1,11 @@
 package io.annals.testing;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.iceberg.LocalFileIO;
 import io.annals.connectors.iceberg.Tables;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
@@ -14,12 +16,15 @@ import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
 import java.util.function.Consumer;
+import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
@@ -27,6 +32,7 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
+import org.assertj.core.api.Assertions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -98,20 +104,74 @@ class RepairIT {
         feed.assertKept(project);
     }
 
-    @Test
-    void aRollbackIsNoticed() {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRollbackIsNoticedByCheckAndMendedByTheLoadThatItUndid(boolean compactedSince) {
         long first = project.look(tables -> tables.history().currentSnapshot().snapshotId());
-        feed.send(300);
-        project.catchUp();
+        feed.apply(new Step.LoadChanges(feed.story.changes(300)), project);
         try (Tables tables = project.tables()) {
             tables.history().manageSnapshots().rollbackTo(first).commit();
+            assertThat(!compactedSince || OtherEngine.compact(tables.history())).isTrue();
         }
-        feed.send(List.of(new Fact(Fact.Kind.CHANGE, 99, 1, null, null, Map.of())));
-
-        project.annals("run", "--until-caught-up").ended(1, "rolled back", "annals rebuild");
-
-        project.annals("rebuild").succeeded();
+        project.annals("check").ended(1, "rolled back", "annals rebuild");
+        project.annals("load", "changes.jsonl").ended(0, "was behind its journal", "skipped");
         feed.assertKept(project);
+        project.annals("check").succeeded();
+    }
+
+    @Test
+    void aRollbackStopsARunningJobAndTheNextStartMendsIt() {
+        long first = project.look(tables -> tables.history().currentSnapshot().snapshotId());
+        project.write(Project.FILE, readPipeline(), "flink: {execution.checkpointing.interval: 100 ms}");
+        try (Project.Running job = project.start("run");
+                Tables tables = project.tables()) {
+            feed.send(300);
+            job.await("the commit", () -> project.committed() == feed.sent());
+            tables.refresh();
+            tables.history().manageSnapshots().rollbackTo(first).commit();
+            feed.send(List.of(new Fact(Fact.Kind.CHANGE, 99, 1, null, null, Map.of())));
+            job.outcome().join().ended(1, "rolled back", "annals rebuild");
+        }
+        project.catchUp();
+        feed.assertKept(project);
+    }
+
+    private String readPipeline() {
+        return Assertions.contentOf(folder.resolve(Project.FILE).toFile());
+    }
+
+    @Test
+    void aPendingFileThatHasBeenDeletedIsNotCommitted() {
+        feed.send(300);
+        HookedCatalog.hook(hook, attempt -> {
+            if (attempt.content()) {
+                HookedCatalog.unhook(hook);
+                attempt.metadata()
+                        .currentSnapshot()
+                        .addedDataFiles(new LocalFileIO())
+                        .forEach(file -> new LocalFileIO().deleteFile(file.location()));
+                throw new HookedCatalog.Crash();
+            }
+            attempt.commit().run();
+        });
+        project.annals("run", "--until-caught-up").ended(1, "deleted before its commit", "annals rebuild");
+        project.annals("rebuild").succeeded();
+        project.catchUp();
+        feed.assertKept(project);
+    }
+
+    @Test
+    void aDamagedPageOfTheJournalIsNotRead() throws IOException {
+        project.table(feed.settings()
+                + ", names: {version-id: vid}, properties: {write.parquet.compression-codec: uncompressed}");
+        project.annals("load", project.write("a.jsonl", "{\"id\": 77, \"a\": \"precious\", \"at\": \"2024-01-01\"}"))
+                .succeeded();
+        for (FileScanTask task : project.<List<FileScanTask>>look(tables -> OtherEngine.tasks(tables.journal()))) {
+            Path file = Path.of(task.file().location());
+            Files.writeString(file, Files.readString(file, ISO_8859_1).replace("precious", "previous"), ISO_8859_1);
+        }
+        project.annals("rebuild").ended(1, "checksum");
+        assertThat(project.brief("--key", "id=77")).singleElement().asString().contains("precious");
     }
 
     @Test

@@ -122,6 +122,8 @@ public final class FileDecoder {
                         number,
                         () -> entries.fields().read(record),
                         () -> record.toString().getBytes(UTF_8)));
+        // Parquet is not read from start to end, so its hash cannot be checked on the way.
+        file.hashed();
     }
 
     /** Refuses at once a file whose every row would be bad for want of a field. */

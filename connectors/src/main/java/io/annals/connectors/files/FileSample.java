@@ -12,11 +12,10 @@ import io.annals.connectors.rows.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Samples the start of a file. */
@@ -31,10 +30,20 @@ public final class FileSample {
     private FileSample() {}
 
     public static Sample of(SourceFile file) {
-        Sample sample = new Sample();
+        Sample sample = new Sample(file.format() == SourceFile.Format.CSV ? Character.valueOf('.') : null);
         try {
             switch (file.format()) {
-                case PARQUET -> sample.declare(ParquetRecords.types(file));
+                case PARQUET -> {
+                    Map<String, String> types = ParquetRecords.types(file);
+                    ParquetRecords.read(
+                            file,
+                            name -> true,
+                            names -> {
+                                sample.addNames(names);
+                                sample.declare(types);
+                            },
+                            (number, record) -> upTo(file, number, () -> sample.addRow(record)));
+                }
                 case CSV -> csv(file, sample);
                 case JSON_LINES ->
                     JsonLines.read(
@@ -59,18 +68,25 @@ public final class FileSample {
         if (header == null) {
             return;
         }
-        BiConsumer<String, @Nullable String> add = (name, cell) -> sample.addRow(
-                name.isBlank()
-                        ? Map.of()
-                        : Collections.singletonMap(
-                                name, cell != null && NUMBER.matcher(cell).matches() ? new Numeral(cell) : cell));
-        header.names().forEach(name -> add.accept(name, null));
+        for (String name : header.names()) {
+            if (!name.isBlank() && Collections.frequency(header.names(), name) > 1) {
+                throw new Refusal(file.name() + ":" + header.line() + ": two fields are named " + name
+                        + ". Rename or remove one.");
+            }
+        }
+        sample.addNames(header.names());
         csv.read(
                 header,
                 row -> upTo(file, row.line(), () -> {
                     List<@Nullable String> cells = csv.cells(header, row);
-                    IntStream.range(0, header.names().size())
-                            .forEach(i -> add.accept(header.names().get(i), cells.get(i)));
+                    Map<String, @Nullable Object> record = new LinkedHashMap<>();
+                    for (int i = 0; i < header.names().size(); i++) {
+                        String cell = cells.get(i);
+                        record.put(
+                                header.names().get(i),
+                                cell != null && NUMBER.matcher(cell).matches() ? new Numeral(cell) : cell);
+                    }
+                    sample.addRow(record);
                 }));
     }
 

@@ -1,7 +1,6 @@
 package io.annals.connectors.files;
 
 import java.io.IOException;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -9,8 +8,6 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.flink.core.fs.FSDataInputStream;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
-import org.apache.iceberg.parquet.ParquetSchemaUtil;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.conf.PlainParquetConfiguration;
@@ -66,27 +63,18 @@ final class ParquetRecords {
         }
     }
 
-    /** Each column's Flink SQL type. */
+    /** Each column's Flink SQL type, where the schema settles it. */
     static Map<String, String> types(SourceFile file) throws IOException {
         try (ParquetFileReader reader = open(file)) {
-            Map<String, String> types = new LinkedHashMap<>();
-            damaged(
-                            file,
-                            () -> ParquetSchemaUtil.convert(
-                                    reader.getFileMetaData().getSchema()))
-                    .columns()
-                    .forEach(column -> types.put(
-                            column.name(),
-                            FlinkSchemaUtil.convert(column.type())
-                                    .asSummaryString()
-                                    .replace("TIME(0)", "TIME(6)")));
-            return types;
+            return ParquetTypes.fields(reader.getFileMetaData().getSchema());
         }
     }
 
     private static ParquetFileReader open(SourceFile file) {
-        ParquetReadOptions options =
-                ParquetReadOptions.builder(new PlainParquetConfiguration()).build();
+        ParquetReadOptions options = ParquetReadOptions.builder(new PlainParquetConfiguration())
+                .withCodecFactory(new ParquetCodecs())
+                .usePageChecksumVerification()
+                .build();
         return damaged(file, () -> ParquetFileReader.open(new Input(file), options));
     }
 

@@ -3,6 +3,7 @@ package io.annals.connectors.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.annals.connectors.formats.Numeral;
+import io.annals.connectors.formats.TextOrBytes;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -18,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.iceberg.shaded.org.apache.parquet.example.data.Group;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.GroupType;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.Type;
 import org.apache.iceberg.util.UUIDUtil;
@@ -52,9 +54,7 @@ final class ParquetValues {
         LogicalTypeAnnotation logical = type.getLogicalTypeAnnotation();
         if (!type.isPrimitive()) {
             Group inner = group.getGroup(field, index);
-            return logical instanceof LogicalTypeAnnotation.ListLogicalTypeAnnotation
-                    ? list(inner)
-                    : logical instanceof LogicalTypeAnnotation.MapLogicalTypeAnnotation ? map(inner) : record(inner);
+            return isList(type.asGroupType()) ? list(inner) : isMap(type.asGroupType()) ? map(inner) : record(inner);
         }
         return switch (type.asPrimitiveType().getPrimitiveTypeName()) {
             case BOOLEAN -> group.getBoolean(field, index);
@@ -69,12 +69,35 @@ final class ParquetValues {
         };
     }
 
-    /** Lists have three levels, or two from older writers. */
-    private static Object list(Group list) {
-        Type repeated = list.getType().getType(0);
-        boolean twoLevels = repeated.isPrimitive()
+    static boolean isList(GroupType type) {
+        return type.getLogicalTypeAnnotation() instanceof LogicalTypeAnnotation.ListLogicalTypeAnnotation;
+    }
+
+    /** Older writers mark a map as they mark its pairs. One with keys alone is read as a record. */
+    static boolean isMap(GroupType type) {
+        LogicalTypeAnnotation logical = type.getLogicalTypeAnnotation();
+        return (logical instanceof LogicalTypeAnnotation.MapLogicalTypeAnnotation
+                        || logical instanceof LogicalTypeAnnotation.MapKeyValueTypeAnnotation)
+                && type.getFieldCount() == 1
+                && !type.getType(0).isPrimitive()
+                && type.getType(0).asGroupType().getFieldCount() == 2;
+    }
+
+    /** Lists have three levels, or two from older writers, where the repeated field is the element itself. */
+    static boolean isElement(Type repeated) {
+        return repeated.isPrimitive()
                 || repeated.asGroupType().getFieldCount() > 1
                 || repeated.getName().matches("array|.*_tuple");
+    }
+
+    static boolean isText(@Nullable LogicalTypeAnnotation logical) {
+        return logical instanceof LogicalTypeAnnotation.StringLogicalTypeAnnotation
+                || logical instanceof LogicalTypeAnnotation.EnumLogicalTypeAnnotation
+                || logical instanceof LogicalTypeAnnotation.JsonLogicalTypeAnnotation;
+    }
+
+    private static Object list(Group list) {
+        boolean twoLevels = isElement(list.getType().getType(0));
         return IntStream.range(0, list.getFieldRepetitionCount(0))
                 .mapToObj(index -> twoLevels ? value(list, 0, index) : field(list.getGroup(0, index), 0))
                 .toList();
@@ -112,11 +135,12 @@ final class ParquetValues {
         } else if (logical instanceof LogicalTypeAnnotation.UUIDLogicalTypeAnnotation) {
             return UUIDUtil.convert(value).toString();
         }
-        boolean text = logical instanceof LogicalTypeAnnotation.StringLogicalTypeAnnotation
-                || logical instanceof LogicalTypeAnnotation.EnumLogicalTypeAnnotation
-                || logical instanceof LogicalTypeAnnotation.JsonLogicalTypeAnnotation;
+        if (logical != null && !isText(logical)) {
+            return value;
+        }
         try {
-            return text ? UTF_8.newDecoder().decode(ByteBuffer.wrap(value)).toString() : value;
+            String text = UTF_8.newDecoder().decode(ByteBuffer.wrap(value)).toString();
+            return logical == null ? new TextOrBytes(text) : text;
         } catch (CharacterCodingException e) {
             return value; // A text column rejects bytes.
         }

@@ -23,8 +23,8 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.GZIPInputStream;
 import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.flink.core.fs.FSDataInputStream;
@@ -32,14 +32,18 @@ import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.local.LocalFileStatus;
 import org.apache.flink.core.fs.local.LocalFileSystem;
+import org.apache.flink.util.ExceptionUtils;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A file to load.
  *
  * @param name the file as the user named it
  * @param location the file as any task can open it
+ * @param digest the SHA-256 of its unpacked content, if that has been taken; reading it to its end then checks that
  */
-public record SourceFile(String name, URI location, long bytes, Format format) implements Serializable {
+public record SourceFile(String name, URI location, long bytes, Format format, byte @Nullable [] digest)
+        implements Serializable {
     private static final Pattern DATE = Pattern.compile("(?<!\\d)\\d{4}-\\d\\d-\\d\\d(?!\\d)");
 
     /** What a file's name says that it holds. */
@@ -80,7 +84,7 @@ public record SourceFile(String name, URI location, long bytes, Format format) i
                     .findAny()
                     .orElseThrow(() -> new Misuse(name + " does not say what it holds. Name it *.jsonl, *.csv or"
                             + " *.parquet; text may be gzipped, as *.gz."));
-            out.add(new SourceFile(name, path.toUri(), status.getLen(), format));
+            out.add(new SourceFile(name, path.toUri(), status.getLen(), format, null));
             return;
         }
         for (FileStatus child : children(path)) {
@@ -116,10 +120,10 @@ public record SourceFile(String name, URI location, long bytes, Format format) i
         }
     }
 
-    /** A hash of the content, unpacked. */
-    public byte[] digest() {
+    /** The file with the hash of what it holds now. If it has one already, that must still be right. */
+    public SourceFile hashed() {
         try (InputStream in = new BufferedInputStream(unpacked(), 1 << 16)) {
-            return DigestUtils.sha256(in);
+            return new SourceFile(name, location, bytes, format, DigestUtils.sha256(in));
         } catch (IOException e) {
             throw unreadable(e);
         }
@@ -139,13 +143,22 @@ public record SourceFile(String name, URI location, long bytes, Format format) i
     }
 
     Refusal unreadable(Exception cause) {
+        if (ExceptionUtils.findThrowable(cause, HashCheckedStream.Changed.class).isPresent()) {
+            return new Refusal(name
+                    + " changed while it was being read, so nothing was loaded. Load it again once it is complete.");
+        }
         return new Refusal(
                 name + " cannot be read: " + Refusal.reason(cause) + ". Is it whole, and what its name says?");
     }
 
+    /** The JDK's gzip reader ends in silence after any member if the stream cannot say that more is available. */
     private InputStream unpacked() throws IOException {
-        return name.toLowerCase(Locale.ROOT).endsWith(".gz")
-                ? new GZIPInputStream(new BufferedInputStream(open(), 1 << 16), 1 << 16)
+        InputStream in = name.toLowerCase(Locale.ROOT).endsWith(".gz")
+                ? GzipCompressorInputStream.builder()
+                        .setInputStream(new BufferedInputStream(open(), 1 << 16))
+                        .setDecompressConcatenated(true)
+                        .get()
                 : open();
+        return digest == null ? in : new HashCheckedStream(in, digest);
     }
 }

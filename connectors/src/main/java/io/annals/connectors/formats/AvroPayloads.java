@@ -1,6 +1,8 @@
 package io.annals.connectors.formats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.rows.Micros;
 import java.io.EOFException;
@@ -18,6 +20,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import org.apache.avro.LogicalTypes;
 import org.apache.avro.Schema;
 import org.apache.avro.io.BinaryDecoder;
@@ -25,13 +28,17 @@ import org.apache.avro.io.DecoderFactory;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Avro in Confluent's framing: a zero, a schema's id in four bytes, and one datum, read by the writer's schema. */
+/** Avro in Confluent's framing, read by the writer's schema. That schema's id is in a header, or else before the datum. */
 public final class AvroPayloads implements Payloads {
-    private static final int HEADER_BYTES = 5;
+    private static final int NUMBER_BYTES = 1 + Integer.BYTES;
+    private static final int GUID_BYTES = 1 + 2 * Long.BYTES;
+
+    /** A datum: its schema's id, and where in the bytes it starts. */
+    record Framed(SchemaRegistry.SchemaId id, byte[] bytes, int start) {}
 
     private final SchemaRegistry registry;
     private final DebeziumValues debezium;
-    private final Map<Integer, Schema> schemas = new HashMap<>();
+    private final Map<SchemaRegistry.SchemaId, Schema> schemas = new HashMap<>();
     /** The values that the record being read may still have. A damaged count could otherwise fill the heap. */
     private int valuesLeft;
 
@@ -40,21 +47,50 @@ public final class AvroPayloads implements Payloads {
         this.debezium = new DebeziumValues(settings);
     }
 
-    static boolean isFramed(byte[] bytes) {
-        return bytes.length >= HEADER_BYTES && bytes[0] == 0;
+    /** The record's value as Avro, or null if it is not. */
+    static @Nullable Framed framedValue(Messages.Message message) {
+        return framed(
+                message.topic() + "-value",
+                message.headers().last("__value_schema_id"),
+                requireNonNull(message.value()));
     }
 
-    Schema schemaOf(byte[] bytes) {
-        if (!isFramed(bytes)) {
-            throw new BadRecord("the record does not start with a zero and a schema's id, as Confluent's Avro does.");
+    private static @Nullable Framed framed(String subject, byte @Nullable [] header, byte[] bytes) {
+        ByteBuffer id = ByteBuffer.wrap(requireNonNullElse(header, bytes));
+        if (id.remaining() >= NUMBER_BYTES && id.get(0) == 0) {
+            return new Framed(
+                    new SchemaRegistry.Numbered(id.getInt(1), subject), bytes, header == null ? NUMBER_BYTES : 0);
+        } else if (header != null && header.length == GUID_BYTES && header[0] == 1) {
+            return new Framed(new SchemaRegistry.Guid(new UUID(id.getLong(1), id.getLong(1 + Long.BYTES))), bytes, 0);
         }
-        return schemas.computeIfAbsent(ByteBuffer.wrap(bytes).getInt(1), registry::schema);
+        return null;
+    }
+
+    Schema schemaOf(Framed datum) {
+        return schemas.computeIfAbsent(datum.id, registry::schema);
     }
 
     @Override
-    public @Nullable Object value(byte[] bytes) {
-        Schema schema = schemaOf(bytes);
-        BinaryDecoder in = DecoderFactory.get().binaryDecoder(bytes, HEADER_BYTES, bytes.length - HEADER_BYTES, null);
+    public @Nullable Object value(Messages.Message message) {
+        Framed datum = framedValue(message);
+        if (datum == null) {
+            throw new BadRecord("the record does not start with a zero and a schema's id, as Confluent's Avro does, and"
+                    + " has no header __value_schema_id that holds one.");
+        }
+        return read(datum);
+    }
+
+    @Override
+    public @Nullable Object key(Messages.Message message) {
+        Framed datum = framed(
+                message.topic() + "-key", message.headers().last("__key_schema_id"), requireNonNull(message.key()));
+        return datum == null ? JSON.key(message) : read(datum);
+    }
+
+    private @Nullable Object read(Framed datum) {
+        Schema schema = schemaOf(datum);
+        BinaryDecoder in =
+                DecoderFactory.get().binaryDecoder(datum.bytes, datum.start, datum.bytes.length - datum.start, null);
         valuesLeft = Reading.MOST_BYTES;
         try {
             Object value = read(schema, in, 0);
@@ -67,11 +103,6 @@ public final class AvroPayloads implements Payloads {
         } catch (IOException | RuntimeException e) {
             throw new BadRecord("the record does not follow its schema, " + schema.getFullName() + ".");
         }
-    }
-
-    @Override
-    public @Nullable Object key(byte[] bytes) {
-        return isFramed(bytes) ? value(bytes) : JSON.key(bytes);
     }
 
     private @Nullable Object read(Schema schema, BinaryDecoder in, int depth) throws IOException {

@@ -1,7 +1,10 @@
 package io.annals.connectors.formats;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -78,6 +81,18 @@ public final class ColumnTypes {
                 throw new IllegalArgumentException(
                         notAType(type.asSummaryString().replace("`", "")));
         };
+    }
+
+    /** The text of a row's type, given that of each field's. */
+    public static String row(Map<String, String> fields) {
+        return fields.entrySet().stream()
+                .map(field -> "`" + field.getKey().replace("`", "``") + "` " + field.getValue())
+                .collect(joining(", ", "ROW<", ">"));
+    }
+
+    /** The text of the type that holds such decimals. */
+    public static String decimal(int precision, int scale) {
+        return precision > 38 || scale > precision ? "STRING" : "DECIMAL(" + precision + ", " + scale + ")";
     }
 
     /** Whether Iceberg can store the type only in a table of format 3. */

@@ -25,6 +25,7 @@ import java.util.function.Function;
 import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
@@ -60,9 +61,12 @@ public final class Converters {
     public Converter of(String name, LogicalType type, Type stored) {
         Function<Object, Object> present = present(name, type, stored);
         boolean blankIsNull = csvDecimalMark != null && stored.typeId() != Type.TypeID.STRING;
+        boolean binary = type.is(LogicalTypeFamily.BINARY_STRING);
         return raw -> {
             if (raw instanceof DebeziumValues.Unreadable unreadable) {
                 throw unreadable.problem();
+            } else if (raw instanceof TextOrBytes either) {
+                return present.apply(binary ? either.text().getBytes(UTF_8) : either.text());
             } else if (raw != null && !(blankIsNull && raw instanceof String text && text.isBlank())) {
                 return present.apply(raw);
             } else if (!type.isNullable()) {

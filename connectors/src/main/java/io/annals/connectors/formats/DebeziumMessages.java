@@ -53,7 +53,7 @@ final class DebeziumMessages extends Messages {
 
     @Override
     List<Entry> decode(Message message, Origin origin) {
-        Object document = message.value() == null ? null : payloads.value(message.value());
+        Object document = message.value() == null ? null : payloads.value(message);
         boolean wrapped = ConnectValues.isWrapped(document);
         Object payload = wrapped ? ConnectValues.unwrap(document, values) : document;
         if (payload == null || isControlMessage(payload)) {
@@ -81,7 +81,7 @@ final class DebeziumMessages extends Messages {
         }
         boolean typed = wrapped || decodedBySchema;
         DebeziumSource source = new DebeziumSource(event);
-        Object key = message.key() == null ? null : payloads.key(message.key());
+        Object key = message.key() == null ? null : payloads.key(message);
         Object keyFields = ConnectValues.isWrapped(key) ? ConnectValues.unwrap(key, values) : key;
         checkKey(keyFields);
         if (kind == Entry.Kind.DELETE) {
@@ -109,7 +109,7 @@ final class DebeziumMessages extends Messages {
     }
 
     /** A heartbeat, the start or end of a transaction, or a change of schema. */
-    private static boolean isControlMessage(Object payload) {
+    static boolean isControlMessage(Object payload) {
         return payload instanceof Map<?, ?> message
                 && !message.containsKey("op")
                 && (message.keySet().equals(Set.of("ts_ms"))

@@ -1,11 +1,16 @@
 package io.annals.connectors.formats;
 
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The Flink SQL type that some raw values suggest. It errs on the wide side, since a type cannot be narrowed later. */
 final class GuessedTypes {
@@ -13,26 +18,45 @@ final class GuessedTypes {
     private static final Pattern DECIMAL = Pattern.compile("-?(0|[1-9]\\d{0,27})(\\.\\d{1,9})?");
     private static final Pattern DATE = Pattern.compile("\\d{4}-\\d\\d-\\d\\d");
     private static final Pattern TIME =
-            Pattern.compile(DATE + "|" + DATE + "[T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,6})?)?");
+            Pattern.compile(DATE + "|" + DATE + "[T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,9})?)?");
     private static final Pattern INSTANT = Pattern.compile("(" + TIME + ")(Z|[-+]\\d\\d(:?\\d\\d)?)?");
 
     private GuessedTypes() {}
 
-    static String of(List<?> values) {
+    /** The first of a schema's type, if there is one, and some wider ones that the test accepts; or null if none is. */
+    static @Nullable String fitting(@Nullable String declared, List<?> values, Predicate<String> fits) {
+        return Stream.concat(Stream.ofNullable(declared), Stream.of(values).map(GuessedTypes::of))
+                .flatMap(type -> Stream.of(type, type.replaceAll("(TIMESTAMP\\w*)\\(6\\)", "$1(9)")))
+                .filter(fits)
+                .findFirst()
+                .or(() -> Stream.of("STRING", "BYTES", "ARRAY<STRING>", "MAP<STRING, STRING>")
+                        .filter(fits)
+                        .findFirst())
+                .orElse(null);
+    }
+
+    private static String of(List<?> values) {
         if (values.isEmpty()) {
             return "STRING";
         } else if (values.stream().allMatch(Map.class::isInstance)) {
-            Sample inner = new Sample();
-            values.forEach(value -> inner.addRow((Map<?, ?>) value));
+            Map<String, List<Object>> inner = new LinkedHashMap<>();
+            values.forEach(value -> ((Map<?, ?>) value).forEach((name, field) -> {
+                List<Object> seen = inner.computeIfAbsent(String.valueOf(name).strip(), any -> new ArrayList<>());
+                Optional.ofNullable(field).ifPresent(seen::add);
+            }));
             Map<String, String> types = new LinkedHashMap<>();
-            inner.fields().forEach((name, field) -> types.put(name, field.type()));
-            return types.isEmpty() ? "MAP<STRING, STRING>" : SchemaTypes.row(types);
+            inner.forEach((name, seen) -> types.put(name, of(seen)));
+            return types.isEmpty() ? "MAP<STRING, STRING>" : ColumnTypes.row(types);
         } else if (values.stream().allMatch(List.class::isInstance)) {
             return "ARRAY<"
                     + of(values.stream()
                             .flatMap(list -> ((List<?>) list).stream())
                             .filter(Objects::nonNull)
                             .toList()) + ">";
+        } else if (values.stream().anyMatch(value -> value instanceof byte[] || isControlBytes(value))) {
+            return "BYTES";
+        } else if (values.stream().anyMatch(Duration.class::isInstance)) {
+            return "BIGINT";
         }
         Predicate<Pattern> all = pattern -> values.stream()
                 .allMatch(value -> pattern.matcher(value.toString()).matches());
@@ -45,5 +69,9 @@ final class GuessedTypes {
         return all.test(DATE)
                 ? "DATE"
                 : all.test(TIME) ? "TIMESTAMP(6)" : all.test(INSTANT) ? "TIMESTAMP_LTZ(6)" : "STRING";
+    }
+
+    private static boolean isControlBytes(Object value) {
+        return value instanceof TextOrBytes either && either.text().chars().anyMatch(each -> each < '\t');
     }
 }

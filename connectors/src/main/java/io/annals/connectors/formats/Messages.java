@@ -12,7 +12,17 @@ import org.jspecify.annotations.Nullable;
 /** Decodes the records of a topic, or the lines of a file, into entries. Bad ones become rejects. */
 public abstract class Messages {
     /** A record. {@code heard} is its Kafka timestamp, or the time of its load. */
-    public record Message(byte @Nullable [] key, byte @Nullable [] value, long heard) {}
+    public record Message(byte @Nullable [] key, byte @Nullable [] value, long heard, String topic, Headers headers) {
+        /** A line of a file. */
+        public Message(byte @Nullable [] key, byte @Nullable [] value, long heard) {
+            this(key, value, heard, "", name -> null);
+        }
+    }
+
+    /** Looks a record's headers up by name. */
+    public interface Headers {
+        byte @Nullable [] last(String name);
+    }
 
     final EntryDecoder entries;
     /** The fields of the record being decoded, once they are known, so that a reject can have its key. */

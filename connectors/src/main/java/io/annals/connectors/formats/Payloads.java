@@ -1,23 +1,25 @@
 package io.annals.connectors.formats;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the bytes of a record's key or value into raw values. */
+/** Turns a record's key or value, which it must have, into raw values. */
 public interface Payloads {
     Payloads JSON = new Payloads() {
         @Override
-        public @Nullable Object value(byte[] bytes) {
-            return JsonValues.parse(bytes);
+        public @Nullable Object value(Messages.Message message) {
+            return JsonValues.parse(requireNonNull(message.value()));
         }
 
         /** A key that is not an object or a quoted string is its text: 007 stays 007. */
         @Override
-        public @Nullable Object key(byte[] bytes) {
+        public @Nullable Object key(Messages.Message message) {
+            byte[] bytes = requireNonNull(message.key());
             if (bytes.length > 0 && (bytes[0] == '{' || bytes[0] == '"')) {
                 return JsonValues.parse(bytes);
             }
@@ -29,20 +31,20 @@ public interface Payloads {
         }
 
         @Override
-        public @Nullable Object[] slots(byte[] bytes, Fields fields) {
-            return fields.readJson(bytes);
+        public @Nullable Object[] slots(Messages.Message message, Fields fields) {
+            return fields.readJson(requireNonNull(message.value()));
         }
     };
 
     @Nullable
-    Object value(byte[] bytes);
+    Object value(Messages.Message message);
 
     @Nullable
-    Object key(byte[] bytes);
+    Object key(Messages.Message message);
 
     /** The wanted fields of a value, which must be a record. */
-    default @Nullable Object[] slots(byte[] bytes, Fields fields) {
-        if (!(value(bytes) instanceof Map<?, ?> record)) {
+    default @Nullable Object[] slots(Messages.Message message, Fields fields) {
+        if (!(value(message) instanceof Map<?, ?> record)) {
             throw new BadRecord("the value is not a record with fields.");
         }
         return fields.read(record);

@@ -27,13 +27,13 @@ final class PlainMessages extends Messages {
     @Override
     List<Entry> decode(Message message, Origin origin) {
         if (message.value() != null) {
-            slots = payloads.slots(message.value(), entries.fields());
+            slots = payloads.slots(message, entries.fields());
             return List.of(entries.change(slots, origin, message.heard()));
         }
         if (message.key() == null) {
             throw new BadRecord("the record has neither a key nor a value.");
         }
-        Object given = payloads.key(message.key());
+        Object given = payloads.key(message);
         Map<String, @Nullable Object> fields = new HashMap<>();
         if (given instanceof Map<?, ?> record) {
             Object[] values = keyFields.read(record);

@@ -3,22 +3,54 @@ package io.annals.connectors.formats;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.Misuse;
+import io.annals.connectors.rows.Micros;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import org.apache.avro.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** What a few records tell of the input that they come from: its format, its fields, and perhaps its key. */
+/**
+ * What a few records tell of the input that they come from: its format, its fields, and perhaps its key. Each type that
+ * it proposes has been tried on the records' values, by the code that would load them.
+ */
 public final class Sample {
-    /** A field's Flink SQL type, and whether that is only a guess from its values. */
-    public record Field(String type, boolean guessed) {}
+    /**
+     * A field of the records.
+     *
+     * @param type its Flink SQL type, or null if no type holds all its values
+     * @param guessed whether the type is only a guess from its values
+     * @param values each record's value in that type
+     * @param givesTime whether each record's value could be the time of a change
+     */
+    public record Field(
+            String name, @Nullable String type, boolean guessed, List<@Nullable Object> values, boolean givesTime) {
+        public boolean canBeKey() {
+            return type != null
+                    && ColumnTypes.canBeKey(ColumnTypes.parse(type))
+                    && values.stream().allMatch(Objects::nonNull);
+        }
+    }
 
-    private final Map<String, List<Object>> values = new LinkedHashMap<>();
-    private final Map<String, String> declared = new LinkedHashMap<>();
+    private final TimeReader times = new TimeReader(new Reading.Times(ZoneOffset.UTC, null, null));
+    private final DebeziumValues debezium = new DebeziumValues(Reading.Debezium.DEFAULTS);
+    private final Converters converters;
+    private final Set<String> names = new LinkedHashSet<>();
+    private final List<Map<?, ?>> rows = new ArrayList<>();
+    private final Map<String, String> declared = new HashMap<>();
     private Reading.Format format = Reading.Format.JSON;
     private List<String> key = List.of();
+
+    /** The decimal mark is that of a CSV file, or null for any other input. */
+    public Sample(@Nullable Character decimalMark) {
+        converters = new Converters(times, decimalMark, field -> {});
+    }
 
     public Reading.Format format() {
         return format;
@@ -29,68 +61,133 @@ public final class Sample {
         return key;
     }
 
-    public Map<String, Field> fields() {
-        Map<String, Field> fields = new LinkedHashMap<>();
-        declared.forEach((name, type) -> fields.put(name, new Field(type, false)));
-        values.forEach((name, seen) -> fields.putIfAbsent(name, new Field(GuessedTypes.of(seen), true)));
-        return fields;
+    public boolean isEmpty() {
+        return names.isEmpty();
+    }
+
+    public List<Field> fields() {
+        return names.stream().map(this::field).toList();
+    }
+
+    public void addNames(Collection<?> fields) {
+        fields.stream().map(String::valueOf).filter(name -> !name.isBlank()).forEach(names::add);
     }
 
     /** Takes types that a schema gives. A later schema's win. */
     public void declare(Map<String, String> types) {
+        addNames(types.keySet());
         declared.putAll(types);
     }
 
     public void addRow(Map<?, ?> row) {
-        row.forEach((name, value) -> {
-            List<Object> seen = values.computeIfAbsent(name.toString().strip(), any -> new ArrayList<>());
-            if (value != null) {
-                seen.add(value);
-            }
-        });
+        addNames(row.keySet());
+        rows.add(row);
     }
 
     /** Takes a record in JSON or, given a registry's payloads, in Avro. Throws {@link BadRecord} for any other. */
     public void add(Messages.Message message, @Nullable AvroPayloads avro) {
-        byte[] bytes = message.value();
-        if (bytes == null) {
+        if (message.value() == null) {
             return;
         }
-        boolean framed = AvroPayloads.isFramed(bytes);
-        if (framed && avro == null) {
+        AvroPayloads.Framed framed = AvroPayloads.framedValue(message);
+        if (framed != null && avro == null) {
             throw new Misuse("The records are Avro. Say where their schemas are with --schema-registry url=URL.");
         }
-        Payloads payloads = framed ? requireNonNull(avro) : Payloads.JSON;
-        Object document = payloads.value(bytes);
+        Payloads payloads = framed != null ? requireNonNull(avro) : Payloads.JSON;
+        Object document = payloads.value(message);
         if (!(payload(document) instanceof Map<?, ?> record)) {
             throw new BadRecord("the record is not an object.");
         }
-        boolean debezium = record.containsKey("op") && record.get("source") instanceof Map;
-        if (!debezium && ConnectValues.isWrapped(document)) {
+        boolean event = record.containsKey("op") && record.get("source") instanceof Map;
+        if (!event
+                && (format.isDebezium() || ConnectValues.isWrapped(document))
+                && DebeziumMessages.isControlMessage(record)) {
+            return;
+        } else if (!event && ConnectValues.isWrapped(document)) {
             throw new Misuse("The records are Kafka Connect's JSON with schemas, but not Debezium's events. Set"
                     + " schemas.enable=false on the converter, or read each column with 'from: payload.NAME'.");
+        } else if (!event && format.isDebezium()) {
+            throw new BadRecord("the record is not a Debezium event, as those before it are.");
+        } else if (event && !format.isDebezium()) {
+            // Only now can the records so far be told to be control messages.
+            names.clear();
+            rows.clear();
         }
-        format = framed
-                ? debezium ? Reading.Format.DEBEZIUM_AVRO_CONFLUENT : Reading.Format.AVRO_CONFLUENT
-                : debezium ? Reading.Format.DEBEZIUM_JSON : Reading.Format.JSON;
-        if (framed) {
-            Schema schema = requireNonNull(avro).schemaOf(bytes);
+        format = framed != null
+                ? event ? Reading.Format.DEBEZIUM_AVRO_CONFLUENT : Reading.Format.AVRO_CONFLUENT
+                : event ? Reading.Format.DEBEZIUM_JSON : Reading.Format.JSON;
+        if (framed != null) {
+            Schema schema = requireNonNull(avro).schemaOf(framed);
             declare(SchemaTypes.fields(
-                    debezium && schema.getField("after") != null
+                    event && schema.getField("after") != null
                             ? schema.getField("after").schema()
                             : schema));
         } else if (ConnectValues.isWrapped(document)) {
             declare(SchemaTypes.fieldsOfAfter(((Map<?, ?>) requireNonNull(document)).get("schema")));
         }
-        if ((debezium ? record.get("after") : record) instanceof Map<?, ?> row) {
+        if ((event ? record.get("after") : record) instanceof Map<?, ?> row) {
             addRow(row);
         }
-        if (message.key() != null && payload(payloads.key(message.key())) instanceof Map<?, ?> fields) {
+        if (message.key() != null && payload(payloads.key(message)) instanceof Map<?, ?> fields) {
             key = fields.keySet().stream().map(Object::toString).toList();
         }
     }
 
-    private static @Nullable Object payload(@Nullable Object document) {
-        return ConnectValues.isWrapped(document) ? ((Map<?, ?>) requireNonNull(document)).get("payload") : document;
+    private @Nullable Object payload(@Nullable Object document) {
+        return ConnectValues.isWrapped(document) ? ConnectValues.unwrap(document, debezium) : document;
+    }
+
+    private Field field(String name) {
+        Fields fields = new Fields(other -> {});
+        int slot = fields.slot(name);
+        List<@Nullable Object> raw = new ArrayList<>();
+        try {
+            for (Map<?, ?> row : rows) {
+                Object value = fields.read(row)[slot];
+                raw.add(
+                        value == Fields.ABSENT || (format.isDebezium() && debezium.isPlaceholder(value))
+                                ? null
+                                : value);
+            }
+        } catch (BadRecord e) {
+            return new Field(name, null, true, List.of(), false);
+        }
+        String type = GuessedTypes.fitting(
+                declared.get(name),
+                raw.stream().filter(Objects::nonNull).toList(),
+                each -> convert(name, each, raw) != null);
+        return type == null
+                ? new Field(name, null, true, List.of(), false)
+                : new Field(
+                        name,
+                        type,
+                        !type.equals(declared.get(name)),
+                        requireNonNull(convert(name, type, raw)),
+                        raw.stream().allMatch(this::isTime));
+    }
+
+    /** The values in a type, or null if one does not fit. */
+    private @Nullable List<@Nullable Object> convert(String name, String typeName, List<@Nullable Object> raw) {
+        try {
+            Reading.Column column = new Reading.Column(name, ColumnTypes.parse(typeName), name);
+            Converters.Converter converter = converters.of(name, column.type(), ColumnTypes.stored(column.type()));
+            List<@Nullable Object> values = new ArrayList<>();
+            for (Object value : raw) {
+                boolean encoded = value != null && format.isDebezium();
+                values.add(converter.convert(
+                        encoded ? debezium.of(requireNonNull(value), column, declared.containsKey(name), "") : value));
+            }
+            return values;
+        } catch (BadRecord | IllegalArgumentException e) {
+            return null;
+        }
+    }
+
+    private boolean isTime(@Nullable Object raw) {
+        try {
+            return raw != null && times.micros(raw) < Micros.END_OF_TIME;
+        } catch (BadRecord e) {
+            return false;
+        }
     }
 }

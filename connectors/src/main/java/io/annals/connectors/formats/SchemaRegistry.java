@@ -18,9 +18,13 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.avro.AvroRuntimeException;
+import org.apache.avro.NameValidator;
 import org.apache.avro.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -32,18 +36,44 @@ import org.jspecify.annotations.Nullable;
  */
 public record SchemaRegistry(String url, @Nullable String userInfo, Duration patience) implements Serializable {
     private static final int NO_SUCH_SCHEMA = 40403;
+    /** The start of a subject that is not in the default context. Its references are in that context too. */
+    private static final Pattern CONTEXT = Pattern.compile(":\\.[^:]*:");
+
     private static final HttpClient HTTP = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .connectTimeout(Duration.ofSeconds(5))
             .build();
 
+    /** How a record names its schema. */
+    sealed interface SchemaId {}
+
+    /** A number is unique only within one of the registry's contexts, which the subject leads to. */
+    record Numbered(int id, String subject) implements SchemaId {
+        @Override
+        public String toString() {
+            return Integer.toString(id);
+        }
+    }
+
+    record Guid(UUID id) implements SchemaId {
+        @Override
+        public String toString() {
+            return id.toString();
+        }
+    }
+
     /** The writer's schema of an id. Only the registry's word that it has no such schema makes a record bad. */
-    Schema schema(int id) {
-        JsonNode answer = get("/schemas/ids/" + id);
+    Schema schema(SchemaId id) {
+        String path = (id instanceof Guid ? "/schemas/guids/" : "/schemas/ids/") + id;
+        JsonNode answer = get(id instanceof Numbered numbered ? path + "?subject=" + escape(numbered.subject) : path);
+        if (id instanceof Numbered && answer.has("error_code")) {
+            answer = get(path); // Its subject may be named after the record, not after the topic.
+        }
         if (answer.path("error_code").asInt() == NO_SUCH_SCHEMA) {
             throw new BadRecord("the schema registry has no schema with the id " + id + ".");
         }
-        return parse(answer, new Schema.Parser(), new HashSet<>());
+        // Debezium makes namespaces of topic prefixes, hyphens and all.
+        return parse(answer, new Schema.Parser(NameValidator.NO_VALIDATION), new HashSet<>());
     }
 
     /** Refuses a registry that does not answer, or that does not let this user in. */
@@ -60,10 +90,12 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
             throw new BadRecord(
                     "the record's schema is " + answer.get("schemaType").asText() + ", not Avro.");
         }
+        Matcher context = CONTEXT.matcher(answer.path("subject").asText());
+        String prefix = context.lookingAt() ? context.group() : "";
         for (JsonNode reference : answer.path("references")) {
-            String subject = URLEncoder.encode(reference.path("subject").asText(), UTF_8);
-            String path = "/subjects/" + subject.replace("+", "%20") + "/versions/"
-                    + reference.path("version").asInt();
+            String subject = reference.path("subject").asText();
+            String path = "/subjects/" + escape(CONTEXT.matcher(subject).lookingAt() ? subject : prefix + subject)
+                    + "/versions/" + reference.path("version").asInt() + "?deleted=true";
             if (seen.add(path)) {
                 parse(get(path), parser, seen);
             }
@@ -73,6 +105,10 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
         } catch (AvroRuntimeException e) {
             throw wrong("gave a schema that is not Avro's: " + e.getMessage());
         }
+    }
+
+    private static String escape(String subject) {
+        return URLEncoder.encode(subject, UTF_8).replace("+", "%20");
     }
 
     private JsonNode get(String path) {

@@ -1,7 +1,5 @@
 package io.annals.connectors.formats;
 
-import static java.util.stream.Collectors.joining;
-
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,12 +43,6 @@ final class SchemaTypes {
         return fields(present(record), 0);
     }
 
-    static String row(Map<String, String> fields) {
-        return fields.entrySet().stream()
-                .map(field -> "`" + field.getKey().replace("`", "``") + "` " + field.getValue())
-                .collect(joining(", ", "ROW<", ">"));
-    }
-
     private static Map<String, String> fields(Map<?, ?> struct) {
         Map<String, String> fields = new LinkedHashMap<>();
         connectFields(struct).forEach(field -> fields.put(String.valueOf(field.get("field")), connect(field)));
@@ -68,7 +60,7 @@ final class SchemaTypes {
         String type = String.valueOf(schema.get("type"));
         return logical(String.valueOf(schema.get("name")), schema.get("parameters"))
                 .orElseGet(() -> switch (type) {
-                    case "struct" -> row(fields(schema));
+                    case "struct" -> ColumnTypes.row(fields(schema));
                     case "array" -> "ARRAY<" + connect(schema.get("items")) + ">";
                     case "map" -> "MAP<" + connect(schema.get("keys")) + ", " + connect(schema.get("values")) + ">";
                     default -> named(type).orElse("STRING");
@@ -86,7 +78,7 @@ final class SchemaTypes {
     private static String avro(Schema given, int depth) {
         Schema schema = present(given);
         if (schema.getLogicalType() instanceof LogicalTypes.Decimal decimal) {
-            return decimal(decimal.getPrecision(), decimal.getScale());
+            return ColumnTypes.decimal(decimal.getPrecision(), decimal.getScale());
         }
         return logical(String.valueOf(schema.getProp("connect.name")), schema.getObjectProp("connect.parameters"))
                 .or(() -> named(
@@ -94,7 +86,7 @@ final class SchemaTypes {
                                 ? ""
                                 : schema.getLogicalType().getName()))
                 .orElseGet(() -> switch (depth > MOST_DEPTH ? Schema.Type.STRING : schema.getType()) {
-                    case RECORD -> row(fields(schema, depth));
+                    case RECORD -> ColumnTypes.row(fields(schema, depth));
                     case ARRAY -> "ARRAY<" + avro(schema.getElementType(), depth + 1) + ">";
                     case MAP -> "MAP<STRING, " + avro(schema.getValueType(), depth + 1) + ">";
                     default -> named(schema.getType().getName()).orElse("STRING");
@@ -113,14 +105,10 @@ final class SchemaTypes {
 
     private static Optional<String> logical(String name, @Nullable Object parameters) {
         if (name.equals("org.apache.kafka.connect.data.Decimal") && parameters instanceof Map<?, ?> given) {
-            return Optional.of(
-                    decimal(number(given.get("connect.decimal.precision"), 38), number(given.get("scale"), 0)));
+            return Optional.of(ColumnTypes.decimal(
+                    number(given.get("connect.decimal.precision"), 38), number(given.get("scale"), 0)));
         }
         return ConnectValues.isLogical(name) ? named(name.substring(name.lastIndexOf('.') + 1)) : Optional.empty();
-    }
-
-    private static String decimal(int precision, int scale) {
-        return precision > 38 || scale > precision ? "STRING" : "DECIMAL(" + precision + ", " + scale + ")";
     }
 
     private static int number(@Nullable Object text, int fallback) {

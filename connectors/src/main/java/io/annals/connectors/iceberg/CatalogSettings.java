@@ -11,6 +11,7 @@ import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.CatalogUtil;
@@ -18,7 +19,7 @@ import org.apache.iceberg.catalog.Catalog;
 
 /** Iceberg's own catalog properties. {@code name} is the catalog's name, which a JDBC catalog stores. */
 public record CatalogSettings(Map<String, String> properties) implements Serializable {
-    private static final String SQLITE = "jdbc:sqlite:";
+    static final String SQLITE = "jdbc:sqlite:";
 
     /** A SQLite catalog and its files in one local folder. */
     public static CatalogSettings embedded(Path warehouse) {
@@ -26,7 +27,7 @@ public record CatalogSettings(Map<String, String> properties) implements Seriali
                 CatalogUtil.ICEBERG_CATALOG_TYPE,
                 "jdbc",
                 CatalogProperties.URI,
-                SQLITE + warehouse.resolve("catalog.db"),
+                SQLITE + warehouse.resolve(Warehouse.DATABASE),
                 CatalogProperties.WAREHOUSE_LOCATION,
                 warehouse.toString(),
                 CatalogProperties.FILE_IO_IMPL,
@@ -35,6 +36,13 @@ public record CatalogSettings(Map<String, String> properties) implements Seriali
 
     public boolean isEmbedded() {
         return LocalFileIO.class.getName().equals(properties.get(CatalogProperties.FILE_IO_IMPL));
+    }
+
+    /** The folder, if this is a catalog that lies in its own warehouse and so goes wherever that is copied. */
+    public Optional<Warehouse> warehouse() {
+        return Optional.ofNullable(properties.get(CatalogProperties.WAREHOUSE_LOCATION))
+                .filter(folder -> isEmbedded() && database().equals(Path.of(folder, Warehouse.DATABASE)))
+                .map(folder -> new Warehouse(Path.of(folder)));
     }
 
     public static Misuse notForClusters() {

@@ -24,6 +24,8 @@ import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +38,11 @@ import org.jspecify.annotations.Nullable;
 final class DataFiles implements AutoCloseable {
     private static final int MOST_OPEN_FILES = 16;
     private static final int ROWS_BETWEEN_SIZE_CHECKS = 1000;
+
+    private static final int LARGE_ROW_BYTES = 64 << 10;
+
+    /** Parquet guesses from the rows so far when to look at its buffers next. This bounds what a wrong guess costs. */
+    private static final int ROWS_BETWEEN_BUFFER_CHECKS = 250;
 
     private final Table table;
     private final Schema schema;
@@ -50,8 +57,13 @@ final class DataFiles implements AutoCloseable {
     private final List<DataFile> finished = new ArrayList<>();
     private @Nullable Sorter<byte[]> aside;
     private long rows;
+    private boolean largeRows;
 
     DataFiles(Table table) {
+        this(table, targetBytes(table));
+    }
+
+    DataFiles(Table table, long targetBytes) {
         this.table = table;
         this.schema = table.schema();
         this.names = fileNames(table, FileFormat.PARQUET);
@@ -60,7 +72,7 @@ final class DataFiles implements AutoCloseable {
                 .filter(column -> holdsSource(schema.columns().get(column), table.spec()))
                 .toArray();
         this.sourceValues = new Struct(schema.columns().size());
-        this.targetBytes = targetBytes(table);
+        this.targetBytes = targetBytes;
     }
 
     static OutputFileFactory fileNames(Table table, FileFormat format) {
@@ -84,6 +96,10 @@ final class DataFiles implements AutoCloseable {
 
     /** The row has a cell for each of the table's columns. */
     void write(byte[] row) {
+        if (row.length > LARGE_ROW_BYTES && !largeRows) {
+            finishOpenFiles();
+            largeRows = true;
+        }
         locate(row);
         if (open.size() < MOST_OPEN_FILES || open.containsKey(partition)) {
             writeToPartition(row);
@@ -113,6 +129,7 @@ final class DataFiles implements AutoCloseable {
         }
         List<DataFile> files = List.copyOf(finished);
         finished.clear();
+        largeRows = false;
         return files;
     }
 
@@ -145,7 +162,7 @@ final class DataFiles implements AutoCloseable {
             open.put(copy, writer);
         }
         writer.write(row);
-        if (++rows % ROWS_BETWEEN_SIZE_CHECKS == 0 && writer.length() >= targetBytes) {
+        if ((++rows % ROWS_BETWEEN_SIZE_CHECKS == 0 || largeRows) && writer.length() >= targetBytes) {
             open.remove(partition);
             finish(writer);
         }
@@ -157,6 +174,7 @@ final class DataFiles implements AutoCloseable {
         try {
             return HadoopDefaults.skip(() -> Parquet.writeData(file)
                     .forTable(table)
+                    .setAll(bufferSettings())
                     .withSpec(spec)
                     .withPartition(of)
                     .withKeyMetadata(file.keyMetadata())
@@ -165,6 +183,25 @@ final class DataFiles implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** Parquet also holds on to each row group's least and greatest value, whole, until the file is closed. */
+    private Map<String, String> bufferSettings() {
+        Map<String, String> settings = new HashMap<>();
+        settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MIN_RECORD_COUNT, "1");
+        settings.put(
+                TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT,
+                Integer.toString(largeRows ? 1 : ROWS_BETWEEN_BUFFER_CHECKS));
+        if (largeRows) {
+            schema.idToName().forEach((id, name) -> {
+                Type type = schema.findType(id);
+                if ((type instanceof Types.StringType || type instanceof Types.BinaryType)
+                        && !schema.identifierFieldIds().contains(id)) {
+                    settings.put(TableProperties.PARQUET_COLUMN_STATS_ENABLED_PREFIX + name, "false");
+                }
+            });
+        }
+        return settings;
     }
 
     private void finishOpenFiles() {

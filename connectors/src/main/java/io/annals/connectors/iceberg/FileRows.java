@@ -6,6 +6,7 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
@@ -21,7 +22,14 @@ import org.apache.iceberg.data.parquet.InternalReader;
 import org.apache.iceberg.encryption.EncryptingFileIO;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.mapping.NameMapping;
 import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.parquet.ParquetReader;
+import org.apache.iceberg.parquet.ParquetValueReader;
+import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
+import org.apache.iceberg.shaded.org.apache.parquet.conf.PlainParquetConfiguration;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
 import org.apache.iceberg.types.TypeUtil;
 
 /** Reads the rows of a table's files, each with its position, straight from Parquet. */
@@ -60,12 +68,7 @@ final class FileRows {
     static void read(Table table, DataFile file, Schema projection, Expression filter, Visitor visitor) {
         int last = projection.columns().size();
         Schema withPosition = TypeUtil.join(projection, new Schema(MetadataColumns.ROW_POSITION));
-        try (CloseableIterable<StructLike> rows = Parquet.read(io(table).newInputFile(file))
-                .project(withPosition)
-                .filter(filter)
-                .reuseContainers()
-                .createReaderFunc(stored -> InternalReader.create(withPosition, stored))
-                .build()) {
+        try (CloseableIterable<StructLike> rows = open(table, file, withPosition, filter)) {
             for (StructLike row : rows) {
                 visitor.visit(row, Math.toIntExact(row.get(last, Long.class)));
             }
@@ -82,6 +85,25 @@ final class FileRows {
                     .forEach(position -> dead.set(Math.toIntExact(position)));
         }
         return dead;
+    }
+
+    /** Iceberg's builder cannot be told to verify page checksums. An encrypted file needs it, and has checks of its own. */
+    private static CloseableIterable<StructLike> open(
+            Table table, DataFile file, Schema projection, Expression filter) {
+        InputFile input = io(table).newInputFile(file);
+        Function<MessageType, ParquetValueReader<?>> reader = stored -> InternalReader.create(projection, stored);
+        if (file.keyMetadata() != null) {
+            return Parquet.read(input)
+                    .project(projection)
+                    .filter(filter)
+                    .reuseContainers()
+                    .createReaderFunc(reader)
+                    .build();
+        }
+        ParquetReadOptions options = ParquetReadOptions.builder(new PlainParquetConfiguration())
+                .usePageChecksumVerification()
+                .build();
+        return new ParquetReader<>(input, projection, options, reader, NameMapping.empty(), filter, true, true);
     }
 
     private static EncryptingFileIO io(Table table) {

@@ -3,6 +3,7 @@ package io.annals.connectors.iceberg;
 import io.annals.connectors.Refusal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
@@ -14,6 +15,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
@@ -48,6 +50,11 @@ public final class Maintenance implements AutoCloseable {
             Executors.newSingleThreadExecutor(new ExecutorThreadFactory("annals-maintenance"));
     private final AtomicBoolean due = new AtomicBoolean();
     private final AtomicLong failures = new AtomicLong();
+    /** The files that this pass has written, and those of them that another rewrite would only write again. */
+    private final Set<String> produced = new HashSet<>();
+
+    private final Set<String> settled = new HashSet<>();
+
     /** A second view of the tables, so that expiry reads manifests without holding commits up. */
     private @Nullable Tables own;
 
@@ -128,6 +135,8 @@ public final class Maintenance implements AutoCloseable {
     }
 
     private Report pass() {
+        produced.clear();
+        settled.clear();
         int rewritten = 0;
         int dropped = 0;
         int expired = 0;
@@ -151,17 +160,22 @@ public final class Maintenance implements AutoCloseable {
         List<LiveFile> picked;
         synchronized (commits) {
             Table table = live.table();
-            picked = policy.pick(table, live.files().values(), file -> history ? kind(table, file) : "");
+            List<LiveFile> unsettled = live.files().values().stream()
+                    .filter(file -> !settled.contains(file.location()))
+                    .toList();
+            picked = policy.pick(table, unsettled, file -> history ? kind(table, file) : "");
             if (picked.isEmpty()) {
                 return 0;
             }
             rewrite = new Rewrite(table, picked);
         }
-        if (history) {
-            rewrite.copySorted(target.layout());
-        } else {
-            rewrite.copy(rewrite::cells);
+        List<String> written = (history ? rewrite.copySorted(target.layout()) : rewrite.copy(rewrite::cells))
+                .stream().map(DataFile::location).toList();
+        if (written.size() >= picked.size() && picked.stream().allMatch(file -> produced.contains(file.location()))) {
+            settled.addAll(written);
         }
+        picked.forEach(file -> produced.remove(file.location()));
+        produced.addAll(written);
         AtomicInteger attempts = new AtomicInteger();
         synchronized (commits) {
             GuardedCommit.persist(live.table(), () -> {

@@ -1,6 +1,8 @@
 package io.annals.connectors.iceberg;
 
 import io.annals.connectors.Refusal;
+import java.io.CharConversionException;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -17,7 +19,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
+import java.util.zip.ZipException;
 import org.apache.commons.io.FilenameUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.ManifestContent;
@@ -34,8 +38,10 @@ import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.TableUtil;
 import org.apache.iceberg.encryption.EncryptedOutputFile;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.shaded.com.fasterxml.jackson.core.JsonProcessingException;
 import org.apache.iceberg.util.LocationUtil;
 
 /** Removes all of a table but its current rows: earlier snapshots, their files, and what manifests remember of those. */
@@ -186,14 +192,22 @@ public final class Purge {
         return strangers;
     }
 
-    /** Metadata that cannot be read may be any table's. */
+    /** Metadata that the store will not hand over may be any table's. One that a crash has torn was never a table's. */
     private boolean isAnotherTables(String metadata) {
         try {
             return !TableMetadataParser.read(table.io(), metadata)
                     .uuid()
                     .equals(table.uuid().toString());
+        } catch (NotFoundException e) {
+            return false;
         } catch (RuntimeException e) {
-            return true;
+            boolean torn = Stream.of(
+                            JsonProcessingException.class,
+                            EOFException.class,
+                            ZipException.class,
+                            CharConversionException.class)
+                    .anyMatch(kind -> ExceptionUtils.indexOfType(e, kind) >= 0);
+            return !torn && table.io().newInputFile(metadata).getLength() > 0;
         }
     }
 

@@ -46,7 +46,7 @@ final class Rewrite {
 
     /** Copies rows in their order, each as the edit leaves it, and returns the new files. */
     List<DataFile> copy(Edit edit) {
-        try (DataFiles out = new DataFiles(table)) {
+        try (DataFiles out = writer()) {
             read(row -> {
                 byte[] edited = edit.apply(row);
                 if (edited != null) {
@@ -59,12 +59,12 @@ final class Rewrite {
     }
 
     /** Copies the rows of a history, sorted by key and start, open and closed ones apart. */
-    void copySorted(Layout layout) {
+    List<DataFile> copySorted(Layout layout) {
         HistoryRows rows = new HistoryRows(layout, table.schema());
 
         try (Sorter<byte[]> sorter = new Sorter<>((bytes, out) -> Wire.writeBytes(out, bytes), Wire::readBytes);
-                DataFiles open = new DataFiles(table);
-                DataFiles closed = new DataFiles(table)) {
+                DataFiles open = writer();
+                DataFiles closed = writer()) {
             read(struct -> sorter.add(rows.removal(struct).identifier(), cells(struct)));
             sorter.drain(bytes -> {
                 stopIfInterrupted();
@@ -72,6 +72,7 @@ final class Rewrite {
             });
             written = Stream.concat(open.finish().stream(), closed.finish().stream())
                     .toList();
+            return written;
         }
     }
 
@@ -107,6 +108,17 @@ final class Rewrite {
     /** Deletes the new files, which must never have been part of a commit that may have landed. */
     void discard() {
         written.forEach(file -> table.io().deleteFile(file.location()));
+    }
+
+    /**
+     * Sources that add up to about the target size make one file. The writer overestimates what it has written, and
+     * would cut them into files so small that they are picked again.
+     */
+    private DataFiles writer() {
+        long target = DataFiles.targetBytes(table);
+        long bytes =
+                sources.keySet().stream().mapToLong(DataFile::fileSizeInBytes).sum();
+        return new DataFiles(table, bytes / 2 <= target ? Long.MAX_VALUE : target);
     }
 
     private void read(Consumer<StructLike> out) {

@@ -55,6 +55,7 @@ public final class Tables implements AutoCloseable {
         if (settings.isUnborn()) {
             return null;
         }
+        settings.warehouse().ifPresent(warehouse -> warehouse.checkHolds(definition));
         Catalog catalog = settings.open();
         Tables found = null;
         try {

@@ -22,6 +22,7 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
 import org.apache.flink.util.Collector;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** Decodes Kafka records into journal entries, in the source's own thread. */
@@ -58,9 +59,7 @@ public final class RecordDecoder implements KafkaRecordDeserializationSchema<Ent
     public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Entry> out) {
         Origin origin = new Origin(
                 epoch, 0, record.topic(), record.partition(), record.offset(), System.currentTimeMillis() * 1000);
-        long heard =
-                record.timestamp() < 0 ? Micros.NONE : Math.min(record.timestamp(), Micros.END_OF_TIME / 1000) * 1000;
-        messages.decode(new Messages.Message(record.key(), record.value(), heard), origin, decoded -> {
+        messages.decode(message(record), origin, decoded -> {
             Entry entry = erasures.censor(decoded);
             settings.onBad.check(entry);
             out.collect(entry);
@@ -70,5 +69,18 @@ public final class RecordDecoder implements KafkaRecordDeserializationSchema<Ent
     @Override
     public TypeInformation<Entry> getProducedType() {
         return WireType.ENTRY;
+    }
+
+    String table() {
+        return table;
+    }
+
+    static Messages.Message message(ConsumerRecord<byte[], byte[]> record) {
+        long heard =
+                record.timestamp() < 0 ? Micros.NONE : Math.min(record.timestamp(), Micros.END_OF_TIME / 1000) * 1000;
+        return new Messages.Message(record.key(), record.value(), heard, record.topic(), name -> {
+            Header header = record.headers().lastHeader(name);
+            return header == null ? null : header.value();
+        });
     }
 }

@@ -11,7 +11,7 @@ import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumState;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.jspecify.annotations.Nullable;
 
-/** Flink's Kafka enumerator, which also tells Flink while any reader has a {@link Backlog}. */
+/** Flink's Kafka enumerator, which also runs a {@link TopicWatch}, and tells Flink while any reader has a {@link Backlog}. */
 final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> {
     private final SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> kafka;
     private final SplitEnumeratorContext<KafkaPartitionSplit> context;
@@ -22,12 +22,15 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Kafk
      */
     private final boolean complete;
 
+    private final TopicWatch watch;
     private final Set<Integer> behind = new HashSet<>();
 
     TopicEnumerator(
             SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> kafka,
             SplitEnumeratorContext<KafkaPartitionSplit> context,
+            TopicWatch watch,
             boolean complete) {
+        this.watch = watch;
         this.kafka = kafka;
         this.context = context;
         this.complete = complete;
@@ -45,6 +48,7 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Kafk
     @Override
     public void start() {
         context.setIsProcessingBacklog(false);
+        watch.start(); // First, since Flink's own discovery fails on a deleted topic without naming it.
         kafka.start();
     }
 
@@ -74,6 +78,7 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Kafk
 
     @Override
     public void close() throws IOException {
+        watch.close();
         kafka.close();
     }
 }

@@ -4,9 +4,12 @@ import io.annals.connectors.rows.Entry;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.core.io.InputStatus;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 
 /** Flink's Kafka reader, which also reports its backlog, and can idle where it would finish. */
 @SuppressWarnings("try") // Flink's interface lets close() throw anything.
@@ -15,6 +18,7 @@ final class TopicReader implements SourceReader<Entry, KafkaPartitionSplit> {
     private final TopicSource.AtEnd atEnd;
     private final Backlog backlog;
     private volatile boolean caughtUp;
+    private volatile long silentSince;
 
     TopicReader(SourceReader<Entry, KafkaPartitionSplit> reader, TopicSource.AtEnd atEnd, Backlog backlog) {
         this.reader = reader;
@@ -26,9 +30,22 @@ final class TopicReader implements SourceReader<Entry, KafkaPartitionSplit> {
         return caughtUp;
     }
 
+    /** For how long the broker has not answered the {@link TopicWatch}. */
+    long silentSeconds() {
+        long since = silentSince;
+        return since == 0 ? 0 : Math.max(1, (System.currentTimeMillis() - since) / 1000);
+    }
+
+    @Override
+    public void handleSourceEvents(SourceEvent event) {
+        if (event instanceof TopicWatch.Silence silence) {
+            silentSince = silence.sinceMillis();
+        }
+    }
+
     @Override
     public InputStatus pollNext(ReaderOutput<Entry> output) throws Exception {
-        InputStatus status = caughtUp ? InputStatus.END_OF_INPUT : reader.pollNext(output);
+        InputStatus status = caughtUp ? InputStatus.END_OF_INPUT : poll(output);
         if (status == InputStatus.MORE_AVAILABLE) {
             backlog.countRecord();
         } else if (status == InputStatus.END_OF_INPUT) {
@@ -74,5 +91,15 @@ final class TopicReader implements SourceReader<Entry, KafkaPartitionSplit> {
     @Override
     public void close() throws Exception {
         reader.close();
+    }
+
+    private InputStatus poll(ReaderOutput<Entry> output) throws Exception {
+        try {
+            return reader.pollNext(output);
+        } catch (RuntimeException e) {
+            throw ExceptionUtils.findThrowable(e, OffsetOutOfRangeException.class)
+                    .<RuntimeException>map(Topics::offsetLost)
+                    .orElse(e);
+        }
     }
 }

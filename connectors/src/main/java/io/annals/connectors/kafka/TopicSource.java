@@ -1,11 +1,13 @@
 package io.annals.connectors.kafka;
 
+import io.annals.connectors.Measure;
 import io.annals.connectors.rows.Entry;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SourceReader;
@@ -39,14 +41,21 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
     public record Span(
             Map<TopicPartition, Long> from, Map<TopicPartition, Long> ends, Boundedness boundedness, AtEnd atEnd) {}
 
+    private final KafkaSettings settings;
+    private final String table;
+    private final Map<String, String> topicIds;
     private final KafkaSource<Entry> kafka;
     private final Map<TopicPartition, Long> ends;
     private final AtEnd atEnd;
 
-    public TopicSource(KafkaSettings settings, List<String> topics, RecordDecoder decoder, Span span) {
+    /** The topics come by name, each with Kafka's id for it. */
+    public TopicSource(KafkaSettings settings, Map<String, String> topics, RecordDecoder decoder, Span span) {
+        this.settings = settings;
+        this.table = decoder.table();
+        this.topicIds = new TreeMap<>(topics);
         KafkaSourceBuilder<Entry> builder = KafkaSource.<Entry>builder()
                 .setProperties(settings.properties())
-                .setTopics(topics)
+                .setTopics(List.copyOf(topicIds.keySet()))
                 .setDeserializer(decoder)
                 .setStartingOffsets(new Given(new HashMap<>(span.from)));
         ends = new HashMap<>(span.ends);
@@ -63,6 +72,7 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
     public SourceReader<Entry, KafkaPartitionSplit> createReader(SourceReaderContext context) throws Exception {
         TopicReader reader = new TopicReader(
                 kafka.createReader(context), atEnd, new Backlog(ends, context::sendSourceEventToCoordinator));
+        Measure.group(context.metricGroup(), table).gauge(Measure.KAFKA_SILENT_SECONDS.label(), reader::silentSeconds);
         if (atEnd == AtEnd.STAY) {
             context.metricGroup().gauge(CAUGHT_UP, reader::isCaughtUp);
         }
@@ -72,7 +82,8 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
     @Override
     public SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> createEnumerator(
             SplitEnumeratorContext<KafkaPartitionSplit> context) {
-        return new TopicEnumerator(kafka.createEnumerator(context), context, false);
+        return new TopicEnumerator(
+                kafka.createEnumerator(context), context, new TopicWatch(settings, topicIds, context), false);
     }
 
     @Override
@@ -80,7 +91,7 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
             SplitEnumeratorContext<KafkaPartitionSplit> context, KafkaSourceEnumState state) throws IOException {
         SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> restored = kafka.restoreEnumerator(context, state);
         boolean complete = kafka.getBoundedness() == Boundedness.BOUNDED && state.initialDiscoveryFinished();
-        return new TopicEnumerator(restored, context, complete);
+        return new TopicEnumerator(restored, context, new TopicWatch(settings, topicIds, context), complete);
     }
 
     @Override

@@ -1,17 +1,18 @@
 package io.annals.connectors.kafka;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.Refusal;
 import io.annals.connectors.Secrets;
 import io.annals.connectors.formats.Messages;
-import io.annals.connectors.rows.Micros;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutionException;
@@ -19,18 +20,24 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
+import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * What a broker says of a table's topics at one moment.
@@ -43,7 +50,9 @@ public record Topics(
         Map<String, String> ids,
         Map<TopicPartition, Long> earliest,
         Map<TopicPartition, Long> end) {
+    private static final Logger LOG = LoggerFactory.getLogger(Topics.class);
     private static final int TIMEOUT_MILLIS = 15_000;
+    private static final String SAY_WHERE = " Say where to start with --from earliest or --from TIME.";
 
     /** Asks the broker, or refuses within seconds. */
     public static Topics describe(KafkaSettings kafka, List<String> names) {
@@ -82,9 +91,7 @@ public record Topics(
             long deadline = System.currentTimeMillis() + TIMEOUT_MILLIS;
             while (System.currentTimeMillis() < deadline
                     && end.entrySet().stream().anyMatch(last -> consumer.position(last.getKey()) < last.getValue())) {
-                consumer.poll(Duration.ofMillis(200))
-                        .forEach(record ->
-                                messages.add(new Messages.Message(record.key(), record.value(), Micros.NONE)));
+                consumer.poll(Duration.ofMillis(200)).forEach(record -> messages.add(RecordDecoder.message(record)));
             }
         }
         return messages;
@@ -92,20 +99,63 @@ public record Topics(
 
     /** Refuses to go on from offsets that no longer mean what they meant. */
     public void checkResumable(Map<String, String> knownIds, Map<TopicPartition, Long> offsets) {
-        String wayOut = " Say where to start with --from earliest or --from TIME.";
-        ids.forEach((topic, id) -> {
-            if (!knownIds.getOrDefault(topic, id).equals(id)) {
-                throw new Refusal("The topic " + topic + " was deleted and created again since it was read." + wayOut);
-            }
-        });
+        checkSame(knownIds);
         earliest.forEach((partition, first) -> {
             long next = offsets.getOrDefault(partition, first);
             if (next < first || next > requireNonNull(end.get(partition))) {
                 throw new Refusal("Partition " + partition.partition() + " of " + partition.topic() + " should go on at"
                         + " offset " + next + ", but its log runs from " + first + " to " + end.get(partition)
-                        + ", so records may be lost." + wayOut);
+                        + ", so records may be lost." + SAY_WHERE);
             }
         });
+    }
+
+    /** Refuses if a topic is another than the one that had its name before. */
+    public void checkSame(Map<String, String> knownIds) {
+        ids.forEach((topic, id) -> checkSame(knownIds, topic, id));
+    }
+
+    static void checkSame(Map<String, String> knownIds, String topic, String id) {
+        if (!knownIds.getOrDefault(topic, id).equals(id)) {
+            throw new Refusal("The topic " + topic + " was deleted and created again since it was read." + SAY_WHERE);
+        }
+    }
+
+    /** The log has lost records, at its start or its end. After a restart the consumer might read on, and skip others. */
+    static Refusal offsetLost(OffsetOutOfRangeException error) {
+        return new Refusal(error.offsetOutOfRangePartitions().entrySet().stream()
+                        .map(lost -> "Partition " + lost.getKey().partition() + " of "
+                                + lost.getKey().topic() + " no longer has offset " + lost.getValue()
+                                + ", at which reading should go on. ")
+                        .collect(joining())
+                + "Its log was cut, or the topic was deleted and created again, so records may be lost." + SAY_WHERE);
+    }
+
+    /** A warning for each topic that Kafka compacts. None if this user may not see the topics' settings. */
+    public List<String> compactionWarnings() {
+        List<ConfigResource> topics = ids.keySet().stream()
+                .map(name -> new ConfigResource(ConfigResource.Type.TOPIC, name))
+                .toList();
+        try {
+            Map<ConfigResource, Config> settings = ask(
+                    kafka, admin -> await(kafka, admin.describeConfigs(topics).all(), ""));
+            return topics.stream()
+                    .flatMap(topic -> compactionWarning(topic.name(), requireNonNull(settings.get(topic))).stream())
+                    .toList();
+        } catch (Refusal e) {
+            LOG.info("Cannot tell whether {} are compacted: {}", ids.keySet(), e.getMessage());
+            return List.of();
+        }
+    }
+
+    private static Optional<String> compactionWarning(String topic, Config settings) {
+        return Optional.ofNullable(settings.get(TopicConfig.CLEANUP_POLICY_CONFIG))
+                .filter(policy -> String.valueOf(policy.value()).contains(TopicConfig.CLEANUP_POLICY_COMPACT))
+                .map(policy ->
+                        "Warning: the topic " + topic + " is compacted. Changes that Kafka cleans before Annals has"
+                                + " read them are lost unnoticed, and a key whose delete is lost stays current. Set its"
+                                + " min.compaction.lag.ms above the longest time that the job may be stopped or behind. A full"
+                                + " extract closes such keys.");
     }
 
     private static Map<TopicPartition, Long> offsets(
@@ -122,16 +172,19 @@ public record Topics(
         return offsets;
     }
 
-    private static <T> T ask(KafkaSettings kafka, Function<Admin, T> question) {
+    static Admin admin(KafkaSettings kafka, Duration timeout) {
         Properties properties = kafka.properties();
-        properties.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, TIMEOUT_MILLIS);
-        properties.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, TIMEOUT_MILLIS);
-        Admin admin;
+        properties.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, (int) timeout.toMillis());
+        properties.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, (int) timeout.toMillis());
         try {
-            admin = Admin.create(properties);
+            return Admin.create(properties);
         } catch (KafkaException e) {
             throw unreachable(kafka, e);
         }
+    }
+
+    private static <T> T ask(KafkaSettings kafka, Function<Admin, T> question) {
+        Admin admin = admin(kafka, Duration.ofMillis(TIMEOUT_MILLIS));
         try {
             return question.apply(admin);
         } finally {

@@ -2,6 +2,7 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.Refusal;
 import io.annals.connectors.iceberg.Tables;
 import io.annals.connectors.kafka.Topics;
 import io.annals.job.pipeline.Pipeline;
@@ -17,11 +18,18 @@ import picocli.CommandLine.Command;
 final class CheckCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
+        List<String> wrong = new ArrayList<>();
         for (TableSpec table : pipeline.tables()) {
             String state;
             try (Tables found = Tables.find(pipeline.catalog(), table.definition())) {
                 if (found != null) {
                     found.notices().forEach(cli.console()::say);
+                    if (found.wasRolledBack()) {
+                        wrong.add(
+                                table.name() + " was rolled back to an earlier snapshot, and no longer agrees with its"
+                                        + " journal. 'annals rebuild' repairs it.");
+                        continue;
+                    }
                 }
                 state = found == null
                         ? "will be created"
@@ -29,8 +37,9 @@ final class CheckCommand extends PipelineCommand {
             }
             String input = "is fed by loads";
             if (!table.topics().isEmpty()) {
-                int partitions =
-                        Topics.describe(pipeline.kafka(), table.topics()).end().size();
+                Topics topics = Topics.describe(pipeline.kafka(), table.topics());
+                topics.compactionWarnings().forEach(cli.console()::say);
+                int partitions = topics.end().size();
                 input = "reads " + String.join(", ", table.topics()) + " (" + partitions
                         + (partitions == 1 ? " partition)" : " partitions)");
                 if (table.reading().format().isAvro()) {
@@ -43,6 +52,9 @@ final class CheckCommand extends PipelineCommand {
                     .out()
                     .println(SafeText.line(table.name() + ": ok. It " + state + ", " + input + ", and tracks "
                             + (tracked.isEmpty() ? "only which keys exist" : String.join(", ", tracked)) + "."));
+        }
+        if (!wrong.isEmpty()) {
+            throw new Refusal(String.join("\n", wrong));
         }
     }
 }

@@ -41,6 +41,7 @@ import picocli.CommandLine.Command;
             VerifyCommand.class,
             RebuildCommand.class,
             MaintainCommand.class,
+            RelocateCommand.class,
             CompletionCommand.class,
         })
 public final class Cli {

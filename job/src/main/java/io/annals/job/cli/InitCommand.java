@@ -70,7 +70,7 @@ final class InitCommand implements Runnable {
         Sample sample = file == null
                 ? sampleTopic(source)
                 : FileSample.of(SourceFile.list(source, cli.locate(source)).get(0));
-        if (sample.fields().isEmpty()) {
+        if (sample.isEmpty()) {
             throw new Refusal(source + " has no record to learn from. Try again when it has one.");
         }
         String name = (file == null
@@ -94,7 +94,7 @@ final class InitCommand implements Runnable {
                 : new AvroPayloads(
                         new SchemaRegistry(url, registry.get("basic.auth.user.info"), Duration.ofSeconds(10)),
                         Reading.Debezium.DEFAULTS);
-        Sample sample = new Sample();
+        Sample sample = new Sample(null);
         int unreadable = 0;
         for (Messages.Message message :
                 Topics.describe(new KafkaSettings(kafka), List.of(name)).latest(RECORDS_A_PARTITION)) {

@@ -53,6 +53,10 @@ final class Amendment implements AutoCloseable {
         return ledger;
     }
 
+    RepeatedLoads repeatedLoads() {
+        return new RepeatedLoads(table, ledger, tables == null ? null : tables.scanJournal());
+    }
+
     boolean isDryRun() {
         return planned != null;
     }

@@ -1,10 +1,13 @@
 package io.annals.job.flow;
 
+import static java.util.stream.Collectors.joining;
+
 import io.annals.connectors.Refusal;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.client.ClientUtils;
@@ -13,6 +16,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
 import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.core.execution.JobClient;
@@ -30,6 +34,7 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
     private static final int MEGABYTES_A_SLOT = 384;
 
     private final Configuration defaults = new Configuration();
+    private final List<ScratchFolder> scratch;
     private final CompletableFuture<MiniCluster> cluster;
 
     /** Flink's own settings, which win over the defaults. */
@@ -42,7 +47,8 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         defaults.set(DeploymentOptions.TARGET, "annals");
         defaults.set(DeploymentOptions.ATTACHED, true);
         defaults.set(RestartStrategyOptions.RESTART_STRATEGY, "exponential-delay");
-        defaults.set(RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_ATTEMPTS, 3);
+        // The pauses add up to nearly two minutes, which sees a catalog or a broker through a restart.
+        defaults.set(RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_ATTEMPTS, 10);
         defaults.set(
                 RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_RESET_BACKOFF_THRESHOLD,
                 Duration.ofMinutes(5));
@@ -56,7 +62,9 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
                 "taskmanager.host")) {
             all.setString(host, "127.0.0.1");
         }
-        all.setString("rest.bind-port", "0");
+        if (!given.contains(RestOptions.PORT)) {
+            all.set(RestOptions.BIND_PORT, "0");
+        }
         all.setString("heartbeat.timeout", "1 d"); // A laptop's sleep is not the loss of a machine.
         all.setString("pekko.ask.timeout", "2 min");
         all.setString("classloader.check-leaked-classloader", "false");
@@ -67,7 +75,14 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         all.set(TaskManagerOptions.NETWORK_MEMORY_MIN, MemorySize.ofMebiBytes(64L * slots));
         all.set(TaskManagerOptions.NETWORK_MEMORY_MAX, MemorySize.ofMebiBytes(64L * slots));
         all.addAll(given);
-        cluster = CompletableFuture.supplyAsync(() -> start(all, slots));
+        scratch =
+                ScratchFolder.parents(settings).stream().map(ScratchFolder::new).toList();
+        all.set(
+                CoreOptions.TMP_DIRS,
+                scratch.stream().map(folder -> folder.path().toString()).collect(joining(",")));
+        boolean rest = settings.keySet().stream().anyMatch(key -> key.startsWith("rest."));
+        cluster = CompletableFuture.supplyAsync(
+                () -> start(all, slots, rest ? MiniCluster::new : RestlessMiniCluster::new));
     }
 
     @Override
@@ -94,10 +109,12 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         cluster.thenCompose(MiniCluster::closeAsync)
                 .exceptionally(failure -> null)
                 .join();
+        scratch.forEach(ScratchFolder::close);
     }
 
-    private static MiniCluster start(Configuration configuration, int slots) {
-        MiniCluster started = new MiniCluster(new MiniClusterConfiguration.Builder()
+    private static MiniCluster start(
+            Configuration configuration, int slots, Function<MiniClusterConfiguration, MiniCluster> kind) {
+        MiniCluster started = kind.apply(new MiniClusterConfiguration.Builder()
                 .setConfiguration(configuration)
                 .setCommonBindAddress("127.0.0.1")
                 .setNumSlotsPerTaskManager(slots)

@@ -56,6 +56,10 @@ public record Erase(Pipeline pipeline, Key key, Listener listener) {
             }
             List<String> left = new ArrayList<>();
             LocalState.forget(pipeline).forEach(folder -> left.add("The checkpoints in " + folder + "."));
+            ScratchFolder.parents(pipeline.flink()).stream()
+                    .flatMap(parent -> ScratchFolder.sweep(parent).stream())
+                    .forEach(folder ->
+                            left.add("Temporary files in " + folder + ", which a running Flink may be using."));
             left.addAll(Purge.run(tables, claimedAt));
             if (courtesy == Courtesy.TAKE_OVER) {
                 left.add("Files that the replaced writer may still be writing. Erase again once it has ended.");

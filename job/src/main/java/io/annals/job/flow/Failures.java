@@ -36,10 +36,7 @@ public final class Failures {
         if (own.find()) {
             return own.group(1).equals("Misuse") ? new Misuse(own.group(2)) : new Refusal(own.group(2));
         }
-        return text.contains("OffsetOutOfRangeException")
-                ? new Refusal("Kafka no longer has the offset at which reading should go on, so records may be lost."
-                        + " Say where to start with --from earliest or --from TIME.")
-                : null;
+        return null;
     }
 
     static RuntimeException unchecked(Throwable failure) {

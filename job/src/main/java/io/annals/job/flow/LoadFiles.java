@@ -1,6 +1,7 @@
 package io.annals.job.flow;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.Json;
 import io.annals.connectors.Refusal;
@@ -21,12 +22,12 @@ import io.annals.job.replay.Tally;
 import io.annals.job.timeline.Edit;
 import java.security.MessageDigest;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
@@ -60,13 +61,21 @@ public final class LoadFiles {
     /** With somewhere for planned rows to go, it is a dry run. */
     public void run(@Nullable Consumer<Upsert> planned) {
         Map<String, Batch> batches = new LinkedHashMap<>();
-        request.batches.forEach(batch -> batches.put(fingerprint(batch), batch));
+        for (Batch given : request.batches) {
+            Batch batch = new Batch(
+                    given.content,
+                    given.files.parallelStream().map(SourceFile::hashed).toList());
+            batches.put(fingerprint(batch), batch);
+        }
         try (Amendment amendment = new Amendment(engine, pipeline, listener, planned)) {
-            boolean known = batches.keySet().stream()
-                    .allMatch(print -> amendment.ledger().standing(print).isPresent());
-            long epoch = known && !amendment.needsMending() ? 0 : amendment.begin(request.courtesy);
+            Map<String, String> skipped = skipped(batches, amendment);
+            long epoch = 0;
+            if (skipped.size() < batches.size() || amendment.needsMending()) {
+                epoch = amendment.begin(request.courtesy);
+                skipped = skipped(batches, amendment);
+            }
             Ledger before = amendment.ledger();
-            Intake intake = plan(batches, before, epoch);
+            Intake intake = plan(batches, skipped, before, epoch);
             if (intake.loads().isEmpty()) {
                 return;
             }
@@ -88,16 +97,23 @@ public final class LoadFiles {
         }
     }
 
-    private Intake plan(Map<String, Batch> batches, Ledger ledger, long epoch) {
+    /** The reasons to skip batches, by fingerprint. */
+    private static Map<String, String> skipped(Map<String, Batch> batches, Amendment amendment) {
+        RepeatedLoads repeated = amendment.repeatedLoads();
+        Map<String, String> reasons = new HashMap<>();
+        batches.forEach((fingerprint, batch) ->
+                repeated.reasonToSkip(fingerprint, batch).ifPresent(reason -> reasons.put(fingerprint, reason)));
+        return reasons;
+    }
+
+    private Intake plan(Map<String, Batch> batches, Map<String, String> skipped, Ledger ledger, long epoch) {
         List<Load> loads = new ArrayList<>();
         List<Intake.Part> parts = new ArrayList<>();
         long now = ledger.nextRecordingTime();
         batches.forEach((fingerprint, batch) -> {
             List<String> names = batch.files.stream().map(SourceFile::name).toList();
-            Optional<Load> earlier = ledger.standing(fingerprint);
-            if (earlier.isPresent()) {
-                listener.say(names(names) + ": skipped, since load "
-                        + earlier.get().number() + " already has this content.");
+            if (skipped.containsKey(fingerprint)) {
+                listener.say(names(names) + ": skipped, since " + skipped.get(fingerprint));
                 return;
             }
             long time = batch.content instanceof Content.Extract extract ? extract.time() : Micros.NONE;
@@ -125,7 +141,7 @@ public final class LoadFiles {
                 batch.files.stream().map(SourceFile::format).toList(),
                 table.reading().signature());
         digest.update(Json.write(way).getBytes(UTF_8));
-        batch.files.parallelStream().map(SourceFile::digest).forEachOrdered(digest::update);
+        batch.files.forEach(file -> digest.update(requireNonNull(file.digest())));
         return HexFormat.of().formatHex(digest.digest());
     }
 

@@ -63,7 +63,7 @@ public final class Rebuild {
                 TableSpec table = pipeline.tables().get(i);
                 Topics read = topics.get(table.name());
                 if (read != null && from != null) {
-                    claims.get(i).tables().recordStart(read.ids(), Run.offsets(table, read, from));
+                    StartPoint.of(table, read, from).apply(claims.get(i).tables(), listener);
                 }
             }
             reconcile(claims.stream().map(Claim::tables).toList(), savepoint)

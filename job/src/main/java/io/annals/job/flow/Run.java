@@ -84,10 +84,6 @@ public final class Run {
         this.configuration = FlinkSettings.streaming(engine.configuration(), pipeline);
     }
 
-    static Offsets offsets(TableSpec table, Topics topics, String from) {
-        return Offsets.of(from.equals("earliest") ? topics.earliest() : topics.at(table.time("--from", from)));
-    }
-
     /**
      * When the commit that goes with a stop fails, Flink neither restarts the job nor says why. The savepoint has the
      * commit, so starting from it either lands the commit or brings the reason out.
@@ -110,6 +106,10 @@ public final class Run {
         checkRequest(savepoint);
         Map<String, Topics> topics = new HashMap<>();
         pipeline.tables().forEach(table -> topics.put(table.name(), Topics.describe(pipeline.kafka(), table.topics())));
+        topics.values().stream()
+                .flatMap(each -> each.compactionWarnings().stream())
+                .distinct()
+                .forEach(listener::say);
         try (LocalState local = engine.mode() == Engine.Mode.EMBEDDED ? new LocalState(pipeline) : null) {
             for (TableSpec table : pipeline.tables()) {
                 feeds.add(
@@ -233,13 +233,14 @@ public final class Run {
         }
         for (Feed feed : feeds) {
             feed.claim.take(request.courtesy, listener);
+            if (from != null) {
+                StartPoint.of(feed.spec, feed.topics, from).apply(feed.claim.tables(), listener);
+                continue;
+            }
             // Noting where unread partitions start lets a later run tell if records have left them meanwhile.
             Map<TopicPartition, Long> next = new HashMap<>(feed.topics.earliest());
             next.putAll(feed.offsets());
-            feed.claim
-                    .tables()
-                    .recordStart(
-                            feed.topics.ids(), from == null ? Offsets.of(next) : offsets(feed.spec, feed.topics, from));
+            feed.claim.tables().recordStart(feed.topics.ids(), Offsets.of(next));
         }
         List<Tables> used = feeds.stream()
                 .map(feed -> feed.claim.tables())
@@ -284,7 +285,7 @@ public final class Run {
                     local == null ? TopicSource.AtEnd.FINISH : TopicSource.AtEnd.STAY);
             DataStream<Entry> entries = environment
                     .fromSource(
-                            new TopicSource(pipeline.kafka(), spec.topics(), decoder, span),
+                            new TopicSource(pipeline.kafka(), feed.topics.ids(), decoder, span),
                             WatermarkStrategy.noWatermarks(),
                             "kafka " + spec.name(),
                             WireType.ENTRY)
@@ -305,15 +306,23 @@ public final class Run {
                     .getOptional(PipelineOptions.NAME)
                     .orElse("annals " + pipeline.file().getFileName()));
             if (local != null) {
-                new RunWatch(job, listener, environment.getParallelism() * feeds.size()).untilStopped(local);
+                new RunWatch(job, listener, environment.getParallelism() * feeds.size())
+                        .untilStopped(local, this::checkSameTopics);
                 if (request.untilCaughtUp) {
                     feeds.forEach(feed -> Maintenance.catchUp(feed.claim.tables()));
                 }
             } else if (request.untilCaughtUp && engine.mode() == Engine.Mode.SESSION) {
                 job.getJobExecutionResult().get();
+                checkSameTopics();
             }
         } catch (Exception e) {
             throw Failures.unchecked(e);
         }
+    }
+
+    /** A short job may end between two of its source's looks. */
+    private void checkSameTopics() {
+        feeds.forEach(
+                feed -> Topics.describe(pipeline.kafka(), feed.spec.topics()).checkSame(feed.topics.ids()));
     }
 }

@@ -39,7 +39,8 @@ final class RunWatch {
         this.readers = readers;
     }
 
-    void untilStopped(LocalState local) throws ExecutionException, InterruptedException {
+    /** The last check runs once everything is committed, before success is reported. */
+    void untilStopped(LocalState local, Runnable lastCheck) throws ExecutionException, InterruptedException {
         CompletableFuture<?> ended = job.getJobExecutionResult();
         CompletableFuture<String> stopping = null;
         int attempts = 0;
@@ -64,6 +65,9 @@ final class RunWatch {
                         "The job ended before it had caught up. Run the command again; it goes on from there.");
             }
             local.keepOnlyStopped();
+            if (!listener.wantsStop()) {
+                lastCheck.run();
+            }
             warn();
             listener.say((listener.wantsStop() ? "Stopped" : "Caught up") + ", with everything committed: "
                     + totals.counts() + ".");
@@ -113,12 +117,19 @@ final class RunWatch {
                 .min()
                 .orElse(0);
         String commit = totals.of(Measure.COMMITS) == 0 ? "no commit yet" : "commit " + since + " s ago";
+        long silent = LiveMetrics.values(id, Measure.KAFKA_SILENT_SECONDS.label()).stream()
+                .mapToLong(Long.class::cast)
+                .max()
+                .orElse(0);
+        String lag = silent > 0
+                ? "lag unknown (Kafka silent for " + silent + " s)"
+                : String.format(Locale.ROOT, "lag %,d", LiveMetrics.sum(id, LiveMetrics.LAG));
         listener.progress(String.format(
                 Locale.ROOT,
-                "%s, %,d/s, lag %,d | %s",
+                "%s, %,d/s, %s | %s",
                 commit,
                 rate,
-                LiveMetrics.sum(id, LiveMetrics.LAG),
+                lag,
                 totals.counts().replaceFirst(", ", "\n")));
         shownAt = now;
         shownChanges = changes;

@@ -64,7 +64,7 @@ public final class TableParser {
     private static final Set<String> OF_VERSIONS =
             Set.of("names", "open-end", "track", "untracked", "untracked-values");
     private static final Set<String> OWN_PROPERTIES = Set.of(Maintenance.ENABLED, Expiry.MOST_SNAPSHOTS);
-    private static final Set<String> RESERVED_COLUMNS =
+    static final Set<String> RESERVED_COLUMNS =
             Set.of("_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id", "_last_updated_sequence_number");
 
     private enum UntrackedValues {

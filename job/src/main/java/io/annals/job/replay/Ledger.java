@@ -8,6 +8,7 @@ import io.annals.connectors.rows.Erasures;
 import io.annals.connectors.rows.Key;
 import io.annals.connectors.rows.Layout;
 import io.annals.connectors.rows.Micros;
+import io.annals.connectors.rows.Origin;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -116,14 +117,36 @@ public final class Ledger implements Serializable {
                                 <= change.origin().epoch());
     }
 
-    /** The load with this fingerprint, if all of it still counts, so that loading it again would add nothing. */
-    public Optional<Load> standing(String fingerprint) {
+    /** The origins of the changes that retractions of a key have taken back. */
+    public List<Origin> retractedChanges(JournalScan journal) {
+        List<Origin> origins = new ArrayList<>();
+        retractedChanges.keySet().stream()
+                .map(KeyAt::time)
+                .distinct()
+                .forEach(time -> journal.readAt(time, entry -> {
+                    if (entry.kind().isChange() && !counts(entry, layout.keyOf(requireNonNull(entry.row())))) {
+                        origins.add(entry.origin());
+                    }
+                }));
+        return origins;
+    }
+
+    /** The last load with this fingerprint that has not been retracted. */
+    public Optional<Load> lastWith(String fingerprint) {
         return loads.stream()
                 .filter(load -> load.details().fingerprint().equals(fingerprint) && !isRetracted(load))
+                .reduce((earlier, later) -> later);
+    }
+
+    /** The later extracts for the same time that stand in the way of one, newest first. */
+    public List<Load> replacements(Load extract) {
+        return loads.stream()
                 .filter(load -> load.isExtract()
-                        ? extracts.contains(load)
-                        : retractedChanges.values().stream().allMatch(epoch -> epoch < load.epoch()))
-                .findAny();
+                        && load.time() == extract.time()
+                        && load.number() > extract.number()
+                        && !isRetracted(load))
+                .sorted(Comparator.comparingInt(Load::number).reversed())
+                .toList();
     }
 
     /** Now, but after every entry here even if clocks disagree, since an extract builds on those before it. */

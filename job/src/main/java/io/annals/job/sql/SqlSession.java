@@ -79,6 +79,9 @@ public final class SqlSession {
     private final TableEnvironmentInternal parsing;
 
     public SqlSession(Engine engine, Pipeline pipeline, Path folder, Listener listener) {
+        pipeline.catalog()
+                .warehouse()
+                .ifPresent(warehouse -> pipeline.tables().forEach(table -> warehouse.checkHolds(table.definition())));
         settings.put(HistorySinkFactory.FOLDER.key(), folder.toString());
         this.engine = engine;
         this.pipeline = pipeline;

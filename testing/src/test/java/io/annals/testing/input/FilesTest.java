@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.annals.connectors.Refusal;
 import io.annals.connectors.files.Content;
 import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.files.JsonLines;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.rows.Cells;
 import io.annals.connectors.rows.Codec;
@@ -27,8 +28,12 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -163,5 +168,46 @@ class FilesTest {
             out.write(content);
         }
         return packed.toByteArray();
+    }
+
+    @Test
+    void aGzipFileOfSeveralMembersIsReadWholeOrRefused() throws Exception {
+        byte[] first = gzip("{\"id\":1}\n".getBytes(UTF_8));
+        byte[] second = gzip("{\"id\":2}\n".getBytes(UTF_8));
+        assertThatThrownBy(() -> read("cut.jsonl.gz", ArrayUtils.addAll(first, Arrays.copyOf(second, 5)), ""))
+                .hasMessageContaining("cut.jsonl.gz cannot be read");
+
+        // Like a socket, a pipe has nothing available between two writes.
+        Path pipe = folder.resolve("a.jsonl.gz");
+        assertThat(new ProcessBuilder("mkfifo", pipe.toString()).start().waitFor())
+                .isZero();
+        CountDownLatch firstRead = new CountDownLatch(1);
+        CompletableFuture<Void> writing = CompletableFuture.runAsync(() -> {
+            try (OutputStream out = Files.newOutputStream(pipe)) {
+                out.write(first);
+                firstRead.await(1, TimeUnit.SECONDS);
+                out.write(second);
+            } catch (IOException | InterruptedException e) {
+                throw new AssertionError(e);
+            }
+        });
+        List<Long> lines = new ArrayList<>();
+        JsonLines.read(SourceFile.list("a.jsonl.gz", pipe.toString()).get(0), (line, bytes) -> lines.add(line));
+        firstRead.countDown();
+        assertThat(lines).containsExactly(1L, 2L);
+        writing.join();
+    }
+
+    @Test
+    void aParquetPageWithAWrongChecksumIsRefused() throws IOException {
+        Path file = ParquetFiles.write(
+                folder.resolve("good.parquet"),
+                "required int32 id; required binary name (STRING);",
+                List.of(row -> row.append("id", 1).append("name", "precious")));
+        byte[] damaged = Files.readString(file, StandardCharsets.ISO_8859_1)
+                .replace("precious", "previous")
+                .getBytes(StandardCharsets.ISO_8859_1);
+        assertThat(read("a.parquet", Files.readAllBytes(file), "")).containsExactly("1 precious null");
+        assertThatThrownBy(() -> read("a.parquet", damaged, "")).hasMessageContaining("checksum");
     }
 }

@@ -28,7 +28,7 @@ class InitTest {
                 "All customers",
                 "Name;customer id;zip;price;updated at",
                 "a;1;0150;1.5;2024-01-01 10:00:00Z",
-                "b;2;;2;");
+                "b;2;;2;2024-01-02");
 
         assertThat(yaml).isEqualTo("""
                 tables:

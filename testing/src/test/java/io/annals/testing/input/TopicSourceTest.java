@@ -38,7 +38,7 @@ class TopicSourceTest {
             tables.applyEdits();
             TopicSource source = new TopicSource(
                     new KafkaSettings(Map.of("bootstrap.servers", "127.0.0.1:1")),
-                    List.of("topic"),
+                    Map.of("topic", "id"),
                     new RecordDecoder(
                             new RecordDecoder.Settings(table.reading(), null, table.onBadRecord()),
                             tables.target(),

@@ -59,12 +59,14 @@ class DebeziumIT {
                     .atMost(Duration.ofMinutes(1))
                     .until(() -> database.connect(port), Objects::nonNull)) {
                 workload = new Workload(database, connection, new Random(Story.seed("debezium on " + database)));
-                story(servers, database, capture(database, port));
+                try (Connection other = database.connect(port)) {
+                    story(servers, database, capture(database, port), other);
+                }
             }
         }
     }
 
-    private void story(Servers servers, Database database, ProcessBuilder capture) throws Exception {
+    private void story(Servers servers, Database database, ProcessBuilder capture, Connection other) throws Exception {
         workload.transactions(10);
         Process connector = servers.start("debezium", capture);
         writePipeline();
@@ -75,6 +77,11 @@ class DebeziumIT {
         });
         workAndCopy();
         project.catchUp();
+
+        for (boolean delete : List.of(false, true)) {
+            workload.waitForLock(other, delete);
+            copy();
+        }
 
         Path stall = Files.createFile(folder.resolve("stall"));
         workAndCopy();
@@ -144,9 +151,13 @@ class DebeziumIT {
         fresh.catchUp().ended(0, " 0 rejects");
     }
 
-    /** MariaDB's times are whole seconds, so a copy stands for the end of a second in which nothing else happens. */
     private void workAndCopy() throws SQLException {
         workload.transactions(25);
+        copy();
+    }
+
+    /** MariaDB's times are whole seconds, so a copy stands for the end of a second in which nothing else happens. */
+    private void copy() throws SQLException {
         Instant end = Instant.now().truncatedTo(ChronoUnit.SECONDS).plusSeconds(1);
         copies.put(end.minus(1, ChronoUnit.MICROS), workload.copy());
         Rig.await("the next second", () -> Instant.now().isAfter(end.plusMillis(50)));

@@ -12,6 +12,7 @@ import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +25,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Other engines read exactly what {@code show} prints, also after Spark has maintained the tables. */
+/** Other engines read exactly what {@code show} prints, in a project that was moved, and Spark can maintain it. */
 @Tag("interop")
 class ReadersIT {
     private static final String PARTITIONED = "partition-by: ['bucket(3, id)', is_current, 'day(valid_to)']";
@@ -44,7 +45,7 @@ class ReadersIT {
     @Test
     void pyIcebergAndSparkAgreeWithShow() throws Exception {
         Feed feed = new Feed(new Random(Story.seed("readers")), Shape.PLAIN, 100, 60);
-        Project project = new Project(folder);
+        Project project = new Project(folder.resolve("before"));
         project.write(
                 Project.FILE,
                 "kafka: {bootstrap.servers: '" + Rig.kafka().address() + "'}",
@@ -54,10 +55,18 @@ class ReadersIT {
                                 .map(table -> table.getKey() + ": {" + table.getValue() + "}")
                                 .collect(joining(", "))
                         + "}");
-        for (int round = 0; round < 3; round++) {
+        for (int round = 0; round < 2; round++) {
             feed.send(400);
             project.catchUp();
         }
+        Project moved = new Project(Files.move(project.folder(), folder.resolve("moved")));
+        moved.annals("relocate").succeeded();
+        feed.send(400);
+        moved.catchUp();
+        read(moved, feed);
+    }
+
+    private static void read(Project project, Feed feed) throws Exception {
         List<String> names = List.copyOf(TABLES.keySet());
         List<String> statements = new ArrayList<>(
                 names.stream().map(name -> "SELECT * FROM annals." + name).toList());
@@ -83,7 +92,7 @@ class ReadersIT {
         String spark = Processes.run(Servers.peer(
                         "spark",
                         "SparkQueries",
-                        Stream.concat(Stream.of(folder.toString()), statements.stream())
+                        Stream.concat(Stream.of(project.folder().toString()), statements.stream())
                                 .toArray(String[]::new)))
                 .succeeded()
                 .out()

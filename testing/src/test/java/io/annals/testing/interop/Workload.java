@@ -1,14 +1,17 @@
 package io.annals.testing.interop;
 
 import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.connectors.Json;
+import io.annals.testing.rig.Rig;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
@@ -21,6 +24,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.FutureTask;
 import java.util.function.Function;
 
 /** Random transactions on a table with every common type of column, and copies of that table. */
@@ -90,6 +94,9 @@ final class Workload {
                     "uuid",
                     null,
                     random -> "'" + new UUID(random.nextLong(), random.nextLong()) + "'"),
+            new Column("ends", "DATE", "date", null, Workload::infinity),
+            new Column("closes", "TIMESTAMP(3)", "timestamp(3)", null, Workload::infinity),
+            new Column("expires", "TIMESTAMP(6)", "timestamp", null, Workload::infinity),
             new Column("size", "STRING", null, "enum('s','m')", random -> random.nextBoolean() ? "'s'" : "'m'"),
             new Column("doc", "STRING", "jsonb", "json", random -> "'{\"a\": \"" + noise(random) + "\"}'"),
             new Column("notes", "STRING", "text", "text", random -> "'" + noise(random) + "'"),
@@ -148,6 +155,44 @@ final class Workload {
             }
             execute("COMMIT");
         }
+    }
+
+    /** A statement starts, waits for a row's lock into the next second, and is logged after the holder's later change. */
+    void waitForLock(Connection other, boolean delete) throws Exception {
+        int id = random.nextInt(KEYS);
+        if (!present.contains(id)) {
+            change(id);
+        }
+        execute("BEGIN");
+        execute("UPDATE items SET small = 100 WHERE id = " + id);
+        try (Statement waiting = other.createStatement()) {
+            FutureTask<Integer> done = new FutureTask<>(() -> waiting.executeUpdate(
+                    (delete ? "DELETE FROM items" : "UPDATE items SET small = 102") + " WHERE id = " + id));
+            new Thread(done).start();
+            Rig.await("the statement to wait", this::hasWaitingStatement);
+            long second = Instant.now().getEpochSecond();
+            Rig.await("the next second", () -> Instant.now().getEpochSecond() > second);
+            execute("UPDATE items SET small = 101 WHERE id = " + id);
+            execute("COMMIT");
+            assertThat(done.get()).isOne();
+        }
+        if (delete) {
+            present.remove(id);
+        }
+    }
+
+    private boolean hasWaitingStatement() throws SQLException {
+        try (Statement statement = connection.createStatement();
+                ResultSet waits = statement.executeQuery(
+                        database == Database.POSTGRESQL
+                                ? "SELECT 1 FROM pg_locks WHERE NOT granted"
+                                : "SHOW STATUS WHERE variable_name = 'Innodb_row_lock_current_waits' AND value > 0")) {
+            return waits.next();
+        }
+    }
+
+    private static String infinity(Random random) {
+        return random.nextBoolean() ? "'infinity'" : "'-infinity'";
     }
 
     void execute(String sql) throws SQLException {
@@ -232,7 +277,12 @@ final class Workload {
             case "BYTES" -> Base64.getEncoder().encodeToString(result.getBytes(column.name));
             case "ARRAY<INT>", "ARRAY<STRING>" ->
                 Json.write(result.getArray(column.name).getArray());
-            default -> result.getString(column.name);
+            case "DATE" ->
+                result.getString(column.name).replace("-infinity", "0001-01-01").replace("infinity", "9999-12-31");
+            default ->
+                result.getString(column.name)
+                        .replaceAll("^-infinity$", "0001-01-01 00:00:00")
+                        .replaceAll("^infinity$", "9999-12-31 00:00:00");
         };
     }
 

@@ -25,6 +25,8 @@ public final class HookedCatalog extends JdbcCatalog {
         void around(Attempt attempt) throws Exception;
 
         default void opening() {}
+
+        default void refreshing() {}
     }
 
     /** Ends the task that commits: the commit path tries again after exceptions, but not after errors. */
@@ -72,6 +74,9 @@ public final class HookedCatalog extends JdbcCatalog {
                         hook.around(new Attempt(
                                 table.name().endsWith("_journal"), content, next, () -> real.commit(base, next)));
                         return null;
+                    }
+                    if (hook != null && method.getName().equals("refresh")) {
+                        hook.refreshing();
                     }
                     try {
                         return method.invoke(real, arguments);

@@ -1,0 +1,23 @@
+package io.annals.job.cli;
+
+import io.annals.connectors.Misuse;
+import io.annals.connectors.iceberg.Relocation;
+import io.annals.connectors.iceberg.Warehouse;
+import io.annals.job.pipeline.Pipeline;
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "relocate",
+        description = "Makes a project that was copied, moved or restored work where it is. For the embedded catalog.",
+        footer = "  annals relocate pipeline.yaml")
+final class RelocateCommand extends PipelineCommand {
+    @Override
+    void run(Pipeline pipeline) {
+        Warehouse warehouse = pipeline.catalog()
+                .warehouse()
+                .orElseThrow(
+                        () -> new Misuse(
+                                "This pipeline names its own 'catalog', whose tables stay where they are when the project moves. There is nothing to relocate."));
+        new Relocation(warehouse).run(cli.console()::say);
+    }
+}
