@@ -33,7 +33,7 @@ public record Warehouse(Path folder) {
                 String metadata = tables.get(name);
                 if (metadata != null && !holds(metadata)) {
                     throw new Refusal("The catalog in " + folder + " has " + name + " at "
-                            + Path.of(metadata).getParent().getParent()
+                            + Path.of(metadata, "../..").normalize()
                             + ", outside of that folder, so Annals leaves it alone. If this project was copied, moved or"
                             + " restored, run 'annals relocate PIPELINE'.");
                 }

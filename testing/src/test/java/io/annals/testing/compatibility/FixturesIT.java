@@ -26,7 +26,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** What each release stored must open whole in this build. A fixture is never written again or removed. */
 class FixturesIT {
     private static final Path ALL = Path.of("src/test/resources/fixtures");
-    private static final Shape SHAPE = new Shape("absent", false, false, true, false, null);
 
     @TempDir
     Path folder;
@@ -35,11 +34,18 @@ class FixturesIT {
         return Fixture.releases(ALL);
     }
 
+    /** A table in which the fixture's format matters: only changes with a place in a server's log raise it to 2. */
+    private static Shape shape(String release) {
+        return release.equals("0.1.0")
+                ? new Shape("absent", false, false, true, false, null)
+                : new Shape(null, false, false, true, false, "mariadb");
+    }
+
     @ParameterizedTest
     @MethodSource("releases")
     void isReadRestoredAndContinued(String release) throws Exception {
         Path home = Fixture.unpack(ALL, release, folder);
-        Feed feed = Fixture.feed(release, SHAPE);
+        Feed feed = Fixture.feed(release, shape(release));
         Project project = Fixture.project(
                 home,
                 feed,
@@ -79,7 +85,7 @@ class FixturesIT {
         String release = System.getProperty("fixture");
         Path home = folder.resolve(release);
         Files.createDirectories(home.resolve("warehouse"));
-        Feed feed = Fixture.feed(release, SHAPE);
+        Feed feed = Fixture.feed(release, shape(release));
         Project project = Fixture.project(home, feed, "");
         Step.Send first = new Step.Send(feed.story.changes(900));
         Fact retracted = first.facts().get(0);
