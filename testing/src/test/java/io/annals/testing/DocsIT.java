@@ -37,6 +37,10 @@ class DocsIT {
     /** The times of recording, which alone have decimals, and a count that depends on the order of arrival. */
     private static final String VARYING = "\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}\\.\\d+Z|\\d+(?= late)";
 
+    /** Progress, and what other programs have left in this machine's temporary folder. */
+    private static final String NOT_SHOWN =
+            "(?m)^(\\w+: (working|inserting|.* records read)|- Temporary files in .*)\n";
+
     @TempDir
     Path folder;
 
@@ -57,9 +61,7 @@ class DocsIT {
                         block.group(3).substring("$ annals ".length()).split("(?m)^\\$ annals ", -1)) {
                     String[] parts = exchange.split("\n", 2);
                     Outcome outcome = project.call(parts[0].split(" ", -1)).succeeded();
-                    assertThat((outcome.err().replaceAll("(?m)^\\w+: (working|inserting|.* records read)\n", "")
-                                            + outcome.out())
-                                    .replaceAll(VARYING, "…"))
+                    assertThat((outcome.err().replaceAll(NOT_SHOWN, "") + outcome.out()).replaceAll(VARYING, "…"))
                             .as(parts[0])
                             .isEqualTo(parts[1]);
                     commands++;

@@ -33,6 +33,7 @@ import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.apache.commons.io.FileUtils;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -151,6 +152,7 @@ class LauncherIT {
     }
 
     @Test
+    @Tag("interop") // It takes over a minute.
     void recordsNearTheLimitFitASmallHeap() throws Exception {
         String topic = Rig.topic(1);
         Project project = new Project(folder)

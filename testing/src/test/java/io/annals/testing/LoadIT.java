@@ -67,7 +67,7 @@ class LoadIT {
         extract("01", "1,A").succeeded();
         extract("01", "1,A").ended(0, "skipped");
         extract("01", "1,B").succeeded();
-        extract("01", "1,A").ended(0, "skipped", "retract PIPELINE --load 2");
+        extract("01", "1,A").ended(0, "skipped", "retract pipeline.yaml --load 2");
         project.annals("retract", "--load", "2").succeeded();
         String changes = project.write("changes.jsonl", "{\"id\":1,\"tier\":\"C\",\"at\":\"2024-01-02\"}");
         project.annals("load", changes).succeeded();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.annals.connectors.Misuse;
 import io.annals.connectors.Refusal;
 import java.io.BufferedInputStream;
+import java.io.EOFException;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -147,8 +148,11 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
             return new Refusal(name
                     + " changed while it was being read, so nothing was loaded. Load it again once it is complete.");
         }
+        String reason = ExceptionUtils.findThrowable(cause, EOFException.class).isPresent()
+                ? "it ends too early"
+                : Refusal.reason(cause);
         return new Refusal(
-                name + " cannot be read: " + Refusal.reason(cause) + ". Is it whole, and what its name says?");
+                name + " cannot be read: " + reason + ". Check that it is complete, and holds what its name says.");
     }
 
     /** The JDK's gzip reader ends in silence after any member if the stream cannot say that more is available. */

@@ -29,12 +29,12 @@ public record Warehouse(Path folder) {
         }
         try (Connection catalog = connect()) {
             Map<String, String> tables = metadataLocations(catalog);
-            for (String name : List.of(definition.journal().toString(), definition.name())) {
+            for (String name : List.of(definition.name(), definition.journal().toString())) {
                 String metadata = tables.get(name);
                 if (metadata != null && !holds(metadata)) {
                     throw new Refusal("The catalog in " + folder + " has " + name + " at "
                             + Path.of(metadata, "../..").normalize()
-                            + ", outside of that folder, so Annals leaves it alone. If this project was copied, moved or"
+                            + ", outside of that folder, so nothing was done. If this project was copied, moved or"
                             + " restored, run 'annals relocate PIPELINE'.");
                 }
             }

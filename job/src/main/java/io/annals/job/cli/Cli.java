@@ -104,6 +104,7 @@ public final class Cli {
     Pipeline read(String file) {
         pipeline = PipelineFile.read(host.folder().resolve(file), file, host.environment());
         console.hide(pipeline.secrets());
+        console.namePipeline(file);
         return pipeline;
     }
 

@@ -3,6 +3,7 @@ package io.annals.job.cli;
 import io.annals.connectors.Secrets;
 import io.annals.job.flow.Listener;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
 
 /** Standard error: messages, and a line of progress below them. */
 final class Console implements Listener {
@@ -15,9 +16,15 @@ final class Console implements Listener {
     private Secrets secrets = Secrets.NONE;
     private long progressAt = System.nanoTime();
     private int drawn;
+    private String pipeline = "PIPELINE";
 
     Console(Host host) {
         this.host = host;
+    }
+
+    /** From here on, the commands that messages advise name this pipeline file. */
+    synchronized void namePipeline(String file) {
+        pipeline = file.matches("[\\w./-]+") ? file : "\"" + file.replaceAll("[\"$`\\\\]", "\\\\$0") + "\"";
     }
 
     synchronized void hide(Secrets known) {
@@ -28,7 +35,8 @@ final class Console implements Listener {
     public synchronized void say(String message) {
         clear();
         host.out().flush();
-        host.err().println(SafeText.lines(secrets.hide(message)));
+        String advised = message.replaceAll("('annals \\w+ )PIPELINE", "$1" + Matcher.quoteReplacement(pipeline));
+        host.err().println(SafeText.lines(secrets.hide(advised)));
         host.err().flush();
     }
 

@@ -47,7 +47,7 @@ final class RepeatedLoads {
         List<Load> later = ledger.replacements(load);
         return later.isEmpty()
                 ? ""
-                : " Load " + later.get(0).number() + " has replaced it. To go back to it, run "
+                : " Load " + later.get(0).number() + " has replaced it. To go back to load " + load.number() + ", run "
                         + later.stream()
                                 .map(each -> "'annals retract PIPELINE --load " + each.number() + "'")
                                 .collect(joining(", then "))

@@ -8,6 +8,7 @@ import io.annals.connectors.Secrets;
 import io.annals.connectors.formats.ColumnTypes;
 import io.annals.connectors.formats.Reading;
 import io.annals.connectors.formats.Sample;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -33,6 +34,13 @@ public record Draft(
 
     /** A field that has a type, and the name of its column. */
     private record Column(String name, String type, Sample.Field field) {
+        /** An amount may tell a sample's rows apart, but only by chance. */
+        boolean isFraction() {
+            return field.values().stream()
+                    .anyMatch(value -> value instanceof BigDecimal number
+                            && number.stripTrailingZeros().scale() > 0);
+        }
+
         boolean matches(String names, String types) {
             return field.name().strip().matches("(?s)" + names) && type.matches("(?s)" + types);
         }
@@ -76,8 +84,11 @@ public record Draft(
         if (columns.stream().anyMatch(column -> column.field.name().equals("__deleted"))) {
             out.add("    delete-when: {__deleted: [\"true\"]}" + GUESSED);
         }
+        if (columns.stream().anyMatch(column -> column.field.name().equals("_deleted"))) {
+            out.add("    # If _deleted marks deletes, add delete-when: {_deleted: [\"true\"]}");
+        }
         if (columns.stream().anyMatch(column -> ColumnTypes.needsFormat3(ColumnTypes.parse(column.type)))) {
-            out.add("    properties: {format-version: 3}");
+            out.add("    properties: {format-version: 3}  # for nanoseconds; not every reader has it");
         }
         return out.toString();
     }
@@ -110,7 +121,7 @@ public record Draft(
             return key(known);
         }
         List<Column> candidates = columns.stream()
-                .filter(column -> column.field.canBeKey())
+                .filter(column -> column.field.canBeKey() && !column.isFraction())
                 .sorted(Comparator.comparingInt(
                         column -> column.matches("(?i)id", ".*") ? 0 : column.matches("(?i).*(id|key)", ".*") ? 1 : 2))
                 .toList();
@@ -120,13 +131,19 @@ public record Draft(
                         IntStream.rangeClosed(2, candidates.size()).mapToObj(size -> candidates.subList(0, size)))
                 .filter(key -> !extract || distinctRows(key) == rows)
                 .findFirst()
-                .map(key -> key(key) + GUESSED)
+                .map(key -> key(key) + GUESSED + doubt(key, candidates.get(0)))
                 .orElseThrow(() ->
                         new Refusal("No field of the sample can be its key. A key has a plain value in every record"
                                 + (extract
                                         ? ", and with no field that holds a time it must tell the records apart"
                                         : "")
                                 + ". Add such a field, or write the pipeline file by hand."));
+    }
+
+    private static String doubt(List<Column> key, Column likeliest) {
+        return key.contains(likeliest) || !likeliest.matches("(?i).*(id|key)", ".*")
+                ? ""
+                : ", but " + quoted(likeliest.name) + " is likelier if the rows are changes, and not an extract";
     }
 
     private static String key(List<Column> key) {

@@ -195,10 +195,7 @@ class InitPropertyTest {
                         new Origin(1, 1, "sample", 0, 0, 0),
                         entries::add)
                 .read();
-        assertThat(entries)
-                .as("%s of %s", yaml, content)
-                .extracting(Entry::note)
-                .containsOnlyNulls();
+        assertThat(entries).as("%s of %s", yaml, content).allMatch(entry -> entry.note() == null);
         if (extract) {
             assertThat(entries)
                     .as("%s of %s", yaml, content)

@@ -45,6 +45,13 @@ class InitTest {
     }
 
     @Test
+    void anAmountIsNoKeyAndARepeatedIdIsNamed() {
+        String yaml = init("s.csv", "uuid,amount,note,_deleted", "a,1.5,x,false", "a,2,y,true");
+
+        assertThat(yaml).contains("key: [note]  # guessed, but \"uuid\" is likelier", "# If _deleted marks deletes");
+    }
+
+    @Test
     void oddNamesStayText() {
         init(
                 "odd.jsonl",
