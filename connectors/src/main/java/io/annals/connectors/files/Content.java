@@ -1,5 +1,6 @@
 package io.annals.connectors.files;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.io.Serializable;
 
 /** What the records of a load are. */
@@ -8,8 +9,10 @@ public sealed interface Content extends Serializable {
     record Changes() implements Content {}
 
     /** All the keys that existed at a time. */
-    record Extract(long time) implements Content {}
+    record Extract(@JsonProperty("time") long time) implements Content {}
 
     /** Another tool's history, with its validity in two fields. */
-    record Versions(String from, String to) implements Content {}
+    record Versions(
+            @JsonProperty("from") String from,
+            @JsonProperty("to") String to) implements Content {}
 }

@@ -1,5 +1,6 @@
 package io.annals.connectors.formats;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.connectors.Json;
 import io.annals.connectors.rows.Display;
 import io.annals.connectors.rows.Micros;
@@ -87,13 +88,18 @@ public record Reading(
 
     /** How CSV files are written. With no delimiter, the one that yields the columns is taken. */
     public record Csv(
-            @Nullable Character delimiter,
-            char decimal,
-            String encoding,
-            @Nullable String nullLiteral) implements Serializable {}
+            @JsonProperty("delimiter") @Nullable Character delimiter,
+            @JsonProperty("decimal") char decimal,
+            @JsonProperty("encoding") String encoding,
+            @JsonProperty("nullLiteral") @Nullable String nullLiteral)
+            implements Serializable {}
 
     /** The connector's settings of the same names, which only matter where records carry no schema. */
-    public record Debezium(TimeMode timeMode, DecimalMode decimalMode, BinaryMode binaryMode, String placeholder)
+    public record Debezium(
+            @JsonProperty("timeMode") TimeMode timeMode,
+            @JsonProperty("decimalMode") DecimalMode decimalMode,
+            @JsonProperty("binaryMode") BinaryMode binaryMode,
+            @JsonProperty("placeholder") String placeholder)
             implements Serializable {
         public static final Debezium DEFAULTS =
                 new Debezium(TimeMode.ADAPTIVE, DecimalMode.PRECISE, BinaryMode.BYTES, "__debezium_unavailable_value");

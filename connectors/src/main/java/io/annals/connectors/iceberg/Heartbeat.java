@@ -2,6 +2,7 @@ package io.annals.connectors.iceberg;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.connectors.Json;
 import io.annals.connectors.Refusal;
 import java.io.IOException;
@@ -29,7 +30,11 @@ public final class Heartbeat implements AutoCloseable {
     private static final long SILENCE_MILLIS = 45_000;
 
     /** Which process wrote the file, and when. */
-    record Beat(String host, long pid, long processStart, long at) {}
+    record Beat(
+            @JsonProperty("host") String host,
+            @JsonProperty("pid") long pid,
+            @JsonProperty("processStart") long processStart,
+            @JsonProperty("at") long at) {}
 
     private final FileIO io;
     private final String location;

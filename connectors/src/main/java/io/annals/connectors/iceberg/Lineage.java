@@ -1,5 +1,6 @@
 package io.annals.connectors.iceberg;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.connectors.Json;
 import io.annals.connectors.Refusal;
 import io.annals.connectors.rows.Wire;
@@ -15,7 +16,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param tables the UUIDs of the journal and the history
  */
-public record Lineage(String tables, Stamp journal, Stamp history, Offsets offsets) implements Serializable {
+public record Lineage(
+        @JsonProperty("tables") String tables,
+        @JsonProperty("journal") Stamp journal,
+        @JsonProperty("history") Stamp history,
+        @JsonProperty("offsets") Offsets offsets)
+        implements Serializable {
     static final String WAY_OUT = "Nothing is lost: run 'annals rebuild PIPELINE' and start again. On a cluster, run"
             + " 'rebuild PIPELINE --savepoint DIR' and start the job from DIR.";
 

@@ -1,5 +1,6 @@
 package io.annals.connectors.iceberg;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.connectors.Json;
 import java.io.Serializable;
 import java.util.HashMap;
@@ -9,7 +10,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** For each topic and partition, the offset of the next record to read. */
-public record Offsets(Map<String, Map<Integer, Long>> next) implements Serializable {
+public record Offsets(@JsonProperty("next") Map<String, Map<Integer, Long>> next) implements Serializable {
     public static final Offsets NONE = new Offsets(Map.of());
 
     static Offsets parse(@Nullable String json) {

@@ -1,5 +1,6 @@
 package io.annals.connectors.iceberg;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.io.Serializable;
 import java.util.Map;
 import java.util.UUID;
@@ -13,7 +14,10 @@ import org.apache.iceberg.util.PropertyUtil;
  * @param run random for each start and each restore, so that two restores of one savepoint differ
  * @param number counts the commits within the epoch
  */
-public record Stamp(long epoch, String run, long number) implements Serializable {
+public record Stamp(
+        @JsonProperty("epoch") long epoch,
+        @JsonProperty("run") String run,
+        @JsonProperty("number") long number) implements Serializable {
     private static final String EPOCH = "annals.epoch";
     private static final String RUN = "annals.run";
     private static final String NUMBER = "annals.commit";

@@ -2,6 +2,7 @@ package io.annals.connectors.rows;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.connectors.Json;
 import java.io.Serializable;
 import java.security.MessageDigest;
@@ -17,7 +18,9 @@ public record Erasures(Layout layout, List<Note> notes, Set<String> hashes) impl
     private static final int SALT_BYTES = 16;
 
     /** The note of an erasure's entry in the journal, in hex: the SHA-256 of the salt and the {@link Key}'s bytes. */
-    public record Note(String salt, String hash) implements Serializable {}
+    public record Note(
+            @JsonProperty("salt") String salt,
+            @JsonProperty("hash") String hash) implements Serializable {}
 
     /** The erasures among some entries. */
     public static Erasures of(Layout layout, List<Entry> entries) {

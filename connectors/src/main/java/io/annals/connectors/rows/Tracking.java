@@ -1,5 +1,6 @@
 package io.annals.connectors.rows;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import java.io.Serializable;
 import java.util.Collections;
 import java.util.List;
@@ -13,7 +14,12 @@ import java.util.List;
  * @param openEnd as in {@link Validity}
  */
 public record Tracking(
-        List<String> tracked, List<String> untracked, List<String> dropped, boolean latest, boolean ends, long openEnd)
+        @JsonProperty("tracked") List<String> tracked,
+        @JsonProperty("untracked") List<String> untracked,
+        @JsonProperty("dropped") List<String> dropped,
+        @JsonProperty("latest") boolean latest,
+        @JsonProperty("ends") boolean ends,
+        @JsonProperty("openEnd") long openEnd)
         implements Serializable {
     /** Whether a history that was built with the other is also right under this one. New columns do no harm. */
     public boolean continues(Tracking earlier) {

@@ -2,6 +2,7 @@ package io.annals.job.replay;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.connectors.Json;
 import io.annals.connectors.rows.Entry;
 import io.annals.connectors.rows.Micros;
@@ -21,7 +22,12 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
      * @param content changes, extract or versions
      * @param fingerprint a hash of the files' content and of how it was read
      */
-    public record Details(String content, List<String> files, String fingerprint, long records, long rejects)
+    public record Details(
+            @JsonProperty("content") String content,
+            @JsonProperty("files") List<String> files,
+            @JsonProperty("fingerprint") String fingerprint,
+            @JsonProperty("records") long records,
+            @JsonProperty("rejects") long rejects)
             implements Serializable {}
 
     static Load of(Entry entry) {
