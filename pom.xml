@@ -10,8 +10,10 @@
   <description>The complete history of every key in Apache Iceberg, from Kafka and dated extracts</description>
 
   <modules>
+    <module>core</module>
     <module>connectors</module>
     <module>job</module>
+    <module>dist</module>
     <module>testing</module>
   </modules>
 
@@ -19,7 +21,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <build.folder>target</build.folder>
-    <!-- A cluster brings Flink. Only the testing module, which runs it embedded, ships it. -->
+    <!-- A cluster brings Flink. Only the distribution, which runs it embedded, ships it. -->
     <flink.scope>provided</flink.scope>
     <flink.version>2.1.0</flink.version>
     <iceberg.version>1.12.0</iceberg.version>
@@ -49,6 +51,26 @@
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-api</artifactId>
         <version>1.7.36</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.commons</groupId>
+        <artifactId>commons-lang3</artifactId>
+        <version>3.20.0</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.commons</groupId>
+        <artifactId>commons-text</artifactId>
+        <version>1.15.0</version>
+      </dependency>
+      <dependency>
+        <groupId>commons-io</groupId>
+        <artifactId>commons-io</artifactId>
+        <version>2.20.0</version>
+      </dependency>
+      <dependency>
+        <groupId>commons-codec</groupId>
+        <artifactId>commons-codec</artifactId>
+        <version>1.19.0</version>
       </dependency>
       <dependency>
         <groupId>org.apache.commons</groupId>

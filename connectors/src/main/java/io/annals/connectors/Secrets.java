@@ -20,7 +20,7 @@ public record Secrets(List<String> values) implements Serializable {
     private static final Pattern INSIDE_VALUE = Pattern.compile(
             "(?i)(?:" + SECRET + ")\\s*=\\s*(?:\"([^\"]+)\"|'([^']+)'|([^&;\\s]+))|//[^/:@]*:([^/@]+)@");
     /** Hiding shorter values would garble messages, and give them away by the gaps. */
-    private static final int SHORTEST = 4;
+    private static final int MIN_LENGTH = 4;
 
     public Secrets and(Map<String, String> properties) {
         Set<String> all = new HashSet<>(values);
@@ -36,7 +36,7 @@ public record Secrets(List<String> values) implements Serializable {
             }
         });
         return new Secrets(all.stream()
-                .filter(value -> value.length() >= SHORTEST)
+                .filter(value -> value.length() >= MIN_LENGTH)
                 .sorted(Comparator.comparingInt(String::length).reversed())
                 .toList());
     }

@@ -3,4 +3,5 @@
 @NullMarked
 package io.annals.connectors;
 
+import io.annals.core.Internal;
 import org.jspecify.annotations.NullMarked;

@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import io.annals.connectors.Internal;
+import io.annals.core.Internal;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {

@@ -4,16 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.Json;
-import io.annals.connectors.formats.Messages;
-import io.annals.connectors.formats.Payloads;
-import io.annals.connectors.iceberg.Commits;
-import io.annals.connectors.iceberg.JournalWriter;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Display;
-import io.annals.connectors.rows.Micros;
-import io.annals.connectors.rows.Origin;
-import io.annals.job.flow.Engine;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.journal.JournalWriter;
+import io.annals.core.Json;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.Display;
+import io.annals.core.row.Micros;
+import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
@@ -51,17 +51,18 @@ class AskingIT {
         Project project = new Project(folder).table(shape.settings());
         TableSpec table = project.pipeline().single();
         List<Fact> facts = new Story(random, shape, 3, 12).changes(60);
-        try (Tables tables = Tables.create(project.pipeline().catalog(), table.definition())) {
+        try (HistoryTables tables = HistoryTables.create(project.pipeline().catalog(), table.definition())) {
             tables.claim();
-            Messages messages = Messages.of(table.reading(), tables.layout(), Payloads.JSON, warning -> {});
+            MessageDecoder messages =
+                    MessageDecoder.of(table.options(), tables.tableSchema(), Payloads.JSON, warning -> {});
             try (JournalWriter journal = new JournalWriter(tables.target())) {
                 IntStream.range(0, facts.size())
                         .forEach(i -> messages.decode(
-                                new Messages.Message(
+                                new MessageDecoder.Message(
                                         null, facts.get(i).json(shape).getBytes(UTF_8), Micros.NONE),
                                 new Origin(tables.epoch(), 0, "topic", 0, i, i),
                                 journal::write));
-                new Commits(tables, 0).commitJournal(journal.finish());
+                new TableCommit(tables, 0).commitJournal(journal.finish());
             }
         }
 

@@ -3,10 +3,10 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.Measure;
-import io.annals.connectors.rows.Entry;
+import io.annals.connectors.TableMetric;
+import io.annals.core.journal.JournalEntry;
+import io.annals.job.pipeline.InputOptionsParser;
 import io.annals.job.pipeline.PipelineFile;
-import io.annals.job.pipeline.ReadingParser;
 import io.annals.job.pipeline.SinkOptions;
 import io.annals.job.pipeline.TableParser;
 import io.annals.testing.rig.Outcome;
@@ -90,20 +90,21 @@ class DocsIT {
                         PipelineFile.REGISTRY_SETTINGS,
                         TableParser.SETTINGS,
                         TableParser.NAMES,
-                        ReadingParser.CSV)
+                        InputOptionsParser.CSV)
                 .flatMap(List::stream)
                 .map(name -> "`" + name + "`")
                 .toList();
         assertThat(page("docs/pipeline.md")).contains(settings);
         assertThat(page("docs/sink.md")).contains(SinkOptions.OWN);
         assertThat(page("docs/storage.md"))
-                .contains(Stream.of(Entry.Kind.values())
-                        .filter(kind -> kind != Entry.Kind.SKIPPED)
+                .contains(Stream.of(JournalEntry.Kind.values())
+                        .filter(kind -> kind != JournalEntry.Kind.SKIPPED)
                         .map(kind -> "`" + kind.label() + "`")
                         .toList());
-        assertThat(page("docs/debezium.md")).contains(ReadingParser.DEBEZIUM);
+        assertThat(page("docs/debezium.md")).contains(InputOptionsParser.DEBEZIUM);
         assertThat(page("docs/metrics.md"))
-                .contains(Stream.of(Measure.values()).map(Measure::label).toList());
+                .contains(
+                        Stream.of(TableMetric.values()).map(TableMetric::label).toList());
 
         String completion = new Project(folder).call("completion").succeeded().out();
         Set<String> options = new TreeSet<>();

@@ -2,7 +2,7 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.io.IOException;
@@ -118,7 +118,7 @@ class EditsIT {
 
     @Test
     void whatCannotBeAppliedIsRefusedTogetherBeforeAnythingIsWritten() {
-        Function<Tables, Object> all = tables ->
+        Function<HistoryTables, Object> all = tables ->
                 List.of(tables.history().schema().toString(), tables.journal().properties());
         Object before = project.look(all);
         project.table("topic: " + topic

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.Json;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Origin;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.Json;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
@@ -84,7 +84,8 @@ class EraseIT {
                 SECRET);
         List<String> others =
                 project.brief().stream().filter(row -> !row.contains(SECRET)).toList();
-        List<Origin> origins = project.journal().stream().map(Entry::origin).toList();
+        List<Origin> origins =
+                project.journal().stream().map(JournalEntry::origin).toList();
 
         project.annals("erase", "--key", KEY).ended(2, "has 1 versions and 4 journal entries", "add --yes");
         assertThat(holdingTheSecret())
@@ -95,7 +96,7 @@ class EraseIT {
 
         assertThat(holdingTheSecret()).isEmpty();
         assertThat(project.brief()).isEqualTo(others);
-        assertThat(project.journal().stream().map(Entry::origin))
+        assertThat(project.journal().stream().map(JournalEntry::origin))
                 .containsAll(origins)
                 .hasSize(origins.size() + 1);
 
@@ -134,9 +135,9 @@ class EraseIT {
         assertThat(holdingTheSecret()).isEmpty();
         assertThat(folder.resolve("warehouse/shop/items/data/by-spark.parquet")).exists();
         assertThat(project.journal())
-                .filteredOn(entry -> entry.kind() == Entry.Kind.ERASURE)
+                .filteredOn(entry -> entry.kind() == JournalEntry.Kind.ERASURE)
                 .hasSize(1);
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             tables.history()
                     .manageSnapshots()
                     .createTag("audit", tables.history().currentSnapshot().snapshotId())

@@ -3,7 +3,7 @@ package io.annals.testing;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
@@ -86,7 +86,7 @@ class FaultIT {
         }
 
         feed.assertKept(project);
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             assertThat(OtherEngine.read(tables.history())).hasSameSizeAs(feed.model.history());
             assertThat(tables.history().snapshots())
                     .allMatch(snapshot ->

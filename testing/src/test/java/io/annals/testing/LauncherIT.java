@@ -3,8 +3,9 @@ package io.annals.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.Json;
-import io.annals.job.flow.EmbeddedEngine;
+import io.annals.core.Json;
+import io.annals.dist.EmbeddedKafka;
+import io.annals.job.embedded.EmbeddedEngine;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;

@@ -3,7 +3,7 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Outcome;
@@ -117,7 +117,7 @@ class LoadIT {
         project.table("format: debezium-json, columns: {id: INT}, key: [id]");
         String event =
                 "{\"op\": \"%s\", \"after\": {\"id\": 1}, \"source\": {\"connector\": \"mariadb\", \"ts_ms\": %d, \"pos\": %d}}";
-        Function<Tables, String> format =
+        Function<HistoryTables, String> format =
                 tables -> tables.journal().properties().get("annals.format-version");
         project.annals("load", project.write("read.jsonl", event.formatted("r", 1000, 1)))
                 .succeeded();
@@ -176,7 +176,7 @@ class LoadIT {
         assertThat(project.folder().resolve("warehouse")).doesNotExist();
         extract("01", "1,A").succeeded();
         extract("02", "1,B").succeeded();
-        long epoch = project.look(Tables::epoch);
+        long epoch = project.look(HistoryTables::epoch);
 
         Outcome plan = project.annals("retract", "--load", "2", "--dry-run", "--output", "csv")
                 .succeeded();
@@ -186,7 +186,7 @@ class LoadIT {
                         "operation,id,tier,valid_from,valid_to,is_current,previous_end",
                         "CHANGE PERIOD,1,A,2024-01-01,9999-12-31,true,2024-01-02",
                         "DELETE,1,B,2024-01-02,9999-12-31,true,9999-12-31");
-        assertThat(project.<Long>look(Tables::epoch)).isEqualTo(epoch);
+        assertThat(project.<Long>look(HistoryTables::epoch)).isEqualTo(epoch);
         project.annals("retract", "--load", "3").ended(1, "has no load 3");
         project.annals("retract", "--key", "id=1", "--at", "2024-01-02").ended(1, "--load 2");
     }

@@ -3,7 +3,7 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -65,7 +65,7 @@ class MaintenanceIT {
 
         feed.assertKept(project);
         project.annals("maintain").succeeded();
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             assertThat(OtherEngine.read(tables.history())).hasSameSizeAs(feed.model.history());
             assertThat(tables.history().snapshots()).hasSizeLessThanOrEqualTo(10);
             assertThat(OtherEngine.tasks(tables.history())).hasSizeLessThanOrEqualTo(4);
@@ -90,7 +90,7 @@ class MaintenanceIT {
         project.annals("maintain").succeeded();
 
         assertThat(project.history()).isEqualTo(feed.model.history());
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             assertThat(tables.history().currentSnapshot().summary())
                     .containsEntry("total-delete-files", "0")
                     .containsEntry("total-data-files", "2");

@@ -2,7 +2,7 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -84,7 +84,7 @@ class ModelIT {
         }
 
         project.annals("verify").succeeded();
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             OtherEngine.expire(tables.history());
             OtherEngine.expire(tables.journal());
         }

@@ -2,7 +2,7 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -79,7 +79,7 @@ class RelocateIT {
     }
 
     /** Each snapshot's id and number of rows, as Iceberg's own reader finds them. */
-    private static List<String> snapshots(Tables tables) {
+    private static List<String> snapshots(HistoryTables tables) {
         return StreamSupport.stream(tables.history().snapshots().spliterator(), false)
                 .map(snapshot -> snapshot.snapshotId() + " "
                         + StreamSupport.stream(

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.Annals;
-import io.annals.connectors.Refusal;
-import io.annals.connectors.iceberg.CatalogSettings;
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.CatalogSettings;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.UserException;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
@@ -94,18 +94,18 @@ class SinkIT {
         String savepoint = first.stopWithSavepoint(
                         false, "file://" + folder.resolve("savepoints"), SavepointFormatType.CANONICAL)
                 .get();
-        long epoch = project.look(Tables::epoch);
+        long epoch = project.look(HistoryTables::epoch);
 
         feed.send(300);
         JobClient restored = start(feed, project, 3, Map.of(StateRecoveryOptions.SAVEPOINT_PATH.key(), savepoint));
         assertThat(project.journal()).hasSize(600);
-        assertThat(project.<Long>look(Tables::epoch)).isEqualTo(epoch);
+        assertThat(project.<Long>look(HistoryTables::epoch)).isEqualTo(epoch);
         assertThatThrownBy(() -> job(feed, 1, Map.of()).getJobExecutionResult().get())
                 .hasStackTraceContaining("has a writer");
 
         HookedCatalog.hook("sink", attempt -> {
             if (attempt.content() && !attempt.journal()) {
-                throw new Refusal("Between the two commits");
+                throw new UserException("Between the two commits");
             }
             attempt.commit().run();
         });
@@ -180,7 +180,7 @@ class SinkIT {
                 "+I 3 gold 1",
                 "-U 3 gold 4",
                 "+U 3 gold 6");
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             OtherEngine.tamper(
                     tables.history(),
                     rows -> rows.removeIf(row -> row.getField("id").equals(3)));

@@ -2,11 +2,11 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Commits;
-import io.annals.connectors.iceberg.HistoryScan;
-import io.annals.connectors.iceberg.HistoryWriter;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.HistoryRow;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.connectors.iceberg.history.HistoryWriter;
+import io.annals.core.timeline.HistoryRow;
 import io.annals.testing.rig.Project;
 import java.net.URL;
 import java.nio.file.Path;
@@ -36,14 +36,14 @@ class SmallCommitIT {
 
         TemporaryClassLoaderContext watched = TemporaryClassLoaderContext.of(watching);
         try (watched;
-                Tables tables = project.tables();
+                HistoryTables tables = project.tables();
                 HistoryWriter writer = new HistoryWriter(tables.target())) {
             HistoryScan scan = tables.scanHistory();
             List<HistoryRow> rows = new ArrayList<>();
             scan.readAll(stored -> rows.add(stored.row()));
             writer.remove(rows.get(0));
             writer.add(rows.get(0));
-            new Commits(tables, 0.1).commitHistory(writer.finish(), scan, Map.of());
+            new TableCommit(tables, 0.1).commitHistory(writer.finish(), scan, Map.of());
 
             assertThat(tables.history().currentSnapshot().summary())
                     .containsKeys("added-data-files", "added-position-delete-files");

@@ -3,7 +3,7 @@ package io.annals.testing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.Json;
+import io.annals.core.Json;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;

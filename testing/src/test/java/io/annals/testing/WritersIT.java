@@ -2,8 +2,8 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
-import io.annals.job.flow.EmbeddedEngine;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.job.embedded.EmbeddedEngine;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
@@ -88,7 +88,7 @@ class WritersIT {
         feed.send(100);
         try (Project.Running job = sleeper.start("run")) {
             paused.await();
-            Function<Tables, String> snapshots = tables ->
+            Function<HistoryTables, String> snapshots = tables ->
                     tables.journal().currentSnapshot() + " " + tables.history().currentSnapshot();
             String before;
             try {

@@ -9,11 +9,11 @@ import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
 import de.siegmar.fastcsv.reader.RecordType;
-import io.annals.connectors.Refusal;
-import io.annals.connectors.formats.BadRecord;
-import io.annals.connectors.formats.Converters;
-import io.annals.connectors.formats.EntryDecoder;
-import io.annals.connectors.formats.Reading;
+import io.annals.connectors.formats.record.Converters;
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.UserException;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;
@@ -56,9 +56,9 @@ final class CsvRows {
     }
 
     private final SourceFile file;
-    private final Reading.Csv settings;
+    private final InputOptions.Csv settings;
 
-    CsvRows(SourceFile file, Reading.Csv settings) {
+    CsvRows(SourceFile file, InputOptions.Csv settings) {
         this.file = file;
         this.settings = settings;
     }
@@ -69,7 +69,7 @@ final class CsvRows {
         ToLongFunction<Header> matches =
                 header -> header.names.stream().filter(wanted).distinct().count();
         List<Header> candidates = new ArrayList<>();
-        List<Refusal> failures = new ArrayList<>();
+        List<UserException> failures = new ArrayList<>();
         for (String delimiter : settings.delimiter() == null
                 ? DELIMITERS
                 : List.of(settings.delimiter().toString())) {
@@ -90,7 +90,7 @@ final class CsvRows {
         if (!failures.isEmpty() && (best == null || matches.applyAsLong(best) == 0)) {
             throw failures.get(0);
         } else if (best != null && !best.names.stream().allMatch(Converters::isUnicode)) {
-            throw new Refusal(file.name() + ":" + best.line + ": "
+            throw new UserException(file.name() + ":" + best.line + ": "
                     + undecodable(String.join(",", best.names)).reason());
         }
         if (best == null) {
@@ -118,11 +118,11 @@ final class CsvRows {
         return spaced ? new Header(header.delimiter + " ", header.line, header.names) : header;
     }
 
-    private List<Row> earlyRows(String delimiter, List<Refusal> failures) throws IOException {
+    private List<Row> earlyRows(String delimiter, List<UserException> failures) throws IOException {
         List<Row> early = new ArrayList<>();
         try {
             parse(delimiter, row -> early.add(row) && early.size() < ROWS_BEFORE_HEADER);
-        } catch (Refusal e) {
+        } catch (UserException e) {
             failures.add(e);
         }
         return early;
@@ -138,7 +138,7 @@ final class CsvRows {
         });
     }
 
-    /** A cell for each of the header's names, or {@link BadRecord}. */
+    /** A cell for each of the header's names, or {@link BadRecordException}. */
     List<@Nullable String> cells(Header header, Row row) {
         int width = header.names.size();
         List<@Nullable String> cells = row.cells;
@@ -146,7 +146,8 @@ final class CsvRows {
             String cell = i < cells.size() ? cells.get(i) : null;
             boolean named = i < width && !header.names.get(i).isBlank();
             if (i >= cells.size() ? named : i >= width && cell != null) {
-                throw new BadRecord("the row " + BadRecord.show(new String(row.text(header), UTF_8)) + " has "
+                throw new BadRecordException("the row " + BadRecordException.show(new String(row.text(header), UTF_8))
+                        + " has "
                         + cells.size() + " cells, but the header has " + width + ". Put cells that hold the delimiter"
                         + " in quotes, and remove notes and totals.");
             } else if (cell != null && !Converters.isUnicode(cell)) {
@@ -159,9 +160,9 @@ final class CsvRows {
         return cells;
     }
 
-    private BadRecord undecodable(String text) {
-        return new BadRecord(BadRecord.show(text.replace(UNDECODABLE, "?")) + " is not " + settings.encoding()
-                + ". Say how the file is saved with csv.encoding, such as windows-1252.");
+    private BadRecordException undecodable(String text) {
+        return new BadRecordException(BadRecordException.show(text.replace(UNDECODABLE, "?")) + " is not "
+                + settings.encoding() + ". Say how the file is saved with csv.encoding, such as windows-1252.");
     }
 
     private void parse(String delimiter, Predicate<Row> goOn) throws IOException {
@@ -172,19 +173,19 @@ final class CsvRows {
                         .trimWhitespacesAroundQuotes(false)
                         .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
                         .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
-                        .maxBufferSize(Reading.MOST_BYTES)
+                        .maxBufferSize(InputOptions.MAX_BYTES)
                         .build(handler, new SequenceReader(text(in), new StringReader("\n" + END)))) {
             for (Row row : rows) {
                 String last = requireNonNullElse(row.cells.get(row.cells.size() - 1), "");
                 if (last.length() > END.length() && last.endsWith("\n" + END)) {
-                    throw new Refusal(file.name() + ":" + row.line + ": a quote opens here and is never closed.");
+                    throw new UserException(file.name() + ":" + row.line + ": a quote opens here and is never closed.");
                 } else if (last.equals(END) || (!row.isEmpty() && !goOn.test(row))) {
                     return;
                 }
             }
         } catch (CsvParseException e) {
-            String reason = Refusal.reason(e);
-            throw new Refusal(
+            String reason = UserException.reason(e);
+            throw new UserException(
                     file.name() + ":" + handler.line + ": "
                             + (reason.contains("buffer size")
                                     ? EntryDecoder.tooLarge().reason()
@@ -218,7 +219,7 @@ final class CsvRows {
         @Override
         protected void addField(char[] buffer, int offset, int length, boolean quoted) {
             characters += length + 1;
-            if (characters > Reading.MOST_BYTES) {
+            if (characters > InputOptions.MAX_BYTES) {
                 throw new CsvParseException("buffer size");
             }
             String text = new String(buffer, offset, length);

@@ -2,17 +2,17 @@ package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.annals.connectors.Refusal;
-import io.annals.connectors.formats.BadRecord;
-import io.annals.connectors.formats.EntryDecoder;
-import io.annals.connectors.formats.Fields;
-import io.annals.connectors.formats.Messages;
-import io.annals.connectors.formats.Payloads;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.formats.Warning;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Origin;
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.Fields;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.UserException;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.replay.Warning;
+import io.annals.core.row.TableSchema;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -33,12 +33,12 @@ public final class FileDecoder {
     public record Summary(long records, boolean hasHeader, Set<String> present, Set<Warning> warnings)
             implements Serializable {}
 
-    private final Reading reading;
-    private final Layout layout;
+    private final InputOptions options;
+    private final TableSchema tableSchema;
     private final SourceFile file;
-    private final Content content;
+    private final LoadKind content;
     private final Origin origin;
-    private final Consumer<Entry> out;
+    private final Consumer<JournalEntry> out;
     private final EntryDecoder entries;
     private final Set<String> present = new TreeSet<>();
     private final Set<Warning> warnings = new HashSet<>();
@@ -46,20 +46,25 @@ public final class FileDecoder {
 
     /** The origin is that of the file's entries, but for their lines. */
     public FileDecoder(
-            Reading reading, Layout layout, SourceFile file, Content content, Origin origin, Consumer<Entry> out) {
-        this.reading = reading;
-        this.layout = layout;
+            InputOptions options,
+            TableSchema tableSchema,
+            SourceFile file,
+            LoadKind content,
+            Origin origin,
+            Consumer<JournalEntry> out) {
+        this.options = options;
+        this.tableSchema = tableSchema;
         this.file = file;
         this.content = content;
         this.origin = origin;
         this.out = out;
         Character decimalMark =
-                file.format() == SourceFile.Format.CSV ? reading.csv().decimal() : null;
-        entries = new EntryDecoder(reading, layout, decimalMark, this::warn);
-        if (content instanceof Content.Versions versions) {
+                file.format() == SourceFile.Format.CSV ? options.csv().decimal() : null;
+        entries = new EntryDecoder(options, tableSchema, decimalMark, this::warn);
+        if (content instanceof LoadKind.Versions versions) {
             entries.slot(versions.from());
             entries.slot(versions.to());
-            Stream.ofNullable(layout.validity())
+            Stream.ofNullable(tableSchema.validity())
                     .flatMap(validity -> validity.names().stream())
                     .forEach(entries::slot);
         }
@@ -79,27 +84,27 @@ public final class FileDecoder {
     }
 
     private void readJson() throws IOException {
-        if (!reading.format().isDebezium() || !(content instanceof Content.Changes)) {
+        if (!options.format().isDebezium() || !(content instanceof LoadKind.Changes)) {
             JsonLines.read(file, (line, bytes) -> decode(line, () -> jsonSlots(bytes), () -> bytes));
             return;
         }
-        Messages events = Messages.of(reading, layout, Payloads.JSON, this::warn);
-        reading.columns().forEach(column -> present.add(column.name()));
+        MessageDecoder events = MessageDecoder.of(options, tableSchema, Payloads.JSON, this::warn);
+        options.columns().forEach(column -> present.add(column.name()));
         JsonLines.read(file, (line, bytes) -> {
             records++;
-            events.decode(new Messages.Message(null, bytes, origin.recordedAt()), origin.at(line), out);
+            events.decode(new MessageDecoder.Message(null, bytes, origin.recordedAt()), origin.at(line), out);
         });
     }
 
     private @Nullable Object[] jsonSlots(byte[] line) {
-        if (line.length > Reading.MOST_BYTES) {
+        if (line.length > InputOptions.MAX_BYTES) {
             throw EntryDecoder.tooLarge();
         }
         return entries.fields().readJson(line);
     }
 
     private void readCsv() throws IOException {
-        CsvRows csv = new CsvRows(file, reading.csv());
+        CsvRows csv = new CsvRows(file, options.csv());
         CsvRows.Header header = csv.findHeader(entries.fields()::wants);
         if (header == null) {
             return;
@@ -131,18 +136,18 @@ public final class FileDecoder {
         Object[] slots;
         try {
             slots = entries.fields().readHeader(names);
-        } catch (BadRecord e) {
-            throw new Refusal(place + ": " + e.reason());
+        } catch (BadRecordException e) {
+            throw new UserException(place + ": " + e.reason());
         }
         List<String> needed = new ArrayList<>(
-                layout.keyColumns().stream().map(NestedField::name).toList());
-        if (content instanceof Content.Versions versions) {
+                tableSchema.keyColumns().stream().map(NestedField::name).toList());
+        if (content instanceof LoadKind.Versions versions) {
             needed.addAll(List.of(versions.from(), versions.to()));
-        } else if (content instanceof Content.Changes && reading.time() != null) {
-            needed.add(reading.time());
+        } else if (content instanceof LoadKind.Changes && options.time() != null) {
+            needed.add(options.time());
         }
         for (String field :
-                content instanceof Content.Changes ? reading.deleteWhen().keySet() : Set.<String>of()) {
+                content instanceof LoadKind.Changes ? options.deleteWhen().keySet() : Set.<String>of()) {
             if (slots[entries.slot(field)] == Fields.ABSENT) {
                 warn(new Warning(
                         "no row is a delete where a file lacks the field of 'delete-when'",
@@ -151,48 +156,48 @@ public final class FileDecoder {
         }
         needed.removeIf(field -> slots[entries.slot(field)] != Fields.ABSENT);
         if (!needed.isEmpty()) {
-            throw new Refusal(place + ": there is no column " + String.join(" or ", needed) + ", only "
+            throw new UserException(place + ": there is no column " + String.join(" or ", needed) + ", only "
                     + String.join(", ", names) + ". " + wayOut());
         }
     }
 
     private String wayOut() {
-        if (content instanceof Content.Versions) {
+        if (content instanceof LoadKind.Versions) {
             return "Name the validity columns with --from-column and --to-column.";
         }
         return "Name another field with 'from' or 'time'"
-                + (content instanceof Content.Changes ? ", or add --extract TIME if this is a full extract." : ".");
+                + (content instanceof LoadKind.Changes ? ", or add --extract TIME if this is a full extract." : ".");
     }
 
     private void decode(long line, Supplier<@Nullable Object[]> fields, Supplier<byte[]> raw) {
         records++;
         Origin at = origin.at(line);
         Object[] slots = null;
-        List<Entry> decoded;
+        List<JournalEntry> decoded;
         try {
             slots = fields.get();
-            if (present.size() < reading.columns().size()) {
+            if (present.size() < options.columns().size()) {
                 entries.notePresent(slots, present);
             }
             decoded = decode(slots, at);
-        } catch (BadRecord e) {
+        } catch (BadRecordException e) {
             decoded = List.of(entries.reject(slots, at, e.reason(), raw.get()));
         }
         decoded.forEach(out);
     }
 
-    private List<Entry> decode(@Nullable Object[] slots, Origin at) {
-        if (content instanceof Content.Versions versions) {
+    private List<JournalEntry> decode(@Nullable Object[] slots, Origin at) {
+        if (content instanceof LoadKind.Versions versions) {
             return entries.version(slots, at, versions.from(), versions.to());
-        } else if (content instanceof Content.Extract extract) {
-            Entry row = entries.extracted(slots, at, extract.time());
+        } else if (content instanceof LoadKind.Extract extract) {
+            JournalEntry row = entries.extracted(slots, at, extract.time());
             return row == null ? List.of() : List.of(row);
         }
         return List.of(entries.change(slots, at, origin.recordedAt()));
     }
 
     private void warn(Warning warning) {
-        if (warnings.size() < Warning.MOST) {
+        if (warnings.size() < Warning.MAX_COUNT) {
             warnings.add(warning);
         }
     }

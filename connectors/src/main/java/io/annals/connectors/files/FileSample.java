@@ -2,13 +2,13 @@ package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.annals.connectors.Refusal;
-import io.annals.connectors.formats.BadRecord;
-import io.annals.connectors.formats.Messages;
-import io.annals.connectors.formats.Numeral;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.formats.Sample;
-import io.annals.connectors.rows.Micros;
+import io.annals.connectors.formats.infer.Sample;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Numeral;
+import io.annals.core.UserException;
+import io.annals.core.row.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Collections;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Samples the start of a file. */
 public final class FileSample {
-    private static final int MOST_RECORDS = 1000;
+    private static final int MAX_RECORDS = 1000;
     /** A CSV cell that reads as a number. One with a leading zero is a code, and stays text. */
     private static final Pattern NUMBER = Pattern.compile("-?(0|[1-9]\\d*)(\\.\\d+)?");
 
@@ -51,7 +51,7 @@ public final class FileSample {
                             (line, bytes) -> upTo(
                                     file,
                                     line,
-                                    () -> sample.add(new Messages.Message(null, bytes, Micros.NONE), null)));
+                                    () -> sample.add(new MessageDecoder.Message(null, bytes, Micros.NONE), null)));
             }
             return sample;
         } catch (Enough e) {
@@ -63,14 +63,14 @@ public final class FileSample {
 
     /** With no columns to look for, the header is the first of the widest rows. */
     private static void csv(SourceFile file, Sample sample) throws IOException {
-        CsvRows csv = new CsvRows(file, new Reading.Csv(null, '.', UTF_8.name(), null));
+        CsvRows csv = new CsvRows(file, new InputOptions.Csv(null, '.', UTF_8.name(), null));
         CsvRows.Header header = csv.findHeader(name -> !name.isBlank());
         if (header == null) {
             return;
         }
         for (String name : header.names()) {
             if (!name.isBlank() && Collections.frequency(header.names(), name) > 1) {
-                throw new Refusal(file.name() + ":" + header.line() + ": two fields are named " + name
+                throw new UserException(file.name() + ":" + header.line() + ": two fields are named " + name
                         + ". Rename or remove one.");
             }
         }
@@ -91,13 +91,13 @@ public final class FileSample {
     }
 
     private static void upTo(SourceFile file, long line, Runnable take) {
-        if (line > MOST_RECORDS) {
+        if (line > MAX_RECORDS) {
             throw new Enough();
         }
         try {
             take.run();
-        } catch (BadRecord e) {
-            throw new Refusal(file.name() + ":" + line + ": " + e.reason());
+        } catch (BadRecordException e) {
+            throw new UserException(file.name() + ":" + line + ": " + e.reason());
         }
     }
 }

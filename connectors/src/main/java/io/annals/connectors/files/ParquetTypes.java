@@ -1,6 +1,6 @@
 package io.annals.connectors.files;
 
-import io.annals.connectors.formats.ColumnTypes;
+import io.annals.connectors.formats.value.ColumnTypes;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.GroupType;

@@ -2,8 +2,8 @@ package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.annals.connectors.formats.Numeral;
-import io.annals.connectors.formats.TextOrBytes;
+import io.annals.connectors.formats.value.Numeral;
+import io.annals.connectors.formats.value.TextOrBytes;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;

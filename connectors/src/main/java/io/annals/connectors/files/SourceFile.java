@@ -2,8 +2,8 @@ package io.annals.connectors.files;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.Refusal;
+import io.annals.connectors.UsageException;
+import io.annals.core.UserException;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.File;
@@ -67,13 +67,13 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
             List<SourceFile> files = new ArrayList<>();
             collect(argument, path.getFileSystem().getFileStatus(path), files);
             if (files.isEmpty()) {
-                throw new Misuse(argument + " holds no files.");
+                throw new UsageException(argument + " holds no files.");
             }
             return files;
         } catch (FileNotFoundException e) {
-            throw new Misuse(argument + " does not exist, or may not be read.");
+            throw new UsageException(argument + " does not exist, or may not be read.");
         } catch (IOException e) {
-            throw new Refusal(argument + " cannot be read: " + Refusal.reason(e));
+            throw new UserException(argument + " cannot be read: " + UserException.reason(e));
         }
     }
 
@@ -83,8 +83,9 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
             Format format = Arrays.stream(Format.values())
                     .filter(each -> each.names.matcher(name).matches())
                     .findAny()
-                    .orElseThrow(() -> new Misuse(name + " does not say what it holds. Name it *.jsonl, *.csv or"
-                            + " *.parquet; text may be gzipped, as *.gz."));
+                    .orElseThrow(
+                            () -> new UsageException(name + " does not say what it holds. Name it *.jsonl, *.csv or"
+                                    + " *.parquet; text may be gzipped, as *.gz."));
             out.add(new SourceFile(name, path.toUri(), status.getLen(), format, null));
             return;
         }
@@ -116,8 +117,9 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
         try {
             return LocalDate.parse(String.join(" ", dates));
         } catch (DateTimeException e) {
-            throw new Misuse(name + " needs exactly one date such as 2024-01-31 in its name. Rename it, or load it"
-                    + " with --extract TIME.");
+            throw new UsageException(
+                    name + " needs exactly one date such as 2024-01-31 in its name. Rename it, or load it"
+                            + " with --extract TIME.");
         }
     }
 
@@ -143,15 +145,15 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
                 .get();
     }
 
-    Refusal unreadable(Exception cause) {
+    UserException unreadable(Exception cause) {
         if (ExceptionUtils.findThrowable(cause, HashCheckedStream.Changed.class).isPresent()) {
-            return new Refusal(name
+            return new UserException(name
                     + " changed while it was being read, so nothing was loaded. Load it again once it is complete.");
         }
         String reason = ExceptionUtils.findThrowable(cause, EOFException.class).isPresent()
                 ? "it ends too early"
-                : Refusal.reason(cause);
-        return new Refusal(
+                : UserException.reason(cause);
+        return new UserException(
                 name + " cannot be read: " + reason + ". Check that it is complete, and holds what its name says.");
     }
 

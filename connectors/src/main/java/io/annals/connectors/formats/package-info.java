@@ -6,5 +6,5 @@
 @NullMarked
 package io.annals.connectors.formats;
 
-import io.annals.connectors.Internal;
+import io.annals.core.Internal;
 import org.jspecify.annotations.NullMarked;

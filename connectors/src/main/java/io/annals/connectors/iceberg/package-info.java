@@ -1,7 +1,7 @@
-/** The history and its journal as Iceberg tables: their schemas, their files, and the guarded commit path. */
+/** The history and its journal as Iceberg tables. Pipeline files name {@link LocalFileIO}, so it stays here. */
 @Internal
 @NullMarked
 package io.annals.connectors.iceberg;
 
-import io.annals.connectors.Internal;
+import io.annals.core.Internal;
 import org.jspecify.annotations.NullMarked;

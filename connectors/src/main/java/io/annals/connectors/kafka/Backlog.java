@@ -12,7 +12,7 @@ import org.apache.kafka.common.TopicPartition;
  * takes checkpoints less often. It is an estimate, on which nothing but their pace depends.
  */
 final class Backlog {
-    private static final long FEWEST_RECORDS = 100_000;
+    private static final long MIN_RECORDS = 100_000;
 
     /** A reader's word to the enumerator. */
     record Status(boolean behind) implements SourceEvent {}
@@ -29,7 +29,7 @@ final class Backlog {
 
     void add(List<KafkaPartitionSplit> splits) {
         left += waiting(splits);
-        report(behind || left >= FEWEST_RECORDS);
+        report(behind || left >= MIN_RECORDS);
     }
 
     void countRecord() {
@@ -41,7 +41,7 @@ final class Backlog {
     /** Counting is not enough, since compaction and transactions leave offsets that no record has. */
     void correct(List<KafkaPartitionSplit> unread) {
         left = Math.min(left, waiting(unread));
-        report(behind && left >= FEWEST_RECORDS);
+        report(behind && left >= MIN_RECORDS);
     }
 
     private long waiting(List<KafkaPartitionSplit> splits) {

@@ -1,6 +1,6 @@
 package io.annals.connectors.kafka;
 
-import io.annals.connectors.rows.Entry;
+import io.annals.core.journal.JournalEntry;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.connector.source.ReaderOutput;
@@ -13,14 +13,14 @@ import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 
 /** Flink's Kafka reader, which also reports its backlog, and can idle where it would finish. */
 @SuppressWarnings("try") // Flink's interface lets close() throw anything.
-final class TopicReader implements SourceReader<Entry, KafkaPartitionSplit> {
-    private final SourceReader<Entry, KafkaPartitionSplit> reader;
+final class TopicReader implements SourceReader<JournalEntry, KafkaPartitionSplit> {
+    private final SourceReader<JournalEntry, KafkaPartitionSplit> reader;
     private final TopicSource.AtEnd atEnd;
     private final Backlog backlog;
     private volatile boolean caughtUp;
     private volatile long silentSince;
 
-    TopicReader(SourceReader<Entry, KafkaPartitionSplit> reader, TopicSource.AtEnd atEnd, Backlog backlog) {
+    TopicReader(SourceReader<JournalEntry, KafkaPartitionSplit> reader, TopicSource.AtEnd atEnd, Backlog backlog) {
         this.reader = reader;
         this.atEnd = atEnd;
         this.backlog = backlog;
@@ -44,7 +44,7 @@ final class TopicReader implements SourceReader<Entry, KafkaPartitionSplit> {
     }
 
     @Override
-    public InputStatus pollNext(ReaderOutput<Entry> output) throws Exception {
+    public InputStatus pollNext(ReaderOutput<JournalEntry> output) throws Exception {
         InputStatus status = caughtUp ? InputStatus.END_OF_INPUT : poll(output);
         if (status == InputStatus.MORE_AVAILABLE) {
             backlog.countRecord();
@@ -93,7 +93,7 @@ final class TopicReader implements SourceReader<Entry, KafkaPartitionSplit> {
         reader.close();
     }
 
-    private InputStatus poll(ReaderOutput<Entry> output) throws Exception {
+    private InputStatus poll(ReaderOutput<JournalEntry> output) throws Exception {
         try {
             return reader.pollNext(output);
         } catch (RuntimeException e) {

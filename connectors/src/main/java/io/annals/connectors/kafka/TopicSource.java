@@ -1,7 +1,7 @@
 package io.annals.connectors.kafka;
 
-import io.annals.connectors.Measure;
-import io.annals.connectors.rows.Entry;
+import io.annals.connectors.TableMetric;
+import io.annals.core.journal.JournalEntry;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.HashMap;
@@ -24,7 +24,7 @@ import org.apache.kafka.clients.consumer.OffsetResetStrategy;
 import org.apache.kafka.common.TopicPartition;
 
 /** Flink's Kafka source, from given offsets and perhaps up to given ends. */
-public final class TopicSource implements Source<Entry, KafkaPartitionSplit, KafkaSourceEnumState> {
+public final class TopicSource implements Source<JournalEntry, KafkaPartitionSplit, KafkaSourceEnumState> {
     /** The gauge that turns true when a reader that stays has read all that it should. */
     public static final String CAUGHT_UP = "caughtUp";
 
@@ -44,7 +44,7 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
     private final KafkaSettings settings;
     private final String table;
     private final Map<String, String> topicIds;
-    private final KafkaSource<Entry> kafka;
+    private final KafkaSource<JournalEntry> kafka;
     private final Map<TopicPartition, Long> ends;
     private final AtEnd atEnd;
 
@@ -53,7 +53,7 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
         this.settings = settings;
         this.table = decoder.table();
         this.topicIds = new TreeMap<>(topics);
-        KafkaSourceBuilder<Entry> builder = KafkaSource.<Entry>builder()
+        KafkaSourceBuilder<JournalEntry> builder = KafkaSource.<JournalEntry>builder()
                 .setProperties(settings.properties())
                 .setTopics(List.copyOf(topicIds.keySet()))
                 .setDeserializer(decoder)
@@ -69,10 +69,11 @@ public final class TopicSource implements Source<Entry, KafkaPartitionSplit, Kaf
     }
 
     @Override
-    public SourceReader<Entry, KafkaPartitionSplit> createReader(SourceReaderContext context) throws Exception {
+    public SourceReader<JournalEntry, KafkaPartitionSplit> createReader(SourceReaderContext context) throws Exception {
         TopicReader reader = new TopicReader(
                 kafka.createReader(context), atEnd, new Backlog(ends, context::sendSourceEventToCoordinator));
-        Measure.group(context.metricGroup(), table).gauge(Measure.KAFKA_SILENT_SECONDS.label(), reader::silentSeconds);
+        TableMetric.group(context.metricGroup(), table)
+                .gauge(TableMetric.KAFKA_SILENT_SECONDS.label(), reader::silentSeconds);
         if (atEnd == AtEnd.STAY) {
             context.metricGroup().gauge(CAUGHT_UP, reader::isCaughtUp);
         }

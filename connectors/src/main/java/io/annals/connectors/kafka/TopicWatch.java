@@ -2,7 +2,7 @@ package io.annals.connectors.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Refusal;
+import io.annals.core.UserException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
@@ -59,7 +59,7 @@ final class TopicWatch implements AutoCloseable {
         Map<String, KafkaFuture<TopicDescription>> answers;
         try {
             answers = describe();
-        } catch (Refusal e) {
+        } catch (UserException e) {
             return false; // The broker's name may not resolve while it is down.
         }
         for (Map.Entry<String, KafkaFuture<TopicDescription>> topic : answers.entrySet()) {
@@ -68,8 +68,9 @@ final class TopicWatch implements AutoCloseable {
                         ids, topic.getKey(), topic.getValue().get().topicId().toString());
             } catch (ExecutionException e) {
                 if (e.getCause() instanceof UnknownTopicOrPartitionException) {
-                    throw new Refusal("The topic " + topic.getKey() + " has been deleted. Remove it from 'topic', or"
-                            + " create it again and run with --from earliest.");
+                    throw new UserException(
+                            "The topic " + topic.getKey() + " has been deleted. Remove it from 'topic', or"
+                                    + " create it again and run with --from earliest.");
                 }
                 return false;
             }

@@ -3,9 +3,9 @@ package io.annals.connectors.kafka;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.Refusal;
 import io.annals.connectors.Secrets;
-import io.annals.connectors.formats.Messages;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.core.UserException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -81,8 +81,8 @@ public record Topics(
     }
 
     /** Up to so many of each partition's last records. */
-    public List<Messages.Message> latest(int count) {
-        List<Messages.Message> messages = new ArrayList<>();
+    public List<MessageDecoder.Message> latest(int count) {
+        List<MessageDecoder.Message> messages = new ArrayList<>();
         try (KafkaConsumer<byte[], byte[]> consumer =
                 new KafkaConsumer<>(kafka.properties(), new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
             consumer.assign(end.keySet());
@@ -103,9 +103,10 @@ public record Topics(
         earliest.forEach((partition, first) -> {
             long next = offsets.getOrDefault(partition, first);
             if (next < first || next > requireNonNull(end.get(partition))) {
-                throw new Refusal("Partition " + partition.partition() + " of " + partition.topic() + " should go on at"
-                        + " offset " + next + ", but its log runs from " + first + " to " + end.get(partition)
-                        + ", so records may be lost." + SAY_WHERE);
+                throw new UserException(
+                        "Partition " + partition.partition() + " of " + partition.topic() + " should go on at"
+                                + " offset " + next + ", but its log runs from " + first + " to " + end.get(partition)
+                                + ", so records may be lost." + SAY_WHERE);
             }
         });
     }
@@ -117,13 +118,14 @@ public record Topics(
 
     static void checkSame(Map<String, String> knownIds, String topic, String id) {
         if (!knownIds.getOrDefault(topic, id).equals(id)) {
-            throw new Refusal("The topic " + topic + " was deleted and created again since it was read." + SAY_WHERE);
+            throw new UserException(
+                    "The topic " + topic + " was deleted and created again since it was read." + SAY_WHERE);
         }
     }
 
     /** The log has lost records, at its start or its end. After a restart the consumer might read on, and skip others. */
-    static Refusal offsetLost(OffsetOutOfRangeException error) {
-        return new Refusal(error.offsetOutOfRangePartitions().entrySet().stream()
+    static UserException offsetLost(OffsetOutOfRangeException error) {
+        return new UserException(error.offsetOutOfRangePartitions().entrySet().stream()
                         .map(lost -> "Partition " + lost.getKey().partition() + " of "
                                 + lost.getKey().topic() + " no longer has offset " + lost.getValue()
                                 + ", at which reading should go on. ")
@@ -142,7 +144,7 @@ public record Topics(
             return topics.stream()
                     .flatMap(topic -> compactionWarning(topic.name(), requireNonNull(settings.get(topic))).stream())
                     .toList();
-        } catch (Refusal e) {
+        } catch (UserException e) {
             LOG.info("Cannot tell whether {} are compacted: {}", ids.keySet(), e.getMessage());
             return List.of();
         }
@@ -198,7 +200,7 @@ public record Topics(
         } catch (ExecutionException e) {
             if (e.getCause() instanceof UnknownTopicOrPartitionException
                     || e.getCause() instanceof InvalidTopicException) {
-                throw new Refusal(kafka + " has no topic '" + topic + "'. Create it, or correct 'topic'.");
+                throw new UserException(kafka + " has no topic '" + topic + "'. Create it, or correct 'topic'.");
             }
             throw unreachable(kafka, e);
         } catch (InterruptedException e) {
@@ -207,12 +209,12 @@ public record Topics(
         }
     }
 
-    private static Refusal unreachable(KafkaSettings kafka, Exception cause) {
+    private static UserException unreachable(KafkaSettings kafka, Exception cause) {
         boolean silent = cause.getCause() instanceof TimeoutException;
-        String reason = silent ? "no answer in " + TIMEOUT_MILLIS / 1000 + " s" : Refusal.reason(cause);
+        String reason = silent ? "no answer in " + TIMEOUT_MILLIS / 1000 + " s" : UserException.reason(cause);
         // A JAAS parser's complaint quotes the word after a missing quote, which may be half of a password.
         String safe = reason.replaceAll("(?s)(Value not specified for key).*", "sasl.jaas.config is malformed");
-        return new Refusal(Secrets.NONE
+        return new UserException(Secrets.NONE
                 .and(kafka.given())
                 .hide(kafka + " cannot be reached: " + safe + ". Check 'kafka' in the pipeline file, and that the"
                         + " broker is up."));

@@ -2,9 +2,9 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Refusal;
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.kafka.Topics;
+import io.annals.core.UserException;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
@@ -21,7 +21,7 @@ final class CheckCommand extends PipelineCommand {
         List<String> wrong = new ArrayList<>();
         for (TableSpec table : pipeline.tables()) {
             String state;
-            try (Tables found = Tables.find(pipeline.catalog(), table.definition())) {
+            try (HistoryTables found = HistoryTables.find(pipeline.catalog(), table.definition())) {
                 if (found != null) {
                     found.notices().forEach(cli.console()::say);
                     if (found.wasRolledBack()) {
@@ -42,7 +42,7 @@ final class CheckCommand extends PipelineCommand {
                 int partitions = topics.end().size();
                 input = "reads " + String.join(", ", table.topics()) + " (" + partitions
                         + (partitions == 1 ? " partition)" : " partitions)");
-                if (table.reading().format().isAvro()) {
+                if (table.options().format().isAvro()) {
                     requireNonNull(pipeline.registry()).check();
                 }
             }
@@ -54,7 +54,7 @@ final class CheckCommand extends PipelineCommand {
                             + (tracked.isEmpty() ? "only which keys exist" : String.join(", ", tracked)) + "."));
         }
         if (!wrong.isEmpty()) {
-            throw new Refusal(String.join("\n", wrong));
+            throw new UserException(String.join("\n", wrong));
         }
     }
 }

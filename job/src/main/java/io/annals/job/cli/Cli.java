@@ -2,10 +2,10 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.Refusal;
-import io.annals.job.flow.Engine;
-import io.annals.job.flow.Failures;
+import io.annals.connectors.UsageException;
+import io.annals.core.UserException;
+import io.annals.job.engine.Engine;
+import io.annals.job.engine.Failures;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.PipelineFile;
 import java.nio.file.Path;
@@ -133,7 +133,7 @@ public final class Cli {
         RuntimeException explained = Failures.explain(error);
         if (explained != null) {
             console.say(requireNonNull(explained.getMessage()));
-            return explained instanceof Misuse ? MISUSED : FAILED;
+            return explained instanceof UsageException ? MISUSED : FAILED;
         } else if (!host.out().checkError()) {
             if (log == null && pipeline != null) {
                 log = host.logs().apply(pipeline);
@@ -142,7 +142,8 @@ public final class Cli {
             LOG.error(
                     "The command failed: {}",
                     pipeline == null ? trace : pipeline.secrets().hide(trace));
-            console.say("Failed: " + Refusal.reason(error) + (log == null ? "" : "\nThe log has the details: " + log));
+            console.say("Failed: " + UserException.reason(error)
+                    + (log == null ? "" : "\nThe log has the details: " + log));
         }
         return FAILED;
     }

@@ -3,9 +3,9 @@ package io.annals.job.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Refusal;
-import io.annals.connectors.iceberg.CatalogSettings;
-import io.annals.job.flow.Engine;
+import io.annals.connectors.iceberg.catalog.CatalogSettings;
+import io.annals.core.UserException;
+import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.Pipeline;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -35,7 +35,7 @@ public final class ClusterMain {
                 () -> false);
         if (Cli.execute(host, args) != 0) {
             // Flink shows only an exception: in its client, in its web page, and in an operator's status.
-            Refusal failure = new Refusal(requireNonNull(last.get()));
+            UserException failure = new UserException(requireNonNull(last.get()));
             failure.setStackTrace(new StackTraceElement[0]);
             throw failure;
         }

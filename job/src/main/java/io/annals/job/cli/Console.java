@@ -1,12 +1,12 @@
 package io.annals.job.cli;
 
 import io.annals.connectors.Secrets;
-import io.annals.job.flow.Listener;
+import io.annals.job.action.ProgressListener;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 
 /** Standard error: messages, and a line of progress below them. */
-final class Console implements Listener {
+final class Console implements ProgressListener {
     private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final String CLEAR_LINE = "\r\u001b[K";
 

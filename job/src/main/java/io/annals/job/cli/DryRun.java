@@ -1,10 +1,10 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Sorter;
-import io.annals.job.operator.Upsert;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.bytes.Sorter;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.query.VersionColumns;
+import io.annals.job.stream.Upsert;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
@@ -29,7 +29,7 @@ final class DryRun {
             flow.accept(upsert ->
                     planned.add(upsert.subject().key().then(upsert.subject().start()), upsert));
             VersionColumns columns = new VersionColumns(
-                    Tables.layoutOf(pipeline.catalog(), pipeline.single().definition()));
+                    HistoryTables.schemaOf(pipeline.catalog(), pipeline.single().definition()));
             printer.columns(columns.plannedNames());
             planned.drain(upsert -> printer.row(columns.plannedValues(upsert)));
         }

@@ -1,12 +1,12 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.job.flow.Erase;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.job.action.EraseAction;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
-import io.annals.job.query.Versions;
+import io.annals.job.query.VersionQuery;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -31,17 +31,18 @@ final class EraseCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
-        KeyFilter keys = new KeyFilter(table, table.definition().freshLayout(), key);
-        Erase erase = new Erase(pipeline, keys.whole(), cli.console());
+        KeyFilter keys = new KeyFilter(table, table.definition().initialSchema(), key);
+        EraseAction erase = new EraseAction(pipeline, keys.whole(), cli.console());
         if (confirmed) {
-            erase.run(() -> cli.engine(pipeline), writing.courtesy());
+            erase.run(() -> cli.engine(pipeline), writing.takeover());
             return;
         }
-        try (Tables tables = Tables.open(pipeline.catalog(), table.definition())) {
+        try (HistoryTables tables = HistoryTables.open(pipeline.catalog(), table.definition())) {
             AtomicLong versions = new AtomicLong();
-            new Versions(tables, keys, null).stored(row -> versions.incrementAndGet());
-            throw new Misuse(erase.extent(tables, versions.get()) + ". Erasing cannot be undone, and expires all"
-                    + " earlier snapshots of the table. Nothing was erased: add --yes.");
+            new VersionQuery(tables, keys, null).stored(row -> versions.incrementAndGet());
+            throw new UsageException(
+                    erase.extent(tables, versions.get()) + ". Erasing cannot be undone, and expires all"
+                            + " earlier snapshots of the table. Nothing was erased: add --yes.");
         }
     }
 }

@@ -1,6 +1,6 @@
 package io.annals.job.cli;
 
-import io.annals.job.flow.Engine;
+import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.Pipeline;
 import java.io.PrintWriter;
 import java.nio.file.Path;

@@ -2,20 +2,20 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.Refusal;
 import io.annals.connectors.Secrets;
+import io.annals.connectors.UsageException;
 import io.annals.connectors.files.FileSample;
 import io.annals.connectors.files.SourceFile;
-import io.annals.connectors.formats.AvroPayloads;
-import io.annals.connectors.formats.BadRecord;
-import io.annals.connectors.formats.Messages;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.formats.Sample;
-import io.annals.connectors.formats.SchemaRegistry;
+import io.annals.connectors.formats.avro.AvroPayloads;
+import io.annals.connectors.formats.avro.SchemaRegistry;
+import io.annals.connectors.formats.infer.Sample;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.Topics;
-import io.annals.job.pipeline.Draft;
+import io.annals.core.UserException;
+import io.annals.job.pipeline.PipelineGenerator;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -64,20 +64,20 @@ final class InitCommand implements Runnable {
     public void run() {
         cli.console().hide(Secrets.NONE.and(kafka).and(registry));
         if ((file == null) == (topic == null)) {
-            throw new Misuse("Give either a sample file or --topic NAME.");
+            throw new UsageException("Give either a sample file or --topic NAME.");
         }
         String source = requireNonNullElse(file, topic);
         Sample sample = file == null
                 ? sampleTopic(source)
                 : FileSample.of(SourceFile.list(source, cli.locate(source)).get(0));
         if (sample.isEmpty()) {
-            throw new Refusal(source + " has no record to learn from. Try again when it has one.");
+            throw new UserException(source + " has no record to learn from. Try again when it has one.");
         }
         String name = (file == null
                         ? source.replaceAll(".*\\.", "")
                         : source.replaceAll("/+$|.*/(?=.)", "").replaceAll("[-_]?\\d{4}-\\d\\d-\\d\\d|\\..*", ""))
                 .replaceAll("\\W", "_");
-        Draft draft = new Draft(
+        PipelineGenerator draft = new PipelineGenerator(
                 requireNonNullElse(table, "history." + (name.isEmpty() ? "items" : name)),
                 sample,
                 topic,
@@ -93,14 +93,14 @@ final class InitCommand implements Runnable {
                 ? null
                 : new AvroPayloads(
                         new SchemaRegistry(url, registry.get("basic.auth.user.info"), Duration.ofSeconds(10)),
-                        Reading.Debezium.DEFAULTS);
+                        InputOptions.Debezium.DEFAULTS);
         Sample sample = new Sample(null);
         int unreadable = 0;
-        for (Messages.Message message :
+        for (MessageDecoder.Message message :
                 Topics.describe(new KafkaSettings(kafka), List.of(name)).latest(RECORDS_A_PARTITION)) {
             try {
                 sample.add(message, avro);
-            } catch (BadRecord e) {
+            } catch (BadRecordException e) {
                 if (unreadable++ == 0) {
                     cli.console().say("Passing over records that cannot be read, such as this one: " + e.reason());
                 }

@@ -2,15 +2,15 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.files.Content;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
-import io.annals.connectors.formats.BadRecord;
-import io.annals.connectors.formats.OnBadRecord;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.rows.Micros;
-import io.annals.connectors.rows.Validity;
-import io.annals.job.flow.LoadFiles;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.row.Micros;
+import io.annals.core.row.Validity;
+import io.annals.job.action.LoadAction;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import java.util.List;
@@ -77,9 +77,9 @@ final class LoadCommand extends PipelineCommand {
         List<SourceFile> files = arguments.stream()
                 .flatMap(name -> SourceFile.list(name, cli.locate(name)).stream())
                 .toList();
-        LoadFiles.Request request =
-                new LoadFiles.Request(batches(table, files), onBadRecord, allowShrink, writing.courtesy());
-        dryRun.around(cli, pipeline, new LoadFiles(cli.engine(pipeline), pipeline, cli.console(), request)::run);
+        LoadAction.Request request =
+                new LoadAction.Request(batches(table, files), onBadRecord, allowShrink, writing.takeover());
+        dryRun.around(cli, pipeline, new LoadAction(cli.engine(pipeline), pipeline, cli.console(), request)::run);
     }
 
     private void checkOptions(TableSpec table) {
@@ -88,62 +88,63 @@ final class LoadCommand extends PipelineCommand {
                         .filter(given -> given)
                         .count()
                 > 1) {
-            throw new Misuse("Give one of --extract, --extract-per-file and --versions.");
+            throw new UsageException("Give one of --extract, --extract-per-file and --versions.");
         } else if (allowShrink && !extracts) {
-            throw new Misuse("--allow-shrink goes with --extract TIME or --extract-per-file.");
+            throw new UsageException("--allow-shrink goes with --extract TIME or --extract-per-file.");
         } else if ((fromColumn != null || toColumn != null) && !versions) {
-            throw new Misuse("--from-column and --to-column go with --versions.");
+            throw new UsageException("--from-column and --to-column go with --versions.");
         } else if (extracts && onBadRecord == OnBadRecord.REJECT) {
-            throw new Misuse(
+            throw new UsageException(
                     "An extract cannot reject records, since a row left out would read as a delete. Mend the file.");
-        } else if (extracts && table.reading().until() != null) {
-            throw new Misuse(
+        } else if (extracts && table.options().until() != null) {
+            throw new UsageException(
                     table.name() + " has 'until', which does not go with extracts. Load the files as changes.");
         }
     }
 
-    private List<LoadFiles.Batch> batches(TableSpec table, List<SourceFile> files) {
+    private List<LoadAction.Batch> batches(TableSpec table, List<SourceFile> files) {
         if (extract != null) {
-            return List.of(new LoadFiles.Batch(extractAt(table, table.time("--extract", extract)), files));
+            return List.of(new LoadAction.Batch(extractAt(table, table.time("--extract", extract)), files));
         } else if (extractPerFile) {
-            Map<Long, LoadFiles.Batch> byTime = new TreeMap<>();
+            Map<Long, LoadAction.Batch> byTime = new TreeMap<>();
             for (SourceFile file : files) {
                 long time = Micros.of(
-                        file.date().atStartOfDay(table.reading().times().zone()).toInstant());
-                LoadFiles.Batch other = byTime.put(time, new LoadFiles.Batch(extractAt(table, time), List.of(file)));
+                        file.date().atStartOfDay(table.options().times().zone()).toInstant());
+                LoadAction.Batch other = byTime.put(time, new LoadAction.Batch(extractAt(table, time), List.of(file)));
                 if (other != null) {
-                    throw new Misuse(other.files().get(0).name() + " and " + file.name() + " have the same date. Load"
-                            + " them with --extract " + file.date() + " if they are parts of one extract.");
+                    throw new UsageException(
+                            other.files().get(0).name() + " and " + file.name() + " have the same date. Load"
+                                    + " them with --extract " + file.date() + " if they are parts of one extract.");
                 }
             }
             return List.copyOf(byTime.values());
         } else if (versions) {
             Validity names = requireNonNullElse(
                     table.definition().validity(), new Validity("valid_from", "valid_to", null, null, 0));
-            Content content = new Content.Versions(
+            LoadKind content = new LoadKind.Versions(
                     requireNonNullElse(fromColumn, names.from()), requireNonNullElse(toColumn, names.to()));
-            return List.of(new LoadFiles.Batch(content, files));
+            return List.of(new LoadAction.Batch(content, files));
         }
         checkReadsChanges(table, files);
-        return List.of(new LoadFiles.Batch(new Content.Changes(), files));
+        return List.of(new LoadAction.Batch(new LoadKind.Changes(), files));
     }
 
     private static void checkReadsChanges(TableSpec table, List<SourceFile> files) {
-        Reading reading = table.reading();
-        boolean events = reading.format().isDebezium()
+        InputOptions options = table.options();
+        boolean events = options.format().isDebezium()
                 && files.stream().allMatch(file -> file.format() == SourceFile.Format.JSON_LINES);
-        if (Reading.KAFKA_TIMESTAMP.equals(reading.time()) || (reading.time() == null && !events)) {
-            throw new Misuse("Changes in files need 'time' to name a field of theirs, and " + table.name()
+        if (InputOptions.KAFKA_TIMESTAMP.equals(options.time()) || (options.time() == null && !events)) {
+            throw new UsageException("Changes in files need 'time' to name a field of theirs, and " + table.name()
                     + " has none. Set it, or add --extract TIME if this is a full extract.");
         }
     }
 
-    private static Content extractAt(TableSpec table, long time) {
+    private static LoadKind extractAt(TableSpec table, long time) {
         try {
-            table.reading().checkTime(time, Micros.now());
-            return new Content.Extract(time);
-        } catch (BadRecord e) {
-            throw new Misuse("The extract cannot be loaded: " + e.reason());
+            table.options().checkTime(time, Micros.now());
+            return new LoadKind.Extract(time);
+        } catch (BadRecordException e) {
+            throw new UsageException("The extract cannot be loaded: " + e.reason());
         }
     }
 }

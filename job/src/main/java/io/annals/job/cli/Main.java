@@ -3,7 +3,7 @@ package io.annals.job.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.annals.job.flow.EmbeddedEngine;
+import io.annals.job.embedded.EmbeddedEngine;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;

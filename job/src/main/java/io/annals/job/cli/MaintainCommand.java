@@ -1,6 +1,6 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.iceberg.Maintenance;
+import io.annals.connectors.iceberg.maintenance.Maintenance;
 import io.annals.job.pipeline.Pipeline;
 import picocli.CommandLine.Command;
 

@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.iceberg.Tables;
-import io.annals.job.flow.Courtesy;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.job.action.TakeoverPolicy;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
@@ -27,8 +27,8 @@ abstract class PipelineCommand implements Runnable {
         @Option(names = "--take-over", description = "Replaces a writer that is still running.")
         private boolean takeOver;
 
-        Courtesy courtesy() {
-            return takeOver ? Courtesy.TAKE_OVER : Courtesy.YIELD;
+        TakeoverPolicy takeover() {
+            return takeOver ? TakeoverPolicy.TAKE_OVER : TakeoverPolicy.YIELD;
         }
     }
 
@@ -44,11 +44,11 @@ abstract class PipelineCommand implements Runnable {
     abstract void run(Pipeline pipeline);
 
     /** Does something with each table that exists, and refuses if none does. */
-    void eachExisting(Pipeline pipeline, Consumer<Tables> action) {
+    void eachExisting(Pipeline pipeline, Consumer<HistoryTables> action) {
         for (TableSpec table : pipeline.tables()) {
-            try (Tables found = pipeline.tables().size() == 1
-                    ? Tables.open(pipeline.catalog(), table.definition())
-                    : Tables.find(pipeline.catalog(), table.definition())) {
+            try (HistoryTables found = pipeline.tables().size() == 1
+                    ? HistoryTables.open(pipeline.catalog(), table.definition())
+                    : HistoryTables.find(pipeline.catalog(), table.definition())) {
                 if (found == null) {
                     cli.console().say(table.name() + " does not exist yet.");
                 } else {

@@ -7,8 +7,8 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import de.siegmar.fastcsv.writer.CsvWriter;
 import de.siegmar.fastcsv.writer.LineDelimiter;
 import de.siegmar.fastcsv.writer.QuoteStrategies;
-import io.annals.connectors.rows.Display;
-import io.annals.job.query.Answer;
+import io.annals.core.row.Display;
+import io.annals.job.query.ResultWriter;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** Prints a result to standard output. */
-abstract class Printer implements Answer, AutoCloseable {
+abstract class Printer implements ResultWriter, AutoCloseable {
     private static final int ROWS_BETWEEN_CHECKS = 1000;
 
     /** The forms of output. */
@@ -90,7 +90,7 @@ abstract class Printer implements Answer, AutoCloseable {
 
     /** Columns take their widths from the first rows, so that any number of rows can pass. */
     private static final class Aligned extends Printer {
-        private static final int MOST_PADDED_WIDTH = 200;
+        private static final int MAX_PADDED_WIDTH = 200;
 
         private final List<List<String>> held = new ArrayList<>();
         private int[] widths = {};
@@ -120,7 +120,7 @@ abstract class Printer implements Answer, AutoCloseable {
                 held.add(0, names.stream().map(SafeText::line).toList());
                 widths = IntStream.range(0, names.size())
                         .map(column -> Math.min(
-                                MOST_PADDED_WIDTH,
+                                MAX_PADDED_WIDTH,
                                 held.stream()
                                         .mapToInt(row -> row.get(column).length())
                                         .max()

@@ -1,6 +1,6 @@
 package io.annals.job.cli;
 
-import io.annals.job.flow.Rebuild;
+import io.annals.job.action.RebuildAction;
 import io.annals.job.pipeline.Pipeline;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -26,7 +26,7 @@ final class RebuildCommand extends PipelineCommand {
 
     @Override
     void run(Pipeline pipeline) {
-        new Rebuild(cli.engine(pipeline), pipeline, cli.console())
-                .run(writing.courtesy(), savepoint == null ? null : cli.locate(savepoint), from);
+        new RebuildAction(cli.engine(pipeline), pipeline, cli.console())
+                .run(writing.takeover(), savepoint == null ? null : cli.locate(savepoint), from);
     }
 }

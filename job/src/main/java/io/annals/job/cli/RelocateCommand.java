@@ -1,8 +1,8 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.iceberg.Relocation;
-import io.annals.connectors.iceberg.Warehouse;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.iceberg.catalog.Relocation;
+import io.annals.connectors.iceberg.catalog.Warehouse;
 import io.annals.job.pipeline.Pipeline;
 import picocli.CommandLine.Command;
 
@@ -16,7 +16,7 @@ final class RelocateCommand extends PipelineCommand {
         Warehouse warehouse = pipeline.catalog()
                 .warehouse()
                 .orElseThrow(
-                        () -> new Misuse(
+                        () -> new UsageException(
                                 "This pipeline names its own 'catalog', whose tables stay where they are when the project moves. There is nothing to relocate."));
         new Relocation(warehouse).run(cli.console()::say);
     }

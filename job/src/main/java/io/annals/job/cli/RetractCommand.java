@@ -1,8 +1,8 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.rows.Key;
-import io.annals.job.flow.Retract;
+import io.annals.connectors.UsageException;
+import io.annals.core.row.Key;
+import io.annals.job.action.RetractAction;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
@@ -41,15 +41,15 @@ final class RetractCommand extends PipelineCommand {
         if (number != null && key.isEmpty() && at == null) {
             dryRun.around(cli, pipeline, planned -> retract(pipeline).load(number, planned));
         } else if (number == null && at != null) {
-            Key whole = new KeyFilter(table, table.definition().freshLayout(), key).whole();
+            Key whole = new KeyFilter(table, table.definition().initialSchema(), key).whole();
             long time = table.time("--at", at);
             dryRun.around(cli, pipeline, planned -> retract(pipeline).changes(whole, time, planned));
         } else {
-            throw new Misuse("Say what to take back: either --load N, or --key COLUMN=VALUE and --at TIME.");
+            throw new UsageException("Say what to take back: either --load N, or --key COLUMN=VALUE and --at TIME.");
         }
     }
 
-    private Retract retract(Pipeline pipeline) {
-        return new Retract(cli.engine(pipeline), pipeline, cli.console(), writing.courtesy());
+    private RetractAction retract(Pipeline pipeline) {
+        return new RetractAction(cli.engine(pipeline), pipeline, cli.console(), writing.takeover());
     }
 }

@@ -1,6 +1,6 @@
 package io.annals.job.cli;
 
-import io.annals.job.flow.Run;
+import io.annals.job.action.RunAction;
 import io.annals.job.pipeline.Pipeline;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -23,7 +23,11 @@ final class RunCommand extends PipelineCommand {
 
     @Override
     void run(Pipeline pipeline) {
-        new Run(cli.engine(pipeline), pipeline, cli.console(), new Run.Request(untilCaughtUp, from, writing.courtesy()))
+        new RunAction(
+                        cli.engine(pipeline),
+                        pipeline,
+                        cli.console(),
+                        new RunAction.Request(untilCaughtUp, from, writing.takeover()))
                 .run();
     }
 }

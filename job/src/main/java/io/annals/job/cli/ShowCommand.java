@@ -1,16 +1,16 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.HistoryRow;
-import io.annals.connectors.rows.Micros;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.row.Micros;
+import io.annals.core.timeline.HistoryRow;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
-import io.annals.job.query.JournalQuestions;
+import io.annals.job.query.JournalQuery;
 import io.annals.job.query.KeyFilter;
-import io.annals.job.query.Reasons;
 import io.annals.job.query.VersionColumns;
-import io.annals.job.query.Versions;
+import io.annals.job.query.VersionQuery;
+import io.annals.job.query.WhyQuery;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -56,24 +56,24 @@ final class ShowCommand extends PipelineCommand {
         TableSpec table = pipeline.single();
         checkOptions(table);
         long known = knownAt == null ? Micros.NONE : table.time("--known-at", knownAt);
-        try (Tables tables = Tables.open(pipeline.catalog(), table.definition())) {
-            KeyFilter keys = new KeyFilter(table, tables.layout(), key);
-            Picture picture = new Picture(tables.layout());
+        try (HistoryTables tables = HistoryTables.open(pipeline.catalog(), table.definition())) {
+            KeyFilter keys = new KeyFilter(table, tables.tableSchema(), key);
+            TimelineChart picture = new TimelineChart(tables.tableSchema());
             Printer printer = Printer.of(cli, output.format);
             try (printer) {
                 if (loads) {
-                    new JournalQuestions(tables).loads(printer);
+                    new JournalQuery(tables).loads(printer);
                 } else if (rejects) {
-                    new JournalQuestions(tables).rejects(keys, printer);
+                    new JournalQuery(tables).rejects(keys, printer);
                 } else if (why) {
-                    new Reasons(tables, keys.whole(), known).list(printer);
+                    new WhyQuery(tables, keys.whole(), known).list(printer);
                 } else {
                     boolean drawn = keys.isWhole()
                             && output.format == Printer.Format.TABLE
                             && asOf == null
-                            && tables.layout().validity() != null;
+                            && tables.tableSchema().validity() != null;
                     print(
-                            new Versions(tables, keys, asOf == null ? null : table.time("--as-of", asOf)),
+                            new VersionQuery(tables, keys, asOf == null ? null : table.time("--as-of", asOf)),
                             known,
                             printer,
                             drawn ? picture : row -> {});
@@ -96,17 +96,17 @@ final class ShowCommand extends PipelineCommand {
                                 .count()
                         > 1
                 || (loads && !key.isEmpty())) {
-            throw new Misuse(
+            throw new UsageException(
                     "--loads and --rejects go neither with each other nor with a time or --why, and --loads not with --key.");
         } else if (why && asOf != null) {
-            throw new Misuse("--why lists a key's whole past. Leave --as-of out.");
+            throw new UsageException("--why lists a key's whole past. Leave --as-of out.");
         } else if (asOf != null && table.definition().validity() == null) {
-            throw new Misuse(table.name() + " has 'scd: 1', so it keeps no past for --as-of. Try --known-at.");
+            throw new UsageException(table.name() + " has 'scd: 1', so it keeps no past for --as-of. Try --known-at.");
         }
     }
 
-    private static void print(Versions versions, long known, Printer printer, Consumer<HistoryRow> also) {
-        VersionColumns columns = new VersionColumns(versions.tables().layout());
+    private static void print(VersionQuery versions, long known, Printer printer, Consumer<HistoryRow> also) {
+        VersionColumns columns = new VersionColumns(versions.tables().tableSchema());
         printer.columns(columns.names());
         Consumer<HistoryRow> out = also.andThen(row -> printer.row(columns.values(row)));
         if (known == Micros.NONE) {

@@ -3,7 +3,7 @@ package io.annals.job.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.Misuse;
+import io.annals.connectors.UsageException;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.sql.SqlSession;
 import java.io.IOException;
@@ -36,7 +36,7 @@ final class SqlCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
         if ((query == null) == (file == null)) {
-            throw new Misuse("Give either a query, in quotes, or -f FILE.");
+            throw new UsageException("Give either a query, in quotes, or -f FILE.");
         }
         String script = query != null ? query : read(requireNonNull(file));
         new SqlSession(cli.engine(pipeline), pipeline, cli.host().folder(), cli.console())
@@ -51,9 +51,9 @@ final class SqlCommand extends PipelineCommand {
         try {
             return StringUtils.removeStart(Files.readString(cli.host().folder().resolve(name)), '\uFEFF');
         } catch (CharacterCodingException e) {
-            throw new Misuse(name + " is not UTF-8. Save it as UTF-8.");
+            throw new UsageException(name + " is not UTF-8. Save it as UTF-8.");
         } catch (IOException e) {
-            throw new Misuse(name + " does not exist, or may not be read.");
+            throw new UsageException(name + " does not exist, or may not be read.");
         }
     }
 }

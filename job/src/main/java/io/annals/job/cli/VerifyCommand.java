@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.Refusal;
-import io.annals.job.flow.Engine;
+import io.annals.core.UserException;
+import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.verify.Verify;
@@ -26,8 +26,8 @@ final class VerifyCommand extends PipelineCommand {
                         keys.incrementAndGet();
                         cli.host()
                                 .out()
-                                .println(SafeText.line(
-                                        tables.name() + " " + tables.layout().describe(key)));
+                                .println(SafeText.line(tables.name() + " "
+                                        + tables.tableSchema().describe(key)));
                     });
             if (keys.get() == 0) {
                 cli.console().say(tables.name() + " agrees with its journal.");
@@ -39,7 +39,7 @@ final class VerifyCommand extends PipelineCommand {
             }
         });
         if (!failures.isEmpty()) {
-            throw new Refusal(String.join("\n", failures));
+            throw new UserException(String.join("\n", failures));
         }
     }
 }

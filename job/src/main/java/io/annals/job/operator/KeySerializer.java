@@ -1,8 +1,8 @@
 package io.annals.job.operator;
 
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Wire;
-import io.annals.connectors.rows.WireType;
+import io.annals.connectors.WireType;
+import io.annals.core.bytes.Wire;
+import io.annals.core.row.Key;
 import java.io.IOException;
 import org.apache.flink.api.common.typeutils.SimpleTypeSerializerSnapshot;
 import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;

@@ -1,7 +1,7 @@
-/** The rules inside Flink: keyed state for a running job, and a replay of the journal for a batch. */
+/** How records and keys are serialized. Savepoints name {@link KeySerializer}, so it stays here. */
 @Internal
 @NullMarked
 package io.annals.job.operator;
 
-import io.annals.connectors.Internal;
+import io.annals.core.Internal;
 import org.jspecify.annotations.NullMarked;

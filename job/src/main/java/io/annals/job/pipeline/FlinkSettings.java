@@ -1,6 +1,6 @@
 package io.annals.job.pipeline;
 
-import io.annals.connectors.Misuse;
+import io.annals.connectors.UsageException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -100,7 +100,7 @@ public final class FlinkSettings {
     /** Refuses a job of the user's own in which the sink could not keep its promises. */
     public static void checkForSink(Configuration job, Boundedness input) {
         if (job.get(ExecutionOptions.RUNTIME_MODE) != RuntimeExecutionMode.STREAMING) {
-            throw new Misuse(
+            throw new UsageException(
                     "Annals' sink needs execution.runtime-mode = streaming. Input that ends is fine there too.");
         }
         Map<String, String> fixed = new HashMap<>(FIXED);
@@ -116,8 +116,8 @@ public final class FlinkSettings {
         Map<String, String> given = configuration.toMap();
         fixed.forEach((key, must) -> {
             if (!given.getOrDefault(key, must).equalsIgnoreCase(must)) {
-                throw new Misuse("Flink's configuration has " + key + " = " + given.get(key) + ", but Annals needs "
-                        + must + ". Set that " + where + ".");
+                throw new UsageException("Flink's configuration has " + key + " = " + given.get(key)
+                        + ", but Annals needs " + must + ". Set that " + where + ".");
             }
         });
     }
@@ -127,7 +127,7 @@ public final class FlinkSettings {
                 .getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
                 .filter(every -> every.toMillis() > 0)
                 .isPresent()) {
-            throw new Misuse(
+            throw new UsageException(
                     "Annals commits at checkpoints. Set execution.checkpointing.interval, to 10 s for example.");
         }
     }

@@ -2,10 +2,10 @@ package io.annals.job.pipeline;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.Misuse;
 import io.annals.connectors.Secrets;
-import io.annals.connectors.formats.SchemaRegistry;
-import io.annals.connectors.iceberg.CatalogSettings;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.formats.avro.SchemaRegistry;
+import io.annals.connectors.iceberg.catalog.CatalogSettings;
 import io.annals.connectors.kafka.KafkaSettings;
 import java.nio.file.Path;
 import java.util.List;
@@ -27,7 +27,8 @@ public record Pipeline(
         List<String> known = tables.stream().map(TableSpec::name).toList();
         for (String name : names) {
             if (!known.contains(name)) {
-                throw new Misuse(file.getFileName() + " has no table '" + name + "'. " + Spelling.hint(name, known));
+                throw new UsageException(
+                        file.getFileName() + " has no table '" + name + "'. " + Spelling.hint(name, known));
             }
         }
         return names.isEmpty() ? this : with(table -> names.contains(table.name()));
@@ -47,7 +48,7 @@ public record Pipeline(
     /** The one table, for a command that works on one. */
     public TableSpec single() {
         if (tables.size() != 1) {
-            throw new Misuse("This command works on one table. Pick it with --table: "
+            throw new UsageException("This command works on one table. Pick it with --table: "
                     + tables.stream().map(TableSpec::name).collect(joining(", ")) + ".");
         }
         return tables.get(0);

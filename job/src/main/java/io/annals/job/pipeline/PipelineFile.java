@@ -2,13 +2,13 @@ package io.annals.job.pipeline;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.Refusal;
 import io.annals.connectors.Secrets;
-import io.annals.connectors.formats.SchemaRegistry;
-import io.annals.connectors.iceberg.CatalogSettings;
-import io.annals.connectors.iceberg.TableDefinition;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.formats.avro.SchemaRegistry;
+import io.annals.connectors.iceberg.catalog.CatalogSettings;
+import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.connectors.kafka.KafkaSettings;
+import io.annals.core.UserException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -37,16 +37,16 @@ public final class PipelineFile {
             List.of("catalog", "kafka", "schema-registry", "flink", "defaults", "tables");
     public static final List<String> REGISTRY_SETTINGS = List.of("url", "basic.auth.user.info", "retry-for");
 
-    private static final int MOST_BYTES = 3 << 20;
+    private static final int MAX_BYTES = 3 << 20;
 
     private PipelineFile() {}
 
-    /** Throws {@link Misuse} with every mistake that the file has. {@code name} is how messages call it. */
+    /** Throws {@link UsageException} with every mistake that the file has. {@code name} is how messages call it. */
     public static Pipeline read(Path file, String name, Map<String, String> environment) {
         try (InputStream in = Files.newInputStream(file)) {
-            byte[] bytes = in.readNBytes(MOST_BYTES + 1);
-            if (bytes.length > MOST_BYTES) {
-                throw new Misuse(name + " is larger than 3 MiB. Is it the pipeline file? That comes first.");
+            byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+            if (bytes.length > MAX_BYTES) {
+                throw new UsageException(name + " is larger than 3 MiB. Is it the pipeline file? That comes first.");
             }
             return read(
                     compose(bytes, name),
@@ -54,19 +54,19 @@ public final class PipelineFile {
                     new Problems(name, Problems.Lines.NUMBERED),
                     environment);
         } catch (NoSuchFileException e) {
-            throw new Misuse(name + " does not exist. 'annals init' writes a pipeline file.");
+            throw new UsageException(name + " does not exist. 'annals init' writes a pipeline file.");
         } catch (IOException e) {
-            throw new Misuse(name + " cannot be read: " + e.getMessage());
+            throw new UsageException(name + " cannot be read: " + e.getMessage());
         }
     }
 
     static Pipeline read(@Nullable Node root, Path file, Problems problems, Map<String, String> environment) {
-        Function<String, Setting> top =
-                new Setting(problems.file(), 1, root, problems, environment).section("a pipeline", SETTINGS);
+        Function<String, YamlValue> top =
+                new YamlValue(problems.file(), 1, root, problems, environment).section("a pipeline", SETTINGS);
         Map<String, String> catalog = top.apply("catalog").values(",");
         Map<String, String> kafka = top.apply("kafka").values(",");
         Map<String, String> flink = top.apply("flink").values(";");
-        Setting registrySetting = top.apply("schema-registry");
+        YamlValue registrySetting = top.apply("schema-registry");
         Secrets secrets = Secrets.NONE.and(catalog).and(kafka).and(flink).and(registrySetting.values(","));
         checkFixed(top.apply("kafka"), KafkaSettings.FIXED);
         checkFixed(top.apply("flink"), FlinkSettings.FIXED);
@@ -95,27 +95,28 @@ public final class PipelineFile {
             // The exception's own message quotes the line, which may hold a password.
             String place =
                     e.getProblemMark().map(mark -> ":" + (mark.getLine() + 1)).orElse("");
-            throw new Misuse(
+            throw new UsageException(
                     name + place + ": this is not valid YAML: " + e.getProblem().replaceAll("(alias|handle) .*", "$1")
                             + ". Indent with spaces, and put values that have special characters in quotes.");
         } catch (YamlEngineException e) {
-            throw new Misuse(name + " is not YAML in UTF-8: " + Refusal.reason(e) + ". Save it as UTF-8.");
+            throw new UsageException(
+                    name + " is not YAML in UTF-8: " + UserException.reason(e) + ". Save it as UTF-8.");
         } catch (StackOverflowError e) {
-            throw new Misuse(name + " is nested too deeply to be a pipeline file.");
+            throw new UsageException(name + " is nested too deeply to be a pipeline file.");
         }
     }
 
-    private static List<TableSpec> tables(Function<String, Setting> top, boolean hasBroker) {
-        Function<String, Setting> defaults = top.apply("defaults").section("a table", TableParser.SETTINGS);
-        List<Setting> entries = top.apply("tables").entries();
+    private static List<TableSpec> tables(Function<String, YamlValue> top, boolean hasBroker) {
+        Function<String, YamlValue> defaults = top.apply("defaults").section("a table", TableParser.SETTINGS);
+        List<YamlValue> entries = top.apply("tables").entries();
         if (entries.isEmpty()) {
             top.apply("tables").problem("there is no table. Add one under 'tables', with 'columns' and 'key'.");
         }
         List<TableSpec> tables = new ArrayList<>();
         Set<String> names = new HashSet<>();
-        for (Setting entry : entries) {
-            Function<String, Setting> own = entry.section("a table", TableParser.SETTINGS);
-            Function<String, Setting> settings = key -> own.apply(key).or(defaults.apply(key));
+        for (YamlValue entry : entries) {
+            Function<String, YamlValue> own = entry.section("a table", TableParser.SETTINGS);
+            Function<String, YamlValue> settings = key -> own.apply(key).or(defaults.apply(key));
             TableSpec table = new TableParser(entry, settings).parse();
             String folded = entry.name().toLowerCase(Locale.ROOT);
             if (!names.add(folded) || !names.add(folded + TableDefinition.JOURNAL_SUFFIX)) {
@@ -125,7 +126,7 @@ public final class PipelineFile {
                 settings.apply("topic").problem("a topic needs 'bootstrap.servers' under 'kafka'.");
             }
             if (!table.topics().isEmpty()
-                    && table.reading().format().isAvro()
+                    && table.options().format().isAvro()
                     && !top.apply("schema-registry").isSet()) {
                 settings.apply("format").problem("Avro needs a 'url' under 'schema-registry'.");
             }
@@ -134,11 +135,11 @@ public final class PipelineFile {
         return tables;
     }
 
-    private static @Nullable SchemaRegistry registry(Setting setting) {
+    private static @Nullable SchemaRegistry registry(YamlValue setting) {
         if (!setting.isSet()) {
             return null;
         }
-        Function<String, Setting> settings = setting.section("schema-registry", REGISTRY_SETTINGS);
+        Function<String, YamlValue> settings = setting.section("schema-registry", REGISTRY_SETTINGS);
         String url = settings.apply("url").text("");
         if (!url.matches("https?://[\\w.:\\[\\]-]+(/[\\w./%~-]*)?")) {
             settings.apply("url")
@@ -152,7 +153,7 @@ public final class PipelineFile {
                 requireNonNullElse(patience, Duration.ofMinutes(1)));
     }
 
-    private static void checkFixed(Setting section, Map<String, String> fixed) {
+    private static void checkFixed(YamlValue section, Map<String, String> fixed) {
         section.properties().forEach((key, setting) -> {
             String must = fixed.get(key);
             boolean harmless = key.equals("auto.offset.reset") && "earliest".equals(setting.text());

@@ -2,8 +2,8 @@ package io.annals.job.pipeline;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.Misuse;
 import io.annals.connectors.Secrets;
+import io.annals.connectors.UsageException;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.Set;
@@ -37,7 +37,7 @@ final class Problems {
 
     void throwIfAny(Secrets secrets) {
         if (!found.isEmpty()) {
-            throw new Misuse(secrets.hide(found.stream()
+            throw new UsageException(secrets.hide(found.stream()
                     .sorted(Comparator.comparingInt(Problem::line))
                     .map(problem -> file + (lines == Lines.NONE ? "" : ":" + problem.line) + ": " + problem.text)
                     .collect(joining("\n"))));

@@ -3,7 +3,7 @@ package io.annals.job.pipeline;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Misuse;
+import io.annals.connectors.UsageException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -55,7 +55,7 @@ public final class SinkOptions {
     public boolean isSwitched(String option, String usual, String other) {
         String value = options.getOrDefault(option, usual);
         if (!value.equalsIgnoreCase(usual) && !value.equalsIgnoreCase(other)) {
-            throw new Misuse(place + ": '" + option + "' is '" + usual + "' or '" + other + "'.");
+            throw new UsageException(place + ": '" + option + "' is '" + usual + "' or '" + other + "'.");
         }
         return value.equalsIgnoreCase(other);
     }
@@ -66,13 +66,13 @@ public final class SinkOptions {
         OWN.forEach(settings::remove);
         String file = options.get(PIPELINE);
         if (file != null && !settings.isEmpty()) {
-            throw new Misuse(place + ": with 'pipeline', the settings come from that file. Move these there: "
+            throw new UsageException(place + ": with 'pipeline', the settings come from that file. Move these there: "
                     + String.join(", ", settings.keySet()) + ".");
         } else if (file != null) {
             Pipeline all = PipelineFile.read(folder.resolve(file), file, System.getenv());
             Pipeline one = all.select(Stream.ofNullable(options.get(TABLE)).toList());
             if (one.tables().size() > 1) {
-                throw new Misuse(place + ": " + file + " has several tables. Pick one with 'table'.");
+                throw new UsageException(place + ": " + file + " has several tables. Pick one with 'table'.");
             }
             return one;
         }
@@ -80,7 +80,7 @@ public final class SinkOptions {
         table.putAll(nodes(settings));
         Node catalog = table.remove(CATALOG);
         if (catalog == null) {
-            throw new Misuse(
+            throw new UsageException(
                     place
                             + ": say where the history is, with 'pipeline' = 'FILE', or with Iceberg's catalog properties as 'catalog.type' and so on.");
         }
@@ -98,7 +98,7 @@ public final class SinkOptions {
                         .splitAsStream(chosen.replaceAll("^\\s*\\[?\\s*|\\s*]?\\s*$", ""))
                         .toList()) {
             if (row.getFieldIndex(name) < 0) {
-                throw new Misuse(place + ": '" + name + "' in 'columns' is not a column. "
+                throw new UsageException(place + ": '" + name + "' in 'columns' is not a column. "
                         + Spelling.hint(name, row.getFieldNames()));
             }
             columns.put(name, text(row.getTypeAt(row.getFieldIndex(name)).asSerializableString()));
@@ -123,7 +123,7 @@ public final class SinkOptions {
         });
         nested.forEach((key, entries) -> {
             if (nodes.put(key, map(entries)) != null) {
-                throw new Misuse(place + ": '" + key + "' is given both whole and entry by entry. Keep one.");
+                throw new UsageException(place + ": '" + key + "' is given both whole and entry by entry. Keep one.");
             }
         });
         return nodes;
@@ -135,7 +135,7 @@ public final class SinkOptions {
                 .filter(name -> !OF_TOPICS_AND_FILES.contains(name))
                 .toList();
         if (!known.contains(setting)) {
-            throw new Misuse(place + ": '" + setting + "' is not an option. "
+            throw new UsageException(place + ": '" + setting + "' is not an option. "
                     + (OF_TOPICS_AND_FILES.contains(setting)
                             ? "The query's source does the reading."
                             : Spelling.hint(setting, known)));

@@ -2,17 +2,17 @@ package io.annals.job.pipeline;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.formats.ColumnTypes;
-import io.annals.connectors.formats.OnBadRecord;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.formats.TimeReader;
-import io.annals.connectors.iceberg.Expiry;
-import io.annals.connectors.iceberg.Maintenance;
-import io.annals.connectors.iceberg.Partitioning;
-import io.annals.connectors.iceberg.TableDefinition;
-import io.annals.connectors.rows.Micros;
-import io.annals.connectors.rows.Tracking;
-import io.annals.connectors.rows.Validity;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.connectors.formats.value.TimeReader;
+import io.annals.connectors.iceberg.catalog.Partitioning;
+import io.annals.connectors.iceberg.catalog.TableDefinition;
+import io.annals.connectors.iceberg.maintenance.Maintenance;
+import io.annals.connectors.iceberg.maintenance.SnapshotExpiry;
+import io.annals.core.row.Micros;
+import io.annals.core.row.Tracking;
+import io.annals.core.row.Validity;
 import java.time.Duration;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
@@ -63,7 +63,7 @@ public final class TableParser {
 
     private static final Set<String> OF_VERSIONS =
             Set.of("names", "open-end", "track", "untracked", "untracked-values");
-    private static final Set<String> OWN_PROPERTIES = Set.of(Maintenance.ENABLED, Expiry.MOST_SNAPSHOTS);
+    private static final Set<String> OWN_PROPERTIES = Set.of(Maintenance.ENABLED, SnapshotExpiry.MAX_SNAPSHOTS);
     static final Set<String> RESERVED_COLUMNS =
             Set.of("_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id", "_last_updated_sequence_number");
 
@@ -72,11 +72,11 @@ public final class TableParser {
         LATEST
     }
 
-    private final Setting table;
-    private final Function<String, Setting> settings;
-    private final List<Reading.Column> columns = new ArrayList<>();
+    private final YamlValue table;
+    private final Function<String, YamlValue> settings;
+    private final List<InputOptions.Column> columns = new ArrayList<>();
 
-    TableParser(Setting table, Function<String, Setting> settings) {
+    TableParser(YamlValue table, Function<String, YamlValue> settings) {
         this.table = table;
         this.settings = settings;
     }
@@ -91,22 +91,22 @@ public final class TableParser {
         List<String> key = key();
         Validity validity = validity();
         long openEnd = validity == null ? Micros.NONE : validity.openEnd();
-        Reading reading = ReadingParser.parse(settings, columns, openEnd);
+        InputOptions options = InputOptionsParser.parse(settings, columns, openEnd);
         List<String> topics = get("topic").texts().stream().distinct().toList();
-        if (!topics.isEmpty() && reading.time() == null && !reading.format().isDebezium()) {
+        if (!topics.isEmpty() && options.time() == null && !options.format().isDebezium()) {
             table.problem(table.name() + " reads changes, and so needs 'time': the field that says when each happened,"
-                    + " or " + Reading.KAFKA_TIMESTAMP + ".");
+                    + " or " + InputOptions.KAFKA_TIMESTAMP + ".");
         }
         TableDefinition definition = new TableDefinition(
                 table.name(),
                 ColumnTypes.stored(columns),
                 key,
                 validity,
-                tracking(reading, key, validity),
+                tracking(options, key, validity),
                 get("partition-by").texts().stream().map(Partitioning::parse).toList(),
                 properties);
         checkPartitioning(definition);
-        return new TableSpec(definition, reading, topics, get("on-bad-record").choice(OnBadRecord.REJECT));
+        return new TableSpec(definition, options, topics, get("on-bad-record").choice(OnBadRecord.REJECT));
     }
 
     static Duration duration(String text) {
@@ -116,14 +116,15 @@ public final class TableParser {
         return TimeUtils.parseDuration(text);
     }
 
-    private Setting get(String key) {
+    private YamlValue get(String key) {
         return settings.apply(key);
     }
 
     private void readColumns(boolean format3) {
-        for (Setting entry : get("columns").entries()) {
-            Function<String, Setting> parts = entry.isMap() ? entry.section("a column", List.of("type", "from")) : null;
-            Setting typeSetting = parts == null ? entry : parts.apply("type");
+        for (YamlValue entry : get("columns").entries()) {
+            Function<String, YamlValue> parts =
+                    entry.isMap() ? entry.section("a column", List.of("type", "from")) : null;
+            YamlValue typeSetting = parts == null ? entry : parts.apply("type");
             if (!typeSetting.isSet()) {
                 entry.problem("the column '" + entry.name() + "' needs a type, such as STRING.");
             }
@@ -141,7 +142,7 @@ public final class TableParser {
             } else if (names().stream().anyMatch(entry.name()::equalsIgnoreCase)) {
                 entry.problem("'" + entry.name() + "' differs from another column only in letter case. Rename one.");
             } else {
-                columns.add(new Reading.Column(
+                columns.add(new InputOptions.Column(
                         entry.name(),
                         type,
                         parts == null ? entry.name() : parts.apply("from").text(entry.name())));
@@ -158,7 +159,7 @@ public final class TableParser {
             table.problem(table.name() + " needs a 'key': the columns that say which thing a row is about.");
         }
         List<String> key = columnsNamedBy(get("key"), null);
-        for (Reading.Column column : columns) {
+        for (InputOptions.Column column : columns) {
             if (key.contains(column.name()) && !ColumnTypes.canBeKey(column.type())) {
                 get("key")
                         .problem(column.name() + " cannot be part of the key: Iceberg allows no floating-point or"
@@ -169,9 +170,9 @@ public final class TableParser {
     }
 
     /** The columns that a list names. {@code alsoAllowed} is a field that it may name without being a column. */
-    private List<String> columnsNamedBy(Setting list, @Nullable String alsoAllowed) {
+    private List<String> columnsNamedBy(YamlValue list, @Nullable String alsoAllowed) {
         Set<String> found = new LinkedHashSet<>();
-        for (Setting item : list.items()) {
+        for (YamlValue item : list.items()) {
             String name = item.text("");
             Optional<String> column =
                     names().stream().filter(name::equalsIgnoreCase).findAny();
@@ -196,7 +197,7 @@ public final class TableParser {
         } else if (!scd.equals("2")) {
             get("scd").problem("scd is 1 (the latest values) or 2 (every version).");
         }
-        Function<String, Setting> names = get("names").section("names", NAMES);
+        Function<String, YamlValue> names = get("names").section("names", NAMES);
         Stream.of("valid-from", "valid-to")
                 .map(names)
                 .filter(name -> name.isWritten() && !name.isSet())
@@ -225,35 +226,35 @@ public final class TableParser {
     }
 
     private long openEnd() {
-        Setting setting = get("open-end");
+        YamlValue setting = get("open-end");
         if (!setting.isSet()) {
             return setting.isWritten() ? Micros.NONE : Micros.END_OF_TIME;
         }
-        TimeReader utc = new TimeReader(new Reading.Times(ZoneOffset.UTC, null, null));
+        TimeReader utc = new TimeReader(new InputOptions.Times(ZoneOffset.UTC, null, null));
         Long end = setting.parse(text -> Micros.of(utc.instant(text)), "null, or a time such as 9999-12-31.");
         return requireNonNullElse(end, Micros.END_OF_TIME);
     }
 
-    private Tracking tracking(Reading reading, List<String> key, @Nullable Validity validity) {
+    private Tracking tracking(InputOptions options, List<String> key, @Nullable Validity validity) {
         if (validity == null) {
             return new Tracking(names(), List.of(), List.of(), true, false, Micros.NONE);
         }
-        Setting track = get("track");
+        YamlValue track = get("track");
         if (track.isSet() && get("untracked").isSet()) {
             track.problem("'track' and 'untracked' say the same thing in two ways. Keep one.");
         }
-        Set<String> untracked = new HashSet<>(columnsNamedBy(get("untracked"), reading.until()));
+        Set<String> untracked = new HashSet<>(columnsNamedBy(get("untracked"), options.until()));
         if (track.isSet()) {
             untracked.addAll(names());
-            columnsNamedBy(track, reading.until()).forEach(untracked::remove);
+            columnsNamedBy(track, options.until()).forEach(untracked::remove);
         } else {
             Stream.of(
-                            Stream.ofNullable(reading.time()),
-                            Stream.ofNullable(reading.until()),
-                            reading.sequence().stream(),
-                            reading.deleteWhen().keySet().stream())
+                            Stream.ofNullable(options.time()),
+                            Stream.ofNullable(options.until()),
+                            options.sequence().stream(),
+                            options.deleteWhen().keySet().stream())
                     .flatMap(fields -> fields)
-                    .flatMap(field -> Reading.columnOf(columns, field).stream())
+                    .flatMap(field -> InputOptions.columnOf(columns, field).stream())
                     .forEach(column -> untracked.add(column.name()));
         }
         key.forEach(untracked::remove);
@@ -262,7 +263,7 @@ public final class TableParser {
                 names().stream().filter(untracked::contains).toList(),
                 List.of(),
                 get("untracked-values").choice(UntrackedValues.FIRST) == UntrackedValues.LATEST,
-                track.texts().stream().anyMatch(name -> name.equalsIgnoreCase(reading.until())),
+                track.texts().stream().anyMatch(name -> name.equalsIgnoreCase(options.until())),
                 validity.openEnd());
     }
 
@@ -279,7 +280,7 @@ public final class TableParser {
                 setting.problem("format-version is 2 or 3.");
             } else if (name.endsWith(".format.default") && !value.equalsIgnoreCase("parquet")) {
                 setting.problem("Annals writes Parquet only. Remove " + name + ".");
-            } else if (name.equals(Expiry.MOST_SNAPSHOTS) && !value.matches("[1-9]\\d{0,8}")) {
+            } else if (name.equals(SnapshotExpiry.MAX_SNAPSHOTS) && !value.matches("[1-9]\\d{0,8}")) {
                 setting.problem(name + " is a whole number from 1 up.");
             } else if (name.equals(Maintenance.ENABLED) && !value.matches("true|false")) {
                 setting.problem(name + " is true or false.");
@@ -306,7 +307,7 @@ public final class TableParser {
                         + " \"bucket(16, id)\". " + Spelling.hint(column, all)));
         try {
             if (unknown.isEmpty() && all.stream().distinct().count() == all.size()) {
-                Partitioning.spec(definition.freshSchema(), definition.partitionBy());
+                Partitioning.spec(definition.initialHistorySchema(), definition.partitionBy());
             }
         } catch (RuntimeException e) {
             get("partition-by").problem("Iceberg cannot partition in this way: " + e.getMessage());
@@ -314,6 +315,6 @@ public final class TableParser {
     }
 
     private List<String> names() {
-        return columns.stream().map(Reading.Column::name).toList();
+        return columns.stream().map(InputOptions.Column::name).toList();
     }
 }

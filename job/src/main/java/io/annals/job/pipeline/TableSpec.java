@@ -1,16 +1,16 @@
 package io.annals.job.pipeline;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.formats.BadRecord;
-import io.annals.connectors.formats.OnBadRecord;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.formats.TimeReader;
-import io.annals.connectors.iceberg.TableDefinition;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.TimeReader;
+import io.annals.connectors.iceberg.catalog.TableDefinition;
 import java.io.Serializable;
 import java.util.List;
 
 /** One table of a pipeline file. It has no topics if it is fed by loads alone. */
-public record TableSpec(TableDefinition definition, Reading reading, List<String> topics, OnBadRecord onBadRecord)
+public record TableSpec(TableDefinition definition, InputOptions options, List<String> topics, OnBadRecord onBadRecord)
         implements Serializable {
     public String name() {
         return definition.name();
@@ -19,9 +19,9 @@ public record TableSpec(TableDefinition definition, Reading reading, List<String
     /** Reads a time from the command line, as the table's input would be read. */
     public long time(String flag, String text) {
         try {
-            return new TimeReader(reading.times()).micros(text);
-        } catch (BadRecord e) {
-            throw new Misuse(flag + " " + e.reason());
+            return new TimeReader(options.times()).micros(text);
+        } catch (BadRecordException e) {
+            throw new UsageException(flag + " " + e.reason());
         }
     }
 }

@@ -3,16 +3,16 @@ package io.annals.job.query;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.formats.BadRecord;
-import io.annals.connectors.formats.Converters;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.formats.TimeReader;
-import io.annals.connectors.rows.Cells;
-import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.RowBuilder;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.formats.record.Converters;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Key;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.Spelling;
 import io.annals.job.pipeline.TableSpec;
 import java.util.LinkedHashMap;
@@ -26,50 +26,51 @@ import org.apache.iceberg.types.Types.NestedField;
 
 /** The values that {@code --key} gives for some or all of a key's columns. They are compared as typed values. */
 public final class KeyFilter {
-    private final Layout layout;
+    private final TableSchema tableSchema;
     private final Map<NestedField, Object> values = new LinkedHashMap<>();
     private final Map<Integer, byte[]> cells = new TreeMap<>();
 
     /** Reads pairs of the form COLUMN=VALUE. */
-    public KeyFilter(TableSpec table, Layout layout, List<String> pairs) {
-        this.layout = layout;
-        List<String> names = layout.keyColumns().stream().map(NestedField::name).toList();
-        Converters converters = new Converters(new TimeReader(table.reading().times()), null, field -> {});
+    public KeyFilter(TableSpec table, TableSchema tableSchema, List<String> pairs) {
+        this.tableSchema = tableSchema;
+        List<String> names =
+                tableSchema.keyColumns().stream().map(NestedField::name).toList();
+        Converters converters = new Converters(new TimeReader(table.options().times()), null, field -> {});
         for (String pair : pairs) {
             String[] parts = pair.split("=", 2);
             if (parts.length < 2) {
-                throw new Misuse("--key takes COLUMN=VALUE, such as --key " + names.get(0) + "=" + pair + ".");
+                throw new UsageException("--key takes COLUMN=VALUE, such as --key " + names.get(0) + "=" + pair + ".");
             }
-            Reading.Column declared = Reading.columnOf(table.reading().columns(), parts[0])
+            InputOptions.Column declared = InputOptions.columnOf(table.options().columns(), parts[0])
                     .filter(column -> names.contains(column.name()))
-                    .orElseThrow(() -> new Misuse(
+                    .orElseThrow(() -> new UsageException(
                             "--key: '" + parts[0] + "' is not part of the key. " + Spelling.hint(parts[0], names)));
-            NestedField column = layout.keyColumns().get(names.indexOf(declared.name()));
+            NestedField column = tableSchema.keyColumns().get(names.indexOf(declared.name()));
             try {
                 Object value = requireNonNull(converters
                         .of(column.name(), declared.type(), column.type())
                         .convert(parts[1]));
                 if (values.put(column, value) != null) {
-                    throw new Misuse("--key gives " + column.name() + " twice. Ask for one key at a time.");
+                    throw new UsageException("--key gives " + column.name() + " twice. Ask for one key at a time.");
                 }
                 RowBuilder cell = new RowBuilder();
-                Codec.write(column.type(), value, cell);
+                CellCodec.write(column.type(), value, cell);
                 cells.put(names.indexOf(column.name()), cell.build());
-            } catch (BadRecord e) {
-                throw new Misuse("--key " + column.name() + ": " + e.reason());
+            } catch (BadRecordException e) {
+                throw new UsageException("--key " + column.name() + ": " + e.reason());
             }
         }
     }
 
     public boolean isWhole() {
-        return cells.size() == layout.keyColumns().size();
+        return cells.size() == tableSchema.keyColumns().size();
     }
 
     /** The one key that is meant. */
     public Key whole() {
         if (!isWhole()) {
-            throw new Misuse("This needs one whole key: "
-                    + layout.keyColumns().stream()
+            throw new UsageException("This needs one whole key: "
+                    + tableSchema.keyColumns().stream()
                             .map(column -> "--key " + column.name() + "=VALUE")
                             .collect(joining(" "))
                     + ".");

@@ -1,12 +1,12 @@
 package io.annals.job.query;
 
-import io.annals.connectors.iceberg.HistoryRows;
-import io.annals.connectors.rows.Cells;
-import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.Display;
-import io.annals.connectors.rows.HistoryRow;
-import io.annals.connectors.rows.Layout;
-import io.annals.job.operator.Upsert;
+import io.annals.connectors.iceberg.history.HistoryRows;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.HistoryRow;
+import io.annals.job.stream.Upsert;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.types.Types.NestedField;
@@ -17,9 +17,9 @@ public final class VersionColumns {
     private final HistoryRows rows;
     private final long openEnd;
 
-    public VersionColumns(Layout layout) {
-        rows = new HistoryRows(layout, HistoryRows.schema(layout));
-        openEnd = layout.tracking().openEnd();
+    public VersionColumns(TableSchema tableSchema) {
+        rows = new HistoryRows(tableSchema, HistoryRows.schema(tableSchema));
+        openEnd = tableSchema.tracking().openEnd();
     }
 
     public List<String> names() {
@@ -28,7 +28,8 @@ public final class VersionColumns {
 
     public List<@Nullable Object> values(HistoryRow row) {
         return new ArrayList<>(Display.struct(
-                        rows.schema().asStruct(), Codec.struct(rows.schema().asStruct(), new Cells(rows.cells(row))))
+                        rows.schema().asStruct(),
+                        CellCodec.struct(rows.schema().asStruct(), new Cells(rows.cells(row))))
                 .values());
     }
 

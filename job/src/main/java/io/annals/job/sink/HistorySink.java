@@ -1,18 +1,18 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.Refusal;
-import io.annals.connectors.iceberg.CatalogSettings;
-import io.annals.connectors.iceberg.CommitSink;
-import io.annals.connectors.iceberg.OwnStart;
-import io.annals.connectors.iceberg.TableDefinition;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.WireType;
-import io.annals.job.flow.StreamGraphs;
-import io.annals.job.flow.Uids;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.WireType;
+import io.annals.connectors.iceberg.catalog.CatalogSettings;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.TableDefinition;
+import io.annals.connectors.iceberg.commit.CommitSink;
+import io.annals.connectors.iceberg.commit.OwnStart;
+import io.annals.core.UserException;
+import io.annals.core.journal.JournalEntry;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.job.stream.StreamGraphs;
+import io.annals.job.stream.Uids;
 import java.util.List;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.dag.Transformation;
@@ -69,13 +69,13 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
         TableSpec table = settings.table;
         OwnStart start = plan();
         Uids uids = Uids.ofSink(table.name());
-        SingleOutputStreamOperator<Entry> entries = rows.transform(
+        SingleOutputStreamOperator<JournalEntry> entries = rows.transform(
                         "decode " + table.name(), WireType.ENTRY, new RowOperator(start, table, converter))
                 .uid(uids.source())
                 .setParallelism(rows.getParallelism());
         StaleDeletes staleDeletes = settings.sameInstantDeletes
                 ? null
-                : new StaleDeletes(table.name(), start.planned().layout());
+                : new StaleDeletes(table.name(), start.planned().tableSchema());
         return StreamGraphs.keep(
                 entries, uids, new OwnTimelineOperator(start, staleDeletes), new CommitSink(start.planned(), 1, start));
     }
@@ -88,7 +88,7 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
                         !(step instanceof WithBoundedness source) || source.getBoundedness() == Boundedness.BOUNDED);
         FlinkSettings.checkForSink(job, bounded ? Boundedness.BOUNDED : Boundedness.CONTINUOUS_UNBOUNDED);
         if (rows.getTransformation().getTransitivePredecessors().stream().anyMatch(HistorySink::isMaterializer)) {
-            throw new Misuse(
+            throw new UsageException(
                     "Flink has planned a materializer before the sink, which would swallow deletes that have a time of"
                             + " their own. Set table.exec.sink.upsert-materialize = NONE, or give 'key' in place of the primary key.");
         }
@@ -108,11 +108,12 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
 
     private OwnStart plan() {
         TableDefinition definition = settings.table.definition();
-        Tables found = Tables.find(settings.catalog, definition);
-        try (Tables tables = found == null ? Tables.create(settings.catalog, definition) : found) {
+        HistoryTables found = HistoryTables.find(settings.catalog, definition);
+        try (HistoryTables tables = found == null ? HistoryTables.create(settings.catalog, definition) : found) {
             if (tables.isRetracked()) {
-                throw new Refusal("What " + tables.name() + " tracks has changed. Run 'annals rebuild' with a pipeline"
-                        + " file that has the new settings, and start the job without a savepoint.");
+                throw new UserException(
+                        "What " + tables.name() + " tracks has changed. Run 'annals rebuild' with a pipeline"
+                                + " file that has the new settings, and start the job without a savepoint.");
             }
             tables.notices().forEach(LOG::warn);
             tables.applyEdits();

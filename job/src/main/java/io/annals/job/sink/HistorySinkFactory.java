@@ -1,9 +1,9 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.formats.FlinkValues;
-import io.annals.connectors.formats.QueryRows;
-import io.annals.connectors.formats.Reading;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.QueryRowDecoder;
+import io.annals.connectors.formats.value.FlinkValues;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.SinkOptions;
 import io.annals.job.pipeline.TableSpec;
@@ -79,25 +79,26 @@ public final class HistorySinkFactory implements DynamicTableSinkFactory {
     }
 
     private static void check(String place, TableSpec table, RowType columns, List<String> primaryKey) {
-        Reading reading = table.reading();
-        if (reading.time() == null || reading.time().equals(Reading.KAFKA_TIMESTAMP)) {
-            throw new Misuse(place + " needs 'time': the column that says when each change happened. The time of"
-                    + " arrival will not do, since it differs when input is read again.");
+        InputOptions options = table.options();
+        if (options.time() == null || options.time().equals(InputOptions.KAFKA_TIMESTAMP)) {
+            throw new UsageException(
+                    place + " needs 'time': the column that says when each change happened. The time of"
+                            + " arrival will not do, since it differs when input is read again.");
         }
-        List<String> missing = new QueryRows(reading, table.definition().freshLayout(), warning -> {})
+        List<String> missing = new QueryRowDecoder(options, table.definition().initialSchema(), warning -> {})
                 .missing(columns.getFieldNames());
         if (!missing.isEmpty()) {
-            throw new Misuse(
+            throw new UsageException(
                     place + " has no column " + String.join(" or ", missing) + ", which the settings of " + table.name()
                             + " name. It has " + String.join(", ", columns.getFieldNames()) + ". Make them agree.");
         }
         Set<String> named = primaryKey.stream()
-                .map(field -> Reading.columnOf(reading.columns(), field)
-                        .map(Reading.Column::name)
+                .map(field -> InputOptions.columnOf(options.columns(), field)
+                        .map(InputOptions.Column::name)
                         .orElse(field))
                 .collect(Collectors.toSet());
         if (!named.isEmpty() && !named.equals(Set.copyOf(table.definition().key()))) {
-            throw new Misuse(place + " has the primary key " + primaryKey + ", but its history has the key "
+            throw new UsageException(place + " has the primary key " + primaryKey + ", but its history has the key "
                     + table.definition().key() + ". Make them the same.");
         }
     }

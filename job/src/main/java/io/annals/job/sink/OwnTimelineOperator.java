@@ -1,22 +1,22 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.iceberg.HistoryScan;
-import io.annals.connectors.iceberg.JournalScan;
-import io.annals.connectors.iceberg.OwnStart;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.HistoryRow;
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Sorter;
-import io.annals.job.flow.StreamGraphs;
-import io.annals.job.operator.KeyedChange;
-import io.annals.job.operator.TimelineOperator;
-import io.annals.job.operator.TimelineState;
-import io.annals.job.operator.Upsert;
-import io.annals.job.replay.Item;
-import io.annals.job.replay.Ledger;
-import io.annals.job.replay.Replay;
-import io.annals.job.timeline.NetEdits;
-import io.annals.job.timeline.Timeline;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.OwnStart;
+import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.bytes.Sorter;
+import io.annals.core.row.Key;
+import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.NetEdits;
+import io.annals.core.timeline.Timeline;
+import io.annals.job.batch.ControlEntries;
+import io.annals.job.batch.Replay;
+import io.annals.job.batch.ReplayInput;
+import io.annals.job.stream.KeyedChange;
+import io.annals.job.stream.StreamGraphs;
+import io.annals.job.stream.TimelineOperator;
+import io.annals.job.stream.TimelineState;
+import io.annals.job.stream.Upsert;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -45,7 +45,7 @@ final class OwnTimelineOperator extends TimelineOperator {
     private transient @Nullable Sorter<Upsert> corrections;
 
     OwnTimelineOperator(OwnStart start, @Nullable StaleDeletes staleDeletes) {
-        super(start.planned().name(), start.planned().layout(), new long[0], StreamGraphs.BUFFER_SHARE);
+        super(start.planned().name(), start.planned().tableSchema(), new long[0], StreamGraphs.BUFFER_SHARE);
         this.start = start;
         this.staleDeletes = staleDeletes;
     }
@@ -69,13 +69,13 @@ final class OwnTimelineOperator extends TimelineOperator {
 
     @Override
     protected long[] begin(TimelineState timelines) {
-        try (Tables tables = start.enter(given)) {
+        try (HistoryTables tables = start.enter(given)) {
             JournalScan journal = tables.scanJournal();
-            Ledger ledger = Ledger.read(journal, tables.layout());
+            ControlEntries control = ControlEntries.read(journal, tables.tableSchema());
             if (given == OwnStart.State.NONE) {
-                replay(journal, tables.scanHistory(), ledger, timelines);
+                replay(journal, tables.scanHistory(), control, timelines);
             }
-            return ledger.extractTimes();
+            return control.extractTimes();
         }
     }
 
@@ -120,10 +120,10 @@ final class OwnTimelineOperator extends TimelineOperator {
         IOUtils.closeQuietly(corrections);
     }
 
-    private void replay(JournalScan journal, HistoryScan history, Ledger ledger, TimelineState timelines) {
+    private void replay(JournalScan journal, HistoryScan history, ControlEntries control, TimelineState timelines) {
         Sorter<Upsert> differences = new Sorter<>(Upsert::write, Upsert::read);
         corrections = differences;
-        Replay replay = new Replay(ledger, List.of(), new Replay.Findings() {
+        Replay replay = new Replay(control, List.of(), new Replay.Findings() {
             @Override
             public void differs(HistoryScan.@Nullable Stored old, @Nullable HistoryRow now) {
                 Upsert upsert = new Upsert(old == null ? null : old.row(), now);
@@ -137,14 +137,14 @@ final class OwnTimelineOperator extends TimelineOperator {
                 pages.forEach(timelines::write);
             }
         });
-        try (Sorter<Item> items = Item.sorter(getContainingTask().getEnvironment())) {
-            Consumer<@Nullable Item> take = item -> {
+        try (Sorter<ReplayInput> items = ReplayInput.sorter(getContainingTask().getEnvironment())) {
+            Consumer<@Nullable ReplayInput> take = item -> {
                 if (item != null && isOwn(item.key())) {
                     items.add(item.sortKey(), item);
                 }
             };
-            journal.readAll(entry -> take.accept(Item.of(entry, ledger)));
-            history.readAll(stored -> take.accept(new Item.Present(stored)));
+            journal.readAll(entry -> take.accept(ReplayInput.of(entry, control)));
+            history.readAll(stored -> take.accept(new ReplayInput.Present(stored)));
             items.drain(replay::accept);
             replay.finish();
         }

@@ -1,13 +1,13 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.Refusal;
-import io.annals.connectors.rows.Display;
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Layout;
-import io.annals.job.operator.KeyedChange;
+import io.annals.core.UserException;
+import io.annals.core.row.Display;
+import io.annals.core.row.Key;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.Change;
+import io.annals.core.timeline.Timeline;
 import io.annals.job.pipeline.SinkOptions;
-import io.annals.job.timeline.Change;
-import io.annals.job.timeline.Timeline;
+import io.annals.job.stream.KeyedChange;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -22,16 +22,16 @@ import java.util.function.Predicate;
  */
 final class StaleDeletes implements Serializable {
     private final String table;
-    private final Layout layout;
+    private final TableSchema tableSchema;
 
     /** Rows from before an update, whose row from after may yet come on the other side of a checkpoint. */
     private Map<Key, Long> recent = new HashMap<>();
 
     private Map<Key, Long> overdue = new HashMap<>();
 
-    StaleDeletes(String table, Layout layout) {
+    StaleDeletes(String table, TableSchema tableSchema) {
         this.table = table;
-        this.layout = layout;
+        this.tableSchema = tableSchema;
     }
 
     /** Looks at a change before it is applied. */
@@ -76,7 +76,8 @@ final class StaleDeletes implements Serializable {
     }
 
     private void refuse(Key key, long time) {
-        throw new Refusal(table + ": the query takes back " + layout.describe(key) + " with that row's own time, "
+        throw new UserException(table + ": the query takes back " + tableSchema.describe(key)
+                + " with that row's own time, "
                 + Display.time(time) + ", which does not say when it ended. Take 'time' from a column that deletes have"
                 + " their own value for, such as the source's commit time. If it is one, set '"
                 + SinkOptions.SAME_INSTANT_DELETES + "' = 'apply'.");

@@ -1,6 +1,6 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.iceberg.OwnStart;
+import io.annals.connectors.iceberg.commit.OwnStart;
 import org.apache.flink.api.common.state.BroadcastState;
 import org.apache.flink.api.common.state.MapStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.BooleanSerializer;

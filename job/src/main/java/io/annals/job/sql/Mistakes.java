@@ -1,6 +1,6 @@
 package io.annals.job.sql;
 
-import io.annals.connectors.Misuse;
+import io.annals.connectors.UsageException;
 import java.time.ZoneId;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.exception.ExceptionUtils;
@@ -13,14 +13,14 @@ final class Mistakes {
     private Mistakes() {}
 
     /** Flink counts lines from the statement's start, and lists every token that it could have taken. */
-    static Misuse explain(RuntimeException error, String place, int firstLine, ZoneId zone) {
+    static UsageException explain(RuntimeException error, String place, int firstLine, ZoneId zone) {
         String reasons = ExceptionUtils.getThrowableList(error).stream()
                 .map(cause -> String.valueOf(cause.getMessage())
                         .replaceAll("(?s)\\s*(Was expecting|Table options are).*", "")
                         .strip())
                 .reduce((outer, inner) -> outer.contains(inner) ? outer : outer + "\n" + inner)
                 .orElseThrow();
-        return new Misuse(place
+        return new UsageException(place
                 + PLACE.matcher(reasons)
                         .replaceAll(at -> "line " + (Integer.parseInt(at.group(1)) + firstLine - 1) + ", column $2")
                 + wayOut(reasons, zone));

@@ -2,17 +2,17 @@ package io.annals.job.sql;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.Misuse;
-import io.annals.connectors.formats.FlinkValues;
-import io.annals.connectors.iceberg.CatalogForSql;
-import io.annals.job.flow.Engine;
-import io.annals.job.flow.Failures;
-import io.annals.job.flow.Listener;
-import io.annals.job.flow.Totals;
+import io.annals.connectors.UsageException;
+import io.annals.connectors.formats.value.FlinkValues;
+import io.annals.connectors.iceberg.catalog.CatalogForSql;
+import io.annals.job.action.ProgressListener;
+import io.annals.job.embedded.Totals;
+import io.annals.job.engine.Engine;
+import io.annals.job.engine.Failures;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
-import io.annals.job.query.Answer;
+import io.annals.job.query.ResultWriter;
 import io.annals.job.sink.HistorySinkFactory;
 import java.nio.file.Path;
 import java.time.ZoneId;
@@ -70,7 +70,7 @@ public final class SqlSession {
 
     private final Engine engine;
     private final Pipeline pipeline;
-    private final Listener listener;
+    private final ProgressListener listener;
     private final Map<String, String> settings = new HashMap<>();
     private final List<Operation> definitions = new ArrayList<>();
     private final TableEnvironmentInternal batch;
@@ -78,7 +78,7 @@ public final class SqlSession {
     /** Tells what a statement is. In batch mode, Flink cannot even parse one that reads an unbounded source. */
     private final TableEnvironmentInternal parsing;
 
-    public SqlSession(Engine engine, Pipeline pipeline, Path folder, Listener listener) {
+    public SqlSession(Engine engine, Pipeline pipeline, Path folder, ProgressListener listener) {
         pipeline.catalog()
                 .warehouse()
                 .ifPresent(warehouse -> pipeline.tables().forEach(table -> warehouse.checkHolds(table.definition())));
@@ -97,10 +97,10 @@ public final class SqlSession {
      * @param source what messages call the script
      * @param results is handed each result, to be written to an answer
      */
-    public void run(String source, String script, Consumer<Consumer<Answer>> results) {
+    public void run(String source, String script, Consumer<Consumer<ResultWriter>> results) {
         List<Script.Statement> statements = Script.split(script);
         if (statements.isEmpty()) {
-            throw new Misuse(source + " has no statement.");
+            throw new UsageException(source + " has no statement.");
         }
         try {
             for (Script.Statement statement : statements) {
@@ -123,7 +123,7 @@ public final class SqlSession {
         }
     }
 
-    private void execute(String text, String place, Consumer<Consumer<Answer>> results) {
+    private void execute(String text, String place, Consumer<Consumer<ResultWriter>> results) {
         Operation operation = parsing.getParser().parse(text).get(0);
         List<? extends Operation> inserts =
                 operation instanceof StatementSetOperation set ? set.getOperations() : List.of(operation);
@@ -141,9 +141,10 @@ public final class SqlSession {
         } else if (!inserts.stream()
                 .allMatch(each -> each instanceof SinkModifyOperation insert
                         && insert.getContextResolvedTable().isTemporary())) {
-            throw new Misuse(place + "'annals sql' leaves the catalog and its tables as they are. It runs queries, SET,"
-                    + " CREATE TEMPORARY TABLE, VIEW or FUNCTION, and INSERT into temporary tables other than Iceberg's. To add to a history,"
-                    + " insert into a temporary table with 'connector' = 'annals'.");
+            throw new UsageException(
+                    place + "'annals sql' leaves the catalog and its tables as they are. It runs queries, SET,"
+                            + " CREATE TEMPORARY TABLE, VIEW or FUNCTION, and INSERT into temporary tables other than Iceberg's. To add to a history,"
+                            + " insert into a temporary table with 'connector' = 'annals'.");
         } else if (inserts.stream()
                 .anyMatch(insert ->
                         HistorySinkFactory.isUsedBy(((SinkModifyOperation) insert).getContextResolvedTable()))) {
@@ -207,7 +208,7 @@ public final class SqlSession {
     private TableEnvironmentInternal environment(Configuration configuration) {
         settings.forEach(configuration::setString);
         Set<ZoneId> zones = pipeline.tables().stream()
-                .map(table -> table.reading().times().zone().normalized())
+                .map(table -> table.options().times().zone().normalized())
                 .collect(Collectors.toSet());
         if (!configuration.contains(TableConfigOptions.LOCAL_TIME_ZONE)) {
             ZoneId zone = zones.size() == 1 ? zones.iterator().next() : ZoneOffset.UTC;
@@ -238,7 +239,7 @@ public final class SqlSession {
         return (TableEnvironmentInternal) sql;
     }
 
-    private void copy(TableResult result, Answer answer) {
+    private void copy(TableResult result, ResultWriter answer) {
         CloseableIterator<Row> rows = result.collect();
         try {
             listener.progress("sql: working");

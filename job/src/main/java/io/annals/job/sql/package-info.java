@@ -3,5 +3,5 @@
 @NullMarked
 package io.annals.job.sql;
 
-import io.annals.connectors.Internal;
+import io.annals.core.Internal;
 import org.jspecify.annotations.NullMarked;

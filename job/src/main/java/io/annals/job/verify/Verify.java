@@ -1,10 +1,10 @@
 package io.annals.job.verify;
 
-import io.annals.connectors.iceberg.HistoryScan;
-import io.annals.connectors.iceberg.JournalScan;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Key;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.row.Key;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -26,7 +26,7 @@ public final class Verify {
     private Verify() {}
 
     /** The environment must be one for batch jobs. */
-    public static void differences(StreamExecutionEnvironment environment, Tables tables, Consumer<Key> out) {
+    public static void differences(StreamExecutionEnvironment environment, HistoryTables tables, Consumer<Key> out) {
         // A running writer is between its two commits for a moment. One that crashed there stays so.
         for (int look = 0; look < LOOKS && tables.isHistoryBehind(); look++) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(100));
@@ -34,9 +34,9 @@ public final class Verify {
         }
         JournalScan journal = tables.scanJournal();
         HistoryScan history = tables.scanHistory();
-        VerifyRows rows = new VerifyRows(tables.layout());
-        List<Entry> notes = new ArrayList<>();
-        journal.readNoted(EnumSet.of(Entry.Kind.LOAD, Entry.Kind.RETRACTION), notes::add);
+        VerifyRows rows = new VerifyRows(tables.tableSchema());
+        List<JournalEntry> notes = new ArrayList<>();
+        journal.readNoted(EnumSet.of(JournalEntry.Kind.LOAD, JournalEntry.Kind.RETRACTION), notes::add);
 
         StreamTableEnvironment sql = StreamTableEnvironment.create(environment, EnvironmentSettings.inBatchMode());
         sql.createTemporaryView(
@@ -62,7 +62,7 @@ public final class Verify {
                     "notes",
                     environment.fromData(notes.stream().map(rows::entry).toList(), rows.entryType()));
         }
-        sql.executeSql(new VerifyQuery(tables.layout(), tables.format()).sql(notes))
+        sql.executeSql(new VerifyQuery(tables.tableSchema(), tables.format()).sql(notes))
                 .collect()
                 .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }

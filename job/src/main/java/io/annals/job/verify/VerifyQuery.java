@@ -2,9 +2,9 @@ package io.annals.job.verify;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Micros;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Predicate;
@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
  * {@link VerifyRows} describes. It yields the keys whose stored rows are not exactly the expected ones. Expected rows
  * never overlap, so an overlap or a second current row is always such a difference.
  */
-record VerifyQuery(Layout layout, int format) {
+record VerifyQuery(TableSchema tableSchema, int format) {
     private static final String OPEN = Long.MAX_VALUE + "";
 
     private static final String CHANGES = """
@@ -98,16 +98,16 @@ record VerifyQuery(Layout layout, int format) {
             """;
 
     /** Parts that the journal's format, loads and retractions leave idle are left out, since planning them takes seconds. */
-    String sql(List<Entry> notes) {
-        boolean retractions = notes.stream().anyMatch(note -> note.kind() == Entry.Kind.RETRACTION);
+    String sql(List<JournalEntry> notes) {
+        boolean retractions = notes.stream().anyMatch(note -> note.kind() == JournalEntry.Kind.RETRACTION);
         boolean extracts =
-                notes.stream().anyMatch(note -> note.kind() == Entry.Kind.LOAD && note.time() != Micros.NONE);
-        boolean versions = layout.validity() != null;
+                notes.stream().anyMatch(note -> note.kind() == JournalEntry.Kind.LOAD && note.time() != Micros.NONE);
+        boolean versions = tableSchema.validity() != null;
         String cells = each("c%d", ", ", column -> true);
-        String repeats =
-                each("AND c%1$d = LAG(c%1$d) OVER w", " ", layout.tracking().tracked()::contains);
+        String repeats = each(
+                "AND c%1$d = LAG(c%1$d) OVER w", " ", tableSchema.tracking().tracked()::contains);
         // A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile.
-        Predicate<String> dropped = layout.tracking().dropped()::contains;
+        Predicate<String> dropped = tableSchema.tracking().dropped()::contains;
         String carried = each(", COALESCE(LAST_VALUE(NULLIF(c%1$d, 'x')) OVER so_far, 'n') AS c%1$d", "", dropped)
                 + each(
                         ", COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n') AS c%1$d",
@@ -121,16 +121,16 @@ record VerifyQuery(Layout layout, int format) {
                         carried,
                         extracts ? "(SELECT * FROM changes UNION ALL SELECT * FROM extracted)" : "changes",
                         each("CASE WHEN given%1$d = 'x' THEN 'n' ELSE c%1$d END", ", ", column -> true),
-                        repeats + (layout.tracking().ends() ? " AND un = LAG(un) OVER w" : ""),
+                        repeats + (tableSchema.tracking().ends() ? " AND un = LAG(un) OVER w" : ""),
                         versions ? "starts_at" : "-OPEN_END - 1",
-                        layout.tracking().latest() ? "latest_vals" : "first_vals",
+                        tableSchema.tracking().latest() ? "latest_vals" : "first_vals",
                         versions ? "" : "AND ends_at = OPEN_END");
         return sql.replace("OPEN_END", OPEN);
     }
 
     private String each(String format, String separator, Predicate<String> columns) {
-        return IntStream.range(0, layout.columns().size())
-                .filter(index -> columns.test(layout.columns().get(index).name()))
+        return IntStream.range(0, tableSchema.columns().size())
+                .filter(index -> columns.test(tableSchema.columns().get(index).name()))
                 .mapToObj(index -> String.format(Locale.ROOT, format, index))
                 .collect(joining(separator));
     }

@@ -2,13 +2,13 @@ package io.annals.job.verify;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.iceberg.HistoryScan;
-import io.annals.connectors.rows.Cells;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.HistoryRow;
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Origin;
+import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Key;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.HistoryRow;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * user's reaches a query. A cell is SQL's null if it was left out, n if it is null, x if its column was dropped,
  * and otherwise v and its bytes.
  */
-record VerifyRows(Layout layout) implements Serializable {
+record VerifyRows(TableSchema tableSchema) implements Serializable {
     static final TypeInformation<Row> HISTORY = Types.ROW_NAMED(
             new String[] {"k", "starts_at", "ends_at", "vals"}, Types.STRING, Types.LONG, Types.LONG, Types.STRING);
 
@@ -46,18 +46,18 @@ record VerifyRows(Layout layout) implements Serializable {
                 Types.STRING,
                 Types.INT,
                 Types.LONG));
-        for (int i = 0; i < layout.columns().size(); i++) {
+        for (int i = 0; i < tableSchema.columns().size(); i++) {
             names.add("c" + i);
             types.add(Types.STRING);
         }
         return Types.ROW_NAMED(names.toArray(String[]::new), types.toArray(TypeInformation<?>[]::new));
     }
 
-    Row entry(Entry entry) {
+    Row entry(JournalEntry entry) {
         Origin origin = entry.origin();
         byte[] values = entry.row();
         List<@Nullable Object> fields = new ArrayList<>(Arrays.asList(
-                values == null ? "" : text(layout.keyOf(values)),
+                values == null ? "" : text(tableSchema.keyOf(values)),
                 entry.kind().label(),
                 origin.epoch(),
                 origin.load(),
@@ -92,7 +92,7 @@ record VerifyRows(Layout layout) implements Serializable {
     private List<@Nullable String> cells(byte[] row) {
         List<@Nullable String> texts = new ArrayList<>();
         Cells cell = new Cells(row);
-        for (int i = 0; i < layout.columns().size(); i++) {
+        for (int i = 0; i < tableSchema.columns().size(); i++) {
             cell.next();
             texts.add(
                     cell.hasValue()

@@ -5,15 +5,15 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.errorprone.annotations.FormatMethod;
-import io.annals.connectors.iceberg.HistoryScan;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Cells;
-import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.Display;
-import io.annals.connectors.rows.HistoryRow;
-import io.annals.testing.EmbeddedKafka;
-import io.annals.testing.Peers;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.timeline.HistoryRow;
+import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.rig.Outcome;
+import io.annals.testing.rig.Peers;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import java.io.IOException;
@@ -202,12 +202,12 @@ final class Bench implements AutoCloseable {
     /** The sum over all versions of the first 60 bits of the MD5 of their columns, as the peers compute it. */
     static String checksum(Project project) {
         BigInteger[] sum = {BigInteger.ZERO};
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             HistoryScan scan = tables.scanHistory();
-            StructType columns = tables.layout().struct();
+            StructType columns = tables.tableSchema().struct();
             scan.readAll(stored -> {
                 HistoryRow row = stored.row();
-                String text = Display.struct(columns, Codec.struct(columns, new Cells(row.row()))).values().stream()
+                String text = Display.struct(columns, CellCodec.struct(columns, new Cells(row.row()))).values().stream()
                                 .map(Display::text)
                                 .collect(joining("|"))
                         + "|" + row.start() + "|" + (row.isOpen() ? -1 : row.end()) + "|"

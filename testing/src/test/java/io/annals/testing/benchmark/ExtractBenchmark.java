@@ -2,12 +2,12 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Commits;
-import io.annals.connectors.iceberg.HistoryScan;
-import io.annals.connectors.iceberg.HistoryWriter;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.iceberg.Written;
-import io.annals.connectors.rows.HistoryRow;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.connectors.iceberg.history.HistoryWriter;
+import io.annals.core.timeline.HistoryRow;
 import io.annals.testing.rig.Project;
 import java.io.File;
 import java.io.IOException;
@@ -79,7 +79,7 @@ record ExtractBenchmark(Bench bench) {
 
     /** Commits of rows from all over the table, after one that fills the cache if there is one. */
     private double commitSeconds(Project project, double heapShare) throws Exception {
-        try (Tables tables = project.tables();
+        try (HistoryTables tables = project.tables();
                 HistoryWriter writer = new HistoryWriter(tables.target())) {
             HistoryScan scan = tables.scanHistory();
             List<HistoryRow> rows = new ArrayList<>();
@@ -90,14 +90,14 @@ record ExtractBenchmark(Bench bench) {
             });
             Collections.shuffle(rows, new Random(5));
             Iterator<HistoryRow> next = rows.iterator();
-            Commits commits = new Commits(tables, heapShare);
+            TableCommit commits = new TableCommit(tables, heapShare);
             Bench.Timed commit = () -> {
                 for (int i = 0; i < 1000; i++) {
                     HistoryRow row = next.next();
                     writer.remove(row);
                     writer.add(row);
                 }
-                Written written = writer.finish();
+                WriteResult written = writer.finish();
                 long start = System.nanoTime();
                 commits.commitHistory(written, scan, Map.of());
                 return (System.nanoTime() - start) / 1e9;

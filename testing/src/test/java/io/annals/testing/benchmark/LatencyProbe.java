@@ -2,7 +2,7 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
@@ -34,7 +34,7 @@ record LatencyProbe(Bench bench, Project project, String topic, Events events) {
         Process process = Processes.start(job, project.folder().resolve("output"));
         ScheduledExecutorService sender = Executors.newSingleThreadScheduledExecutor();
         try (KafkaProducer<byte[], byte[]> producer = bench.kafka().producer(Map.of("linger.ms", 0));
-                Tables tables = project.tables()) {
+                HistoryTables tables = project.tables()) {
             Future<?> sending = sender.scheduleAtFixedRate(
                     () -> events.emit(TICK_MILLIS, 0, event -> {
                         var unused = producer.send(

@@ -2,10 +2,10 @@ package io.annals.testing.compatibility;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Erasures;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Origin;
+import io.annals.core.journal.Erasures;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
 import io.annals.testing.rig.Specs;
@@ -24,15 +24,15 @@ class ErasuresTest {
     @ValueSource(strings = {"INT", "BIGINT"})
     void aStoredErasureCoversItsKeyAloneEvenOnceThatIsWidened(String type) {
         TableSpec table = Specs.table("columns: {id: " + type + "}, key: [id]");
-        Layout layout = table.definition().freshLayout();
+        TableSchema tableSchema = table.definition().initialSchema();
 
         Erasures erasures = Erasures.of(
-                layout,
-                List.of(Entry.trace(Entry.Kind.ERASURE, new Origin(1, 0, "erase", 0, 0, 0))
+                tableSchema,
+                List.of(JournalEntry.trace(JournalEntry.Kind.ERASURE, new Origin(1, 0, "erase", 0, 0, 0))
                         .withNote(STORED)));
 
         assertThat(IntStream.range(0, 10)
-                        .filter(id -> erasures.covers(new KeyFilter(table, layout, List.of("id=" + id)).whole())))
+                        .filter(id -> erasures.covers(new KeyFilter(table, tableSchema, List.of("id=" + id)).whole())))
                 .containsExactly(7);
     }
 }

@@ -3,7 +3,7 @@ package io.annals.testing.compatibility;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.Json;
+import io.annals.core.Json;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;

@@ -2,7 +2,7 @@ package io.annals.testing.compatibility;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
@@ -62,7 +62,7 @@ class FixturesIT {
                 feed.model.apply(step);
             }
         }
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             // The topic here is a copy of the one that was read, and Kafka has given it another id.
             tables.journal().updateProperties().remove("annals.topic-ids").commit();
         }

@@ -2,7 +2,7 @@ package io.annals.testing.compatibility;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.rig.Feed;
@@ -44,7 +44,7 @@ class SinkFixturesIT {
         Project project = Fixture.project(home, feed, "");
         Fixture.steps(home).forEach(step -> feed.send(((Step.Send) step).facts()));
         assertThat(project.history()).as("as stored").isEqualTo(feed.model.history());
-        long epoch = project.look(Tables::epoch);
+        long epoch = project.look(HistoryTables::epoch);
 
         feed.send(300);
         Configuration restoring = Rig.engine().configuration();
@@ -55,7 +55,7 @@ class SinkFixturesIT {
 
         assertThat(project.history()).isEqualTo(feed.model.history());
         assertThat(project.journal()).hasSize((int) feed.sent());
-        assertThat(project.<Long>look(Tables::epoch))
+        assertThat(project.<Long>look(HistoryTables::epoch))
                 .as("the epoch, which a start without state raises")
                 .isEqualTo(epoch);
     }

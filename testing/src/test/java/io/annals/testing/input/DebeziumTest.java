@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Key;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.row.Key;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -129,9 +129,9 @@ class DebeziumTest {
 
     @Test
     void aDeleteUsesOnlyTheKey() {
-        Entry delete = column("INT NOT NULL", null).entry(event("d", "\"filler\"", POSTGRES));
+        JournalEntry delete = column("INT NOT NULL", null).entry(event("d", "\"filler\"", POSTGRES));
 
-        assertThat(delete.kind()).isEqualTo(Entry.Kind.DELETE);
+        assertThat(delete.kind()).isEqualTo(JournalEntry.Kind.DELETE);
     }
 
     @Test
@@ -167,9 +167,9 @@ class DebeziumTest {
         assertThat(decoding.entries(
                         event("c", "\"__debezium_unavailable_value\"", POSTGRES).getBytes(UTF_8)))
                 .satisfiesExactly(
-                        change -> assertThat(change.kind()).isEqualTo(Entry.Kind.CHANGE),
+                        change -> assertThat(change.kind()).isEqualTo(JournalEntry.Kind.CHANGE),
                         reject -> assertThat(reject.note()).contains("REPLICA IDENTITY FULL"));
-        assertThat(decoding.entries(null)).extracting(Entry::kind).containsExactly(Entry.Kind.SKIPPED);
+        assertThat(decoding.entries(null)).extracting(JournalEntry::kind).containsExactly(JournalEntry.Kind.SKIPPED);
         assertThat(decoding.entry("{\"id\": 1}").note()).contains("delete-when");
     }
 
@@ -194,7 +194,7 @@ class DebeziumTest {
                 "{\"source\": {}, \"databaseName\": \"shop\", \"ddl\": \"DROP TABLE t\", \"tableChanges\": []}"
             })
     void controlMessagesSayNothing(String message) {
-        assertThat(column("INT", null).entry(message).kind()).isEqualTo(Entry.Kind.SKIPPED);
+        assertThat(column("INT", null).entry(message).kind()).isEqualTo(JournalEntry.Kind.SKIPPED);
     }
 
     @Test

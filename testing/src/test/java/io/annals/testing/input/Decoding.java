@@ -2,13 +2,13 @@ package io.annals.testing.input;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.annals.connectors.formats.Messages;
-import io.annals.connectors.formats.Payloads;
-import io.annals.connectors.rows.Cells;
-import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.Display;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Origin;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.rig.Specs;
 import java.util.ArrayList;
@@ -21,18 +21,18 @@ record Decoding(TableSpec table) {
         return new Decoding(Specs.table(settings));
     }
 
-    List<Entry> entries(byte[] value) {
+    List<JournalEntry> entries(byte[] value) {
         return entries(null, value);
     }
 
-    List<Entry> entries(byte[] key, byte[] value) {
-        List<Entry> entries = new ArrayList<>();
-        Messages.of(table.reading(), table.definition().freshLayout(), Payloads.JSON, field -> {})
-                .decode(new Messages.Message(key, value, 0), new Origin(1, 0, "topic", 0, 0, 0), entries::add);
+    List<JournalEntry> entries(byte[] key, byte[] value) {
+        List<JournalEntry> entries = new ArrayList<>();
+        MessageDecoder.of(table.options(), table.definition().initialSchema(), Payloads.JSON, field -> {})
+                .decode(new MessageDecoder.Message(key, value, 0), new Origin(1, 0, "topic", 0, 0, 0), entries::add);
         return entries;
     }
 
-    Entry entry(String value) {
+    JournalEntry entry(String value) {
         return entries(value.getBytes(UTF_8)).get(0);
     }
 
@@ -41,12 +41,12 @@ record Decoding(TableSpec table) {
     }
 
     /** The column v as it would be shown, or why the record is bad. */
-    String shown(Entry entry) {
-        if (entry.kind() == Entry.Kind.REJECT) {
+    String shown(JournalEntry entry) {
+        if (entry.kind() == JournalEntry.Kind.REJECT) {
             return "bad: " + entry.note();
         }
         Cells cell = Cells.at(entry.row(), 1);
         Type type = table.definition().columns().fieldType("v");
-        return cell.isAbsent() ? "as before" : Display.text(Display.of(type, Codec.read(type, cell)));
+        return cell.isAbsent() ? "as before" : Display.text(Display.of(type, CellCodec.read(type, cell)));
     }
 }

@@ -5,17 +5,17 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.Refusal;
-import io.annals.connectors.files.Content;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.JsonLines;
+import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
-import io.annals.connectors.rows.Cells;
-import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.Display;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Origin;
+import io.annals.core.UserException;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.rig.Specs;
 import java.io.ByteArrayOutputStream;
@@ -110,7 +110,7 @@ class FilesTest {
             """)
     void aFileThatCannotBeTakenApartIsRefused(String lines, String message) {
         assertThatThrownBy(() -> read("a.csv", lines.replace('~', '\n').getBytes(UTF_8), ""))
-                .isInstanceOf(Refusal.class)
+                .isInstanceOf(UserException.class)
                 .hasMessageContaining(message);
     }
 
@@ -137,23 +137,23 @@ class FilesTest {
 
     private List<String> read(String name, byte[] content, String settings) throws IOException {
         TableSpec table = Specs.table(ITEMS + settings);
-        Layout layout = table.definition().freshLayout();
+        TableSchema tableSchema = table.definition().initialSchema();
         SourceFile file = SourceFile.list(
                         name, Files.write(folder.resolve(name), content).toString())
                 .get(0);
         List<String> rows = new ArrayList<>();
         new FileDecoder(
-                        table.reading(),
-                        layout,
+                        table.options(),
+                        tableSchema,
                         file,
-                        new Content.Extract(0),
+                        new LoadKind.Extract(0),
                         new Origin(1, 1, name, 0, 0, 0),
                         entry -> rows.add(
-                                entry.kind() == Entry.Kind.REJECT
+                                entry.kind() == JournalEntry.Kind.REJECT
                                         ? entry.origin().place() + ": " + entry.note()
                                         : Display.struct(
-                                                        layout.struct(),
-                                                        Codec.struct(layout.struct(), new Cells(entry.row())))
+                                                        tableSchema.struct(),
+                                                        CellCodec.struct(tableSchema.struct(), new Cells(entry.row())))
                                                 .values()
                                                 .stream()
                                                 .map(Display::text)

@@ -3,13 +3,13 @@ package io.annals.testing.input;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.Json;
-import io.annals.connectors.files.Content;
 import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Origin;
+import io.annals.core.Json;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Project;
@@ -184,14 +184,14 @@ class InitPropertyTest {
         String yaml =
                 new Project(folder).call("init", sample.toString()).succeeded().out();
         TableSpec table = Specs.pipeline(yaml, Map.of()).single();
-        Layout layout = table.definition().freshLayout();
-        boolean extract = table.reading().time() == null;
-        List<Entry> entries = new ArrayList<>();
+        TableSchema tableSchema = table.definition().initialSchema();
+        boolean extract = table.options().time() == null;
+        List<JournalEntry> entries = new ArrayList<>();
         new FileDecoder(
-                        table.reading(),
-                        layout,
+                        table.options(),
+                        tableSchema,
                         SourceFile.list(sample.toString(), sample.toString()).get(0),
-                        extract ? new Content.Extract(0) : new Content.Changes(),
+                        extract ? new LoadKind.Extract(0) : new LoadKind.Changes(),
                         new Origin(1, 1, "sample", 0, 0, 0),
                         entries::add)
                 .read();
@@ -199,7 +199,7 @@ class InitPropertyTest {
         if (extract) {
             assertThat(entries)
                     .as("%s of %s", yaml, content)
-                    .extracting(entry -> layout.keyOf(entry.row()))
+                    .extracting(entry -> tableSchema.keyOf(entry.row()))
                     .doesNotHaveDuplicates();
         }
         return yaml;

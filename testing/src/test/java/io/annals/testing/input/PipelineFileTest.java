@@ -3,7 +3,7 @@ package io.annals.testing.input;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.Misuse;
+import io.annals.connectors.UsageException;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.rig.Specs;
@@ -30,7 +30,7 @@ class PipelineFileTest {
                 """;
 
         assertThatThrownBy(() -> Specs.pipeline(yaml, Map.of()))
-                .isInstanceOf(Misuse.class)
+                .isInstanceOf(UsageException.class)
                 .satisfies(error -> assertThat(error.getMessage().lines())
                         .satisfiesExactly(
                                 line -> assertThat(line)
@@ -73,7 +73,7 @@ class PipelineFileTest {
             """)
     void impossibleSettingsAreNamed(String settings, String message) {
         assertThatThrownBy(() -> Specs.table(ITEMS + ", " + settings))
-                .isInstanceOf(Misuse.class)
+                .isInstanceOf(UsageException.class)
                 .hasMessageContaining(message);
     }
 

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
-import io.annals.connectors.Json;
-import io.annals.connectors.formats.AvroPayloads;
-import io.annals.connectors.formats.Messages;
-import io.annals.connectors.formats.Reading;
-import io.annals.connectors.formats.SchemaRegistry;
+import io.annals.connectors.formats.avro.AvroPayloads;
+import io.annals.connectors.formats.avro.SchemaRegistry;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.core.Json;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -76,8 +76,8 @@ class SchemaRegistryTest {
     private Object read(String header, String value) {
         SchemaRegistry registry =
                 new SchemaRegistry("http://127.0.0.1:" + server.getAddress().getPort(), null, Duration.ZERO);
-        return new AvroPayloads(registry, Reading.Debezium.DEFAULTS)
-                .value(new Messages.Message(
+        return new AvroPayloads(registry, InputOptions.Debezium.DEFAULTS)
+                .value(new MessageDecoder.Message(
                         null,
                         HexFormat.of().parseHex(value),
                         0,

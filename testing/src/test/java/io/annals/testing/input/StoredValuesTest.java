@@ -2,17 +2,17 @@ package io.annals.testing.input;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Commits;
-import io.annals.connectors.iceberg.HistoryWriter;
-import io.annals.connectors.iceberg.JournalWriter;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.HistoryRow;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Micros;
-import io.annals.connectors.rows.Origin;
-import io.annals.connectors.rows.Struct;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.history.HistoryWriter;
+import io.annals.connectors.iceberg.journal.JournalWriter;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Micros;
+import io.annals.core.row.Struct;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.HistoryRow;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
@@ -45,24 +45,25 @@ class StoredValuesTest {
     @Test
     void randomRowsOfEveryShapeComeBackFromJournalAndHistory(@TempDir Path folder) throws IOException {
         Project project = new Project(folder).table("columns: {" + COLUMNS + "}, key: [id]");
-        try (Tables tables = Tables.create(
+        try (HistoryTables tables = HistoryTables.create(
                 project.pipeline().catalog(), project.pipeline().single().definition())) {
             tables.claim();
-            Layout layout = tables.layout();
+            TableSchema tableSchema = tables.tableSchema();
             List<byte[]> rows = IntStream.range(0, 2000)
                     .mapToObj(id -> {
-                        Struct row = (Struct) value(layout.struct());
+                        Struct row = (Struct) value(tableSchema.struct());
                         row.set(0, id);
-                        return Codec.row(layout.struct(), row);
+                        return CellCodec.row(tableSchema.struct(), row);
                     })
                     .toList();
 
-            Commits commits = new Commits(tables, 0);
+            TableCommit commits = new TableCommit(tables, 0);
             try (JournalWriter journal = new JournalWriter(tables.target());
                     HistoryWriter history = new HistoryWriter(tables.target())) {
                 for (byte[] row : rows) {
-                    journal.write(Entry.of(Entry.Kind.CHANGE, new Origin(1, 0, "topic", 0, 0, 0), 0, row));
-                    history.add(new HistoryRow(layout.keyOf(row), 0, Micros.NONE, row));
+                    journal.write(
+                            JournalEntry.of(JournalEntry.Kind.CHANGE, new Origin(1, 0, "topic", 0, 0, 0), 0, row));
+                    history.add(new HistoryRow(tableSchema.keyOf(row), 0, Micros.NONE, row));
                 }
                 commits.commitJournal(journal.finish());
                 commits.commitHistory(history.finish(), tables.scanHistory(), Map.of());
@@ -71,7 +72,7 @@ class StoredValuesTest {
             List<byte[]> stored = new ArrayList<>();
             tables.scanHistory().readAll(each -> stored.add(each.row().row()));
             assertThat(stored).containsExactlyElementsOf(rows);
-            assertThat(project.journal().stream().map(Entry::row)).containsExactlyElementsOf(rows);
+            assertThat(project.journal().stream().map(JournalEntry::row)).containsExactlyElementsOf(rows);
             assertThat(OtherEngine.tasks(tables.history())
                             .get(0)
                             .file()

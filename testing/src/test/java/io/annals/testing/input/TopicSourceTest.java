@@ -2,11 +2,11 @@ package io.annals.testing.input;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.RecordDecoder;
 import io.annals.connectors.kafka.TopicSource;
-import io.annals.connectors.rows.Erasures;
+import io.annals.core.journal.Erasures;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.model.Shape;
@@ -33,16 +33,16 @@ class TopicSourceTest {
     void afterAFailoverOfTheWholeJobReadersWithEndsAreToldThatNoMoreWillCome(boolean hasEnds) throws Exception {
         Pipeline pipeline = new Project(folder).table(Shape.PLAIN.settings()).pipeline();
         TableSpec table = pipeline.single();
-        try (Tables tables = Tables.create(pipeline.catalog(), table.definition());
+        try (HistoryTables tables = HistoryTables.create(pipeline.catalog(), table.definition());
                 MockSplitEnumeratorContext<KafkaPartitionSplit> context = new MockSplitEnumeratorContext<>(1)) {
             tables.applyEdits();
             TopicSource source = new TopicSource(
                     new KafkaSettings(Map.of("bootstrap.servers", "127.0.0.1:1")),
                     Map.of("topic", "id"),
                     new RecordDecoder(
-                            new RecordDecoder.Settings(table.reading(), null, table.onBadRecord()),
+                            new RecordDecoder.Settings(table.options(), null, table.onBadRecord()),
                             tables.target(),
-                            Erasures.of(tables.layout(), List.of())),
+                            Erasures.of(tables.tableSchema(), List.of())),
                     new TopicSource.Span(
                             Map.of(),
                             Map.of(),

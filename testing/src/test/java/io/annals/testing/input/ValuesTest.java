@@ -3,9 +3,9 @@ package io.annals.testing.input;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Micros;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
 import io.annals.testing.model.Story;
 import java.time.Instant;
 import java.util.List;
@@ -110,7 +110,7 @@ class ValuesTest {
     void equalValuesHaveEqualBytes(String type, String one, String other) {
         Decoding decoding = column(type, null);
 
-        assertThat(decoding.entry(record(one))).returns(Entry.Kind.CHANGE, Entry::kind);
+        assertThat(decoding.entry(record(one))).returns(JournalEntry.Kind.CHANGE, JournalEntry::kind);
         assertThat(decoding.entry(record(one)).row())
                 .isEqualTo(decoding.entry(record(other)).row());
     }
@@ -168,10 +168,12 @@ class ValuesTest {
     @ParameterizedTest
     @ValueSource(strings = {"null", "\"2999-12-31\"", "\"9999-12-31\"", "\"9999-12-31T23:59:59.9999999\""})
     void anEndFromTheOpenEndOnIsNoEnd(String end) {
-        Entry entry = column("INT", "until: ends, open-end: 2999-12-31, time-zone: Asia/Tokyo")
+        JournalEntry entry = column("INT", "until: ends, open-end: 2999-12-31, time-zone: Asia/Tokyo")
                 .entry("{\"id\": 1, \"at\": \"2024-01-01\", \"ends\": " + end + "}");
 
-        assertThat(entry).returns(Entry.Kind.CHANGE, Entry::kind).returns(Micros.NONE, Entry::until);
+        assertThat(entry)
+                .returns(JournalEntry.Kind.CHANGE, JournalEntry::kind)
+                .returns(Micros.NONE, JournalEntry::until);
     }
 
     @Test

@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.annals.connectors.Measure;
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.TableMetric;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.dist.EmbeddedKafka;
 import io.annals.job.pipeline.PipelineFile;
-import io.annals.testing.EmbeddedKafka;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
@@ -87,8 +87,8 @@ class ClusterIT {
                         .map(port -> requireNonNullElse(Servers.get(port, "/metrics"), ""))
                         .collect(joining()))
                 .containsPattern("annals_table_changes\\{.*table=\"shop_items\".*} [1-9]")
-                .contains(Stream.of(Measure.values())
-                        .filter(each -> each != Measure.WARNINGS)
+                .contains(Stream.of(TableMetric.values())
+                        .filter(each -> each != TableMetric.WARNINGS)
                         .map(each -> "annals_table_" + each.label())
                         .toList());
 
@@ -178,14 +178,14 @@ class ClusterIT {
             Process first = flink.start("standalone-job", arguments.toArray(String[]::new));
             flink.start("taskmanager");
             sendAndAwait("shop.items");
-            long epoch = project.look(Tables::epoch);
+            long epoch = project.look(HistoryTables::epoch);
 
             feed.send(300);
             Processes.kill(first);
             flink.start("standalone-job", arguments.toArray(String[]::new));
             sendAndAwait("shop.items");
 
-            assertThat(project.<Long>look(Tables::epoch)).isEqualTo(epoch);
+            assertThat(project.<Long>look(HistoryTables::epoch)).isEqualTo(epoch);
             feed.assertKept(project);
         }
     }

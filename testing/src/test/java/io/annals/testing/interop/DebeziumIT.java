@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.Topics;
-import io.annals.testing.EmbeddedKafka;
+import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;

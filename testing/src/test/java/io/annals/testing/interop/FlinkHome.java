@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.Json;
-import io.annals.testing.EmbeddedKafka;
+import io.annals.core.Json;
+import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Rig;

@@ -2,7 +2,7 @@ package io.annals.testing.interop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
@@ -46,7 +46,7 @@ class HealthIT {
 
         try (Project.Running job = project.start("run")) {
             job.await("the first commits", () -> project.committed() == feed.sent());
-            try (Tables tables = project.tables()) {
+            try (HistoryTables tables = project.tables()) {
                 for (long commit = 0;
                         commit < COMMITS;
                         commit = Long.parseLong(tables.history().properties().get("annals.commit"))) {
@@ -74,9 +74,9 @@ class HealthIT {
 
         System.out.println(
                 "The most in commits 401 to 700: " + earlier + "\nThe most in commits 701 to 1000: " + later);
-        later.forEach((what, most) -> assertThat(most).as(what).isLessThanOrEqualTo(earlier.get(what) * 5 / 4 + 10));
+        later.forEach((what, max) -> assertThat(max).as(what).isLessThanOrEqualTo(earlier.get(what) * 5 / 4 + 10));
         assertThat(project.history()).isEqualTo(feed.model.history());
-        try (Tables tables = project.tables()) {
+        try (HistoryTables tables = project.tables()) {
             long opened = OtherEngine.tasks(tables.history()).stream()
                     .mapToLong(FileScanTask::sizeBytes)
                     .sum();
@@ -88,21 +88,21 @@ class HealthIT {
         }
     }
 
-    private static void count(Tables tables, Map<String, Long> most) {
+    private static void count(HistoryTables tables, Map<String, Long> max) {
         Map.of("history", tables.history(), "journal", tables.journal()).forEach((name, table) -> {
             Snapshot snapshot = table.currentSnapshot();
-            most.merge(name + " data files", Long.parseLong(snapshot.summary().get("total-data-files")), Math::max);
-            most.merge(name + " delete files", Long.parseLong(snapshot.summary().get("total-delete-files")), Math::max);
-            most.merge(
+            max.merge(name + " data files", Long.parseLong(snapshot.summary().get("total-data-files")), Math::max);
+            max.merge(name + " delete files", Long.parseLong(snapshot.summary().get("total-delete-files")), Math::max);
+            max.merge(
                     name + " manifests",
                     (long) snapshot.allManifests(table.io()).size(),
                     Math::max);
-            most.merge(
+            max.merge(
                     name + " snapshots",
                     StreamSupport.stream(table.snapshots().spliterator(), false).count(),
                     Math::max);
             for (String part : List.of("data", "metadata")) {
-                most.merge(
+                max.merge(
                         name + " files on disk in " + part,
                         (long) new File(table.location(), part).list().length,
                         Math::max);

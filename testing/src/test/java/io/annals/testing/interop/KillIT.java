@@ -2,7 +2,7 @@ package io.annals.testing.interop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
@@ -46,7 +46,7 @@ class KillIT {
             // Most kills fall just after some commit to the journal; the others on a start that has raised the epoch.
             long before = progress(project);
             long commits = random.nextInt(5) == 0 ? 0 : 1 + random.nextInt(4);
-            long epoch = before < 0 ? 0 : project.look(Tables::epoch);
+            long epoch = before < 0 ? 0 : project.look(HistoryTables::epoch);
             Set<Long> seen = new HashSet<>(List.of(before, -1L, 0L));
             int known = seen.size();
             Awaitility.await()
@@ -61,12 +61,12 @@ class KillIT {
                         long now = progress(project);
                         seen.add(now);
                         return seen.size() - known >= Math.max(1, commits)
-                                || (commits == 0 && now >= 0 && project.look(Tables::epoch) > epoch);
+                                || (commits == 0 && now >= 0 && project.look(HistoryTables::epoch) > epoch);
                     });
             // A random delay moves the kill on, into the history's commit or the next checkpoint.
             Thread.sleep(random.nextBoolean() ? 0 : random.nextInt(400));
             Processes.kill(process);
-            whileBehind += project.look(Tables::isHistoryBehind) ? 1 : 0;
+            whileBehind += project.look(HistoryTables::isHistoryBehind) ? 1 : 0;
             if (random.nextInt(3) == 0 || kill == KILLS / 2) {
                 project.deleteState();
             }
@@ -81,7 +81,8 @@ class KillIT {
     /** The number of records in the journal, or -1 before there is one. */
     private static long progress(Project project) {
         Pipeline pipeline = project.pipeline();
-        try (Tables tables = Tables.find(pipeline.catalog(), pipeline.single().definition())) {
+        try (HistoryTables tables =
+                HistoryTables.find(pipeline.catalog(), pipeline.single().definition())) {
             return tables == null ? -1 : tables.offsets().sum();
         }
     }

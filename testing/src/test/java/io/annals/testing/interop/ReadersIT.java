@@ -3,7 +3,7 @@ package io.annals.testing.interop;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.Tables;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
@@ -74,7 +74,7 @@ class ReadersIT {
                 + "', options => map('rewrite-all', 'true'))"));
 
         for (TableSpec table : project.pipeline().tables()) {
-            try (Tables tables = Tables.open(project.pipeline().catalog(), table.definition())) {
+            try (HistoryTables tables = HistoryTables.open(project.pipeline().catalog(), table.definition())) {
                 assertThat(tables.history().currentSnapshot().summary().get("total-position-deletes"))
                         .isNotEqualTo("0");
                 Outcome python = Processes.run(new ProcessBuilder(

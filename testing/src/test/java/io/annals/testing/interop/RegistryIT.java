@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.sun.net.httpserver.HttpServer;
-import io.annals.connectors.Json;
-import io.annals.testing.EmbeddedKafka;
+import io.annals.core.Json;
+import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;

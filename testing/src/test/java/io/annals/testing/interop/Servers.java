@@ -2,7 +2,7 @@ package io.annals.testing.interop;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.annals.testing.Peers;
+import io.annals.testing.rig.Peers;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Rig;
 import java.io.IOException;

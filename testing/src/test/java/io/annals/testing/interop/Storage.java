@@ -2,7 +2,7 @@ package io.annals.testing.interop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.testing.EmbeddedKafka;
+import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Rig;
 import java.nio.file.Files;

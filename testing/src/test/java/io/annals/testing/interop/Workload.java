@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.Json;
+import io.annals.core.Json;
 import io.annals.testing.rig.Rig;
 import java.math.BigDecimal;
 import java.sql.Connection;

@@ -1,6 +1,6 @@
 package io.annals.testing.model;
 
-import io.annals.connectors.Json;
+import io.annals.core.Json;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;

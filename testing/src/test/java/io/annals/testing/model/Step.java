@@ -1,6 +1,6 @@
 package io.annals.testing.model;
 
-import io.annals.connectors.Json;
+import io.annals.core.Json;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

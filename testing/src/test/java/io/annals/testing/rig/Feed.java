@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Origin;
-import io.annals.testing.EmbeddedKafka;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -104,7 +104,7 @@ public final class Feed {
     public void assertKept(Project project) {
         assertThat(project.history()).as("%s", shape).isEqualTo(model.history());
         List<String> places = project.journal().stream()
-                .map(Entry::origin)
+                .map(JournalEntry::origin)
                 .filter(origin -> origin.source().equals(topic))
                 .map(Origin::place)
                 .toList();

@@ -17,7 +17,7 @@ public final class Processes {
     public static ProcessBuilder annals(Path folder, String... arguments) {
         ProcessBuilder builder = new ProcessBuilder(Stream.concat(
                         Stream.of(Rig.root()
-                                .resolve("testing/src/release/bin/annals")
+                                .resolve("dist/src/release/bin/annals")
                                 .toString()),
                         Stream.of(arguments))
                 .toList());
@@ -69,8 +69,8 @@ public final class Processes {
     }
 
     private static String productClassPath() {
-        try (Stream<Path> built = Files.list(Path.of(System.getProperty("build.folder")))) {
-            Path jar = built.filter(file -> file.getFileName().toString().matches("annals-testing-.*\\.jar"))
+        try (Stream<Path> built = Files.list(Path.of(System.getProperty("dist.folder")))) {
+            Path jar = built.filter(file -> file.getFileName().toString().matches("annals-dist-.*\\.jar"))
                     .findAny()
                     .orElseThrow();
             return jar + File.pathSeparator + Files.readString(jar.resolveSibling("classpath"));

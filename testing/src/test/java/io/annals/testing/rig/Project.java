@@ -5,11 +5,11 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.iceberg.Tables;
-import io.annals.connectors.rows.Entry;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.journal.JournalEntry;
 import io.annals.job.cli.Cli;
 import io.annals.job.cli.Host;
-import io.annals.job.flow.Engine;
+import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.PipelineFile;
 import io.annals.testing.model.Model;
@@ -167,13 +167,13 @@ public final class Project {
     }
 
     /** The first table, to be closed by the caller. */
-    public Tables tables() {
+    public HistoryTables tables() {
         Pipeline pipeline = pipeline();
-        return Tables.open(pipeline.catalog(), pipeline.tables().get(0).definition());
+        return HistoryTables.open(pipeline.catalog(), pipeline.tables().get(0).definition());
     }
 
-    public <T> T look(Function<Tables, T> question) {
-        try (Tables tables = tables()) {
+    public <T> T look(Function<HistoryTables, T> question) {
+        try (HistoryTables tables = tables()) {
             return question.apply(tables);
         }
     }
@@ -181,17 +181,17 @@ public final class Project {
     /** How many Kafka records the first or the named table's history reflects, or -1 while it is missing or behind. */
     public long committed(String... table) {
         Pipeline pipeline = pipeline().select(List.of(table));
-        try (Tables tables =
-                Tables.find(pipeline.catalog(), pipeline.tables().get(0).definition())) {
+        try (HistoryTables tables =
+                HistoryTables.find(pipeline.catalog(), pipeline.tables().get(0).definition())) {
             return tables == null || tables.isHistoryBehind()
                     ? -1
                     : tables.offsets().sum();
         }
     }
 
-    public List<Entry> journal() {
-        List<Entry> entries = new ArrayList<>();
-        try (Tables tables = tables()) {
+    public List<JournalEntry> journal() {
+        List<JournalEntry> entries = new ArrayList<>();
+        try (HistoryTables tables = tables()) {
             tables.scanJournal().readAll(entries::add);
         }
         return entries;

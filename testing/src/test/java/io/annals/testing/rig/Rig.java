@@ -1,7 +1,7 @@
 package io.annals.testing.rig;
 
-import io.annals.job.flow.EmbeddedEngine;
-import io.annals.testing.EmbeddedKafka;
+import io.annals.dist.EmbeddedKafka;
+import io.annals.job.embedded.EmbeddedEngine;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

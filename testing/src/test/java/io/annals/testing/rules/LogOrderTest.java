@@ -2,17 +2,17 @@ package io.annals.testing.rules;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.rows.Cells;
-import io.annals.connectors.rows.Codec;
-import io.annals.connectors.rows.RowBuilder;
-import io.annals.job.operator.RowValues;
-import io.annals.job.timeline.Change;
-import io.annals.job.timeline.Edit;
-import io.annals.job.timeline.NetEdits;
-import io.annals.job.timeline.Pages;
-import io.annals.job.timeline.Rules;
-import io.annals.job.timeline.Timeline;
-import io.annals.job.timeline.Version;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.timeline.Change;
+import io.annals.core.timeline.Edit;
+import io.annals.core.timeline.NetEdits;
+import io.annals.core.timeline.Pages;
+import io.annals.core.timeline.RowValues;
+import io.annals.core.timeline.Rules;
+import io.annals.core.timeline.Timeline;
+import io.annals.core.timeline.Version;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Specs;
 import java.util.ArrayList;
@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class LogOrderTest {
     private static final long TICK = Change.Logged.MAX_SHIFT / 4;
     private static final Rules RULES = RowValues.rules(
-            Specs.table("columns: {v: INT}, key: [v]").definition().freshLayout(), new long[0]);
+            Specs.table("columns: {v: INT}, key: [v]").definition().initialSchema(), new long[0]);
 
     private record Event(int id, int server, int position, long time) {
         Change change() {
@@ -69,7 +69,8 @@ class LogOrderTest {
         Map<Long, Integer> idsByStart() {
             Map<Long, Integer> ids = new TreeMap<>();
             for (Edit edit = edits.poll(); edit != null; edit = edits.poll()) {
-                ids.put(edit.start(), (int) Codec.number(Cells.at(edit.after().row(), 0)));
+                ids.put(edit.start(), (int)
+                        CellCodec.number(Cells.at(edit.after().row(), 0)));
             }
             return ids;
         }

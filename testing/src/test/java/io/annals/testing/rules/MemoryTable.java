@@ -4,28 +4,28 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.formats.EntryDecoder;
-import io.annals.connectors.formats.Messages;
-import io.annals.connectors.formats.Payloads;
-import io.annals.connectors.iceberg.HistoryScan;
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.HistoryRow;
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Layout;
-import io.annals.connectors.rows.Micros;
-import io.annals.connectors.rows.Origin;
-import io.annals.connectors.rows.RowBuilder;
-import io.annals.job.operator.KeyedChange;
-import io.annals.job.operator.RowValues;
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Pages;
+import io.annals.core.timeline.RowValues;
+import io.annals.core.timeline.Timeline;
+import io.annals.core.timeline.Version;
+import io.annals.job.batch.ControlEntries;
+import io.annals.job.batch.Replay;
+import io.annals.job.batch.ReplayInput;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
-import io.annals.job.replay.Item;
-import io.annals.job.replay.Ledger;
-import io.annals.job.replay.Load;
-import io.annals.job.replay.Replay;
-import io.annals.job.timeline.Pages;
-import io.annals.job.timeline.Timeline;
-import io.annals.job.timeline.Version;
+import io.annals.job.stream.KeyedChange;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
@@ -42,16 +42,16 @@ import java.util.stream.Stream;
 
 /** A table whose journal, history and state are in memory. It uses the product's decoding, timeline and replay. */
 final class MemoryTable {
-    final Layout layout;
+    final TableSchema tableSchema;
     /** The number of pages that timelines have read. */
     long pageReads;
 
     private final Shape shape;
     private final TableSpec spec;
-    private final List<Entry> journal = new ArrayList<>();
+    private final List<JournalEntry> journal = new ArrayList<>();
     private final Map<List<Object>, HistoryRow> rows = new HashMap<>();
     private final Map<Key, KeyState> state = new HashMap<>();
-    private Ledger ledger;
+    private ControlEntries control;
     private long epoch = 1;
     private long position;
 
@@ -74,15 +74,15 @@ final class MemoryTable {
     MemoryTable(Shape shape) {
         this.shape = shape;
         spec = Specs.table(shape.settings());
-        layout = spec.definition().freshLayout();
-        ledger = new Ledger(layout, List.of());
+        tableSchema = spec.definition().initialSchema();
+        control = new ControlEntries(tableSchema, List.of());
     }
 
-    List<Entry> decode(List<Fact> facts, int load) {
-        Messages messages = Messages.of(spec.reading(), layout, Payloads.JSON, field -> {});
-        List<Entry> entries = new ArrayList<>();
+    List<JournalEntry> decode(List<Fact> facts, int load) {
+        MessageDecoder messages = MessageDecoder.of(spec.options(), tableSchema, Payloads.JSON, field -> {});
+        List<JournalEntry> entries = new ArrayList<>();
         facts.forEach(fact -> messages.decode(
-                new Messages.Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(load), entries::add));
+                new MessageDecoder.Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(load), entries::add));
         assertThat(entries).allMatch(entry -> entry.kind().isChange());
         return entries;
     }
@@ -93,13 +93,13 @@ final class MemoryTable {
             return;
         }
         epoch++;
-        int number = ledger.loads().size() + 1;
+        int number = control.loads().size() + 1;
         long time = step instanceof Step.LoadExtract extract ? Micros.of(Fact.instant(extract.time())) : Micros.NONE;
         Load load = new Load(number, epoch, 0, time, new Load.Details("", List.of("file"), "", 0, 0));
-        EntryDecoder decoder = new EntryDecoder(spec.reading(), layout, null, field -> {});
+        EntryDecoder decoder = new EntryDecoder(spec.options(), tableSchema, null, field -> {});
         List.of("valid_from", "valid_to").forEach(decoder::slot);
-        List<Entry> listed = new ArrayList<>();
-        Entry note = load.entry();
+        List<JournalEntry> listed = new ArrayList<>();
+        JournalEntry note = load.entry();
         if (step instanceof Step.LoadChanges changes) {
             journal.addAll(decode(changes.facts(), number));
         } else if (step instanceof Step.LoadExtract extract) {
@@ -114,23 +114,24 @@ final class MemoryTable {
                             "valid_from",
                             "valid_to")));
         } else if (step instanceof Step.RetractLoad retract) {
-            note = Entry.trace(Entry.Kind.RETRACTION, origin(retract.number()));
+            note = JournalEntry.trace(JournalEntry.Kind.RETRACTION, origin(retract.number()));
         } else if (step instanceof Step.RetractKey retract) {
             RowBuilder key = new RowBuilder();
             key.add(retract.id());
-            note = Entry.of(Entry.Kind.RETRACTION, origin(0), Micros.of(Fact.instant(retract.time())), key.build());
+            note = JournalEntry.of(
+                    JournalEntry.Kind.RETRACTION, origin(0), Micros.of(Fact.instant(retract.time())), key.build());
         }
-        ledger = ledger.with(List.of(note));
+        control = control.with(List.of(note));
         replay(listed, load.isExtract() ? List.of(load) : List.of());
         epoch++;
     }
 
     /** Applies one change as a job would: from the stored bytes, and back to them. */
-    void stream(Entry entry) {
+    void stream(JournalEntry entry) {
         journal.add(entry);
-        KeyedChange change = KeyedChange.of(entry, layout);
+        KeyedChange change = KeyedChange.of(entry, tableSchema);
         KeyState own = state.computeIfAbsent(change.key(), key -> new KeyState());
-        Timeline timeline = new Timeline(RowValues.rules(layout, ledger.extractTimes()), own.head, own);
+        Timeline timeline = new Timeline(RowValues.rules(tableSchema, control.extractTimes()), own.head, own);
         timeline.apply(
                 change.time(),
                 change.change(),
@@ -153,7 +154,7 @@ final class MemoryTable {
     }
 
     List<String> history() {
-        VersionColumns columns = new VersionColumns(layout);
+        VersionColumns columns = new VersionColumns(tableSchema);
         return rows.values().stream()
                 .map(row -> columns.values(row).stream()
                         .limit(6)
@@ -182,23 +183,24 @@ final class MemoryTable {
                 .mapToInt(page -> page.length);
     }
 
-    private void replay(List<Entry> listed, List<Load> extracts) {
-        List<Item> items = Stream.concat(
+    private void replay(List<JournalEntry> listed, List<Load> extracts) {
+        List<ReplayInput> items = Stream.concat(
                         Stream.concat(journal.stream(), listed.stream())
-                                .map(entry -> Item.of(entry, ledger))
+                                .map(entry -> ReplayInput.of(entry, control))
                                 .filter(Objects::nonNull),
-                        rows.values().stream().map(row -> new Item.Present(new HistoryScan.Stored(row, true, 0, 0))))
-                .sorted(Comparator.comparing(Item::key).thenComparing(Item::order))
+                        rows.values().stream()
+                                .map(row -> new ReplayInput.Present(new HistoryScan.Stored(row, true, 0, 0))))
+                .sorted(Comparator.comparing(ReplayInput::key).thenComparing(ReplayInput::order))
                 .toList();
         state.clear();
-        Replay replay = new Replay(ledger, extracts, new Replay.Findings() {
+        Replay replay = new Replay(control, extracts, new Replay.Findings() {
             @Override
             public void differs(HistoryScan.Stored old, HistoryRow now) {
                 upsert(old == null ? null : old.row(), now);
             }
 
             @Override
-            public void journal(Entry entry) {
+            public void journal(JournalEntry entry) {
                 journal.add(entry);
             }
 

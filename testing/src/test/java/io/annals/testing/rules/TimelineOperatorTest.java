@@ -2,13 +2,13 @@ package io.annals.testing.rules;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.rows.Entry;
-import io.annals.connectors.rows.Key;
-import io.annals.connectors.rows.Layout;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.row.Key;
+import io.annals.core.row.TableSchema;
 import io.annals.job.operator.KeySerializer;
-import io.annals.job.operator.KeyedChange;
-import io.annals.job.operator.TimelineOperator;
-import io.annals.job.operator.Upsert;
+import io.annals.job.stream.KeyedChange;
+import io.annals.job.stream.TimelineOperator;
+import io.annals.job.stream.Upsert;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -37,18 +37,18 @@ class TimelineOperatorTest {
             for (int start = 0; start < 4; start++) {
                 // A tiny share of the heap makes the buffer fill between checkpoints.
                 double share = random.nextBoolean() ? 0.1 : 1e-6;
-                try (var harness = harness(table.layout, share, saved)) {
+                try (var harness = harness(table.tableSchema, share, saved)) {
                     List<Fact> facts = story.changes(random.nextInt(200));
                     model.apply(new Step.Send(facts));
-                    for (Entry entry : table.decode(facts, 0)) {
-                        harness.processElement(KeyedChange.of(entry, table.layout), 0);
+                    for (JournalEntry entry : table.decode(facts, 0)) {
+                        harness.processElement(KeyedChange.of(entry, table.tableSchema), 0);
                     }
                     harness.prepareSnapshotPreBarrier(start);
                     saved = harness.snapshot(start, 0);
                     addUp(harness.extractOutputValues(), table);
                     // What follows the checkpoint is lost in the crash.
-                    for (Entry entry : table.decode(story.changes(20), 0)) {
-                        harness.processElement(KeyedChange.of(entry, table.layout), 0);
+                    for (JournalEntry entry : table.decode(story.changes(20), 0)) {
+                        harness.processElement(KeyedChange.of(entry, table.tableSchema), 0);
                     }
                 }
                 assertThat(table.history()).as("%s", shape).isEqualTo(model.history());
@@ -73,9 +73,11 @@ class TimelineOperatorTest {
     }
 
     private static KeyedOneInputStreamOperatorTestHarness<Key, KeyedChange, Upsert> harness(
-            Layout layout, double share, OperatorSubtaskState saved) throws Exception {
+            TableSchema tableSchema, double share, OperatorSubtaskState saved) throws Exception {
         var harness = new KeyedOneInputStreamOperatorTestHarness<Key, KeyedChange, Upsert>(
-                new TimelineOperator("shop.items", layout, new long[0], share), KeyedChange::key, KeySerializer.TYPE);
+                new TimelineOperator("shop.items", tableSchema, new long[0], share),
+                KeyedChange::key,
+                KeySerializer.TYPE);
         harness.setStateBackend(new EmbeddedRocksDBStateBackend());
         harness.setup(Upsert.TYPE.createSerializer(null));
         if (saved != null) {

@@ -1,0 +1,42 @@
+package io.annals.connectors;
+
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.MetricGroup;
+
+/** The metrics of a table. Their labels are what dashboards and alerts are written against. */
+public enum TableMetric {
+    CHANGES("changes"),
+    DUPLICATES("duplicatesDropped"),
+    LATE("lateChanges"),
+    REJECTS("rejects"),
+    ERASED("erasedRecords"),
+    OPENED("versionsOpened"),
+    CLOSED("versionsClosed"),
+    RESTATED("versionsRestated"),
+    REMOVED("versionsRemoved"),
+    COMMITS("commits"),
+    COMMIT_MILLIS("commitMillis"),
+    SECONDS_SINCE_COMMIT("secondsSinceCommit"),
+    KAFKA_SILENT_SECONDS("kafkaSilentSeconds"),
+    MAINTENANCE_FAILURES("maintenanceFailures"),
+    /** Text: warnings about the input, one a line. */
+    WARNINGS("warnings");
+
+    private final String label;
+
+    TableMetric(String label) {
+        this.label = label;
+    }
+
+    public String label() {
+        return label;
+    }
+
+    public static MetricGroup group(MetricGroup parent, String table) {
+        return parent.addGroup("annals").addGroup("table", table);
+    }
+
+    public Counter counter(MetricGroup parent, String table) {
+        return group(parent, table).counter(label);
+    }
+}

@@ -1,0 +1,10 @@
+package io.annals.connectors;
+
+import io.annals.core.UserException;
+
+/** A wrong call or a wrong pipeline file. */
+public final class UsageException extends UserException {
+    public UsageException(String message) {
+        super(message);
+    }
+}

@@ -1,0 +1,18 @@
+package io.annals.connectors.files;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import java.io.Serializable;
+
+/** What the records of a load are. */
+public sealed interface LoadKind extends Serializable {
+    /** Changes, each with its own time. */
+    record Changes() implements LoadKind {}
+
+    /** All the keys that existed at a time. */
+    record Extract(@JsonProperty("time") long time) implements LoadKind {}
+
+    /** Another tool's history, with its validity in two fields. */
+    record Versions(
+            @JsonProperty("from") String from,
+            @JsonProperty("to") String to) implements LoadKind {}
+}

@@ -1,0 +1,198 @@
+package io.annals.connectors.formats.debezium;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.Fields;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.RowDecoder;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.Display;
+import io.annals.core.row.TableSchema;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Debezium's change events, with or without their schemas. */
+public final class DebeziumDecoder extends MessageDecoder {
+    /** The field that a pipeline file can name to reach the event's {@code source} block. */
+    private static final String SOURCE = "source";
+
+    /** The block's name among a row's fields, one of which may be called source too. */
+    private static final String SOURCE_BLOCK = "$source";
+
+    private final InputOptions options;
+    private final Payloads payloads;
+    private final DebeziumValues values;
+    private final Map<Integer, InputOptions.Column> columns = new LinkedHashMap<>();
+    private final Set<Integer> keySlots = new HashSet<>();
+    private final Set<Integer> sourceSlots = new HashSet<>();
+    private final boolean decodedBySchema;
+
+    public DebeziumDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries, Payloads payloads) {
+        super(entries);
+        this.options = options;
+        this.payloads = payloads;
+        this.values = new DebeziumValues(options.debezium());
+        this.decodedBySchema = options.format().isAvro() && payloads != Payloads.JSON;
+        options.columns().forEach(column -> columns.put(entries.slot(column.name()), column));
+        tableSchema.keyColumns().forEach(column -> keySlots.add(entries.slot(column.name())));
+        Stream.of(
+                        Stream.ofNullable(options.time()),
+                        options.sequence().stream(),
+                        options.columns().stream().map(InputOptions.Column::from))
+                .flatMap(paths -> paths)
+                .filter(path -> path.startsWith(SOURCE + "."))
+                .forEach(path -> sourceSlots.add(entries.slot(path)));
+        entries.fields().moveInnerFields(SOURCE, SOURCE_BLOCK);
+    }
+
+    @Override
+    protected List<JournalEntry> decode(Message message, Origin origin) {
+        Object document = message.value() == null ? null : payloads.value(message);
+        boolean wrapped = ConnectValues.isWrapped(document);
+        Object payload = wrapped ? ConnectValues.unwrap(document, values) : document;
+        if (payload == null || isControlMessage(payload)) {
+            return List.of(JournalEntry.trace(JournalEntry.Kind.SKIPPED, origin));
+        }
+        if (!(payload instanceof Map<?, ?> event && event.get("op") instanceof String op)) {
+            throw new BadRecordException("the record is not a Debezium event: it has no 'op'. For flattened events, use"
+                    + " 'format: json' with 'delete-when'.");
+        }
+        JournalEntry.Kind kind = switch (op) {
+            case "c", "u" -> JournalEntry.Kind.CHANGE;
+            case "r" -> JournalEntry.Kind.SNAPSHOT_READ;
+            case "d" -> JournalEntry.Kind.DELETE;
+            case "m" -> JournalEntry.Kind.SKIPPED;
+            case "t" ->
+                throw new BadRecordException("the source table was truncated at "
+                        + Display.time(new DebeziumSource(event).time()) + ". To record that, load"
+                        + " an empty extract: 'annals load PIPELINE empty.jsonl --extract TIME --allow-shrink'.");
+            default ->
+                throw BadRecordException.of(requireNonNull(op), "is not an operation of Debezium's", "")
+                        .in("op");
+        };
+        if (kind == JournalEntry.Kind.SKIPPED) {
+            return List.of(JournalEntry.trace(kind, origin));
+        }
+        boolean typed = wrapped || decodedBySchema;
+        DebeziumSource source = new DebeziumSource(event);
+        Object key = message.key() == null ? null : payloads.key(message);
+        Object keyFields = ConnectValues.isWrapped(key) ? ConnectValues.unwrap(key, values) : key;
+        checkKey(keyFields);
+        if (kind == JournalEntry.Kind.DELETE) {
+            Object[] fields = event.get("before") != null
+                    ? read(event.get("before"), kind, event, typed)
+                    : read(keyFields, kind, event, decodedBySchema || ConnectValues.isWrapped(key));
+            return List.of(entry(kind, fields, source, message, origin));
+        }
+        List<JournalEntry> decoded = new ArrayList<>();
+        Object[] fields = read(event.get("after"), kind, event, typed);
+        // Only where an event has a key does Debezium itself split a change of it into a delete and an insert.
+        if (key == null && event.get("before") != null) {
+            Object[] before = read(event.get("before"), JournalEntry.Kind.DELETE, event, typed);
+            if (!keySlots.stream().allMatch(slot -> Objects.deepEquals(before[slot], fields[slot]))) {
+                decoded.add(entry(JournalEntry.Kind.DELETE, before, source, message, origin));
+            }
+            slots = fields;
+        }
+        decoded.add(entry(kind, fields, source, message, origin));
+        List<String> unsent = op.equals("c") ? unsent(fields) : List.of();
+        if (!unsent.isEmpty()) {
+            decoded.add(entries.reject(fields, origin, lostByKeyChange(unsent), requireNonNull(message.value())));
+        }
+        return decoded;
+    }
+
+    /** A heartbeat, the start or end of a transaction, or a change of schema. */
+    public static boolean isControlMessage(Object payload) {
+        return payload instanceof Map<?, ?> message
+                && !message.containsKey("op")
+                && (message.keySet().equals(Set.of("ts_ms"))
+                        || message.keySet().containsAll(List.of("status", "id", "event_count"))
+                        || (message.get(SOURCE) instanceof Map
+                                && (message.containsKey("ddl") || message.containsKey("tableChanges"))));
+    }
+
+    private void checkKey(@Nullable Object given) {
+        for (int slot : keySlots) {
+            String field = requireNonNull(columns.get(slot)).from();
+            if (given instanceof Map<?, ?> key
+                    && !sourceSlots.contains(slot)
+                    && key.keySet().stream()
+                            .noneMatch(name -> Fields.fold(name.toString()).equals(Fields.fold(field)))) {
+                throw new BadRecordException(
+                        field + " is not part of the connector's key, " + key.keySet() + ", so deletes would"
+                                + " not tell of it. Use that as 'key', or set the connector's message.key.columns.");
+            }
+        }
+    }
+
+    private JournalEntry entry(
+            JournalEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, Message message, Origin origin) {
+        boolean ownTime = options.time() != null && (kind != JournalEntry.Kind.DELETE || entries.hasTime(fields));
+        long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time())
+                ? EntryDecoder.kafkaTime(message.heard())
+                : ownTime ? entries.time(fields) : source.time();
+        boolean byLog = options.sequence().isEmpty();
+        byte[] order = byLog ? source.position(kind == JournalEntry.Kind.SNAPSHOT_READ) : entries.sequence(fields);
+        // The log outranks time only where it gives both times and order.
+        boolean logDecides = byLog && options.time() == null;
+        boolean plain = kind == JournalEntry.Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
+        JournalEntry.Kind counted =
+                entries.isDelete(fields) ? JournalEntry.Kind.DELETE : plain ? JournalEntry.Kind.CHANGE : kind;
+        JournalEntry entry = entries.change(counted, fields, origin, time, order, message.heard());
+        return logDecides && kind != JournalEntry.Kind.SNAPSHOT_READ ? entry.withLog(source.log()) : entry;
+    }
+
+    private @Nullable Object[] read(@Nullable Object image, JournalEntry.Kind kind, Map<?, ?> event, boolean bySchema) {
+        boolean delete = kind == JournalEntry.Kind.DELETE;
+        if (!(image instanceof Map<?, ?> row)) {
+            throw new BadRecordException("the event has no row in '" + (delete ? "before" : "after") + "'.");
+        }
+        Map<Object, @Nullable Object> record = new HashMap<>(row);
+        record.replaceAll((name, value) -> values.isPlaceholder(value) ? RowDecoder.UNCHANGED : value);
+        if (!sourceSlots.isEmpty()) {
+            record.put(SOURCE_BLOCK, event.get(SOURCE));
+        }
+        Object[] fields = entries.fields().read(record);
+        slots = fields;
+        String connector = new DebeziumSource(event).connector();
+        for (int slot = 0; slot < fields.length; slot++) {
+            Object raw = fields[slot];
+            InputOptions.Column column = columns.get(slot);
+            if (sourceSlots.contains(slot) || raw == null || raw == Fields.ABSENT || raw == RowDecoder.UNCHANGED) {
+                continue;
+            }
+            if (delete && !keySlots.contains(slot)) {
+                fields[slot] = Fields.ABSENT; // Postgres fills these with defaults and zeros.
+            } else if (column != null) {
+                fields[slot] = values.of(raw, column, bySchema, connector);
+            }
+        }
+        return fields;
+    }
+
+    private List<String> unsent(@Nullable Object[] fields) {
+        return columns.entrySet().stream()
+                .filter(column -> fields[column.getKey()] == RowDecoder.UNCHANGED)
+                .map(column -> column.getValue().name())
+                .toList();
+    }
+
+    private static String lostByKeyChange(List<String> columns) {
+        return "the row's key changed, and the source did not send " + String.join(", ", columns) + " again. The change"
+                + " is recorded with null there. Snapshot the row again, and set REPLICA IDENTITY FULL to prevent this.";
+    }
+}

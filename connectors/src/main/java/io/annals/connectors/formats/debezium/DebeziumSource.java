@@ -1,0 +1,149 @@
+package io.annals.connectors.formats.debezium;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.formats.json.JsonValues;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.row.Key;
+import io.annals.core.row.RowBuilder;
+import java.math.BigInteger;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The {@code source} block of a Debezium event: when the database made a change, and where its log has it. */
+final class DebeziumSource {
+    private static final Pattern TRAILING_DIGITS = Pattern.compile("\\d+$");
+
+    /**
+     * Stands where entries of format 1 have the row's number within its binlog event. That number starts over for each
+     * statement of a compressed transaction, so it is left to the origin to order changes at one position.
+     */
+    private static final BigInteger AFTER_ANY_ROW = BigInteger.valueOf(Integer.MAX_VALUE);
+
+    private final Map<?, ?> event;
+    private final Map<?, ?> source;
+
+    DebeziumSource(Map<?, ?> event) {
+        this.event = event;
+        if (!(event.get("source") instanceof Map<?, ?> map)) {
+            throw new BadRecordException("the event has no 'source', which holds its time.");
+        }
+        source = map;
+    }
+
+    String connector() {
+        return String.valueOf(source.get("connector"));
+    }
+
+    /** The change's time, by the database's clock. Flink CDC gives its snapshot reads none but that of their reading. */
+    long time() {
+        BigInteger commit = number(source.get("commit_ts_ms"));
+        BigInteger micros = number(source.get("ts_us"));
+        BigInteger millis =
+                commit != null && commit.signum() > 0 ? commit : micros == null ? number(source.get("ts_ms")) : null;
+        BigInteger time = millis == null ? micros : millis.multiply(BigInteger.valueOf(1000));
+        if (BigInteger.ZERO.equals(time) && "r".equals(event.get("op"))) {
+            BigInteger read = number(event.get("ts_ms"));
+            time = read == null || read.signum() == 0 ? null : read.multiply(BigInteger.valueOf(1000));
+        }
+        if (time == null || time.signum() < 0 || time.bitLength() > 62) {
+            throw new BadRecordException("source.ts_ms is missing or is no time. Name another field with 'time'.");
+        }
+        return time.longValue();
+    }
+
+    /** The server's log, for the connectors that may date a change from the start of its statement or transaction. */
+    @Nullable
+    String log() {
+        return switch (connector()) {
+            case "mysql", "mariadb" -> logOf("server_id");
+            case "sqlserver" -> logOf("db");
+            default -> null;
+        };
+    }
+
+    private String logOf(String server) {
+        return Objects.toString(source.get("name"), "") + "/" + Objects.toString(source.get(server), "");
+    }
+
+    /** False for a snapshot read that does not say where the log stood. */
+    boolean hasPosition() {
+        return parts(true).stream().anyMatch(part -> part != null && part.signum() > 0);
+    }
+
+    /** The log position as a sequence. A read ranks below a change at the same position. */
+    byte[] position(boolean read) {
+        RowBuilder row = new RowBuilder();
+        for (BigInteger part : parts(read)) {
+            if (part == null) {
+                row.addNull();
+            } else if (part.bitLength() > 512) {
+                throw new BadRecordException("the log position in 'source' is too large to be one.");
+            } else {
+                row.add(part);
+            }
+        }
+        row.add(read ? 0 : 1);
+        return Key.of(row.build()).bytes();
+    }
+
+    private List<@Nullable BigInteger> parts(boolean read) {
+        return switch (connector()) {
+            case "postgresql" -> postgres();
+            case "mysql", "mariadb" ->
+                Arrays.asList(fileNumber(), field("pos"), read ? BigInteger.ZERO : AFTER_ANY_ROW);
+            case "sqlserver" -> Arrays.asList(hex("commit_lsn"), hex("change_lsn"), field("event_serial_no"));
+            case "oracle" -> oracle();
+            default ->
+                throw new BadRecordException("Annals does not know the log positions of the connector '" + connector()
+                        + "'. Name the fields that order its events with 'sequence', such as [source.ord].");
+        };
+    }
+
+    /** The commit before, then the change. A snapshot, and the first transaction after it, know no commit before. */
+    private List<@Nullable BigInteger> postgres() {
+        Object pair = source.get("sequence") instanceof String text ? JsonValues.parse(text.getBytes(UTF_8)) : null;
+        List<?> sequence = pair instanceof List<?> list && list.size() == 2 ? list : Arrays.asList(null, null);
+        BigInteger change = sequence.get(1) == null ? field("lsn") : number(sequence.get(1));
+        return Arrays.asList(sequence.get(0) == null ? change : number(sequence.get(0)), change);
+    }
+
+    private List<@Nullable BigInteger> oracle() {
+        BigInteger commit = field("commit_scn");
+        BigInteger scn = field("scn");
+        return Arrays.asList(commit == null ? scn : commit, field("txSeq"), scn, hex("rs_id"), field("ssn"));
+    }
+
+    private @Nullable BigInteger fileNumber() {
+        Matcher digits = TRAILING_DIGITS.matcher(String.valueOf(source.get("file")));
+        return digits.find() ? number(digits.group()) : null;
+    }
+
+    private @Nullable BigInteger field(String name) {
+        return number(source.get(name));
+    }
+
+    /** Groups of hex digits of fixed width, such as 00000027:00000758:0005. */
+    private @Nullable BigInteger hex(String name) {
+        Object raw = source.get(name);
+        return raw == null || "NULL".equals(raw) ? null : parse(raw.toString().replaceAll("0x|[:. ]", ""), 16);
+    }
+
+    private static @Nullable BigInteger number(@Nullable Object raw) {
+        return raw == null ? null : raw instanceof Long value ? BigInteger.valueOf(value) : parse(raw.toString(), 10);
+    }
+
+    private static BigInteger parse(String text, int radix) {
+        try {
+            return new BigInteger(text.length() > 100 ? "" : text, radix);
+        } catch (NumberFormatException e) {
+            throw BadRecordException.of(text, "is not a time or a log position", "")
+                    .in("in 'source',");
+        }
+    }
+}

@@ -1,0 +1,302 @@
+package io.annals.connectors.formats.debezium;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.formats.record.Converters;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.NumberReader;
+import io.annals.connectors.formats.value.Numeral;
+import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.Json;
+import io.annals.core.row.Micros;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoField;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import org.apache.flink.table.types.logical.BigIntType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.jspecify.annotations.Nullable;
+
+/** Debezium's ways of writing values: its logical types, and its placeholder for a value that it did not get. */
+public final class DebeziumValues {
+    /**
+     * PostgreSQL's infinite dates, as days. Its driver gives them as the year 292278994 or so, which overflows in
+     * another way on each path through Debezium, so the sign says nothing.
+     */
+    private static final Map<Integer, String> INFINITE_DAYS = Map.of(
+            2146033979, "infinity",
+            -2147472692, "infinity",
+            -622191234, "infinity",
+            -622191233, "infinity",
+            -2147472691, "-infinity",
+            622191232, "-infinity",
+            622191233, "-infinity",
+            -625821272, "-infinity");
+
+    /** No calendar has a date this far out, and the times that Debezium gives for infinity are all further. */
+    private static final int MAX_YEAR = 290_000;
+
+    private static final Set<Long> INFINITE_NANOS =
+            Set.of(9223372036825200000L, Long.MAX_VALUE, -9223372036832400000L, Long.MIN_VALUE);
+    private static final Set<String> VARIABLE_SCALE_FIELDS = Set.of("scale", "value");
+    private static final int MAX_FILLED_BITS = 1024;
+
+    /** Stands for a value that its schema cannot explain, which only matters if a column wants it. */
+    public record Unreadable(BadRecordException problem) {}
+
+    private final InputOptions.Debezium settings;
+    private final byte[] placeholderBytes;
+    private final Set<String> placeholderTexts;
+    private final List<Long> placeholderNumbers = new ArrayList<>();
+
+    public DebeziumValues(InputOptions.Debezium settings) {
+        this.settings = settings;
+        String given = settings.placeholder();
+        placeholderBytes =
+                given.startsWith("hex:") ? HexFormat.of().parseHex(given.substring(4)) : given.getBytes(UTF_8);
+        String text = new String(placeholderBytes, UTF_8);
+        placeholderTexts = Set.copyOf(List.of(
+                text,
+                Base64.getEncoder().encodeToString(placeholderBytes),
+                Base64.getUrlEncoder().encodeToString(placeholderBytes),
+                HexFormat.of().formatHex(placeholderBytes),
+                Json.write(Map.of(text, text)),
+                UUID.nameUUIDFromBytes(placeholderBytes).toString()));
+        for (byte each : placeholderBytes) {
+            placeholderNumbers.add((long) each);
+        }
+    }
+
+    /** A column's raw value, with Debezium's encodings undone. {@code typed}: its schema has been applied. */
+    public Object of(Object raw, InputOptions.Column column, boolean typed, String connector) {
+        try {
+            return requireNonNull(declared(raw, column.type(), typed, connector));
+        } catch (BadRecordException e) {
+            throw e.in(column.name());
+        }
+    }
+
+    public boolean isPlaceholder(@Nullable Object raw) {
+        if (raw instanceof List<?> list) {
+            return list.size() == 1 ? isPlaceholder(list.get(0)) : list.equals(placeholderNumbers);
+        } else if (raw instanceof Map<?, ?> map) {
+            return map.size() == 1 && isPlaceholder(map.keySet().iterator().next());
+        }
+        return raw instanceof byte[] bytes
+                ? Arrays.equals(bytes, placeholderBytes)
+                : raw instanceof String && placeholderTexts.contains(raw);
+    }
+
+    /** Applies the logical type that a schema names. Unknown names leave the value as it is. */
+    public Object logical(String name, Map<?, ?> parameters, Object raw) {
+        if (isPlaceholder(raw)) {
+            return raw;
+        }
+        try {
+            return switch (name.substring(name.lastIndexOf('.') + 1)) {
+                case "Date" -> date(whole(raw));
+                case "Time" -> time(raw, InputOptions.Unit.MILLIS);
+                case "MicroTime" -> time(raw, InputOptions.Unit.MICROS);
+                case "NanoTime" -> time(raw, InputOptions.Unit.NANOS);
+                case "Timestamp" -> timestamp(raw, InputOptions.Unit.MILLIS);
+                case "MicroTimestamp" -> timestamp(raw, InputOptions.Unit.MICROS);
+                case "NanoTimestamp" -> timestamp(raw, InputOptions.Unit.NANOS);
+                case "IsoDate" ->
+                    date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE)
+                            .toEpochDay());
+                case "IsoTime" -> LocalTime.parse(raw.toString(), DateTimeFormatter.ISO_TIME);
+                case "IsoTimestamp" -> bounded(LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME));
+                case "Decimal" -> decimal(raw, (int) whole(parameters.get("scale")));
+                case "VariableScaleDecimal" -> decimal(raw, 0);
+                case "Bits" -> bits(raw, parameters.get("length"));
+                default -> raw;
+            };
+        } catch (BadRecordException e) {
+            return new Unreadable(e);
+        } catch (DateTimeException | ArithmeticException e) {
+            return new Unreadable(BadRecordException.of(raw, "is not a valid " + name, ""));
+        }
+    }
+
+    private @Nullable Object declared(@Nullable Object raw, LogicalType type, boolean typed, String connector) {
+        if (raw == null || raw instanceof Unreadable) {
+            return raw;
+        }
+        try {
+            if (raw instanceof Map<?, ?> struct
+                    && struct.keySet().equals(VARIABLE_SCALE_FIELDS)
+                    && type.is(LogicalTypeFamily.PREDEFINED)) {
+                return decimal(raw, 0);
+            } else if (raw instanceof Duration && !type.is(LogicalTypeRoot.BIGINT)) {
+                throw BadRecordException.of(
+                        raw, "is a TIME outside of a day", "Declare a BIGINT, which holds its microseconds.");
+            }
+            return switch (type.getTypeRoot()) {
+                case DATE -> isNumber(raw) && !typed ? date(whole(raw)) : unbounded(raw, false);
+                case TIME_WITHOUT_TIME_ZONE ->
+                    isNumber(raw) && !typed ? declared(time(raw, unit(type, connector)), type, true, connector) : raw;
+                case BIGINT -> micros(raw);
+                case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> {
+                    boolean zoned = type.is(LogicalTypeRoot.TIMESTAMP_WITH_LOCAL_TIME_ZONE);
+                    if (zoned && isNumber(raw) && !typed) {
+                        throw BadRecordException.of(
+                                raw, "is a timestamp with no zone", "Declare it as the source does: TIMESTAMP(p).");
+                    }
+                    boolean isoWallClock = !zoned && !typed && settings.timeMode() == InputOptions.TimeMode.ISOSTRING;
+                    yield isNumber(raw) && !typed
+                            ? timestamp(raw, unit(type, connector))
+                            : isoWallClock && raw instanceof String text && text.endsWith("Z")
+                                    ? text.substring(0, text.length() - 1)
+                                    : unbounded(raw, zoned);
+                }
+                case DECIMAL -> {
+                    boolean encoded = raw instanceof String
+                            && !typed
+                            && settings.decimalMode() == InputOptions.DecimalMode.PRECISE;
+                    yield encoded ? decimal(raw, LogicalTypeChecks.getScale(type)) : raw;
+                }
+                case BINARY, VARBINARY -> raw instanceof String text ? bytes(text) : raw;
+                case ARRAY ->
+                    raw instanceof List<?> list
+                            ? list.stream()
+                                    .map(each ->
+                                            declared(each, type.getChildren().get(0), typed, connector))
+                                    .toList()
+                            : raw;
+                default -> raw;
+            };
+        } catch (DateTimeException | ArithmeticException | IllegalArgumentException e) {
+            throw BadRecordException.of(
+                    raw, "is not " + Converters.name(type), "Do the 'debezium' settings match the connector's?");
+        }
+    }
+
+    /** The unit that the connector uses for a column of this precision. */
+    private InputOptions.Unit unit(LogicalType type, String connector) {
+        int precision = LogicalTypeChecks.getPrecision(type);
+        boolean timeOfDay = type.is(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE);
+        boolean alwaysMicros = timeOfDay
+                && (settings.timeMode() == InputOptions.TimeMode.ADAPTIVE_TIME_MICROSECONDS
+                        || connector.equals("mysql")
+                        || connector.equals("mariadb"));
+        return switch (settings.timeMode()) {
+            case CONNECT -> InputOptions.Unit.MILLIS;
+            case MICROSECONDS -> InputOptions.Unit.MICROS;
+            case NANOSECONDS -> InputOptions.Unit.NANOS;
+            case ISOSTRING -> throw new DateTimeException("A number, where text was promised");
+            case ADAPTIVE, ADAPTIVE_TIME_MICROSECONDS ->
+                precision > 6
+                        ? InputOptions.Unit.NANOS
+                        : precision > 3 || alwaysMicros ? InputOptions.Unit.MICROS : InputOptions.Unit.MILLIS;
+        };
+    }
+
+    private byte[] bytes(String text) {
+        return switch (settings.binaryMode()) {
+            case BYTES, BASE64 -> Converters.base64(text, Base64.getDecoder());
+            case BASE64_URL_SAFE -> Converters.base64(text, Base64.getUrlDecoder());
+            case HEX -> HexFormat.of().parseHex(text);
+        };
+    }
+
+    /** A time, which in MySQL is a signed duration, as its microseconds. */
+    private static Object micros(Object raw) {
+        if (raw instanceof LocalTime time) {
+            return BigDecimal.valueOf(time.toNanoOfDay(), 3);
+        }
+        return raw instanceof Duration duration ? BigDecimal.valueOf(duration.toNanos(), 3) : raw;
+    }
+
+    /** Iceberg has no infinity, so Postgres's become the last and the first day that every engine can show. */
+    private static Object unbounded(Object raw, boolean zoned) {
+        if (!"infinity".equals(raw) && !"-infinity".equals(raw)) {
+            return raw;
+        }
+        Instant limit = Micros.instant(raw.equals("infinity") ? Micros.END_OF_TIME : Micros.EARLIEST);
+        return zoned ? limit : LocalDateTime.ofInstant(limit, ZoneOffset.UTC);
+    }
+
+    private static Object date(long days) {
+        String infinite = INFINITE_DAYS.get((int) days);
+        LocalDate date = infinite == null
+                ? LocalDate.ofEpochDay(days)
+                : LocalDate.from((LocalDateTime) unbounded(infinite, false));
+        if (Math.abs(date.getYear()) > MAX_YEAR) {
+            throw BadRecordException.of(
+                    days, "is too far out to be a date, and is not known as one of PostgreSQL's infinities", "");
+        }
+        return date;
+    }
+
+    private static Object timestamp(Object raw, InputOptions.Unit unit) {
+        long count = whole(raw);
+        return INFINITE_NANOS.contains(count)
+                ? unbounded(count > 0 ? "infinity" : "-infinity", false)
+                : bounded(
+                        LocalDateTime.ofInstant(TimeReader.ofNumber(BigDecimal.valueOf(count), unit), ZoneOffset.UTC));
+    }
+
+    private static Object bounded(LocalDateTime time) {
+        return Math.abs(time.getYear()) > MAX_YEAR
+                ? unbounded(time.getYear() > 0 ? "infinity" : "-infinity", false)
+                : time;
+    }
+
+    /** A time of day or, where it is negative or too long to be one, a duration. */
+    private static Object time(Object raw, InputOptions.Unit unit) {
+        long nanos = BigDecimal.valueOf(whole(raw)).movePointRight(unit.scale).longValueExact();
+        return ChronoField.NANO_OF_DAY.range().isValidValue(nanos)
+                ? LocalTime.ofNanoOfDay(nanos)
+                : Duration.ofNanos(nanos);
+    }
+
+    /** Unscaled bytes; a struct of scale and bytes; or, under {@code decimal.format=NUMERIC}, the number itself. */
+    private static Object decimal(Object raw, int scale) {
+        if (raw instanceof Map<?, ?> struct && struct.get("value") != null) {
+            return decimal(requireNonNull(struct.get("value")), Math.toIntExact(whole(struct.get("scale"))));
+        } else if (isNumber(raw)) {
+            return raw;
+        }
+        byte[] digits = raw instanceof byte[] bytes ? bytes : Converters.base64(raw, Base64.getDecoder());
+        if (digits.length == 0 || digits.length > 1000) {
+            throw BadRecordException.of(raw, "is not a decimal as Debezium writes it", "");
+        }
+        return new BigDecimal(new BigInteger(digits), scale);
+    }
+
+    /** A snapshot and the log may differ in the high zero bytes that they send, so a short field is filled up. */
+    private static Object bits(Object raw, @Nullable Object length) {
+        byte[] bytes = raw instanceof byte[] given ? given : Converters.base64(raw, Base64.getDecoder());
+        long bits = length == null ? 0 : whole(length);
+        return bits > MAX_FILLED_BITS ? bytes : Arrays.copyOf(bytes, Math.max(bytes.length, (int) (bits + 7) / 8));
+    }
+
+    private static boolean isNumber(Object raw) {
+        return raw instanceof Number || raw instanceof Numeral;
+    }
+
+    private static long whole(@Nullable Object raw) {
+        return new NumberReader(new BigIntType(), null).whole(requireNonNullElse(raw, "null"), Long.MAX_VALUE);
+    }
+}

@@ -1,0 +1,126 @@
+package io.annals.connectors.formats.infer;
+
+import io.annals.connectors.formats.debezium.ConnectValues;
+import io.annals.connectors.formats.value.ColumnTypes;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.avro.LogicalTypes;
+import org.apache.avro.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** The Flink SQL types that Kafka Connect's and Avro's schemas call for. */
+final class SchemaTypes {
+    private static final Map<String, String> BY_NAME = Map.ofEntries(
+            Map.entry("Date|IsoDate|date", "DATE"),
+            Map.entry("Time|time-millis", "TIME(3)"),
+            Map.entry("MicroTime|NanoTime|IsoTime|ZonedTime|time-micros", "TIME(6)"),
+            Map.entry("Timestamp|local-timestamp-millis", "TIMESTAMP(3)"),
+            Map.entry("MicroTimestamp|NanoTimestamp|IsoTimestamp|local-timestamp-(micros|nanos)", "TIMESTAMP(6)"),
+            Map.entry("ZonedTimestamp|timestamp-(millis|micros|nanos)", "TIMESTAMP_LTZ(6)"),
+            Map.entry("VariableScaleDecimal", "DECIMAL(38, 9)"),
+            Map.entry("int8|int16", "SMALLINT"),
+            Map.entry("int32|int", "INT"),
+            Map.entry("int64|long", "BIGINT"),
+            Map.entry("float|float32", "FLOAT"),
+            Map.entry("double|float64", "DOUBLE"),
+            Map.entry("boolean", "BOOLEAN"),
+            Map.entry("bytes|fixed", "BYTES"));
+    private static final int MAX_DEPTH = 8;
+
+    private SchemaTypes() {}
+
+    /** The columns of the row in an event, by the event's Connect schema. */
+    static Map<String, String> fieldsOfAfter(@Nullable Object envelope) {
+        return connectFields(envelope)
+                .filter(field -> "after".equals(field.get("field")))
+                .findAny()
+                .map(SchemaTypes::fields)
+                .orElse(Map.of());
+    }
+
+    static Map<String, String> fields(Schema record) {
+        return fields(present(record), 0);
+    }
+
+    private static Map<String, String> fields(Map<?, ?> struct) {
+        Map<String, String> fields = new LinkedHashMap<>();
+        connectFields(struct).forEach(field -> fields.put(String.valueOf(field.get("field")), connect(field)));
+        return fields;
+    }
+
+    private static Stream<Map<?, ?>> connectFields(@Nullable Object schema) {
+        return schema instanceof Map<?, ?> struct && struct.get("fields") instanceof List<?> fields
+                ? fields.stream().filter(Map.class::isInstance).map(field -> (Map<?, ?>) field)
+                : Stream.empty();
+    }
+
+    private static String connect(@Nullable Object given) {
+        Map<?, ?> schema = given instanceof Map<?, ?> map ? map : Map.of();
+        String type = String.valueOf(schema.get("type"));
+        return logical(String.valueOf(schema.get("name")), schema.get("parameters"))
+                .orElseGet(() -> switch (type) {
+                    case "struct" -> ColumnTypes.row(fields(schema));
+                    case "array" -> "ARRAY<" + connect(schema.get("items")) + ">";
+                    case "map" -> "MAP<" + connect(schema.get("keys")) + ", " + connect(schema.get("values")) + ">";
+                    default -> named(type).orElse("STRING");
+                });
+    }
+
+    private static Map<String, String> fields(Schema record, int depth) {
+        Map<String, String> fields = new LinkedHashMap<>();
+        if (record.getType() == Schema.Type.RECORD) {
+            record.getFields().forEach(field -> fields.put(field.name(), avro(field.schema(), depth + 1)));
+        }
+        return fields;
+    }
+
+    private static String avro(Schema given, int depth) {
+        Schema schema = present(given);
+        if (schema.getLogicalType() instanceof LogicalTypes.Decimal decimal) {
+            return ColumnTypes.decimal(decimal.getPrecision(), decimal.getScale());
+        }
+        return logical(String.valueOf(schema.getProp("connect.name")), schema.getObjectProp("connect.parameters"))
+                .or(() -> named(
+                        schema.getLogicalType() == null
+                                ? ""
+                                : schema.getLogicalType().getName()))
+                .orElseGet(() -> switch (depth > MAX_DEPTH ? Schema.Type.STRING : schema.getType()) {
+                    case RECORD -> ColumnTypes.row(fields(schema, depth));
+                    case ARRAY -> "ARRAY<" + avro(schema.getElementType(), depth + 1) + ">";
+                    case MAP -> "MAP<STRING, " + avro(schema.getValueType(), depth + 1) + ">";
+                    default -> named(schema.getType().getName()).orElse("STRING");
+                });
+    }
+
+    /** The one branch of a union that is not null, if there is just one. */
+    private static Schema present(Schema schema) {
+        List<Schema> branches = schema.isUnion()
+                ? schema.getTypes().stream()
+                        .filter(branch -> !branch.isNullable())
+                        .toList()
+                : List.of();
+        return branches.size() == 1 ? branches.get(0) : schema;
+    }
+
+    private static Optional<String> logical(String name, @Nullable Object parameters) {
+        if (name.equals("org.apache.kafka.connect.data.Decimal") && parameters instanceof Map<?, ?> given) {
+            return Optional.of(ColumnTypes.decimal(
+                    number(given.get("connect.decimal.precision"), 38), number(given.get("scale"), 0)));
+        }
+        return ConnectValues.isLogical(name) ? named(name.substring(name.lastIndexOf('.') + 1)) : Optional.empty();
+    }
+
+    private static int number(@Nullable Object text, int fallback) {
+        return String.valueOf(text).matches("\\d{1,4}") ? Integer.parseInt(String.valueOf(text)) : fallback;
+    }
+
+    private static Optional<String> named(String name) {
+        return BY_NAME.entrySet().stream()
+                .filter(type -> name.matches(type.getKey()))
+                .map(Map.Entry::getValue)
+                .findAny();
+    }
+}

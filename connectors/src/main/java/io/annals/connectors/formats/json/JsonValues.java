@@ -1,0 +1,99 @@
+package io.annals.connectors.formats.json;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Numeral;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Reads JSON into raw values. */
+public final class JsonValues {
+    public static final int MAX_DEPTH = 100;
+
+    private static final JsonFactory JSON = JsonFactory.builder()
+            .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
+            .streamReadConstraints(
+                    StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
+            .build();
+
+    /** Reads one value from a parser that stands on its first token. */
+    public interface Reader<T> {
+        T read(JsonParser parser) throws IOException;
+    }
+
+    private JsonValues() {}
+
+    public static @Nullable Object parse(byte[] bytes) {
+        return parse(bytes, parser -> Optional.ofNullable(value(parser))).orElse(null);
+    }
+
+    /** Reads the one document that the bytes must hold. */
+    public static <T> T parse(byte[] bytes, Reader<T> reader) {
+        try (JsonParser parser = JSON.createParser(bytes)) {
+            if (parser.nextToken() == null) {
+                throw new BadRecordException("the record is empty.");
+            }
+            T value = reader.read(parser);
+            if (parser.nextToken() != null) {
+                throw new BadRecordException("more text follows the JSON value. Send one object a record or line.");
+            }
+            return value;
+        } catch (StreamConstraintsException e) {
+            throw new BadRecordException(
+                    e.getOriginalMessage().contains("nesting")
+                            ? "the JSON is nested more than " + MAX_DEPTH + " deep."
+                            : "the JSON has a name or a number that is too long.");
+        } catch (JsonProcessingException e) {
+            String reason = e.getOriginalMessage().replaceAll("(?s)\\s*\\(?(start marker|for \\w+ starting) at.*", "");
+            String hint = reason.contains("UTF-8") ? " Save it as UTF-8." : "";
+            throw new BadRecordException("the record is not valid JSON: " + reason + "." + hint);
+        } catch (IOException e) {
+            throw new BadRecordException("the record is not valid JSON: " + e.getMessage() + ".");
+        }
+    }
+
+    public static @Nullable Object value(JsonParser parser) throws IOException {
+        return switch (parser.currentToken()) {
+            case VALUE_STRING -> parser.getText();
+            case VALUE_NUMBER_INT ->
+                parser.getTextLength() < 19 ? (Object) parser.getLongValue() : new Numeral(parser.getText());
+            case VALUE_NUMBER_FLOAT -> new Numeral(parser.getText());
+            case VALUE_TRUE -> true;
+            case VALUE_FALSE -> false;
+            case START_ARRAY -> list(parser);
+            case START_OBJECT -> map(parser);
+            default -> null;
+        };
+    }
+
+    private static List<@Nullable Object> list(JsonParser parser) throws IOException {
+        List<@Nullable Object> list = new ArrayList<>();
+        while (parser.nextToken() != JsonToken.END_ARRAY) {
+            list.add(value(parser));
+        }
+        return list;
+    }
+
+    private static Map<String, @Nullable Object> map(JsonParser parser) throws IOException {
+        Map<String, @Nullable Object> map = new LinkedHashMap<>();
+        for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+            if (map.containsKey(name)) {
+                throw BadRecordException.of(name, "stands twice in one object", "");
+            }
+            parser.nextToken();
+            map.put(name, value(parser));
+        }
+        return map;
+    }
+}

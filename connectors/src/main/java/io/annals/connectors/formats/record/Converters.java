@@ -1,0 +1,273 @@
+package io.annals.connectors.formats.record;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.formats.debezium.DebeziumValues;
+import io.annals.connectors.formats.json.JsonValues;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.NumberReader;
+import io.annals.connectors.formats.value.TextOrBytes;
+import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.row.Display;
+import io.annals.core.row.Micros;
+import io.annals.core.row.Struct;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
+import java.time.temporal.ChronoUnit;
+import java.time.temporal.TemporalAccessor;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.flink.table.types.logical.DecimalType;
+import org.apache.flink.table.types.logical.IntType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the functions that fit raw values to declared types, in Iceberg's internal representation. */
+public final class Converters {
+    /** Converts a raw value, or throws {@link BadRecordException}. */
+    public interface Converter {
+        @Nullable
+        Object convert(@Nullable Object raw);
+    }
+
+    static final Set<String> TRUE = Set.of("true", "t", "yes", "y", "1");
+    private static final Set<String> FALSE = Set.of("false", "f", "no", "n", "0");
+
+    private final TimeReader times;
+    private final @Nullable Character csvDecimalMark;
+    private final Consumer<String> undeclared;
+
+    /** The decimal mark is null unless the input is CSV, where a blank is also null in any column but text. */
+    public Converters(TimeReader times, @Nullable Character csvDecimalMark, Consumer<String> undeclared) {
+        this.times = times;
+        this.csvDecimalMark = csvDecimalMark;
+        this.undeclared = undeclared;
+    }
+
+    /** The stored type gives the order of a row's fields, which edits to the pipeline file never change. */
+    public Converter of(String name, LogicalType type, Type stored) {
+        Function<Object, Object> present = present(name, type, stored);
+        boolean blankIsNull = csvDecimalMark != null && stored.typeId() != Type.TypeID.STRING;
+        boolean binary = type.is(LogicalTypeFamily.BINARY_STRING);
+        return raw -> {
+            if (raw instanceof DebeziumValues.Unreadable unreadable) {
+                throw unreadable.problem();
+            } else if (raw instanceof TextOrBytes either) {
+                return present.apply(binary ? either.text().getBytes(UTF_8) : either.text());
+            } else if (raw != null && !(blankIsNull && raw instanceof String text && text.isBlank())) {
+                return present.apply(raw);
+            } else if (!type.isNullable()) {
+                throw new BadRecordException("is null, but is declared NOT NULL.");
+            }
+            return null;
+        };
+    }
+
+    public static String name(LogicalType type) {
+        String name = type.copy(true).asSummaryString();
+        return ("AI".indexOf(name.charAt(0)) < 0 ? "a " : "an ") + name;
+    }
+
+    private Function<Object, Object> present(String name, LogicalType type, Type stored) {
+        NumberReader numbers = new NumberReader(type, csvDecimalMark);
+        return switch (type.getTypeRoot()) {
+            case BOOLEAN -> Converters::bool;
+            case TINYINT -> raw -> (int) numbers.whole(raw, Byte.MAX_VALUE);
+            case SMALLINT -> raw -> (int) numbers.whole(raw, Short.MAX_VALUE);
+            case INTEGER -> raw -> (int) numbers.whole(raw, Integer.MAX_VALUE);
+            case BIGINT -> raw -> numbers.whole(raw, Long.MAX_VALUE);
+            case FLOAT, DOUBLE -> numbers::floating;
+            case DECIMAL ->
+                raw -> numbers.scaled(raw, ((DecimalType) type).getPrecision(), ((DecimalType) type).getScale());
+            case CHAR, VARCHAR -> text(type);
+            case BINARY, VARBINARY -> raw -> bytes(raw, type);
+            case DATE -> raw -> days(raw, times.date(raw));
+            case TIME_WITHOUT_TIME_ZONE -> raw -> timeOfDay(raw, type);
+            case TIMESTAMP_WITHOUT_TIME_ZONE ->
+                raw -> timestamp(raw, times.local(raw).toInstant(ZoneOffset.UTC), type);
+            case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> raw -> timestamp(raw, times.instant(raw), type);
+            case ARRAY -> list(name, type, stored.asListType());
+            case MAP, MULTISET -> map(name, type, stored.asMapType());
+            case ROW -> row(name, (RowType) type, stored.asStructType());
+            default -> throw new IllegalArgumentException("Annals does not store " + type);
+        };
+    }
+
+    private static Object bool(Object raw) {
+        if (raw instanceof Boolean) {
+            return raw;
+        }
+        String text = raw.toString().strip().toLowerCase(Locale.ROOT);
+        if (!TRUE.contains(text) && !FALSE.contains(text)) {
+            throw BadRecordException.of(raw, "is not a BOOLEAN", "Write true or false.");
+        }
+        return TRUE.contains(text);
+    }
+
+    private static Function<Object, Object> text(LogicalType type) {
+        int max = LogicalTypeChecks.getLength(type);
+        return raw -> {
+            if (!(raw instanceof String) && (raw instanceof Map || raw instanceof List || raw instanceof byte[])) {
+                throw BadRecordException.of(raw, "is not " + name(type), "Declare a ROW, a MAP, an ARRAY or BYTES.");
+            }
+            String text = raw instanceof String string ? string : Display.text(raw);
+            if (text.length() > max && text.codePointCount(0, text.length()) > max) {
+                throw BadRecordException.of(raw, "is too long for " + name(type), "Declare a STRING.");
+            }
+            if (!isUnicode(text)) {
+                throw BadRecordException.of(raw, "has half of a surrogate pair, which is not text", "");
+            }
+            return text;
+        };
+    }
+
+    /** Whether text can be written as UTF-8 without loss. */
+    public static boolean isUnicode(String text) {
+        for (int i = 0; i < text.length(); i++) {
+            if (Character.isSurrogate(text.charAt(i))) {
+                return UTF_8.newEncoder().canEncode(text);
+            }
+        }
+        return true;
+    }
+
+    private static Object bytes(Object raw, LogicalType type) {
+        byte[] bytes = raw instanceof byte[] given ? given : base64(raw, Base64.getDecoder());
+        int length = LogicalTypeChecks.getLength(type);
+        if (type.is(LogicalTypeRoot.BINARY) ? bytes.length != length : bytes.length > length) {
+            throw BadRecordException.of(
+                    raw, "has " + bytes.length + " bytes, and is not " + name(type), "Declare BYTES.");
+        }
+        return ByteBuffer.wrap(bytes);
+    }
+
+    public static byte[] base64(Object raw, Base64.Decoder decoder) {
+        try {
+            return decoder.decode(raw instanceof String text ? text : "?");
+        } catch (IllegalArgumentException e) {
+            throw BadRecordException.of(raw, "is not bytes in base64", "");
+        }
+    }
+
+    private static Object days(Object raw, LocalDate date) {
+        if ((int) date.toEpochDay() != date.toEpochDay()) {
+            throw BadRecordException.of(raw, "does not fit a DATE", "");
+        }
+        return (int) date.toEpochDay();
+    }
+
+    private Object timeOfDay(Object raw, LogicalType type) {
+        LocalTime time = times.timeOfDay(raw);
+        checkPrecision(raw, time, type);
+        return time.toNanoOfDay() / 1000;
+    }
+
+    private static Object timestamp(Object raw, Instant instant, LogicalType type) {
+        checkPrecision(raw, instant, type);
+        try {
+            return LogicalTypeChecks.getPrecision(type) > 6
+                    ? ChronoUnit.NANOS.between(Instant.EPOCH, instant)
+                    : Micros.of(instant);
+        } catch (ArithmeticException e) {
+            throw BadRecordException.of(raw, "does not fit " + name(type), "");
+        }
+    }
+
+    private static void checkPrecision(Object raw, TemporalAccessor time, LogicalType type) {
+        if (time.get(ChronoField.NANO_OF_SECOND) % (int) Math.pow(10, 9.0 - LogicalTypeChecks.getPrecision(type))
+                != 0) {
+            throw BadRecordException.of(
+                    raw, "has more decimals than " + name(type) + " keeps", "Declare a higher precision.");
+        }
+    }
+
+    private Function<Object, Object> list(String name, LogicalType type, Types.ListType stored) {
+        Converter element = nested().of(name, type.getChildren().get(0), stored.elementType());
+        return raw -> {
+            if (!(document(raw) instanceof List<?> elements)) {
+                throw BadRecordException.of(raw, "is not an array", "");
+            }
+            return elements.stream().map(element::convert).toList();
+        };
+    }
+
+    private Function<Object, Object> map(String name, LogicalType type, Types.MapType stored) {
+        boolean counts = type.is(LogicalTypeRoot.MULTISET);
+        LogicalType keyType = type.getChildren().get(0).copy(false);
+        LogicalType valueType = counts ? new IntType(false) : type.getChildren().get(1);
+        Converter key = nested().of(name, keyType, stored.keyType());
+        Converter value = nested().of(name, valueType, stored.valueType());
+        return raw -> {
+            Object document = document(raw);
+            Map<@Nullable Object, @Nullable Object> map = new LinkedHashMap<>();
+            if (counts && document instanceof List<?> elements) {
+                elements.forEach(each -> map.merge(key.convert(each), 1, (a, b) -> (Integer) a + (Integer) b));
+            } else if (document instanceof Map<?, ?> pairs) {
+                pairs.forEach((from, to) -> map.put(key.convert(from), value.convert(to)));
+                if (map.size() < pairs.size()) {
+                    throw BadRecordException.of(raw, "has one key twice, written in two ways", "");
+                }
+            } else {
+                throw BadRecordException.of(raw, "is not an object", "");
+            }
+            return map;
+        };
+    }
+
+    private Function<Object, Object> row(String name, RowType type, StructType stored) {
+        Fields fields = new Fields(field -> undeclared.accept(name + "." + field));
+        List<Converter> converters = new ArrayList<>();
+        for (NestedField field : stored.fields()) {
+            fields.slot(field.name());
+            LogicalType declared = type.getTypeAt(type.getFieldIndex(field.name()));
+            converters.add(nested().of(name + "." + field.name(), declared, field.type()));
+        }
+        return raw -> {
+            if (!(document(raw) instanceof Map<?, ?> record)) {
+                throw BadRecordException.of(raw, "is not an object", "");
+            }
+            Object[] slots = fields.read(record);
+            for (int i = 0; i < slots.length; i++) {
+                try {
+                    slots[i] = converters.get(i).convert(slots[i] == Fields.ABSENT ? null : slots[i]);
+                } catch (BadRecordException e) {
+                    throw e.in("field " + stored.fields().get(i).name());
+                }
+            }
+            return new Struct(slots);
+        };
+    }
+
+    /** Inside a nested value, JSON's conventions hold even in a CSV file. */
+    private Converters nested() {
+        return new Converters(times, null, undeclared);
+    }
+
+    /** A nested value may come as the text of its JSON, as it must in CSV. */
+    private static @Nullable Object document(Object raw) {
+        try {
+            return raw instanceof String text ? JsonValues.parse(text.getBytes(UTF_8)) : raw;
+        } catch (BadRecordException e) {
+            throw BadRecordException.of(raw, "is not a nested value in JSON", "");
+        }
+    }
+}

@@ -1,0 +1,255 @@
+package io.annals.connectors.formats.record;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.replay.Warning;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Display;
+import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.row.TableSchema;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.apache.flink.table.types.logical.BigIntType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a record's fields into journal entries. Methods throw {@link BadRecordException} for what cannot be one. */
+public final class EntryDecoder {
+    private static final int MAX_RAW_BYTES = 64 << 10;
+
+    private record Ordering(String field, int slot, Type type, Converters.Converter converter) {}
+
+    private record DeleteMark(String field, int slot, Set<String> values, Set<String> loosely) {}
+
+    private final InputOptions options;
+    private final Consumer<Warning> warnings;
+    private final Fields fields;
+    private final RowDecoder rows;
+    private final TimeReader times;
+    private final int timeSlot;
+    private final int untilSlot;
+    private final List<Ordering> sequence = new ArrayList<>();
+    private final List<DeleteMark> deleteMarks = new ArrayList<>();
+    private final RowBuilder builder = new RowBuilder();
+
+    /** The decimal mark is that of a CSV file, or null for any other input. */
+    public EntryDecoder(
+            InputOptions options,
+            TableSchema tableSchema,
+            @Nullable Character decimalMark,
+            Consumer<Warning> warnings) {
+        this.options = options;
+        this.warnings = warnings;
+        Consumer<String> undeclared = field -> warnings.accept(Warning.leftOut(field));
+        fields = new Fields(undeclared);
+        times = new TimeReader(options.times());
+        Converters converters = new Converters(times, decimalMark, undeclared);
+        rows = new RowDecoder(options, tableSchema, fields, converters);
+        timeSlot = options.time() == null ? -1 : slot(options.time());
+        untilSlot = options.until() == null ? -1 : slot(options.until());
+        for (String field : options.sequence()) {
+            LogicalType type = InputOptions.columnOf(options.columns(), field)
+                    .map(column -> column.type().copy(true))
+                    .orElse(new BigIntType());
+            Type stored = ColumnTypes.stored(type);
+            sequence.add(new Ordering(field, slot(field), stored, converters.of(field, type, stored)));
+        }
+        options.deleteWhen()
+                .forEach((field, values) -> deleteMarks.add(new DeleteMark(
+                        field,
+                        slot(field),
+                        values,
+                        values.stream().map(EntryDecoder::loosely).collect(Collectors.toSet()))));
+    }
+
+    public Fields fields() {
+        return fields;
+    }
+
+    /** The slot of a field that a setting names. It must be asked for before the first record is read. */
+    public int slot(String field) {
+        return fields.slot(InputOptions.columnOf(options.columns(), field)
+                .map(InputOptions.Column::from)
+                .orElse(field));
+    }
+
+    /** A change or a delete. {@code heard} is the record's Kafka timestamp, or the time of its load. */
+    public JournalEntry change(@Nullable Object[] slots, Origin origin, long heard) {
+        long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time()) ? kafkaTime(heard) : time(slots);
+        return change(
+                isDelete(slots) ? JournalEntry.Kind.DELETE : JournalEntry.Kind.CHANGE,
+                slots,
+                origin,
+                time,
+                sequence(slots),
+                heard);
+    }
+
+    /** As above, where the format knows the kind, the time and the sequence. */
+    public JournalEntry change(
+            JournalEntry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long heard) {
+        options.checkTime(time, heard);
+        if (kind.isGone()) {
+            return new JournalEntry(kind, origin, time, Micros.NONE, order, null, rows.keyRow(slots), null, null);
+        }
+        long until = untilSlot < 0 ? Micros.NONE : end(slots, untilSlot, requireNonNull(options.until()));
+        if (until <= time) {
+            throw new BadRecordException(options.until() + " is not after the start, " + Display.time(time) + ".");
+        }
+        return new JournalEntry(kind, origin, time, until, order, null, rows.row(slots, options.partial()), null, null);
+    }
+
+    /** A row of an extract, or null if it is marked as deleted, and so is not part of the extract. */
+    public @Nullable JournalEntry extracted(@Nullable Object[] slots, Origin origin, long time) {
+        return isDelete(slots)
+                ? null
+                : JournalEntry.of(
+                        JournalEntry.Kind.EXTRACT_ROW, origin, time, rows.row(slots, InputOptions.Partial.OFF));
+    }
+
+    /** An existing version as its start and, if it has one, its end. An empty version is nothing. */
+    public List<JournalEntry> version(@Nullable Object[] slots, Origin origin, String from, String to) {
+        long start = time(slots, slot(from), from);
+        long end = end(slots, slot(to), to);
+        options.checkTime(start, origin.recordedAt());
+        if (end < start) {
+            throw new BadRecordException(to + " is before " + from + ".");
+        } else if (end == start) {
+            return List.of();
+        } else if (isDelete(slots)) {
+            return List.of(JournalEntry.of(JournalEntry.Kind.VERSION_END, origin, start, rows.keyRow(slots)));
+        }
+        byte[] row = rows.row(slots, InputOptions.Partial.OFF);
+        JournalEntry version = new JournalEntry(
+                JournalEntry.Kind.VERSION, origin, start, end, JournalEntry.NO_SEQUENCE, null, row, null, null);
+        return end == Micros.NONE
+                ? List.of(version)
+                : List.of(version, JournalEntry.of(JournalEntry.Kind.VERSION_END, origin, end, rows.keyRow(slots)));
+    }
+
+    /** A bad record, with its key if the slots hold one that can be read. */
+    public JournalEntry reject(@Nullable Object @Nullable [] slots, Origin origin, String reason, byte[] raw) {
+        byte[] key;
+        try {
+            key = slots == null ? null : rows.keyRow(slots);
+        } catch (BadRecordException e) {
+            key = null;
+        }
+        return JournalEntry.of(JournalEntry.Kind.REJECT, origin, Micros.NONE, key)
+                .withNote(reason)
+                .withRaw(text(raw));
+    }
+
+    public void notePresent(@Nullable Object[] slots, Set<String> present) {
+        rows.notePresent(slots, present);
+    }
+
+    public static BadRecordException tooLarge() {
+        return new BadRecordException("the record is larger than " + (InputOptions.MAX_BYTES >> 20) + " MiB.");
+    }
+
+    public boolean isDelete(@Nullable Object[] slots) {
+        for (DeleteMark mark : deleteMarks) {
+            Object value = slots[mark.slot];
+            String text = value == null || value == Fields.ABSENT ? null : value.toString();
+            if (text != null && mark.values.contains(text)) {
+                return true;
+            } else if (text != null && mark.loosely.contains(loosely(text))) {
+                warnings.accept(new Warning(
+                        "these values are close to those in 'delete-when', but are not deletes",
+                        mark.field + "=" + text));
+            }
+        }
+        return false;
+    }
+
+    private static String loosely(String text) {
+        String folded = Fields.fold(text);
+        return Converters.TRUE.contains(folded) ? "true" : folded;
+    }
+
+    public boolean hasTime(@Nullable Object[] slots) {
+        return timeSlot >= 0 && slots[timeSlot] != null && slots[timeSlot] != Fields.ABSENT;
+    }
+
+    public long time(@Nullable Object[] slots) {
+        return time(slots, timeSlot, requireNonNull(options.time()));
+    }
+
+    public byte[] sequence(@Nullable Object[] slots) {
+        if (sequence.isEmpty()) {
+            return JournalEntry.NO_SEQUENCE;
+        }
+        builder.reset();
+        for (Ordering part : sequence) {
+            try {
+                Object raw = slots[part.slot];
+                CellCodec.write(part.type, part.converter.convert(raw == Fields.ABSENT ? null : raw), builder);
+            } catch (BadRecordException e) {
+                throw e.in(part.field);
+            }
+        }
+        return Key.of(builder.build()).bytes();
+    }
+
+    public static long kafkaTime(long heard) {
+        if (heard == Micros.NONE) {
+            throw new BadRecordException("the record has no Kafka timestamp to take its time from.");
+        }
+        return heard;
+    }
+
+    private long time(@Nullable Object[] slots, int slot, String field) {
+        Object raw = slots[slot];
+        if (raw == null || raw == Fields.ABSENT) {
+            throw new BadRecordException(
+                    field + " is " + (raw == null ? "null" : "missing") + ", but it holds the time.");
+        }
+        try {
+            return times.micros(raw);
+        } catch (BadRecordException e) {
+            throw e.in(field);
+        }
+    }
+
+    private long end(@Nullable Object[] slots, int slot, String field) {
+        Object raw = slots[slot];
+        try {
+            return raw == null || raw == Fields.ABSENT || "".equals(raw)
+                    ? Micros.NONE
+                    : times.end(raw, options.openEnd());
+        } catch (BadRecordException e) {
+            throw e.in(field);
+        }
+    }
+
+    /** The start of a record as text. What is not UTF-8 is kept as base64, so that nothing is lost. */
+    private static String text(byte[] raw) {
+        int length = Math.min(raw.length, MAX_RAW_BYTES);
+        while (length > 0 && length < raw.length && (raw[length] & 0xC0) == 0x80) {
+            length--;
+        }
+        try {
+            return UTF_8.newDecoder().decode(ByteBuffer.wrap(raw, 0, length)).toString();
+        } catch (CharacterCodingException e) {
+            byte[] start = Arrays.copyOf(raw, Math.min(raw.length, MAX_RAW_BYTES / 4 * 3 - 6));
+            return "base64:" + Base64.getEncoder().encodeToString(start);
+        }
+    }
+}

@@ -1,0 +1,231 @@
+package io.annals.connectors.formats.record;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonToken;
+import io.annals.connectors.formats.json.JsonValues;
+import io.annals.connectors.formats.value.BadRecordException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The input fields that a table needs, each with a slot. Names match without regard to letter case and
+ * surrounding spaces, and an exact match wins. A dotted path also matches a field that has dots in its name.
+ */
+public final class Fields {
+    /** In a slot: the record does not have the field. */
+    public static final Object ABSENT = new Object();
+
+    private static final int MAX_REMEMBERED_NAMES = 10_000;
+
+    /** A field at some depth, which fills slots, has wanted fields inside, or both. */
+    private static final class Node {
+        final String name;
+        final List<Integer> slots = new ArrayList<>();
+        final List<Node> children = new ArrayList<>();
+        final Map<String, Node[]> matches = new HashMap<>();
+
+        Node(String name) {
+            this.name = name;
+        }
+    }
+
+    private final Node root = new Node("");
+    private final List<String> paths = new ArrayList<>();
+    private final Consumer<String> undeclared;
+    /** For the record being read: how loosely each slot's field matched. Zero is not at all, and one is best. */
+    private int[] looseness = {};
+
+    private final BitSet tied = new BitSet();
+
+    /** Tells {@code undeclared} of fields that nothing wants, though not necessarily just once. */
+    public Fields(Consumer<String> undeclared) {
+        this.undeclared = undeclared;
+    }
+
+    public static String fold(String name) {
+        return name.replace('\u00a0', ' ').strip().toLowerCase(Locale.ROOT);
+    }
+
+    /** The slot of a field or a dotted path. */
+    public int slot(String path) {
+        int slot = paths.indexOf(path);
+        if (slot < 0) {
+            slot = paths.size();
+            paths.add(path);
+            looseness = new int[paths.size()];
+            alias(slot, path);
+        }
+        return slot;
+    }
+
+    /** Lets a further path fill a slot. */
+    void alias(int slot, String path) {
+        child(root, path).slots.add(slot);
+        if (path.contains(".")) {
+            Node node = root;
+            for (String step : path.split("\\.", -1)) {
+                node = child(node, step);
+            }
+            node.slots.add(slot);
+        }
+    }
+
+    /** Looks for the fields that are wanted inside one field in another. A name that starts with $ is Annals' own. */
+    public void moveInnerFields(String from, String to) {
+        Node old = child(root, from);
+        child(root, to).children.addAll(old.children);
+        old.children.clear();
+        if (old.slots.isEmpty()) {
+            root.children.remove(old);
+        }
+    }
+
+    /** Whether a field of this name, at the top of a record, is wanted. */
+    public boolean wants(String name) {
+        return root.children.stream().anyMatch(child -> fold(child.name).equals(fold(name)));
+    }
+
+    /** Reads a JSON object, and builds values only for the fields that are wanted. */
+    public @Nullable Object[] readJson(byte[] json) {
+        return JsonValues.parse(json, parser -> {
+            if (parser.currentToken() != JsonToken.START_OBJECT) {
+                throw new BadRecordException("the record is not a JSON object. Send one object a record or line.");
+            }
+            Object[] slots = start();
+            for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+                parser.nextToken();
+                Node[] matches = match(root, name);
+                if (matches.length == 0) {
+                    parser.skipChildren();
+                } else {
+                    fill(matches, name, JsonValues.value(parser), 1, slots);
+                }
+            }
+            return finish(slots);
+        });
+    }
+
+    public @Nullable Object[] read(Map<?, ?> record) {
+        Object[] slots = start();
+        fill(root, record, 1, slots);
+        return finish(slots);
+    }
+
+    /** Reads a row of cells under a header. */
+    public @Nullable Object[] read(List<String> header, List<? extends @Nullable Object> cells) {
+        Object[] slots = start();
+        for (int i = 0; i < header.size(); i++) {
+            fill(match(root, header.get(i)), header.get(i), cells.get(i), 1, slots);
+        }
+        return finish(slots);
+    }
+
+    /** Reads a header alone: the slots that its rows could fill are not {@link #ABSENT}. */
+    public @Nullable Object[] readHeader(List<String> header) {
+        for (String name : header) {
+            if (wants(name) && header.indexOf(name) != header.lastIndexOf(name)) {
+                throw twice(name);
+            }
+        }
+        return read(header, Collections.nCopies(header.size(), null));
+    }
+
+    private static BadRecordException twice(String name) {
+        return new BadRecordException("two fields are named " + name + ". Rename or remove one.");
+    }
+
+    private Object[] start() {
+        Object[] slots = new Object[paths.size()];
+        Arrays.fill(slots, ABSENT);
+        Arrays.fill(looseness, 0);
+        tied.clear();
+        return slots;
+    }
+
+    private Object[] finish(Object[] slots) {
+        if (!tied.isEmpty()) {
+            throw twice(paths.get(tied.nextSetBit(0)));
+        }
+        return slots;
+    }
+
+    private void fill(Node parent, Map<?, ?> record, int loose, @Nullable Object[] slots) {
+        record.forEach((name, value) -> fill(match(parent, name.toString()), name.toString(), value, loose, slots));
+    }
+
+    private void fill(Node[] matches, String name, @Nullable Object value, int looseAbove, @Nullable Object[] slots) {
+        for (Node node : matches) {
+            int loose = looseAbove + (node.name.equals(name) ? 0 : JsonValues.MAX_DEPTH);
+            for (int i = 0; i < node.slots.size(); i++) {
+                offer(node.slots.get(i), value, loose, slots);
+            }
+            if (!node.children.isEmpty()) {
+                fillInside(node, value, loose + 1, slots);
+            }
+        }
+    }
+
+    private void fillInside(Node node, @Nullable Object value, int loose, @Nullable Object[] slots) {
+        Object inside =
+                value instanceof String text && text.startsWith("{") ? JsonValues.parse(text.getBytes(UTF_8)) : value;
+        if (inside instanceof Map<?, ?> record) {
+            fill(node, record, loose, slots);
+        } else if (inside == null || inside == RowDecoder.UNCHANGED) {
+            node.children.forEach(child -> fill(new Node[] {child}, child.name, inside, loose, slots));
+        } else if (node.slots.isEmpty()) {
+            throw BadRecordException.of(inside, "is not an object", "").in(node.name);
+        }
+    }
+
+    private void offer(int slot, @Nullable Object value, int loose, @Nullable Object[] slots) {
+        if (looseness[slot] == 0 || loose < looseness[slot]) {
+            slots[slot] = value;
+            looseness[slot] = loose;
+            tied.clear(slot);
+        } else if (loose == looseness[slot] && !Objects.equals(slots[slot], value)) {
+            tied.set(slot);
+        }
+    }
+
+    private Node[] match(Node parent, String name) {
+        Node[] matches = parent.matches.get(name);
+        if (matches == null) {
+            String folded = fold(name);
+            matches = parent.children.stream()
+                    .filter(child -> fold(child.name).equals(folded))
+                    .toArray(Node[]::new);
+            if (matches.length == 0
+                    && parent.slots.isEmpty()
+                    && !folded.isEmpty()
+                    && !name.startsWith("$")
+                    && !parent.name.startsWith("$")) {
+                undeclared.accept(parent.name.isEmpty() ? name : parent.name + "." + name);
+            }
+            if (parent.matches.size() < MAX_REMEMBERED_NAMES) {
+                parent.matches.put(name, matches);
+            }
+        }
+        return matches;
+    }
+
+    private static Node child(Node parent, String name) {
+        for (Node child : parent.children) {
+            if (child.name.equals(name)) {
+                return child;
+            }
+        }
+        Node child = new Node(name);
+        parent.children.add(child);
+        return child;
+    }
+}

@@ -1,0 +1,63 @@
+package io.annals.connectors.formats.record;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.formats.debezium.DebeziumDecoder;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.replay.Warning;
+import io.annals.core.row.TableSchema;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Decodes the records of a topic, or the lines of a file, into entries. Bad ones become rejects. */
+public abstract class MessageDecoder {
+    /** A record. {@code heard} is its Kafka timestamp, or the time of its load. */
+    public record Message(byte @Nullable [] key, byte @Nullable [] value, long heard, String topic, Headers headers) {
+        /** A line of a file. */
+        public Message(byte @Nullable [] key, byte @Nullable [] value, long heard) {
+            this(key, value, heard, "", name -> null);
+        }
+    }
+
+    /** Looks a record's headers up by name. */
+    public interface Headers {
+        byte @Nullable [] last(String name);
+    }
+
+    public final EntryDecoder entries;
+    /** The fields of the record being decoded, once they are known, so that a reject can have its key. */
+    public @Nullable Object @Nullable [] slots;
+
+    public MessageDecoder(EntryDecoder entries) {
+        this.entries = entries;
+    }
+
+    public static MessageDecoder of(
+            InputOptions options, TableSchema tableSchema, Payloads payloads, Consumer<Warning> warnings) {
+        EntryDecoder entries = new EntryDecoder(options, tableSchema, null, warnings);
+        return options.format().isDebezium()
+                ? new DebeziumDecoder(options, tableSchema, entries, payloads)
+                : new PlainDecoder(options, tableSchema, entries, payloads);
+    }
+
+    /** Emits at least one entry, so that every record moves the offset on. */
+    public final void decode(Message message, Origin origin, Consumer<JournalEntry> out) {
+        slots = null;
+        byte[] raw = message.value != null ? message.value : requireNonNullElse(message.key, new byte[0]);
+        List<JournalEntry> decoded;
+        try {
+            if (raw.length > InputOptions.MAX_BYTES) {
+                throw EntryDecoder.tooLarge();
+            }
+            decoded = decode(message, origin);
+        } catch (BadRecordException e) {
+            decoded = List.of(entries.reject(slots, origin, e.reason(), raw));
+        }
+        decoded.forEach(out);
+    }
+
+    protected abstract List<JournalEntry> decode(Message message, Origin origin);
+}

@@ -1,0 +1,52 @@
+package io.annals.connectors.formats.record;
+
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.TableSchema;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Records that hold a row's fields directly. A tombstone deletes its key, at its Kafka timestamp. */
+final class PlainDecoder extends MessageDecoder {
+    private final Payloads payloads;
+    private final List<InputOptions.Column> key;
+    private final Fields keyFields = new Fields(field -> {});
+
+    PlainDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries, Payloads payloads) {
+        super(entries);
+        this.payloads = payloads;
+        key = tableSchema.keyColumns().stream()
+                .map(column ->
+                        InputOptions.columnOf(options.columns(), column.name()).orElseThrow())
+                .toList();
+        key.forEach(column -> keyFields.alias(keyFields.slot(column.from()), column.name()));
+    }
+
+    @Override
+    protected List<JournalEntry> decode(Message message, Origin origin) {
+        if (message.value() != null) {
+            slots = payloads.slots(message, entries.fields());
+            return List.of(entries.change(slots, origin, message.heard()));
+        }
+        if (message.key() == null) {
+            throw new BadRecordException("the record has neither a key nor a value.");
+        }
+        Object given = payloads.key(message);
+        Map<String, @Nullable Object> fields = new HashMap<>();
+        if (given instanceof Map<?, ?> record) {
+            Object[] values = keyFields.read(record);
+            key.forEach(column -> fields.put(column.from(), values[keyFields.slot(column.from())]));
+        } else if (key.size() == 1) {
+            fields.put(key.get(0).from(), given);
+        } else {
+            throw new BadRecordException(
+                    "the tombstone's key is one value, but the table's key has " + key.size() + " columns.");
+        }
+        slots = entries.fields().read(fields);
+        long time = EntryDecoder.kafkaTime(message.heard());
+        return List.of(entries.change(JournalEntry.Kind.DELETE, slots, origin, time, JournalEntry.NO_SEQUENCE, time));
+    }
+}

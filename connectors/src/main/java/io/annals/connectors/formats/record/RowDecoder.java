@@ -1,0 +1,96 @@
+package io.annals.connectors.formats.record;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.row.TableSchema;
+import java.util.Set;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/** Builds rows from a record's slots. */
+public final class RowDecoder {
+    /** In a slot: the source did not send a large value that stayed the same. */
+    public static final Object UNCHANGED = new Object();
+
+    /** A cell of the layout. One with no converter belongs to a dropped column. */
+    private record Cell(NestedField field, int slot, Converters.@Nullable Converter converter, boolean key) {}
+
+    private final Cell[] cells;
+    private final RowBuilder builder = new RowBuilder();
+
+    RowDecoder(InputOptions options, TableSchema tableSchema, Fields fields, Converters converters) {
+        cells = tableSchema.columns().stream()
+                .map(field -> options.columns().stream()
+                        .filter(column -> column.name().equals(field.name()))
+                        .map(column -> new Cell(
+                                field,
+                                fields.slot(column.from()),
+                                converters.of(field.name(), column.type(), field.type()),
+                                tableSchema.keyColumns().contains(field)))
+                        .findAny()
+                        .orElse(new Cell(field, -1, null, false)))
+                .toArray(Cell[]::new);
+    }
+
+    byte[] row(@Nullable Object[] slots, InputOptions.Partial partial) {
+        builder.reset();
+        for (Cell cell : cells) {
+            if (cell.converter == null) {
+                builder.addDropped();
+                continue;
+            }
+            Object raw = slots[cell.slot];
+            boolean leftOut = raw == UNCHANGED
+                    || (raw == Fields.ABSENT && partial != InputOptions.Partial.OFF)
+                    || (raw == null && partial == InputOptions.Partial.NULL_OR_ABSENT);
+            if (leftOut && !cell.key) {
+                builder.addAbsent();
+            } else {
+                add(cell, raw);
+            }
+        }
+        byte[] row = builder.build();
+        if (row.length > InputOptions.MAX_BYTES) {
+            throw EntryDecoder.tooLarge();
+        }
+        return row;
+    }
+
+    /** The row of the key alone. Other fields are not even looked at. */
+    byte[] keyRow(@Nullable Object[] slots) {
+        builder.reset();
+        for (Cell cell : cells) {
+            if (cell.key) {
+                add(cell, slots[cell.slot]);
+            } else {
+                builder.addNull();
+            }
+        }
+        return builder.build();
+    }
+
+    /** Adds the names of the columns that the slots have a field for, be it null. */
+    void notePresent(@Nullable Object[] slots, Set<String> present) {
+        for (Cell cell : cells) {
+            if (cell.slot >= 0 && slots[cell.slot] != Fields.ABSENT) {
+                present.add(cell.field.name());
+            }
+        }
+    }
+
+    private void add(Cell cell, @Nullable Object raw) {
+        boolean missing = raw == Fields.ABSENT || raw == UNCHANGED;
+        try {
+            Object value = requireNonNull(cell.converter).convert(missing ? null : raw);
+            if (value == null && cell.key) {
+                throw new BadRecordException("is " + (missing ? "missing" : "null") + ", but it is part of the key.");
+            }
+            CellCodec.write(cell.field.type(), value, builder);
+        } catch (BadRecordException e) {
+            throw e.in(cell.field.name());
+        }
+    }
+}

@@ -1,0 +1,225 @@
+package io.annals.connectors.iceberg.catalog;
+
+import static java.util.stream.Collectors.joining;
+
+import io.annals.connectors.UsageException;
+import io.annals.connectors.iceberg.history.HistoryRows;
+import io.annals.connectors.iceberg.journal.JournalRows;
+import io.annals.core.Json;
+import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
+import io.annals.core.row.Tracking;
+import io.annals.core.row.Validity;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.UpdateProperties;
+import org.apache.iceberg.UpdateSchema;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Compares a pipeline file with the tables that exist, refuses what they cannot follow, and applies the rest. */
+final class SchemaEvolution {
+    private final TableDefinition definition;
+    private final Table journal;
+    private final List<String> problems = new ArrayList<>();
+
+    SchemaEvolution(TableDefinition definition, Table journal) {
+        this.definition = definition;
+        this.journal = journal;
+    }
+
+    /** Refuses every edit that cannot be applied, all in one message. */
+    void check(@Nullable Table history) {
+        List<String> key = StoredProperties.names(journal, StoredProperties.KEY);
+        if (!key.equals(definition.key())) {
+            problems.add("its key is " + key + ", and a key is fixed. Put it back, or use a new table name.");
+        }
+        compareFields("", JournalRows.columns(journal.schema()), definition.columns());
+        if (history != null) {
+            checkHistory(history);
+        }
+        if (wantedFormat() < formatOf(journal)) {
+            problems.add("it has format-version " + formatOf(journal) + ", which Iceberg cannot lower. Put it back.");
+        }
+        if (!problems.isEmpty()) {
+            throw new UsageException(problems.stream()
+                    .map(problem -> definition.name() + " cannot follow the pipeline file: " + problem)
+                    .collect(joining("\n")));
+        }
+    }
+
+    /** The columns that the pipeline file adds, and those of the table's that it lacks, in words. */
+    List<String> notices() {
+        StructType stored = JournalRows.columns(journal.schema());
+        List<String> notices = new ArrayList<>();
+        String added = String.join(", ", missing(definition.columns(), stored));
+        String dropped = String.join(", ", missing(stored, definition.columns()));
+        if (!added.isEmpty()) {
+            notices.add(definition.name() + " gets new columns, which are null in the past: " + added + ".");
+        }
+        if (!dropped.isEmpty()) {
+            notices.add(definition.name()
+                    + " has columns that the pipeline file lacks, and that are null in new versions: " + dropped + ".");
+        }
+        return notices;
+    }
+
+    private static List<String> missing(StructType wanted, StructType from) {
+        return wanted.fields().stream()
+                .map(NestedField::name)
+                .filter(name -> from.field(name) == null)
+                .toList();
+    }
+
+    /** The journal's schema once the edits are applied. */
+    Schema journalSchema() {
+        return journalUpdate().apply();
+    }
+
+    /** The layout once the edits are applied. A dropped column keeps the tracking that it last had. */
+    TableSchema tableSchema() {
+        StructType columns = JournalRows.columns(journalSchema());
+        List<String> before = StoredProperties.names(journal, StoredProperties.UNTRACKED);
+        Tracking declared = definition.tracking();
+        List<String> tracked = new ArrayList<>();
+        List<String> untracked = new ArrayList<>();
+        for (NestedField column : columns.fields()) {
+            List<String> standing = definition.columns().field(column.name()) == null ? before : declared.untracked();
+            (standing.contains(column.name()) ? untracked : tracked).add(column.name());
+        }
+        Tracking tracking = new Tracking(
+                tracked,
+                untracked,
+                missing(columns, definition.columns()),
+                declared.latest(),
+                declared.ends(),
+                declared.openEnd());
+        return new TableSchema(columns, definition.key(), definition.validity(), tracking);
+    }
+
+    Schema historySchema(Table history) {
+        return historyUpdate(history).apply();
+    }
+
+    /** Commits only what differs. The journal goes first, so a crash in between is mended by the next start. */
+    void apply(Table history) {
+        TableSchema tableSchema = tableSchema();
+        Map<String, String> forJournal = StoredProperties.forJournal(definition);
+        forJournal.put(
+                StoredProperties.UNTRACKED, Json.write(tableSchema.tracking().untracked()));
+        Map<String, String> forHistory = new HashMap<>(definition.properties());
+        if (tableSchema.tracking().continues(StoredProperties.tracking(history))) {
+            forHistory.put(StoredProperties.TRACKING, Json.write(tableSchema.tracking()));
+        }
+        set(journal, forJournal);
+        set(history, forHistory);
+        if (!journalSchema().sameSchema(journal.schema())) {
+            journalUpdate().commit();
+        }
+        if (!historySchema(history).sameSchema(history.schema())) {
+            historyUpdate(history).commit();
+        }
+        Partitioning.apply(history, definition.partitionBy());
+    }
+
+    private static void set(Table table, Map<String, String> wanted) {
+        Map<String, String> present = new HashMap<>(table.properties());
+        present.put(TableProperties.FORMAT_VERSION, Integer.toString(formatOf(table)));
+        if (!present.entrySet().containsAll(wanted.entrySet())) {
+            UpdateProperties update = table.updateProperties();
+            wanted.forEach(update::set);
+            update.commit();
+        }
+    }
+
+    private UpdateSchema journalUpdate() {
+        return journal.updateSchema().unionByNameWith(JournalRows.schema(definition.columns()));
+    }
+
+    private UpdateSchema historyUpdate(Table history) {
+        TableSchema tableSchema = tableSchema();
+        UpdateSchema update = history.updateSchema().unionByNameWith(HistoryRows.schema(tableSchema));
+        Validity validity = definition.validity();
+        for (NestedField column : tableSchema.columns()) {
+            if (validity != null && history.schema().asStruct().field(column.name()) == null) {
+                update.moveBefore(column.name(), validity.from());
+            }
+        }
+        return update;
+    }
+
+    private void checkHistory(Table history) {
+        String remake = "Put it back, or drop " + definition.name() + " (not its journal) and run 'annals rebuild'.";
+        if (!StoredProperties.validity(definition).equals(history.properties().get(StoredProperties.VALIDITY))) {
+            problems.add("'scd' and 'names' are fixed, and its validity columns are "
+                    + StoredProperties.names(history, StoredProperties.VALIDITY) + ". " + remake);
+        }
+        long openEnd = StoredProperties.tracking(history).openEnd();
+        if (definition.tracking().openEnd() < Math.min(openEnd, Micros.END_OF_TIME)) {
+            problems.add("'open-end' can only move later, since versions may reach up to it. Put it back.");
+        }
+        Validity validity = definition.validity();
+        for (String name : validity == null ? List.<String>of() : validity.names()) {
+            if (JournalRows.columns(journal.schema()).caseInsensitiveField(name) != null) {
+                problems.add("'names' has " + name + ", which was once a column. Choose another name.");
+            }
+        }
+    }
+
+    private void compareFields(String parent, StructType stored, StructType declared) {
+        for (NestedField field : declared.fields()) {
+            NestedField existing = stored.caseInsensitiveField(field.name());
+            if (existing != null && !existing.name().equals(field.name())) {
+                problems.add(parent + field.name() + " is stored as " + existing.name() + ". Spell it that way.");
+            } else if (existing != null) {
+                compare(parent + field.name(), existing.type(), field.type());
+            }
+        }
+        for (NestedField field : stored.fields()) {
+            if (!parent.isEmpty() && declared.caseInsensitiveField(field.name()) == null) {
+                problems.add(
+                        parent + field.name() + " is a field inside a column, and cannot be dropped. Put it back.");
+            }
+        }
+    }
+
+    private void compare(String name, Type stored, Type declared) {
+        if (stored.isStructType() && declared.isStructType()) {
+            compareFields(name + ".", stored.asStructType(), declared.asStructType());
+        } else if (stored.isListType() && declared.isListType()) {
+            compare(
+                    name,
+                    stored.asListType().elementType(),
+                    declared.asListType().elementType());
+        } else if (stored.isMapType()
+                && declared.isMapType()
+                && stored.asMapType().keyType().equals(declared.asMapType().keyType())) {
+            compare(name, stored.asMapType().valueType(), declared.asMapType().valueType());
+        } else if (!declared.isPrimitiveType() || !TypeUtil.isPromotionAllowed(stored, declared.asPrimitiveType())) {
+            problems.add(
+                    name + " is stored as " + FlinkSchemaUtil.convert(stored).asSummaryString()
+                            + ", which Iceberg cannot turn into "
+                            + FlinkSchemaUtil.convert(declared).asSummaryString()
+                            + ". Put it back, or add a column with a new name and 'from'.");
+        }
+    }
+
+    private int wantedFormat() {
+        return PropertyUtil.propertyAsInt(definition.properties(), TableProperties.FORMAT_VERSION, formatOf(journal));
+    }
+
+    private static int formatOf(Table table) {
+        return TableUtil.formatVersion(table);
+    }
+}

@@ -1,0 +1,163 @@
+package io.annals.connectors.iceberg.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.Json;
+import io.annals.core.UserException;
+import io.annals.core.row.TableSchema;
+import io.annals.core.row.Tracking;
+import io.annals.core.row.Validity;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
+/** The table properties in which Annals describes its own tables, beside the {@link CommitStamp}. */
+public final class StoredProperties {
+    /** A table starts in format 1, and its journal takes a higher one with the first entry that needs it. */
+    static final int LATEST_FORMAT = 2;
+
+    public static final String FORMAT = "annals.format-version";
+    static final String ROLE = "annals.role";
+    /** In the journal: the key's columns. */
+    static final String KEY = "annals.key";
+    /** In the journal: the untracked columns, which is how a dropped column keeps its standing. */
+    static final String UNTRACKED = "annals.untracked";
+    /** In the journal: where each Kafka partition goes on. */
+    public static final String OFFSETS = "annals.offsets";
+    /** In the journal: Kafka's id of each topic. */
+    static final String TOPICS = "annals.topic-ids";
+    /** In the history: the names of its validity columns. */
+    static final String VALIDITY = "annals.validity";
+    /** In the history: the {@link Tracking} that it was built with. */
+    public static final String TRACKING = "annals.tracking";
+    /** In both: the last commit that bore on the history. They differ while the history is behind. */
+    public static final String CONTENT = "annals.content";
+    /** In both: Iceberg's sequence number of the last commit, which gives a rollback away. */
+    static final String SEQUENCE = "annals.sequence-number";
+    /** In the journal: its number of rows, which gives a rollback away even after a compaction. */
+    static final String RECORDS = "annals.records";
+    /** In the journal: the topics whose offsets are in the state of this epoch's job. */
+    static final String READING = "annals.topics";
+
+    private static final Map<String, String> DEFAULTS = Map.of(
+            TableProperties.FORMAT_VERSION, "2",
+            TableProperties.PARQUET_COMPRESSION, "zstd",
+            TableProperties.PARQUET_COMPRESSION_LEVEL, "1",
+            // A small dictionary serves columns with few values, and is given up early for the others.
+            TableProperties.PARQUET_DICT_SIZE_BYTES, Integer.toString(16 << 10),
+            TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(16 << 20),
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES, Integer.toString(128 << 20),
+            TableProperties.MANIFEST_MIN_MERGE_COUNT, "16",
+            TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true",
+            TableProperties.METADATA_PREVIOUS_VERSIONS_MAX, "10");
+
+    private StoredProperties() {}
+
+    static Map<String, String> ofNewJournal(TableDefinition definition) {
+        Map<String, String> properties = ofNewTable("journal", 1);
+        properties.put(KEY, Json.write(definition.key()));
+        // Bounds would put users' values, rejects' text among them, into every manifest for no gain.
+        properties.put(TableProperties.DEFAULT_WRITE_METRICS_MODE, "counts");
+        for (String column : List.of("kind", "epoch", "load_number", "recorded_at", "changed_at")) {
+            properties.put(TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX + column, "full");
+        }
+        properties.putAll(forJournal(definition));
+        return properties;
+    }
+
+    static Map<String, String> ofNewHistory(TableDefinition definition, TableSchema tableSchema, long epoch) {
+        Map<String, String> properties = ofNewTable("history", epoch);
+        properties.put(VALIDITY, validity(definition));
+        properties.put(TRACKING, Json.write(tableSchema.tracking()));
+        // Commits find rows by these bounds, and Iceberg keeps none for columns past the hundredth.
+        List<String> bounded = new ArrayList<>(definition.key());
+        if (definition.validity() != null) {
+            bounded.addAll(definition.validity().names());
+        }
+        bounded.forEach(name -> properties.put(TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX + name, "truncate(64)"));
+        properties.putAll(definition.properties());
+        return properties;
+    }
+
+    /** The user's properties, less those that name a column of the history or a place for its files. */
+    static Map<String, String> forJournal(TableDefinition definition) {
+        Map<String, String> properties = new HashMap<>(definition.properties());
+        properties.keySet().removeIf(name -> name.contains(".column.") || name.endsWith(".path"));
+        return properties;
+    }
+
+    static String validity(TableDefinition definition) {
+        Validity validity = definition.validity();
+        return Json.write(
+                validity == null
+                        ? List.of()
+                        : Arrays.asList(validity.from(), validity.to(), validity.current(), validity.versionId()));
+    }
+
+    static List<String> names(Table table, String property) {
+        return Arrays.asList(Json.read(table.properties().getOrDefault(property, "[]"), String[].class));
+    }
+
+    static Tracking tracking(Table history) {
+        return Json.read(requireNonNull(history.properties().get(TRACKING)), Tracking.class);
+    }
+
+    static void checkOwned(Table table, String name, String role) {
+        if (!role.equals(table.properties().get(ROLE))) {
+            throw new UserException(
+                    name + " is not a " + role + " that Annals created, so Annals leaves it alone. Give the"
+                            + " table another name in the pipeline file; 'annals load --versions' imports an existing history.");
+        }
+        if (format(table) > LATEST_FORMAT) {
+            throw new UserException(name + " was written by a newer Annals, in format "
+                    + table.properties().get(FORMAT) + ". Upgrade Annals.");
+        }
+    }
+
+    public static int format(Table table) {
+        return PropertyUtil.propertyAsInt(table.properties(), FORMAT, 0);
+    }
+
+    /** Whether the current snapshot no longer descends from that of Annals' last commit, as far as expiry lets one tell. */
+    public static boolean wasRolledBack(TableMetadata table) {
+        long last = table.propertyAsLong(SEQUENCE, 0);
+        Snapshot ancestor = table.currentSnapshot();
+        boolean lost = ancestor == null && last > 0;
+        while (ancestor != null && ancestor.sequenceNumber() > last) {
+            ancestor = ancestor.parentId() == null ? null : table.snapshot(ancestor.parentId());
+        }
+        return lost
+                || (ancestor != null && ancestor.sequenceNumber() < last)
+                || records(table.currentSnapshot()) < table.propertyAsLong(RECORDS, 0);
+    }
+
+    /** What a commit notes of its snapshot, for {@link #wasRolledBack}. */
+    public static Map<String, String> marks(TableMetadata table) {
+        Snapshot snapshot = table.currentSnapshot();
+        String sequence = Long.toString(snapshot.sequenceNumber());
+        return "journal".equals(table.property(ROLE, ""))
+                ? Map.of(SEQUENCE, sequence, RECORDS, Long.toString(records(snapshot)))
+                : Map.of(SEQUENCE, sequence);
+    }
+
+    /** The rows in a snapshot's data files, deleted ones included. */
+    static long records(@Nullable Snapshot snapshot) {
+        return snapshot == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), "total-records", Long.MAX_VALUE);
+    }
+
+    private static Map<String, String> ofNewTable(String role, long epoch) {
+        Map<String, String> properties = new HashMap<>(DEFAULTS);
+        properties.put(FORMAT, "1");
+        properties.put(ROLE, role);
+        properties.putAll(CommitStamp.first(epoch).properties());
+        return properties;
+    }
+}

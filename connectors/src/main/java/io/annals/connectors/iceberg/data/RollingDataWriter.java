@@ -1,0 +1,221 @@
+package io.annals.connectors.iceberg.data;
+
+import io.annals.core.bytes.Sorter;
+import io.annals.core.bytes.Wire;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Key;
+import io.annals.core.row.Struct;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionKey;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.encryption.EncryptedOutputFile;
+import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes rows to Parquet files of a table, by partition. The first few partitions each get an open file.
+ * Rows of further ones are sorted aside, so that memory does not grow with the number of partitions.
+ * A file's path does not name its partition, since a value may be longer than a path can be.
+ */
+public final class RollingDataWriter implements AutoCloseable {
+    private static final int MAX_OPEN_FILES = 16;
+    private static final int ROWS_BETWEEN_SIZE_CHECKS = 1000;
+
+    private static final int LARGE_ROW_BYTES = 64 << 10;
+
+    /** Parquet guesses from the rows so far when to look at its buffers next. This bounds what a wrong guess costs. */
+    private static final int ROWS_BETWEEN_BUFFER_CHECKS = 250;
+
+    private final Table table;
+    private final Schema schema;
+    private final OutputFileFactory names;
+    private final PartitionKey partition;
+    /** The columns that the partition follows from, and a row that has just their values. */
+    private final int[] sources;
+
+    private final Struct sourceValues;
+    private final long targetBytes;
+    private final Map<PartitionKey, DataWriter<byte[]>> open = new HashMap<>();
+    private final List<DataFile> finished = new ArrayList<>();
+    private @Nullable Sorter<byte[]> aside;
+    private long rows;
+    private boolean largeRows;
+
+    public RollingDataWriter(Table table) {
+        this(table, targetBytes(table));
+    }
+
+    public RollingDataWriter(Table table, long targetBytes) {
+        this.table = table;
+        this.schema = table.schema();
+        this.names = fileNames(table, FileFormat.PARQUET);
+        this.partition = new PartitionKey(table.spec(), schema);
+        this.sources = IntStream.range(0, schema.columns().size())
+                .filter(column -> holdsSource(schema.columns().get(column), table.spec()))
+                .toArray();
+        this.sourceValues = new Struct(schema.columns().size());
+        this.targetBytes = targetBytes;
+    }
+
+    static OutputFileFactory fileNames(Table table, FileFormat format) {
+        return OutputFileFactory.builderFor(table, 0, 0)
+                .format(format)
+                .suffix(signature(table))
+                .build();
+    }
+
+    /** The part of a file's name that shows that Annals wrote it, and for which table. */
+    public static String signature(Table table) {
+        return "annals-" + table.uuid().toString().substring(0, 8);
+    }
+
+    public static long targetBytes(Table table) {
+        return PropertyUtil.propertyAsLong(
+                table.properties(),
+                TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+                TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
+    }
+
+    /** The row has a cell for each of the table's columns. */
+    public void write(byte[] row) {
+        if (row.length > LARGE_ROW_BYTES && !largeRows) {
+            finishOpenFiles();
+            largeRows = true;
+        }
+        locate(row);
+        if (open.size() < MAX_OPEN_FILES || open.containsKey(partition)) {
+            writeToPartition(row);
+            return;
+        }
+        if (aside == null) {
+            aside = new Sorter<>((bytes, out) -> Wire.writeBytes(out, bytes), Wire::readBytes);
+        }
+        Key byPartition = Key.of(CellCodec.row(table.spec().partitionType(), partition));
+        aside.add(byPartition.then(rows++), row);
+    }
+
+    /** Closes and returns the files written since the last call. */
+    public List<DataFile> finish() {
+        finishOpenFiles();
+        if (aside != null) {
+            aside.drain(row -> {
+                locate(row);
+                if (!open.containsKey(partition)) {
+                    finishOpenFiles();
+                }
+                writeToPartition(row);
+            });
+            aside.close();
+            aside = null;
+            finishOpenFiles();
+        }
+        List<DataFile> files = List.copyOf(finished);
+        finished.clear();
+        largeRows = false;
+        return files;
+    }
+
+    /** Deletes the files that {@link #finish} has not handed over. */
+    @Override
+    public void close() {
+        if (aside != null) {
+            aside.close();
+            aside = null;
+        }
+        finish().forEach(file -> table.io().deleteFile(file.location()));
+    }
+
+    private static boolean holdsSource(NestedField column, PartitionSpec spec) {
+        return spec.fields().stream().anyMatch(field -> new Schema(column).findField(field.sourceId()) != null);
+    }
+
+    private void locate(byte[] row) {
+        for (int column : sources) {
+            sourceValues.set(column, CellCodec.read(schema.columns().get(column).type(), Cells.at(row, column)));
+        }
+        partition.partition(sourceValues);
+    }
+
+    private void writeToPartition(byte[] row) {
+        DataWriter<byte[]> writer = open.get(partition);
+        if (writer == null) {
+            PartitionKey copy = partition.copy();
+            writer = create(copy);
+            open.put(copy, writer);
+        }
+        writer.write(row);
+        if ((++rows % ROWS_BETWEEN_SIZE_CHECKS == 0 || largeRows) && writer.length() >= targetBytes) {
+            open.remove(partition);
+            finish(writer);
+        }
+    }
+
+    private DataWriter<byte[]> create(PartitionKey of) {
+        PartitionSpec spec = table.spec();
+        EncryptedOutputFile file = names.newOutputFile();
+        try {
+            return HadoopDefaults.skip(() -> Parquet.writeData(file)
+                    .forTable(table)
+                    .setAll(bufferSettings())
+                    .withSpec(spec)
+                    .withPartition(of)
+                    .withKeyMetadata(file.keyMetadata())
+                    .createWriterFunc(CellWriter::new)
+                    .build());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Parquet also holds on to each row group's least and greatest value, whole, until the file is closed. */
+    private Map<String, String> bufferSettings() {
+        Map<String, String> settings = new HashMap<>();
+        settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MIN_RECORD_COUNT, "1");
+        settings.put(
+                TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT,
+                Integer.toString(largeRows ? 1 : ROWS_BETWEEN_BUFFER_CHECKS));
+        if (largeRows) {
+            schema.idToName().forEach((id, name) -> {
+                Type type = schema.findType(id);
+                if ((type instanceof Types.StringType || type instanceof Types.BinaryType)
+                        && !schema.identifierFieldIds().contains(id)) {
+                    settings.put(TableProperties.PARQUET_COLUMN_STATS_ENABLED_PREFIX + name, "false");
+                }
+            });
+        }
+        return settings;
+    }
+
+    private void finishOpenFiles() {
+        List<DataWriter<byte[]>> writers = List.copyOf(open.values());
+        open.clear();
+        writers.forEach(this::finish);
+    }
+
+    private void finish(DataWriter<byte[]> writer) {
+        try {
+            writer.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        finished.add(writer.toDataFile());
+    }
+}

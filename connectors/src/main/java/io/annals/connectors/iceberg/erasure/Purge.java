@@ -1,0 +1,245 @@
+package io.annals.connectors.iceberg.erasure;
+
+import io.annals.connectors.iceberg.catalog.CommitStamp;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.TableDefinition;
+import io.annals.connectors.iceberg.commit.GuardedCommit;
+import io.annals.connectors.iceberg.data.RollingDataWriter;
+import io.annals.connectors.iceberg.maintenance.SnapshotExpiry;
+import io.annals.core.UserException;
+import java.io.CharConversionException;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import java.util.zip.ZipException;
+import org.apache.commons.io.FilenameUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.ManifestContent;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.ManifestReader;
+import org.apache.iceberg.ManifestWriter;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.RewriteManifests;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.encryption.EncryptedOutputFile;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileInfo;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.shaded.com.fasterxml.jackson.core.JsonProcessingException;
+import org.apache.iceberg.util.LocationUtil;
+
+/** Removes all of a table but its current rows: earlier snapshots, their files, and what manifests remember of those. */
+public final class Purge {
+    private static final Pattern METADATA = Pattern.compile(".*\\.metadata\\.json(\\.gz)?");
+    private static final Pattern CONTENT = Pattern.compile("[^.].*\\.(parquet|avro|orc)");
+
+    /** Twice as long as Iceberg goes on trying a commit, with the manifests that it first wrote. */
+    private static final long COMMIT_PATIENCE_MILLIS = 2L * TableProperties.COMMIT_TOTAL_RETRY_TIME_MS_DEFAULT;
+
+    private final Table table;
+    private final String name;
+    private final long epoch;
+
+    private Purge(Table table, String name, long epoch) {
+        this.table = table;
+        this.name = name;
+        this.epoch = epoch;
+    }
+
+    public static void checkAllowed(HistoryTables tables) {
+        if (!SnapshotExpiry.isAllowed(tables.journal())
+                || (tables.hasHistory() && !SnapshotExpiry.isAllowed(tables.history()))) {
+            throw new UserException(
+                    tables.name() + " or its journal has gc.enabled = false, so no file of it may be deleted."
+                            + " Set that to true under 'properties', and run 'annals rebuild' first. Nothing was erased.");
+        }
+    }
+
+    /**
+     * Purges both tables, and returns what it had to leave, in words.
+     *
+     * @param claimedAt a time, in milliseconds, such that no file that Annals wrote before it can still be committed
+     */
+    public static List<String> run(HistoryTables tables, long claimedAt) {
+        List<String> left = new ArrayList<>();
+        new Purge(tables.history(), tables.name(), tables.epoch()).run(claimedAt, left);
+        new Purge(tables.journal(), tables.name() + TableDefinition.JOURNAL_SUFFIX, tables.epoch())
+                .run(claimedAt, left);
+        return left;
+    }
+
+    private void run(long claimedAt, List<String> left) {
+        commit(this::forgetRemovedFiles);
+        commit(guarded -> SnapshotExpiry.expireBefore(guarded, Long.MAX_VALUE)
+                .retainLast(1)
+                .commit());
+        table.refresh();
+        if (table.refs().size() > 1
+                || StreamSupport.stream(table.snapshots().spliterator(), false).count() > 1) {
+            left.add("Earlier snapshots of " + name + ", which these tags or branches keep: "
+                    + String.join(", ", new TreeSet<>(table.refs().keySet()))
+                    + ". Drop the others than main, and erase again.");
+        }
+        if (!(table.io() instanceof SupportsPrefixOperations store)) {
+            left.add("Files that a crash may have left in " + table.location() + ", which cannot be listed.");
+            return;
+        }
+        List<String> strangers = sweep(store, claimedAt);
+        if (!strangers.isEmpty()) {
+            left.add(strangers.size() + " files that " + name
+                    + " does not use and that may be another writer's, such as " + strangers.get(0)
+                    + ". Erasing again in an hour removes those that are manifests.");
+        }
+    }
+
+    private void commit(Consumer<Table> update) {
+        Consumer<TableMetadata> fence = base -> {
+            if (CommitStamp.of(base.properties()).epoch() != epoch) {
+                throw GuardedCommit.takenOver(name);
+            }
+        };
+        GuardedCommit.retry(table, () -> GuardedCommit.attempt(table, fence, Map.of(), update));
+    }
+
+    /** A manifest goes on listing the files that a commit has removed, with their bounds and partition values. */
+    private void forgetRemovedFiles(Table guarded) {
+        RewriteManifests rewrite = guarded.rewriteManifests();
+        int format = TableUtil.formatVersion(table);
+        for (ManifestFile manifest : guarded.currentSnapshot().allManifests(table.io())) {
+            if (!manifest.hasDeletedFiles()) {
+                continue;
+            }
+            rewrite.deleteManifest(manifest);
+            if (manifest.hasAddedFiles() || manifest.hasExistingFiles()) {
+                PartitionSpec spec = table.specs().get(manifest.partitionSpecId());
+                EncryptedOutputFile out = table.encryption()
+                        .encrypt(table.io()
+                                .newOutputFile(((HasTableOperations) table)
+                                        .operations()
+                                        .metadataFileLocation(UUID.randomUUID() + "-m0.avro")));
+                rewrite.addManifest(
+                        manifest.content() == ManifestContent.DATA
+                                ? copyLive(
+                                        manifest,
+                                        ManifestFiles.read(manifest, table.io(), table.specs()),
+                                        ManifestFiles.write(format, spec, out, null))
+                                : copyLive(
+                                        manifest,
+                                        ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs()),
+                                        ManifestFiles.writeDeleteManifest(format, spec, out, null)));
+            }
+        }
+        rewrite.commit();
+    }
+
+    private static <F extends ContentFile<F>> ManifestFile copyLive(
+            ManifestFile manifest, ManifestReader<F> in, ManifestWriter<F> out) {
+        try (in;
+                out) {
+            in.forEach(file ->
+                    out.existing(file, manifest.snapshotId(), file.dataSequenceNumber(), file.fileSequenceNumber()));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return out.toManifestFile();
+    }
+
+    /**
+     * Deletes what crashes have left, and returns the unused files that it must not touch. Another engine may be
+     * about to commit its data files, and a table that was renamed shares its folder with the next of its old name.
+     */
+    private List<String> sweep(SupportsPrefixOperations store, long claimedAt) {
+        Map<String, FileInfo> files = new TreeMap<>();
+        Stream.of(
+                        table.location(),
+                        table.properties().get(TableProperties.WRITE_DATA_LOCATION),
+                        table.properties().get(TableProperties.WRITE_METADATA_LOCATION))
+                .filter(Objects::nonNull)
+                .forEach(folder -> store.listPrefix(LocationUtil.stripTrailingSlash(folder) + "/")
+                        .forEach(file -> files.put(file.location(), file)));
+        boolean shared = files.keySet().stream()
+                .filter(location -> METADATA.matcher(location).matches())
+                .anyMatch(this::isAnotherTables);
+        table.refresh();
+        Set<String> used = usedNames();
+        List<String> strangers = new ArrayList<>();
+        files.forEach((location, file) -> {
+            String fileName = FilenameUtils.getName(location);
+            if (used.contains(fileName) || !CONTENT.matcher(fileName).matches()) {
+                return;
+            }
+            boolean manifest = !shared && location.endsWith("/metadata/" + fileName);
+            long age = claimedAt - file.createdAtMillis();
+            if (manifest
+                    ? age > COMMIT_PATIENCE_MILLIS
+                    : age >= 0 && fileName.contains(RollingDataWriter.signature(table))) {
+                store.deleteFile(location);
+            } else {
+                strangers.add(location);
+            }
+        });
+        return strangers;
+    }
+
+    /** Metadata that the store will not hand over may be any table's. One that a crash has torn was never a table's. */
+    private boolean isAnotherTables(String metadata) {
+        try {
+            return !TableMetadataParser.read(table.io(), metadata)
+                    .uuid()
+                    .equals(table.uuid().toString());
+        } catch (NotFoundException e) {
+            return false;
+        } catch (RuntimeException e) {
+            boolean torn = Stream.of(
+                            JsonProcessingException.class,
+                            EOFException.class,
+                            ZipException.class,
+                            CharConversionException.class)
+                    .anyMatch(kind -> ExceptionUtils.indexOfType(e, kind) >= 0);
+            return !torn && table.io().newInputFile(metadata).getLength() > 0;
+        }
+    }
+
+    /** Names, since a store may list a file under another spelling of its path than the manifests have. */
+    private Set<String> usedNames() {
+        Set<ManifestFile> manifests = new HashSet<>();
+        List<String> locations = new ArrayList<>();
+        for (Snapshot snapshot : table.snapshots()) {
+            locations.add(snapshot.manifestListLocation());
+            manifests.addAll(snapshot.allManifests(table.io()));
+        }
+        for (ManifestFile manifest : manifests) {
+            locations.add(manifest.path());
+            try (ManifestReader<?> files = manifest.content() == ManifestContent.DATA
+                    ? ManifestFiles.read(manifest, table.io(), table.specs())
+                    : ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs())) {
+                files.forEach(file -> locations.add(file.location()));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+        return locations.stream().map(FilenameUtils::getName).collect(Collectors.toSet());
+    }
+}

@@ -1,0 +1,86 @@
+package io.annals.connectors.iceberg.maintenance;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.iceberg.data.LiveFile;
+import io.annals.connectors.iceberg.data.RollingDataWriter;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.util.StructLikeWrapper;
+
+/**
+ * Picks the files worth rewriting together. Files merge only with others of a similar size, so a row is
+ * rewritten a few times in its life, not at every round.
+ *
+ * @param fewest the number of small files that is worth a merge
+ * @param small the share of the target size up to which a file is small
+ * @param hollow the share of deleted rows that is worth a rewrite
+ */
+record CompactionPolicy(int minFiles, double small, double minDeletedRatio) {
+    /** Beside a running writer, whose next commits hollow files out again. */
+    static final CompactionPolicy BUSY = new CompactionPolicy(8, 1.0 / 32, 0.4);
+
+    static final CompactionPolicy AT_REST = new CompactionPolicy(2, 0.5, 0.1);
+
+    /** Files smaller than this count as being of one size. */
+    private static final long TINY_BYTES = 256 << 10;
+
+    private static final int MAX_FILES = 200;
+
+    /** The next files to rewrite, all of one partition and one kind, or none. */
+    List<LiveFile> pick(Table table, Collection<LiveFile> files, Function<LiveFile, Object> kind) {
+        Map<List<Object>, List<LiveFile>> groups = new LinkedHashMap<>();
+        for (LiveFile file : files) {
+            PartitionSpec spec = requireNonNull(table.specs().get(file.data().specId()));
+            Object partition = StructLikeWrapper.forType(spec.partitionType())
+                    .set(file.data().partition());
+            groups.computeIfAbsent(List.of(spec.specId(), partition, kind.apply(file)), any -> new ArrayList<>())
+                    .add(file);
+        }
+        long target = RollingDataWriter.targetBytes(table);
+        return groups.values().stream()
+                .map(group -> pick(group, target))
+                .max(Comparator.comparingInt(List::size))
+                .orElse(List.of());
+    }
+
+    private List<LiveFile> pick(List<LiveFile> group, long target) {
+        group.sort(Comparator.comparingLong(LiveFile::liveBytes));
+        List<LiveFile> picked = new ArrayList<>();
+        long bytes = 0;
+        for (LiveFile file : group) {
+            long size = file.liveBytes();
+            if (size > target * small || bytes >= target || picked.size() == MAX_FILES) {
+                break;
+            }
+            if (size > Math.max(TINY_BYTES, 2 * bytes)) {
+                if (picked.size() >= minFiles) {
+                    break;
+                }
+                picked.clear();
+                bytes = 0;
+            }
+            picked.add(file);
+            bytes += size;
+        }
+        if (picked.size() >= minFiles) {
+            return picked;
+        }
+        picked.clear();
+        bytes = 0;
+        for (LiveFile file : group) {
+            if (file.deletedRatio() >= minDeletedRatio && bytes < target && picked.size() < MAX_FILES) {
+                picked.add(file);
+                bytes += file.liveBytes();
+            }
+        }
+        return picked;
+    }
+}

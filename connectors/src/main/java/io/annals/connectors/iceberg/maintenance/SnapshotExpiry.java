@@ -1,0 +1,61 @@
+package io.annals.connectors.iceberg.maintenance;
+
+import io.annals.connectors.iceberg.commit.GuardedCommit;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.StreamSupport;
+import org.apache.iceberg.ExpireSnapshots;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.util.PropertyUtil;
+
+/** Expires a table's old snapshots, by Iceberg's own age limit and by a limit on their number. */
+public final class SnapshotExpiry {
+    /** The table property that limits the number of snapshots. */
+    public static final String MAX_SNAPSHOTS = "annals.max-snapshots";
+
+    private static final int MAX_SNAPSHOTS_DEFAULT = 300;
+    private static final long NO_SNAPSHOT = -1;
+
+    private SnapshotExpiry() {}
+
+    /** Returns how many it expired. It waits until {@code slack} times the limit are due, since each pass costs. */
+    static int expire(Table table, double slack, Consumer<TableMetadata> guard) {
+        int max = Math.max(1, PropertyUtil.propertyAsInt(table.properties(), MAX_SNAPSHOTS, MAX_SNAPSHOTS_DEFAULT));
+        long age = PropertyUtil.propertyAsLong(
+                table.properties(), TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+        List<Long> times = times(table);
+        long byAge = System.currentTimeMillis() - age;
+        long before = times.size() > max ? Math.max(byAge, times.get(times.size() - max)) : byAge;
+        long due = times.stream().filter(time -> time < before).count();
+        if (!isAllowed(table) || Math.min(due, times.size() - 1L) <= slack * Math.min(max, times.size())) {
+            return 0;
+        }
+        GuardedCommit.attempt(
+                table, guard, Map.of(), guarded -> expireBefore(guarded, before).commit());
+        table.refresh();
+        return Math.max(0, times.size() - times(table).size());
+    }
+
+    public static boolean isAllowed(Table table) {
+        return PropertyUtil.propertyAsBoolean(table.properties(), TableProperties.GC_ENABLED, true);
+    }
+
+    /**
+     * Naming any id makes Iceberg delete only files that no snapshot reaches. Its other way deletes a Puffin file with
+     * the first deletion vector to leave it, and other engines keep several in one.
+     */
+    public static ExpireSnapshots expireBefore(Table table, long millis) {
+        return table.expireSnapshots().expireSnapshotId(NO_SNAPSHOT).expireOlderThan(millis);
+    }
+
+    private static List<Long> times(Table table) {
+        return StreamSupport.stream(table.snapshots().spliterator(), false)
+                .map(Snapshot::timestampMillis)
+                .sorted()
+                .toList();
+    }
+}

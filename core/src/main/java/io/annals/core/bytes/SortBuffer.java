@@ -1,0 +1,160 @@
+package io.annals.core.bytes;
+
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.flink.util.function.ThrowingConsumer;
+
+/**
+ * Values with keys of bytes, packed into a few large arrays so that the collector has next to nothing to trace, and
+ * sorted there. Values with equal keys keep the order in which they came.
+ */
+public final class SortBuffer<T> {
+    private static final int PAGE_BYTES = 1 << 18;
+    private static final int BLOCK_BYTES = 1 << 14;
+    private static final int INDEX_BITS = 28;
+    private static final long INDEX = (1L << INDEX_BITS) - 1;
+    private static final int LENGTH_BITS = 3;
+
+    /** The bytes of a key that one pass sorts by. */
+    private static final int STEP = 4;
+
+    /** An item's page, its start there, and the lengths of its key and its value. */
+    private static final int INTS_AN_ITEM = 4;
+
+    /** Takes an item as it is packed: the key, and directly after it the value. */
+    interface Packed {
+        void accept(byte[] page, int start, int keyLength, int valueLength) throws IOException;
+    }
+
+    /** Items that agree in their first {@code depth} bytes. */
+    private record Tie(int from, int to, int depth) {}
+
+    private final Wire.Writing<T> writing;
+    private final Wire.Parsing<T> parsing;
+    private final long maxBytes;
+    private final DataOutputSerializer scratch = new DataOutputSerializer(256);
+    private final List<byte[]> pages = new ArrayList<>();
+
+    /** The pages of the round before, which the collector has already moved to where they can stay. */
+    private final Deque<byte[]> spare = new ArrayDeque<>();
+
+    private byte[] page = {};
+    private int used;
+    private int[] items = {};
+    private int count;
+    private long bytes;
+
+    public SortBuffer(Wire.Writing<T> writing, Wire.Parsing<T> parsing, long maxBytes) {
+        this.writing = writing;
+        this.parsing = parsing;
+        this.maxBytes = Math.min(maxBytes, Integer.MAX_VALUE);
+    }
+
+    public void add(byte[] key, T value) throws IOException {
+        scratch.clear();
+        scratch.write(key);
+        writing.write(value, scratch);
+        int length = scratch.length();
+        if (used + length >= page.length) {
+            int size = Math.max(length, Math.min(PAGE_BYTES, 1024 + 4 * page.length));
+            page = size == PAGE_BYTES && !spare.isEmpty() ? spare.pop() : new byte[size];
+            pages.add(page);
+            used = 0;
+        }
+        int at = count++ * INTS_AN_ITEM;
+        if (at == items.length) {
+            items = Arrays.copyOf(items, 2 * at + 64);
+        }
+        items[at] = pages.size() - 1;
+        items[at + 1] = used;
+        items[at + 2] = key.length;
+        items[at + 3] = length - key.length;
+        System.arraycopy(scratch.getSharedBuffer(), 0, page, used, length);
+        used += length;
+        bytes += length + 2 * INTS_AN_ITEM * Integer.BYTES + Long.BYTES;
+    }
+
+    public boolean isFull() {
+        return bytes > maxBytes;
+    }
+
+    public int size() {
+        return count;
+    }
+
+    /** Hands over all values in order, and forgets them. */
+    public void drain(ThrowingConsumer<T, IOException> out) throws IOException {
+        DataInputDeserializer in = new DataInputDeserializer();
+        drainPacked((from, start, keyLength, valueLength) -> {
+            in.setBuffer(from, start + keyLength, valueLength);
+            out.accept(parsing.read(in));
+        });
+    }
+
+    void drainPacked(Packed out) throws IOException {
+        long[] order = sort();
+        DataOutputSerializer block = new DataOutputSerializer(1024);
+        for (int from = 0, to = 0; from < count; from = to) {
+            // Copies that depend on nothing else let the processor wait for several places in memory at once.
+            block.clear();
+            for (; to < count && block.length() < BLOCK_BYTES; to++) {
+                int at = (int) (order[to] & INDEX) * INTS_AN_ITEM;
+                block.write(pages.get(items[at]), items[at + 1], items[at + 2] + items[at + 3]);
+            }
+            for (int i = from, start = 0; i < to; i++) {
+                int at = (int) (order[i] & INDEX) * INTS_AN_ITEM;
+                out.accept(block.getSharedBuffer(), start, items[at + 2], items[at + 3]);
+                start += items[at + 2] + items[at + 3];
+            }
+        }
+        spare.clear();
+        pages.stream().filter(each -> each.length == PAGE_BYTES).forEach(spare::push);
+        pages.clear();
+        page = new byte[0];
+        count = 0;
+        bytes = 0;
+    }
+
+    /** Sorts plain numbers, each a few bytes of a key above the item's index, and then the ties by their next bytes. */
+    private long[] sort() {
+        long[] order = LongStream.range(0, count).toArray();
+        Deque<Tie> ties = new ArrayDeque<>(List.of(new Tie(0, count, 0)));
+        for (Tie tie = ties.poll(); tie != null; tie = ties.poll()) {
+            for (int i = tie.from; i < tie.to; i++) {
+                order[i] = digits((int) (order[i] & INDEX), tie.depth) << INDEX_BITS | (order[i] & INDEX);
+            }
+            Arrays.sort(order, tie.from, tie.to);
+            int end;
+            for (int start = tie.from; start < tie.to; start = end) {
+                long digits = order[start] >> INDEX_BITS;
+                end = start + 1;
+                while (end < tie.to && order[end] >> INDEX_BITS == digits) {
+                    end++;
+                }
+                if (end - start > 1 && digits % (1 << LENGTH_BITS) > STEP) {
+                    ties.push(new Tie(start, end, tie.depth + STEP));
+                }
+            }
+        }
+        return order;
+    }
+
+    /** A key's next bytes, filled up with zeros, and then how many it has left, up to one more than were taken. */
+    private long digits(int index, int depth) {
+        int at = index * INTS_AN_ITEM;
+        byte[] from = pages.get(items[at]);
+        int left = items[at + 2] - depth;
+        long digits = 0;
+        for (int i = 0; i < STEP; i++) {
+            digits = digits << Byte.SIZE | (i < left ? from[items[at + 1] + depth + i] & 0xFF : 0);
+        }
+        return digits << LENGTH_BITS | Math.min(left, STEP + 1);
+    }
+}

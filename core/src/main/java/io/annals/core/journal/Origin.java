@@ -1,0 +1,53 @@
+package io.annals.core.journal;
+
+import java.io.Serializable;
+import java.util.Arrays;
+
+/**
+ * Where and when an entry of the journal arrived.
+ *
+ * @param epoch the run or command that wrote it
+ * @param load the load's number, or 0 if it came from no load
+ * @param source the topic, the file, or {@link #QUERY}
+ * @param partition Kafka's partition, or the file's place among its load's files
+ * @param position Kafka's offset, the line, or a count of a query's rows
+ */
+public record Origin(long epoch, int load, String source, int partition, long position, long recordedAt)
+        implements Serializable {
+    /** The source of a sink's rows. No topic can have this name. */
+    public static final String QUERY = "(query)";
+
+    public boolean isKafka() {
+        return load == 0 && !source.equals(QUERY);
+    }
+
+    /** Bytes that sort as origins rank. Files rank by their place in the load, not by name. */
+    public byte[] rank() {
+        int nameLength = load == 0 ? source.length() : 0;
+        byte[] rank = new byte[nameLength + 28];
+        int size = put(rank, 0, epoch);
+        for (int i = 0; i < nameLength; i++) {
+            rank[size++] = (byte) source.charAt(i); // Kafka allows only ASCII in a topic's name.
+        }
+        rank[size++] = 0;
+        return Arrays.copyOf(rank, put(rank, put(rank, size, partition), position));
+    }
+
+    /** The place as a message names it. */
+    public String place() {
+        return isKafka() ? source + ", partition " + partition + ", offset " + position : source + ":" + position;
+    }
+
+    public Origin at(long otherPosition) {
+        return new Origin(epoch, load, source, partition, otherPosition, recordedAt);
+    }
+
+    private static int put(byte[] out, int at, long value) {
+        int length = (71 - Long.numberOfLeadingZeros(value)) / 8;
+        out[at] = (byte) length;
+        for (int i = 1; i <= length; i++) {
+            out[at + i] = (byte) (value >> (8 * (length - i)));
+        }
+        return at + 1 + length;
+    }
+}

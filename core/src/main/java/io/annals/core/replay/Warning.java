@@ -1,0 +1,50 @@
+package io.annals.core.replay;
+
+import io.annals.core.row.Micros;
+import java.io.Serializable;
+import java.time.temporal.ChronoUnit;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** Something in the input that is read as the pipeline file says, but perhaps not as was meant. */
+public record Warning(String what, String subject) implements Serializable {
+    /** The most that one reader keeps. */
+    public static final int MAX_COUNT = 100;
+
+    public static Warning leftOut(String field) {
+        return new Warning("these fields are not in 'columns', and are left out", field);
+    }
+
+    /** It names no key, since warnings reach logs that an erasure does not. */
+    public static Warning logRanBack(long time) {
+        return new Warning(
+                "some changes are dated over an hour before others that precede them in their server's log, so they"
+                        + " are ordered by time. If the log's positions did not start over, snapshot those rows again."
+                        + " Near these hours",
+                Micros.instant(time).truncatedTo(ChronoUnit.HOURS).toString());
+    }
+
+    /** Reads what {@link #line} wrote. */
+    public static Warning parse(String line) {
+        String[] parts = line.split(": ", 2);
+        return new Warning(parts[0], parts[1]);
+    }
+
+    /** One message for each kind of warning. */
+    public static List<String> messages(Collection<Warning> warnings) {
+        Map<String, Set<String>> subjects = new TreeMap<>();
+        warnings.forEach(warning ->
+                subjects.computeIfAbsent(warning.what, what -> new TreeSet<>()).add(warning.subject));
+        return subjects.entrySet().stream()
+                .map(kind -> "Warning: " + kind.getKey() + ": " + String.join(", ", kind.getValue()) + ".")
+                .toList();
+    }
+
+    public String line() {
+        return what + ": " + subject.replaceAll("\\R", " ");
+    }
+}

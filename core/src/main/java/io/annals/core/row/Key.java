@@ -1,0 +1,82 @@
+package io.annals.core.row;
+
+import java.io.ByteArrayOutputStream;
+import java.io.Serializable;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Cells in a form whose bytes sort as the values do, first cell first and nulls first. It serves keys,
+ * sequences and sort orders. A null is 0. A value is 1, its bytes, and 0, where the bytes 0 and 1 are
+ * written as 1 1 and 1 2. State is partitioned by {@link #hashCode}, so neither may ever change.
+ */
+public record Key(byte[] bytes) implements Comparable<Key>, Serializable {
+    /** The key made of all cells of a row. */
+    public static Key of(byte[] row) {
+        byte[] out = new byte[2 * row.length];
+        int size = 0;
+        for (Cells cell = new Cells(row); cell.hasNext(); ) {
+            cell.next();
+            if (cell.hasValue()) {
+                out[size++] = 1;
+                for (int i = cell.start, end = i + cell.length(); i < end; i++) {
+                    byte next = row[i];
+                    if (next == 0 || next == 1) {
+                        out[size++] = 1;
+                        next++;
+                    }
+                    out[size++] = next;
+                }
+            }
+            out[size++] = 0;
+        }
+        return new Key(Arrays.copyOf(out, size));
+    }
+
+    /** The row that {@link #of} was given. */
+    public byte[] row() {
+        RowBuilder row = new RowBuilder();
+        ByteArrayOutputStream value = new ByteArrayOutputStream();
+        ByteBuffer in = ByteBuffer.wrap(bytes);
+        while (in.hasRemaining()) {
+            if (in.get() == 0) {
+                row.addNull();
+                continue;
+            }
+            value.reset();
+            for (byte next = in.get(); next != 0; next = in.get()) {
+                value.write(next == 1 ? in.get() - 1 : next);
+            }
+            row.add(value.toByteArray());
+        }
+        return row.build();
+    }
+
+    /** These bytes and then a time's, which sort by key and then by time. */
+    public byte[] then(long time) {
+        return ByteBuffer.allocate(bytes.length + Long.BYTES)
+                .put(bytes)
+                .putLong(time ^ Long.MIN_VALUE)
+                .array();
+    }
+
+    @Override
+    public int compareTo(Key other) {
+        return Arrays.compareUnsigned(bytes, other.bytes);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Key that && Arrays.equals(bytes, that.bytes);
+    }
+
+    @Override
+    public int hashCode() {
+        int hash = 0;
+        for (byte next : bytes) {
+            hash = hash * 0x01000193 + next;
+        }
+        return hash;
+    }
+}

@@ -1,0 +1,93 @@
+package io.annals.core.row;
+
+import java.math.BigInteger;
+import java.util.Arrays;
+
+/** Writes a row cell by cell, in the form that {@link Cells} reads. */
+public final class RowBuilder {
+    private byte[] bytes = new byte[128];
+    private int size;
+    private int sizeWithoutNulls;
+
+    public void addNull() {
+        addTag(Cells.NULL, 0);
+    }
+
+    public void addAbsent() {
+        addTag(Cells.ABSENT, 0);
+    }
+
+    public void addDropped() {
+        addTag(Cells.DROPPED, 0);
+    }
+
+    public void add(Cells cell) {
+        add(cell.tag, cell.bytes, cell.start, cell.length());
+    }
+
+    public void add(byte[] value) {
+        add(Cells.VALUE + value.length, value, 0, value.length);
+    }
+
+    /** Adds a whole number so that bytes sort as numbers do: a byte for sign and length, then the digits. */
+    public void add(long value) {
+        int length = (71 - Long.numberOfLeadingZeros(value < 0 ? ~value : value)) / 8;
+        addTag(Cells.VALUE + 1 + length, 1 + length);
+        bytes[size++] = (byte) (value < 0 ? 0x7F - length : 0x80 + length);
+        for (int shift = 8 * (length - 1); shift >= 0; shift -= 8) {
+            bytes[size++] = (byte) (value >> shift);
+        }
+    }
+
+    /** The same form as for a long, so that widening a decimal changes no row. */
+    public void add(BigInteger value) {
+        int length = (value.bitLength() + 7) / 8;
+        byte[] digits = value.toByteArray();
+        addTag(Cells.VALUE + 1 + length, 1 + length);
+        bytes[size++] = (byte) (value.signum() < 0 ? 0x7F - length : 0x80 + length);
+        System.arraycopy(digits, digits.length - length, bytes, size, length);
+        size += length;
+    }
+
+    /** Returns the row, and starts the next. */
+    public byte[] build() {
+        return take(sizeWithoutNulls);
+    }
+
+    /** Like {@link #build}, for a list, where nulls at the end count. */
+    byte[] buildList() {
+        return take(size);
+    }
+
+    /** Forgets a row that was left unfinished. */
+    public void reset() {
+        size = 0;
+        sizeWithoutNulls = 0;
+    }
+
+    private byte[] take(int length) {
+        byte[] row = Arrays.copyOf(bytes, length);
+        reset();
+        return row;
+    }
+
+    private void add(int tag, byte[] source, int start, int length) {
+        addTag(tag, length);
+        System.arraycopy(source, start, bytes, size, length);
+        size += length;
+    }
+
+    private void addTag(int tag, int length) {
+        if (size + length + 5 > bytes.length) {
+            bytes = Arrays.copyOf(bytes, Math.max(size + length + 5, bytes.length * 2));
+        }
+        int rest = tag;
+        for (; rest >= 0x80; rest >>>= 7) {
+            bytes[size++] = (byte) (rest | 0x80);
+        }
+        bytes[size++] = (byte) rest;
+        if (tag != Cells.NULL) {
+            sizeWithoutNulls = size + length;
+        }
+    }
+}

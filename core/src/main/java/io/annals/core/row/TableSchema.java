@@ -1,0 +1,81 @@
+package io.annals.core.row;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.StringJoiner;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How one table's rows are laid out. Cells stand in the order in which their columns were first declared,
+ * and dropped columns keep their place, so a row means the same under every later pipeline file.
+ */
+public final class TableSchema implements Serializable {
+    private final StructType columns;
+    private final int[] key;
+    private final @Nullable Validity validity;
+    private final Tracking tracking;
+
+    /** With no validity, the table keeps one row a key. */
+    public TableSchema(StructType columns, List<String> key, @Nullable Validity validity, Tracking tracking) {
+        this.columns = columns;
+        this.key = key.stream()
+                .mapToInt(name -> columns.fields().indexOf(columns.field(name)))
+                .toArray();
+        this.validity = validity;
+        this.tracking = tracking;
+    }
+
+    public StructType struct() {
+        return columns;
+    }
+
+    public List<NestedField> columns() {
+        return columns.fields();
+    }
+
+    public List<NestedField> keyColumns() {
+        return Arrays.stream(key).mapToObj(columns()::get).toList();
+    }
+
+    public @Nullable Validity validity() {
+        return validity;
+    }
+
+    public Tracking tracking() {
+        return tracking;
+    }
+
+    public Key keyOf(byte[] row) {
+        RowBuilder cells = new RowBuilder();
+        for (int index : key) {
+            cells.add(Cells.at(row, index));
+        }
+        return Key.of(cells.build());
+    }
+
+    /** The row that has a key's values and is null otherwise. */
+    public byte[] rowOf(Key of) {
+        Struct values = new Struct(columns().size());
+        Cells cells = new Cells(of.row());
+        for (int index : key) {
+            cells.next();
+            values.set(index, CellCodec.read(columns().get(index).type(), cells));
+        }
+        return CellCodec.row(columns, values);
+    }
+
+    /** A key as {@code --key} takes it: {@code id=7}. */
+    public String describe(Key of) {
+        StringJoiner text = new StringJoiner(" ");
+        Cells cells = new Cells(of.row());
+        for (NestedField column : keyColumns()) {
+            cells.next();
+            text.add(column.name() + "="
+                    + Display.text(Display.of(column.type(), CellCodec.read(column.type(), cells))));
+        }
+        return text.toString();
+    }
+}

@@ -1,0 +1,33 @@
+package io.annals.core.row;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import java.io.Serializable;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * What a history is built with, beside its journal.
+ *
+ * @param dropped the columns, tracked or not, that the pipeline file no longer has
+ * @param latest whether untracked columns follow a version's last change
+ * @param ends whether stated ends are tracked
+ * @param openEnd as in {@link Validity}
+ */
+public record Tracking(
+        @JsonProperty("tracked") List<String> tracked,
+        @JsonProperty("untracked") List<String> untracked,
+        @JsonProperty("dropped") List<String> dropped,
+        @JsonProperty("latest") boolean latest,
+        @JsonProperty("ends") boolean ends,
+        @JsonProperty("openEnd") long openEnd)
+        implements Serializable {
+    /** Whether a history that was built with the other is also right under this one. New columns do no harm. */
+    public boolean continues(Tracking earlier) {
+        return latest == earlier.latest
+                && ends == earlier.ends
+                && dropped.containsAll(earlier.dropped)
+                && openEnd == earlier.openEnd
+                && Collections.disjoint(tracked, earlier.untracked)
+                && Collections.disjoint(untracked, earlier.tracked);
+    }
+}

@@ -1,0 +1,224 @@
+package io.annals.core.timeline;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The bytes of a key's state, format 2. Format 1 is the same, and has no logged changes. Numbers are varints; differences are zigzagged.
+ *
+ * <pre>
+ * head   = 2 pageCount [root] carried(0|1) moments highestSequence     a carried moment comes first
+ * page   = 2 (0 moments | 1 count child...)
+ * child  = timeDifference marks page
+ * moment = timeDifference (changeCount*8 + own*4 + exists*2 + boundary) change... [own: row, until]
+ * change = (logged*64 + sameRow*32 + hasRow*16 + sameSequence*8 + hasUntil*4 + kind) [until] [sequence] origin [row] [logged]
+ * logged = (shift*2 + sameLog) [log]                                   the shift is how much earlier it counts
+ * </pre>
+ *
+ * A sequence, origin, row or log is written as the bytes that differ from the one before it in the page:
+ * shared prefix, shared suffix, length, bytes. A moment has its own row only if its last change's is not it.
+ */
+final class PageFormat {
+    /** In a child's marks: the page that it points to is not a leaf. */
+    static final int BRANCH = 8;
+
+    private static final int FORMAT = 2;
+
+    record Head(
+            long root,
+            long pageCount,
+            byte[] highestSequence,
+            @Nullable Moment pastBoundary,
+            List<Slot> recent) {}
+
+    private final Varints bytes;
+    private long time;
+    private byte[] sequence = Change.NOTHING;
+    private byte[] origin = Change.NOTHING;
+    private byte[] row = Change.NOTHING;
+    private byte[] log = Change.NOTHING;
+
+    private PageFormat(Varints bytes) {
+        this.bytes = bytes;
+    }
+
+    static byte[] encode(Head head) {
+        PageFormat out = writer();
+        out.bytes.write(head.pageCount());
+        if (head.pageCount() > 0) {
+            out.bytes.write(head.root());
+        }
+        out.bytes.write(head.pastBoundary() == null ? 0 : 1);
+        if (head.pastBoundary() != null) {
+            out.write(head.pastBoundary());
+        }
+        out.write(head.recent());
+        out.bytes.writeDifference(out.sequence, head.highestSequence());
+        return out.bytes.written();
+    }
+
+    static Head decodeHead(byte[] stored) {
+        PageFormat in = reader(stored);
+        long pageCount = in.bytes.read();
+        long root = pageCount > 0 ? in.bytes.read() : 0;
+        Moment carried = in.bytes.read() == 0 ? null : in.readMoment();
+        List<Slot> recent = in.read(in::readMoment);
+        return new Head(root, pageCount, in.bytes.readDifference(in.sequence), carried, recent);
+    }
+
+    static byte[] encode(List<Slot> page) {
+        PageFormat out = writer();
+        out.bytes.write(page.get(0) instanceof Moment ? 0 : 1);
+        out.write(page);
+        return out.bytes.written();
+    }
+
+    static List<Slot> decode(byte[] stored) {
+        PageFormat in = reader(stored);
+        return in.bytes.read() == 0 ? in.read(in::readMoment) : in.read(in::readChild);
+    }
+
+    private static PageFormat writer() {
+        PageFormat out = new PageFormat(new Varints(new byte[256]));
+        out.bytes.write(FORMAT);
+        return out;
+    }
+
+    private static PageFormat reader(byte[] stored) {
+        PageFormat in = new PageFormat(new Varints(stored));
+        long format = in.bytes.read();
+        if (format > FORMAT) {
+            throw new IllegalStateException("This state has format " + format + ", which needs a newer Annals.");
+        }
+        return in;
+    }
+
+    private void write(List<Slot> slots) {
+        bytes.write(slots.size());
+        for (Slot slot : slots) {
+            if (slot instanceof Slot.Child child) {
+                writeTime(child.time());
+                bytes.write(child.marks());
+                bytes.write(child.page());
+            } else {
+                write((Moment) slot);
+            }
+        }
+    }
+
+    private List<Slot> read(Supplier<Slot> next) {
+        int count = (int) bytes.read();
+        List<Slot> slots = new ArrayList<>(count + 2);
+        for (int i = 0; i < count; i++) {
+            slots.add(next.get());
+        }
+        return slots;
+    }
+
+    private Slot.Child readChild() {
+        return new Slot.Child(readTime(), (int) bytes.read(), bytes.read());
+    }
+
+    private void write(Moment moment) {
+        List<Change> changes = moment.changes();
+        byte[] resolved = moment.row();
+        boolean own = resolved != null
+                && (changes.isEmpty()
+                        || !Arrays.equals(
+                                resolved, changes.get(changes.size() - 1).row()));
+        writeTime(moment.time());
+        bytes.write(changes.size() * 8L + (own ? 4 : 0) + (resolved != null ? 2 : 0) + (moment.boundary() ? 1 : 0));
+        for (Change change : changes) {
+            write(change);
+        }
+        if (own) {
+            row = bytes.writeDifference(row, requireNonNull(resolved));
+            bytes.write(moment.until() == Version.OPEN ? 0 : moment.until() - time);
+        }
+    }
+
+    private Moment readMoment() {
+        readTime();
+        int flags = (int) bytes.read();
+        Change[] changes = new Change[flags / 8];
+        for (int i = 0; i < changes.length; i++) {
+            changes[i] = readChange();
+        }
+        long until = Version.OPEN;
+        if ((flags & 4) != 0) {
+            row = bytes.readDifference(row);
+            long lasts = bytes.read();
+            until = lasts == 0 ? Version.OPEN : time + lasts;
+        } else if ((flags & 2) != 0) {
+            until = changes[changes.length - 1].until();
+        }
+        return new Moment(time, List.of(changes), (flags & 2) != 0 ? row : null, until, (flags & 1) != 0);
+    }
+
+    private void write(Change change) {
+        byte[] given = change.row();
+        boolean sameRow = Arrays.equals(given, row);
+        boolean sameSequence = Arrays.equals(change.sequence(), sequence);
+        boolean hasUntil = change.until() != Version.OPEN;
+        int flags = (sameRow ? 32 : 0) + (given != null ? 16 : 0) + (sameSequence ? 8 : 0) + (hasUntil ? 4 : 0);
+        Change.Logged logged = change.logged();
+        bytes.write((logged != null ? 64L : 0) + flags + change.kind().code);
+        if (hasUntil) {
+            bytes.write(change.until() - time);
+        }
+        if (!sameSequence) {
+            sequence = bytes.writeDifference(sequence, change.sequence());
+        }
+        origin = bytes.writeDifference(origin, change.origin());
+        if (given != null && !sameRow) {
+            row = bytes.writeDifference(row, given);
+        }
+        if (logged != null) {
+            boolean sameLog = Arrays.equals(logged.log(), log);
+            bytes.write((logged.time() - time) * 2 + (sameLog ? 1 : 0));
+            log = sameLog ? log : bytes.writeDifference(log, logged.log());
+        }
+    }
+
+    private Change readChange() {
+        int flags = (int) bytes.read();
+        long until = (flags & 4) != 0 ? time + bytes.read() : Version.OPEN;
+        if ((flags & 8) == 0) {
+            sequence = bytes.readDifference(sequence);
+        }
+        origin = bytes.readDifference(origin);
+        if ((flags & 48) == 16) {
+            row = bytes.readDifference(row);
+        }
+        return new Change(
+                Change.Kind.ofCode(flags & 3),
+                until,
+                sequence,
+                origin,
+                (flags & 16) != 0 ? row : null,
+                (flags & 64) != 0 ? readLogged() : null);
+    }
+
+    private Change.Logged readLogged() {
+        long shift = bytes.read();
+        log = shift % 2 == 1 ? log : bytes.readDifference(log);
+        return new Change.Logged(log, time + shift / 2);
+    }
+
+    private void writeTime(long next) {
+        long difference = next - time;
+        bytes.write((difference << 1) ^ (difference >> 63));
+        time = next;
+    }
+
+    private long readTime() {
+        long zigzag = bytes.read();
+        time += (zigzag >>> 1) ^ -(zigzag & 1);
+        return time;
+    }
+}

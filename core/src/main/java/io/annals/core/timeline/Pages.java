@@ -1,0 +1,8 @@
+package io.annals.core.timeline;
+
+/** Where one key's past is kept, in pieces of bounded size. */
+public interface Pages {
+    byte[] read(long page);
+
+    void write(long page, byte[] bytes);
+}

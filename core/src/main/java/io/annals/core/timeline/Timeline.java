@@ -1,0 +1,171 @@
+package io.annals.core.timeline;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One key's changes, and the versions that follow from them. Changes may be applied in any order: the
+ * edits always add up to the same history.
+ *
+ * <p>Extracts are the exception. They are applied first, in time order, and only where they differ from the
+ * extract before. With extracts at 10, 20 and 30 that all say gold, the timeline holds gold@10 alone; a
+ * late silver@15 then brings gold@20 out, and leaves gold [10,15), silver [15,20), gold [20,).
+ */
+public final class Timeline {
+    private final Rules rules;
+    private final Moments moments;
+    private final Placement placement;
+
+    /** Opens a timeline from what {@link #save} returned, or a new one from null. */
+    public Timeline(Rules rules, byte @Nullable [] head, Pages pages) {
+        this.rules = rules;
+        this.moments = new Moments(head, pages);
+        this.placement = new Placement(moments);
+    }
+
+    /** Whether the key has a change after this time. */
+    public boolean isLate(long time) {
+        Moment last = moments.last();
+        return last != null && time < last.time();
+    }
+
+    /** Whether the change that counts at exactly this time gives the key values. */
+    public boolean hasRowAt(long time) {
+        Moment moment = moments.at(time);
+        return moment != null && moment.given() != null;
+    }
+
+    /** Applies a change, and returns whether that edited the history. */
+    public boolean apply(long time, Change change, Consumer<Edit> edits) {
+        placement.startChange();
+        boolean edited = place(placement.timeOf(time, change), change, edits);
+        if (change.kind() == Change.Kind.PLAIN && change.sequence().length > 0 && isLate(time)) {
+            for (Placement.Overtaken overtaken : placement.overtakenBy(time, change)) {
+                List<Change> rest = new ArrayList<>(
+                        requireNonNull(moments.at(overtaken.time())).changes());
+                rest.remove(overtaken.change());
+                edited |= set(overtaken.time(), rest, edits);
+                edited |= place(time, overtaken.change(), edits);
+            }
+        }
+        return edited;
+    }
+
+    /** The instant at which a change with the given time counts. A database's log may make that an earlier one. */
+    public long countsAt(long time, Change change) {
+        return placement.timeOf(time, change);
+    }
+
+    /** Whether the last change and another contradict their log by over an hour, so that their times were left to decide. */
+    public boolean logRanBackTooFar() {
+        return placement.logRanBackTooFar();
+    }
+
+    /** Writes the changed pages and returns the head. The timeline stays usable. */
+    public byte[] save() {
+        return moments.save();
+    }
+
+    private boolean place(long time, Change change, Consumer<Edit> edits) {
+        if (change.kind() != Change.Kind.EXTRACT) {
+            bringOutExtract(rules.nextExtract(time));
+        }
+        Moment existing = moments.at(time);
+        return set(time, existing == null ? List.of(change) : rules.merge(existing.changes(), change), edits);
+    }
+
+    /** An extract that has no moment yet says what the last moment before it says, itself an extract's. */
+    private void bringOutExtract(long time) {
+        if (time != Version.OPEN) {
+            Moment floor = moments.floor(time, Slot.ANY);
+            if (floor == null || floor.time() < time) {
+                moments.put(
+                        rules.resolve(time, List.of(Change.extracted(floor == null ? null : floor.given())), floor));
+            }
+        }
+    }
+
+    /** Sets the changes at an instant, lets them flow into later moments, and reports the versions that differ. */
+    private boolean set(long time, List<Change> changes, Consumer<Edit> edits) {
+        Moment before = moments.floor(time - 1, Slot.ANY);
+        Moment moment = rules.resolve(time, changes, before);
+        if (before != null && isUnseenAfterLast(before, moment)) {
+            moments.put(moment);
+            return false;
+        }
+        List<Moment> updated = new ArrayList<>(2);
+        updated.add(moment);
+        Moment next = moments.ceiling(time + 1, Slot.ANY);
+        for (; next != null; next = moments.ceiling(next.time() + 1, Slot.ANY)) {
+            Moment redone = rules.resolve(next.time(), next.changes(), moment);
+            if (redone.saysTheSameAs(next)) {
+                break;
+            }
+            updated.add(redone);
+            moment = redone;
+        }
+        long from = before == null ? time : before.time();
+        List<Version> old = versions(from, moment.time());
+        updated.forEach(moments::put);
+        return report(old, versions(from, moment.time()), edits);
+    }
+
+    /** The common case of a duplicate in order, which needs no look at the versions. */
+    private boolean isUnseenAfterLast(Moment before, Moment moment) {
+        return !moment.boundary()
+                && moment.until() == before.until()
+                && !isLate(before.time())
+                && (rules.keep() == Rules.Keep.FIRST
+                        || (Arrays.equals(before.row(), moment.row())
+                                && Arrays.equals(before.given(), moment.given())));
+    }
+
+    /** The versions that have a moment in a range of times, ends included. */
+    private List<Version> versions(long from, long to) {
+        List<Version> versions = new ArrayList<>(2);
+        Moment first = moments.floor(from, Slot.BOUNDARY);
+        if (first == null) {
+            first = moments.ceiling(from, Slot.BOUNDARY);
+        }
+        while (first != null && first.time() <= to) {
+            Moment next = moments.ceiling(first.time() + 1, Slot.BOUNDARY);
+            long end = next == null ? Version.OPEN : next.time();
+            Moment last = requireNonNull(moments.floor(end - 1, Slot.ANY));
+            while (last.changes().isEmpty() && !last.boundary()) {
+                last = requireNonNull(moments.floor(last.time() - 1, Slot.ANY));
+            }
+            Version version = rules.version(first, last, end);
+            if (version != null) {
+                versions.add(version);
+            }
+            first = next;
+        }
+        return versions;
+    }
+
+    private static boolean report(List<Version> old, List<Version> now, Consumer<Edit> edits) {
+        boolean edited = false;
+        int i = 0;
+        int j = 0;
+        while (i < old.size() || j < now.size()) {
+            long start = Math.min(startAt(old, i), startAt(now, j));
+            Version before = startAt(old, i) == start ? old.get(i++) : null;
+            Version after = startAt(now, j) == start ? now.get(j++) : null;
+            if (!Objects.equals(before, after)) {
+                edits.accept(new Edit(start, before, after));
+                edited = true;
+            }
+        }
+        return edited;
+    }
+
+    private static long startAt(List<Version> versions, int index) {
+        return index < versions.size() ? versions.get(index).start() : Version.OPEN;
+    }
+}

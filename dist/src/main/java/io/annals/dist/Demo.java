@@ -1,0 +1,216 @@
+package io.annals.dist;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.Json;
+import io.annals.core.UserException;
+import io.annals.job.cli.Cli;
+import io.annals.job.cli.Host;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.PipelineFile;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParentCommand;
+
+/** The demo: a short story of changes, told to a real broker, a real job and a real table. */
+@Command(
+        name = "demo",
+        description = "Starts Kafka and Flink here, sends a short story of changes, and shows the history growing.",
+        footer = "  annals demo --keep-running")
+public final class Demo implements Runnable, Cli.Extension {
+    private static final String TOPIC = "customers";
+    private static final String PIPELINE = """
+            kafka:
+              bootstrap.servers: %s
+            flink:
+              parallelism.default: 1
+              execution.checkpointing.interval: 500 ms
+            tables:
+              shop.customers:
+                topic: customers
+                columns: {id: INT, tier: STRING}
+                key: [id]
+                time: at
+                delete-when: {op: [delete, DELETE]}
+            """;
+
+    private record Line(String json, String remark) {}
+
+    private static final List<Line> IN_ORDER = List.of(
+            new Line("{\"id\":1,\"tier\":\"bronze\",\"at\":\"2024-01-01\"}", "a new customer"),
+            new Line("{\"id\":1,\"tier\":\"bronze\",\"at\":\"2024-04-01\"}", "nothing changed: dropped"),
+            new Line("{\"id\":1,\"tier\":\"gold\",\"at\":\"2024-06-01\"}", "a real change"),
+            new Line("{\"id\":2,\"tier\":\"silver\",\"at\":\"2024-02-01\"}", "another customer"),
+            new Line("{\"id\":2,\"op\":\"delete\",\"at\":\"2024-05-01\"}", "who leaves"),
+            new Line("{\"id\":\"three\",\"at\":\"2024-05-02\"}", "a bad record: kept aside"));
+    private static final List<Line> LATE =
+            List.of(new Line("{\"id\":1,\"tier\":\"silver\",\"at\":\"2024-03-01\"}", "March, heard of last"));
+
+    @ParentCommand
+    private Cli cli;
+
+    @Option(
+            names = "--keep-running",
+            description = "Stays up afterwards, and sends each line that you type as a change.")
+    private boolean keepRunning;
+
+    private final AtomicBoolean done = new AtomicBoolean();
+    private final StringWriter messages = new StringWriter();
+    private List<String> shown = List.of();
+    private long sent;
+
+    @Override
+    public void run() {
+        cli.host().err().println("Starting Kafka, Flink and an Iceberg catalog...");
+        try {
+            Path folder = Files.createTempDirectory("annals-demo");
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> FileUtils.deleteQuietly(folder.toFile())));
+            try (EmbeddedKafka kafka = new EmbeddedKafka(folder.resolve("kafka"), Map.of())) {
+                kafka.createTopic(TOPIC, 1);
+                Path file = Files.writeString(folder.resolve("pipeline.yaml"), PIPELINE.formatted(kafka.address()));
+                CompletableFuture<Integer> job = CompletableFuture.supplyAsync(
+                        () -> annals(messages, "run", file.toString()),
+                        task -> new Thread(task, "annals-demo").start());
+                try {
+                    tell(new Stage(kafka, file, job));
+                } finally {
+                    done.set(true);
+                    job.join();
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private record Stage(EmbeddedKafka kafka, Path file, CompletableFuture<Integer> job) {}
+
+    private void tell(Stage stage) throws IOException {
+        chapter(stage, "1. Changes go into Kafka, and become a history in Iceberg.", IN_ORDER);
+        chapter(stage, "2. A late change lands in its place, and brings April's dropped duplicate back.", LATE);
+        say("");
+        rejects(stage).forEach(this::say);
+        if (!keepRunning) {
+            say("Send changes of your own with: annals demo --keep-running");
+            return;
+        }
+        say("Type a change as above and press Enter, or send it to the topic '" + TOPIC + "' at "
+                + stage.kafka.address() + ".");
+        say("From another terminal: annals show " + stage.file + "\nCtrl-C ends the demo.");
+        BufferedReader typed = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        int rejected = rejects(stage).size();
+        while (!cli.host().wantsStop().getAsBoolean()) {
+            String line = typed.ready() ? typed.readLine() : "";
+            if (line != null && !line.isBlank()) {
+                stage.kafka.send(TOPIC, List.of(line));
+            }
+            long committed = committed(stage);
+            if (committed > sent) {
+                sent = committed;
+                showHistory(stage);
+                List<String> all = rejects(stage);
+                all.stream().skip(rejected).forEach(this::say);
+                rejected = all.size();
+            }
+        }
+    }
+
+    private void chapter(Stage stage, String title, List<Line> lines) {
+        stage.kafka.send(TOPIC, lines.stream().map(Line::json).toList());
+        sent += lines.size();
+        while (committed(stage) < sent) {
+            if (cli.host().wantsStop().getAsBoolean()) {
+                throw new UserException("The demo was stopped.");
+            }
+        }
+        say("\n" + title);
+        lines.forEach(line -> say(String.format("   %-46s%s", line.json, line.remark)));
+        showHistory(stage);
+    }
+
+    /** Prints the table as it is, and marks the rows that differ from the last time. */
+    private void showHistory(Stage stage) {
+        List<String> rows = show(stage, "--output", "csv").stream()
+                .map(row -> row.replace("T00:00:00Z", ""))
+                .toList();
+        say("");
+        for (String row : rows) {
+            Object[] cells = Arrays.copyOf(row.split(",", 5), 5);
+            boolean rewritten = shown.stream().anyMatch(old -> identifier(old).equals(identifier(row)));
+            String mark = shown.isEmpty() || shown.contains(row) ? "" : rewritten ? "<- rewritten" : "<- new";
+            say((String.format("   %-3s %-8s %-11s %-11s %-12s", cells) + mark).stripTrailing());
+        }
+        shown = rows;
+    }
+
+    private static String identifier(String row) {
+        return row.replaceAll("^([^,]*),[^,]*(,[^,]*).*", "$1$2");
+    }
+
+    private List<String> rejects(Stage stage) {
+        return show(stage, "--rejects", "--output", "json").stream()
+                .map(line -> Json.read(line, JsonNode.class))
+                .map(reject -> "Kept aside, from offset " + reject.get("offset") + ": "
+                        + reject.get("reason").asText().replaceAll("\\p{Cntrl}", "?"))
+                .toList();
+    }
+
+    /** Waits a moment, and returns how many records the history reflects. */
+    private long committed(Stage stage) {
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(200));
+        if (stage.job.isDone()) {
+            throw new UserException("The demo's job has ended: " + messages);
+        }
+        Pipeline pipeline = PipelineFile.read(stage.file, "pipeline.yaml", Map.of());
+        if (!Files.isDirectory(pipeline.file().resolveSibling("warehouse/shop/customers"))) {
+            return 0;
+        }
+        try (HistoryTables tables =
+                HistoryTables.open(pipeline.catalog(), pipeline.single().definition())) {
+            return tables.isHistoryBehind() ? 0 : tables.offsets().sum();
+        }
+    }
+
+    private List<String> show(Stage stage, String... options) {
+        StringWriter out = new StringWriter();
+        if (annals(
+                        out,
+                        Stream.concat(Stream.of("show", stage.file.toString()), Stream.of(options))
+                                .toArray(String[]::new))
+                != 0) {
+            throw new UserException(out.toString());
+        }
+        return out.toString().lines().toList();
+    }
+
+    private int annals(StringWriter output, String... args) {
+        Host host = cli.host();
+        PrintWriter writer = new PrintWriter(output);
+        return Cli.execute(
+                new Host(writer, writer, false, host.folder(), Map.of(), host.engines(), host.logs(), done::get), args);
+    }
+
+    private void say(String text) {
+        cli.host().out().println(text);
+        cli.host().out().flush();
+    }
+}

@@ -1,0 +1,99 @@
+package io.annals.job.action;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.Micros;
+import io.annals.job.batch.ControlEntries;
+import io.annals.job.pipeline.TableSpec;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells which files need not be loaded again. A scheduler retries, and a user loads a whole folder again; neither may put
+ * old content over the corrections that followed it.
+ */
+final class RepeatedLoads {
+    private final TableSpec table;
+    private final ControlEntries control;
+    private final @Nullable JournalScan journal;
+    private @Nullable List<Origin> retracted;
+
+    /** The journal is null if there is none yet. */
+    RepeatedLoads(TableSpec table, ControlEntries control, @Nullable JournalScan journal) {
+        this.table = table;
+        this.control = control;
+        this.journal = journal;
+    }
+
+    /** Why the batch is skipped, if it is. */
+    Optional<String> reasonToSkip(String fingerprint, LoadAction.Batch batch) {
+        return control.lastWith(fingerprint)
+                .filter(load -> load.isExtract() || !(hasRetractedChange(load) || hasReadableReject(load, batch)))
+                .map(load -> "load " + load.number() + " already has this content." + wayBack(load));
+    }
+
+    private String wayBack(Load load) {
+        List<Load> later = control.replacements(load);
+        return later.isEmpty()
+                ? ""
+                : " Load " + later.get(0).number() + " has replaced it. To go back to load " + load.number() + ", run "
+                        + later.stream()
+                                .map(each -> "'annals retract PIPELINE --load " + each.number() + "'")
+                                .collect(joining(", then "))
+                        + ".";
+    }
+
+    /** Loading a change again is how its retraction is undone. */
+    private boolean hasRetractedChange(Load load) {
+        if (retracted == null) {
+            retracted = control.retractedChanges(requireNonNull(journal));
+        }
+        return retracted.stream().anyMatch(origin -> origin.load() == load.number());
+    }
+
+    /** A record can be bad for a reason that no fingerprint covers, such as max-future and the time of its load. */
+    private boolean hasReadableReject(Load load, LoadAction.Batch batch) {
+        if (load.details().rejects() == 0) {
+            return false;
+        }
+        Map<Integer, BitSet> linesByFile = new HashMap<>();
+        requireNonNull(journal).readNoted(Set.of(JournalEntry.Kind.REJECT), reject -> {
+            if (reject.origin().load() == load.number()) {
+                linesByFile
+                        .computeIfAbsent(reject.origin().partition(), file -> new BitSet())
+                        .set(line(reject));
+            }
+        });
+        linesByFile.forEach((file, lines) -> {
+            Origin now = new Origin(0, load.number(), "", file, 0, Micros.now());
+            new FileDecoder(
+                            table.options(),
+                            control.tableSchema(),
+                            batch.files().get(file),
+                            batch.content(),
+                            now,
+                            entry -> {
+                                if (entry.kind() == JournalEntry.Kind.REJECT) {
+                                    lines.clear(line(entry));
+                                }
+                            })
+                    .read();
+        });
+        return linesByFile.values().stream().anyMatch(lines -> !lines.isEmpty());
+    }
+
+    private static int line(JournalEntry entry) {
+        return Math.toIntExact(entry.origin().position());
+    }
+}

@@ -1,0 +1,94 @@
+package io.annals.job.cli;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.HistoryRow;
+import java.io.PrintWriter;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Locale;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/** Draws one key's latest versions on a time axis, a line each, with the tracked columns that changed. */
+final class TimelineChart implements Consumer<HistoryRow> {
+    private static final int MAX_VERSIONS = 40;
+    private static final int AXIS = 44;
+    private static final int OPEN_TAIL = 3;
+
+    /** A version, or a gap between two. */
+    private record Bar(long start, long end, String mark, String note) {}
+
+    private final TableSchema tableSchema;
+    private final Deque<Bar> bars = new ArrayDeque<>();
+    private @Nullable HistoryRow last;
+    private long leftOut;
+
+    TimelineChart(TableSchema tableSchema) {
+        this.tableSchema = tableSchema;
+    }
+
+    /** Takes the next version. */
+    @Override
+    public void accept(HistoryRow row) {
+        if (last != null && last.end() < row.start()) {
+            bars.add(new Bar(last.end(), row.start(), "·", "(gap)"));
+        }
+        bars.add(new Bar(row.start(), row.end(), "█", last == null ? "" : changed(last.row(), row.row())));
+        last = row;
+        while (bars.size() > MAX_VERSIONS) {
+            leftOut += bars.remove().mark.equals("█") ? 1 : 0;
+        }
+    }
+
+    void print(PrintWriter out) {
+        if (last == null) {
+            return;
+        }
+        long from = bars.element().start;
+        long to = last.isOpen() ? last.start() : last.end();
+        int width =
+                bars.stream().mapToInt(bar -> label(bar.start).length()).max().orElseThrow();
+        String right = to == from ? "" : label(to);
+        out.println();
+        out.println((" ".repeat(width + 2) + StringUtils.rightPad(label(from) + " ", AXIS + 1 - right.length()) + right)
+                .stripTrailing());
+        if (leftOut > 0) {
+            out.println(String.format(Locale.ROOT, "(%,d earlier versions)", leftOut));
+        }
+        for (Bar bar : bars) {
+            int start = cell(bar.start, from, to);
+            String drawn = bar.end == Micros.NONE
+                    ? bar.mark.repeat(AXIS + OPEN_TAIL - start) + ">"
+                    : bar.mark.repeat(Math.max(1, cell(bar.end, from, to) - start));
+            out.println((StringUtils.rightPad(label(bar.start), width + 2 + start)
+                            + StringUtils.rightPad(drawn, AXIS + OPEN_TAIL + 3 - start)
+                            + bar.note)
+                    .stripTrailing());
+        }
+    }
+
+    private static int cell(long time, long from, long to) {
+        return to == from ? 0 : (int) Math.round((double) (time - from) / (to - from) * AXIS);
+    }
+
+    private static String label(long time) {
+        return requireNonNull(Display.time(time)).replace("T00:00:00Z", "");
+    }
+
+    private String changed(byte[] before, byte[] after) {
+        return IntStream.range(0, tableSchema.columns().size())
+                .filter(column -> !Cells.at(before, column).isSameAs(Cells.at(after, column)))
+                .mapToObj(column -> tableSchema.columns().get(column).name())
+                .filter(tableSchema.tracking().tracked()::contains)
+                .map(SafeText::line)
+                .collect(joining(", "));
+    }
+}

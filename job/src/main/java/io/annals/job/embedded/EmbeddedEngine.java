@@ -1,0 +1,174 @@
+package io.annals.job.embedded;
+
+import static java.util.stream.Collectors.joining;
+
+import io.annals.core.UserException;
+import io.annals.job.engine.Engine;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.client.ClientUtils;
+import org.apache.flink.client.deployment.executors.PipelineExecutorUtils;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.configuration.DeploymentOptions;
+import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.configuration.RestOptions;
+import org.apache.flink.configuration.RestartStrategyOptions;
+import org.apache.flink.configuration.TaskManagerOptions;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.core.execution.PipelineExecutor;
+import org.apache.flink.core.execution.PipelineExecutorFactory;
+import org.apache.flink.core.execution.PipelineExecutorServiceLoader;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.runtime.minicluster.MiniClusterJobClient;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+
+/** A Flink cluster inside this process, on loopback. It starts in the background, while tables are opened. */
+public final class EmbeddedEngine implements Engine, AutoCloseable {
+    private static final int MEGABYTES_A_SLOT = 384;
+
+    private final Configuration defaults = new Configuration();
+    private final List<ScratchFolder> scratch;
+    private final CompletableFuture<MiniCluster> cluster;
+
+    /** Flink's own settings, which win over the defaults. */
+    public EmbeddedEngine(Map<String, String> settings) {
+        Configuration given = Configuration.fromMap(settings);
+        int parallelism = given.getOptional(CoreOptions.DEFAULT_PARALLELISM)
+                .orElse(Math.min(4, Runtime.getRuntime().availableProcessors()));
+        int slots = given.getOptional(TaskManagerOptions.NUM_TASK_SLOTS).orElse(parallelism);
+        defaults.set(CoreOptions.DEFAULT_PARALLELISM, parallelism);
+        defaults.set(DeploymentOptions.TARGET, "annals");
+        defaults.set(DeploymentOptions.ATTACHED, true);
+        defaults.set(RestartStrategyOptions.RESTART_STRATEGY, "exponential-delay");
+        // The pauses add up to nearly two minutes, which sees a catalog or a broker through a restart.
+        defaults.set(RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_ATTEMPTS, 10);
+        defaults.set(
+                RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_RESET_BACKOFF_THRESHOLD,
+                Duration.ofMinutes(5));
+        Configuration all = new Configuration();
+        for (String host : List.of(
+                "rest.address",
+                "rest.bind-address",
+                "jobmanager.bind-host",
+                "jobmanager.rpc.address",
+                "taskmanager.bind-host",
+                "taskmanager.host")) {
+            all.setString(host, "127.0.0.1");
+        }
+        if (!given.contains(RestOptions.PORT)) {
+            all.set(RestOptions.BIND_PORT, "0");
+        }
+        all.setString("heartbeat.timeout", "1 d"); // A laptop's sleep is not the loss of a machine.
+        all.setString("pekko.ask.timeout", "2 min");
+        all.setString("classloader.check-leaked-classloader", "false");
+        all.setString("taskmanager.network.sort-shuffle.min-buffers", "128");
+        all.setString("taskmanager.network.compression.codec", "NONE");
+        all.setString("metrics.reporter.annals.factory.class", LiveMetrics.class.getName());
+        all.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes((long) slots * MEGABYTES_A_SLOT));
+        all.set(TaskManagerOptions.NETWORK_MEMORY_MIN, MemorySize.ofMebiBytes(64L * slots));
+        all.set(TaskManagerOptions.NETWORK_MEMORY_MAX, MemorySize.ofMebiBytes(64L * slots));
+        all.addAll(given);
+        scratch =
+                ScratchFolder.parents(settings).stream().map(ScratchFolder::new).toList();
+        all.set(
+                CoreOptions.TMP_DIRS,
+                scratch.stream().map(folder -> folder.path().toString()).collect(joining(",")));
+        boolean rest = settings.keySet().stream().anyMatch(key -> key.startsWith("rest."));
+        cluster = CompletableFuture.supplyAsync(
+                () -> start(all, slots, rest ? MiniCluster::new : RestlessMiniCluster::new));
+    }
+
+    @Override
+    public Mode mode() {
+        return Mode.EMBEDDED;
+    }
+
+    @Override
+    public Configuration configuration() {
+        return new Configuration(defaults);
+    }
+
+    @Override
+    public StreamExecutionEnvironment environment(Configuration configuration) {
+        return new StreamExecutionEnvironment(new Executor(), configuration, EmbeddedEngine.class.getClassLoader());
+    }
+
+    public MiniCluster cluster() {
+        return cluster.join();
+    }
+
+    @Override
+    public void close() {
+        cluster.thenCompose(MiniCluster::closeAsync)
+                .exceptionally(failure -> null)
+                .join();
+        scratch.forEach(ScratchFolder::close);
+    }
+
+    private static MiniCluster start(
+            Configuration configuration, int slots, Function<MiniClusterConfiguration, MiniCluster> kind) {
+        MiniCluster started = kind.apply(new MiniClusterConfiguration.Builder()
+                .setConfiguration(configuration)
+                .setCommonBindAddress("127.0.0.1")
+                .setNumSlotsPerTaskManager(slots)
+                .build());
+        try {
+            started.start();
+            return started;
+        } catch (Exception e) {
+            throw new UserException(
+                    "Flink does not start: " + UserException.reason(e) + ". Check 'flink' in the pipeline file.");
+        }
+    }
+
+    private final class Executor implements PipelineExecutorServiceLoader, PipelineExecutorFactory, PipelineExecutor {
+        @Override
+        public CompletableFuture<JobClient> execute(
+                org.apache.flink.api.dag.Pipeline job, Configuration configuration, ClassLoader loader)
+                throws Exception {
+            StreamGraph graph = PipelineExecutorUtils.getStreamGraph(job, configuration);
+            graph.serializeUserDefinedInstances();
+            MiniCluster running = cluster();
+            JobID id = running.submitJob(graph).get().getJobID();
+            ClientUtils.waitUntilJobInitializationFinished(
+                    () -> running.getJobStatus(id).get(),
+                    () -> running.requestJobResult(id).get(),
+                    loader);
+            return CompletableFuture.completedFuture(new MiniClusterJobClient(
+                    id, running, loader, MiniClusterJobClient.JobFinalizationBehavior.NOTHING));
+        }
+
+        @Override
+        public PipelineExecutorFactory getExecutorFactory(Configuration configuration) {
+            return this;
+        }
+
+        @Override
+        public PipelineExecutor getExecutor(Configuration configuration) {
+            return this;
+        }
+
+        @Override
+        public Stream<String> getExecutorNames() {
+            return Stream.of(getName());
+        }
+
+        @Override
+        public String getName() {
+            return "annals";
+        }
+
+        @Override
+        public boolean isCompatibleWith(Configuration configuration) {
+            return true;
+        }
+    }
+}

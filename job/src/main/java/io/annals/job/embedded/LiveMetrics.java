@@ -1,0 +1,82 @@
+package io.annals.job.embedded;
+
+import io.annals.connectors.TableMetric;
+import io.annals.connectors.kafka.TopicSource;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.Gauge;
+import org.apache.flink.metrics.Metric;
+import org.apache.flink.metrics.MetricConfig;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.metrics.reporter.MetricReporter;
+import org.apache.flink.metrics.reporter.MetricReporterFactory;
+
+/** Lets the status line read the metrics of an embedded job. A restarted task's take the place of the old ones. */
+public final class LiveMetrics implements MetricReporterFactory, MetricReporter {
+    /** Flink's gauge of the records that a source has yet to read. */
+    static final String LAG = "pendingRecords";
+
+    static final String RESTARTS = "numRestarts";
+
+    private static final Set<String> WANTED = Stream.concat(
+                    Stream.of(LAG, RESTARTS, TopicSource.CAUGHT_UP),
+                    Arrays.stream(TableMetric.values()).map(TableMetric::label))
+            .collect(Collectors.toSet());
+    private static final Map<Name, Metric> METRICS = new ConcurrentHashMap<>();
+
+    private record Name(String job, String metric, String owner) {}
+
+    /** The values of one metric, from each subtask that has it. */
+    static List<Object> values(JobID job, String metric) {
+        List<Object> values = new ArrayList<>();
+        METRICS.forEach((name, source) -> {
+            if (name.metric.equals(metric) && name.job.equals(job.toString())) {
+                values.add(source instanceof Counter counter ? counter.getCount() : ((Gauge<?>) source).getValue());
+            }
+        });
+        return values;
+    }
+
+    public static long sum(JobID job, String metric) {
+        return values(job, metric).stream()
+                .mapToLong(value -> ((Number) value).longValue())
+                .sum();
+    }
+
+    public static void forget(JobID job) {
+        METRICS.keySet().removeIf(name -> name.job.equals(job.toString()));
+    }
+
+    @Override
+    public MetricReporter createMetricReporter(Properties properties) {
+        return this;
+    }
+
+    @Override
+    public void notifyOfAddedMetric(Metric metric, String name, MetricGroup group) {
+        if (WANTED.contains(name)) {
+            Map<String, String> scope = group.getAllVariables();
+            String owner = scope.get("<operator_id>") + "/" + scope.get("<subtask_index>");
+            METRICS.put(new Name(scope.getOrDefault("<job_id>", ""), name, owner), metric);
+        }
+    }
+
+    /** Metrics stay, so that the totals can be read after a job has ended. */
+    @Override
+    public void notifyOfRemovedMetric(Metric metric, String name, MetricGroup group) {}
+
+    @Override
+    public void open(MetricConfig config) {}
+
+    @Override
+    public void close() {}
+}

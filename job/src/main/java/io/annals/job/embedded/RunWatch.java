@@ -1,0 +1,146 @@
+package io.annals.job.embedded;
+
+import io.annals.connectors.TableMetric;
+import io.annals.connectors.kafka.TopicSource;
+import io.annals.core.UserException;
+import io.annals.job.action.ProgressListener;
+import java.util.Collections;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.checkpoint.CheckpointFailureReason;
+import org.apache.flink.util.ExceptionUtils;
+
+/** Stays with an embedded job: shows its status, and stops it with a savepoint when it has caught up or is told to. */
+public final class RunWatch {
+    private static final long POLL_MILLIS = 50;
+    private static final long STATUS_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final int STOP_ATTEMPTS = 20;
+
+    private final JobClient job;
+    private final JobID id;
+    private final ProgressListener listener;
+    private final int readers;
+    private final Totals totals;
+    private long shownAt = System.nanoTime();
+    private long shownChanges;
+    private long restarts;
+
+    public RunWatch(JobClient job, ProgressListener listener, int readers) {
+        this.job = job;
+        this.id = job.getJobID();
+        this.totals = new Totals(id);
+        this.listener = listener;
+        this.readers = readers;
+    }
+
+    /** The last check runs once everything is committed, before success is reported. */
+    public void untilStopped(LocalState local, Runnable lastCheck) throws ExecutionException, InterruptedException {
+        CompletableFuture<?> ended = job.getJobExecutionResult();
+        CompletableFuture<String> stopping = null;
+        int attempts = 0;
+        try {
+            while (!awaitBriefly(ended)) {
+                if (stopping != null && stopping.isCompletedExceptionally()) {
+                    if (!cameTooEarly(stopping) && ++attempts == STOP_ATTEMPTS) {
+                        stopping.get();
+                    }
+                    awaitBriefly(new CompletableFuture<>());
+                    stopping = null;
+                }
+                if (stopping == null && (listener.wantsStop() || isCaughtUp()) && isRunning()) {
+                    stopping = job.stopWithSavepoint(false, local.uri("stopped"), SavepointFormatType.NATIVE);
+                }
+                if (System.nanoTime() - shownAt > STATUS_NANOS) {
+                    show();
+                }
+            }
+            if (!listener.wantsStop() && !isCaughtUp()) {
+                throw new UserException(
+                        "The job ended before it had caught up. Run the command again; it goes on from there.");
+            }
+            local.keepOnlyStopped();
+            if (!listener.wantsStop()) {
+                lastCheck.run();
+            }
+            warn();
+            listener.say((listener.wantsStop() ? "Stopped" : "Caught up") + ", with everything committed: "
+                    + totals.counts() + ".");
+        } finally {
+            if (!ended.isDone()) {
+                job.cancel()
+                        .thenCompose(any -> ended)
+                        .exceptionally(cancelled -> null)
+                        .join();
+            }
+            totals.close();
+        }
+    }
+
+    /** A job counts as running while its tasks still restore their state, which may take any time. */
+    private static boolean cameTooEarly(CompletableFuture<String> failed) {
+        return failed.handle((path, error) -> ExceptionUtils.findThrowableWithMessage(
+                                error, CheckpointFailureReason.NOT_ALL_REQUIRED_TASKS_RUNNING.message())
+                        .isPresent())
+                .join();
+    }
+
+    private static boolean awaitBriefly(CompletableFuture<?> future) throws ExecutionException, InterruptedException {
+        try {
+            future.get(POLL_MILLIS, TimeUnit.MILLISECONDS);
+            return true;
+        } catch (TimeoutException e) {
+            return false;
+        }
+    }
+
+    private boolean isCaughtUp() {
+        return Collections.frequency(LiveMetrics.values(id, TopicSource.CAUGHT_UP), true) == readers;
+    }
+
+    private boolean isRunning() throws ExecutionException, InterruptedException {
+        return job.getJobStatus().get() == JobStatus.RUNNING;
+    }
+
+    private void show() {
+        warn();
+        long now = System.nanoTime();
+        long changes = totals.of(TableMetric.CHANGES);
+        long rate = Math.max(0, changes - shownChanges) * STATUS_NANOS / (now - shownAt);
+        long since = LiveMetrics.values(id, TableMetric.SECONDS_SINCE_COMMIT.label()).stream()
+                .mapToLong(Long.class::cast)
+                .min()
+                .orElse(0);
+        String commit = totals.of(TableMetric.COMMITS) == 0 ? "no commit yet" : "commit " + since + " s ago";
+        long silent = LiveMetrics.values(id, TableMetric.KAFKA_SILENT_SECONDS.label()).stream()
+                .mapToLong(Long.class::cast)
+                .max()
+                .orElse(0);
+        String lag = silent > 0
+                ? "lag unknown (Kafka silent for " + silent + " s)"
+                : String.format(Locale.ROOT, "lag %,d", LiveMetrics.sum(id, LiveMetrics.LAG));
+        listener.progress(String.format(
+                Locale.ROOT,
+                "%s, %,d/s, %s | %s",
+                commit,
+                rate,
+                lag,
+                totals.counts().replaceFirst(", ", "\n")));
+        shownAt = now;
+        shownChanges = changes;
+    }
+
+    private void warn() {
+        totals.warnings().forEach(listener::say);
+        if (LiveMetrics.sum(id, LiveMetrics.RESTARTS) > restarts) {
+            restarts = LiveMetrics.sum(id, LiveMetrics.RESTARTS);
+            listener.say("The job failed, and starts again from its last checkpoint. The log says why.");
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package io.annals.job.embedded;
+
+import io.annals.connectors.TableMetric;
+import io.annals.core.replay.Warning;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import org.apache.flink.api.common.JobID;
+
+/** What an embedded streaming job has done so far, in words. It can be asked after the job has ended. */
+public final class Totals implements AutoCloseable {
+    private final JobID job;
+    private final Set<String> warned = new HashSet<>();
+
+    public Totals(JobID job) {
+        this.job = job;
+    }
+
+    public String counts() {
+
+        return String.format(
+                Locale.ROOT,
+                "%,d changes, %,d opened, %,d closed, %,d duplicates, %,d late, %,d rejects%s",
+                of(TableMetric.CHANGES),
+                of(TableMetric.OPENED),
+                of(TableMetric.CLOSED),
+                of(TableMetric.DUPLICATES),
+                of(TableMetric.LATE),
+                of(TableMetric.REJECTS),
+                ifAny(TableMetric.RESTATED, "restated")
+                        + ifAny(TableMetric.REMOVED, "removed")
+                        + ifAny(TableMetric.ERASED, "of erased keys"));
+    }
+
+    private String ifAny(TableMetric measure, String what) {
+        long count = of(measure);
+        return count == 0 ? "" : String.format(Locale.ROOT, ", %,d %s", count, what);
+    }
+
+    /** The warnings that have come up since the last call. */
+    public List<String> warnings() {
+        return Warning.messages(LiveMetrics.values(job, TableMetric.WARNINGS.label()).stream()
+                .flatMap(lines -> lines.toString().lines())
+                .filter(warned::add)
+                .map(Warning::parse)
+                .toList());
+    }
+
+    long of(TableMetric measure) {
+        return LiveMetrics.sum(job, measure.label());
+    }
+
+    @Override
+    public void close() {
+        LiveMetrics.forget(job);
+    }
+}

@@ -1,0 +1,45 @@
+package io.annals.job.engine;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.annals.connectors.UnreachableException;
+import io.annals.connectors.UsageException;
+import io.annals.core.UserException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.flink.util.SerializedThrowable;
+import org.jspecify.annotations.Nullable;
+
+/** Finds what a user should be told in the layers of exceptions that a failed job leaves. */
+public final class Failures {
+    private static final Pattern OWN =
+            Pattern.compile("(?s)io\\.annals\\.\\w+\\.(User|Usage|Unreachable)Exception: (.*?)(\\R\\s+at |\\z)");
+
+    private Failures() {}
+
+    /** The error meant for users inside a failure, or null if there is none. */
+    public static @Nullable RuntimeException explain(Throwable failure) {
+        for (Throwable cause : ExceptionUtils.getThrowableList(failure)) {
+            if (cause instanceof UserException || cause instanceof UnreachableException) {
+                return (RuntimeException) cause;
+            }
+        }
+        // From a cluster, an error may come back as the text of its stack trace.
+        String text = ExceptionUtils.getThrowableList(failure).stream()
+                .map(cause -> cause instanceof SerializedThrowable remote
+                        ? remote.getFullStringifiedStackTrace()
+                        : cause.toString())
+                .collect(joining("\n\tat "));
+        Matcher own = OWN.matcher(text);
+        if (own.find()) {
+            return own.group(1).equals("Usage") ? new UsageException(own.group(2)) : new UserException(own.group(2));
+        }
+        return null;
+    }
+
+    public static RuntimeException unchecked(Throwable failure) {
+        return requireNonNullElse(explain(failure), new IllegalStateException("The Flink job failed", failure));
+    }
+}

@@ -1,0 +1,12 @@
+package io.annals.job.query;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Takes the rows of a result. Values are as {@link Display#of} gives them. */
+public interface ResultWriter {
+    /** Comes once, before any row. */
+    void columns(List<String> names);
+
+    void row(List<? extends @Nullable Object> values);
+}

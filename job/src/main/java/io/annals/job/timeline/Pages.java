@@ -1,8 +1,0 @@
-package io.annals.job.timeline;
-
-/** Where one key's past is kept, in pieces of bounded size. */
-public interface Pages {
-    byte[] read(long page);
-
-    void write(long page, byte[] bytes);
-}
