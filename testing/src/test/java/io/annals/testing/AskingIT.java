@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.connectors.formats.MessageDecoders;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
@@ -54,7 +55,7 @@ class AskingIT {
         try (HistoryTables tables = HistoryTables.create(project.pipeline().catalog(), table.definition())) {
             tables.claim();
             MessageDecoder messages =
-                    MessageDecoder.of(table.options(), tables.tableSchema(), Payloads.JSON, warning -> {});
+                    MessageDecoders.create(table.options(), tables.tableSchema(), Payloads.JSON, warning -> {});
             try (JournalWriter journal = new JournalWriter(tables.target())) {
                 IntStream.range(0, facts.size())
                         .forEach(i -> messages.decode(

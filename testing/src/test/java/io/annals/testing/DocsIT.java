@@ -5,10 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.TableMetric;
 import io.annals.core.journal.JournalEntry;
-import io.annals.job.pipeline.InputOptionsParser;
+import io.annals.job.pipeline.HistoryParsers;
+import io.annals.job.pipeline.InputParsers;
 import io.annals.job.pipeline.PipelineFile;
 import io.annals.job.pipeline.SinkOptions;
-import io.annals.job.pipeline.TableParser;
+import io.annals.job.pipeline.TableSettings;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
@@ -88,9 +89,9 @@ class DocsIT {
         List<String> settings = Stream.of(
                         PipelineFile.SETTINGS,
                         PipelineFile.REGISTRY_SETTINGS,
-                        TableParser.SETTINGS,
-                        TableParser.NAMES,
-                        InputOptionsParser.CSV)
+                        TableSettings.names(),
+                        HistoryParsers.NAMES,
+                        InputParsers.CSV)
                 .flatMap(List::stream)
                 .map(name -> "`" + name + "`")
                 .toList();
@@ -101,7 +102,7 @@ class DocsIT {
                         .filter(kind -> kind != JournalEntry.Kind.SKIPPED)
                         .map(kind -> "`" + kind.label() + "`")
                         .toList());
-        assertThat(page("docs/debezium.md")).contains(InputOptionsParser.DEBEZIUM);
+        assertThat(page("docs/debezium.md")).contains(InputParsers.DEBEZIUM);
         assertThat(page("docs/metrics.md"))
                 .contains(
                         Stream.of(TableMetric.values()).map(TableMetric::label).toList());

@@ -10,9 +10,9 @@ import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
 import de.siegmar.fastcsv.reader.RecordType;
 import io.annals.connectors.formats.record.Converters;
-import io.annals.connectors.formats.record.EntryDecoder;
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Limits;
 import io.annals.core.UserException;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -56,9 +56,9 @@ final class CsvRows {
     }
 
     private final SourceFile file;
-    private final InputOptions.Csv settings;
+    private final CsvOptions settings;
 
-    CsvRows(SourceFile file, InputOptions.Csv settings) {
+    CsvRows(SourceFile file, CsvOptions settings) {
         this.file = file;
         this.settings = settings;
     }
@@ -173,7 +173,7 @@ final class CsvRows {
                         .trimWhitespacesAroundQuotes(false)
                         .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
                         .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
-                        .maxBufferSize(InputOptions.MAX_BYTES)
+                        .maxBufferSize(Limits.MAX_RECORD_BYTES)
                         .build(handler, new SequenceReader(text(in), new StringReader("\n" + END)))) {
             for (Row row : rows) {
                 String last = requireNonNullElse(row.cells.get(row.cells.size() - 1), "");
@@ -188,7 +188,7 @@ final class CsvRows {
             throw new UserException(
                     file.name() + ":" + handler.line + ": "
                             + (reason.contains("buffer size")
-                                    ? EntryDecoder.tooLarge().reason()
+                                    ? Limits.tooLarge().reason()
                                     : reason + ".")
                             + " A quote inside a cell must be doubled, and the cell put in quotes. Where rows end is unknown from here on, so nothing was loaded.");
         }
@@ -219,7 +219,7 @@ final class CsvRows {
         @Override
         protected void addField(char[] buffer, int offset, int length, boolean quoted) {
             characters += length + 1;
-            if (characters > InputOptions.MAX_BYTES) {
+            if (characters > Limits.MAX_RECORD_BYTES) {
                 throw new CsvParseException("buffer size");
             }
             String text = new String(buffer, offset, length);

@@ -2,12 +2,14 @@ package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.annals.connectors.formats.MessageDecoders;
 import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Limits;
 import io.annals.core.UserException;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
@@ -88,7 +90,7 @@ public final class FileDecoder {
             JsonLines.read(file, (line, bytes) -> decode(line, () -> jsonSlots(bytes), () -> bytes));
             return;
         }
-        MessageDecoder events = MessageDecoder.of(options, tableSchema, Payloads.JSON, this::warn);
+        MessageDecoder events = MessageDecoders.create(options, tableSchema, Payloads.JSON, this::warn);
         options.columns().forEach(column -> present.add(column.name()));
         JsonLines.read(file, (line, bytes) -> {
             records++;
@@ -97,8 +99,8 @@ public final class FileDecoder {
     }
 
     private @Nullable Object[] jsonSlots(byte[] line) {
-        if (line.length > InputOptions.MAX_BYTES) {
-            throw EntryDecoder.tooLarge();
+        if (line.length > Limits.MAX_RECORD_BYTES) {
+            throw Limits.tooLarge();
         }
         return entries.fields().readJson(line);
     }

@@ -1,9 +1,7 @@
 package io.annals.connectors.files;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.annals.connectors.formats.infer.Sample;
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Numeral;
@@ -63,7 +61,7 @@ public final class FileSample {
 
     /** With no columns to look for, the header is the first of the widest rows. */
     private static void csv(SourceFile file, Sample sample) throws IOException {
-        CsvRows csv = new CsvRows(file, new InputOptions.Csv(null, '.', UTF_8.name(), null));
+        CsvRows csv = new CsvRows(file, CsvOptions.DEFAULTS);
         CsvRows.Header header = csv.findHeader(name -> !name.isBlank());
         if (header == null) {
             return;

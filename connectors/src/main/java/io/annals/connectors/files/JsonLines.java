@@ -3,7 +3,7 @@ package io.annals.connectors.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.Limits;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,8 +33,8 @@ public final class JsonLines {
                 for (int start = 0; start < size; ) {
                     int end = lineEnd(buffer, start, size);
                     if (!skipping) {
-                        line.write(buffer, start, Math.min(end - start, InputOptions.MAX_BYTES + 1 - line.size()));
-                        skipping = line.size() > InputOptions.MAX_BYTES;
+                        line.write(buffer, start, Math.min(end - start, Limits.MAX_RECORD_BYTES + 1 - line.size()));
+                        skipping = line.size() > Limits.MAX_RECORD_BYTES;
                         if (skipping || end < size) {
                             emit(number, line, visitor);
                         }
@@ -64,7 +64,7 @@ public final class JsonLines {
         byte[] bytes = line.toByteArray();
         line.reset();
         for (byte each : bytes) {
-            if ((each != ' ' && each != '\t') || bytes.length > InputOptions.MAX_BYTES) {
+            if ((each != ' ' && each != '\t') || bytes.length > Limits.MAX_RECORD_BYTES) {
                 visitor.visit(number, bytes);
                 return;
             }

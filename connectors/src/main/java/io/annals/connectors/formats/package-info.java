@@ -1,7 +1,4 @@
-/**
- * From bytes to journal entries. A format yields <em>raw values</em>: null, strings, booleans, numbers, byte
- * arrays, {@code java.time} values, lists and maps. Converters then fit those to the declared columns.
- */
+/** From bytes to journal entries. A format yields raw values, which converters then fit to the declared columns. */
 @Internal
 @NullMarked
 package io.annals.connectors.formats;

@@ -3,6 +3,7 @@ package io.annals.connectors.kafka;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.WireType;
+import io.annals.connectors.formats.MessageDecoders;
 import io.annals.connectors.formats.avro.AvroPayloads;
 import io.annals.connectors.formats.avro.SchemaRegistry;
 import io.annals.connectors.formats.record.InputOptions;
@@ -52,8 +53,8 @@ public final class RecordDecoder implements KafkaRecordDeserializationSchema<Jou
         Payloads payloads = options.format().isAvro()
                 ? new AvroPayloads(requireNonNull(settings.registry), options.debezium())
                 : Payloads.JSON;
-        messages =
-                MessageDecoder.of(options, tableSchema, payloads, new WarningReporter(context.getMetricGroup(), table));
+        messages = MessageDecoders.create(
+                options, tableSchema, payloads, new WarningReporter(context.getMetricGroup(), table));
     }
 
     @Override

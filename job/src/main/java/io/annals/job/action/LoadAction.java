@@ -141,9 +141,7 @@ public final class LoadAction {
     private String fingerprint(Batch batch) {
         MessageDigest digest = DigestUtils.getSha256Digest();
         List<Object> way = List.of(
-                batch.content,
-                batch.files.stream().map(SourceFile::format).toList(),
-                table.options().signature());
+                batch.content, batch.files.stream().map(SourceFile::format).toList(), table.inputFingerprint());
         digest.update(Json.write(way).getBytes(UTF_8));
         batch.files.forEach(file -> digest.update(requireNonNull(file.digest())));
         return HexFormat.of().formatHex(digest.digest());

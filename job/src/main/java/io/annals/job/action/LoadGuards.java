@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.Column;
 import io.annals.core.UserException;
 import io.annals.core.journal.Load;
 import io.annals.core.replay.Warning;
@@ -43,7 +44,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayJob.Result resul
                 .filter(file -> file.load() == load.number() && file.summary().records() > 0)
                 .map(ReplayResult.Read::summary)
                 .toList();
-        for (InputOptions.Column column : table.options().columns()) {
+        for (Column column : table.options().columns()) {
             // A header speaks for its file. JSON writers often leave nulls out, so there any record will do.
             boolean lacking = files.stream()
                             .anyMatch(

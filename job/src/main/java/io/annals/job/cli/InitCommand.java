@@ -9,7 +9,7 @@ import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.avro.AvroPayloads;
 import io.annals.connectors.formats.avro.SchemaRegistry;
 import io.annals.connectors.formats.infer.Sample;
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.kafka.KafkaSettings;
@@ -93,7 +93,7 @@ final class InitCommand implements Runnable {
                 ? null
                 : new AvroPayloads(
                         new SchemaRegistry(url, registry.get("basic.auth.user.info"), Duration.ofSeconds(10)),
-                        InputOptions.Debezium.DEFAULTS);
+                        DebeziumOptions.DEFAULTS);
         Sample sample = new Sample(null);
         int unreadable = 0;
         for (MessageDecoder.Message message :

@@ -1,7 +1,5 @@
 package io.annals.job.pipeline;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.annals.connectors.Secrets;
 import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.avro.SchemaRegistry;
@@ -107,7 +105,7 @@ public final class PipelineFile {
     }
 
     private static List<TableSpec> tables(Function<String, YamlValue> top, boolean hasBroker) {
-        Function<String, YamlValue> defaults = top.apply("defaults").section("a table", TableParser.SETTINGS);
+
         List<YamlValue> entries = top.apply("tables").entries();
         if (entries.isEmpty()) {
             top.apply("tables").problem("there is no table. Add one under 'tables', with 'columns' and 'key'.");
@@ -115,20 +113,19 @@ public final class PipelineFile {
         List<TableSpec> tables = new ArrayList<>();
         Set<String> names = new HashSet<>();
         for (YamlValue entry : entries) {
-            Function<String, YamlValue> own = entry.section("a table", TableParser.SETTINGS);
-            Function<String, YamlValue> settings = key -> own.apply(key).or(defaults.apply(key));
+            TableSettings settings = new TableSettings(entry, top.apply("defaults"));
             TableSpec table = new TableParser(entry, settings).parse();
             String folded = entry.name().toLowerCase(Locale.ROOT);
             if (!names.add(folded) || !names.add(folded + TableDefinition.JOURNAL_SUFFIX)) {
                 entry.problem(entry.name() + " clashes with another table here, or with its journal. Rename one.");
             }
             if (!table.topics().isEmpty() && !hasBroker) {
-                settings.apply("topic").problem("a topic needs 'bootstrap.servers' under 'kafka'.");
+                settings.yaml(TableSettings.TOPIC).problem("a topic needs 'bootstrap.servers' under 'kafka'.");
             }
             if (!table.topics().isEmpty()
                     && table.options().format().isAvro()
                     && !top.apply("schema-registry").isSet()) {
-                settings.apply("format").problem("Avro needs a 'url' under 'schema-registry'.");
+                settings.yaml(TableSettings.FORMAT).problem("Avro needs a 'url' under 'schema-registry'.");
             }
             tables.add(table);
         }
@@ -146,11 +143,11 @@ public final class PipelineFile {
                     .problem("schema-registry needs a 'url' such as http://localhost:8081. A user and"
                             + " password go into 'basic.auth.user.info'.");
         }
-        Duration patience = settings.apply("retry-for").parse(TableParser::duration, TableParser.A_DURATION);
+
         return new SchemaRegistry(
                 url,
                 settings.apply("basic.auth.user.info").text(),
-                requireNonNullElse(patience, Duration.ofMinutes(1)));
+                settings.apply("retry-for").duration().orElse(Duration.ofMinutes(1)));
     }
 
     private static void checkFixed(YamlValue section, Map<String, String> fixed) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.annals.connectors.Secrets;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.Json;
 import io.annals.core.UserException;
@@ -33,7 +34,7 @@ public record PipelineGenerator(
     private static final List<String> OTHER_VALIDITY = List.of("history_from", "history_to", "history_current");
 
     /** A field that has a type, and the name of its column. */
-    private record Column(String name, String type, Sample.Field field) {
+    private record Proposal(String name, String type, Sample.Field field) {
         /** An amount may tell a sample's rows apart, but only by chance. */
         boolean isFraction() {
             return field.values().stream()
@@ -48,7 +49,7 @@ public record PipelineGenerator(
 
     public String yaml() {
         List<Sample.Field> fields = sample.fields();
-        List<Column> columns = columns(fields);
+        List<Proposal> columns = columns(fields);
         boolean debezium = sample.format().isDebezium();
         StringJoiner out = new StringJoiner("\n", "", "\n");
         section("kafka", kafka, out);
@@ -57,7 +58,7 @@ public record PipelineGenerator(
         if (topic != null) {
             out.add("    topic: " + scalar(topic));
         }
-        if (sample.format() != InputOptions.Format.JSON) {
+        if (sample.format() != RecordFormat.JSON) {
             out.add("    format: " + YamlValue.label(sample.format()));
         }
         if (debezium && fields.stream().anyMatch(Sample.Field::guessed)) {
@@ -71,7 +72,7 @@ public record PipelineGenerator(
                 .filter(field -> field.type() == null)
                 .forEach(field ->
                         out.add("      # Left out, since no one type holds its values: " + quoted(field.name())));
-        Optional<Column> time = debezium ? Optional.empty() : time(columns);
+        Optional<Proposal> time = debezium ? Optional.empty() : time(columns);
         out.add(key(columns, !debezium && time.isEmpty() && topic == null));
         if (!debezium) {
             out.add(time.map(column ->
@@ -94,33 +95,33 @@ public record PipelineGenerator(
     }
 
     /** A name that Iceberg reserves, or that differs from another only in letter case, gets an underscore at its end. */
-    private static List<Column> columns(List<Sample.Field> fields) {
+    private static List<Proposal> columns(List<Sample.Field> fields) {
         Set<String> taken = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-        taken.addAll(TableParser.RESERVED_COLUMNS);
+        taken.addAll(InputParsers.RESERVED_COLUMNS);
         taken.addAll(OTHER_VALIDITY);
-        List<Column> columns = new ArrayList<>();
+        List<Proposal> columns = new ArrayList<>();
         for (Sample.Field field : fields) {
             String name = field.name().strip().replace('.', '_');
             while (field.type() != null && !taken.add(name)) {
                 name += "_";
             }
             if (field.type() != null) {
-                columns.add(new Column(name, field.type(), field));
+                columns.add(new Proposal(name, field.type(), field));
             }
         }
         return columns;
     }
 
     /** An extract has one row a key, so its key is the first column that tells the rows apart, or else several. */
-    private String key(List<Column> columns, boolean extract) {
-        List<Column> known = sample.key().stream()
+    private String key(List<Proposal> columns, boolean extract) {
+        List<Proposal> known = sample.key().stream()
                 .flatMap(name ->
                         columns.stream().filter(column -> column.field.name().equals(name)))
                 .toList();
         if (!known.isEmpty() && known.size() == sample.key().size()) {
             return key(known);
         }
-        List<Column> candidates = columns.stream()
+        List<Proposal> candidates = columns.stream()
                 .filter(column -> column.field.canBeKey() && !column.isFraction())
                 .sorted(Comparator.comparingInt(
                         column -> column.matches("(?i)id", ".*") ? 0 : column.matches("(?i).*(id|key)", ".*") ? 1 : 2))
@@ -140,19 +141,19 @@ public record PipelineGenerator(
                                 + ". Add such a field, or write the pipeline file by hand."));
     }
 
-    private static String doubt(List<Column> key, Column likeliest) {
+    private static String doubt(List<Proposal> key, Proposal likeliest) {
         return key.contains(likeliest) || !likeliest.matches("(?i).*(id|key)", ".*")
                 ? ""
                 : ", but " + quoted(likeliest.name) + " is likelier if the rows are changes, and not an extract";
     }
 
-    private static String key(List<Column> key) {
+    private static String key(List<Proposal> key) {
         return key.stream()
                 .map(column -> scalar(column.name).replaceAll("^([^\"].*,.*)", "\"$1\""))
                 .collect(joining(", ", "    key: [", "]"));
     }
 
-    private static long distinctRows(List<Column> columns) {
+    private static long distinctRows(List<Proposal> columns) {
         return IntStream.range(
                         0, columns.isEmpty() ? 0 : columns.get(0).field.values().size())
                 .mapToObj(row -> columns.stream()
@@ -162,9 +163,9 @@ public record PipelineGenerator(
                 .count();
     }
 
-    private static Optional<Column> time(List<Column> columns) {
+    private static Optional<Proposal> time(List<Proposal> columns) {
         String changed = "(?i).*(updat|modif|chang|event|effect).*|at|ts|time(stamp)?";
-        List<Column> usable = columns.stream()
+        List<Proposal> usable = columns.stream()
                 .filter(column -> column.field.givesTime() && !column.name.startsWith("$"))
                 .toList();
         return Stream.concat(
@@ -180,7 +181,7 @@ public record PipelineGenerator(
                         + ": a field that says when each change happened is better";
     }
 
-    private static String declaration(Column column) {
+    private static String declaration(Proposal column) {
         return column.name.equals(column.field.name())
                 ? scalar(column.name) + ": " + scalar(column.type)
                 : scalar(column.name) + ": {type: " + quoted(column.type) + ", from: " + quoted(column.field.name())

@@ -8,7 +8,6 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -33,9 +32,6 @@ public final class SinkOptions {
     public static final List<String> OWN = List.of("connector", PIPELINE, TABLE, TAKE_OVER, SAME_INSTANT_DELETES);
 
     private static final String CATALOG = "catalog";
-    private static final Set<String> OF_TOPICS_AND_FILES = Set.of("topic", "format", "csv", "debezium");
-    private static final Set<String> LISTS =
-            Set.of("columns", "key", "sequence", "track", "untracked", "partition-by", "delete-when");
 
     /** A comma or a semicolon, but for one inside parentheses, as in bucket(16, id). */
     private static final Pattern SEPARATOR = Pattern.compile("\\s*[,;](?![^(]*\\))\\s*");
@@ -49,6 +45,14 @@ public final class SinkOptions {
         this.folder = folder;
         this.place = place;
         this.options = new TreeMap<>(options);
+    }
+
+    /** All options. Those of a map are given entry by entry, after a dot. */
+    public static List<String> names() {
+        return Stream.of(OWN, List.of(CATALOG), TableSettings.names())
+                .flatMap(List::stream)
+                .filter(name -> !TableSettings.has(name, Setting.Trait.NOT_IN_SINK))
+                .toList();
     }
 
     /** Whether an option that takes one of two words has the second. */
@@ -130,13 +134,10 @@ public final class SinkOptions {
     }
 
     private void check(String setting) {
-        List<String> known = Stream.of(OWN, List.of(CATALOG), TableParser.SETTINGS)
-                .flatMap(List::stream)
-                .filter(name -> !OF_TOPICS_AND_FILES.contains(name))
-                .toList();
+        List<String> known = names();
         if (!known.contains(setting)) {
             throw new UsageException(place + ": '" + setting + "' is not an option. "
-                    + (OF_TOPICS_AND_FILES.contains(setting)
+                    + (TableSettings.has(setting, Setting.Trait.NOT_IN_SINK)
                             ? "The query's source does the reading."
                             : Spelling.hint(setting, known)));
         }
@@ -146,7 +147,7 @@ public final class SinkOptions {
         if (value.startsWith("[") || value.startsWith("{") || value.equals("null")) {
             return requireNonNull(PipelineFile.compose(value.getBytes(UTF_8), place + ", '" + setting + "'"));
         }
-        return LISTS.contains(setting)
+        return TableSettings.has(setting, Setting.Trait.LIST)
                 ? list(SEPARATOR
                         .splitAsStream(value.strip())
                         .filter(item -> !item.isEmpty())

@@ -9,8 +9,18 @@ import io.annals.connectors.iceberg.catalog.TableDefinition;
 import java.io.Serializable;
 import java.util.List;
 
-/** One table of a pipeline file. It has no topics if it is fed by loads alone. */
-public record TableSpec(TableDefinition definition, InputOptions options, List<String> topics, OnBadRecord onBadRecord)
+/**
+ * One table of a pipeline file.
+ *
+ * @param inputFingerprint differs whenever the same bytes could be read differently
+ * @param topics none if it is fed by loads alone
+ */
+public record TableSpec(
+        TableDefinition definition,
+        InputOptions options,
+        String inputFingerprint,
+        List<String> topics,
+        OnBadRecord onBadRecord)
         implements Serializable {
     public String name() {
         return definition.name();

@@ -4,16 +4,19 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.value.BadRecordException;
 import java.time.DateTimeException;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.flink.util.TimeUtils;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.nodes.MappingNode;
 import org.snakeyaml.engine.v2.nodes.Node;
@@ -104,6 +107,13 @@ final class YamlValue {
             problem(expected == null ? name + ": " + e.getMessage() : name + ": '" + text + "' is not " + expected);
             return null;
         }
+    }
+
+    Optional<Duration> duration() {
+        // Flink would take a bare number for milliseconds.
+        return Optional.ofNullable(parse(
+                text -> TimeUtils.parseDuration(text.matches("\\d+\\s*[a-zA-Z]+") ? text : ""),
+                "a duration such as 30s, 12h or 1d."));
     }
 
     /** One of an enum's constants, written in lower case with hyphens. */

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.record.Converters;
-import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
@@ -41,7 +41,7 @@ public final class KeyFilter {
             if (parts.length < 2) {
                 throw new UsageException("--key takes COLUMN=VALUE, such as --key " + names.get(0) + "=" + pair + ".");
             }
-            InputOptions.Column declared = InputOptions.columnOf(table.options().columns(), parts[0])
+            Column declared = Column.find(table.options().columns(), parts[0])
                     .filter(column -> names.contains(column.name()))
                     .orElseThrow(() -> new UsageException(
                             "--key: '" + parts[0] + "' is not part of the key. " + Spelling.hint(parts[0], names)));

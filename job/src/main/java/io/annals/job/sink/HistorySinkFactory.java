@@ -3,6 +3,7 @@ package io.annals.job.sink;
 import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.QueryRowDecoder;
+import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.SinkOptions;
@@ -93,9 +94,8 @@ public final class HistorySinkFactory implements DynamicTableSinkFactory {
                             + " name. It has " + String.join(", ", columns.getFieldNames()) + ". Make them agree.");
         }
         Set<String> named = primaryKey.stream()
-                .map(field -> InputOptions.columnOf(options.columns(), field)
-                        .map(InputOptions.Column::name)
-                        .orElse(field))
+                .map(field ->
+                        Column.find(options.columns(), field).map(Column::name).orElse(field))
                 .collect(Collectors.toSet());
         if (!named.isEmpty() && !named.equals(Set.copyOf(table.definition().key()))) {
             throw new UsageException(place + " has the primary key " + primaryKey + ", but its history has the key "

@@ -2,7 +2,7 @@ package io.annals.testing.input;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.Column;
 import io.annals.testing.rig.Project;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -58,7 +58,7 @@ class InitTest {
                 "{\"id\": 1, \"a: b #\": {\"x`y\": [1]}, \"${HOME}\": true, \"a.b\": null, \"valid_from\": \"x\", \"null\": 1}");
 
         assertThat(new Project(folder).pipeline().single().options().columns())
-                .extracting(InputOptions.Column::from)
+                .extracting(Column::from)
                 .containsExactly("id", "a: b #", "${HOME}", "a.b", "valid_from", "null");
     }
 

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.sun.net.httpserver.HttpServer;
 import io.annals.connectors.formats.avro.AvroPayloads;
 import io.annals.connectors.formats.avro.SchemaRegistry;
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.core.Json;
 import java.io.IOException;
@@ -76,7 +76,7 @@ class SchemaRegistryTest {
     private Object read(String header, String value) {
         SchemaRegistry registry =
                 new SchemaRegistry("http://127.0.0.1:" + server.getAddress().getPort(), null, Duration.ZERO);
-        return new AvroPayloads(registry, InputOptions.Debezium.DEFAULTS)
+        return new AvroPayloads(registry, DebeziumOptions.DEFAULTS)
                 .value(new MessageDecoder.Message(
                         null,
                         HexFormat.of().parseHex(value),

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.connectors.formats.MessageDecoders;
 import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
@@ -79,7 +80,7 @@ final class MemoryTable {
     }
 
     List<JournalEntry> decode(List<Fact> facts, int load) {
-        MessageDecoder messages = MessageDecoder.of(spec.options(), tableSchema, Payloads.JSON, field -> {});
+        MessageDecoder messages = MessageDecoders.create(spec.options(), tableSchema, Payloads.JSON, field -> {});
         List<JournalEntry> entries = new ArrayList<>();
         facts.forEach(fact -> messages.decode(
                 new MessageDecoder.Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(load), entries::add));

@@ -6,12 +6,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.debezium.ConnectValues;
 import io.annals.connectors.formats.debezium.DebeziumValues;
-import io.annals.connectors.formats.json.JsonValues;
-import io.annals.connectors.formats.record.EntryDecoder;
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Limits;
 import io.annals.core.row.Micros;
 import java.io.EOFException;
 import java.io.IOException;
@@ -50,7 +49,7 @@ public final class AvroPayloads implements Payloads {
     /** The values that the record being read may still have. A damaged count could otherwise fill the heap. */
     private int valuesLeft;
 
-    public AvroPayloads(SchemaRegistry registry, InputOptions.Debezium settings) {
+    public AvroPayloads(SchemaRegistry registry, DebeziumOptions settings) {
         this.registry = registry;
         this.debezium = new DebeziumValues(settings);
     }
@@ -100,7 +99,7 @@ public final class AvroPayloads implements Payloads {
         Schema schema = schemaOf(datum);
         BinaryDecoder in =
                 DecoderFactory.get().binaryDecoder(datum.bytes, datum.start, datum.bytes.length - datum.start, null);
-        valuesLeft = InputOptions.MAX_BYTES;
+        valuesLeft = Limits.MAX_RECORD_BYTES;
         try {
             Object value = read(schema, in, 0);
             if (!in.isEnd()) {
@@ -115,10 +114,10 @@ public final class AvroPayloads implements Payloads {
     }
 
     private @Nullable Object read(Schema schema, BinaryDecoder in, int depth) throws IOException {
-        if (depth > JsonValues.MAX_DEPTH) {
-            throw new BadRecordException("the record is nested more than " + JsonValues.MAX_DEPTH + " deep.");
+        if (depth > Limits.MAX_DEPTH) {
+            throw new BadRecordException("the record is nested more than " + Limits.MAX_DEPTH + " deep.");
         } else if (valuesLeft-- < 0) {
-            throw EntryDecoder.tooLarge();
+            throw Limits.tooLarge();
         }
         Object value = switch (schema.getType()) {
             case NULL -> null;
@@ -195,7 +194,7 @@ public final class AvroPayloads implements Payloads {
     }
 
     private static byte[] bytes(BinaryDecoder in, long length) throws IOException {
-        if (length > InputOptions.MAX_BYTES) {
+        if (length > Limits.MAX_RECORD_BYTES) {
             throw new EOFException();
         }
         byte[] bytes = new byte[(int) length];

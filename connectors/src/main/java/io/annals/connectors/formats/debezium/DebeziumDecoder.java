@@ -9,6 +9,7 @@ import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
@@ -35,7 +36,7 @@ public final class DebeziumDecoder extends MessageDecoder {
     private final InputOptions options;
     private final Payloads payloads;
     private final DebeziumValues values;
-    private final Map<Integer, InputOptions.Column> columns = new LinkedHashMap<>();
+    private final Map<Integer, Column> columns = new LinkedHashMap<>();
     private final Set<Integer> keySlots = new HashSet<>();
     private final Set<Integer> sourceSlots = new HashSet<>();
     private final boolean decodedBySchema;
@@ -51,7 +52,7 @@ public final class DebeziumDecoder extends MessageDecoder {
         Stream.of(
                         Stream.ofNullable(options.time()),
                         options.sequence().stream(),
-                        options.columns().stream().map(InputOptions.Column::from))
+                        options.columns().stream().map(Column::from))
                 .flatMap(paths -> paths)
                 .filter(path -> path.startsWith(SOURCE + "."))
                 .forEach(path -> sourceSlots.add(entries.slot(path)));
@@ -131,7 +132,7 @@ public final class DebeziumDecoder extends MessageDecoder {
             if (given instanceof Map<?, ?> key
                     && !sourceSlots.contains(slot)
                     && key.keySet().stream()
-                            .noneMatch(name -> Fields.fold(name.toString()).equals(Fields.fold(field)))) {
+                            .noneMatch(name -> Column.fold(name.toString()).equals(Column.fold(field)))) {
                 throw new BadRecordException(
                         field + " is not part of the connector's key, " + key.keySet() + ", so deletes would"
                                 + " not tell of it. Use that as 'key', or set the connector's message.key.columns.");
@@ -171,7 +172,7 @@ public final class DebeziumDecoder extends MessageDecoder {
         String connector = new DebeziumSource(event).connector();
         for (int slot = 0; slot < fields.length; slot++) {
             Object raw = fields[slot];
-            InputOptions.Column column = columns.get(slot);
+            Column column = columns.get(slot);
             if (sourceSlots.contains(slot) || raw == null || raw == Fields.ABSENT || raw == RowDecoder.UNCHANGED) {
                 continue;
             }

@@ -5,11 +5,15 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.record.Converters;
-import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.NumberReader;
 import io.annals.connectors.formats.value.Numeral;
+import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.connectors.formats.value.TimeReader;
+import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.Json;
 import io.annals.core.row.Micros;
 import java.math.BigDecimal;
@@ -62,15 +66,12 @@ public final class DebeziumValues {
     private static final Set<String> VARIABLE_SCALE_FIELDS = Set.of("scale", "value");
     private static final int MAX_FILLED_BITS = 1024;
 
-    /** Stands for a value that its schema cannot explain, which only matters if a column wants it. */
-    public record Unreadable(BadRecordException problem) {}
-
-    private final InputOptions.Debezium settings;
+    private final DebeziumOptions settings;
     private final byte[] placeholderBytes;
     private final Set<String> placeholderTexts;
     private final List<Long> placeholderNumbers = new ArrayList<>();
 
-    public DebeziumValues(InputOptions.Debezium settings) {
+    public DebeziumValues(DebeziumOptions settings) {
         this.settings = settings;
         String given = settings.placeholder();
         placeholderBytes =
@@ -89,7 +90,7 @@ public final class DebeziumValues {
     }
 
     /** A column's raw value, with Debezium's encodings undone. {@code typed}: its schema has been applied. */
-    public Object of(Object raw, InputOptions.Column column, boolean typed, String connector) {
+    public Object of(Object raw, Column column, boolean typed, String connector) {
         try {
             return requireNonNull(declared(raw, column.type(), typed, connector));
         } catch (BadRecordException e) {
@@ -116,12 +117,12 @@ public final class DebeziumValues {
         try {
             return switch (name.substring(name.lastIndexOf('.') + 1)) {
                 case "Date" -> date(whole(raw));
-                case "Time" -> time(raw, InputOptions.Unit.MILLIS);
-                case "MicroTime" -> time(raw, InputOptions.Unit.MICROS);
-                case "NanoTime" -> time(raw, InputOptions.Unit.NANOS);
-                case "Timestamp" -> timestamp(raw, InputOptions.Unit.MILLIS);
-                case "MicroTimestamp" -> timestamp(raw, InputOptions.Unit.MICROS);
-                case "NanoTimestamp" -> timestamp(raw, InputOptions.Unit.NANOS);
+                case "Time" -> time(raw, TimeOptions.Unit.MILLIS);
+                case "MicroTime" -> time(raw, TimeOptions.Unit.MICROS);
+                case "NanoTime" -> time(raw, TimeOptions.Unit.NANOS);
+                case "Timestamp" -> timestamp(raw, TimeOptions.Unit.MILLIS);
+                case "MicroTimestamp" -> timestamp(raw, TimeOptions.Unit.MICROS);
+                case "NanoTimestamp" -> timestamp(raw, TimeOptions.Unit.NANOS);
                 case "IsoDate" ->
                     date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE)
                             .toEpochDay());
@@ -133,14 +134,14 @@ public final class DebeziumValues {
                 default -> raw;
             };
         } catch (BadRecordException e) {
-            return new Unreadable(e);
+            return new UnreadableValue(e);
         } catch (DateTimeException | ArithmeticException e) {
-            return new Unreadable(BadRecordException.of(raw, "is not a valid " + name, ""));
+            return new UnreadableValue(BadRecordException.of(raw, "is not a valid " + name, ""));
         }
     }
 
     private @Nullable Object declared(@Nullable Object raw, LogicalType type, boolean typed, String connector) {
-        if (raw == null || raw instanceof Unreadable) {
+        if (raw == null || raw instanceof UnreadableValue) {
             return raw;
         }
         try {
@@ -163,7 +164,8 @@ public final class DebeziumValues {
                         throw BadRecordException.of(
                                 raw, "is a timestamp with no zone", "Declare it as the source does: TIMESTAMP(p).");
                     }
-                    boolean isoWallClock = !zoned && !typed && settings.timeMode() == InputOptions.TimeMode.ISOSTRING;
+                    boolean isoWallClock =
+                            !zoned && !typed && settings.timeMode() == DebeziumOptions.TimeMode.ISOSTRING;
                     yield isNumber(raw) && !typed
                             ? timestamp(raw, unit(type, connector))
                             : isoWallClock && raw instanceof String text && text.endsWith("Z")
@@ -173,7 +175,7 @@ public final class DebeziumValues {
                 case DECIMAL -> {
                     boolean encoded = raw instanceof String
                             && !typed
-                            && settings.decimalMode() == InputOptions.DecimalMode.PRECISE;
+                            && settings.decimalMode() == DebeziumOptions.DecimalMode.PRECISE;
                     yield encoded ? decimal(raw, LogicalTypeChecks.getScale(type)) : raw;
                 }
                 case BINARY, VARBINARY -> raw instanceof String text ? bytes(text) : raw;
@@ -188,27 +190,27 @@ public final class DebeziumValues {
             };
         } catch (DateTimeException | ArithmeticException | IllegalArgumentException e) {
             throw BadRecordException.of(
-                    raw, "is not " + Converters.name(type), "Do the 'debezium' settings match the connector's?");
+                    raw, "is not " + ColumnTypes.describe(type), "Do the 'debezium' settings match the connector's?");
         }
     }
 
     /** The unit that the connector uses for a column of this precision. */
-    private InputOptions.Unit unit(LogicalType type, String connector) {
+    private TimeOptions.Unit unit(LogicalType type, String connector) {
         int precision = LogicalTypeChecks.getPrecision(type);
         boolean timeOfDay = type.is(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE);
         boolean alwaysMicros = timeOfDay
-                && (settings.timeMode() == InputOptions.TimeMode.ADAPTIVE_TIME_MICROSECONDS
+                && (settings.timeMode() == DebeziumOptions.TimeMode.ADAPTIVE_TIME_MICROSECONDS
                         || connector.equals("mysql")
                         || connector.equals("mariadb"));
         return switch (settings.timeMode()) {
-            case CONNECT -> InputOptions.Unit.MILLIS;
-            case MICROSECONDS -> InputOptions.Unit.MICROS;
-            case NANOSECONDS -> InputOptions.Unit.NANOS;
+            case CONNECT -> TimeOptions.Unit.MILLIS;
+            case MICROSECONDS -> TimeOptions.Unit.MICROS;
+            case NANOSECONDS -> TimeOptions.Unit.NANOS;
             case ISOSTRING -> throw new DateTimeException("A number, where text was promised");
             case ADAPTIVE, ADAPTIVE_TIME_MICROSECONDS ->
                 precision > 6
-                        ? InputOptions.Unit.NANOS
-                        : precision > 3 || alwaysMicros ? InputOptions.Unit.MICROS : InputOptions.Unit.MILLIS;
+                        ? TimeOptions.Unit.NANOS
+                        : precision > 3 || alwaysMicros ? TimeOptions.Unit.MICROS : TimeOptions.Unit.MILLIS;
         };
     }
 
@@ -249,7 +251,7 @@ public final class DebeziumValues {
         return date;
     }
 
-    private static Object timestamp(Object raw, InputOptions.Unit unit) {
+    private static Object timestamp(Object raw, TimeOptions.Unit unit) {
         long count = whole(raw);
         return INFINITE_NANOS.contains(count)
                 ? unbounded(count > 0 ? "infinity" : "-infinity", false)
@@ -264,7 +266,7 @@ public final class DebeziumValues {
     }
 
     /** A time of day or, where it is negative or too long to be one, a duration. */
-    private static Object time(Object raw, InputOptions.Unit unit) {
+    private static Object time(Object raw, TimeOptions.Unit unit) {
         long nanos = BigDecimal.valueOf(whole(raw)).movePointRight(unit.scale).longValueExact();
         return ChronoField.NANO_OF_DAY.range().isValidValue(nanos)
                 ? LocalTime.ofNanoOfDay(nanos)

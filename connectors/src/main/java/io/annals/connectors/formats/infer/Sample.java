@@ -8,15 +8,17 @@ import io.annals.connectors.formats.debezium.ConnectValues;
 import io.annals.connectors.formats.debezium.DebeziumDecoder;
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.record.Converters;
+import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.Fields;
-import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.row.Micros;
-import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -50,13 +52,13 @@ public final class Sample {
         }
     }
 
-    private final TimeReader times = new TimeReader(new InputOptions.Times(ZoneOffset.UTC, null, null));
-    private final DebeziumValues debezium = new DebeziumValues(InputOptions.Debezium.DEFAULTS);
+    private final TimeReader times = new TimeReader(TimeOptions.ISO);
+    private final DebeziumValues debezium = new DebeziumValues(DebeziumOptions.DEFAULTS);
     private final Converters converters;
     private final Set<String> names = new LinkedHashSet<>();
     private final List<Map<?, ?>> rows = new ArrayList<>();
     private final Map<String, String> declared = new HashMap<>();
-    private InputOptions.Format format = InputOptions.Format.JSON;
+    private RecordFormat format = RecordFormat.JSON;
     private List<String> key = List.of();
 
     /** The decimal mark is that of a CSV file, or null for any other input. */
@@ -64,7 +66,7 @@ public final class Sample {
         converters = new Converters(times, decimalMark, field -> {});
     }
 
-    public InputOptions.Format format() {
+    public RecordFormat format() {
         return format;
     }
 
@@ -127,8 +129,8 @@ public final class Sample {
             rows.clear();
         }
         format = framed != null
-                ? event ? InputOptions.Format.DEBEZIUM_AVRO_CONFLUENT : InputOptions.Format.AVRO_CONFLUENT
-                : event ? InputOptions.Format.DEBEZIUM_JSON : InputOptions.Format.JSON;
+                ? event ? RecordFormat.DEBEZIUM_AVRO_CONFLUENT : RecordFormat.AVRO_CONFLUENT
+                : event ? RecordFormat.DEBEZIUM_JSON : RecordFormat.JSON;
         if (framed != null) {
             Schema schema = requireNonNull(avro).schemaOf(framed);
             declare(SchemaTypes.fields(
@@ -182,7 +184,7 @@ public final class Sample {
     /** The values in a type, or null if one does not fit. */
     private @Nullable List<@Nullable Object> convert(String name, String typeName, List<@Nullable Object> raw) {
         try {
-            InputOptions.Column column = new InputOptions.Column(name, ColumnTypes.parse(typeName), name);
+            Column column = new Column(name, ColumnTypes.parse(typeName), name);
             Converters.Converter converter = converters.of(name, column.type(), ColumnTypes.stored(column.type()));
             List<@Nullable Object> values = new ArrayList<>();
             for (Object value : raw) {

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Limits;
 import io.annals.connectors.formats.value.Numeral;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -19,12 +20,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads JSON into raw values. */
 public final class JsonValues {
-    public static final int MAX_DEPTH = 100;
 
     private static final JsonFactory JSON = JsonFactory.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-            .streamReadConstraints(
-                    StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxNestingDepth(Limits.MAX_DEPTH)
+                    .build())
             .build();
 
     /** Reads one value from a parser that stands on its first token. */
@@ -52,7 +53,7 @@ public final class JsonValues {
         } catch (StreamConstraintsException e) {
             throw new BadRecordException(
                     e.getOriginalMessage().contains("nesting")
-                            ? "the JSON is nested more than " + MAX_DEPTH + " deep."
+                            ? "the JSON is nested more than " + Limits.MAX_DEPTH + " deep."
                             : "the JSON has a name or a number that is too long.");
         } catch (JsonProcessingException e) {
             String reason = e.getOriginalMessage().replaceAll("(?s)\\s*\\(?(start marker|for \\w+ starting) at.*", "");

@@ -2,12 +2,13 @@ package io.annals.connectors.formats.record;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.NumberReader;
 import io.annals.connectors.formats.value.TextOrBytes;
 import io.annals.connectors.formats.value.TimeReader;
+import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Struct;
@@ -69,7 +70,7 @@ public final class Converters {
         boolean blankIsNull = csvDecimalMark != null && stored.typeId() != Type.TypeID.STRING;
         boolean binary = type.is(LogicalTypeFamily.BINARY_STRING);
         return raw -> {
-            if (raw instanceof DebeziumValues.Unreadable unreadable) {
+            if (raw instanceof UnreadableValue unreadable) {
                 throw unreadable.problem();
             } else if (raw instanceof TextOrBytes either) {
                 return present.apply(binary ? either.text().getBytes(UTF_8) : either.text());
@@ -80,11 +81,6 @@ public final class Converters {
             }
             return null;
         };
-    }
-
-    public static String name(LogicalType type) {
-        String name = type.copy(true).asSummaryString();
-        return ("AI".indexOf(name.charAt(0)) < 0 ? "a " : "an ") + name;
     }
 
     private Function<Object, Object> present(String name, LogicalType type, Type stored) {
@@ -127,11 +123,12 @@ public final class Converters {
         int max = LogicalTypeChecks.getLength(type);
         return raw -> {
             if (!(raw instanceof String) && (raw instanceof Map || raw instanceof List || raw instanceof byte[])) {
-                throw BadRecordException.of(raw, "is not " + name(type), "Declare a ROW, a MAP, an ARRAY or BYTES.");
+                throw BadRecordException.of(
+                        raw, "is not " + ColumnTypes.describe(type), "Declare a ROW, a MAP, an ARRAY or BYTES.");
             }
             String text = raw instanceof String string ? string : Display.text(raw);
             if (text.length() > max && text.codePointCount(0, text.length()) > max) {
-                throw BadRecordException.of(raw, "is too long for " + name(type), "Declare a STRING.");
+                throw BadRecordException.of(raw, "is too long for " + ColumnTypes.describe(type), "Declare a STRING.");
             }
             if (!isUnicode(text)) {
                 throw BadRecordException.of(raw, "has half of a surrogate pair, which is not text", "");
@@ -155,7 +152,7 @@ public final class Converters {
         int length = LogicalTypeChecks.getLength(type);
         if (type.is(LogicalTypeRoot.BINARY) ? bytes.length != length : bytes.length > length) {
             throw BadRecordException.of(
-                    raw, "has " + bytes.length + " bytes, and is not " + name(type), "Declare BYTES.");
+                    raw, "has " + bytes.length + " bytes, and is not " + ColumnTypes.describe(type), "Declare BYTES.");
         }
         return ByteBuffer.wrap(bytes);
     }
@@ -188,7 +185,7 @@ public final class Converters {
                     ? ChronoUnit.NANOS.between(Instant.EPOCH, instant)
                     : Micros.of(instant);
         } catch (ArithmeticException e) {
-            throw BadRecordException.of(raw, "does not fit " + name(type), "");
+            throw BadRecordException.of(raw, "does not fit " + ColumnTypes.describe(type), "");
         }
     }
 
@@ -196,7 +193,9 @@ public final class Converters {
         if (time.get(ChronoField.NANO_OF_SECOND) % (int) Math.pow(10, 9.0 - LogicalTypeChecks.getPrecision(type))
                 != 0) {
             throw BadRecordException.of(
-                    raw, "has more decimals than " + name(type) + " keeps", "Declare a higher precision.");
+                    raw,
+                    "has more decimals than " + ColumnTypes.describe(type) + " keeps",
+                    "Declare a higher precision.");
         }
     }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.journal.JournalEntry;
@@ -64,7 +65,7 @@ public final class EntryDecoder {
         timeSlot = options.time() == null ? -1 : slot(options.time());
         untilSlot = options.until() == null ? -1 : slot(options.until());
         for (String field : options.sequence()) {
-            LogicalType type = InputOptions.columnOf(options.columns(), field)
+            LogicalType type = Column.find(options.columns(), field)
                     .map(column -> column.type().copy(true))
                     .orElse(new BigIntType());
             Type stored = ColumnTypes.stored(type);
@@ -84,9 +85,8 @@ public final class EntryDecoder {
 
     /** The slot of a field that a setting names. It must be asked for before the first record is read. */
     public int slot(String field) {
-        return fields.slot(InputOptions.columnOf(options.columns(), field)
-                .map(InputOptions.Column::from)
-                .orElse(field));
+        return fields.slot(
+                Column.find(options.columns(), field).map(Column::from).orElse(field));
     }
 
     /** A change or a delete. {@code heard} is the record's Kafka timestamp, or the time of its load. */
@@ -160,10 +160,6 @@ public final class EntryDecoder {
         rows.notePresent(slots, present);
     }
 
-    public static BadRecordException tooLarge() {
-        return new BadRecordException("the record is larger than " + (InputOptions.MAX_BYTES >> 20) + " MiB.");
-    }
-
     public boolean isDelete(@Nullable Object[] slots) {
         for (DeleteMark mark : deleteMarks) {
             Object value = slots[mark.slot];
@@ -180,7 +176,7 @@ public final class EntryDecoder {
     }
 
     private static String loosely(String text) {
-        String folded = Fields.fold(text);
+        String folded = Column.fold(text);
         return Converters.TRUE.contains(folded) ? "true" : folded;
     }
 

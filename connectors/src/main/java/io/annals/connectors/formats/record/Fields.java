@@ -5,13 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonToken;
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.Limits;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -52,10 +53,6 @@ public final class Fields {
         this.undeclared = undeclared;
     }
 
-    public static String fold(String name) {
-        return name.replace('\u00a0', ' ').strip().toLowerCase(Locale.ROOT);
-    }
-
     /** The slot of a field or a dotted path. */
     public int slot(String path) {
         int slot = paths.indexOf(path);
@@ -92,7 +89,7 @@ public final class Fields {
 
     /** Whether a field of this name, at the top of a record, is wanted. */
     public boolean wants(String name) {
-        return root.children.stream().anyMatch(child -> fold(child.name).equals(fold(name)));
+        return root.children.stream().anyMatch(child -> Column.fold(child.name).equals(Column.fold(name)));
     }
 
     /** Reads a JSON object, and builds values only for the fields that are wanted. */
@@ -165,7 +162,7 @@ public final class Fields {
 
     private void fill(Node[] matches, String name, @Nullable Object value, int looseAbove, @Nullable Object[] slots) {
         for (Node node : matches) {
-            int loose = looseAbove + (node.name.equals(name) ? 0 : JsonValues.MAX_DEPTH);
+            int loose = looseAbove + (node.name.equals(name) ? 0 : Limits.MAX_DEPTH);
             for (int i = 0; i < node.slots.size(); i++) {
                 offer(node.slots.get(i), value, loose, slots);
             }
@@ -200,9 +197,9 @@ public final class Fields {
     private Node[] match(Node parent, String name) {
         Node[] matches = parent.matches.get(name);
         if (matches == null) {
-            String folded = fold(name);
+            String folded = Column.fold(name);
             matches = parent.children.stream()
-                    .filter(child -> fold(child.name).equals(folded))
+                    .filter(child -> Column.fold(child.name).equals(folded))
                     .toArray(Node[]::new);
             if (matches.length == 0
                     && parent.slots.isEmpty()

@@ -2,12 +2,10 @@ package io.annals.connectors.formats.record;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.formats.debezium.DebeziumDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Limits;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
-import io.annals.core.replay.Warning;
-import io.annals.core.row.TableSchema;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -35,22 +33,14 @@ public abstract class MessageDecoder {
         this.entries = entries;
     }
 
-    public static MessageDecoder of(
-            InputOptions options, TableSchema tableSchema, Payloads payloads, Consumer<Warning> warnings) {
-        EntryDecoder entries = new EntryDecoder(options, tableSchema, null, warnings);
-        return options.format().isDebezium()
-                ? new DebeziumDecoder(options, tableSchema, entries, payloads)
-                : new PlainDecoder(options, tableSchema, entries, payloads);
-    }
-
     /** Emits at least one entry, so that every record moves the offset on. */
     public final void decode(Message message, Origin origin, Consumer<JournalEntry> out) {
         slots = null;
         byte[] raw = message.value != null ? message.value : requireNonNullElse(message.key, new byte[0]);
         List<JournalEntry> decoded;
         try {
-            if (raw.length > InputOptions.MAX_BYTES) {
-                throw EntryDecoder.tooLarge();
+            if (raw.length > Limits.MAX_RECORD_BYTES) {
+                throw Limits.tooLarge();
             }
             decoded = decode(message, origin);
         } catch (BadRecordException e) {

@@ -1,6 +1,7 @@
 package io.annals.connectors.formats.record;
 
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.TableSchema;
@@ -10,17 +11,16 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Records that hold a row's fields directly. A tombstone deletes its key, at its Kafka timestamp. */
-final class PlainDecoder extends MessageDecoder {
+public final class PlainDecoder extends MessageDecoder {
     private final Payloads payloads;
-    private final List<InputOptions.Column> key;
+    private final List<Column> key;
     private final Fields keyFields = new Fields(field -> {});
 
-    PlainDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries, Payloads payloads) {
+    public PlainDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries, Payloads payloads) {
         super(entries);
         this.payloads = payloads;
         key = tableSchema.keyColumns().stream()
-                .map(column ->
-                        InputOptions.columnOf(options.columns(), column.name()).orElseThrow())
+                .map(column -> Column.find(options.columns(), column.name()).orElseThrow())
                 .toList();
         key.forEach(column -> keyFields.alias(keyFields.slot(column.from()), column.name()));
     }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
 import io.annals.core.Json;
 import io.annals.core.UserException;
@@ -31,15 +32,11 @@ public final class QueryRowDecoder {
     /** The fields that the table's settings name, and that rows with these columns lack. */
     public List<String> missing(List<String> columns) {
         Object[] slots = entries.fields().readHeader(columns);
-        return Stream.of(
+        return Stream.concat(
                         options.columns().stream()
-                                .map(InputOptions.Column::from)
+                                .map(Column::from)
                                 .filter(any -> options.partial() == InputOptions.Partial.OFF),
-                        Stream.ofNullable(options.time()),
-                        Stream.ofNullable(options.until()),
-                        options.sequence().stream(),
-                        options.deleteWhen().keySet().stream())
-                .flatMap(fields -> fields)
+                        options.orderingFields())
                 .filter(field -> slots[entries.slot(field)] == Fields.ABSENT)
                 .distinct()
                 .toList();

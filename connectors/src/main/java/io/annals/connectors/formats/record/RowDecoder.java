@@ -3,6 +3,7 @@ package io.annals.connectors.formats.record;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Limits;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
@@ -53,8 +54,8 @@ public final class RowDecoder {
             }
         }
         byte[] row = builder.build();
-        if (row.length > InputOptions.MAX_BYTES) {
-            throw EntryDecoder.tooLarge();
+        if (row.length > Limits.MAX_RECORD_BYTES) {
+            throw Limits.tooLarge();
         }
         return row;
     }

@@ -2,8 +2,6 @@ package io.annals.connectors.formats.value;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.formats.record.Fields;
-import io.annals.connectors.formats.record.InputOptions;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +38,7 @@ public final class ColumnTypes {
     }
 
     /** The struct of the columns, with fresh ids. Every field is optional: decoding enforces NOT NULL. */
-    public static StructType stored(List<InputOptions.Column> columns) {
+    public static StructType stored(List<Column> columns) {
         AtomicInteger ids = new AtomicInteger();
         List<NestedField> fields = columns.stream()
                 .map(column -> NestedField.optional(0, column.name(), stored(column.type())))
@@ -110,7 +108,7 @@ public final class ColumnTypes {
     private static Type struct(RowType row) {
         Set<String> names = new HashSet<>();
         if (row.getFieldCount() == 0
-                || !row.getFieldNames().stream().map(Fields::fold).allMatch(names::add)) {
+                || !row.getFieldNames().stream().map(Column::fold).allMatch(names::add)) {
             throw new IllegalArgumentException("A ROW needs fields, with names that differ by more than letter case.");
         }
         return StructType.of(row.getFields().stream()
@@ -128,5 +126,11 @@ public final class ColumnTypes {
                 + (cutAtComma
                         ? "Inside { }, put a type that has a comma in quotes."
                         : "Use one such as STRING, BIGINT, DECIMAL(10, 2), DATE, TIMESTAMP_LTZ(6) or ARRAY<INT>.");
+    }
+
+    /** A type as a message names it: "an INT". */
+    public static String describe(LogicalType type) {
+        String name = type.copy(true).asSummaryString();
+        return ("AI".indexOf(name.charAt(0)) < 0 ? "a " : "an ") + name;
     }
 }

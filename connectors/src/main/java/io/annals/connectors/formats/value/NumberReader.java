@@ -1,6 +1,5 @@
 package io.annals.connectors.formats.value;
 
-import io.annals.connectors.formats.record.Converters;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.Locale;
@@ -113,6 +112,6 @@ public final class NumberReader {
     }
 
     private String name() {
-        return Converters.name(type);
+        return ColumnTypes.describe(type);
     }
 }

@@ -1,6 +1,5 @@
 package io.annals.connectors.formats.value;
 
-import io.annals.connectors.formats.record.InputOptions;
 import io.annals.core.row.Micros;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -54,11 +53,11 @@ public final class TimeReader {
 
     private final ZoneId zone;
     private final boolean hasPattern;
-    private final InputOptions.@Nullable Unit unit;
+    private final TimeOptions.@Nullable Unit unit;
     private final List<DateTimeFormatter> formats = new ArrayList<>();
 
     /** Throws {@link IllegalArgumentException} if the pattern is not one. */
-    public TimeReader(InputOptions.Times times) {
+    public TimeReader(TimeOptions times) {
         zone = times.zone();
         unit = times.unit();
         hasPattern = times.pattern() != null;
@@ -143,7 +142,7 @@ public final class TimeReader {
         }
     }
 
-    public static Instant ofNumber(BigDecimal number, InputOptions.Unit unit) {
+    public static Instant ofNumber(BigDecimal number, TimeOptions.Unit unit) {
         BigInteger[] parts = number.movePointRight(unit.scale)
                 .toBigIntegerExact()
                 .divideAndRemainder(BigInteger.valueOf(1_000_000_000));

@@ -1,0 +1,147 @@
+package io.annals.job.pipeline;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.formats.record.CsvOptions;
+import io.annals.connectors.formats.record.DebeziumOptions;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.connectors.formats.value.TimeOptions;
+import io.annals.connectors.formats.value.TimeReader;
+import java.nio.charset.Charset;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Function;
+import org.apache.flink.table.types.logical.BigIntType;
+import org.apache.flink.table.types.logical.LogicalType;
+
+/** Parses the values of the settings that say how input is read, each by itself. */
+public final class InputParsers {
+    public static final List<String> CSV = List.of("delimiter", "decimal", "encoding", "null-literal");
+    public static final List<String> DEBEZIUM = List.of(
+            "time.precision.mode", "decimal.handling.mode", "binary.handling.mode", "unavailable.value.placeholder");
+    static final Set<String> RESERVED_COLUMNS =
+            Set.of("_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id", "_last_updated_sequence_number");
+
+    private InputParsers() {}
+
+    static List<Column> columns(YamlValue value) {
+        List<Column> columns = new ArrayList<>();
+        for (YamlValue entry : value.entries()) {
+            String name = entry.name();
+            Function<String, YamlValue> parts =
+                    entry.isMap() ? entry.section("a column", List.of("type", "from")) : null;
+            YamlValue typeName = parts == null ? entry : parts.apply("type");
+            if (!typeName.isSet()) {
+                entry.problem("the column '" + name + "' needs a type, such as STRING.");
+            }
+            LogicalType type = requireNonNullElse(typeName.parse(ColumnTypes::parse, null), new BigIntType());
+            if (name.isBlank() || RESERVED_COLUMNS.contains(name) || name.contains(".")) {
+                entry.problem("'" + name + "' cannot be a column's name. Choose another, and name the field with"
+                        + " 'from', as in city: {type: STRING, from: address.city}.");
+            } else if (columns.stream().map(Column::name).anyMatch(name::equalsIgnoreCase)) {
+                entry.problem("'" + name + "' differs from another column only in letter case. Rename one.");
+            } else {
+                columns.add(new Column(
+                        name, type, parts == null ? name : parts.apply("from").text(name)));
+            }
+        }
+        return columns;
+    }
+
+    static Optional<String> timeField(YamlValue value) {
+        if (value.text("").startsWith("$") && !value.text("").equals(InputOptions.KAFKA_TIMESTAMP)) {
+            value.problem(
+                    "time cannot be '" + value.text() + "'. Did you mean '" + InputOptions.KAFKA_TIMESTAMP + "'?");
+        }
+        return Optional.ofNullable(value.text());
+    }
+
+    /** Sorted, since the order must not change a fingerprint. */
+    static Map<String, Set<String>> deleteWhen(YamlValue value) {
+        Map<String, Set<String>> marks = new TreeMap<>();
+        for (YamlValue field : value.entries()) {
+            if (field.items().isEmpty() || !field.items().stream().allMatch(YamlValue::isSet)) {
+                field.problem("delete-when needs the values of " + field.name() + " that mark a delete, such as [D].");
+            }
+            marks.put(field.name(), new TreeSet<>(field.texts()));
+        }
+        return marks;
+    }
+
+    static InputOptions.Partial partial(YamlValue value) {
+        return requireNonNullElse(
+                value.choice(List.of(InputOptions.Partial.ABSENT, InputOptions.Partial.NULL_OR_ABSENT)),
+                InputOptions.Partial.OFF);
+    }
+
+    static ZoneId zone(YamlValue value) {
+        return requireNonNullElse(value.parse(ZoneId::of, "a time zone such as UTC or Europe/Oslo."), ZoneOffset.UTC);
+    }
+
+    static Optional<String> timeFormat(YamlValue value) {
+        return Optional.ofNullable(value.parse(
+                InputParsers::pattern,
+                "a pattern that gives a whole date, such as dd/MM/yyyy[ HH:mm]. Letter case matters: yyyy is the"
+                        + " year, MM the month, dd the day, HH the hour of 24, and mm the minute."));
+    }
+
+    static CsvOptions csv(YamlValue value) {
+        Function<String, YamlValue> csv = value.section("csv", CSV);
+        Character delimiter = csv.apply("delimiter")
+                .parse(text -> oneOf(text.replaceAll("^(tab|\\\\t)$", "\t"), "[^\"\r\n]"), "one character, or tab.");
+        Character decimal = csv.apply("decimal").parse(text -> oneOf(text, "[.,]"), "\".\" or \",\".");
+        Charset encoding = csv.apply("encoding").parse(Charset::forName, "an encoding such as UTF-8 or windows-1252.");
+        return new CsvOptions(
+                delimiter,
+                requireNonNullElse(decimal, '.'),
+                requireNonNullElse(encoding, UTF_8).name(),
+                csv.apply("null-literal").written());
+    }
+
+    static DebeziumOptions debezium(YamlValue value) {
+        Function<String, YamlValue> settings = value.section("debezium", DEBEZIUM);
+        DebeziumOptions defaults = DebeziumOptions.DEFAULTS;
+        YamlValue placeholder = settings.apply("unavailable.value.placeholder");
+        if (!placeholder.text("P").matches("hex:(\\p{XDigit}{2})+|(?!hex:).+")) {
+            placeholder.problem("the placeholder is some text, or 'hex:' and pairs of hex digits.");
+        }
+        return new DebeziumOptions(
+                settings.apply("time.precision.mode").choice(defaults.timeMode()),
+                settings.apply("decimal.handling.mode").choice(defaults.decimalMode()),
+                settings.apply("binary.handling.mode").choice(defaults.binaryMode()),
+                placeholder.text(defaults.placeholder()));
+    }
+
+    /** A pattern must read back what it writes. YYYY, DD and mm, in place of yyyy, dd and MM, do not. */
+    private static String pattern(String text) {
+        ZonedDateTime sample = ZonedDateTime.parse("2024-12-30T15:04:00Z");
+        String written = DateTimeFormatter.ofPattern(text, Locale.ENGLISH).format(sample);
+        Instant read = new TimeReader(new TimeOptions(ZoneOffset.UTC, null, text)).instant(written);
+        if (!read.truncatedTo(ChronoUnit.DAYS).equals(sample.toInstant().truncatedTo(ChronoUnit.DAYS))) {
+            throw new IllegalArgumentException("It loses the date");
+        }
+        return text;
+    }
+
+    private static Character oneOf(String text, String allowed) {
+        if (text.length() != 1 || !text.matches(allowed)) {
+            throw new IllegalArgumentException("Not allowed");
+        }
+        return text.charAt(0);
+    }
+}

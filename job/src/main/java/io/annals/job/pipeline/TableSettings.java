@@ -1,0 +1,148 @@
+package io.annals.job.pipeline;
+
+import static io.annals.job.pipeline.Setting.Role.INPUT;
+import static io.annals.job.pipeline.Setting.Role.OTHER;
+import static io.annals.job.pipeline.Setting.Trait.LIST;
+import static io.annals.job.pipeline.Setting.Trait.NEEDS_VERSIONS;
+import static io.annals.job.pipeline.Setting.Trait.NOT_IN_SINK;
+
+import io.annals.connectors.formats.record.CsvOptions;
+import io.annals.connectors.formats.record.DebeziumOptions;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.connectors.formats.record.RecordFormat;
+import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.TimeOptions;
+import io.annals.connectors.iceberg.catalog.Partitioning;
+import io.annals.core.Json;
+import io.annals.core.row.Validity;
+import java.time.Duration;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every setting of a table, and one table's values for them. To add a setting, declare it here, take its value in
+ * {@link TableParser}, and describe it in docs/pipeline.md.
+ */
+public final class TableSettings {
+    private static final Map<String, Setting<?>> BY_NAME = new LinkedHashMap<>();
+
+    /** Which of a version's changes gives its untracked values. */
+    enum UntrackedValues {
+        FIRST,
+        LATEST
+    }
+
+    static final Setting<List<String>> TOPIC =
+            declare("topic", OTHER, value -> value.texts().stream().distinct().toList(), NOT_IN_SINK);
+    static final Setting<RecordFormat> FORMAT =
+            declare("format", INPUT, value -> value.choice(RecordFormat.JSON), NOT_IN_SINK);
+    static final Setting<List<Column>> COLUMNS = declare("columns", INPUT, InputParsers::columns, LIST);
+    static final Setting<List<String>> KEY = declare("key", OTHER, YamlValue::texts, LIST);
+    static final Setting<Optional<String>> TIME = declare("time", INPUT, InputParsers::timeField);
+    static final Setting<List<String>> SEQUENCE = declare("sequence", INPUT, YamlValue::texts, LIST);
+    static final Setting<List<String>> TRACK = declare("track", OTHER, YamlValue::texts, LIST, NEEDS_VERSIONS);
+    static final Setting<List<String>> UNTRACKED = declare("untracked", OTHER, YamlValue::texts, LIST, NEEDS_VERSIONS);
+    static final Setting<UntrackedValues> UNTRACKED_VALUES =
+            declare("untracked-values", OTHER, value -> value.choice(UntrackedValues.FIRST), NEEDS_VERSIONS);
+    static final Setting<Map<String, Set<String>>> DELETE_WHEN =
+            declare("delete-when", INPUT, InputParsers::deleteWhen, LIST);
+    static final Setting<Optional<String>> UNTIL = declare("until", INPUT, value -> Optional.ofNullable(value.text()));
+    static final Setting<InputOptions.Partial> PARTIAL_UPDATES =
+            declare("partial-updates", INPUT, InputParsers::partial);
+    static final Setting<Integer> SCD = declare("scd", OTHER, HistoryParsers::scd);
+    static final Setting<Validity> NAMES = declare("names", OTHER, HistoryParsers::names, NEEDS_VERSIONS);
+    /** Released fingerprints lack it, and must go on matching. */
+    static final Setting<Long> OPEN_END = declare("open-end", OTHER, HistoryParsers::openEnd, NEEDS_VERSIONS);
+
+    static final Setting<ZoneId> TIME_ZONE = declare("time-zone", INPUT, InputParsers::zone);
+    static final Setting<Optional<TimeOptions.Unit>> TIME_UNIT =
+            declare("time-unit", INPUT, value -> Optional.ofNullable(value.choice(List.of(TimeOptions.Unit.values()))));
+    static final Setting<Optional<String>> TIME_FORMAT = declare("time-format", INPUT, InputParsers::timeFormat);
+    static final Setting<CsvOptions> CSV = declare("csv", INPUT, InputParsers::csv, NOT_IN_SINK);
+    static final Setting<DebeziumOptions> DEBEZIUM = declare("debezium", INPUT, InputParsers::debezium, NOT_IN_SINK);
+    /** It only decides what is rejected, and a load looks at its earlier rejects again in any case. */
+    static final Setting<Optional<Duration>> MAX_FUTURE = declare("max-future", OTHER, YamlValue::duration);
+
+    static final Setting<OnBadRecord> ON_BAD_RECORD =
+            declare("on-bad-record", OTHER, value -> value.choice(OnBadRecord.REJECT));
+    static final Setting<List<Partitioning>> PARTITION_BY = declare(
+            "partition-by",
+            OTHER,
+            value -> value.texts().stream().map(Partitioning::parse).toList(),
+            LIST);
+    static final Setting<Map<String, String>> PROPERTIES = declare("properties", OTHER, HistoryParsers::properties);
+
+    private final Function<String, YamlValue> values;
+
+    /** A table's own settings, and under them the file's defaults. */
+    TableSettings(YamlValue table, YamlValue defaults) {
+        Function<String, YamlValue> own = table.section("a table", names());
+        Function<String, YamlValue> fallback = defaults.section("a table", names());
+        values = name -> own.apply(name).or(fallback.apply(name));
+    }
+
+    public static List<String> names() {
+        return List.copyOf(BY_NAME.keySet());
+    }
+
+    static boolean has(String name, Setting.Trait trait) {
+        return BY_NAME.containsKey(name) && BY_NAME.get(name).has(trait);
+    }
+
+    <T> T get(Setting<T> setting) {
+        return setting.parser().apply(yaml(setting));
+    }
+
+    YamlValue yaml(Setting<?> setting) {
+        return values.apply(setting.name());
+    }
+
+    /**
+     * Text that differs whenever the same bytes could be read differently. The settings of format 1 have fixed places.
+     * Any later one is added only where it is written, so that earlier loads are still recognised.
+     */
+    String fingerprint() {
+        Set<Setting<?>> placed = new HashSet<>();
+        Function<Setting<?>, @Nullable Object> place = setting -> {
+            placed.add(setting);
+            return json(setting);
+        };
+        List<@Nullable Object> parts = new ArrayList<>();
+        Stream.of(FORMAT, COLUMNS, TIME, SEQUENCE, UNTIL, DELETE_WHEN, PARTIAL_UPDATES)
+                .map(place)
+                .forEach(parts::add);
+        parts.add(Stream.of(TIME_ZONE, TIME_UNIT, TIME_FORMAT).map(place).toList());
+        Stream.of(CSV, DEBEZIUM).map(place).forEach(parts::add);
+        BY_NAME.values().stream()
+                .filter(setting -> setting.role() == INPUT
+                        && !placed.contains(setting)
+                        && yaml(setting).isSet())
+                .forEach(setting -> parts.add(Arrays.asList(setting.name(), json(setting))));
+        return Json.write(parts);
+    }
+
+    private @Nullable Object json(Setting<?> setting) {
+        Object value = get(setting);
+        return value instanceof Optional<?> given
+                ? given.orElse(null)
+                : value instanceof ZoneId zone ? zone.getId() : value;
+    }
+
+    private static <T> Setting<T> declare(
+            String name, Setting.Role role, Function<YamlValue, T> parser, Setting.Trait... traits) {
+        Setting<T> setting = new Setting<>(name, role, parser, Set.of(traits));
+        BY_NAME.put(name, setting);
+        return setting;
+    }
+}
