@@ -12,14 +12,10 @@
 
   <dependencies>
     <dependency>
+      <!-- For its types. The runtime jar that the connectors bring has the same classes. -->
       <groupId>org.apache.iceberg</groupId>
-      <artifactId>iceberg-flink-runtime-2.1</artifactId>
+      <artifactId>iceberg-api</artifactId>
       <version>${iceberg.version}</version>
-      <scope>provided</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
-      <artifactId>kafka-clients</artifactId>
       <scope>provided</scope>
     </dependency>
     <dependency>

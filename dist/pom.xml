@@ -47,7 +47,6 @@
     <dependency>
       <groupId>org.xerial</groupId>
       <artifactId>sqlite-jdbc</artifactId>
-      <version>3.50.3.0</version>
       <scope>runtime</scope>
     </dependency>
     <dependency>

@@ -17,12 +17,6 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <!-- A library that a cluster does not have on its class path. -->
-      <groupId>org.apache.flink</groupId>
-      <artifactId>flink-state-processor-api</artifactId>
-      <version>${flink.version}</version>
-    </dependency>
-    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

@@ -19,6 +19,9 @@ public enum TableMetric {
     SECONDS_SINCE_COMMIT("secondsSinceCommit"),
     KAFKA_SILENT_SECONDS("kafkaSilentSeconds"),
     MAINTENANCE_FAILURES("maintenanceFailures"),
+    PAUSED("paused"),
+    /** Text: the latest steps of the job's claim on the table, one a line. */
+    STATUS("status"),
     /** Text: warnings about the input, one a line. */
     WARNINGS("warnings");
 

@@ -1,7 +1,9 @@
 package io.annals.connectors;
 
-/** A service did not answer. Users see the message alone, as with a {@link UserException}, but a job tries again. */
-public final class UnreachableException extends RuntimeException {
+import io.annals.core.AnnalsException;
+
+/** A service did not answer. A job tries again. */
+public final class UnreachableException extends AnnalsException {
     public UnreachableException(String message) {
         super(message);
     }

@@ -1,7 +1,5 @@
 package io.annals.connectors;
 
-import io.annals.core.UserException;
-
 /** A wrong call or a wrong pipeline file. */
 public final class UsageException extends UserException {
     public UsageException(String message) {

@@ -3,9 +3,9 @@ package io.annals.dist;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Json;
-import io.annals.core.UserException;
 import io.annals.job.cli.Cli;
 import io.annals.job.cli.Host;
 import io.annals.job.pipeline.Pipeline;
@@ -62,6 +62,10 @@ public final class Demo implements Runnable, Cli.Extension {
             new Line("{\"id\":2,\"tier\":\"silver\",\"at\":\"2024-02-01\"}", "another customer"),
             new Line("{\"id\":2,\"op\":\"delete\",\"at\":\"2024-05-01\"}", "who leaves"),
             new Line("{\"id\":\"three\",\"at\":\"2024-05-02\"}", "a bad record: kept aside"));
+    private static final Line MISTAKE =
+            new Line("{\"id\":2,\"tier\":\"gold\",\"at\":\"2204-07-01\"}", "a mistyped year");
+    private static final Line CORRECTED =
+            new Line("{\"id\":2,\"tier\":\"gold\",\"at\":\"2024-07-01\"}", "the job reads on");
     private static final List<Line> LATE =
             List.of(new Line("{\"id\":1,\"tier\":\"silver\",\"at\":\"2024-03-01\"}", "March, heard of last"));
 
@@ -105,10 +109,18 @@ public final class Demo implements Runnable, Cli.Extension {
     private record Stage(EmbeddedKafka kafka, Path file, CompletableFuture<Integer> job) {}
 
     private void tell(Stage stage) throws IOException {
-        chapter(stage, "1. Changes go into Kafka, and become a history in Iceberg.", IN_ORDER);
-        chapter(stage, "2. A late change lands in its place, and brings April's dropped duplicate back.", LATE);
-        say("");
-        rejects(stage).forEach(this::say);
+        send(stage, "1. Changes go into Kafka, and become a history in Iceberg.", IN_ORDER);
+        showHistory(stage);
+        rejects(stage).forEach(reject -> say("   " + reject));
+        send(stage, "\n2. A late change lands in its place, and brings April's dropped duplicate back.", LATE);
+        showHistory(stage);
+        send(stage, "\n3. A mistake is undone while the stream runs on.", List.of(MISTAKE));
+        showDifference(stage);
+        say("   $ annals retract pipeline.yaml --key id=2 --at 2204-07-01");
+        call(stage, "retract", "--key", "id=2", "--at", "2204-07-01");
+        showDifference(stage);
+        send(stage, "", List.of(CORRECTED));
+        showDifference(stage);
         if (!keepRunning) {
             say("Send changes of your own with: annals demo --keep-running");
             return;
@@ -134,7 +146,8 @@ public final class Demo implements Runnable, Cli.Extension {
         }
     }
 
-    private void chapter(Stage stage, String title, List<Line> lines) {
+    /** Sends some lines, and tells of them once they have been committed. */
+    private void send(Stage stage, String title, List<Line> lines) {
         stage.kafka.send(TOPIC, lines.stream().map(Line::json).toList());
         sent += lines.size();
         while (committed(stage) < sent) {
@@ -142,24 +155,36 @@ public final class Demo implements Runnable, Cli.Extension {
                 throw new UserException("The demo was stopped.");
             }
         }
-        say("\n" + title);
+        title.lines().forEach(this::say);
         lines.forEach(line -> say(String.format("   %-46s%s", line.json, line.remark)));
-        showHistory(stage);
     }
 
     /** Prints the table as it is, and marks the rows that differ from the last time. */
     private void showHistory(Stage stage) {
-        List<String> rows = show(stage, "--output", "csv").stream()
-                .map(row -> row.replace("T00:00:00Z", ""))
-                .toList();
-        say("");
+        List<String> rows = history(stage);
         for (String row : rows) {
-            Object[] cells = Arrays.copyOf(row.split(",", 5), 5);
             boolean rewritten = shown.stream().anyMatch(old -> identifier(old).equals(identifier(row)));
-            String mark = shown.isEmpty() || shown.contains(row) ? "" : rewritten ? "<- rewritten" : "<- new";
-            say((String.format("   %-3s %-8s %-11s %-11s %-12s", cells) + mark).stripTrailing());
+            sayRow(row, shown.isEmpty() || shown.contains(row) ? "" : rewritten ? "<- rewritten" : "<- new");
         }
         shown = rows;
+    }
+
+    private void showDifference(Stage stage) {
+        List<String> rows = history(stage);
+        shown.stream().filter(row -> !rows.contains(row)).forEach(row -> sayRow(row, "<- gone"));
+        rows.stream().filter(row -> !shown.contains(row)).forEach(row -> sayRow(row, "<- new"));
+        shown = rows;
+    }
+
+    private List<String> history(Stage stage) {
+        return call(stage, "show", "--output", "csv").stream()
+                .map(row -> row.replace("T00:00:00Z", ""))
+                .toList();
+    }
+
+    private void sayRow(String row, String mark) {
+        Object[] cells = Arrays.copyOf(row.split(",", 5), 5);
+        say((String.format("      %-3s %-8s %-11s %-11s %-12s", cells) + mark).stripTrailing());
     }
 
     private static String identifier(String row) {
@@ -167,7 +192,7 @@ public final class Demo implements Runnable, Cli.Extension {
     }
 
     private List<String> rejects(Stage stage) {
-        return show(stage, "--rejects", "--output", "json").stream()
+        return call(stage, "show", "--rejects", "--output", "json").stream()
                 .map(line -> Json.read(line, JsonNode.class))
                 .map(reject -> "Kept aside, from offset " + reject.get("offset") + ": "
                         + reject.get("reason").asText().replaceAll("\\p{Cntrl}", "?"))
@@ -184,17 +209,16 @@ public final class Demo implements Runnable, Cli.Extension {
         if (!Files.isDirectory(pipeline.file().resolveSibling("warehouse/shop/customers"))) {
             return 0;
         }
-        try (HistoryTables tables =
-                HistoryTables.open(pipeline.catalog(), pipeline.single().definition())) {
+        try (HistoryTables tables = pipeline.locate(pipeline.single()).open()) {
             return tables.isHistoryBehind() ? 0 : tables.offsets().sum();
         }
     }
 
-    private List<String> show(Stage stage, String... options) {
+    private List<String> call(Stage stage, String command, String... options) {
         StringWriter out = new StringWriter();
         if (annals(
                         out,
-                        Stream.concat(Stream.of("show", stage.file.toString()), Stream.of(options))
+                        Stream.concat(Stream.of(command, stage.file.toString()), Stream.of(options))
                                 .toArray(String[]::new))
                 != 0) {
             throw new UserException(out.toString());

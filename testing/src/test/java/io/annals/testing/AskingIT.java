@@ -9,8 +9,13 @@ import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.commit.WriterSession;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.journal.JournalWriter;
 import io.annals.core.Json;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
@@ -25,6 +30,8 @@ import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,18 +59,24 @@ class AskingIT {
         Project project = new Project(folder).table(shape.settings());
         TableSpec table = project.pipeline().single();
         List<Fact> facts = new Story(random, shape, 3, 12).changes(60);
-        try (HistoryTables tables = HistoryTables.create(project.pipeline().catalog(), table.definition())) {
-            tables.claim();
+        try (WriterSession session = project.claim()) {
+            HistoryTables tables = session.tables();
             MessageDecoder messages =
                     MessageDecoders.create(table.options(), tables.tableSchema(), Payloads.JSON, warning -> {});
-            try (JournalWriter journal = new JournalWriter(tables.target())) {
+            List<Decoded> entries = new ArrayList<>();
+            try (JournalWriter journal = tables.target().journalWriter(KeyGroups.ALL)) {
                 IntStream.range(0, facts.size())
                         .forEach(i -> messages.decode(
                                 new MessageDecoder.Message(
                                         null, facts.get(i).json(shape).getBytes(UTF_8), Micros.NONE),
                                 new Origin(tables.epoch(), 0, "topic", 0, i, i),
-                                journal::write));
-                new TableCommit(tables, 0).commitJournal(journal.finish());
+                                entries::add));
+                entries.stream()
+                        .sorted(Comparator.comparing(
+                                entry -> tables.tableSchema().keyOrNone(entry.row())))
+                        .forEach(journal::write);
+                new TableCommit(tables, session.fence(), 0)
+                        .commitJournal(WriteResult.of(journal.finish(), Offsets.NONE));
             }
         }
 

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.TableMetric;
-import io.annals.core.journal.JournalEntry;
+import io.annals.connectors.iceberg.journal.JournalRows;
 import io.annals.job.pipeline.HistoryParsers;
 import io.annals.job.pipeline.InputParsers;
 import io.annals.job.pipeline.PipelineFile;
@@ -98,9 +98,8 @@ class DocsIT {
         assertThat(page("docs/pipeline.md")).contains(settings);
         assertThat(page("docs/sink.md")).contains(SinkOptions.OWN);
         assertThat(page("docs/storage.md"))
-                .contains(Stream.of(JournalEntry.Kind.values())
-                        .filter(kind -> kind != JournalEntry.Kind.SKIPPED)
-                        .map(kind -> "`" + kind.label() + "`")
+                .contains(JournalRows.kinds().stream()
+                        .map(kind -> "`" + kind + "`")
                         .toList());
         assertThat(page("docs/debezium.md")).contains(InputParsers.DEBEZIUM);
         assertThat(page("docs/metrics.md"))

@@ -96,24 +96,27 @@ class EditsIT {
     }
 
     @Test
-    void newTrackingRebuildsThePastButIsRefusedWithASavepoint() throws IOException {
+    void newTrackingRebuildsThePastEvenFromASavepoint() throws IOException {
         String settings = "topic: " + topic
                 + ", columns: {id: INT, tier: STRING, home: ROW<city STRING>}, key: [id], time: at, open-end: null, untracked: [tier]";
         project.table(settings, "flink: {execution.state-recovery.path: 'file://" + project.lastSavepoint() + "'}");
-        project.annals("run").ended(1, "tracks has changed", "rebuild PIPELINE --savepoint DIR");
-
-        project.table(settings).catchUp().ended(0, "Building state from the journal");
+        project.catchUp().ended(0, "building state from the journal");
 
         assertThat(project.brief()).containsExactly("1 A {\"city\":\"Oslo\"} 2024-01-01 null true");
     }
 
     @Test
-    void removingATopicIsRefusedWithASavepoint() throws IOException {
+    void aTopicCanBeReplacedAndPutBackAcrossASavepoint() throws IOException {
+        send("1, \"tier\": \"C\"", 3);
+        String settings = ", columns: {id: INT, tier: STRING}, key: [id], time: at, open-end: null";
         project.table(
-                "topic: " + Rig.topic(1) + ", columns: {id: INT}, key: [id], time: at, open-end: null",
+                "topic: " + Rig.topic(1) + settings,
                 "flink: {execution.state-recovery.path: 'file://" + project.lastSavepoint() + "'}");
+        project.catchUp().ended(0, " 0 changes");
 
-        project.annals("run").ended(1, "topic has been removed", "rebuild PIPELINE --savepoint DIR");
+        project.table("topic: " + topic + settings).catchUp().ended(0, " 1 changes");
+
+        assertThat(project.journal()).hasSize(3);
     }
 
     @Test

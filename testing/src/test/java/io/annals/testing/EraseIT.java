@@ -1,28 +1,36 @@
 package io.annals.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Json;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
 import io.annals.testing.rig.HookedCatalog;
+import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import java.io.File;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.avro.file.DataFileReader;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.commons.io.FileUtils;
+import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.example.data.Group;
 import org.apache.iceberg.shaded.org.apache.parquet.example.data.simple.convert.GroupRecordConverter;
@@ -135,7 +143,7 @@ class EraseIT {
         assertThat(holdingTheSecret()).isEmpty();
         assertThat(folder.resolve("warehouse/shop/items/data/by-spark.parquet")).exists();
         assertThat(project.journal())
-                .filteredOn(entry -> entry.kind() == JournalEntry.Kind.ERASURE)
+                .filteredOn(ControlEntry.Erasure.class::isInstance)
                 .hasSize(1);
         try (HistoryTables tables = project.tables()) {
             tables.history()
@@ -147,16 +155,91 @@ class EraseIT {
         project.annals("erase", "--yes").ended(2, "one whole key");
     }
 
+    @Test
+    void besideARunningJobTheKeyAlsoLeavesItsStateAndItsCheckpoints() throws IOException {
+        String topic = Rig.topic(1);
+        Project project = new Project(folder)
+                .table(
+                        "topic: " + topic + ", " + TABLE,
+                        "flink: {execution.checkpointing: {interval: 100 ms, snapshot-compression: false}, state.backend.rocksdb.compression.per.level: NO_COMPRESSION}");
+        send(topic, change(SECRET, 1, 1));
+        try (Project.Running job = project.start("run")) {
+            job.await("the first commit", () -> project.committed() == 1);
+            send(topic, change(SECRET, 2, 2), change("kept", 1, 1));
+            job.await("the second commit", () -> project.committed() == 3);
+            job.await(
+                    "a checkpoint with the secret",
+                    () -> holdingTheSecret().stream().anyMatch(name -> name.startsWith(".annals/state")));
+
+            project.annals("erase", "--key", KEY, "--yes").succeeded();
+            send(topic, change(SECRET, 3, 3), change("kept", 2, 2));
+
+            job.await("the next commit", () -> project.committed() == 5);
+            job.await("the secret to go", () -> holdingTheSecret().isEmpty());
+            assertThat(Rig.restarts()).isZero();
+        }
+        assertThat(holdingTheSecret()).as("in the savepoint of the stop").isEmpty();
+        assertThat(project.brief()).hasSize(2).noneMatch(row -> row.contains(SECRET));
+    }
+
+    @Test
+    void manyKeysComeFromAFileAndEachDataFileIsWrittenOnce() throws IOException {
+        Project project = new Project(folder).table("columns: {id: INT, part: STRING}, key: [id, part], time: at");
+        project.annals(
+                        "load",
+                        project.write(
+                                "a.csv",
+                                "id,part,at",
+                                IntStream.range(0, 5000)
+                                        .mapToObj(id -> id + ",a,2024-01-01")
+                                        .collect(joining("\n"))))
+                .succeeded();
+        String keys = project.write(
+                "keys.csv",
+                "\uFEFFnote;Part;ID\r",
+                IntStream.range(2000, 6000).mapToObj(id -> "x;a;" + id).collect(joining("\r\n")));
+
+        project.annals("erase", "--keys-from", keys)
+                .ended(2, "3,000 keys that were found, of 4,000 given", "add --yes");
+        project.annals("erase", "--keys-from", keys, "--yes").ended(0, "3,000 keys that were found, of 4,000 given");
+
+        assertThat(project.show()).hasSize(2000);
+        assertThat(project.<List<FileScanTask>>look(tables -> OtherEngine.tasks(tables.history())))
+                .singleElement()
+                .matches(task -> task.deletes().isEmpty());
+        project.annals("load", project.write("b.csv", "id,part,at", "5999,a,2024-01-01"))
+                .ended(0, "erased keys, left out: 1");
+        project.annals(
+                        "erase",
+                        "--yes",
+                        "--keys-from",
+                        project.write("more.jsonl", "{\"id\": 1, \"part\": \"a\"}", "{\"id\": 2000, \"part\": \"a\"}"))
+                .ended(0, "1 had been erased before");
+        project.annals("erase", "--yes", "--keys-from", project.write("bad.csv", "id,part", "2,a", "x,a"))
+                .ended(1, "bad.csv:3", "Nothing was erased");
+        project.annals("erase", "--yes", "--keys-from", project.write("half.csv", "id", "2"))
+                .ended(1, "half.csv", "part");
+        assertThat(project.show()).hasSize(1999);
+        project.annals("verify").succeeded();
+    }
+
     /** The files of the warehouse, and of local state, in which the secret can be read. */
     private List<String> holdingTheSecret() throws IOException {
+        return holdingTheSecret(folder.toFile());
+    }
+
+    private List<String> holdingTheSecret(File parent) throws IOException {
         List<String> found = new ArrayList<>();
-        try (Stream<Path> paths = Files.walk(folder)) {
-            for (Path file : paths.filter(Files::isRegularFile)
-                    .filter(path -> !path.getParent().equals(folder))
-                    .toList()) {
-                if ((file + content(file)).contains(SECRET)) {
+        for (File each : requireNonNullElse(parent.listFiles(), new File[0])) {
+            Path file = each.toPath();
+            try {
+                if (each.isDirectory()) {
+                    found.addAll(holdingTheSecret(each));
+                } else if (!file.getParent().equals(folder) && (file + content(file)).contains(SECRET)) {
                     found.add(folder.relativize(file).toString());
                 }
+            } catch (NoSuchFileException e) {
+                // A running job has just dropped that checkpoint.
             }
         }
         return found;

@@ -108,6 +108,7 @@ class FaultIT {
             @Override
             public void opening() {
                 if (Thread.currentThread().getName().startsWith("commit")) {
+                    HookedCatalog.unhook("slow start");
                     ThreadUtils.sleepQuietly(Duration.ofSeconds(3));
                 }
             }

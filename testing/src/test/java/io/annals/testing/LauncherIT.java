@@ -44,7 +44,7 @@ class LauncherIT {
     Path folder;
 
     @Test
-    void theDemoShowsALateChangeRewritingThePastOnOneScreen() throws Exception {
+    void theDemoShowsALateChangeAndAnUndoOnOneScreen() throws Exception {
         Outcome demo = Processes.run(Processes.annals(folder, "demo")).succeeded();
 
         assertThat(demo.out().lines()).hasSizeLessThanOrEqualTo(30).allMatch(line -> line.length() <= 80);
@@ -53,7 +53,9 @@ class LauncherIT {
                         "1 bronze 2024-01-01 2024-06-01 false\n",
                         "1 bronze 2024-01-01 2024-03-01 false <- rewritten",
                         "1 bronze 2024-04-01 2024-06-01 false <- new",
-                        "id \"three\" is not an INT");
+                        "id \"three\" is not an INT",
+                        "2 gold 2204-07-01 9999-12-31 true <- gone",
+                        "2 gold 2024-07-01 9999-12-31 true <- new");
     }
 
     @Test

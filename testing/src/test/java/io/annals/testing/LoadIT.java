@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Outcome;
@@ -54,7 +55,8 @@ class LoadIT {
                 .ended(0, "3 unchanged, 0 opened, 0 closed, 1 restated", "Load 3 replaces load 2");
 
         assertThat(project.journal().stream()
-                        .filter(entry -> entry.kind().isExtracted())
+                        .filter(entry -> entry instanceof ChangeEntry change
+                                && change.kind().isExtracted())
                         .map(entry -> entry.origin().load()))
                 .containsExactlyInAnyOrder(1, 1, 1, 1, 2, 2, 2, 3);
         assertThat(project.show("--loads"))

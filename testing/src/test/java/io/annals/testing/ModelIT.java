@@ -44,7 +44,7 @@ class ModelIT {
 
         project.deleteState();
         feed.send(1500);
-        project.catchUp().ended(0, "Building state from the journal");
+        project.catchUp().ended(0, "building state from the journal");
         feed.assertKept(project);
         project.annals("verify").succeeded();
     }
@@ -63,7 +63,11 @@ class ModelIT {
     void runsLoadsAndRetractionsMixAndVerifyAgrees(Shape shape) {
         Random random = new Random(Story.seed(shape.toString()));
         Feed feed = new Feed(random, shape, 25, 20);
-        Project project = new Project(folder).table(feed.settings(), "flink: {parallelism.default: 2}");
+        Project project = new Project(folder)
+                .table(
+                        feed.settings(),
+                        "flink: {parallelism.default: 2, annals.max-in-process-rows: "
+                                + (random.nextBoolean() ? 0 : 100_000) + "}");
         List<Supplier<Step>> steps = List.of(
                 () -> new Step.Send(feed.story.changes(200)),
                 shape.until() ? feed.story::versions : feed.story::extract,

@@ -106,7 +106,7 @@ class RepairIT {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void aRollbackIsNoticedByCheckAndMendedByTheLoadThatItUndid(boolean compactedSince) {
+    void aRollbackIsNoticedByCheckAndRepairedByTheLoadThatItUndid(boolean compactedSince) {
         long first = project.look(tables -> tables.history().currentSnapshot().snapshotId());
         feed.apply(new Step.LoadChanges(feed.story.changes(300)), project);
         try (HistoryTables tables = project.tables()) {
@@ -120,7 +120,7 @@ class RepairIT {
     }
 
     @Test
-    void aRollbackStopsARunningJobAndTheNextStartMendsIt() {
+    void aRollbackStopsARunningJobAndTheNextStartRepairsIt() {
         long first = project.look(tables -> tables.history().currentSnapshot().snapshotId());
         project.write(Project.FILE, readPipeline(), "flink: {execution.checkpointing.interval: 100 ms}");
         try (Project.Running job = project.start("run");
@@ -141,7 +141,7 @@ class RepairIT {
     }
 
     @Test
-    void aPendingFileThatHasBeenDeletedIsNotCommitted() {
+    void aPendingFileThatHasBeenDeletedIsNotCommittedAndItsRecordsAreReadAgain() {
         feed.send(300);
         HookedCatalog.hook(hook, attempt -> {
             if (attempt.content()) {
@@ -154,9 +154,7 @@ class RepairIT {
             }
             attempt.commit().run();
         });
-        project.annals("run", "--until-caught-up").ended(1, "deleted before its commit", "annals rebuild");
-        project.annals("rebuild").succeeded();
-        project.catchUp();
+        project.catchUp().ended(0, "building state from the journal");
         feed.assertKept(project);
     }
 
@@ -175,7 +173,9 @@ class RepairIT {
     }
 
     @Test
-    void whatAJournalLostToARollbackIsReadAgainEvenAfterACompaction() {
+    void whatAJournalLostToARollbackIsReadAgainAndNothingElseEvenAfterACompaction() {
+        Fact retracted = feed.model.facts().get(0);
+        feed.apply(new Step.RetractKey(retracted.id(), retracted.time()), project);
         long first = project.look(tables -> tables.journal().currentSnapshot().snapshotId());
         feed.send(300);
         project.catchUp();
@@ -187,7 +187,7 @@ class RepairIT {
         project.annals("rebuild").succeeded();
         project.catchUp();
 
-        assertThat(project.history()).isEqualTo(feed.model.history());
+        feed.assertKept(project);
     }
 
     @ParameterizedTest

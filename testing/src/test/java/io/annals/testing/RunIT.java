@@ -190,10 +190,7 @@ class RunIT {
     void aTopicThatWasCreatedAgainIsRefusedUntilFromSaysWhere() throws Exception {
         send(change(1, "A", 1));
         project.catchUp();
-        Rig.kafka().admin().deleteTopics(List.of(topic)).all().get();
-        Rig.await(
-                "the topic to go",
-                () -> !Rig.kafka().admin().listTopics().names().get().contains(topic));
+        Rig.deleteTopic(topic);
         Rig.kafka().createTopic(topic, 1);
         try (KafkaProducer<byte[], byte[]> fresh = Rig.kafka().producer(Map.of())) {
             for (int day = 2; day <= 3; day++) {
@@ -253,7 +250,8 @@ class RunIT {
         }
 
         // A checkpoint that was already due when the backlog became known is still taken.
-        assertThat(project.<Integer>look(tables -> tables.journal().history().size()))
+        assertThat(project.<Integer>look(
+                        tables -> Integer.valueOf(tables.journal().properties().get("annals.commit"))))
                 .isBetween(1, 3);
     }
 

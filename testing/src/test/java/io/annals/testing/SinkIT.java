@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.Annals;
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.CatalogSettings;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.core.UserException;
+import io.annals.job.embedded.LiveMetrics;
 import io.annals.testing.model.Shape;
+import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.HookedCatalog;
@@ -23,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -33,9 +36,11 @@ import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.EnvironmentSettings;
+import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
+import org.apache.iceberg.HasTableOperations;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -100,6 +105,7 @@ class SinkIT {
         JobClient restored = start(feed, project, 3, Map.of(StateRecoveryOptions.SAVEPOINT_PATH.key(), savepoint));
         assertThat(project.journal()).hasSize(600);
         assertThat(project.<Long>look(HistoryTables::epoch)).isEqualTo(epoch);
+        project.annals("rebuild").ended(1, "has a writer", "--take-over");
         assertThatThrownBy(() -> job(feed, 1, Map.of()).getJobExecutionResult().get())
                 .hasStackTraceContaining("has a writer");
 
@@ -113,11 +119,11 @@ class SinkIT {
         assertThatThrownBy(() -> restored.getJobExecutionResult().get())
                 .hasStackTraceContaining("Between the two commits");
         HookedCatalog.unhook("sink");
-        feed.apply(feed.story.extract(), project);
+        feed.apply(feed.story.extract(), project, "--take-over");
         assertThatThrownBy(() -> job(feed, 2, Map.of(StateRecoveryOptions.SAVEPOINT_PATH.key(), savepoint))
                         .getJobExecutionResult()
                         .get())
-                .hasStackTraceContaining("is stale");
+                .hasStackTraceContaining("is out of date");
 
         feed.send(300);
         JobClient stateless = start(feed, project, 2, Map.of());
@@ -127,19 +133,41 @@ class SinkIT {
         project.annals("verify").succeeded();
     }
 
+    @Test
+    void rowsThatWerePendingInASavepointOutlastAnErasureThatFencedThem() throws Exception {
+        Feed feed = new Feed(new Random(Story.seed("pending rows")), Shape.PLAIN, 30, 30);
+        Project project = new Project(folder).table(feed.shape.settings(), HookedCatalog.yaml(folder, "sink"));
+        feed.send(100);
+        JobClient job = job(
+                feed, 2, Map.of("execution.checkpointing.interval", "1 d", "execution.checkpointing.min-pause", "1 h"));
+        Rig.await("the rows to be read", () -> LiveMetrics.sum(job.getJobID(), "changes") == 100);
+        String savepoint = job.triggerSavepoint("file://" + folder.resolve("savepoints"), SavepointFormatType.CANONICAL)
+                .get();
+        job.cancel().get();
+
+        feed.apply(new Step.Erase(99), project, "--take-over");
+        assertThat(project.show()).isEmpty();
+        start(feed, project, 2, Map.of(StateRecoveryOptions.SAVEPOINT_PATH.key(), savepoint))
+                .cancel()
+                .get();
+
+        assertThat(project.journal()).hasSize(101);
+    }
+
     /** Starts the job, and waits until the history is the model's. */
     private JobClient start(Feed feed, Project project, int parallelism, Map<String, String> settings) {
         JobClient job = job(feed, parallelism, settings);
         CompletableFuture<?> ended = job.getJobExecutionResult();
         Rig.await(
                 "the model's history",
-                () -> ended.getNow(null) == null && project.history().equals(feed.model.history()));
+                () -> ended.getNow(null) == null
+                        && project.committed() >= 0
+                        && project.history().equals(feed.model.history()));
         return job;
     }
 
     private JobClient job(Feed feed, int parallelism, Map<String, String> more) {
-        Map<String, String> settings = new HashMap<>(more);
-        settings.putAll(Map.of(
+        Map<String, String> settings = new HashMap<>(Map.of(
                 "execution.checkpointing.interval",
                 "300 ms",
                 "parallelism.default",
@@ -148,6 +176,7 @@ class SinkIT {
                 "rocksdb",
                 "execution.checkpointing.dir",
                 "file://" + folder.resolve("checkpoints")));
+        settings.putAll(more);
         StreamTableEnvironment sql = StreamTableEnvironment.create(flink(settings));
         sql.executeSql("""
                 CREATE TABLE feed (id INT, a STRING, b INT, u INT, `at` STRING, rev BIGINT, op STRING) WITH (
@@ -168,7 +197,7 @@ class SinkIT {
     }
 
     @Test
-    void aChangelogClosesVersionsAtItsOwnTimesAndAStartMendsTheHistory() throws Exception {
+    void aChangelogClosesVersionsAtItsOwnTimesAndAStartRepairsTheHistory() throws Exception {
         Project project = new Project(folder).table(TABLE);
         keep(
                 annals(),
@@ -209,7 +238,7 @@ class SinkIT {
         Project project = new Project(folder).table(TABLE);
 
         for (String kind : List.of("-D", "-U")) {
-            assertThatThrownBy(() -> keep(annals(), "+I 1 gold 1", kind + " 1 gold 1"))
+            assertThatThrownBy(() -> keep(annals("take-over", "true"), "+I 1 gold 1", kind + " 1 gold 1"))
                     .hasStackTraceContaining("takes back id=1 with that row's own time");
         }
         assertThat(project.journal()).isEmpty();
@@ -250,6 +279,30 @@ class SinkIT {
 
         assertThat(project.brief())
                 .containsExactly("1 gold 1970-01-01 1970-01-02 false", "1 silver 1970-01-02 1970-01-03 false");
+    }
+
+    @Test
+    void planningChangesNothing() {
+        Project project = new Project(folder).table(TABLE + ", partition-by: [tier]");
+        project.annals("load", project.write("a.csv", "id,tier,at", "1,gold,2024-01-01"))
+                .succeeded();
+        Function<HistoryTables, List<String>> metadata = tables -> Stream.of(tables.journal(), tables.history())
+                .map(table ->
+                        ((HasTableOperations) table).operations().current().metadataFileLocation())
+                .toList();
+        List<String> before = project.look(metadata);
+        project.table(TABLE.replace("tier", "other"));
+        StreamTableEnvironment sql =
+                StreamTableEnvironment.create(flink(Map.of("execution.checkpointing.interval", "1 s")));
+        sql.executeSql(
+                "CREATE TABLE h (id INT, other STRING, `at` DATE) WITH ('connector' = 'annals', 'pipeline' = '%s')"
+                        .formatted(folder.resolve(Project.FILE)));
+
+        assertThat(sql.explainSql(
+                        "INSERT INTO h VALUES (1, 'a', DATE '2024-01-01')", ExplainDetail.JSON_EXECUTION_PLAN))
+                .contains("timeline shop.items");
+
+        assertThat(project.look(metadata)).isEqualTo(before);
     }
 
     @Test

@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.commit.WriterSession;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.history.HistoryWriter;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import io.annals.testing.rig.Project;
 import java.net.URL;
 import java.nio.file.Path;
@@ -36,14 +39,15 @@ class SmallCommitIT {
 
         TemporaryClassLoaderContext watched = TemporaryClassLoaderContext.of(watching);
         try (watched;
-                HistoryTables tables = project.tables();
-                HistoryWriter writer = new HistoryWriter(tables.target())) {
+                WriterSession session = project.claim();
+                HistoryWriter writer = session.tables().target().historyWriter(KeyGroups.ALL)) {
+            HistoryTables tables = session.tables();
             HistoryScan scan = tables.scanHistory();
-            List<HistoryRow> rows = new ArrayList<>();
-            scan.readAll(stored -> rows.add(stored.row()));
+            List<Version> rows = new ArrayList<>();
+            scan.readAll(stored -> rows.add(stored.version()));
             writer.remove(rows.get(0));
             writer.add(rows.get(0));
-            new TableCommit(tables, 0.1).commitHistory(writer.finish(), scan, Map.of());
+            new TableCommit(tables, session.fence(), 0.1).commitHistory(WriteResult.of(writer.finish()), Map.of());
 
             assertThat(tables.history().currentSnapshot().summary())
                     .containsKeys("added-data-files", "added-position-delete-files");

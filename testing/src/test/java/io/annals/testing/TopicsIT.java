@@ -41,20 +41,13 @@ class TopicsIT {
         return new Project(folder).table("topic: " + topic + ", " + ITEMS, otherLines);
     }
 
-    private void deleteTopic() throws Exception {
-        Rig.kafka().admin().deleteTopics(List.of(topic)).all().get();
-        Rig.await(
-                "the topic to go",
-                () -> !Rig.kafka().admin().listTopics().names().get().contains(topic));
-    }
-
     @Test
     void aTopicThatIsCreatedAgainUnderARunningJobStopsItAndLosesNothing() throws Exception {
         Project project = project(QUICK);
         Rig.kafka().send(topic, List.of(change(0, "old", 1), change(1, "old", 1)));
         try (Project.Running job = project.start("run")) {
             job.await("the first commit", () -> project.committed() == 2);
-            deleteTopic();
+            Rig.deleteTopic(topic);
             Rig.kafka().createTopic(topic, 1);
             try (KafkaProducer<byte[], byte[]> fresh = Rig.kafka().producer(Map.of())) {
                 for (int id = 2; id < 10; id++) {
@@ -75,7 +68,7 @@ class TopicsIT {
         Rig.kafka().send(topic, List.of(change(0, "old", 1)));
         try (Project.Running job = project.start("run")) {
             job.await("the first commit", () -> project.committed() == 1);
-            deleteTopic();
+            Rig.deleteTopic(topic);
             job.outcome().join().ended(1, "The topic " + topic + " has been deleted");
         }
     }
@@ -102,7 +95,7 @@ class TopicsIT {
         Rig.kafka().send(topic, List.of(change(1, "A", 1), change(2, "typo", 1), change(3, "typo", 1)));
         project.catchUp();
         project.annals("retract", "--key", "id=2", "--at", "2024-01-01").succeeded();
-        project.annals("load", project.write("fix.jsonl", change(3, "mended", 1)))
+        project.annals("load", project.write("fix.jsonl", change(3, "fixed", 1)))
                 .succeeded();
         assertThat(project.catchUp("--from", "earliest").err())
                 .containsSubsequence("reads again: 3", "brings back: 1", "Caught up", "1 opened", "1 restated");

@@ -18,16 +18,18 @@ import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
-import org.apache.commons.io.FileUtils;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** One writer a table, and no stale state. */
+/** One writer a table at a time. */
 class WritersIT {
     private static final String QUICK = "execution.checkpointing.interval: 100 ms";
 
@@ -45,12 +47,6 @@ class WritersIT {
                         "flink: {" + QUICK + ", " + flink + "}");
     }
 
-    private String savepoint(Project project, String name) throws IOException {
-        FileUtils.copyDirectory(
-                project.lastSavepoint().toFile(), folder.resolve(name).toFile());
-        return "execution.state-recovery.path: 'file://" + folder.resolve(name) + "'";
-    }
-
     @Test
     void aSecondWriterYieldsUnlessItTakesOver() {
         Project first = project("first", "");
@@ -60,11 +56,11 @@ class WritersIT {
             job.await("the first commit", () -> first.committed() == feed.sent());
 
             second.annals("run").ended(1, "has a writer", "--take-over");
-            second.annals("rebuild").ended(1, "has a writer", "--take-over");
+
             second.catchUp("--take-over");
             feed.send(100);
 
-            job.outcome().join().ended(1, "taken the table over");
+            job.outcome().join().ended(1, "taken over by another writer");
         }
         assertThat(first.committed()).isEqualTo(100);
         second.catchUp();
@@ -99,7 +95,7 @@ class WritersIT {
                 wake.countDown();
             }
 
-            job.outcome().join().ended(1, "taken the table over");
+            job.outcome().join().ended(1, "taken over by another writer");
             assertThat(winner.look(snapshots)).isEqualTo(before);
         }
         feed.assertKept(winner);
@@ -110,13 +106,13 @@ class WritersIT {
         Project origin = project("origin", "");
         feed.send(100);
         origin.catchUp();
-        String restore = savepoint(origin, "savepoint");
+        String restore = origin.keepSavepoint(folder.resolve("savepoint"));
         try (Project.Running one = project("one", restore).start("run", "--take-over");
                 Project.Running two = project("two", restore).start("run", "--take-over")) {
-            one.await("both to run", () -> Rig.runningJobs().size() == 2);
             feed.send(200);
 
-            ((Outcome) CompletableFuture.anyOf(one.outcome(), two.outcome()).join()).ended(1, "stale");
+            ((Outcome) CompletableFuture.anyOf(one.outcome(), two.outcome()).join())
+                    .ended(1, "taken over by another writer");
             Rig.await("the winner's commits", () -> origin.committed() == feed.sent());
             assertThat(List.of(one.stop().status(), two.stop().status())).containsExactlyInAnyOrder(0, 1);
         }
@@ -124,24 +120,132 @@ class WritersIT {
     }
 
     @Test
-    void anOlderSavepointIsRefusedAndRebuildIsTheWayOut() throws IOException {
+    void theSavepointThatRebuildWritesStillStartsAJob() {
         Project project = project("project", "");
         feed.send(100);
         project.catchUp();
-        String older = savepoint(project, "older");
-        feed.send(100);
-        project.catchUp();
-
-        project("restored", older).annals("run").ended(1, "stale", "rebuild PIPELINE --savepoint");
-
         project.annals("rebuild", "--savepoint", "../fresh").succeeded();
         feed.send(100);
-        try (Project.Running job = project(
-                        "restored", "execution.state-recovery.path: 'file://" + folder.resolve("fresh") + "'")
-                .start("run")) {
-            job.await("the commits", () -> project.committed() == feed.sent());
+
+        project("restored", "execution.state-recovery.path: 'file://" + folder.resolve("fresh") + "'")
+                .catchUp();
+
+        feed.assertKept(project);
+    }
+
+    @Test
+    void twoJobsThatKeepRestartingNeverTakeTheTableFromEachOther() {
+        List<String> writers = new CopyOnWriteArrayList<>();
+        Map<String, AtomicInteger> crashes = Map.of("first", new AtomicInteger(), "second", new AtomicInteger());
+        crashes.forEach((name, count) -> {
+            AtomicInteger attempts = new AtomicInteger();
+            HookedCatalog.hook(hook + name, attempt -> {
+                if ((attempt.content() || attempt.claim()) && attempts.incrementAndGet() % 3 == 0) {
+                    count.incrementAndGet();
+                    throw new HookedCatalog.Crash();
+                }
+                synchronized (writers) {
+                    attempt.commit().run();
+                    if (attempt.journal() && (attempt.content() || attempt.claim())) {
+                        writers.add(name);
+                    }
+                }
+            });
+        });
+        String restarts = "restart-strategy: {type: fixed-delay, fixed-delay: {attempts: 1000, delay: 300 ms}}";
+        Project first = project("first", restarts);
+        Project second = project("second", restarts);
+
+        try (Project.Running one = first.start("run")) {
+            one.await("a crash", () -> sendAndSee(crashes.get("first").get() > 0));
+            // It is planned while the first is down, and so gets as far as its own job.
+            try (Project.Running refused = second.start("run")) {
+                one.await("the refusal", () -> sendAndSee(refused.outcome().isDone()));
+                refused.outcome().join().ended(1, "has a writer");
+            }
+            assertThat(writers).containsOnly("first");
+
+            try (Project.Running two = second.start("run", "--take-over")) {
+                two.await(
+                        "the first job's end",
+                        () -> sendAndSee(
+                                one.outcome().isDone() && crashes.get("second").get() > 2));
+                one.outcome().join().ended(1, "taken over by another writer");
+                HookedCatalog.unhook(hook + "second");
+                two.await("the last commit", () -> second.committed() == feed.sent());
+            }
+        }
+
+        assertThat(writers).isSorted();
+        feed.assertKept(second);
+    }
+
+    private boolean sendAndSee(boolean condition) {
+        feed.send(5);
+        return condition;
+    }
+
+    @Test
+    void aJobThatIsRestartingIsStillTheWriter() {
+        Project project =
+                project("project", "restart-strategy: {type: fixed-delay, fixed-delay: {attempts: 1, delay: 3 s}}");
+        HookedCatalog.hook(hook + "project", attempt -> {
+            if (attempt.content()) {
+                HookedCatalog.unhook(hook + "project");
+                throw new HookedCatalog.Crash();
+            }
+            attempt.commit().run();
+        });
+        feed.send(100);
+        try (Project.Running job = project.start("run")) {
+            job.await("the failover", () -> Rig.restarts() == 1);
+
+            project.annals("rebuild").ended(0, "to come back");
+
+            job.await("the commit", () -> project.committed() == feed.sent());
         }
         feed.assertKept(project);
+    }
+
+    @Test
+    void ofTwoLoadsThatStartTogetherEachGetsItsTurn() {
+        CountDownLatch bothClaiming = new CountDownLatch(2);
+        List<Project.Running> loads = Stream.of("1", "2")
+                .map(id -> {
+                    HookedCatalog.hook(hook + id, attempt -> {
+                        HookedCatalog.unhook(hook + id);
+                        bothClaiming.countDown();
+                        bothClaiming.await();
+                        attempt.commit().run();
+                    });
+                    Project project = project(id, "");
+                    return project.start("load", project.write("a.csv", "id,at", id + ",2024-01-01"));
+                })
+                .toList();
+
+        loads.forEach(load -> load.outcome().join().ended(0, "1 opened"));
+
+        assertThat(project("reader", "").show()).hasSize(2);
+    }
+
+    @Test
+    void aRefusedFirstLoadLeavesTheTablesOfTheWriterThatReplacedIt() {
+        Project refused = project("refused", "");
+        Project replacing = project("replacing", "");
+        HookedCatalog.hook(hook + "refused", attempt -> {
+            if (attempt.metadata().properties().containsKey("annals.dropping")) {
+                HookedCatalog.unhook(hook + "refused");
+                replacing
+                        .annals("load", replacing.write("a.csv", "id,at", "1,2024-01-01"), "--take-over")
+                        .succeeded();
+            }
+            attempt.commit().run();
+        });
+
+        refused.annals("load", refused.write("a.csv", "id,at", "bad,2024-01-01"))
+                .ended(1, "Nothing was loaded");
+
+        assertThat(replacing.show()).hasSize(1);
     }
 
     @Test

@@ -9,11 +9,12 @@ import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
 import de.siegmar.fastcsv.reader.RecordType;
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Limits;
-import io.annals.core.UserException;
+import io.annals.core.AnnalsException;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;
@@ -184,7 +185,7 @@ final class CsvRows {
                 }
             }
         } catch (CsvParseException e) {
-            String reason = UserException.reason(e);
+            String reason = AnnalsException.reason(e);
             throw new UserException(
                     file.name() + ":" + handler.line + ": "
                             + (reason.contains("buffer size")

@@ -2,6 +2,7 @@ package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.MessageDecoders;
 import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.Fields;
@@ -10,8 +11,8 @@ import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Limits;
-import io.annals.core.UserException;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.TableSchema;
@@ -40,7 +41,7 @@ public final class FileDecoder {
     private final SourceFile file;
     private final LoadKind content;
     private final Origin origin;
-    private final Consumer<JournalEntry> out;
+    private final Consumer<Decoded> out;
     private final EntryDecoder entries;
     private final Set<String> present = new TreeSet<>();
     private final Set<Warning> warnings = new HashSet<>();
@@ -53,7 +54,7 @@ public final class FileDecoder {
             SourceFile file,
             LoadKind content,
             Origin origin,
-            Consumer<JournalEntry> out) {
+            Consumer<Decoded> out) {
         this.options = options;
         this.tableSchema = tableSchema;
         this.file = file;
@@ -175,7 +176,7 @@ public final class FileDecoder {
         records++;
         Origin at = origin.at(line);
         Object[] slots = null;
-        List<JournalEntry> decoded;
+        List<Decoded> decoded;
         try {
             slots = fields.get();
             if (present.size() < options.columns().size()) {
@@ -188,11 +189,11 @@ public final class FileDecoder {
         decoded.forEach(out);
     }
 
-    private List<JournalEntry> decode(@Nullable Object[] slots, Origin at) {
+    private List<Decoded> decode(@Nullable Object[] slots, Origin at) {
         if (content instanceof LoadKind.Versions versions) {
             return entries.version(slots, at, versions.from(), versions.to());
         } else if (content instanceof LoadKind.Extract extract) {
-            JournalEntry row = entries.extracted(slots, at, extract.time());
+            ChangeEntry row = entries.extracted(slots, at, extract.time());
             return row == null ? List.of() : List.of(row);
         }
         return List.of(entries.change(slots, at, origin.recordedAt()));

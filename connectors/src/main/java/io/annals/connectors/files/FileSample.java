@@ -1,11 +1,11 @@
 package io.annals.connectors.files;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Numeral;
-import io.annals.core.UserException;
 import io.annals.core.row.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -5,6 +5,11 @@ import java.io.Serializable;
 
 /** What the records of a load are. */
 public sealed interface LoadKind extends Serializable {
+    /** What the journal calls it. */
+    default String label() {
+        return this instanceof Extract ? "extract" : this instanceof Versions ? "versions" : "changes";
+    }
+
     /** Changes, each with its own time. */
     record Changes() implements LoadKind {}
 

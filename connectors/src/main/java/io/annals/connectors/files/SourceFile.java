@@ -3,7 +3,8 @@ package io.annals.connectors.files;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.UsageException;
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
+import io.annals.core.AnnalsException;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.File;
@@ -73,7 +74,7 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
         } catch (FileNotFoundException e) {
             throw new UsageException(argument + " does not exist, or may not be read.");
         } catch (IOException e) {
-            throw new UserException(argument + " cannot be read: " + UserException.reason(e));
+            throw new UserException(argument + " cannot be read: " + AnnalsException.reason(e));
         }
     }
 
@@ -123,6 +124,14 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
         }
     }
 
+    public boolean isCompressed() {
+        return format == Format.PARQUET || isGzip();
+    }
+
+    private boolean isGzip() {
+        return name.toLowerCase(Locale.ROOT).endsWith(".gz");
+    }
+
     /** The file with the hash of what it holds now. If it has one already, that must still be right. */
     public SourceFile hashed() {
         try (InputStream in = new BufferedInputStream(unpacked(), 1 << 16)) {
@@ -152,14 +161,14 @@ public record SourceFile(String name, URI location, long bytes, Format format, b
         }
         String reason = ExceptionUtils.findThrowable(cause, EOFException.class).isPresent()
                 ? "it ends too early"
-                : UserException.reason(cause);
+                : AnnalsException.reason(cause);
         return new UserException(
                 name + " cannot be read: " + reason + ". Check that it is complete, and holds what its name says.");
     }
 
     /** The JDK's gzip reader ends in silence after any member if the stream cannot say that more is available. */
     private InputStream unpacked() throws IOException {
-        InputStream in = name.toLowerCase(Locale.ROOT).endsWith(".gz")
+        InputStream in = isGzip()
                 ? GzipCompressorInputStream.builder()
                         .setInputStream(new BufferedInputStream(open(), 1 << 16))
                         .setDecompressConcatenated(true)

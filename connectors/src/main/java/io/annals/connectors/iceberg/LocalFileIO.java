@@ -8,8 +8,10 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.io.FileInfo;
@@ -80,11 +82,14 @@ public final class LocalFileIO implements SupportsPrefixOperations {
             return createOrOverwrite();
         }
 
+        /** A file that exists is replaced in one step, so that no reader finds half of a heartbeat. */
         @Override
         public PositionOutputStream createOrOverwrite() {
             try {
-                Files.createDirectories(Path.of(location).getParent());
-                return new SyncedStream(new FileOutputStream(location));
+                Path target = Path.of(location);
+                Files.createDirectories(target.getParent());
+                return new SyncedStream(
+                        Files.exists(target) ? Path.of(location + "." + UUID.randomUUID()) : target, target);
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
@@ -97,12 +102,16 @@ public final class LocalFileIO implements SupportsPrefixOperations {
     }
 
     private static final class SyncedStream extends PositionOutputStream {
+        private final Path path;
+        private final Path target;
         private final FileOutputStream file;
         private final OutputStream buffered;
         private long position;
 
-        SyncedStream(FileOutputStream file) {
-            this.file = file;
+        SyncedStream(Path path, Path target) throws IOException {
+            this.path = path;
+            this.target = target;
+            this.file = new FileOutputStream(path.toFile());
             this.buffered = new BufferedOutputStream(file, 1 << 15);
         }
 
@@ -129,6 +138,9 @@ public final class LocalFileIO implements SupportsPrefixOperations {
                 if (file.getFD().valid()) {
                     buffered.flush();
                     file.getFD().sync();
+                    if (!path.equals(target)) {
+                        Files.move(path, target, StandardCopyOption.ATOMIC_MOVE);
+                    }
                 }
             }
         }

@@ -1,9 +1,14 @@
 package io.annals.connectors.kafka;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.Serializable;
 import java.util.Map;
 import java.util.Properties;
+import java.util.UUID;
+import org.apache.flink.connector.kafka.source.KafkaSourceOptions;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** Kafka's own consumer properties. */
 public record KafkaSettings(Map<String, String> given) implements Serializable {
@@ -24,15 +29,26 @@ public record KafkaSettings(Map<String, String> given) implements Serializable {
             "-1",
             ConsumerConfig.ENABLE_METRICS_PUSH_CONFIG,
             "false",
-            "partition.discovery.interval.ms",
-            "60000");
+            ConsumerConfig.KEY_DESERIALIZER_CLASS_CONFIG,
+            ByteArrayDeserializer.class.getName(),
+            ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG,
+            ByteArrayDeserializer.class.getName());
 
     public Properties properties() {
         Properties properties = new Properties();
         properties.putAll(DEFAULTS);
+        String group = given.get(ConsumerConfig.GROUP_ID_CONFIG);
+        properties.put(KafkaSourceOptions.COMMIT_OFFSETS_ON_CHECKPOINT.key(), Boolean.toString(group != null));
+        properties.put(
+                KafkaSourceOptions.CLIENT_ID_PREFIX.key(), requireNonNullElse(group, "annals-" + UUID.randomUUID()));
         properties.putAll(given);
         properties.putAll(FIXED);
         return properties;
+    }
+
+    /** How often topics are looked at. With 0 or less they still are, but new partitions are left alone. */
+    long discoveryMillis() {
+        return Long.parseLong(given.getOrDefault(KafkaSourceOptions.PARTITION_DISCOVERY_INTERVAL_MS.key(), "5000"));
     }
 
     @Override

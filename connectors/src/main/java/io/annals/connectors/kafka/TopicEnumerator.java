@@ -1,84 +1,142 @@
 package io.annals.connectors.kafka;
 
-import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
-import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumState;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
-/** Flink's Kafka enumerator, which also runs a {@link TopicWatch}, and tells Flink while any reader has a {@link Backlog}. */
-final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> {
-    private final SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> kafka;
+/** Passes the committer's commands on to the readers, each with its share of the partitions. */
+final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, TopicSource.NoState> {
+    /** Partitions for a reader, each with its first offset. */
+    record Assignment(long epoch, Map<TopicPartition, Long> offsets) implements SourceEvent {}
+
+    /** A reader has reached the ends of its assignment. */
+    record CaughtUp(long epoch) implements SourceEvent {}
+
     private final SplitEnumeratorContext<KafkaPartitionSplit> context;
-
-    /**
-     * Whether it was restored with all partitions known, and their ends too. Flink's own only tells readers that no more
-     * will come when it discovers new ones, so after a failover of the whole job they would wait for ever.
-     */
-    private final boolean complete;
-
+    private final TopicSource.AtEnd atEnd;
     private final TopicWatch watch;
+    private final Set<TopicPartition> partitions;
+    private final boolean discovers;
     private final Set<Integer> behind = new HashSet<>();
+    private final Set<Integer> caughtUp = new HashSet<>();
 
-    TopicEnumerator(
-            SplitEnumerator<KafkaPartitionSplit, KafkaSourceEnumState> kafka,
-            SplitEnumeratorContext<KafkaPartitionSplit> context,
-            TopicWatch watch,
-            boolean complete) {
-        this.watch = watch;
-        this.kafka = kafka;
+    /** Null until this attempt's committer has spoken. */
+    private @Nullable SourceCommand command;
+
+    /** A task that has finished takes no more events. */
+    private boolean finished;
+
+    TopicEnumerator(SplitEnumeratorContext<KafkaPartitionSplit> context, Topics topics, TopicSource.AtEnd atEnd) {
         this.context = context;
-        this.complete = complete;
-    }
-
-    @Override
-    public void addReader(int subtask) {
-        kafka.addReader(subtask);
-        if (complete) {
-            context.signalNoMoreSplits(subtask);
-        }
+        this.atEnd = atEnd;
+        this.partitions = new HashSet<>(topics.end().keySet());
+        this.discovers = atEnd == TopicSource.AtEnd.READ_ON && topics.kafka().discoveryMillis() > 0;
+        this.watch = new TopicWatch(topics.kafka(), topics.ids(), context, this::discovered, this::tellAll);
     }
 
     /** Flink remembers a backlog across a failover. */
     @Override
     public void start() {
         context.setIsProcessingBacklog(false);
-        watch.start(); // First, since Flink's own discovery fails on a deleted topic without naming it.
-        kafka.start();
+        watch.start();
+    }
+
+    @Override
+    public void addReader(int subtask) {
+        tell(subtask, partitions);
     }
 
     @Override
     public void handleSourceEvent(int subtask, SourceEvent event) {
-        if (event instanceof Backlog.Status status
-                && (status.behind() ? behind.add(subtask) : behind.remove(subtask))) {
-            context.setIsProcessingBacklog(!behind.isEmpty());
+        if (event instanceof SourceCommand next) {
+            reset(next);
+            context.registeredReaders().keySet().forEach(this::addReader);
+        } else if (command instanceof SourceCommand.Read read) {
+            if (event instanceof Backlog.Status status
+                    && (status.behind() ? behind.add(subtask) : behind.remove(subtask))) {
+                context.setIsProcessingBacklog(!behind.isEmpty());
+            } else if (event.equals(new CaughtUp(read.epoch()))
+                    && caughtUp.add(subtask)
+                    && caughtUp.size() == context.currentParallelism()
+                    && atEnd == TopicSource.AtEnd.FINISH) {
+                finished = true;
+                caughtUp.forEach(context::signalNoMoreSplits);
+            }
         }
     }
 
-    @Override
-    public void handleSplitRequest(int subtask, @Nullable String host) {
-        kafka.handleSplitRequest(subtask, host);
-    }
-
+    /** Flink calls this for every reader that it restarts, and the committer restarts with them. */
     @Override
     public void addSplitsBack(List<KafkaPartitionSplit> splits, int subtask) {
-        handleSourceEvent(subtask, new Backlog.Status(false)); // The reader has failed.
-        kafka.addSplitsBack(splits, subtask);
+        finished = false;
+        reset(null);
     }
 
     @Override
-    public KafkaSourceEnumState snapshotState(long checkpoint) throws Exception {
-        return kafka.snapshotState(checkpoint);
+    public void handleSplitRequest(int subtask, @Nullable String host) {}
+
+    @Override
+    public TopicSource.NoState snapshotState(long checkpoint) {
+        return new TopicSource.NoState();
     }
 
     @Override
-    public void close() throws IOException {
+    public void close() {
         watch.close();
-        kafka.close();
+    }
+
+    /** A command that waits for a pause should not wait for a backlog's long interval. */
+    private void reset(@Nullable SourceCommand next) {
+        command = next;
+        caughtUp.clear();
+        if (!behind.isEmpty()) {
+            behind.clear();
+            context.setIsProcessingBacklog(false);
+        }
+    }
+
+    private void discovered(Set<TopicPartition> all) {
+        Set<TopicPartition> added = new HashSet<>(all);
+        added.removeAll(partitions);
+        if (discovers && partitions.addAll(added) && command instanceof SourceCommand.Read) {
+            context.registeredReaders().keySet().forEach(reader -> tell(reader, added));
+        }
+    }
+
+    private void tell(int reader, Set<TopicPartition> about) {
+        if (finished || command == null) {
+            return;
+        }
+        SourceEvent event = command instanceof SourceCommand.Read read
+                ? new Assignment(
+                        read.epoch(),
+                        about.stream()
+                                .filter(each -> Math.floorMod(
+                                                31L * each.topic().hashCode() + each.partition(),
+                                                context.currentParallelism())
+                                        == reader)
+                                .collect(Collectors.toMap(
+                                        each -> each,
+                                        each -> read.from()
+                                                .get(
+                                                        each.topic(),
+                                                        each.partition(),
+                                                        KafkaPartitionSplit.EARLIEST_OFFSET))))
+                : command;
+        context.sendEventToSourceReader(reader, event);
+    }
+
+    private void tellAll(SourceEvent event) {
+        if (!finished) {
+            context.registeredReaders().keySet().forEach(reader -> context.sendEventToSourceReader(reader, event));
+        }
     }
 }

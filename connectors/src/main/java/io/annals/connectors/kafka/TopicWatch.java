@@ -1,22 +1,25 @@
 package io.annals.connectors.kafka;
 
-import static java.util.Objects.requireNonNull;
-
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Asks the broker every few seconds whether a table's topics are still those that the job was planned for. A consumer
+ * Asks the broker every few seconds whether a table's topics are still those that the job was planned for, and which partitions they have. A consumer
  * cannot tell: once a topic that was created again has grown past its offset, it reads on from there.
  *
  * <p>Records may be committed between the topic's creation and the next look. That loses none, since the journal
@@ -31,19 +34,30 @@ final class TopicWatch implements AutoCloseable {
     private final KafkaSettings kafka;
     private final Map<String, String> ids;
     private final SplitEnumeratorContext<?> context;
+    private final Consumer<Set<TopicPartition>> partitions;
+    private final Consumer<SourceEvent> readers;
     private @Nullable Admin admin;
     private boolean closed;
     private long answeredAt = System.currentTimeMillis();
     private boolean silent;
 
-    TopicWatch(KafkaSettings kafka, Map<String, String> ids, SplitEnumeratorContext<?> context) {
+    TopicWatch(
+            KafkaSettings kafka,
+            Map<String, String> ids,
+            SplitEnumeratorContext<?> context,
+            Consumer<Set<TopicPartition>> partitions,
+            Consumer<SourceEvent> readers) {
+        this.partitions = partitions;
+        this.readers = readers;
         this.kafka = kafka;
         this.ids = ids;
         this.context = context;
     }
 
     void start() {
-        context.callAsync(this::look, this::report, 0, INTERVAL.toMillis());
+        long wanted = kafka.discoveryMillis();
+        context.callAsync(
+                this::look, this::report, 0, wanted > 0 ? Math.min(wanted, INTERVAL.toMillis()) : INTERVAL.toMillis());
     }
 
     @Override
@@ -54,28 +68,30 @@ final class TopicWatch implements AutoCloseable {
         }
     }
 
-    /** Returns whether the broker answered. */
-    private boolean look() throws InterruptedException {
+    /** Returns the partitions, if the broker answered. */
+    private Optional<Set<TopicPartition>> look() throws InterruptedException {
+        Set<TopicPartition> found = new HashSet<>();
         Map<String, KafkaFuture<TopicDescription>> answers;
         try {
             answers = describe();
         } catch (UserException e) {
-            return false; // The broker's name may not resolve while it is down.
+            return Optional.empty(); // The broker's name may not resolve while it is down.
         }
         for (Map.Entry<String, KafkaFuture<TopicDescription>> topic : answers.entrySet()) {
             try {
-                Topics.checkSame(
-                        ids, topic.getKey(), topic.getValue().get().topicId().toString());
+                TopicDescription now = topic.getValue().get();
+                Topics.checkSame(ids, now.name(), now.topicId().toString());
+                now.partitions().forEach(each -> found.add(new TopicPartition(now.name(), each.partition())));
             } catch (ExecutionException e) {
                 if (e.getCause() instanceof UnknownTopicOrPartitionException) {
                     throw new UserException(
                             "The topic " + topic.getKey() + " has been deleted. Remove it from 'topic', or"
                                     + " create it again and run with --from earliest.");
                 }
-                return false;
+                return Optional.empty();
             }
         }
-        return true;
+        return Optional.of(found);
     }
 
     private synchronized Map<String, KafkaFuture<TopicDescription>> describe() {
@@ -87,17 +103,16 @@ final class TopicWatch implements AutoCloseable {
         return admin.describeTopics(ids.keySet()).topicNameValues();
     }
 
-    private void report(@Nullable Boolean answered, @Nullable Throwable failure) {
+    private void report(Optional<Set<TopicPartition>> answer, @Nullable Throwable failure) {
         if (failure != null) {
             ExceptionUtils.rethrow(failure);
         }
         boolean wasSilent = silent;
-        silent = !requireNonNull(answered);
+        silent = answer.isEmpty();
+        answer.ifPresent(partitions);
         answeredAt = silent ? answeredAt : System.currentTimeMillis();
         if (silent || wasSilent) {
-            context.registeredReaders()
-                    .keySet()
-                    .forEach(reader -> context.sendEventToSourceReader(reader, new Silence(silent ? answeredAt : 0)));
+            readers.accept(new Silence(silent ? answeredAt : 0));
         }
     }
 }

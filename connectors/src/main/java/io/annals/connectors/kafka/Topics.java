@@ -4,8 +4,12 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.Secrets;
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.MessageDecoder;
-import io.annals.core.UserException;
+import io.annals.core.AnnalsException;
+import io.annals.core.journal.Offsets;
+import io.annals.core.row.Micros;
+import java.io.Serializable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -24,6 +28,7 @@ import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.IsolationLevel;
@@ -35,7 +40,7 @@ import org.apache.kafka.common.config.TopicConfig;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.header.Header;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -46,10 +51,8 @@ import org.slf4j.LoggerFactory;
  * @param end each partition's end, as far as transactions are settled
  */
 public record Topics(
-        KafkaSettings kafka,
-        Map<String, String> ids,
-        Map<TopicPartition, Long> earliest,
-        Map<TopicPartition, Long> end) {
+        KafkaSettings kafka, Map<String, String> ids, Map<TopicPartition, Long> earliest, Map<TopicPartition, Long> end)
+        implements Serializable {
     private static final Logger LOG = LoggerFactory.getLogger(Topics.class);
     private static final int TIMEOUT_MILLIS = 15_000;
     private static final String SAY_WHERE = " Say where to start with --from earliest or --from TIME.";
@@ -72,36 +75,40 @@ public record Topics(
         });
     }
 
+    /** The first record of each partition. */
+    public Offsets start() {
+        return offsets(earliest);
+    }
+
     /** The first record of each partition at or after a time, or the partition's end. */
-    public Map<TopicPartition, Long> at(long micros) {
+    public Offsets at(long micros) {
         OffsetSpec time = OffsetSpec.forTimestamp(Math.max(0, Math.floorDiv(micros, 1000)));
         Map<TopicPartition, Long> found = ask(kafka, admin -> offsets(kafka, admin, end.keySet(), time));
         found.replaceAll((partition, offset) -> offset < 0 ? requireNonNull(end.get(partition)) : offset);
-        return found;
+        return offsets(found);
     }
 
     /** Up to so many of each partition's last records. */
     public List<MessageDecoder.Message> latest(int count) {
         List<MessageDecoder.Message> messages = new ArrayList<>();
-        try (KafkaConsumer<byte[], byte[]> consumer =
-                new KafkaConsumer<>(kafka.properties(), new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+        try (KafkaConsumer<byte[], byte[]> consumer = new KafkaConsumer<>(kafka.properties())) {
             consumer.assign(end.keySet());
             end.forEach((partition, last) ->
                     consumer.seek(partition, Math.max(requireNonNull(earliest.get(partition)), last - count)));
             long deadline = System.currentTimeMillis() + TIMEOUT_MILLIS;
             while (System.currentTimeMillis() < deadline
                     && end.entrySet().stream().anyMatch(last -> consumer.position(last.getKey()) < last.getValue())) {
-                consumer.poll(Duration.ofMillis(200)).forEach(record -> messages.add(RecordDecoder.message(record)));
+                consumer.poll(Duration.ofMillis(200)).forEach(record -> messages.add(message(record)));
             }
         }
         return messages;
     }
 
     /** Refuses to go on from offsets that no longer mean what they meant. */
-    public void checkResumable(Map<String, String> knownIds, Map<TopicPartition, Long> offsets) {
+    public void checkResumable(Map<String, String> knownIds, Offsets offsets) {
         checkSame(knownIds);
         earliest.forEach((partition, first) -> {
-            long next = offsets.getOrDefault(partition, first);
+            long next = offsets.get(partition.topic(), partition.partition(), first);
             if (next < first || next > requireNonNull(end.get(partition))) {
                 throw new UserException(
                         "Partition " + partition.partition() + " of " + partition.topic() + " should go on at"
@@ -148,6 +155,21 @@ public record Topics(
             LOG.info("Cannot tell whether {} are compacted: {}", ids.keySet(), e.getMessage());
             return List.of();
         }
+    }
+
+    static MessageDecoder.Message message(ConsumerRecord<byte[], byte[]> record) {
+        long heard =
+                record.timestamp() < 0 ? Micros.NONE : Math.min(record.timestamp(), Micros.END_OF_TIME / 1000) * 1000;
+        return new MessageDecoder.Message(record.key(), record.value(), heard, record.topic(), name -> {
+            Header header = record.headers().lastHeader(name);
+            return header == null ? null : header.value();
+        });
+    }
+
+    private static Offsets offsets(Map<TopicPartition, Long> byPartition) {
+        Offsets.Builder offsets = new Offsets.Builder();
+        byPartition.forEach((partition, offset) -> offsets.add(partition.topic(), partition.partition(), offset));
+        return offsets.build();
     }
 
     private static Optional<String> compactionWarning(String topic, Config settings) {
@@ -211,7 +233,7 @@ public record Topics(
 
     private static UserException unreachable(KafkaSettings kafka, Exception cause) {
         boolean silent = cause.getCause() instanceof TimeoutException;
-        String reason = silent ? "no answer in " + TIMEOUT_MILLIS / 1000 + " s" : UserException.reason(cause);
+        String reason = silent ? "no answer in " + TIMEOUT_MILLIS / 1000 + " s" : AnnalsException.reason(cause);
         // A JAAS parser's complaint quotes the word after a missing quote, which may be half of a password.
         String safe = reason.replaceAll("(?s)(Value not specified for key).*", "sasl.jaas.config is malformed");
         return new UserException(Secrets.NONE

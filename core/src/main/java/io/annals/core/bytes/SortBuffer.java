@@ -1,15 +1,12 @@
 package io.annals.core.bytes;
 
-import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.LongStream;
-import org.apache.flink.core.memory.DataInputDeserializer;
-import org.apache.flink.core.memory.DataOutputSerializer;
-import org.apache.flink.util.function.ThrowingConsumer;
 
 /**
  * Values with keys of bytes, packed into a few large arrays so that the collector has next to nothing to trace, and
@@ -30,16 +27,15 @@ public final class SortBuffer<T> {
 
     /** Takes an item as it is packed: the key, and directly after it the value. */
     interface Packed {
-        void accept(byte[] page, int start, int keyLength, int valueLength) throws IOException;
+        void accept(byte[] page, int start, int keyLength, int valueLength);
     }
 
     /** Items that agree in their first {@code depth} bytes. */
     private record Tie(int from, int to, int depth) {}
 
-    private final Wire.Writing<T> writing;
-    private final Wire.Parsing<T> parsing;
+    private final Encoding<T> encoding;
     private final long maxBytes;
-    private final DataOutputSerializer scratch = new DataOutputSerializer(256);
+    private final ByteCursor scratch = new ByteCursor();
     private final List<byte[]> pages = new ArrayList<>();
 
     /** The pages of the round before, which the collector has already moved to where they can stay. */
@@ -51,17 +47,16 @@ public final class SortBuffer<T> {
     private int count;
     private long bytes;
 
-    public SortBuffer(Wire.Writing<T> writing, Wire.Parsing<T> parsing, long maxBytes) {
-        this.writing = writing;
-        this.parsing = parsing;
+    public SortBuffer(Encoding<T> encoding, long maxBytes) {
+        this.encoding = encoding;
         this.maxBytes = Math.min(maxBytes, Integer.MAX_VALUE);
     }
 
-    public void add(byte[] key, T value) throws IOException {
+    public void add(byte[] key, T value) {
         scratch.clear();
-        scratch.write(key);
-        writing.write(value, scratch);
-        int length = scratch.length();
+        scratch.writeRaw(key, 0, key.length);
+        encoding.writer().write(value, scratch);
+        int length = scratch.position();
         if (used + length >= page.length) {
             int size = Math.max(length, Math.min(PAGE_BYTES, 1024 + 4 * page.length));
             page = size == PAGE_BYTES && !spare.isEmpty() ? spare.pop() : new byte[size];
@@ -76,7 +71,7 @@ public final class SortBuffer<T> {
         items[at + 1] = used;
         items[at + 2] = key.length;
         items[at + 3] = length - key.length;
-        System.arraycopy(scratch.getSharedBuffer(), 0, page, used, length);
+        System.arraycopy(scratch.array(), 0, page, used, length);
         used += length;
         bytes += length + 2 * INTS_AN_ITEM * Integer.BYTES + Long.BYTES;
     }
@@ -90,27 +85,25 @@ public final class SortBuffer<T> {
     }
 
     /** Hands over all values in order, and forgets them. */
-    public void drain(ThrowingConsumer<T, IOException> out) throws IOException {
-        DataInputDeserializer in = new DataInputDeserializer();
-        drainPacked((from, start, keyLength, valueLength) -> {
-            in.setBuffer(from, start + keyLength, valueLength);
-            out.accept(parsing.read(in));
-        });
+    public void drain(Consumer<T> out) {
+        ByteCursor in = new ByteCursor();
+        drainPacked((from, start, keyLength, valueLength) ->
+                out.accept(encoding.reader().read(in.moveTo(from, start + keyLength))));
     }
 
-    void drainPacked(Packed out) throws IOException {
+    void drainPacked(Packed out) {
         long[] order = sort();
-        DataOutputSerializer block = new DataOutputSerializer(1024);
+        ByteCursor block = new ByteCursor();
         for (int from = 0, to = 0; from < count; from = to) {
             // Copies that depend on nothing else let the processor wait for several places in memory at once.
             block.clear();
-            for (; to < count && block.length() < BLOCK_BYTES; to++) {
+            for (; to < count && block.position() < BLOCK_BYTES; to++) {
                 int at = (int) (order[to] & INDEX) * INTS_AN_ITEM;
-                block.write(pages.get(items[at]), items[at + 1], items[at + 2] + items[at + 3]);
+                block.writeRaw(pages.get(items[at]), items[at + 1], items[at + 2] + items[at + 3]);
             }
             for (int i = from, start = 0; i < to; i++) {
                 int at = (int) (order[i] & INDEX) * INTS_AN_ITEM;
-                out.accept(block.getSharedBuffer(), start, items[at + 2], items[at + 3]);
+                out.accept(block.array(), start, items[at + 2], items[at + 3]);
                 start += items[at + 2] + items[at + 3];
             }
         }

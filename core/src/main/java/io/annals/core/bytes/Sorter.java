@@ -7,7 +7,6 @@ import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,62 +18,53 @@ import java.util.PriorityQueue;
 import java.util.function.Consumer;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.io.IOUtils;
-import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.commons.io.function.Uncheck;
 
 /** Sorts any number of values by keys of bytes, in bounded memory, spilling to temporary files. */
 public final class Sorter<T> implements AutoCloseable {
     private static final int FILE_BUFFER_BYTES = 1 << 16;
 
-    private final Wire.Parsing<T> parsing;
-    private final SortBuffer<T> buffer;
-    private final File folder;
-    private final List<RunAction> runs = new ArrayList<>();
+    /** The memory that a sorter may take, and the folder that it spills to. */
+    public record Budget(long bytes, File folder) {
+        /** For a sorter that works beside others. */
+        public static Budget small() {
+            return ofHeap(Math.min(
+                    1.0 / 16, (128.0 * (1 << 20)) / Runtime.getRuntime().maxMemory()));
+        }
 
-    public Sorter(Wire.Writing<T> writing, Wire.Parsing<T> parsing) {
-        this(
-                writing,
-                parsing,
-                Math.min(128L << 20, Runtime.getRuntime().maxMemory() / 16),
-                FileUtils.getTempDirectory());
+        public static Budget ofHeap(double share) {
+            return new Budget((long) (Runtime.getRuntime().maxMemory() * share), FileUtils.getTempDirectory());
+        }
     }
 
-    public Sorter(Wire.Writing<T> writing, Wire.Parsing<T> parsing, long maxBytes, File folder) {
-        this.folder = folder;
-        this.parsing = parsing;
-        this.buffer = new SortBuffer<>(writing, parsing, maxBytes);
+    private final Encoding<T> encoding;
+    private final SortBuffer<T> buffer;
+    private final File folder;
+    private final List<Run> runs = new ArrayList<>();
+
+    public Sorter(Encoding<T> encoding) {
+        this(encoding, Budget.small());
+    }
+
+    public Sorter(Encoding<T> encoding, Budget budget) {
+        this.encoding = encoding;
+        this.folder = budget.folder;
+        this.buffer = new SortBuffer<>(encoding, budget.bytes);
     }
 
     public void add(byte[] key, T value) {
-        try {
-            buffer.add(key, value);
-            if (buffer.isFull()) {
-                spill();
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        buffer.add(key, value);
+        if (buffer.isFull()) {
+            Uncheck.run(this::spill);
         }
     }
 
     /** Hands over all values in order. Those with equal keys come in no particular order. */
     public void drain(Consumer<T> out) {
-        try {
-            if (runs.isEmpty()) {
-                buffer.drain(out::accept);
-                return;
-            }
-            spill();
-            PriorityQueue<RunAction> queue = new PriorityQueue<>();
-            for (RunAction run : runs) {
-                run.advance(queue);
-            }
-            DataInputDeserializer in = new DataInputDeserializer();
-            for (RunAction run = queue.poll(); run != null; run = queue.poll()) {
-                in.setBuffer(run.head, run.keyLength, run.length - run.keyLength);
-                out.accept(parsing.read(in));
-                run.advance(queue);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        if (runs.isEmpty()) {
+            buffer.drain(out);
+        } else {
+            Uncheck.run(() -> merge(out));
         }
     }
 
@@ -83,35 +73,48 @@ public final class Sorter<T> implements AutoCloseable {
         runs.forEach(run -> IOUtils.closeQuietly(run.in));
     }
 
+    private void merge(Consumer<T> out) throws IOException {
+        spill();
+        PriorityQueue<Run> queue = new PriorityQueue<>();
+        for (Run run : runs) {
+            run.advance(queue);
+        }
+        ByteCursor in = new ByteCursor();
+        for (Run run = queue.poll(); run != null; run = queue.poll()) {
+            out.accept(encoding.reader().read(in.moveTo(run.head, run.keyLength)));
+            run.advance(queue);
+        }
+    }
+
     private void spill() throws IOException {
         Path file = Files.createTempFile(folder.toPath(), "annals-sort", null);
         try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file), FILE_BUFFER_BYTES)) {
-            runs.add(new RunAction(Files.newInputStream(file, StandardOpenOption.DELETE_ON_CLOSE), buffer.size()));
+            runs.add(new Run(Files.newInputStream(file, StandardOpenOption.DELETE_ON_CLOSE), buffer.size()));
             ByteBuffer lengths = ByteBuffer.allocate(2 * Integer.BYTES);
-            buffer.drainPacked((page, start, keyLength, valueLength) -> {
+            buffer.drainPacked((page, start, keyLength, valueLength) -> Uncheck.run(() -> {
                 out.write(lengths.clear()
                         .putInt(keyLength)
                         .putInt(keyLength + valueLength)
                         .array());
                 out.write(page, start, keyLength + valueLength);
-            });
+            }));
         }
     }
 
     /** A file of items in order, and the first of them that has not been taken. */
-    private static final class RunAction implements Comparable<RunAction> {
+    private static final class Run implements Comparable<Run> {
         private final DataInputStream in;
         private int remaining;
         private byte[] head = {};
         private int keyLength;
         private int length;
 
-        RunAction(InputStream file, int count) {
+        Run(InputStream file, int count) {
             in = new DataInputStream(new BufferedInputStream(file, FILE_BUFFER_BYTES));
             remaining = count;
         }
 
-        void advance(PriorityQueue<RunAction> queue) throws IOException {
+        void advance(PriorityQueue<Run> queue) throws IOException {
             if (remaining-- > 0) {
                 long lengths = in.readLong();
                 keyLength = (int) (lengths >> Integer.SIZE);
@@ -123,7 +126,7 @@ public final class Sorter<T> implements AutoCloseable {
         }
 
         @Override
-        public int compareTo(RunAction other) {
+        public int compareTo(Run other) {
             return Arrays.compareUnsigned(head, 0, keyLength, other.head, 0, other.keyLength);
         }
     }

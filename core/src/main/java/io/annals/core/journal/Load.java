@@ -1,9 +1,6 @@
 package io.annals.core.journal;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.annals.core.Json;
 import io.annals.core.row.Micros;
 import java.io.Serializable;
 import java.util.List;
@@ -13,7 +10,7 @@ import java.util.List;
  *
  * @param time an extract's time, or {@link Micros#NONE}
  */
-public record Load(int number, long epoch, long recordedAt, long time, Details details) implements Serializable {
+public record Load(int number, long epoch, long recordedAt, long time, Details details) implements ControlEntry {
     /**
      * The note of a load's entry in the journal.
      *
@@ -28,10 +25,9 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
             @JsonProperty("rejects") long rejects)
             implements Serializable {}
 
-    public static Load of(JournalEntry entry) {
-        Origin origin = entry.origin();
-        Details details = Json.read(requireNonNull(entry.note()), Details.class);
-        return new Load(origin.load(), origin.epoch(), origin.recordedAt(), entry.time(), details);
+    @Override
+    public Origin origin() {
+        return origin(0);
     }
 
     public boolean isExtract() {
@@ -41,10 +37,6 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
     /** The origin of a line of one of its files. Line 0 stands for the load as a whole. */
     public Origin origin(int file) {
         return new Origin(epoch, number, details.files.get(file), file, 0, recordedAt);
-    }
-
-    public JournalEntry entry() {
-        return JournalEntry.of(JournalEntry.Kind.LOAD, origin(0), time, null).withNote(Json.write(details));
     }
 
     public Load counted(long records, long rejects) {

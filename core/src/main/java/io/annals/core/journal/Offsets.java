@@ -1,46 +1,65 @@
 package io.annals.core.journal;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.annals.core.Json;
 import java.io.Serializable;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
-import org.apache.kafka.common.TopicPartition;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
-/** For each topic and partition, the offset of the next record to read. */
+/** For each topic and partition, the offset of the next record to read. It is stored as JSON. */
 public record Offsets(@JsonProperty("next") Map<String, Map<Integer, Long>> next) implements Serializable {
     public static final Offsets NONE = new Offsets(Map.of());
 
-    public static Offsets parse(@Nullable String json) {
-        return json == null ? NONE : Json.read(json, Offsets.class);
+    /** Gathers offsets, of which the highest for each partition stays. */
+    public static final class Builder {
+        private final Map<String, Map<Integer, Long>> next = new TreeMap<>();
+
+        public void add(String topic, int partition, long offset) {
+            next.computeIfAbsent(topic, any -> new TreeMap<>()).merge(partition, offset, Math::max);
+        }
+
+        public Offsets build() {
+            return new Offsets(next);
+        }
     }
 
-    public static Offsets of(Map<TopicPartition, Long> offsets) {
-        Map<String, Map<Integer, Long>> next = new TreeMap<>();
-        offsets.forEach((partition, offset) -> next.computeIfAbsent(partition.topic(), topic -> new TreeMap<>())
-                .put(partition.partition(), offset));
-        return new Offsets(next);
-    }
-
-    public Map<TopicPartition, Long> byPartition() {
-        Map<TopicPartition, Long> offsets = new HashMap<>();
-        next.forEach((topic, partitions) ->
-                partitions.forEach((partition, offset) -> offsets.put(new TopicPartition(topic, partition), offset)));
-        return offsets;
+    public long get(String topic, int partition, long otherwise) {
+        return next.getOrDefault(topic, Map.of()).getOrDefault(partition, otherwise);
     }
 
     /** Their sum, which is the number of records read where topics start at 0 and have no gaps. */
     public long sum() {
-        return byPartition().values().stream().mapToLong(Long::longValue).sum();
+        return next.values().stream()
+                .flatMap(topic -> topic.values().stream())
+                .mapToLong(Long::longValue)
+                .sum();
     }
 
-    /** These offsets, with those of the partitions that the others have replaced. */
-    public Offsets then(Offsets later) {
-        Map<TopicPartition, Long> all = byPartition();
-        all.putAll(later.byPartition());
-        return of(all);
+    /** The lowest of these offsets, in all the partitions that these or the others have. One that these lack is at 0. */
+    public long lowestIn(Offsets others) {
+        return max(others).next.entrySet().stream()
+                .flatMapToLong(topic ->
+                        topic.getValue().keySet().stream().mapToLong(partition -> get(topic.getKey(), partition, 0)))
+                .min()
+                .orElse(0);
+    }
+
+    /** For each partition, the higher of the two. */
+    public Offsets max(Offsets other) {
+        Builder all = new Builder();
+        Stream.of(this, other)
+                .forEach(each -> each.next.forEach((topic, partitions) ->
+                        partitions.forEach((partition, offset) -> all.add(topic, partition, offset))));
+        return all.build();
+    }
+
+    /** These offsets, and the others' for the partitions that these lack. */
+    public Offsets orElse(Offsets others) {
+        Offsets all = max(others);
+        next.forEach((topic, partitions) -> requireNonNull(all.next.get(topic)).putAll(partitions));
+        return all;
     }
 
     /** These offsets, with the topics that the others have replaced whole. */
@@ -48,9 +67,5 @@ public record Offsets(@JsonProperty("next") Map<String, Map<Integer, Long>> next
         Map<String, Map<Integer, Long>> all = new TreeMap<>(next);
         all.putAll(topics.next);
         return new Offsets(all);
-    }
-
-    public String json() {
-        return Json.write(this);
     }
 }

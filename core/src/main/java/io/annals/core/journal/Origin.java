@@ -1,5 +1,6 @@
 package io.annals.core.journal;
 
+import io.annals.core.bytes.ByteCursor;
 import java.io.Serializable;
 import java.util.Arrays;
 
@@ -40,6 +41,25 @@ public record Origin(long epoch, int load, String source, int partition, long po
 
     public Origin at(long otherPosition) {
         return new Origin(epoch, load, source, partition, otherPosition, recordedAt);
+    }
+
+    void write(ByteCursor out) {
+        out.writeVarint(epoch);
+        out.writeVarint(load);
+        out.writeText(source);
+        out.writeVarint(partition);
+        out.writeVarint(position);
+        out.writeLong(recordedAt);
+    }
+
+    static Origin read(ByteCursor in) {
+        return new Origin(
+                in.readVarint(),
+                (int) in.readVarint(),
+                in.readText(),
+                (int) in.readVarint(),
+                in.readVarint(),
+                in.readLong());
     }
 
     private static int put(byte[] out, int at, long value) {

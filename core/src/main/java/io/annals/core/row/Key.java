@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * written as 1 1 and 1 2. State is partitioned by {@link #hashCode}, so neither may ever change.
  */
 public record Key(byte[] bytes) implements Comparable<Key>, Serializable {
+    /** Stands in where an entry has no key. It sorts before all others. */
+    public static final Key NONE = new Key(new byte[0]);
+
     /** The key made of all cells of a row. */
     public static Key of(byte[] row) {
         byte[] out = new byte[2 * row.length];

@@ -29,6 +29,10 @@ public final class RowBuilder {
         add(Cells.VALUE + value.length, value, 0, value.length);
     }
 
+    public void add(byte[] source, int start, int length) {
+        add(Cells.VALUE + length, source, start, length);
+    }
+
     /** Adds a whole number so that bytes sort as numbers do: a byte for sign and length, then the digits. */
     public void add(long value) {
         int length = (71 - Long.numberOfLeadingZeros(value < 0 ? ~value : value)) / 8;
@@ -55,7 +59,7 @@ public final class RowBuilder {
     }
 
     /** Like {@link #build}, for a list, where nulls at the end count. */
-    byte[] buildList() {
+    public byte[] buildList() {
         return take(size);
     }
 

@@ -56,6 +56,11 @@ public final class TableSchema implements Serializable {
         return Key.of(cells.build());
     }
 
+    /** The key that an entry's row has, or {@link Key#NONE} for no row. */
+    public Key keyOrNone(byte @Nullable [] row) {
+        return row == null ? Key.NONE : keyOf(row);
+    }
+
     /** The row that has a key's values and is null otherwise. */
     public byte[] rowOf(Key of) {
         Struct values = new Struct(columns().size());

@@ -1,7 +1,9 @@
 package io.annals.core.timeline;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.journal.ChangeEntry;
 import java.util.Arrays;
 import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +25,7 @@ public record Change(
         byte @Nullable [] row,
         @Nullable Logged logged) {
     /** The order of changes at one instant. The last one counts. */
-    static final Comparator<Change> RANK = Comparator.<Change>comparingInt(change -> change.kind.level)
+    public static final Comparator<Change> RANK = Comparator.<Change>comparingInt(change -> change.kind.level)
             .thenComparing(Change::sequence, Arrays::compareUnsigned)
             .thenComparing(Change::origin, Arrays::compareUnsigned);
 
@@ -58,11 +60,7 @@ public record Change(
             this.level = level;
         }
 
-        public int code() {
-            return code;
-        }
-
-        public static Kind ofCode(int code) {
+        static Kind ofCode(int code) {
             return switch (code) {
                 case 0 -> VERSION_END;
                 case 1 -> PLAIN;
@@ -71,6 +69,23 @@ public record Change(
                 default -> throw new IllegalArgumentException("Unknown kind of change: " + code);
             };
         }
+    }
+
+    /** The change that an entry of the journal makes. */
+    public static Change of(ChangeEntry entry) {
+        byte[] row = entry.kind().isGone() ? null : entry.row();
+        if (entry.kind().isExtracted()) {
+            return extracted(row);
+        }
+        Kind kind = switch (entry.kind()) {
+            case VERSION_END -> Kind.VERSION_END;
+            case SNAPSHOT_READ -> Kind.READ;
+            default -> Kind.PLAIN;
+        };
+        // An imported version's end is an entry of its own, which a retraction can take back.
+        long until = entry.kind() == ChangeEntry.Kind.VERSION ? Version.OPEN : entry.until();
+        Logged logged = entry.log() == null ? null : new Logged(entry.log().getBytes(UTF_8), entry.time());
+        return new Change(kind, until, entry.sequence(), entry.origin().rank(), row, logged);
     }
 
     /** What an extract says of a key: its row, or null if the extract lacks the key. */

@@ -1,10 +1,18 @@
 package io.annals.core.timeline;
 
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.bytes.ByteCursor;
+import io.annals.core.bytes.Encoding;
+import java.io.Serializable;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One row of the history before and after. Both have the same start; one of them may be missing. */
-public record Edit(
-        long start, @Nullable Version before, @Nullable Version after) {
+public record Edit(@Nullable Version before, @Nullable Version after) implements Serializable {
+    public static final Encoding<Edit> ENCODING = new Encoding<>(Edit::write, Edit::read);
+
     /** What an edit does, in the words of a dry run. */
     public enum Operation {
         INSERT,
@@ -12,6 +20,15 @@ public record Edit(
         CHANGE_PERIOD,
         RESTATE,
         DELETE
+    }
+
+    /** The row as it will be or, if it goes, as it was. */
+    public Version subject() {
+        return after != null ? after : requireNonNull(before);
+    }
+
+    public long start() {
+        return subject().start();
     }
 
     public Operation operation() {
@@ -28,5 +45,15 @@ public record Edit(
     /** Whether a version has an end now that had none, or did not exist, before. */
     public boolean closes() {
         return after != null && !after.isOpen() && (before == null || before.isOpen());
+    }
+
+    private void write(ByteCursor out) {
+        out.writeByte((before != null ? 2 : 0) + (after != null ? 1 : 0));
+        Stream.of(before, after).filter(Objects::nonNull).forEach(version -> version.write(out));
+    }
+
+    private static Edit read(ByteCursor in) {
+        int present = in.readByte();
+        return new Edit((present & 2) != 0 ? Version.read(in) : null, (present & 1) != 0 ? Version.read(in) : null);
     }
 }

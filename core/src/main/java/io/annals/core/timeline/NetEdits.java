@@ -16,9 +16,7 @@ public final class NetEdits implements Consumer<Edit> {
     }
 
     private static @Nullable Edit join(Edit first, Edit second) {
-        return Objects.equals(first.before(), second.after())
-                ? null
-                : new Edit(first.start(), first.before(), second.after());
+        return Objects.equals(first.before(), second.after()) ? null : new Edit(first.before(), second.after());
     }
 
     /** The earliest edit, if there is one. */

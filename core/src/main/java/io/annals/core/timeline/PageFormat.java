@@ -2,6 +2,7 @@ package io.annals.core.timeline;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.bytes.ByteCursor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -36,62 +37,66 @@ final class PageFormat {
             @Nullable Moment pastBoundary,
             List<Slot> recent) {}
 
-    private final Varints bytes;
+    private final ByteCursor bytes;
     private long time;
     private byte[] sequence = Change.NOTHING;
     private byte[] origin = Change.NOTHING;
     private byte[] row = Change.NOTHING;
     private byte[] log = Change.NOTHING;
 
-    private PageFormat(Varints bytes) {
+    private PageFormat(ByteCursor bytes) {
         this.bytes = bytes;
     }
 
     static byte[] encode(Head head) {
         PageFormat out = writer();
-        out.bytes.write(head.pageCount());
+        out.bytes.writeVarint(head.pageCount());
         if (head.pageCount() > 0) {
-            out.bytes.write(head.root());
+            out.bytes.writeVarint(head.root());
         }
-        out.bytes.write(head.pastBoundary() == null ? 0 : 1);
+        out.bytes.writeVarint(head.pastBoundary() == null ? 0 : 1);
         if (head.pastBoundary() != null) {
             out.write(head.pastBoundary());
         }
         out.write(head.recent());
-        out.bytes.writeDifference(out.sequence, head.highestSequence());
+        out.writeDifference(out.sequence, head.highestSequence());
         return out.bytes.written();
+    }
+
+    static long pageCount(byte[] head) {
+        return reader(head).bytes.readVarint();
     }
 
     static Head decodeHead(byte[] stored) {
         PageFormat in = reader(stored);
-        long pageCount = in.bytes.read();
-        long root = pageCount > 0 ? in.bytes.read() : 0;
-        Moment carried = in.bytes.read() == 0 ? null : in.readMoment();
+        long pageCount = in.bytes.readVarint();
+        long root = pageCount > 0 ? in.bytes.readVarint() : 0;
+        Moment carried = in.bytes.readVarint() == 0 ? null : in.readMoment();
         List<Slot> recent = in.read(in::readMoment);
-        return new Head(root, pageCount, in.bytes.readDifference(in.sequence), carried, recent);
+        return new Head(root, pageCount, in.readDifference(in.sequence), carried, recent);
     }
 
     static byte[] encode(List<Slot> page) {
         PageFormat out = writer();
-        out.bytes.write(page.get(0) instanceof Moment ? 0 : 1);
+        out.bytes.writeVarint(page.get(0) instanceof Moment ? 0 : 1);
         out.write(page);
         return out.bytes.written();
     }
 
     static List<Slot> decode(byte[] stored) {
         PageFormat in = reader(stored);
-        return in.bytes.read() == 0 ? in.read(in::readMoment) : in.read(in::readChild);
+        return in.bytes.readVarint() == 0 ? in.read(in::readMoment) : in.read(in::readChild);
     }
 
     private static PageFormat writer() {
-        PageFormat out = new PageFormat(new Varints(new byte[256]));
-        out.bytes.write(FORMAT);
+        PageFormat out = new PageFormat(new ByteCursor());
+        out.bytes.writeVarint(FORMAT);
         return out;
     }
 
     private static PageFormat reader(byte[] stored) {
-        PageFormat in = new PageFormat(new Varints(stored));
-        long format = in.bytes.read();
+        PageFormat in = new PageFormat(new ByteCursor(stored));
+        long format = in.bytes.readVarint();
         if (format > FORMAT) {
             throw new IllegalStateException("This state has format " + format + ", which needs a newer Annals.");
         }
@@ -99,12 +104,12 @@ final class PageFormat {
     }
 
     private void write(List<Slot> slots) {
-        bytes.write(slots.size());
+        bytes.writeVarint(slots.size());
         for (Slot slot : slots) {
             if (slot instanceof Slot.Child child) {
                 writeTime(child.time());
-                bytes.write(child.marks());
-                bytes.write(child.page());
+                bytes.writeVarint(child.marks());
+                bytes.writeVarint(child.page());
             } else {
                 write((Moment) slot);
             }
@@ -112,7 +117,7 @@ final class PageFormat {
     }
 
     private List<Slot> read(Supplier<Slot> next) {
-        int count = (int) bytes.read();
+        int count = (int) bytes.readVarint();
         List<Slot> slots = new ArrayList<>(count + 2);
         for (int i = 0; i < count; i++) {
             slots.add(next.get());
@@ -121,7 +126,7 @@ final class PageFormat {
     }
 
     private Slot.Child readChild() {
-        return new Slot.Child(readTime(), (int) bytes.read(), bytes.read());
+        return new Slot.Child(readTime(), (int) bytes.readVarint(), bytes.readVarint());
     }
 
     private void write(Moment moment) {
@@ -132,27 +137,28 @@ final class PageFormat {
                         || !Arrays.equals(
                                 resolved, changes.get(changes.size() - 1).row()));
         writeTime(moment.time());
-        bytes.write(changes.size() * 8L + (own ? 4 : 0) + (resolved != null ? 2 : 0) + (moment.boundary() ? 1 : 0));
+        bytes.writeVarint(
+                changes.size() * 8L + (own ? 4 : 0) + (resolved != null ? 2 : 0) + (moment.boundary() ? 1 : 0));
         for (Change change : changes) {
             write(change);
         }
         if (own) {
-            row = bytes.writeDifference(row, requireNonNull(resolved));
-            bytes.write(moment.until() == Version.OPEN ? 0 : moment.until() - time);
+            row = writeDifference(row, requireNonNull(resolved));
+            bytes.writeVarint(moment.until() == Version.OPEN ? 0 : moment.until() - time);
         }
     }
 
     private Moment readMoment() {
         readTime();
-        int flags = (int) bytes.read();
+        int flags = (int) bytes.readVarint();
         Change[] changes = new Change[flags / 8];
         for (int i = 0; i < changes.length; i++) {
             changes[i] = readChange();
         }
         long until = Version.OPEN;
         if ((flags & 4) != 0) {
-            row = bytes.readDifference(row);
-            long lasts = bytes.read();
+            row = readDifference(row);
+            long lasts = bytes.readVarint();
             until = lasts == 0 ? Version.OPEN : time + lasts;
         } else if ((flags & 2) != 0) {
             until = changes[changes.length - 1].until();
@@ -167,33 +173,33 @@ final class PageFormat {
         boolean hasUntil = change.until() != Version.OPEN;
         int flags = (sameRow ? 32 : 0) + (given != null ? 16 : 0) + (sameSequence ? 8 : 0) + (hasUntil ? 4 : 0);
         Change.Logged logged = change.logged();
-        bytes.write((logged != null ? 64L : 0) + flags + change.kind().code);
+        bytes.writeVarint((logged != null ? 64L : 0) + flags + change.kind().code);
         if (hasUntil) {
-            bytes.write(change.until() - time);
+            bytes.writeVarint(change.until() - time);
         }
         if (!sameSequence) {
-            sequence = bytes.writeDifference(sequence, change.sequence());
+            sequence = writeDifference(sequence, change.sequence());
         }
-        origin = bytes.writeDifference(origin, change.origin());
+        origin = writeDifference(origin, change.origin());
         if (given != null && !sameRow) {
-            row = bytes.writeDifference(row, given);
+            row = writeDifference(row, given);
         }
         if (logged != null) {
             boolean sameLog = Arrays.equals(logged.log(), log);
-            bytes.write((logged.time() - time) * 2 + (sameLog ? 1 : 0));
-            log = sameLog ? log : bytes.writeDifference(log, logged.log());
+            bytes.writeVarint((logged.time() - time) * 2 + (sameLog ? 1 : 0));
+            log = sameLog ? log : writeDifference(log, logged.log());
         }
     }
 
     private Change readChange() {
-        int flags = (int) bytes.read();
-        long until = (flags & 4) != 0 ? time + bytes.read() : Version.OPEN;
+        int flags = (int) bytes.readVarint();
+        long until = (flags & 4) != 0 ? time + bytes.readVarint() : Version.OPEN;
         if ((flags & 8) == 0) {
-            sequence = bytes.readDifference(sequence);
+            sequence = readDifference(sequence);
         }
-        origin = bytes.readDifference(origin);
+        origin = readDifference(origin);
         if ((flags & 48) == 16) {
-            row = bytes.readDifference(row);
+            row = readDifference(row);
         }
         return new Change(
                 Change.Kind.ofCode(flags & 3),
@@ -205,20 +211,48 @@ final class PageFormat {
     }
 
     private Change.Logged readLogged() {
-        long shift = bytes.read();
-        log = shift % 2 == 1 ? log : bytes.readDifference(log);
+        long shift = bytes.readVarint();
+        log = shift % 2 == 1 ? log : readDifference(log);
         return new Change.Logged(log, time + shift / 2);
     }
 
     private void writeTime(long next) {
         long difference = next - time;
-        bytes.write((difference << 1) ^ (difference >> 63));
+        bytes.writeVarint((difference << 1) ^ (difference >> 63));
         time = next;
     }
 
     private long readTime() {
-        long zigzag = bytes.read();
+        long zigzag = bytes.readVarint();
         time += (zigzag >>> 1) ^ -(zigzag & 1);
         return time;
+    }
+
+    /** Writes a value as its difference from the one before, and returns it. */
+    private byte[] writeDifference(byte[] before, byte[] value) {
+        int mismatch = Arrays.mismatch(before, value);
+        int prefix = mismatch < 0 ? value.length : mismatch;
+        int max = Math.min(before.length, value.length) - prefix;
+        int suffix = 0;
+        while (suffix < max && before[before.length - 1 - suffix] == value[value.length - 1 - suffix]) {
+            suffix++;
+        }
+        int length = value.length - prefix - suffix;
+        bytes.writeVarint(prefix);
+        bytes.writeVarint(suffix);
+        bytes.writeVarint(length);
+        bytes.writeRaw(value, prefix, length);
+        return value;
+    }
+
+    private byte[] readDifference(byte[] before) {
+        int prefix = (int) bytes.readVarint();
+        int suffix = (int) bytes.readVarint();
+        int length = (int) bytes.readVarint();
+        byte[] value = new byte[prefix + length + suffix];
+        System.arraycopy(before, 0, value, 0, prefix);
+        bytes.readRaw(value, prefix, length);
+        System.arraycopy(before, before.length - suffix, value, prefix + length, suffix);
+        return value;
     }
 }

@@ -2,6 +2,10 @@ package io.annals.core.timeline;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.row.Cells;
+import io.annals.core.row.Key;
+import io.annals.core.row.TableSchema;
+import io.annals.core.row.Tracking;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -14,9 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param extracts the times of the extracts that count, ascending
  */
-public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
-    /** The start that stands for every row of a table that keeps only current values. */
-    public static final long ALWAYS = Long.MIN_VALUE;
+public record Rules(RowValues values, Keep keep, Ends ends, long[] extracts) {
 
     /** Which values the history keeps. */
     public enum Keep {
@@ -34,6 +36,13 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
         UNTRACKED
     }
 
+    /** The rules of a table, given the times of the extracts that count. Not safe for two threads at once. */
+    public static Rules of(TableSchema tableSchema, long[] extracts) {
+        Tracking tracking = tableSchema.tracking();
+        Keep keep = tableSchema.validity() == null ? Keep.CURRENT : tracking.latest() ? Keep.LATEST : Keep.FIRST;
+        return new Rules(new RowValues(tableSchema), keep, tracking.ends() ? Ends.TRACKED : Ends.UNTRACKED, extracts);
+    }
+
     /** Works out what holds at an instant, from its changes in rank order and the moment before. */
     Moment resolve(long time, List<Change> changes, @Nullable Moment before) {
         byte[] row = before == null || before.until() <= time ? null : before.row();
@@ -41,7 +50,7 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
         byte[] inherited = before == null ? null : before.row();
         for (Change change : changes) {
             byte[] given = change.row();
-            row = given == null || values.isWhole(given) ? given : values.resolve(given, inherited);
+            row = given == null || Cells.isWhole(given) ? given : values.resolve(given, inherited);
             inherited = row;
             until = change.until();
         }
@@ -77,7 +86,7 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
                     kept.addFirst(change);
                 }
                 given = together;
-                hidden = together == null || values.isWhole(together);
+                hidden = together == null || Cells.isWhole(together);
             }
         }
         return List.copyOf(kept);
@@ -85,13 +94,13 @@ public record Rules(Values values, Keep keep, Ends ends, long[] extracts) {
 
     /** The version that runs from one moment through another, up to {@code next}; null if it leaves no row. */
     @Nullable
-    Version version(Moment first, Moment last, long next) {
+    Version version(Key key, Moment first, Moment last, long next) {
         byte[] row = stored(keep == Keep.FIRST ? first : last);
         long end = Math.min(last.until(), next);
         if (row == null || (keep == Keep.CURRENT && end != Version.OPEN)) {
             return null;
         }
-        return new Version(keep == Keep.CURRENT ? ALWAYS : first.time(), end, row);
+        return new Version(key, keep == Keep.CURRENT ? Version.ALWAYS : first.time(), end, row);
     }
 
     /** A moment's values as the history would hold them. The moment must have a change. */

@@ -2,6 +2,8 @@ package io.annals.core.timeline;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.row.Cells;
+import io.annals.core.row.Key;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -18,15 +20,26 @@ import org.jspecify.annotations.Nullable;
  * late silver@15 then brings gold@20 out, and leaves gold [10,15), silver [15,20), gold [20,).
  */
 public final class Timeline {
+    private final Key key;
     private final Rules rules;
     private final Moments moments;
     private final Placement placement;
 
     /** Opens a timeline from what {@link #save} returned, or a new one from null. */
-    public Timeline(Rules rules, byte @Nullable [] head, Pages pages) {
+    public Timeline(Key key, Rules rules, byte @Nullable [] head, Pages pages) {
+        this.key = key;
         this.rules = rules;
         this.moments = new Moments(head, pages);
         this.placement = new Placement(moments);
+    }
+
+    /** How many pages a saved timeline has. They are numbered from 0. */
+    public static long pageCount(byte[] head) {
+        return PageFormat.pageCount(head);
+    }
+
+    public boolean isEmpty() {
+        return moments.last() == null;
     }
 
     /** Whether the key has a change after this time. */
@@ -60,6 +73,29 @@ public final class Timeline {
     /** The instant at which a change with the given time counts. A database's log may make that an earlier one. */
     public long countsAt(long time, Change change) {
         return placement.timeOf(time, change);
+    }
+
+    /** What a change that has been applied does, given the instant at which it counts. */
+    public Effect effectOf(long time, Change change) {
+        Moment moment = moments.at(time);
+        if (moment == null || moment.changes().isEmpty()) {
+            return change.row() == null ? Effect.NONE : Effect.DUPLICATE; // An extract that repeats the one before.
+        }
+        Change winner = moment.changes().get(moment.changes().size() - 1);
+        byte[] winning = winner.row();
+        Moment before = moments.floor(time - 1, Slot.ANY);
+        if (Change.RANK.compare(winner, change) != 0) {
+            return Arrays.equals(winning, change.row()) && winner.until() == change.until()
+                    ? Effect.DUPLICATE
+                    : change.row() != null && winning != null && !Cells.isWhole(winning)
+                            ? Effect.COMBINED
+                            : Effect.OUTRANKED;
+        } else if (moment.row() == null) {
+            return before != null && before.row() != null && before.until() >= time ? Effect.CLOSES : Effect.NONE;
+        }
+        return moment.boundary()
+                ? Effect.OPENS
+                : requireNonNull(before).until() != moment.until() ? Effect.MOVES_THE_END : Effect.DUPLICATE;
     }
 
     /** Whether the last change and another contradict their log by over an hour, so that their times were left to decide. */
@@ -140,7 +176,7 @@ public final class Timeline {
             while (last.changes().isEmpty() && !last.boundary()) {
                 last = requireNonNull(moments.floor(last.time() - 1, Slot.ANY));
             }
-            Version version = rules.version(first, last, end);
+            Version version = rules.version(key, first, last, end);
             if (version != null) {
                 versions.add(version);
             }
@@ -158,7 +194,7 @@ public final class Timeline {
             Version before = startAt(old, i) == start ? old.get(i++) : null;
             Version after = startAt(now, j) == start ? now.get(j++) : null;
             if (!Objects.equals(before, after)) {
-                edits.accept(new Edit(start, before, after));
+                edits.accept(new Edit(before, after));
                 edited = true;
             }
         }

@@ -1,97 +1,127 @@
 package io.annals.job.action;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.erasure.KeyFiles;
+import io.annals.connectors.iceberg.catalog.StoredProperties;
+import io.annals.connectors.iceberg.catalog.TableLocator;
+import io.annals.connectors.iceberg.commit.TakeoverPolicy;
+import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.connectors.iceberg.erasure.KeyErasure;
 import io.annals.connectors.iceberg.erasure.Purge;
-import io.annals.connectors.iceberg.journal.JournalWriter;
-import io.annals.core.journal.JournalEntry;
-import io.annals.core.journal.Origin;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.row.Key;
-import io.annals.job.batch.ControlEntries;
+import io.annals.core.row.KeySelection;
 import io.annals.job.embedded.LocalState;
 import io.annals.job.embedded.ScratchFolder;
-import io.annals.job.engine.Engine;
-import io.annals.job.pipeline.Pipeline;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Supplier;
 
-/** Removes a key from a history, its journal and their files, for good. Run again, it finishes what a crash left. */
-public record EraseAction(Pipeline pipeline, Key key, ProgressListener listener) {
-    private static final String SOURCE = "erase";
-
-    /** What there is of the key, in words. */
-    public String extent(HistoryTables tables, long versions) {
-        return String.format(
-                Locale.ROOT,
-                "%s has %,d versions and %,d journal entries of %s",
-                tables.name(),
-                versions,
-                new KeyFiles(tables, key).journalEntries(),
-                tables.tableSchema().describe(key));
-    }
-
-    /** The engine is only asked for if the history must first catch up with its journal. */
-    public void run(Supplier<Engine> engine, TakeoverPolicy takeover) {
-        try (WriterSession claim = WriterSession.open(pipeline, pipeline.single())) {
-            HistoryTables tables = claim.tables();
-            Purge.checkAllowed(tables);
-            claim.take(takeover, listener);
-            long claimedAt = System.currentTimeMillis();
-            if (tables.isHistoryBehind() || tables.isRetracked()) {
-                new RebuildAction(engine.get(), pipeline, listener).reconcile(List.of(tables), null);
-            }
-            listener.progress("erase: working");
-            ControlEntries control = ControlEntries.read(tables.scanJournal(), tables.tableSchema());
-            KeyFiles files = new KeyFiles(tables, key);
-            long entries = files.journalEntries();
-            boolean again = control.erasures().covers(key);
-            try (JournalWriter writer = new JournalWriter(tables.target())) {
-                if (!again) {
-                    writer.write(control.erasures()
-                            .entry(key, new Origin(tables.epoch(), 0, SOURCE, 0, 0, control.nextRecordingTime())));
-                }
-                new TableCommit(tables, 0).commitErasure(writer.finish(), files);
-            }
-            List<String> left = new ArrayList<>();
-            LocalState.forget(pipeline).forEach(folder -> left.add("The checkpoints in " + folder + "."));
-            ScratchFolder.parents(pipeline.flink()).stream()
-                    .flatMap(parent -> ScratchFolder.sweep(parent).stream())
-                    .forEach(folder ->
-                            left.add("Temporary files in " + folder + ", which a running Flink may be using."));
-            left.addAll(Purge.run(tables, claimedAt));
-            if (takeover == TakeoverPolicy.TAKE_OVER) {
-                left.add("Files that the replaced writer may still be writing. Erase again once it has ended.");
-            }
-            String named = tables.tableSchema().describe(key);
-            String done = entries == 0 && !again
-                    ? "found nothing of " + named + ", so check the key's spelling"
-                    : String.format(Locale.ROOT, "erased %s (journal entries: %,d)", named, entries);
-            listener.say(tables.name() + ": " + done + ". From now on its records are left out.\nOut of reach:\n- "
-                    + String.join("\n- ", outOfReach(tables, left)));
+/** Removes keys from a history, its journal and their files, for good. Run again, it finishes what a crash left. */
+public record EraseAction(ActionContext context, Set<Key> keys) {
+    /** What there is of the keys, in words. */
+    public String extent() {
+        try (HistoryTables tables = table().open()) {
+            KeySelection wanted = new KeySelection.Listed(keys);
+            Set<Key> found = new HashSet<>();
+            AtomicLong entries = new AtomicLong();
+            AtomicLong versions = new AtomicLong();
+            tables.scanJournal().forKeys(wanted).readAll((key, entry) -> {
+                found.add(key);
+                entries.incrementAndGet();
+            });
+            tables.scanHistory(wanted, KeyGroups.ALL).readAll(stored -> versions.incrementAndGet());
+            return String.format(
+                    Locale.ROOT,
+                    "%s has %,d versions and %,d journal entries of %s",
+                    tables.name(),
+                    versions.get(),
+                    entries.get(),
+                    named(tables, found.size()));
         }
     }
 
-    private List<String> outOfReach(HistoryTables tables, List<String> ofTables) {
+    public void run() {
+        KeyErasure erasure;
+        try (HistoryTables tables = table().open()) {
+            Purge.checkAllowed(tables);
+            context.listener().progress("erase: working");
+            erasure = new KeyErasure(tables.tableSchema(), keys);
+            erasure.prepare(tables);
+            try (CommandSession session = begin(erasure)) {
+                erase(session, erasure);
+            }
+        }
+    }
+
+    private CommandSession begin(KeyErasure erasure) {
+        try {
+            return CommandSession.begin(context, table()::open);
+        } catch (RuntimeException e) {
+            erasure.discard();
+            throw e;
+        }
+    }
+
+    private void erase(CommandSession session, KeyErasure erasure) {
+        long claimedAt = System.currentTimeMillis();
+        HistoryTables tables = session.tables();
+        session.repair();
+        ControlEntries control = tables.scanJournal().controlEntries();
+        KeyErasure.Found found = erasure.commit(session.commits(), control);
+        List<String> left = new ArrayList<>();
+        LocalState.forget(context.pipeline())
+                .forEach(folder -> left.add(
+                        "The checkpoints in " + folder + ", unless a job is running there, which soon replaces them."));
+        ScratchFolder.parents(context.pipeline().flink()).stream()
+                .flatMap(parent -> ScratchFolder.sweep(parent).stream())
+                .forEach(folder -> left.add("Temporary files in " + folder + ", which a running Flink may be using."));
+        left.addAll(Purge.run(tables, session.writer().fence(), claimedAt));
+        if (context.takeover() == TakeoverPolicy.REPLACE) {
+            left.add("Files that the replaced writer may still be writing. Erase again once it has ended.");
+        }
+        long before = keys.stream().filter(control.erasures()::covers).count();
+        String done = found.entries() == 0 && before == 0
+                ? "found nothing of "
+                        + (keys.size() == 1
+                                ? named(tables, 0) + ", so check the key's spelling"
+                                : "any of the keys, so check their spelling")
+                : String.format(
+                        Locale.ROOT, "erased %s (journal entries: %,d)", named(tables, found.keys()), found.entries());
+        String again =
+                keys.size() > 1 && before > 0 ? String.format(Locale.ROOT, " %,d had been erased before.", before) : "";
+        context.listener()
+                .say(tables.name() + ": " + done + "." + again + " From now on "
+                        + (keys.size() == 1 ? "its records" : "the records of all")
+                        + " are left out.\nOut of reach:\n- " + String.join("\n- ", outOfReach(tables, left)));
+    }
+
+    private String named(HistoryTables tables, long found) {
+        return keys.size() == 1
+                ? tables.tableSchema().describe(keys.iterator().next())
+                : String.format(Locale.ROOT, "the %,d keys that were found, of %,d given", found, keys.size());
+    }
+
+    private TableLocator table() {
+        return context.pipeline().locate(context.pipeline().single());
+    }
+
+    private static List<String> outOfReach(HistoryTables tables, List<String> ofTables) {
         List<String> places = new ArrayList<>(ofTables);
         AtomicLong unreadable = new AtomicLong();
-        tables.scanJournal()
-                .readNoted(
-                        Set.of(JournalEntry.Kind.REJECT), reject -> unreadable.addAndGet(reject.row() == null ? 1 : 0));
+        tables.scanJournal().readRejects(reject -> unreadable.addAndGet(reject.row() == null ? 1 : 0));
         if (unreadable.get() > 0) {
             places.add("Rejects whose key was unreadable: " + unreadable + ". 'annals show --rejects' lists them.");
         }
-        Set<String> topics = tables.topicIds().keySet();
+        Set<String> topics = StoredProperties.topicIds(tables.journal()).keySet();
         places.add(
                 topics.isEmpty()
                         ? "The files that were loaded."
                         : "Kafka (" + String.join(", ", topics) + "), and any files that were loaded.");
         places.add(
-                "Savepoints, and checkpoints in execution.checkpointing.dir. No job can start from them now, so delete them.");
+                "Savepoints and checkpoints from before now. A job that starts from one drops what was erased, but the files keep it.");
         places.add("Logs, backups, and old versions that an object store keeps.");
         return places;
     }

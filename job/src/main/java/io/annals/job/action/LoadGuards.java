@@ -2,16 +2,16 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
-import io.annals.core.UserException;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.Display;
-import io.annals.job.batch.ControlEntries;
-import io.annals.job.batch.ReplayJob;
 import io.annals.job.batch.ReplayResult;
+import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.TableSpec;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The checks that need all of a load's files to have been read. They run before anything is committed. */
-record LoadGuards(TableSpec table, ControlEntries before, ReplayJob.Result result, ProgressListener listener) {
+record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, ProgressListener listener) {
     void check(List<Load> loads, boolean allowShrink) {
         Load previous = null;
         for (Load load : loads) {
@@ -32,17 +32,17 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayJob.Result resul
             previous = load;
         }
         Warning.messages(Stream.concat(
-                                result.files.stream().flatMap(file -> file.summary().warnings().stream()),
-                                result.counts.warnings().stream())
+                                result.files().stream().flatMap(file -> file.summary().warnings().stream()),
+                                result.counts().warnings().stream())
                         .toList())
                 .forEach(listener::say);
     }
 
     private void checkColumns(Load load) {
         Set<String> missing = new LinkedHashSet<>();
-        List<FileDecoder.Summary> files = result.files.stream()
+        List<FileDecoder.Summary> files = result.files().stream()
                 .filter(file -> file.load() == load.number() && file.summary().records() > 0)
-                .map(ReplayResult.Read::summary)
+                .map(ReplayResult.FileRead::summary)
                 .toList();
         for (Column column : table.options().columns()) {
             // A header speaks for its file. JSON writers often leave nulls out, so there any record will do.
@@ -70,8 +70,10 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayJob.Result resul
         boolean follows = previous != null
                 && before.extracts().stream()
                         .noneMatch(other -> other.time() > previous.time() && other.time() <= extract.time());
-        long valid = follows ? result.counts.listed(requireNonNull(previous)) : result.counts.valid(extract);
-        long keys = result.counts.listed(extract);
+        long valid = follows
+                ? result.counts().listed(requireNonNull(previous))
+                : result.counts().valid(extract);
+        long keys = result.counts().listed(extract);
         if (keys == 0 || 2 * keys < valid) {
             throw new UserException(String.format(
                     Locale.ROOT,

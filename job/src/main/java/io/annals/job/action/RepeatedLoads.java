@@ -5,18 +5,18 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Micros;
-import io.annals.job.batch.ControlEntries;
 import io.annals.job.pipeline.TableSpec;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,7 +57,7 @@ final class RepeatedLoads {
     /** Loading a change again is how its retraction is undone. */
     private boolean hasRetractedChange(Load load) {
         if (retracted == null) {
-            retracted = control.retractedChanges(requireNonNull(journal));
+            retracted = requireNonNull(journal).retractedChanges(control);
         }
         return retracted.stream().anyMatch(origin -> origin.load() == load.number());
     }
@@ -68,7 +68,7 @@ final class RepeatedLoads {
             return false;
         }
         Map<Integer, BitSet> linesByFile = new HashMap<>();
-        requireNonNull(journal).readNoted(Set.of(JournalEntry.Kind.REJECT), reject -> {
+        requireNonNull(journal).readRejects(reject -> {
             if (reject.origin().load() == load.number()) {
                 linesByFile
                         .computeIfAbsent(reject.origin().partition(), file -> new BitSet())
@@ -81,10 +81,10 @@ final class RepeatedLoads {
                             table.options(),
                             control.tableSchema(),
                             batch.files().get(file),
-                            batch.content(),
+                            batch.kind(),
                             now,
                             entry -> {
-                                if (entry.kind() == JournalEntry.Kind.REJECT) {
+                                if (entry instanceof Decoded.Reject) {
                                     lines.clear(line(entry));
                                 }
                             })

@@ -2,103 +2,128 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.core.UserException;
-import io.annals.core.journal.JournalEntry;
+import io.annals.connectors.UserException;
+import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
-import io.annals.job.batch.ControlEntries;
-import io.annals.job.batch.ReplayJob;
-import io.annals.job.engine.Engine;
-import io.annals.job.pipeline.Pipeline;
-import io.annals.job.stream.Upsert;
+import io.annals.core.row.KeyCollector;
+import io.annals.core.row.KeySelection;
+import io.annals.job.batch.ReplayResult;
+import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BiFunction;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
+import java.util.Set;
 
 /** Takes back a load, or a key's changes at one instant, by an entry in the journal. */
-public record RetractAction(Engine engine, Pipeline pipeline, ProgressListener listener, TakeoverPolicy takeover) {
+public final class RetractAction implements Amendment {
     private static final String SOURCE = "retract";
+    private static final int MAX_LISTED_KEYS = 500_000;
 
-    public void load(int number, @Nullable Consumer<Upsert> planned) {
-        retract(
-                "load " + number,
-                planned,
-                control -> {
-                    if (number < 1 || number > control.loads().size()) {
-                        throw new UserException(pipeline.single().name() + " has no load " + number
-                                + ". 'annals show --loads' lists them.");
-                    }
-                    return !control.isRetracted(control.loads().get(number - 1));
-                },
-                (control, epoch) -> JournalEntry.trace(
-                        JournalEntry.Kind.RETRACTION,
-                        new Origin(epoch, number, SOURCE, 0, 0, control.nextRecordingTime())));
+    /** What is taken back. */
+    public sealed interface Target {}
+
+    /** A whole load. */
+    public record OfLoad(int number) implements Target {}
+
+    /** A key's changes at one instant. */
+    public record OfKey(Key key, long time) implements Target {}
+
+    private final ActionContext context;
+    private final TableSpec table;
+    private final Target target;
+
+    public RetractAction(ActionContext context, Target target) {
+        this.context = context;
+        this.table = context.pipeline().single();
+        this.target = target;
     }
 
-    public void changes(Key key, long time, @Nullable Consumer<Upsert> planned) {
-        String what = "the changes of "
-                + pipeline.single().definition().initialSchema().describe(key) + " at " + Display.time(time);
-        retract(
-                what,
-                planned,
-                control -> hasChanges(control, key, time),
-                (control, epoch) -> JournalEntry.of(
-                        JournalEntry.Kind.RETRACTION,
-                        new Origin(epoch, 0, SOURCE, 0, 0, control.nextRecordingTime()),
-                        time,
-                        control.tableSchema().rowOf(key)));
+    public void run(WriteMode mode) {
+        context.pipeline().locate(table).open().close();
+        new AmendmentRunner(context, this, mode).run();
     }
 
-    private void retract(
-            String what,
-            @Nullable Consumer<Upsert> planned,
-            Predicate<ControlEntries> stillCounts,
-            BiFunction<ControlEntries, Long, JournalEntry> retraction) {
-        String table = pipeline.single().name();
-        HistoryTables.open(pipeline.catalog(), pipeline.single().definition()).close();
-        try (Amendment amendment = new Amendment(engine, pipeline, listener, planned)) {
-            boolean needed = stillCounts.test(amendment.control());
-            long epoch = needed || amendment.needsRepair() ? amendment.begin(takeover) : 0;
-            if (!needed) {
-                listener.say(table + ": " + what + " had been retracted before.");
-                return;
-            }
-            List<JournalEntry> entries =
-                    List.of(retraction.apply(amendment.control(), epoch).withNote("retracted"));
-            ReplayJob.Result result = amendment.workOut(SOURCE, entries, null);
-            amendment.commit(entries, result);
-            String effect =
-                    result.counts.differences() == 0 ? "no version changes." : RebuildAction.describe(result.counts);
-            listener.say(table + (amendment.isDryRun() ? ", dry run without " : ", retracted ") + what + ": " + effect);
+    @Override
+    public String command() {
+        return "retraction";
+    }
+
+    @Override
+    public Draft draft(Journal before) {
+        JournalScan journal = requireNonNull(before.journal());
+        ControlEntries control = before.control();
+        Origin origin = new Origin(
+                before.epoch(),
+                target instanceof OfLoad load ? load.number : 0,
+                SOURCE,
+                0,
+                0,
+                control.nextRecordingTime());
+        if (!(target instanceof OfKey of ? stillCounts(of, journal, control) : stillCounts((OfLoad) target, control))) {
+            return new Draft(
+                    List.of(),
+                    null,
+                    KeySelection.ALL,
+                    List.of(table.name() + ": " + what() + " had been retracted before."));
         }
+        List<ControlEntry> entries = List.of(
+                target instanceof OfKey of
+                        ? new ControlEntry.KeyRetraction(
+                                origin, control.tableSchema().rowOf(of.key), of.time)
+                        : new ControlEntry.LoadRetraction(origin));
+        KeyCollector keys = new KeyCollector(MAX_LISTED_KEYS);
+        journal.keysTouchedAfter(before.epoch() - 1, control.with(entries), keys);
+        return new Draft(entries, null, keys.selection(), List.of());
+    }
+
+    @Override
+    public List<? extends ControlEntry> check(Journal before, Draft draft, ReplayResult result) {
+        return draft.entries();
+    }
+
+    @Override
+    public String summary(Journal before, Draft draft, ReplayResult result, WriteMode mode) {
+        return table.name() + (mode instanceof WriteMode.DryRun ? ", dry run without " : ", retracted ") + what() + ": "
+                + (result.counts().differences() == 0
+                        ? "no version changes."
+                        : result.counts().describe());
+    }
+
+    private String what() {
+        return target instanceof OfKey of
+                ? "the changes of " + table.definition().initialSchema().describe(of.key) + " at "
+                        + Display.time(of.time)
+                : "load " + ((OfLoad) target).number;
+    }
+
+    private boolean stillCounts(OfLoad load, ControlEntries control) {
+        if (load.number < 1 || load.number > control.loads().size()) {
+            throw new UserException(
+                    table.name() + " has no load " + load.number + ". 'annals show --loads' lists them.");
+        }
+        return !control.isRetracted(control.loads().get(load.number - 1));
     }
 
     /** Whether any of the key's changes at that time still counts. Refuses if there never was one. */
-    private boolean hasChanges(ControlEntries control, Key key, long time) {
-        List<JournalEntry> found = new ArrayList<>();
-        try (HistoryTables tables =
-                HistoryTables.open(pipeline.catalog(), pipeline.single().definition())) {
-            tables.scanJournal().readAt(time, entry -> {
-                if (entry.kind().isChange()
-                        && control.tableSchema()
-                                .keyOf(requireNonNull(entry.row()))
-                                .equals(key)) {
-                    found.add(entry);
-                }
-            });
-        }
+    private static boolean stillCounts(OfKey of, JournalScan journal, ControlEntries control) {
+        List<ChangeEntry> found = new ArrayList<>();
+        journal.forKeys(new KeySelection.Listed(Set.of(of.key))).readAll((key, entry) -> {
+            if (entry instanceof ChangeEntry change && !change.kind().isExtracted() && change.time() == of.time) {
+                found.add(change);
+            }
+        });
         if (found.isEmpty()) {
-            throw new UserException(control.tableSchema().describe(key) + " has no change at " + Display.time(time)
-                    + ". Give the exact time that the change has."
-                    + control.extractAt(time)
-                            .map(extract -> " An extract is retracted whole: --load " + extract.number() + ".")
-                            .orElse(""));
+            throw new UserException(
+                    control.tableSchema().describe(of.key) + " has no change at " + Display.time(of.time)
+                            + ". Give the exact time that the change has."
+                            + control.extractAt(of.time)
+                                    .map(extract -> " An extract is retracted whole: --load " + extract.number() + ".")
+                                    .orElse(""));
         }
-        return found.stream().anyMatch(entry -> control.counts(entry, key));
+        return found.stream().anyMatch(entry -> control.counts(entry, of.key));
     }
 }

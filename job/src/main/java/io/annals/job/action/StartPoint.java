@@ -1,41 +1,47 @@
 package io.annals.job.action;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.StoredProperties;
+import io.annals.connectors.iceberg.commit.WriterSession;
 import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
-import io.annals.job.batch.ControlEntries;
+import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
 
 /** Where {@code --from} makes a table start to read, and what that means for its history. */
-record StartPoint(TableSpec table, Topics topics, Map<TopicPartition, Long> offsets) {
+record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
     /** {@code from} is "earliest" or a time. */
     static StartPoint of(TableSpec table, Topics topics, String from) {
         return new StartPoint(
-                table, topics, from.equals("earliest") ? topics.earliest() : topics.at(table.time("--from", from)));
+                table, topics, from.equals("earliest") ? topics.start() : topics.at(table.time("--from", from)));
     }
 
-    /** Says what will be skipped and what read again, and then records the start. The tables must have been claimed. */
-    void apply(HistoryTables tables, ProgressListener listener) {
-        Map<String, String> knownIds = tables.topicIds();
-        Map<TopicPartition, Long> read = tables.offsets().byPartition();
-        read.keySet()
-                .removeIf(partition -> !Objects.equals(
-                        knownIds.get(partition.topic()), topics.ids().get(partition.topic())));
+    /** Says what will be skipped and what read again, and then records the start. */
+    void apply(WriterSession writer, ProgressListener listener) {
+        HistoryTables tables = writer.tables();
+
+        Map<String, String> knownIds = StoredProperties.topicIds(tables.journal());
+        Predicate<String> sameTopic = topic -> topics.ids().containsKey(topic)
+                && Objects.equals(knownIds.get(topic), topics.ids().get(topic));
+        Offsets read = tables.offsets();
         long skipped = 0;
         long again = 0;
-        for (Map.Entry<TopicPartition, Long> start : offsets.entrySet()) {
-            long next = read.getOrDefault(start.getKey(), topics.earliest().getOrDefault(start.getKey(), 0L));
-            skipped += Math.max(0, start.getValue() - next);
-            again += Math.max(0, Math.min(next, topics.end().getOrDefault(start.getKey(), next)) - start.getValue());
+        for (Map.Entry<TopicPartition, Long> first : topics.earliest().entrySet()) {
+            String topic = first.getKey().topic();
+            int partition = first.getKey().partition();
+            long start = offsets.get(topic, partition, first.getValue());
+            long next = sameTopic.test(topic) ? read.get(topic, partition, first.getValue()) : first.getValue();
+            skipped += Math.max(0, start - next);
+            again += Math.max(0, next - start);
         }
         List<String> effects = new ArrayList<>();
         if (skipped > 0) {
@@ -46,7 +52,7 @@ record StartPoint(TableSpec table, Topics topics, Map<TopicPartition, Long> offs
                     Locale.ROOT,
                     "Records that it reads again: %,d. They outrank what has been loaded for the same instants.",
                     again));
-            long retracted = retractedAgain(tables, read.keySet());
+            long retracted = retractedAgain(tables.scanJournal(), sameTopic);
             if (retracted > 0) {
                 effects.add(String.format(
                         Locale.ROOT,
@@ -56,18 +62,14 @@ record StartPoint(TableSpec table, Topics topics, Map<TopicPartition, Long> offs
         }
         listener.say(table.name() + ", --from: "
                 + (effects.isEmpty() ? "it skips no record, and reads none again." : String.join(" ", effects)));
-        tables.recordStart(topics.ids(), Offsets.of(offsets));
+        writer.recordTopics(topics.ids(), read.replacing(offsets));
     }
 
-    private long retractedAgain(HistoryTables tables, Set<TopicPartition> partitions) {
-        JournalScan journal = tables.scanJournal();
-        return ControlEntries.read(journal, tables.tableSchema()).retractedChanges(journal).stream()
-                .filter(origin -> {
-                    TopicPartition partition = new TopicPartition(origin.source(), origin.partition());
-                    return origin.isKafka()
-                            && partitions.contains(partition)
-                            && origin.position() >= offsets.getOrDefault(partition, Long.MAX_VALUE);
-                })
+    private long retractedAgain(JournalScan journal, Predicate<String> sameTopic) {
+        return journal.retractedChanges(journal.controlEntries()).stream()
+                .filter(origin -> origin.isKafka()
+                        && sameTopic.test(origin.source())
+                        && origin.position() >= offsets.get(origin.source(), origin.partition(), Long.MAX_VALUE))
                 .map(Origin::place)
                 .distinct()
                 .count();

@@ -16,10 +16,14 @@ import java.util.List;
  */
 public record LoadInput(InputOptions options, List<Load> loads, List<Part> parts, OnBadRecord onBadRecord)
         implements Serializable {
-    /** One file, and the origin of its entries. */
-    public record Part(SourceFile file, LoadKind content, Origin origin) implements Serializable {}
+    /** About how many bytes of a file cost as much to read as one row of a table. */
+    private static final int BYTES_A_ROW = 60;
 
-    public List<Load> extracts() {
-        return loads.stream().filter(Load::isExtract).toList();
+    /** One file, and the origin of its entries. */
+    public record Part(SourceFile file, LoadKind kind, Origin origin) implements Serializable {
+        /** A guess. */
+        public long rows() {
+            return file.bytes() * (file.isCompressed() ? 5 : 1) / BYTES_A_ROW;
+        }
     }
 }

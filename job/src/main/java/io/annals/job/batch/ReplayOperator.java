@@ -1,69 +1,44 @@
 package io.annals.job.batch;
 
-import io.annals.connectors.iceberg.history.HistoryScan;
-import io.annals.connectors.iceberg.history.HistoryWriter;
-import io.annals.connectors.iceberg.journal.JournalWriter;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.core.bytes.Sorter;
-import io.annals.core.journal.JournalEntry;
-import io.annals.core.row.Key;
-import io.annals.core.timeline.HistoryRow;
-import io.annals.core.timeline.Timeline;
-import io.annals.job.stream.StatePiece;
-import io.annals.job.stream.Upsert;
-import java.util.ArrayList;
-import java.util.BitSet;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import io.annals.core.replay.ReplayInput;
+import java.io.File;
+import org.apache.flink.configuration.TaskManagerOptions;
+import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.operators.OperatorAttributes;
 import org.apache.flink.streaming.api.operators.OperatorAttributesBuilder;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.IOUtils;
-import org.apache.flink.util.OutputTag;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Sorts items, replays them, and writes the difference to files. If
- * asked, it also emits each key's state by {@link #STATE}.
- */
+/** A {@link ReplayTask} in a batch job. */
 public final class ReplayOperator extends AbstractStreamOperator<ReplayResult>
-        implements OneInputStreamOperator<ReplayInput, ReplayResult>, Replay.Findings {
-    public static final OutputTag<StatePiece> STATE = new OutputTag<>("state", StatePiece.TYPE);
+        implements OneInputStreamOperator<ReplayInput, ReplayResult> {
+    private final ReplaySpec spec;
+    private transient ReplayTask task;
 
-    private static final int POSITIONS_A_FINDING = 1 << 22;
-    private static final int PLANNED_BYTES_A_FINDING = 1 << 18;
-
-    /** Whether the job also builds a savepoint. */
-    public enum State {
-        EMITTED,
-        DROPPED
+    ReplayOperator(ReplaySpec spec) {
+        this.spec = spec;
     }
 
-    private final ReplaySpec work;
-    private final State state;
-    private transient Sorter<ReplayInput> items;
-    private transient Map<Integer, BitSet> positions;
-    private transient List<Upsert> planned;
-    private transient long plannedBytes;
-    private transient @Nullable JournalWriter journal;
-    private transient @Nullable HistoryWriter history;
-
-    public ReplayOperator(ReplaySpec work, State state) {
-        this.work = work;
-        this.state = state;
+    /** A task's sorter spills where Flink does. The slots of its TaskManager share some part of the heap. */
+    public static Sorter.Budget budget(Environment task, double heapShare) {
+        int slots = task.getTaskManagerInfo().getConfiguration().get(TaskManagerOptions.NUM_TASK_SLOTS);
+        File[] folders = task.getIOManager().getSpillingDirectories();
+        return new Sorter.Budget(
+                (long) (Runtime.getRuntime().maxMemory() * heapShare / slots),
+                folders[task.getTaskInfo().getIndexOfThisSubtask() % folders.length]);
     }
 
     @Override
     public void open() {
-        items = ReplayInput.sorter(getContainingTask().getEnvironment());
-        positions = new HashMap<>();
-        planned = new ArrayList<>();
-        if (work.target() != null) {
-            journal = new JournalWriter(work.target());
-            history = new HistoryWriter(work.target());
-        }
+        task = new ReplayTask(
+                spec,
+                KeyGroups.ofSubtask(getRuntimeContext().getTaskInfo()),
+                budget(getContainingTask().getEnvironment(), 0.25),
+                piece -> output.collect(new StreamRecord<>(piece)));
     }
 
     /** Flink's own sort compares most of these keys in full, and takes three times as long. */
@@ -75,7 +50,7 @@ public final class ReplayOperator extends AbstractStreamOperator<ReplayResult>
                 .build();
     }
 
-    /** There is no keyed state; the key only shares the items out. */
+    /** There is no keyed state; the key only shares the inputs out. */
     @Override
     public boolean hasKeyContext1() {
         return false;
@@ -83,80 +58,17 @@ public final class ReplayOperator extends AbstractStreamOperator<ReplayResult>
 
     @Override
     public void processElement(StreamRecord<ReplayInput> record) {
-        items.add(record.getValue().sortKey(), record.getValue());
-    }
-
-    @Override
-    public void differs(HistoryScan.@Nullable Stored old, @Nullable HistoryRow now) {
-        if (history == null) {
-            Upsert upsert = new Upsert(old == null ? null : old.row(), now);
-            planned.add(upsert);
-            plannedBytes += 2L * upsert.subject().row().length + 100;
-            if (plannedBytes > PLANNED_BYTES_A_FINDING) {
-                reportPlanned();
-            }
-            return;
-        }
-        if (old != null) {
-            positions.computeIfAbsent(old.file(), file -> new BitSet()).set(old.position());
-        }
-        if (now != null) {
-            history.add(now);
-        }
-    }
-
-    @Override
-    public void journal(JournalEntry entry) {
-        if (journal != null) {
-            journal.write(entry);
-        }
-    }
-
-    @Override
-    public void finished(Key key, Timeline timeline, Map<Long, byte[]> pages) {
-        if (state == State.EMITTED) {
-            output.collect(STATE, new StreamRecord<>(new StatePiece(key, StatePiece.HEAD, timeline.save())));
-            pages.forEach((page, bytes) -> output.collect(STATE, new StreamRecord<>(new StatePiece(key, page, bytes))));
-        }
+        task.add(record.getValue());
     }
 
     @Override
     public void finish() {
-        Replay replay = new Replay(
-                work.control(),
-                work.intake() == null ? List.of() : work.intake().extracts(),
-                this);
-        items.drain(replay::accept);
-        report(new ReplayResult.Counts(work.table(), replay.finish()));
-        reportPlanned();
-        if (journal != null && history != null) {
-            report(new ReplayResult.Files(work.table(), journal.finish().and(history.finish())));
-        }
-        positions.forEach((file, all) -> {
-            for (int offset = 0; offset < all.length(); offset += POSITIONS_A_FINDING) {
-                report(new ReplayResult.Positions(
-                        work.table(), file, offset, all.get(offset, offset + POSITIONS_A_FINDING)));
-            }
-        });
+        task.finish();
     }
 
     @Override
     public void close() throws Exception {
         super.close();
-        IOUtils.closeQuietly(items);
-        if (journal != null && history != null) {
-            journal.close();
-            history.close();
-        }
-    }
-
-    private void reportPlanned() {
-        report(new ReplayResult.Planned(work.table(), List.copyOf(planned)));
-        planned.clear();
-        plannedBytes = 0;
-    }
-
-    private void report(ReplayResult finding) {
-        output.collect(new StreamRecord<>(finding));
+        IOUtils.closeQuietly(task);
     }
 }

@@ -1,48 +1,53 @@
 package io.annals.job.batch;
 
-import io.annals.connectors.WireType;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.iceberg.commit.WriteResult;
-import io.annals.core.bytes.Wire;
-import io.annals.job.stream.Upsert;
-import java.io.DataInput;
-import java.io.DataOutput;
-import java.io.IOException;
+import io.annals.core.replay.ReplayCounts;
+import io.annals.core.timeline.Edit;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
-import org.apache.flink.util.InstantiationUtil;
+import java.util.Map;
 
-/** What a batch job's tasks tell the command that runs it. There are few, so Java's serialization carries them. */
-public sealed interface ReplayResult extends Serializable {
-    WireType<ReplayResult> TYPE = new WireType<>(ReplayResult.class, ReplayResult::write, ReplayResult::read);
-
-    String table();
-
-    /** Files that are ready to be committed. */
-    record Files(String table, WriteResult written) implements ReplayResult {}
-
-    /** Rows to delete, as positions from {@code offset} on in one file of the history's scan. */
-    record Positions(String table, int file, int offset, BitSet positions) implements ReplayResult {}
-
-    record Counts(String table, ReplayCounts counts) implements ReplayResult {}
-
+/** What a replay found, or one piece of it. Pieces add up in any order. */
+public final class ReplayResult implements Serializable {
     /** A file of a load has been read. */
-    record Read(String table, int load, FileDecoder.Summary summary, long rejects, long erased)
-            implements ReplayResult {}
+    public record FileRead(int load, FileDecoder.Summary summary, long rejects, long erased) implements Serializable {}
 
-    /** Some of a dry run's rows. */
-    record Planned(String table, List<Upsert> upserts) implements ReplayResult {}
+    final ReplayCounts counts = new ReplayCounts();
+    final List<FileRead> files = new ArrayList<>();
+    final Map<String, BitSet> positions = new HashMap<>();
 
-    private static void write(ReplayResult finding, DataOutput out) throws IOException {
-        Wire.writeBytes(out, InstantiationUtil.serializeObject(finding));
+    /** Some of a dry run's edits. They are passed on, and not added up. */
+    final List<Edit> edits = new ArrayList<>();
+
+    WriteResult written = WriteResult.NOTHING;
+
+    public ReplayCounts counts() {
+        return counts;
     }
 
-    private static ReplayResult read(DataInput in) throws IOException {
-        try {
-            return InstantiationUtil.deserializeObject(Wire.readBytes(in), ReplayResult.class.getClassLoader());
-        } catch (ClassNotFoundException e) {
-            throw new IOException(e);
-        }
+    public List<FileRead> files() {
+        return files;
+    }
+
+    /** The rows to delete, by the location of their file. */
+    public Map<String, BitSet> positions() {
+        return positions;
+    }
+
+    /** The files that are ready to be committed. */
+    public WriteResult written() {
+        return written;
+    }
+
+    public void add(ReplayResult piece) {
+        counts.add(piece.counts);
+        files.addAll(piece.files);
+        piece.positions.forEach((file, some) ->
+                positions.computeIfAbsent(file, any -> new BitSet()).or(some));
+        written = written.and(piece.written);
     }
 }

@@ -1,24 +1,71 @@
 package io.annals.job.batch;
 
-import io.annals.connectors.iceberg.catalog.Target;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.WriteTarget;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Load;
+import io.annals.core.row.KeySelection;
 import java.io.Serializable;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a batch job is to work out for one table.
+ * What a replay is to work out for one table.
  *
- * @param ledger as it will be once the job's result is committed
- * @param journal null if the table does not exist yet; then there is no history either
- * @param intake null if no files are loaded
- * @param target null for a dry run, which writes nothing
+ * @param control as they will be once the result is committed
+ * @param stored null if the table does not exist yet
+ * @param files null if none are loaded
  */
 public record ReplaySpec(
         String table,
         ControlEntries control,
-        @Nullable JournalScan journal,
-        @Nullable HistoryScan history,
-        @Nullable LoadInput intake,
-        @Nullable Target target)
-        implements Serializable {}
+        @Nullable Stored stored,
+        @Nullable LoadInput files,
+        Destination destination)
+        implements Serializable {
+    /** About how many entries and versions a key has. */
+    private static final int ROWS_A_KEY = 20;
+
+    /** What the tables have of the keys that are replayed. */
+    public record Stored(JournalScan journal, HistoryScan history, KeySelection keys) implements Serializable {
+        public static Stored of(HistoryTables tables, KeySelection keys) {
+            return new Stored(tables.scanJournal().forKeys(keys), tables.scanHistory(keys, KeyGroups.ALL), keys);
+        }
+    }
+
+    /** Where the difference goes. */
+    public sealed interface Destination extends Serializable {}
+
+    /** Into files, for the caller to commit. */
+    public record ToFiles(WriteTarget target) implements Destination {}
+
+    /** Back to the caller, as edits. Nothing is written. */
+    public record ToCaller() implements Destination {}
+
+    List<Load> freshLoads() {
+        return files == null ? List.of() : files.loads();
+    }
+
+    List<LoadInput.Part> parts() {
+        return files == null ? List.of() : files.parts();
+    }
+
+    /** About how many rows it will sort. */
+    long rows() {
+        long loaded = parts().stream().mapToLong(LoadInput.Part::rows).sum();
+        if (stored == null) {
+            return loaded;
+        }
+        long all = Stream.concat(stored.journal.sizes().stream(), stored.history.sizes().stream())
+                .mapToLong(Long::longValue)
+                .sum();
+        return loaded
+                + (stored.keys instanceof KeySelection.Listed listed
+                        ? Math.min(all, (long) ROWS_A_KEY * listed.keys().size())
+                        : all);
+    }
+}

@@ -2,9 +2,9 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.UserException;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
@@ -21,9 +21,9 @@ final class CheckCommand extends PipelineCommand {
         List<String> wrong = new ArrayList<>();
         for (TableSpec table : pipeline.tables()) {
             String state;
-            try (HistoryTables found = HistoryTables.find(pipeline.catalog(), table.definition())) {
+            try (HistoryTables found = pipeline.locate(table).find()) {
                 if (found != null) {
-                    found.notices().forEach(cli.console()::say);
+                    found.evolution().notices().forEach(cli.console()::say);
                     if (found.wasRolledBack()) {
                         wrong.add(
                                 table.name() + " was rolled back to an earlier snapshot, and no longer agrees with its"

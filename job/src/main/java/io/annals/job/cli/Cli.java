@@ -3,7 +3,7 @@ package io.annals.job.cli;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.UsageException;
-import io.annals.core.UserException;
+import io.annals.core.AnnalsException;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.Failures;
 import io.annals.job.pipeline.Pipeline;
@@ -108,9 +108,13 @@ public final class Cli {
         return pipeline;
     }
 
-    /** Starts logging, and starts or finds Flink. */
-    Engine engine(Pipeline of) {
+    void startLog(Pipeline of) {
         log = host.logs().apply(of);
+    }
+
+    /** Starts the log, and finds Flink. */
+    Engine engine(Pipeline of) {
+        startLog(of);
         return host.engines().apply(of);
     }
 
@@ -142,7 +146,7 @@ public final class Cli {
             LOG.error(
                     "The command failed: {}",
                     pipeline == null ? trace : pipeline.secrets().hide(trace));
-            console.say("Failed: " + UserException.reason(error)
+            console.say("Failed: " + AnnalsException.reason(error)
                     + (log == null ? "" : "\nThe log has the details: " + log));
         }
         return FAILED;

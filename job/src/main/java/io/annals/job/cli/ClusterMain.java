@@ -3,8 +3,8 @@ package io.annals.job.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.CatalogSettings;
-import io.annals.core.UserException;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.Pipeline;
 import java.io.PrintWriter;

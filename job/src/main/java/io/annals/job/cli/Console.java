@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
 import io.annals.connectors.Secrets;
-import io.annals.job.action.ProgressListener;
+import io.annals.job.engine.ProgressListener;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 

@@ -1,12 +1,11 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.bytes.Sorter;
+import io.annals.core.timeline.Edit;
+import io.annals.job.action.WriteMode;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.query.VersionColumns;
-import io.annals.job.stream.Upsert;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -18,20 +17,19 @@ final class DryRun {
     @Mixin
     private Printer.Choice output;
 
-    /** Runs a flow, which gets a place for its planned rows if this is a dry run, and null if not. */
-    void around(Cli cli, Pipeline pipeline, Consumer<@Nullable Consumer<Upsert>> flow) {
+    void around(Cli cli, Pipeline pipeline, Consumer<WriteMode> action) {
         if (!wanted) {
-            flow.accept(null);
+            action.accept(new WriteMode.Commit());
             return;
         }
-        try (Sorter<Upsert> planned = new Sorter<>(Upsert::write, Upsert::read);
+        try (Sorter<Edit> planned = new Sorter<>(Edit.ENCODING);
                 Printer printer = Printer.of(cli, output.format)) {
-            flow.accept(upsert ->
-                    planned.add(upsert.subject().key().then(upsert.subject().start()), upsert));
-            VersionColumns columns = new VersionColumns(
-                    HistoryTables.schemaOf(pipeline.catalog(), pipeline.single().definition()));
+            action.accept(
+                    new WriteMode.DryRun(edit -> planned.add(edit.subject().identifier(), edit)));
+            VersionColumns columns =
+                    new VersionColumns(pipeline.locate(pipeline.single()).tableSchema());
             printer.columns(columns.plannedNames());
-            planned.drain(upsert -> printer.row(columns.plannedValues(upsert)));
+            planned.drain(edit -> printer.row(columns.plannedValues(edit)));
         }
     }
 }

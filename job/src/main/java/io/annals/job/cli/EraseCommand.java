@@ -1,26 +1,34 @@
 package io.annals.job.cli;
 
 import io.annals.connectors.UsageException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.files.SourceFile;
+import io.annals.core.row.Key;
 import io.annals.job.action.EraseAction;
+import io.annals.job.action.KeysFile;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
-import io.annals.job.query.VersionQuery;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
         name = "erase",
-        description = "Removes a key from history, journal and rejects for good, and keeps it from coming back.",
+        description = "Removes keys from history, journal and rejects for good, and keeps them from coming back.",
         footer = "  annals erase pipeline.yaml --key id=7 --yes")
 final class EraseCommand extends PipelineCommand {
     @Option(names = "--key", paramLabel = "COLUMN=VALUE", description = "The key, a column at a time.")
     private List<String> key = new ArrayList<>();
+
+    @Option(
+            names = "--keys-from",
+            paramLabel = "FILE",
+            description = "Many keys: CSV, JSON Lines or Parquet with the key's columns.")
+    private @Nullable String keysFrom;
 
     @Option(names = "--yes", description = "Does it. Without this, it only says how much there is to erase.")
     private boolean confirmed;
@@ -31,18 +39,18 @@ final class EraseCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
-        KeyFilter keys = new KeyFilter(table, table.definition().initialSchema(), key);
-        EraseAction erase = new EraseAction(pipeline, keys.whole(), cli.console());
-        if (confirmed) {
-            erase.run(() -> cli.engine(pipeline), writing.takeover());
-            return;
+        if (keysFrom != null && !key.isEmpty()) {
+            throw new UsageException("Give either --key or --keys-from.");
         }
-        try (HistoryTables tables = HistoryTables.open(pipeline.catalog(), table.definition())) {
-            AtomicLong versions = new AtomicLong();
-            new VersionQuery(tables, keys, null).stored(row -> versions.incrementAndGet());
+        Set<Key> keys = keysFrom == null
+                ? Set.of(new KeyFilter(table, table.definition().initialSchema(), key).whole())
+                : KeysFile.read(table, SourceFile.list(keysFrom, cli.locate(keysFrom)));
+        EraseAction erase = new EraseAction(writing.context(cli, pipeline), keys);
+        if (!confirmed) {
             throw new UsageException(
-                    erase.extent(tables, versions.get()) + ". Erasing cannot be undone, and expires all"
-                            + " earlier snapshots of the table. Nothing was erased: add --yes.");
+                    erase.extent()
+                            + ". Erasing cannot be undone, and expires all earlier snapshots of the table. Nothing was erased: add --yes.");
         }
+        erase.run();
     }
 }

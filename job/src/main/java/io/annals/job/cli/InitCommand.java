@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.Secrets;
 import io.annals.connectors.UsageException;
+import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileSample;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.avro.AvroPayloads;
@@ -14,7 +15,6 @@ import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.UserException;
 import io.annals.job.pipeline.PipelineGenerator;
 import java.time.Duration;
 import java.util.LinkedHashMap;

@@ -77,9 +77,8 @@ final class LoadCommand extends PipelineCommand {
         List<SourceFile> files = arguments.stream()
                 .flatMap(name -> SourceFile.list(name, cli.locate(name)).stream())
                 .toList();
-        LoadAction.Request request =
-                new LoadAction.Request(batches(table, files), onBadRecord, allowShrink, writing.takeover());
-        dryRun.around(cli, pipeline, new LoadAction(cli.engine(pipeline), pipeline, cli.console(), request)::run);
+        LoadAction.Request request = new LoadAction.Request(batches(table, files), onBadRecord, allowShrink);
+        dryRun.around(cli, pipeline, new LoadAction(writing.context(cli, pipeline), request)::run);
     }
 
     private void checkOptions(TableSpec table) {
@@ -95,7 +94,7 @@ final class LoadCommand extends PipelineCommand {
             throw new UsageException("--from-column and --to-column go with --versions.");
         } else if (extracts && onBadRecord == OnBadRecord.REJECT) {
             throw new UsageException(
-                    "An extract cannot reject records, since a row left out would read as a delete. Mend the file.");
+                    "An extract cannot reject records, since a row left out would read as a delete. Fix the file.");
         } else if (extracts && table.options().until() != null) {
             throw new UsageException(
                     table.name() + " has 'until', which does not go with extracts. Load the files as changes.");

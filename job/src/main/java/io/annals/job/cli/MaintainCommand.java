@@ -1,5 +1,8 @@
 package io.annals.job.cli;
 
+import io.annals.connectors.UserException;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.TakenOverException;
 import io.annals.connectors.iceberg.maintenance.Maintenance;
 import io.annals.job.pipeline.Pipeline;
 import picocli.CommandLine.Command;
@@ -11,12 +14,21 @@ import picocli.CommandLine.Command;
 final class MaintainCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
+        cli.startLog(pipeline);
         eachExisting(pipeline, tables -> {
-            Maintenance.Report report = Maintenance.run(tables);
+            Maintenance.Report report = maintain(tables);
             cli.console()
                     .say(tables.name() + ": " + report.filesRewritten() + " files compacted, "
                             + report.deleteFilesDropped() + " dead delete files dropped, " + report.snapshotsExpired()
                             + " snapshots expired.");
         });
+    }
+
+    private static Maintenance.Report maintain(HistoryTables tables) {
+        try {
+            return Maintenance.thorough(tables);
+        } catch (TakenOverException e) {
+            throw new UserException(tables.name() + " got a new writer meanwhile. Run 'annals maintain' again.");
+        }
     }
 }

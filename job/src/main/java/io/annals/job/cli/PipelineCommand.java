@@ -1,7 +1,8 @@
 package io.annals.job.cli;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.job.action.TakeoverPolicy;
+import io.annals.connectors.iceberg.commit.TakeoverPolicy;
+import io.annals.job.action.ActionContext;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
@@ -24,11 +25,15 @@ abstract class PipelineCommand implements Runnable {
 
     /** The option of every command that writes. */
     static final class Writing {
-        @Option(names = "--take-over", description = "Replaces a writer that is still running.")
+        @Option(names = "--take-over", description = "Replaces a writer that is still running, for good.")
         private boolean takeOver;
 
-        TakeoverPolicy takeover() {
-            return takeOver ? TakeoverPolicy.TAKE_OVER : TakeoverPolicy.YIELD;
+        ActionContext context(Cli cli, Pipeline pipeline) {
+            return new ActionContext(
+                    pipeline,
+                    cli.engine(pipeline),
+                    cli.console(),
+                    takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT);
         }
     }
 
@@ -47,8 +52,8 @@ abstract class PipelineCommand implements Runnable {
     void eachExisting(Pipeline pipeline, Consumer<HistoryTables> action) {
         for (TableSpec table : pipeline.tables()) {
             try (HistoryTables found = pipeline.tables().size() == 1
-                    ? HistoryTables.open(pipeline.catalog(), table.definition())
-                    : HistoryTables.find(pipeline.catalog(), table.definition())) {
+                    ? pipeline.locate(table).open()
+                    : pipeline.locate(table).find()) {
                 if (found == null) {
                     cli.console().say(table.name() + " does not exist yet.");
                 } else {

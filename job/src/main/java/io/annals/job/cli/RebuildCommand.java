@@ -10,12 +10,12 @@ import picocli.CommandLine.Option;
 @Command(
         name = "rebuild",
         description = "Makes the history agree with the journal, under today's pipeline file.",
-        footer = "  annals rebuild pipeline.yaml --savepoint s3://state/annals/start")
+        footer = "  annals rebuild pipeline.yaml")
 final class RebuildCommand extends PipelineCommand {
     @Option(
             names = "--savepoint",
             paramLabel = "DIR",
-            description = "Also writes a savepoint to start a cluster job from.")
+            description = "Also writes an empty savepoint, for scripts that expect one.")
     private @Nullable String savepoint;
 
     @Option(names = "--from", paramLabel = "earliest|TIME", description = "Where the next run starts to read.")
@@ -26,7 +26,6 @@ final class RebuildCommand extends PipelineCommand {
 
     @Override
     void run(Pipeline pipeline) {
-        new RebuildAction(cli.engine(pipeline), pipeline, cli.console())
-                .run(writing.takeover(), savepoint == null ? null : cli.locate(savepoint), from);
+        new RebuildAction(writing.context(cli, pipeline)).run(savepoint == null ? null : cli.locate(savepoint), from);
     }
 }

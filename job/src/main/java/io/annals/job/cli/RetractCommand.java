@@ -1,7 +1,6 @@
 package io.annals.job.cli;
 
 import io.annals.connectors.UsageException;
-import io.annals.core.row.Key;
 import io.annals.job.action.RetractAction;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
@@ -37,19 +36,15 @@ final class RetractCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
-        Integer number = load;
-        if (number != null && key.isEmpty() && at == null) {
-            dryRun.around(cli, pipeline, planned -> retract(pipeline).load(number, planned));
-        } else if (number == null && at != null) {
-            Key whole = new KeyFilter(table, table.definition().initialSchema(), key).whole();
-            long time = table.time("--at", at);
-            dryRun.around(cli, pipeline, planned -> retract(pipeline).changes(whole, time, planned));
+        RetractAction.Target target;
+        if (load != null && key.isEmpty() && at == null) {
+            target = new RetractAction.OfLoad(load);
+        } else if (load == null && at != null) {
+            target = new RetractAction.OfKey(
+                    new KeyFilter(table, table.definition().initialSchema(), key).whole(), table.time("--at", at));
         } else {
             throw new UsageException("Say what to take back: either --load N, or --key COLUMN=VALUE and --at TIME.");
         }
-    }
-
-    private RetractAction retract(Pipeline pipeline) {
-        return new RetractAction(cli.engine(pipeline), pipeline, cli.console(), writing.takeover());
+        dryRun.around(cli, pipeline, new RetractAction(writing.context(cli, pipeline), target)::run);
     }
 }

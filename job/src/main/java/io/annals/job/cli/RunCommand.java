@@ -23,11 +23,6 @@ final class RunCommand extends PipelineCommand {
 
     @Override
     void run(Pipeline pipeline) {
-        new RunAction(
-                        cli.engine(pipeline),
-                        pipeline,
-                        cli.console(),
-                        new RunAction.Request(untilCaughtUp, from, writing.takeover()))
-                .run();
+        new RunAction(writing.context(cli, pipeline), new RunAction.Request(untilCaughtUp, from)).run();
     }
 }

@@ -3,7 +3,7 @@ package io.annals.job.cli;
 import io.annals.connectors.UsageException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.row.Micros;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.JournalQuery;
@@ -56,7 +56,7 @@ final class ShowCommand extends PipelineCommand {
         TableSpec table = pipeline.single();
         checkOptions(table);
         long known = knownAt == null ? Micros.NONE : table.time("--known-at", knownAt);
-        try (HistoryTables tables = HistoryTables.open(pipeline.catalog(), table.definition())) {
+        try (HistoryTables tables = pipeline.locate(table).open()) {
             KeyFilter keys = new KeyFilter(table, tables.tableSchema(), key);
             TimelineChart picture = new TimelineChart(tables.tableSchema());
             Printer printer = Printer.of(cli, output.format);
@@ -105,10 +105,10 @@ final class ShowCommand extends PipelineCommand {
         }
     }
 
-    private static void print(VersionQuery versions, long known, Printer printer, Consumer<HistoryRow> also) {
+    private static void print(VersionQuery versions, long known, Printer printer, Consumer<Version> also) {
         VersionColumns columns = new VersionColumns(versions.tables().tableSchema());
         printer.columns(columns.names());
-        Consumer<HistoryRow> out = also.andThen(row -> printer.row(columns.values(row)));
+        Consumer<Version> out = also.andThen(row -> printer.row(columns.values(row)));
         if (known == Micros.NONE) {
             versions.stored(out);
         } else {

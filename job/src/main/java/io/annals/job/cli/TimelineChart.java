@@ -7,7 +7,7 @@ import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import java.io.PrintWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -18,7 +18,7 @@ import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Draws one key's latest versions on a time axis, a line each, with the tracked columns that changed. */
-final class TimelineChart implements Consumer<HistoryRow> {
+final class TimelineChart implements Consumer<Version> {
     private static final int MAX_VERSIONS = 40;
     private static final int AXIS = 44;
     private static final int OPEN_TAIL = 3;
@@ -28,7 +28,7 @@ final class TimelineChart implements Consumer<HistoryRow> {
 
     private final TableSchema tableSchema;
     private final Deque<Bar> bars = new ArrayDeque<>();
-    private @Nullable HistoryRow last;
+    private @Nullable Version last;
     private long leftOut;
 
     TimelineChart(TableSchema tableSchema) {
@@ -37,7 +37,7 @@ final class TimelineChart implements Consumer<HistoryRow> {
 
     /** Takes the next version. */
     @Override
-    public void accept(HistoryRow row) {
+    public void accept(Version row) {
         if (last != null && last.end() < row.start()) {
             bars.add(new Bar(last.end(), row.start(), "·", "(gap)"));
         }

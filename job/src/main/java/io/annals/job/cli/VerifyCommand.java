@@ -1,6 +1,6 @@
 package io.annals.job.cli;
 
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
@@ -18,6 +18,7 @@ final class VerifyCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
         Engine engine = cli.engine(pipeline);
+        engine.prepare();
         List<String> failures = new ArrayList<>();
         eachExisting(pipeline, tables -> {
             AtomicLong keys = new AtomicLong();

@@ -1,8 +1,10 @@
 package io.annals.job.embedded;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
+import io.annals.core.AnnalsException;
 import io.annals.job.engine.Engine;
 import java.time.Duration;
 import java.util.List;
@@ -29,21 +31,25 @@ import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.runtime.minicluster.MiniClusterJobClient;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.jspecify.annotations.Nullable;
 
-/** A Flink cluster inside this process, on loopback. It starts in the background, while tables are opened. */
+/** A Flink cluster inside this process, on loopback. It starts only once a job is in sight. */
 public final class EmbeddedEngine implements Engine, AutoCloseable {
     private static final int MEGABYTES_A_SLOT = 384;
 
     private final Configuration defaults = new Configuration();
-    private final List<ScratchFolder> scratch;
-    private final CompletableFuture<MiniCluster> cluster;
+    private final Map<String, String> settings;
+    private final int slots;
+    private List<ScratchFolder> scratch = List.of();
+    private @Nullable CompletableFuture<MiniCluster> cluster;
 
     /** Flink's own settings, which win over the defaults. */
     public EmbeddedEngine(Map<String, String> settings) {
         Configuration given = Configuration.fromMap(settings);
         int parallelism = given.getOptional(CoreOptions.DEFAULT_PARALLELISM)
                 .orElse(Math.min(4, Runtime.getRuntime().availableProcessors()));
-        int slots = given.getOptional(TaskManagerOptions.NUM_TASK_SLOTS).orElse(parallelism);
+        this.settings = settings;
+        slots = given.getOptional(TaskManagerOptions.NUM_TASK_SLOTS).orElse(parallelism);
         defaults.set(CoreOptions.DEFAULT_PARALLELISM, parallelism);
         defaults.set(DeploymentOptions.TARGET, "annals");
         defaults.set(DeploymentOptions.ATTACHED, true);
@@ -53,6 +59,14 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         defaults.set(
                 RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_RESET_BACKOFF_THRESHOLD,
                 Duration.ofMinutes(5));
+    }
+
+    @Override
+    public synchronized void prepare() {
+        if (cluster != null) {
+            return;
+        }
+        Configuration given = Configuration.fromMap(settings);
         Configuration all = new Configuration();
         for (String host : List.of(
                 "rest.address",
@@ -98,18 +112,22 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
 
     @Override
     public StreamExecutionEnvironment environment(Configuration configuration) {
+        prepare();
         return new StreamExecutionEnvironment(new Executor(), configuration, EmbeddedEngine.class.getClassLoader());
     }
 
     public MiniCluster cluster() {
-        return cluster.join();
+        prepare();
+        return requireNonNull(cluster).join();
     }
 
     @Override
-    public void close() {
-        cluster.thenCompose(MiniCluster::closeAsync)
-                .exceptionally(failure -> null)
-                .join();
+    public synchronized void close() {
+        if (cluster != null) {
+            cluster.thenCompose(MiniCluster::closeAsync)
+                    .exceptionally(failure -> null)
+                    .join();
+        }
         scratch.forEach(ScratchFolder::close);
     }
 
@@ -125,7 +143,7 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
             return started;
         } catch (Exception e) {
             throw new UserException(
-                    "Flink does not start: " + UserException.reason(e) + ". Check 'flink' in the pipeline file.");
+                    "Flink does not start: " + AnnalsException.reason(e) + ". Check 'flink' in the pipeline file.");
         }
     }
 

@@ -26,9 +26,10 @@ public final class LiveMetrics implements MetricReporterFactory, MetricReporter 
     static final String LAG = "pendingRecords";
 
     static final String RESTARTS = "numRestarts";
+    static final String CHECKPOINTS = "numberOfCompletedCheckpoints";
 
     private static final Set<String> WANTED = Stream.concat(
-                    Stream.of(LAG, RESTARTS, TopicSource.CAUGHT_UP),
+                    Stream.of(LAG, RESTARTS, CHECKPOINTS, TopicSource.CAUGHT_UP),
                     Arrays.stream(TableMetric.values()).map(TableMetric::label))
             .collect(Collectors.toSet());
     private static final Map<Name, Metric> METRICS = new ConcurrentHashMap<>();

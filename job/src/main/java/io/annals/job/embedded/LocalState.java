@@ -2,9 +2,11 @@ package io.annals.job.embedded;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
 import java.io.File;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -19,18 +21,22 @@ import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.Uncheck;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.runtime.checkpoint.Checkpoints;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An embedded run's checkpoints, in a folder for each start. They only save time: whatever is missing or does not
- * fit is built again from the journal. A folder is locked while its run lives.
+ * An embedded run's checkpoints, in a folder for each start. They only save time: the job brings whatever it finds
+ * level with the journal. A folder is locked while its run lives.
  */
 public final class LocalState implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LocalState.class);
@@ -44,15 +50,17 @@ public final class LocalState implements AutoCloseable {
     private final Set<String> tables;
     private final FileChannel lock;
 
+    /** The earlier run's folder that this one starts from, and its lock. */
+    private @Nullable Borrowed borrowed;
+
+    private record Borrowed(Path folder, FileChannel lock) {}
+
     public LocalState(Pipeline pipeline) {
         root = root(pipeline);
         folder = root.resolve(UUID.randomUUID().toString());
         tables = names(pipeline);
         try {
-            HELD.add(folder);
-            Files.createDirectories(folder);
-            lock = FileChannel.open(folder.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-            lock.lock();
+            lock = hold(Files.createDirectories(folder));
             Files.write(folder.resolve(TABLES), tables);
         } catch (IOException e) {
             throw new UserException("Checkpoints cannot be kept in " + folder + ": " + e
@@ -83,38 +91,96 @@ public final class LocalState implements AutoCloseable {
         return "file://" + folder.resolve(child);
     }
 
-    /** The newest checkpoint or savepoint of an earlier run that passes a test, or null. */
-    public @Nullable String newest(Predicate<String> fits) {
+    /**
+     * Has a job keep its checkpoints here and start from an earlier run's newest, unless it is told otherwise. Returns
+     * whether there was one to start from.
+     */
+    public boolean configure(Configuration job, Pipeline pipeline) {
+        if (!pipeline.flink().containsKey(CheckpointingOptions.CHECKPOINTS_DIRECTORY.key())) {
+            job.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, uri("checkpoints"));
+        }
+        if (job.contains(StateRecoveryOptions.SAVEPOINT_PATH)) {
+            return false;
+        }
+        String checkpoint = newest();
+        dropEarlier(checkpoint);
+        if (checkpoint != null) {
+            Path earlier = root.resolve(root.relativize(Path.of(checkpoint.substring("file://".length())))
+                    .getName(0));
+            borrowed = new Borrowed(earlier, Uncheck.get(() -> hold(earlier)));
+            job.set(StateRecoveryOptions.SAVEPOINT_PATH, checkpoint);
+        }
+        return checkpoint != null;
+    }
+
+    private static boolean isReadable(File metadata) {
+        try (DataInputStream in =
+                new DataInputStream(new BufferedInputStream(Files.newInputStream(metadata.toPath())))) {
+            Checkpoints.loadCheckpointMetadata(in, LocalState.class.getClassLoader(), "file://" + metadata.getParent());
+            return true;
+        } catch (IOException | RuntimeException e) {
+            LOG.warn("Passing over the checkpoint {}, which cannot be read", metadata, e);
+            return false;
+        }
+    }
+
+    private @Nullable String newest() {
         return idle(root, tables).stream()
                 .flatMap(old -> Stream.of("checkpoints", "stopped").map(old::resolve))
                 .filter(Files::isDirectory)
                 .flatMap(kind -> FileUtils.listFiles(kind.toFile(), null, true).stream())
                 .filter(file -> file.getName().equals("_metadata"))
                 .sorted(Comparator.comparingLong(File::lastModified).reversed())
+                .filter(LocalState::isReadable)
                 .map(file -> "file://" + file.getParent())
-                .filter(fits)
                 .findFirst()
                 .orElse(null);
     }
 
     /** Deletes earlier runs' state, but for the one that holds the given checkpoint. */
-    public void dropEarlier(@Nullable String kept) {
+    private void dropEarlier(@Nullable String kept) {
         idle(root, tables).stream()
                 .filter(old -> kept == null || !kept.startsWith("file://" + old))
                 .forEach(old -> FileUtils.deleteQuietly(old.toFile()));
     }
 
+    /** Once the job has a checkpoint of its own, it no longer needs the one that it started from. */
+    void checkpointed() {
+        if (giveBack() && Files.exists(folder.resolve("checkpoints"))) {
+            dropEarlier(null);
+        }
+    }
+
     /** After a stop with a savepoint, nothing else is needed. */
     void keepOnlyStopped() {
+        giveBack();
         dropEarlier(null);
-        Stream.of("start", "checkpoints")
-                .forEach(child -> FileUtils.deleteQuietly(folder.resolve(child).toFile()));
+        FileUtils.deleteQuietly(folder.resolve("checkpoints").toFile());
     }
 
     @Override
     public void close() {
+        giveBack();
         IOUtils.closeQuietly(lock);
         HELD.remove(folder);
+    }
+
+    private boolean giveBack() {
+        Borrowed held = borrowed;
+        borrowed = null;
+        if (held != null) {
+            IOUtils.closeQuietly(held.lock);
+            HELD.remove(held.folder);
+        }
+        return held != null;
+    }
+
+    private static FileChannel hold(Path folder) throws IOException {
+        HELD.add(folder);
+        FileChannel channel =
+                FileChannel.open(folder.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        channel.lock();
+        return channel;
     }
 
     private static Path root(Pipeline pipeline) {

@@ -1,9 +1,9 @@
 package io.annals.job.embedded;
 
 import io.annals.connectors.TableMetric;
+import io.annals.connectors.UserException;
 import io.annals.connectors.kafka.TopicSource;
-import io.annals.core.UserException;
-import io.annals.job.action.ProgressListener;
+import io.annals.job.engine.ProgressListener;
 import java.util.Collections;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
@@ -59,6 +59,9 @@ public final class RunWatch {
                 }
                 if (System.nanoTime() - shownAt > STATUS_NANOS) {
                     show();
+                    if (LiveMetrics.sum(id, LiveMetrics.CHECKPOINTS) > 0) {
+                        local.checkpointed();
+                    }
                 }
             }
             if (!listener.wantsStop() && !isCaughtUp()) {
@@ -125,6 +128,12 @@ public final class RunWatch {
         String lag = silent > 0
                 ? "lag unknown (Kafka silent for " + silent + " s)"
                 : String.format(Locale.ROOT, "lag %,d", LiveMetrics.sum(id, LiveMetrics.LAG));
+        long paused = LiveMetrics.sum(id, TableMetric.PAUSED.label());
+        if (paused > 0) {
+            boolean all =
+                    paused == LiveMetrics.values(id, TableMetric.PAUSED.label()).size();
+            lag = all ? "paused" : lag + ", " + paused + " paused";
+        }
         listener.progress(String.format(
                 Locale.ROOT,
                 "%s, %,d/s, %s | %s",
@@ -137,6 +146,7 @@ public final class RunWatch {
     }
 
     private void warn() {
+        totals.steps().forEach(listener::say);
         totals.warnings().forEach(listener::say);
         if (LiveMetrics.sum(id, LiveMetrics.RESTARTS) > restarts) {
             restarts = LiveMetrics.sum(id, LiveMetrics.RESTARTS);

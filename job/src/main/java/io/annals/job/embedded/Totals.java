@@ -11,7 +11,7 @@ import org.apache.flink.api.common.JobID;
 /** What an embedded streaming job has done so far, in words. It can be asked after the job has ended. */
 public final class Totals implements AutoCloseable {
     private final JobID job;
-    private final Set<String> warned = new HashSet<>();
+    private final Set<String> shown = new HashSet<>();
 
     public Totals(JobID job) {
         this.job = job;
@@ -42,9 +42,17 @@ public final class Totals implements AutoCloseable {
     public List<String> warnings() {
         return Warning.messages(LiveMetrics.values(job, TableMetric.WARNINGS.label()).stream()
                 .flatMap(lines -> lines.toString().lines())
-                .filter(warned::add)
+                .filter(shown::add)
                 .map(Warning::parse)
                 .toList());
+    }
+
+    /** The steps that the tables' committers have taken since the last call. */
+    public List<String> steps() {
+        return LiveMetrics.values(job, TableMetric.STATUS.label()).stream()
+                .flatMap(lines -> lines.toString().lines())
+                .filter(shown::add)
+                .toList();
     }
 
     long of(TableMetric measure) {

@@ -18,6 +18,9 @@ public interface Engine {
 
     Mode mode();
 
+    /** Says that a job is about to come, so that the engine can get ready meanwhile. */
+    default void prepare() {}
+
     /** What the cluster, or its command line, has set. */
     Configuration configuration();
 

@@ -3,9 +3,9 @@ package io.annals.job.engine;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.UnreachableException;
 import io.annals.connectors.UsageException;
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
+import io.annals.core.AnnalsException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.exception.ExceptionUtils;
@@ -15,14 +15,14 @@ import org.jspecify.annotations.Nullable;
 /** Finds what a user should be told in the layers of exceptions that a failed job leaves. */
 public final class Failures {
     private static final Pattern OWN =
-            Pattern.compile("(?s)io\\.annals\\.\\w+\\.(User|Usage|Unreachable)Exception: (.*?)(\\R\\s+at |\\z)");
+            Pattern.compile("(?s)io\\.annals\\.[\\w.$]*?(\\w+)(?<!BadRecord)Exception: (.*?)(\\R\\s+at |\\z)");
 
     private Failures() {}
 
     /** The error meant for users inside a failure, or null if there is none. */
     public static @Nullable RuntimeException explain(Throwable failure) {
         for (Throwable cause : ExceptionUtils.getThrowableList(failure)) {
-            if (cause instanceof UserException || cause instanceof UnreachableException) {
+            if (cause instanceof AnnalsException) {
                 return (RuntimeException) cause;
             }
         }

@@ -1,7 +1,5 @@
 package io.annals.job.operator;
 
-import io.annals.connectors.WireType;
-import io.annals.core.bytes.Wire;
 import io.annals.core.row.Key;
 import java.io.IOException;
 import org.apache.flink.api.common.typeutils.SimpleTypeSerializerSnapshot;
@@ -13,14 +11,24 @@ import org.apache.flink.core.memory.DataOutputView;
 public final class KeySerializer extends WireType.ImmutableSerializer<Key> {
     public static final WireType<Key> TYPE = new WireType<>(Key.class, new KeySerializer());
 
+    private static final int LONG_KEY = 255;
+
     @Override
     public void serialize(Key key, DataOutputView out) throws IOException {
-        Wire.writeBytes(out, key.bytes());
+        int tag = key.bytes().length + 1;
+        out.writeByte(Math.min(tag, LONG_KEY));
+        if (tag >= LONG_KEY) {
+            out.writeInt(tag);
+        }
+        out.write(key.bytes());
     }
 
     @Override
     public Key deserialize(DataInputView in) throws IOException {
-        return new Key(Wire.readBytes(in));
+        int tag = in.readUnsignedByte();
+        byte[] bytes = new byte[(tag < LONG_KEY ? tag : in.readInt()) - 1];
+        in.readFully(bytes);
+        return new Key(bytes);
     }
 
     @Override

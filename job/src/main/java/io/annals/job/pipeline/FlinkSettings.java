@@ -1,25 +1,21 @@
 package io.annals.job.pipeline;
 
 import io.annals.connectors.UsageException;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
-import org.apache.flink.api.java.typeutils.runtime.kryo.JavaSerializer;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
-import org.apache.flink.runtime.state.StateObject;
 
 /** The Flink configuration that Annals needs, and the one that it prefers. */
 public final class FlinkSettings {
-    /** The number of key groups. It is part of every savepoint, so it can never change. */
-    public static final int MAX_PARALLELISM = 360;
 
     /** The journal and the state must hold the same records at each checkpoint. */
     static final Map<String, String> FIXED = Map.of(
@@ -27,19 +23,29 @@ public final class FlinkSettings {
             "execution.checkpointing.unaligned.enabled", "false",
             "execution.checkpointing.unaligned", "false",
             "execution.checkpointing.checkpoints-after-tasks-finish", "true",
-            "pipeline.max-parallelism", Integer.toString(MAX_PARALLELISM));
+            "pipeline.max-parallelism", Integer.toString(KeyGroups.COUNT));
 
     private static final Map<String, String> STREAMING = Map.of(
-            "execution.checkpointing.interval", "10 s",
-            "execution.checkpointing.incremental", "true",
-            "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION",
+            "execution.checkpointing.interval",
+            "10 s",
+            "execution.checkpointing.incremental",
+            "true",
+            "execution.checkpointing.externalized-checkpoint-retention",
+            "RETAIN_ON_CANCELLATION",
             // Flink restores a commit that is not compressed with a system call for each byte.
-            "execution.checkpointing.snapshot-compression", "true",
-            "state.backend.type", "rocksdb",
+            "execution.checkpointing.snapshot-compression",
+            "true",
+            "state.backend.type",
+            "rocksdb",
+            "state.backend.rocksdb.options-factory",
+            "io.annals.job.stream.RocksDbOptions",
             // A round reads keys in RocksDB's order, so one read of a large block serves many of them.
-            "state.backend.rocksdb.block.blocksize", "32 kb",
-            "state.backend.rocksdb.compression.per.level", "LZ4_COMPRESSION",
-            "state.backend.rocksdb.use-bloom-filter", "true");
+            "state.backend.rocksdb.block.blocksize",
+            "32 kb",
+            "state.backend.rocksdb.compression.per.level",
+            "LZ4_COMPRESSION",
+            "state.backend.rocksdb.use-bloom-filter",
+            "true");
 
     /**
      * Each checkpoint flushes a file, and every fourth has RocksDB rewrite its first level, however little has changed.
@@ -88,11 +94,7 @@ public final class FlinkSettings {
         all.set(RestartStrategyOptions.RESTART_STRATEGY, "none");
         all.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
         all.setString("execution.batch.adaptive.auto-parallelism.enabled", "false");
-        // The State Processor API passes Flink's own state handles between tasks, and Kryo cannot construct them.
-        all.set(
-                PipelineOptions.SERIALIZATION_CONFIG,
-                List.of(StateObject.class.getName() + ": {type: kryo, kryo-type: default, class: "
-                        + JavaSerializer.class.getName() + "}"));
+
         all.setString("collect-sink.batch-size.max", "8 mb");
         return all;
     }
@@ -135,7 +137,7 @@ public final class FlinkSettings {
     private static Configuration common(Pipeline pipeline) {
         Configuration own = Configuration.fromMap(pipeline.flink());
         own.set(PipelineOptions.OBJECT_REUSE, true);
-        own.set(PipelineOptions.MAX_PARALLELISM, MAX_PARALLELISM);
+        own.set(PipelineOptions.MAX_PARALLELISM, KeyGroups.COUNT);
         return own;
     }
 }

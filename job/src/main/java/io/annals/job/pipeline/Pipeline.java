@@ -6,6 +6,7 @@ import io.annals.connectors.Secrets;
 import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.avro.SchemaRegistry;
 import io.annals.connectors.iceberg.catalog.CatalogSettings;
+import io.annals.connectors.iceberg.catalog.TableLocator;
 import io.annals.connectors.kafka.KafkaSettings;
 import java.nio.file.Path;
 import java.util.List;
@@ -52,6 +53,10 @@ public record Pipeline(
                     + tables.stream().map(TableSpec::name).collect(joining(", ")) + ".");
         }
         return tables.get(0);
+    }
+
+    public TableLocator locate(TableSpec table) {
+        return new TableLocator(catalog, table.definition());
     }
 
     /** Where an embedded run keeps its logs and checkpoints. */

@@ -6,7 +6,7 @@ import io.annals.connectors.formats.avro.SchemaRegistry;
 import io.annals.connectors.iceberg.catalog.CatalogSettings;
 import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.connectors.kafka.KafkaSettings;
-import io.annals.core.UserException;
+import io.annals.core.AnnalsException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -98,7 +98,7 @@ public final class PipelineFile {
                             + ". Indent with spaces, and put values that have special characters in quotes.");
         } catch (YamlEngineException e) {
             throw new UsageException(
-                    name + " is not YAML in UTF-8: " + UserException.reason(e) + ". Save it as UTF-8.");
+                    name + " is not YAML in UTF-8: " + AnnalsException.reason(e) + ". Save it as UTF-8.");
         } catch (StackOverflowError e) {
             throw new UsageException(name + " is nested too deeply to be a pipeline file.");
         }

@@ -3,12 +3,12 @@ package io.annals.job.pipeline;
 import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.Secrets;
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.Json;
-import io.annals.core.UserException;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;

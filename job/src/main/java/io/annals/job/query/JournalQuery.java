@@ -2,20 +2,18 @@ package io.annals.job.query;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.bytes.Sorter;
-import io.annals.core.bytes.Wire;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
-import io.annals.job.batch.ControlEntries;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 
 /** Lists what a journal records beside changes. */
 public record JournalQuery(HistoryTables tables) {
     public void loads(ResultWriter answer) {
-        ControlEntries control = ControlEntries.read(tables.scanJournal(), tables.tableSchema());
+        ControlEntries control = tables.scanJournal().controlEntries();
         answer.columns(
                 List.of("load", "content", "extract_time", "status", "records", "rejects", "recorded_at", "files"));
         for (Load load : control.loads()) {
@@ -41,15 +39,12 @@ public record JournalQuery(HistoryTables tables) {
     /** The rejects in the order of their origins. Asking for a key leaves out those whose key was unreadable. */
     public void rejects(KeyFilter keys, ResultWriter answer) {
         answer.columns(List.of("source", "partition", "offset", "load", "line", "recorded_at", "reason", "raw"));
-        try (Sorter<JournalEntry> sorted = new Sorter<>(Wire::writeEntry, Wire::readEntry)) {
-            tables.scanJournal().readNoted(Set.of(JournalEntry.Kind.REJECT), entry -> {
-                if (keys.isEmpty()
-                        || (entry.row() != null
-                                && keys.matches(tables.tableSchema().keyOf(entry.row())))) {
-                    sorted.add(entry.origin().rank(), entry);
-                }
-            });
-            sorted.drain(entry -> {
+        try (Sorter<Decoded> sorted = new Sorter<>(Decoded.ENCODING)) {
+            tables.scanJournal()
+                    .forKeys(keys.selection())
+                    .readRejects(reject -> sorted.add(reject.origin().rank(), reject));
+            sorted.drain(next -> {
+                Decoded.Reject entry = (Decoded.Reject) next;
                 Origin origin = entry.origin();
                 boolean kafka = origin.load() == 0;
                 answer.row(Arrays.asList(
@@ -59,7 +54,7 @@ public record JournalQuery(HistoryTables tables) {
                         kafka ? null : origin.load(),
                         kafka ? null : origin.position(),
                         Display.time(origin.recordedAt()),
-                        entry.note(),
+                        entry.reason(),
                         entry.raw()));
             });
         }

@@ -11,23 +11,21 @@ import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
+import io.annals.core.row.KeySelection;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.Spelling;
 import io.annals.job.pipeline.TableSpec;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** The values that {@code --key} gives for some or all of a key's columns. They are compared as typed values. */
 public final class KeyFilter {
     private final TableSchema tableSchema;
-    private final Map<NestedField, Object> values = new LinkedHashMap<>();
+
     private final Map<Integer, byte[]> cells = new TreeMap<>();
 
     /** Reads pairs of the form COLUMN=VALUE. */
@@ -50,7 +48,7 @@ public final class KeyFilter {
                 Object value = requireNonNull(converters
                         .of(column.name(), declared.type(), column.type())
                         .convert(parts[1]));
-                if (values.put(column, value) != null) {
+                if (cells.containsKey(names.indexOf(column.name()))) {
                     throw new UsageException("--key gives " + column.name() + " twice. Ask for one key at a time.");
                 }
                 RowBuilder cell = new RowBuilder();
@@ -80,21 +78,23 @@ public final class KeyFilter {
         return Key.of(row.build());
     }
 
-    boolean isEmpty() {
-        return cells.isEmpty();
+    KeySelection selection() {
+        return cells.isEmpty() ? KeySelection.ALL : new ByColumn(Map.copyOf(cells));
     }
 
-    boolean matches(Key key) {
-        byte[] row = cells.isEmpty() ? key.bytes() : key.row();
-        return cells.entrySet().stream()
-                .allMatch(cell -> Cells.at(row, cell.getKey()).isSameAs(Cells.at(cell.getValue(), 0)));
-    }
+    /** The keys that have the given cells, by their places in the key. */
+    private record ByColumn(Map<Integer, byte[]> cells) implements KeySelection {
+        @Override
+        public boolean contains(Key key) {
+            byte[] row = key.row();
+            return cells.entrySet().stream()
+                    .allMatch(cell -> Cells.at(row, cell.getKey()).isSameAs(Cells.at(cell.getValue(), 0)));
+        }
 
-    /** A filter on the history that lets Iceberg skip files. It may pass more than {@link #matches} does. */
-    Expression pushdown() {
-        return values.entrySet().stream()
-                .filter(value -> value.getKey().type().typeId() != Type.TypeID.TIMESTAMP_NANO)
-                .<Expression>map(value -> Expressions.equal(value.getKey().name(), value.getValue()))
-                .reduce(Expressions.alwaysTrue(), Expressions::and);
+        @Override
+        public Optional<List<byte[]>> values(int keyColumn) {
+            return Optional.ofNullable(cells.get(keyColumn))
+                    .map(cell -> List.of(Cells.at(cell, 0).copy()));
+        }
     }
 }

@@ -5,8 +5,8 @@ import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.HistoryRow;
-import io.annals.job.stream.Upsert;
+import io.annals.core.timeline.Edit;
+import io.annals.core.timeline.Version;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.types.Types.NestedField;
@@ -26,7 +26,7 @@ public final class VersionColumns {
         return rows.schema().columns().stream().map(NestedField::name).toList();
     }
 
-    public List<@Nullable Object> values(HistoryRow row) {
+    public List<@Nullable Object> values(Version row) {
         return new ArrayList<>(Display.struct(
                         rows.schema().asStruct(),
                         CellCodec.struct(rows.schema().asStruct(), new Cells(rows.cells(row))))
@@ -41,10 +41,10 @@ public final class VersionColumns {
         return names;
     }
 
-    public List<@Nullable Object> plannedValues(Upsert upsert) {
-        List<@Nullable Object> values = values(upsert.subject());
-        HistoryRow old = upsert.old();
-        values.add(0, upsert.edit().operation().name().replace('_', ' '));
+    public List<@Nullable Object> plannedValues(Edit edit) {
+        List<@Nullable Object> values = values(edit.subject());
+        Version old = edit.before();
+        values.add(0, edit.operation().name().replace('_', ' '));
         values.add(old == null ? null : Display.time(old.isOpen() ? openEnd : old.end()));
         return values;
     }

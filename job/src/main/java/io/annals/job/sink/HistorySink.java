@@ -1,26 +1,27 @@
 package io.annals.job.sink;
 
 import io.annals.connectors.UsageException;
-import io.annals.connectors.WireType;
 import io.annals.connectors.iceberg.catalog.CatalogSettings;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.TableDefinition;
-import io.annals.connectors.iceberg.commit.CommitSink;
-import io.annals.connectors.iceberg.commit.OwnStart;
-import io.annals.core.UserException;
-import io.annals.core.journal.JournalEntry;
+import io.annals.connectors.iceberg.catalog.TableLocator;
+import io.annals.connectors.iceberg.commit.Beat;
+import io.annals.connectors.iceberg.commit.JobIdentity;
+import io.annals.connectors.iceberg.commit.TakeoverPolicy;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.stream.StreamGraphs;
-import io.annals.job.stream.Uids;
+import io.annals.job.stream.StreamItem;
+import io.annals.job.stream.StreamSpec;
 import java.util.List;
+import java.util.UUID;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamSink;
-import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
 import org.apache.flink.streaming.api.transformations.OneInputTransformation;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
@@ -32,12 +33,9 @@ import org.apache.flink.table.data.conversion.DataStructureConverter;
 import org.apache.flink.table.runtime.operators.sink.SinkUpsertMaterializer;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.RowKind;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Sends a query's rows the way that {@code run} sends a topic's records. */
 record HistorySink(Settings settings, DataType rowType, List<String> primaryKey) implements DynamicTableSink {
-    private static final Logger LOG = LoggerFactory.getLogger(HistorySink.class);
 
     /** What the options come to. */
     record Settings(CatalogSettings catalog, TableSpec table, boolean takeOver, boolean sameInstantDeletes) {}
@@ -67,17 +65,20 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
     private DataStreamSink<?> keep(DataStream<RowData> rows, DataStructureConverter converter) {
         check(rows);
         TableSpec table = settings.table;
-        OwnStart start = plan();
-        Uids uids = Uids.ofSink(table.name());
-        SingleOutputStreamOperator<JournalEntry> entries = rows.transform(
-                        "decode " + table.name(), WireType.ENTRY, new RowOperator(start, table, converter))
-                .uid(uids.source())
+        StreamSpec spec = plan();
+        DataStream<StreamItem> entries = rows.transform(
+                        "decode " + table.name(), StreamItem.TYPE, new RowOperator(spec, table, converter))
+                .uid(spec.uids().source())
                 .setParallelism(rows.getParallelism());
-        StaleDeletes staleDeletes = settings.sameInstantDeletes
-                ? null
-                : new StaleDeletes(table.name(), start.planned().tableSchema());
-        return StreamGraphs.keep(
-                entries, uids, new OwnTimelineOperator(start, staleDeletes), new CommitSink(start.planned(), 1, start));
+        StaleDeletes staleDeletes =
+                new StaleDeletes(table.name(), table.definition().initialSchema(), settings.sameInstantDeletes);
+        // Flink SQL wants its plan to end in a sink. Nothing reaches it.
+        return StreamGraphs.keep(entries, spec, new SinkTimelineOperator(spec, staleDeletes))
+                .sinkTo(new DiscardingSink<>())
+                .name("end")
+                .uid(spec.uids().prefix() + "end")
+                .setParallelism(1)
+                .setMaxParallelism(KeyGroups.COUNT);
     }
 
     private void check(DataStream<RowData> rows) {
@@ -106,18 +107,13 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
                 && factory.getOperator() instanceof SinkUpsertMaterializer;
     }
 
-    private OwnStart plan() {
-        TableDefinition definition = settings.table.definition();
-        HistoryTables found = HistoryTables.find(settings.catalog, definition);
-        try (HistoryTables tables = found == null ? HistoryTables.create(settings.catalog, definition) : found) {
-            if (tables.isRetracked()) {
-                throw new UserException(
-                        "What " + tables.name() + " tracks has changed. Run 'annals rebuild' with a pipeline"
-                                + " file that has the new settings, and start the job without a savepoint.");
-            }
-            tables.notices().forEach(LOG::warn);
-            tables.applyEdits();
-            return OwnStart.plan(tables, settings.takeOver);
+    /** It only looks, since it also runs for EXPLAIN and beside a job that has the table. */
+    private StreamSpec plan() {
+        TableLocator table = new TableLocator(settings.catalog, settings.table.definition());
+        try (HistoryTables found = table.find()) {
+            TakeoverPolicy takeover = settings.takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
+            return new StreamSpec(
+                    table, JobIdentity.plan(UUID.randomUUID().toString(), Beat.Role.SINK, found, takeover), null, 1);
         }
     }
 }

@@ -4,13 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.record.QueryRowDecoder;
 import io.annals.connectors.formats.record.WarningReporter;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.OwnStart;
-import io.annals.core.journal.Erasures;
-import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
-import io.annals.job.batch.ControlEntries;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.job.stream.EntryPacker;
+import io.annals.job.stream.Notice;
+import io.annals.job.stream.NoticeReader;
+import io.annals.job.stream.StreamItem;
+import io.annals.job.stream.StreamSpec;
+import java.util.concurrent.ExecutionException;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -24,49 +25,49 @@ import org.apache.flink.types.Row;
  * Turns a query's rows into entries. Their origin is the checkpoint that the job was restored from, and then a count
  * that the subtasks take turns in, so rows rank as they came across any restore.
  */
-final class RowOperator extends AbstractStreamOperator<JournalEntry>
-        implements OneInputStreamOperator<RowData, JournalEntry> {
-    private final OwnStart start;
+final class RowOperator extends AbstractStreamOperator<StreamItem>
+        implements OneInputStreamOperator<RowData, StreamItem> {
+    private final StreamSpec spec;
     private final TableSpec table;
     private final DynamicTableSink.DataStructureConverter converter;
-
     private transient QueryRowDecoder rows;
-    private transient Erasures erasures;
+    private transient EntryPacker packer;
     private transient long epoch;
     private transient int restoredFrom;
     private transient long position;
 
-    RowOperator(OwnStart start, TableSpec table, DynamicTableSink.DataStructureConverter converter) {
-        this.start = start;
+    RowOperator(StreamSpec spec, TableSpec table, DynamicTableSink.DataStructureConverter converter) {
+        this.spec = spec;
         this.table = table;
         this.converter = converter;
     }
 
     @Override
-    public void initializeState(StateInitializationContext context) throws Exception {
+    public void initializeState(StateInitializationContext context) {
         restoredFrom = Math.toIntExact(context.getRestoredCheckpointId().orElse(0));
         position = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
-        try (HistoryTables tables = start.enter(StartMark.renew(context))) {
-            epoch = tables.epoch();
-            erasures = ControlEntries.read(tables.scanJournal(), tables.tableSchema())
-                    .erasures();
-        }
     }
 
+    /** It cannot pause the query, so it holds it up here, where Flink takes no checkpoint that could time out. */
     @Override
-    public void open() {
+    public void open() throws InterruptedException, ExecutionException {
+        NoticeReader notices = new NoticeReader(getContainingTask().getEnvironment(), spec.uids());
+        try {
+            epoch = notices.next(Notice.Read.class).get().epoch();
+        } finally {
+            notices.close();
+        }
         converter.open(RuntimeConverter.Context.create(getUserCodeClassloader()));
+        packer = new EntryPacker(spec, table.onBadRecord(), getMetricGroup());
         rows = new QueryRowDecoder(
-                table.options(), start.planned().tableSchema(), new WarningReporter(getMetricGroup(), table.name()));
+                table.options(), packer.begin(epoch), new WarningReporter(getMetricGroup(), table.name()));
     }
 
     @Override
     public void processElement(StreamRecord<RowData> record) {
         Origin origin = new Origin(epoch, 0, Origin.QUERY, restoredFrom, position, System.currentTimeMillis() * 1000);
         position += getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
-        JournalEntry entry =
-                erasures.censor(rows.decode((Row) requireNonNull(converter.toExternal(record.getValue())), origin));
-        table.onBadRecord().check(entry);
-        output.collect(new StreamRecord<>(entry));
+        output.collect(new StreamRecord<>(
+                packer.pack(rows.decode((Row) requireNonNull(converter.toExternal(record.getValue())), origin))));
     }
 }

@@ -1,13 +1,12 @@
 package io.annals.job.sink;
 
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Timeline;
 import io.annals.job.pipeline.SinkOptions;
-import io.annals.job.stream.KeyedChange;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -22,6 +21,7 @@ import java.util.function.Predicate;
  */
 final class StaleDeletes implements Serializable {
     private final String table;
+    private final boolean allowed;
     private final TableSchema tableSchema;
 
     /** Rows from before an update, whose row from after may yet come on the other side of a checkpoint. */
@@ -29,21 +29,23 @@ final class StaleDeletes implements Serializable {
 
     private Map<Key, Long> overdue = new HashMap<>();
 
-    StaleDeletes(String table, TableSchema tableSchema) {
+    /** If they are allowed it notes none, and drops those that a savepoint has. */
+    StaleDeletes(String table, TableSchema tableSchema, boolean allowed) {
+        this.allowed = allowed;
         this.table = table;
         this.tableSchema = tableSchema;
     }
 
     /** Looks at a change before it is applied. */
-    void check(KeyedChange keyed, Timeline timeline) {
-        boolean stale = keyed.takenBack() && timeline.hasRowAt(keyed.time());
-        if (stale && keyed.change().kind() != Change.Kind.VERSION_END) {
-            refuse(keyed.key(), keyed.time());
+    void check(Key key, ChangeEntry change, Timeline timeline) {
+        boolean stale = !allowed && change.takenBack() && timeline.hasRowAt(change.time());
+        if (stale && change.kind() != ChangeEntry.Kind.VERSION_END) {
+            refuse(key, change.time());
         } else if (stale) {
-            recent.put(keyed.key(), keyed.time());
+            recent.put(key, change.time());
         } else {
-            recent.remove(keyed.key());
-            overdue.remove(keyed.key());
+            recent.remove(key);
+            overdue.remove(key);
         }
     }
 
@@ -65,7 +67,7 @@ final class StaleDeletes implements Serializable {
 
     void restore(byte[] saved, Predicate<Key> own) {
         Key key = new Key(Arrays.copyOfRange(saved, Long.BYTES, saved.length));
-        if (own.test(key)) {
+        if (!allowed && own.test(key)) {
             recent.put(key, ByteBuffer.wrap(saved).getLong());
         }
     }

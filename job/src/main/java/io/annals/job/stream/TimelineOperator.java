@@ -1,79 +1,87 @@
 package io.annals.job.stream;
 
-import io.annals.connectors.TableMetric;
-import io.annals.connectors.formats.record.WarningReporter;
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.core.bytes.SortBuffer;
-import io.annals.core.replay.Warning;
+import io.annals.core.bytes.Sorter;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.row.Key;
-import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.Edit;
-import io.annals.core.timeline.NetEdits;
-import io.annals.core.timeline.RowValues;
-import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
-import java.io.IOException;
-import java.nio.ByteBuffer;
-import org.apache.flink.metrics.Counter;
-import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
+import io.annals.job.batch.ReplayOperator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.operators.MailboxExecutor;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.BooleanSerializer;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Applies changes to their keys' timelines. It gathers them until the next checkpoint, or until its buffer is
- * full, and then takes them key by key, in the order in which RocksDB has the keys. So a key's state is read and
- * written once a round, and next to the key before; and a version that opens and closes within a round is written once.
+ * Keeps its keys' timelines. It gathers entries until the next checkpoint, or until its buffer is full, and then takes them
+ * in the order of their keys. So a key's state is read and written once a round, a version that opens and closes within a
+ * round is written once, and every file comes out sorted.
+ *
+ * <p>It assumes that no entry comes between a notice to {@linkplain CatchUp catch up} and its answer.
  */
-public class TimelineOperator extends AbstractStreamOperator<Upsert>
-        implements OneInputStreamOperator<KeyedChange, Upsert> {
-    private final String table;
-    private final TableSchema tableSchema;
-    private final long[] extracts;
-    private final double heapShare;
+public class TimelineOperator extends AbstractStreamOperator<TaskReport>
+        implements OneInputStreamOperator<StreamItem, TaskReport> {
+    private static final long CLOSE_SECONDS = 30;
 
-    private transient Rules rules;
+    private final StreamSpec spec;
     private transient TimelineState state;
-    private transient SortBuffer<KeyedChange> buffer;
-    private transient @Nullable Turn turn;
-    private transient Counter duplicates;
-    private transient Counter late;
-    private transient Counter opened;
-    private transient Counter closed;
-    private transient Counter restated;
-    private transient Counter removed;
-    private transient WarningReporter warnings;
+    private transient SortBuffer<StreamItem.Entry> buffer;
+    private transient RoundWriter.Counters counters;
+    private transient MailboxExecutor mailbox;
+    private transient NoticeReader notices;
+    private transient ListState<Boolean> compactionDue;
+    private transient ListState<Boolean> wiped;
+    private transient @Nullable HistoryTables tables;
+    private transient @Nullable RoundWriter round;
+    private transient @Nullable Thread catchingUp;
+    private transient @Nullable Stream<Key> listing;
+    private transient @Nullable StateCompaction compaction;
 
-    /** One key's part of a round. */
-    private record Turn(Key key, Timeline timeline, NetEdits edits) {}
-
-    /** The share is that of the heap which the buffers of all subtasks may take, should they share one. */
-    public TimelineOperator(String table, TableSchema tableSchema, long[] extracts, double heapShare) {
-        this.table = table;
-        this.tableSchema = tableSchema;
-        this.extracts = extracts;
-        this.heapShare = heapShare;
+    public TimelineOperator(StreamSpec spec) {
+        this.spec = spec;
     }
 
     @Override
-    public void open() {
-        state = new TimelineState(getRuntimeContext());
-        duplicates = TableMetric.DUPLICATES.counter(getMetricGroup(), table);
-        late = TableMetric.LATE.counter(getMetricGroup(), table);
-        opened = TableMetric.OPENED.counter(getMetricGroup(), table);
-        closed = TableMetric.CLOSED.counter(getMetricGroup(), table);
-        restated = TableMetric.RESTATED.counter(getMetricGroup(), table);
-        removed = TableMetric.REMOVED.counter(getMetricGroup(), table);
-        warnings = new WarningReporter(getMetricGroup(), table);
-        int subtasks = Math.min(getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks(), 8);
-        buffer = new SortBuffer<>(KeyedChange::write, KeyedChange::read, (long)
-                (Runtime.getRuntime().maxMemory() * heapShare / subtasks));
-        rules = RowValues.rules(tableSchema, begin(state));
+    public void initializeState(StateInitializationContext context) throws Exception {
+        compactionDue = context.getOperatorStateStore()
+                .getUnionListState(new ListStateDescriptor<>("compaction-due", BooleanSerializer.INSTANCE));
+        wiped = context.getOperatorStateStore()
+                .getUnionListState(new ListStateDescriptor<>("wiped", BooleanSerializer.INSTANCE));
     }
 
-    /** Makes the state ready, and returns the times of the extracts that count. */
-    protected long[] begin(TimelineState timelines) {
-        return extracts;
+    @Override
+    public void open() throws Exception {
+        state = new TimelineState(getRuntimeContext(), getKeyedStateBackend());
+        state.wiped = wiped.get().iterator().hasNext();
+        counters = RoundWriter.Counters.register(getMetricGroup(), spec.name());
+        buffer = new SortBuffer<>(StreamItem.Entry.ENCODING, bufferBytes());
+        mailbox = getContainingTask()
+                .getMailboxExecutorFactory()
+                .createExecutor(getOperatorConfig().getChainIndex());
+        notices = new NoticeReader(getContainingTask().getEnvironment(), spec.uids());
+        if (compactionDue.get().iterator().hasNext()) {
+            compactState();
+        }
+        awaitNotice();
     }
 
     /** The key is set when a change is applied, not when it arrives. */
@@ -83,79 +91,132 @@ public class TimelineOperator extends AbstractStreamOperator<Upsert>
     }
 
     @Override
-    public void processElement(StreamRecord<KeyedChange> record) throws IOException {
-        buffer.add(inStateOrder(record.getValue().key()), record.getValue());
-        if (buffer.isFull()) {
-            flush();
-        }
-    }
-
-    @Override
-    public void prepareSnapshotPreBarrier(long checkpoint) throws IOException {
-        flush();
-    }
-
-    @Override
-    public void finish() throws IOException {
-        flush();
-    }
-
-    /** Ends a round. */
-    protected void flush() throws IOException {
-        if (buffer.size() > 0) {
-            buffer.drain(this::take);
-            endTurn();
-            output.collect(new StreamRecord<>(Upsert.END_OF_ROUND));
-        }
-    }
-
-    protected void apply(KeyedChange change, Timeline timeline, NetEdits edits) {
-        if (timeline.isLate(change.time())) {
-            late.inc();
-        }
-        if (!timeline.apply(change.time(), change.change(), edits)) {
-            duplicates.inc();
-        }
-        if (timeline.logRanBackTooFar()) {
-            warnings.accept(Warning.logRanBack(change.time()));
-        }
-    }
-
-    private void take(KeyedChange change) throws IOException {
-        if (turn == null || !turn.key.equals(change.key())) {
-            endTurn();
-            setCurrentKey(change.key());
-            turn = new Turn(change.key(), new Timeline(rules, state.head(), state), new NetEdits());
-        }
-        apply(change, turn.timeline, turn.edits);
-    }
-
-    private void endTurn() {
-        if (turn != null) {
-            state.setHead(turn.timeline.save());
-            for (Edit edit = turn.edits.poll(); edit != null; edit = turn.edits.poll()) {
-                switch (edit.operation()) {
-                    case INSERT -> opened.inc();
-                    case RESTATE, CHANGE_PERIOD -> restated.inc();
-                    case DELETE -> removed.inc();
-                    case RETIRE -> {}
-                }
-                closed.inc(edit.closes() ? 1 : 0);
-                output.collect(new StreamRecord<>(Upsert.of(turn.key, edit)));
+    public void processElement(StreamRecord<StreamItem> record) {
+        if (record.getValue() instanceof StreamItem.Entry entry) {
+            buffer.add(entry.key().bytes(), entry);
+            if (buffer.isFull()) {
+                endRound();
             }
-            turn = null;
+        } else {
+            report((TaskReport) record.getValue());
         }
     }
 
-    /** The key group, the length and the bytes. */
-    private byte[] inStateOrder(Key key) {
-        int group = KeyGroupRangeAssignment.assignToKeyGroup(
-                key, getRuntimeContext().getTaskInfo().getMaxNumberOfParallelSubtasks());
-        int length = key.bytes().length;
-        return ByteBuffer.allocate(3 + length)
-                .putShort((short) group)
-                .put((byte) length)
-                .put(key.bytes())
-                .array();
+    @Override
+    public void prepareSnapshotPreBarrier(long checkpoint) {
+        endRound();
+    }
+
+    @Override
+    public void snapshotState(StateSnapshotContext context) throws Exception {
+        compactionDue.update(compaction == null || compaction.isDone() ? List.of() : List.of(true));
+        wiped.update(state.wiped ? List.of(true) : List.of());
+    }
+
+    @Override
+    public void finish() {
+        endRound();
+    }
+
+    @Override
+    public void close() throws Exception {
+        if (notices != null) {
+            notices.close();
+        }
+        if (catchingUp != null) {
+            catchingUp.interrupt();
+        }
+        IOUtils.closeAllQuietly(listing, compaction, round, tables);
+        super.close();
+        if (catchingUp != null) {
+            catchingUp.join(TimeUnit.SECONDS.toMillis(CLOSE_SECONDS));
+        }
+    }
+
+    /** The buffers of all subtasks take the table's share together, should they be in one heap. */
+    protected long bufferBytes() {
+        int subtasks = Math.min(getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks(), 8);
+        return (long) (Runtime.getRuntime().maxMemory() * spec.heapShare() / subtasks);
+    }
+
+    protected CompletableFuture<Notice.CatchUp> nextNotice() {
+        return notices.next(Notice.CatchUp.class);
+    }
+
+    protected void beforeChange(Key key, ChangeEntry change, Timeline timeline) {}
+
+    private void endRound() {
+        if (buffer.size() > 0) {
+            RoundWriter writer = requireNonNull(round);
+            buffer.drain(writer::add);
+            report(new TaskReport.Written(writer.finish()));
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // It only fails once the task has ended.
+    private void awaitNotice() {
+        nextNotice().thenAccept(notice -> mailbox.execute(() -> beginCatchUp(notice), "begin to catch up"));
+    }
+
+    private void beginCatchUp(Notice.CatchUp notice) {
+        IOUtils.closeAllQuietly(round, tables);
+        round = null;
+        HistoryTables opened = spec.open(notice.epoch());
+        tables = opened;
+        listing = state.keys();
+        Iterator<Key> keys = listing.iterator();
+        KeyGroups groups = KeyGroups.ofSubtask(getRuntimeContext().getTaskInfo());
+        Sorter.Budget budget = ReplayOperator.budget(getContainingTask().getEnvironment(), spec.heapShare());
+        CatchUp.TaskThread task = new CatchUp.TaskThread() {
+            @Override
+            public <T> Future<T> submit(Callable<T> step) {
+                return mailbox.submit(step, "catch up");
+            }
+        };
+        Runnable work = () -> {
+            CatchUp catchUp = new CatchUp(opened, groups, budget, state, task);
+            CatchUp.Outcome outcome = catchUp.run(
+                    notice.plan(),
+                    keys,
+                    piece -> mailbox.execute(() -> report(new TaskReport.Replayed(piece)), "report a difference"));
+            RoundWriter writer =
+                    new RoundWriter(opened.target(), catchUp.control(), groups, state, counters, this::beforeChange);
+            mailbox.execute(() -> endCatchUp(writer, outcome), "end catching up");
+        };
+        catchingUp = new Thread(work, "annals-catch-up " + spec.name());
+        catchingUp.setUncaughtExceptionHandler((thread, failure) -> failTask(failure));
+        catchingUp.start();
+    }
+
+    private void endCatchUp(RoundWriter writer, CatchUp.Outcome outcome) throws IllegalAccessException {
+        IOUtils.closeQuietly(listing);
+        listing = null;
+        state.wiped = false;
+        round = writer;
+        if (outcome.erased()) {
+            compactState();
+        }
+        report(new TaskReport.CaughtUp(
+                getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks(), outcome.keys()));
+        awaitNotice();
+    }
+
+    private void failTask(Throwable failure) {
+        try {
+            mailbox.execute(() -> ExceptionUtils.rethrowException(failure), "fail");
+        } catch (RejectedExecutionException e) {
+            LOG.debug("Catching up ended with its task", failure);
+        }
+    }
+
+    private void compactState() throws IllegalAccessException {
+        IOUtils.closeQuietly(compaction);
+        compaction = StateCompaction.isRocksDb(getKeyedStateBackend())
+                ? new StateCompaction(getKeyedStateBackend(), spec.name())
+                : null;
+    }
+
+    private void report(TaskReport report) {
+        output.collect(new StreamRecord<>(report));
     }
 }

@@ -2,9 +2,13 @@ package io.annals.job.stream;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.row.Key;
+import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.Pages;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.annals.core.timeline.Rules;
+import io.annals.core.timeline.Timeline;
+import java.util.stream.Stream;
+import org.apache.commons.io.function.Uncheck;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.api.common.state.MapState;
 import org.apache.flink.api.common.state.MapStateDescriptor;
@@ -12,28 +16,70 @@ import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.LongSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
-import org.jspecify.annotations.Nullable;
+import org.apache.flink.runtime.state.KeyedStateBackend;
+import org.apache.flink.runtime.state.VoidNamespace;
 
-/** The current key's timeline in Flink's keyed state: one small head, and pages of the past. */
-public final class TimelineState implements Pages {
+/** Keys' timelines in Flink's keyed state: for each one small head, and pages of the past. Only for the task's own thread. */
+final class TimelineState implements Pages {
+    static final String HEAD = "head";
+    static final String PAST = "past";
+
+    private final KeyedStateBackend<Key> backend;
     private final ValueState<byte[]> head;
     private final MapState<Long, byte[]> past;
 
-    TimelineState(RuntimeContext context) {
-        head = context.getState(new ValueStateDescriptor<>("head", BytePrimitiveArraySerializer.INSTANCE));
+    /** Whether a catch-up that has not ended has removed timelines regardless of what was touched. It is checkpointed with them. */
+    volatile boolean wiped;
+
+    TimelineState(RuntimeContext context, KeyedStateBackend<Key> backend) {
+        this.backend = backend;
+        head = context.getState(new ValueStateDescriptor<>(HEAD, BytePrimitiveArraySerializer.INSTANCE));
         past = context.getMapState(
-                new MapStateDescriptor<>("past", LongSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
+                new MapStateDescriptor<>(PAST, LongSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
     }
 
-    byte @Nullable [] head() throws IOException {
-        return head.value();
+    /** The timeline can be used until another key is asked for. */
+    Timeline open(Key key, Rules rules) {
+        backend.setCurrentKey(key);
+        return new Timeline(key, rules, Uncheck.get(head::value), this);
     }
 
-    public void setHead(byte[] bytes) {
+    /** Saves the timeline that was opened last. */
+    void save(Timeline timeline) {
+        byte[] bytes = timeline.save();
+        Uncheck.run(() -> head.update(bytes));
+    }
+
+    /** Stores a timeline for a key that has none. */
+    void put(Key key, byte[] savedHead, MemoryPages pages) {
+        backend.setCurrentKey(key);
+        Uncheck.run(() -> head.update(savedHead));
+        pages.pages().forEach(this::write);
+    }
+
+    void remove(Key key) {
+        backend.setCurrentKey(key);
         try {
-            head.update(bytes);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+            byte[] saved = head.value();
+            if (saved != null) {
+                for (long page = Timeline.pageCount(saved) - 1; page >= 0; page--) {
+                    past.remove(page);
+                }
+                head.clear();
+            }
+        } catch (Exception e) {
+            throw new IllegalStateException("Cannot remove a timeline", e);
+        }
+    }
+
+    /** The keys as of now, to be closed. Only RocksDB can list them while they change, and so without holding them all. */
+    Stream<Key> keys() {
+        Stream<Key> keys = backend.getKeys(HEAD, VoidNamespace.INSTANCE);
+        if (StateCompaction.isRocksDb(backend)) {
+            return keys;
+        }
+        try (keys) {
+            return keys.toList().stream();
         }
     }
 

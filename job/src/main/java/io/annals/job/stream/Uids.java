@@ -1,5 +1,8 @@
 package io.annals.job.stream;
 
+import org.apache.flink.runtime.jobgraph.OperatorID;
+import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
+
 /** The names under which a table's state is stored. They are part of every savepoint. */
 public record Uids(String prefix) {
     public static Uids of(String table) {
@@ -15,16 +18,17 @@ public record Uids(String prefix) {
         return prefix + "source";
     }
 
-    String journal() {
-        return prefix + "journal";
-    }
-
     String timeline() {
         return prefix + "timeline";
     }
 
-    String history() {
-        return prefix + "history";
+    /** Where Flink's Sink V2 kept the pending commits of format 1. */
+    String format1Committer() {
+        return "Sink Committer: " + commit();
+    }
+
+    static OperatorID operatorId(String uid) {
+        return new OperatorID(StreamGraphHasherV2.generateUserSpecifiedHash(uid));
     }
 
     String commit() {

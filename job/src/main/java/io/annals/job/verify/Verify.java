@@ -1,12 +1,12 @@
 package io.annals.job.verify;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.StoredProperties;
 import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.journal.JournalScan;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.row.Key;
-import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -35,8 +35,9 @@ public final class Verify {
         JournalScan journal = tables.scanJournal();
         HistoryScan history = tables.scanHistory();
         VerifyRows rows = new VerifyRows(tables.tableSchema());
-        List<JournalEntry> notes = new ArrayList<>();
-        journal.readNoted(EnumSet.of(JournalEntry.Kind.LOAD, JournalEntry.Kind.RETRACTION), notes::add);
+        List<ControlEntry> notes = journal.controlEntries().entries().stream()
+                .filter(entry -> !(entry instanceof ControlEntry.Erasure))
+                .toList();
 
         StreamTableEnvironment sql = StreamTableEnvironment.create(environment, EnvironmentSettings.inBatchMode());
         sql.createTemporaryView(
@@ -45,8 +46,8 @@ public final class Verify {
                         environment,
                         journal.sizes(),
                         rows.entryType(),
-                        (file, into) -> journal.read(file.intValue(), entry -> {
-                            if (entry.kind().isChange() || entry.kind().isExtracted()) {
+                        (file, into) -> journal.read(each -> each == file, (key, entry) -> {
+                            if (entry instanceof ChangeEntry) {
                                 into.collect(rows.entry(entry));
                             }
                         })));
@@ -56,13 +57,15 @@ public final class Verify {
                         environment,
                         history.sizes(),
                         VerifyRows.HISTORY,
-                        (file, into) -> history.read(file.intValue(), stored -> into.collect(rows.stored(stored)))));
+                        (file, into) -> history.read(
+                                each -> each == file,
+                                stored -> into.collect(rows.stored(stored.version(), stored.consistent())))));
         if (!notes.isEmpty()) {
             sql.createTemporaryView(
                     "notes",
                     environment.fromData(notes.stream().map(rows::entry).toList(), rows.entryType()));
         }
-        sql.executeSql(new VerifyQuery(tables.tableSchema(), tables.format()).sql(notes))
+        sql.executeSql(new VerifyQuery(tables.tableSchema(), StoredProperties.format(tables.journal())).sql(notes))
                 .collect()
                 .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }

@@ -2,8 +2,8 @@ package io.annals.job.verify;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.core.journal.JournalEntry;
-import io.annals.core.row.Micros;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Load;
 import io.annals.core.row.TableSchema;
 import java.util.List;
 import java.util.Locale;
@@ -98,10 +98,9 @@ record VerifyQuery(TableSchema tableSchema, int format) {
             """;
 
     /** Parts that the journal's format, loads and retractions leave idle are left out, since planning them takes seconds. */
-    String sql(List<JournalEntry> notes) {
-        boolean retractions = notes.stream().anyMatch(note -> note.kind() == JournalEntry.Kind.RETRACTION);
-        boolean extracts =
-                notes.stream().anyMatch(note -> note.kind() == JournalEntry.Kind.LOAD && note.time() != Micros.NONE);
+    String sql(List<ControlEntry> notes) {
+        boolean retractions = notes.stream().anyMatch(note -> !(note instanceof Load));
+        boolean extracts = notes.stream().anyMatch(note -> note instanceof Load load && load.isExtract());
         boolean versions = tableSchema.validity() != null;
         String cells = each("c%d", ", ", column -> true);
         String repeats = each(

@@ -2,13 +2,16 @@ package io.annals.job.verify;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -56,15 +59,21 @@ record VerifyRows(TableSchema tableSchema) implements Serializable {
     Row entry(JournalEntry entry) {
         Origin origin = entry.origin();
         byte[] values = entry.row();
+        ChangeEntry change = entry instanceof ChangeEntry it ? it : null;
+        long time = change != null
+                ? change.time()
+                : entry instanceof Load load
+                        ? load.time()
+                        : entry instanceof ControlEntry.KeyRetraction retraction ? retraction.time() : Micros.NONE;
         List<@Nullable Object> fields = new ArrayList<>(Arrays.asList(
                 values == null ? "" : text(tableSchema.keyOf(values)),
-                entry.kind().label(),
+                change != null ? change.kind().label() : entry instanceof Load ? "load" : "retraction",
                 origin.epoch(),
                 origin.load(),
-                entry.time(),
-                entry.until(),
-                HexFormat.of().formatHex(entry.sequence()),
-                requireNonNullElse(entry.log(), ""),
+                time,
+                change == null ? Micros.NONE : change.until(),
+                change == null ? "" : HexFormat.of().formatHex(change.sequence()),
+                change == null ? "" : requireNonNullElse(change.log(), ""),
                 origin.load() == 0 ? origin.source() : "",
                 origin.partition(),
                 origin.position()));
@@ -72,13 +81,9 @@ record VerifyRows(TableSchema tableSchema) implements Serializable {
         return Row.of(fields.toArray());
     }
 
-    Row stored(HistoryScan.Stored stored) {
-        HistoryRow row = stored.row();
+    Row stored(Version row, boolean consistent) {
         return Row.of(
-                text(row.key()),
-                row.start(),
-                row.end(),
-                (stored.consistent() ? "" : "!") + String.join(",", cells(row.row())));
+                text(row.key()), row.start(), row.end(), (consistent ? "" : "!") + String.join(",", cells(row.row())));
     }
 
     static Key key(String text) {

@@ -10,7 +10,7 @@ import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Peers;
@@ -136,6 +136,21 @@ final class Bench implements AutoCloseable {
         return builder.directory(project.folder().toFile());
     }
 
+    /** Starts a project's job. Closing it stops the job as Ctrl-C does. */
+    AutoCloseable job(Project project, String heap) throws IOException {
+        Process process =
+                Processes.start(annals(project, heap, "run"), project.folder().resolve("output"));
+        return () -> {
+            process.destroy();
+            assertThat(process.waitFor()).as("the job's exit status").isZero();
+        };
+    }
+
+    /** Frees the disk of a topic that no part needs any more. */
+    void delete(String topic) {
+        kafka().admin().deleteTopics(List.of(topic));
+    }
+
     /** The seconds from a process's start to its end. */
     static double time(ProcessBuilder program) throws Exception {
         long start = System.nanoTime();
@@ -206,7 +221,7 @@ final class Bench implements AutoCloseable {
             HistoryScan scan = tables.scanHistory();
             StructType columns = tables.tableSchema().struct();
             scan.readAll(stored -> {
-                HistoryRow row = stored.row();
+                Version row = stored.version();
                 String text = Display.struct(columns, CellCodec.struct(columns, new Cells(row.row()))).values().stream()
                                 .map(Display::text)
                                 .collect(joining("|"))

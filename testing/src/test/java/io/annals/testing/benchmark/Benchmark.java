@@ -51,6 +51,12 @@ public final class Benchmark {
         // These two come after all that need the topic and the table as 'run' leaves them.
         parts.put("latency", this::latency);
         parts.put("scan", this::scan);
+        for (Events.Keys keys : Events.Keys.values()) {
+            CorrectionBenchmark corrections = new CorrectionBenchmark(bench, keys);
+            parts.put("corrections" + keys.suffix, corrections::atRest);
+            parts.put("beside" + keys.suffix, corrections::besideAJob);
+            parts.put("large-corrections" + keys.suffix, corrections::large);
+        }
         parts.put("extracts", extracts::daily);
         parts.put("large-extract", extracts::large);
     }
@@ -201,12 +207,19 @@ public final class Benchmark {
         bench.configure(kept, events(), "flink: {execution.checkpointing.interval: 1 s}");
         Events events = new Events(Bench.KEYS);
         events.emit(Bench.EVENTS, 0, sent -> {});
-        LatencyProbe probe = new LatencyProbe(bench, kept, events(), events);
+
         List<Double> medians = new ArrayList<>();
         double p95 = bench.median(() -> {
-            List<Double> delays = probe.measure(bench.annals(kept, HEAP, "run"), Duration.ofMinutes(5));
-            medians.add(Bench.quantile(delays, 0.5));
-            return Bench.quantile(delays, 0.95);
+            AutoCloseable job = bench.job(kept, HEAP);
+            try (job;
+                    LatencyProbe probe = new LatencyProbe(bench, kept.tables(), events(), events::next)) {
+                probe.awaitSteady();
+                long from = System.currentTimeMillis();
+                Thread.sleep(Duration.ofMinutes(5).toMillis());
+                List<Double> delays = probe.delays(from, System.currentTimeMillis());
+                medians.add(Bench.quantile(delays, 0.5));
+                return Bench.quantile(delays, 0.95);
+            }
         });
         Bench.report(
                 "latency: median %.2f s, p95 %.2f s, which is %.2f of Spark's %.2f s for one batch",

@@ -9,6 +9,7 @@ import java.util.Comparator;
 import java.util.Locale;
 import java.util.PriorityQueue;
 import java.util.SplittableRandom;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
@@ -42,6 +43,37 @@ final class Events {
 
     /** An event, and what is needed to send it. */
     record Event(int id, long millis, String json) {}
+
+    /** What stands for a key's number in the events. */
+    enum Keys {
+        NUMBERS(""),
+        UUIDS("-uuid");
+
+        /** For the names of parts and topics. */
+        final String suffix;
+
+        Keys(String suffix) {
+            this.suffix = suffix;
+        }
+
+        String columns() {
+            return this == NUMBERS ? COLUMNS : COLUMNS.replace("id: BIGINT", "id: STRING");
+        }
+
+        String text(int id) {
+            SplittableRandom bits = new SplittableRandom(~id);
+            return this == NUMBERS ? "" + id : new UUID(bits.nextLong(), bits.nextLong()).toString();
+        }
+
+        Event of(Event event) {
+            return this == NUMBERS
+                    ? event
+                    : new Event(
+                            event.id,
+                            event.millis,
+                            "{\"id\":\"" + text(event.id) + '"' + event.json.substring(event.json.indexOf(',')));
+        }
+    }
 
     Events(int keys) {
         revisions = new int[keys];

@@ -2,12 +2,13 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.commit.TableCommit;
 import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.commit.WriterSession;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.history.HistoryWriter;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import io.annals.testing.rig.Project;
 import java.io.File;
 import java.io.IOException;
@@ -16,12 +17,14 @@ import java.nio.file.Files;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 
 /** Full extracts, as CSV. */
@@ -79,27 +82,29 @@ record ExtractBenchmark(Bench bench) {
 
     /** Commits of rows from all over the table, after one that fills the cache if there is one. */
     private double commitSeconds(Project project, double heapShare) throws Exception {
-        try (HistoryTables tables = project.tables();
-                HistoryWriter writer = new HistoryWriter(tables.target())) {
-            HistoryScan scan = tables.scanHistory();
-            List<HistoryRow> rows = new ArrayList<>();
+        try (WriterSession session = project.claim();
+                HistoryWriter writer = session.tables().target().historyWriter(KeyGroups.ALL)) {
+            HistoryScan scan = session.tables().scanHistory();
+            List<Version> rows = new ArrayList<>();
             scan.readAll(stored -> {
                 if (stored.position() % 1000 == 1) {
-                    rows.add(stored.row());
+                    rows.add(stored.version());
                 }
             });
             Collections.shuffle(rows, new Random(5));
-            Iterator<HistoryRow> next = rows.iterator();
-            TableCommit commits = new TableCommit(tables, heapShare);
+            Iterator<Version> next = rows.iterator();
+            TableCommit commits = new TableCommit(session.tables(), session.fence(), heapShare);
             Bench.Timed commit = () -> {
-                for (int i = 0; i < 1000; i++) {
-                    HistoryRow row = next.next();
-                    writer.remove(row);
-                    writer.add(row);
-                }
-                WriteResult written = writer.finish();
+                Stream.generate(next::next)
+                        .limit(1000)
+                        .sorted(Comparator.comparing(Version::key))
+                        .forEach(row -> {
+                            writer.remove(row);
+                            writer.add(row);
+                        });
+                WriteResult written = WriteResult.of(writer.finish());
                 long start = System.nanoTime();
-                commits.commitHistory(written, scan, Map.of());
+                commits.commitHistory(written, Map.of());
                 return (System.nanoTime() - start) / 1e9;
             };
             commit.seconds();

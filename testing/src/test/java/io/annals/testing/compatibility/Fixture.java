@@ -33,6 +33,7 @@ final class Fixture {
 
     /** A feed whose topic has the name that the fixture's state knows. */
     static Feed feed(String name, Shape shape) {
+        Rig.deleteTopic("fixture-" + name);
         Rig.kafka().createTopic("fixture-" + name, 3);
         return new Feed(new Random(Story.seed("fixture " + name)), shape, 6, 400, Rig.kafka(), "fixture-" + name);
     }

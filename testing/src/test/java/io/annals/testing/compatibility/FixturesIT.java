@@ -3,24 +3,32 @@ package io.annals.testing.compatibility;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import java.io.File;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.apache.commons.io.filefilter.FileFilterUtils;
+import org.apache.commons.io.filefilter.TrueFileFilter;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.iceberg.FileScanTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** What each release stored must open whole in this build. A fixture is never written again or removed. */
@@ -41,9 +49,13 @@ class FixturesIT {
                 : new Shape(null, false, false, true, false, "mariadb");
     }
 
+    static Stream<Arguments> starts() {
+        return releases().flatMap(release -> Stream.of(Arguments.of(release, false), Arguments.of(release, true)));
+    }
+
     @ParameterizedTest
-    @MethodSource("releases")
-    void isReadRestoredAndContinued(String release) throws Exception {
+    @MethodSource("starts")
+    void isReadRestoredWithARescaleAndContinued(String release, boolean overtakenByALoad) throws Exception {
         Path home = Fixture.unpack(ALL, release, folder);
         Feed feed = Fixture.feed(release, shape(release));
         Project project = Fixture.project(
@@ -55,6 +67,10 @@ class FixturesIT {
         for (Step step : steps) {
             if (step == steps.get(steps.size() - 1)) {
                 assertThat(project.history()).as("as stored").isEqualTo(feed.model.history());
+                if (overtakenByALoad) {
+                    // The savepoint's pending commit is fenced, so its records are read again after the load.
+                    feed.apply(new Step.LoadChanges(feed.story.changes(2)), project, "--take-over");
+                }
             }
             if (step instanceof Step.Send send) {
                 feed.send(send.facts());
@@ -76,6 +92,11 @@ class FixturesIT {
 
         feed.assertKept(project);
         project.annals("rebuild").ended(0, "already agrees");
+        project.annals("maintain").succeeded();
+        assertThat(project.<List<FileScanTask>>look(tables -> OtherEngine.tasks(tables.journal())))
+                .as("the journal's files are sorted by key")
+                .allMatch(task -> KeyGroups.ofSorted(task.file()).isPresent());
+        feed.assertKept(project);
     }
 
     /** Run once for a release that changes a format. The savepoint holds a commit that has not landed yet. */
@@ -98,7 +119,8 @@ class FixturesIT {
                 new Step.RetractLoad(4),
                 new Step.RetractKey(retracted.id(), retracted.time())));
         steps.forEach(step -> feed.apply(step, project));
-        project.annals("rebuild", "--savepoint", "../start").succeeded();
+        project.catchUp();
+        String start = project.keepSavepoint(folder.resolve("start"));
         Step.Send pending = new Step.Send(feed.story.changes(100));
         steps.add(pending);
         feed.send(pending.facts());
@@ -107,8 +129,7 @@ class FixturesIT {
         Fixture.project(
                 home,
                 feed,
-                "parallelism.default: 2, execution.checkpointing: {interval: 1 d, min-pause: 1 h},"
-                        + " execution.state-recovery.path: 'file://" + folder.resolve("start") + "'");
+                "parallelism.default: 2, execution.checkpointing: {interval: 1 d, min-pause: 1 h}," + start);
         try (Project.Running job = project.start("run")) {
             job.await("the records to be read", () -> job.progress().contains("| 100 changes"));
             JobID id = Rig.runningJobs().get(0);
@@ -119,6 +140,9 @@ class FixturesIT {
             Files.move(Path.of(URI.create(savepoint)), home.resolve("savepoint"));
             Rig.engine().cluster().cancelJob(id).get();
         }
+        // They name this machine.
+        FileUtils.listFiles(home.toFile(), FileFilterUtils.prefixFileFilter("writer-"), TrueFileFilter.INSTANCE)
+                .forEach(File::delete);
         Fixture.pack(ALL, home, steps);
     }
 }

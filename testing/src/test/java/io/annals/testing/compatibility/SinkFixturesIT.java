@@ -92,7 +92,9 @@ class SinkFixturesIT {
         CompletableFuture<?> ended = job.getJobExecutionResult();
         Rig.await(
                 "the commit",
-                () -> ended.getNow(null) == null && project.journal().size() >= feed.sent());
+                () -> ended.getNow(null) == null
+                        && project.committed() >= 0
+                        && project.journal().size() >= feed.sent());
         return Path.of(URI.create(job.stopWithSavepoint(false, "file://" + folder, SavepointFormatType.CANONICAL)
                 .get()));
     }

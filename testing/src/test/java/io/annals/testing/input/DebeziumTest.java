@@ -4,7 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.row.Key;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -112,7 +113,7 @@ class DebeziumTest {
             """)
     void logPositionsCompareAsNumbers(String connector, String earlier, String later) {
         Function<String, Key> order = position -> new Key(column("INT", null)
-                .entry(event("u", "1", "\"connector\": \"" + connector + "\", " + position))
+                .change(event("u", "1", "\"connector\": \"" + connector + "\", " + position))
                 .sequence());
 
         assertThat(order.apply(earlier)).isLessThan(order.apply(later));
@@ -120,18 +121,18 @@ class DebeziumTest {
 
     @Test
     void theTimeIsTheCommitsAndNeverTheConnectors() {
-        assertThat(column("INT", null).entry(event("u", "1", POSTGRES)).time()).isEqualTo(1_000_000);
+        assertThat(column("INT", null).change(event("u", "1", POSTGRES)).time()).isEqualTo(1_000_000);
         assertThat(column("INT", null)
-                        .entry(event("u", "1", "\"connector\": \"oracle\", \"commit_ts_ms\": 2000"))
+                        .change(event("u", "1", "\"connector\": \"oracle\", \"commit_ts_ms\": 2000"))
                         .time())
                 .isEqualTo(2_000_000);
     }
 
     @Test
     void aDeleteUsesOnlyTheKey() {
-        JournalEntry delete = column("INT NOT NULL", null).entry(event("d", "\"filler\"", POSTGRES));
+        ChangeEntry delete = column("INT NOT NULL", null).change(event("d", "\"filler\"", POSTGRES));
 
-        assertThat(delete.kind()).isEqualTo(JournalEntry.Kind.DELETE);
+        assertThat(delete.kind()).isEqualTo(ChangeEntry.Kind.DELETE);
     }
 
     @Test
@@ -149,12 +150,11 @@ class DebeziumTest {
         String update =
                 event("u", "\"new\"", POSTGRES).replace("{\"op\"", "{\"before\": {\"id\": 1, \"v\": \"old\"}, \"op\"");
 
-        assertThat(decoding.entries("{\"id\": 1}".getBytes(UTF_8), update.getBytes(UTF_8))
-                        .get(0)
-                        .note())
+        assertThat(decoding.shown(decoding.entries("{\"id\": 1}".getBytes(UTF_8), update.getBytes(UTF_8))
+                        .get(0)))
                 .contains("message.key.columns");
         assertThat(decoding.entries(update.getBytes(UTF_8)))
-                .extracting(entry -> entry.kind() + " " + decoding.shown(entry))
+                .extracting(entry -> ((ChangeEntry) entry).kind() + " " + decoding.shown(entry))
                 .containsExactly("DELETE old", "CHANGE new");
     }
 
@@ -162,15 +162,15 @@ class DebeziumTest {
     void whatCannotBeRecordedSaysHow() {
         Decoding decoding = column("STRING", null);
 
-        assertThat(decoding.entry(event("t", "null", POSTGRES)).note())
+        assertThat(decoding.shown(event("t", "null", POSTGRES)))
                 .contains("truncated at 1970-01-01T00:00:01Z", "empty extract");
         assertThat(decoding.entries(
                         event("c", "\"__debezium_unavailable_value\"", POSTGRES).getBytes(UTF_8)))
                 .satisfiesExactly(
-                        change -> assertThat(change.kind()).isEqualTo(JournalEntry.Kind.CHANGE),
-                        reject -> assertThat(reject.note()).contains("REPLICA IDENTITY FULL"));
-        assertThat(decoding.entries(null)).extracting(JournalEntry::kind).containsExactly(JournalEntry.Kind.SKIPPED);
-        assertThat(decoding.entry("{\"id\": 1}").note()).contains("delete-when");
+                        change -> assertThat(((ChangeEntry) change).kind()).isEqualTo(ChangeEntry.Kind.CHANGE),
+                        reject -> assertThat(decoding.shown(reject)).contains("REPLICA IDENTITY FULL"));
+        assertThat(decoding.entries(null)).singleElement().isInstanceOf(Decoded.Skipped.class);
+        assertThat(decoding.shown("{\"id\": 1}")).contains("delete-when");
     }
 
     @ParameterizedTest
@@ -183,7 +183,8 @@ class DebeziumTest {
             "connector": "mariadb", "server_id": 7                 |         | time: source.ts_ms, time-unit: millis
             """)
     void theLogIsNamedOnlyWhereItOutranksTime(String source, String log, String settings) {
-        assertThat(column("INT", settings).entry(event("u", "1", source)).log()).isEqualTo(log);
+        assertThat(column("INT", settings).change(event("u", "1", source)).log())
+                .isEqualTo(log);
     }
 
     @ParameterizedTest
@@ -194,7 +195,7 @@ class DebeziumTest {
                 "{\"source\": {}, \"databaseName\": \"shop\", \"ddl\": \"DROP TABLE t\", \"tableChanges\": []}"
             })
     void controlMessagesSayNothing(String message) {
-        assertThat(column("INT", null).entry(message).kind()).isEqualTo(JournalEntry.Kind.SKIPPED);
+        assertThat(column("INT", null).entry(message)).isInstanceOf(Decoded.Skipped.class);
     }
 
     @Test

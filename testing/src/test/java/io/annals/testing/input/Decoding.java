@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.annals.connectors.formats.MessageDecoders;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.CellCodec;
@@ -37,14 +39,18 @@ record Decoding(TableSpec table) {
         return entries(value.getBytes(UTF_8)).get(0);
     }
 
+    ChangeEntry change(String value) {
+        return (ChangeEntry) entry(value);
+    }
+
     String shown(String value) {
         return shown(entry(value));
     }
 
     /** The column v as it would be shown, or why the record is bad. */
     String shown(JournalEntry entry) {
-        if (entry.kind() == JournalEntry.Kind.REJECT) {
-            return "bad: " + entry.note();
+        if (entry instanceof Decoded.Reject reject) {
+            return "bad: " + reject.reason();
         }
         Cells cell = Cells.at(entry.row(), 1);
         Type type = table.definition().columns().fieldType("v");

@@ -5,12 +5,12 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.JsonLines;
 import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
-import io.annals.core.UserException;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
@@ -149,8 +149,8 @@ class FilesTest {
                         new LoadKind.Extract(0),
                         new Origin(1, 1, name, 0, 0, 0),
                         entry -> rows.add(
-                                entry.kind() == JournalEntry.Kind.REJECT
-                                        ? entry.origin().place() + ": " + entry.note()
+                                entry instanceof Decoded.Reject reject
+                                        ? entry.origin().place() + ": " + reject.reason()
                                         : Display.struct(
                                                         tableSchema.struct(),
                                                         CellCodec.struct(tableSchema.struct(), new Cells(entry.row())))

@@ -7,6 +7,7 @@ import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
 import io.annals.core.Json;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.TableSchema;
@@ -195,7 +196,7 @@ class InitPropertyTest {
                         new Origin(1, 1, "sample", 0, 0, 0),
                         entries::add)
                 .read();
-        assertThat(entries).as("%s of %s", yaml, content).allMatch(entry -> entry.note() == null);
+        assertThat(entries).as("%s of %s", yaml, content).noneMatch(Decoded.Reject.class::isInstance);
         if (extract) {
             assertThat(entries)
                     .as("%s of %s", yaml, content)

@@ -3,7 +3,8 @@ package io.annals.testing.input;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.testing.model.Story;
@@ -110,7 +111,7 @@ class ValuesTest {
     void equalValuesHaveEqualBytes(String type, String one, String other) {
         Decoding decoding = column(type, null);
 
-        assertThat(decoding.entry(record(one))).returns(JournalEntry.Kind.CHANGE, JournalEntry::kind);
+        assertThat(decoding.change(record(one)).kind()).isEqualTo(ChangeEntry.Kind.CHANGE);
         assertThat(decoding.entry(record(one)).row())
                 .isEqualTo(decoding.entry(record(other)).row());
     }
@@ -126,7 +127,7 @@ class ValuesTest {
         Decoding decoding = column(type, "sequence: [v, id]");
 
         List<Key> sequences = Stream.of(ascending.split(";", -1))
-                .map(value -> new Key(decoding.entry(record(value)).sequence()))
+                .map(value -> new Key(decoding.change(record(value)).sequence()))
                 .toList();
 
         assertThat(sequences)
@@ -168,12 +169,10 @@ class ValuesTest {
     @ParameterizedTest
     @ValueSource(strings = {"null", "\"2999-12-31\"", "\"9999-12-31\"", "\"9999-12-31T23:59:59.9999999\""})
     void anEndFromTheOpenEndOnIsNoEnd(String end) {
-        JournalEntry entry = column("INT", "until: ends, open-end: 2999-12-31, time-zone: Asia/Tokyo")
-                .entry("{\"id\": 1, \"at\": \"2024-01-01\", \"ends\": " + end + "}");
+        ChangeEntry entry = column("INT", "until: ends, open-end: 2999-12-31, time-zone: Asia/Tokyo")
+                .change("{\"id\": 1, \"at\": \"2024-01-01\", \"ends\": " + end + "}");
 
-        assertThat(entry)
-                .returns(JournalEntry.Kind.CHANGE, JournalEntry::kind)
-                .returns(Micros.NONE, JournalEntry::until);
+        assertThat(entry).returns(ChangeEntry.Kind.CHANGE, ChangeEntry::kind).returns(Micros.NONE, ChangeEntry::until);
     }
 
     @Test
@@ -198,9 +197,9 @@ class ValuesTest {
 
     @Test
     void aRejectKeepsBytesThatAreNotText() {
-        assertThat(column("INT", null)
-                        .entries(new byte[] {'{', (byte) 0xFF})
-                        .get(0)
+        assertThat(((Decoded.Reject) column("INT", null)
+                                .entries(new byte[] {'{', (byte) 0xFF})
+                                .get(0))
                         .raw())
                 .isEqualTo("base64:e/8=");
     }

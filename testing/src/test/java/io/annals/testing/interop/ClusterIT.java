@@ -66,8 +66,8 @@ class ClusterIT {
             feed = new Feed(new Random(Story.seed("cluster")), Shape.PLAIN, 50, 100, kafka, "items");
             FlinkHome flink = new FlinkHome(servers, folder, project.environment());
 
-            String savepoint = inSessionMode(flink);
-            inApplicationMode(flink, savepoint);
+            inSessionMode(flink);
+            inApplicationMode(flink);
 
             assertThat(Stream.of(servers.log("any").getParent(), folder.resolve("flink/log"))
                             .flatMap(logs -> Stream.of(logs.toFile().listFiles())))
@@ -76,7 +76,7 @@ class ClusterIT {
         }
     }
 
-    private String inSessionMode(FlinkHome flink) throws Exception {
+    private void inSessionMode(FlinkHome flink) throws Exception {
         List<Process> cluster = new ArrayList<>(
                 List.of(flink.start("jobmanager"), flink.start("taskmanager"), flink.start("taskmanager")));
         writePipeline("shop.items: {" + feed.settings() + "}", "shop.gone: {" + feed.settings() + "}");
@@ -88,7 +88,7 @@ class ClusterIT {
                         .collect(joining()))
                 .containsPattern("annals_table_changes\\{.*table=\"shop_items\".*} [1-9]")
                 .contains(Stream.of(TableMetric.values())
-                        .filter(each -> each != TableMetric.WARNINGS)
+                        .filter(each -> each != TableMetric.WARNINGS && each != TableMetric.STATUS)
                         .map(each -> "annals_table_" + each.label())
                         .toList());
 
@@ -118,10 +118,10 @@ class ClusterIT {
                 .contains("queried_journal", "7,2024-01-31T00:00:00Z");
 
         writePipeline("shop.items: {" + feed.settings().replace("u: INT}", "u: BIGINT}") + "}");
-        assertThat(flink.run(List.of("-d", "-s", savepoint), "run", pipeline).err())
-                .contains("is stale", "rebuild PIPELINE --savepoint DIR");
+        // Later commits have overtaken this savepoint.
+        flink.run(List.of("-d", "-s", savepoint), "run", pipeline).succeeded();
+        sendAndAwait("shop.items");
         Step.LoadExtract extract = feed.story.extract();
-        feed.model.apply(extract);
         Path file = folder.resolve(project.write("extract.jsonl", String.join("\n", Step.lines(extract.rows(), 0))));
         flink.run(
                         List.of(),
@@ -131,21 +131,22 @@ class ClusterIT {
                         "--allow-shrink",
                         "--extract",
                         Fact.instant(extract.time()).toString())
-                .ended(0, "load 1");
+                .ended(0, "to hand it over", "load 1");
+        feed.model.apply(extract);
+        sendAndAwait("shop.items");
         flink.run(List.of(), "verify", pipeline).ended(0, "agrees with its journal");
-        String rebuilt = "file://" + folder.resolve("rebuilt");
-        flink.run(List.of("-p", "2"), "rebuild", pipeline, "--savepoint", rebuilt)
-                .succeeded();
+        assertThat(flink.restarts()).isZero();
+        flink.stop();
         String embedded = folder.resolve(
                         project.write("embedded.yaml", "tables: {shop.items: {" + feed.shape.settings() + "}}"))
                 .toString();
         assertThat(flink.run(List.of(), "rebuild", embedded).err())
                 .contains("embedded catalog cannot be used on a cluster");
         cluster.forEach(Processes::kill);
-        return rebuilt;
     }
 
-    private void inApplicationMode(FlinkHome flink, String savepoint) throws Exception {
+    /** The job starts with no state, on a table that has data. */
+    private void inApplicationMode(FlinkHome flink) throws Exception {
         InstanceSpec loopback = new InstanceSpec(
                 folder.resolve("zookeeper").toFile(),
                 -1,
@@ -168,7 +169,7 @@ class ClusterIT {
                             "8s",
                             "high-availability.storageDir",
                             "file://" + folder.resolve("ha")));
-            List<String> arguments = new ArrayList<>(List.of("--fromSavepoint", savepoint));
+            List<String> arguments = new ArrayList<>();
             yaml("compose.yaml")
                     .at("/services/jobmanager/command")
                     .valueStream()
@@ -178,6 +179,9 @@ class ClusterIT {
             Process first = flink.start("standalone-job", arguments.toArray(String[]::new));
             flink.start("taskmanager");
             sendAndAwait("shop.items");
+            feed.apply(feed.story.versions(), project);
+            sendAndAwait("shop.items");
+            assertThat(flink.restarts()).isZero();
             long epoch = project.look(HistoryTables::epoch);
 
             feed.send(300);
@@ -239,6 +243,7 @@ class ClusterIT {
                 "  sasl.jaas.config: org.apache.kafka.common.security.plain.PlainLoginModule required username=\"annals\" password=\"${KAFKA_PASSWORD}\";",
                 "  ssl.truststore.location: " + folder.resolve("kafka.p12"),
                 "  ssl.truststore.password: ${KAFKA_PASSWORD}",
+                "flink: {annals.max-in-process-rows: 0}",
                 "tables: {" + String.join(", ", tables) + "}");
     }
 

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -107,7 +108,25 @@ final class FlinkHome {
 
     /** Stops the running job with a savepoint, and returns its path. */
     String stop() throws IOException, InterruptedException {
-        String job = Json.read(Servers.get(restPort, "/jobs/overview"), JsonNode.class)
+
+        Matcher path = Pattern.compile("Path: (\\S+)")
+                .matcher(Processes.run(command(List.of("flink", "stop"), List.of(runningJob())))
+                        .succeeded()
+                        .out());
+        assertThat(path.find()).isTrue();
+        return path.group(1);
+    }
+
+    /** Flink's numRestarts of the running job. Its web server fetches metrics only once it has been asked. */
+    long restarts() {
+        Supplier<JsonNode> metric = () ->
+                Json.read(Servers.get(restPort, "/jobs/" + runningJob() + "/metrics?get=numRestarts"), JsonNode.class);
+        Rig.await("the metric", () -> !metric.get().isEmpty());
+        return metric.get().get(0).get("value").asLong();
+    }
+
+    private String runningJob() {
+        return Json.read(Servers.get(restPort, "/jobs/overview"), JsonNode.class)
                 .get("jobs")
                 .valueStream()
                 .filter(each -> each.get("state").asText().equals("RUNNING"))
@@ -115,12 +134,6 @@ final class FlinkHome {
                 .orElseThrow()
                 .get("jid")
                 .asText();
-        Matcher path = Pattern.compile("Path: (\\S+)")
-                .matcher(Processes.run(command(List.of("flink", "stop"), List.of(job)))
-                        .succeeded()
-                        .out());
-        assertThat(path.find()).isTrue();
-        return path.group(1);
     }
 
     void awaitSlots(int slots) {

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.testing.model.Shape;
+import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Rig;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -74,15 +76,48 @@ class KillIT {
         project.catchUp();
 
         System.out.println(whileBehind + " of " + KILLS + " kills left the history behind its journal");
-        assertThat(output).content().contains("Going on from the last checkpoint", "Building state from the journal");
+        assertThat(output).content().contains("Going on from the last checkpoint", "building state from the journal");
+        feed.assertKept(project);
+    }
+
+    @Test
+    void aJobGoesOnByItselfWhenACommandIsKilledAndTheCommandWhenTheJobIs() throws Exception {
+        Feed feed = new Feed(new Random(Story.seed("killed beside")), Shape.PLAIN, 20, 30);
+        Project project =
+                new Project(folder).table(feed.settings(), "flink: {execution.checkpointing.interval: 100 ms}");
+        Path output = folder.resolve("output");
+        feed.send(100);
+        Process job = Processes.start(Processes.annals(folder, "run", Project.FILE), folder.resolve("job-output"));
+        try {
+            Rig.await(
+                    "the first commit",
+                    () -> Files.exists(folder.resolve("warehouse/shop/items")) && project.committed() == feed.sent());
+            long epoch = project.look(HistoryTables::epoch);
+            Process command = Processes.start(Processes.annals(folder, "rebuild", Project.FILE), output);
+            Rig.await("the command's claim", () -> project.look(HistoryTables::epoch) > epoch);
+            Processes.kill(command);
+            feed.send(100);
+            Rig.await("the job to go on", () -> project.committed() == feed.sent());
+
+            // A job that stands still cannot answer.
+            Processes.run(new ProcessBuilder("kill", "-STOP", "" + job.pid())).succeeded();
+            Step load = feed.story.extract();
+            Project.Running waiting = project.startCall(feed.command(load, project));
+            waiting.await("its wait", () -> waiting.progress().contains("to hand it over"));
+            Processes.kill(job);
+            waiting.outcome().join().ended(0, "load 1");
+            feed.model.apply(load);
+        } finally {
+            Processes.kill(job);
+        }
+        feed.apply(new Step.Send(feed.story.changes(100)), project);
         feed.assertKept(project);
     }
 
     /** The number of records in the journal, or -1 before there is one. */
     private static long progress(Project project) {
         Pipeline pipeline = project.pipeline();
-        try (HistoryTables tables =
-                HistoryTables.find(pipeline.catalog(), pipeline.single().definition())) {
+        try (HistoryTables tables = pipeline.locate(pipeline.single()).find()) {
             return tables == null ? -1 : tables.offsets().sum();
         }
     }

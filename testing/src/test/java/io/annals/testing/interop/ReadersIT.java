@@ -74,7 +74,7 @@ class ReadersIT {
                 + "', options => map('rewrite-all', 'true'))"));
 
         for (TableSpec table : project.pipeline().tables()) {
-            try (HistoryTables tables = HistoryTables.open(project.pipeline().catalog(), table.definition())) {
+            try (HistoryTables tables = project.pipeline().locate(table).open()) {
                 assertThat(tables.history().currentSnapshot().summary().get("total-position-deletes"))
                         .isNotEqualTo("0");
                 Outcome python = Processes.run(new ProcessBuilder(

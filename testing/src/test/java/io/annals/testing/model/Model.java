@@ -7,9 +7,11 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -27,6 +29,7 @@ public final class Model {
     private final Shape shape;
     private final List<Heard> heard = new ArrayList<>();
     private final List<Extract> extracts = new ArrayList<>();
+    private final Set<Integer> erased = new HashSet<>();
     private int loads;
     private int arrivals;
 
@@ -39,7 +42,10 @@ public final class Model {
     }
 
     public List<Fact> facts() {
-        return heard.stream().map(Heard::fact).toList();
+        return heard.stream()
+                .map(Heard::fact)
+                .filter(fact -> !erased.contains(fact.id()))
+                .toList();
     }
 
     public void apply(Step step) {
@@ -70,6 +76,8 @@ public final class Model {
             extracts.removeIf(each -> each.load == retract.number());
         } else if (step instanceof Step.RetractKey retract) {
             heard.removeIf(each -> each.fact.id() == retract.id() && each.fact.time() == retract.time());
+        } else if (step instanceof Step.Erase erase) {
+            erased.add(erase.id());
         }
     }
 
@@ -79,6 +87,7 @@ public final class Model {
         heard.forEach(each ->
                 byKey.computeIfAbsent(each.fact.id(), id -> new ArrayList<>()).add(each));
         extracts.forEach(extract -> extract.rows.forEach(row -> byKey.putIfAbsent(row.id(), new ArrayList<>())));
+        byKey.keySet().removeAll(erased);
         List<String> rows = new ArrayList<>();
         byKey.forEach((id, own) -> addVersions(id, points(sorted(id, own)), rows));
         Collections.sort(rows);

@@ -20,6 +20,8 @@ public sealed interface Step {
 
     record RetractKey(int id, int time) implements Step {}
 
+    record Erase(int id) implements Step {}
+
     /** Rows of an extract or of versions as JSON Lines. The mark keeps two loads from having the same content. */
     static List<String> lines(List<Fact> rows, int mark) {
         return rows.stream()

@@ -13,8 +13,11 @@ import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** A topic of random changes, and the model that has heard them. A key keeps to one partition, and so to its order. */
@@ -26,7 +29,8 @@ public final class Feed {
     public final Story story;
     public final String topic;
     private final EmbeddedKafka kafka;
-    private long sent;
+    private final Map<String, Fact> records = new LinkedHashMap<>();
+    private final long[] ends = new long[PARTITIONS];
 
     public Feed(Random random, Shape shape, int keys, int hours) {
         this(random, shape, keys, hours, Rig.kafka(), Rig.topic(PARTITIONS));
@@ -47,7 +51,7 @@ public final class Feed {
     }
 
     public long sent() {
-        return sent;
+        return records.size();
     }
 
     public void send(int count) {
@@ -60,55 +64,67 @@ public final class Feed {
                 .map(fact -> new ProducerRecord<byte[], byte[]>(
                         topic, fact.id() % PARTITIONS, null, fact.json(shape).getBytes(UTF_8)))
                 .toList());
-        sent += facts.size();
+        for (Fact fact : facts) {
+            int partition = fact.id() % PARTITIONS;
+            records.put(new Origin(0, 0, topic, partition, ends[partition]++, 0).place(), fact);
+        }
     }
 
     /** Does a step to both the table and the model. */
-    public void apply(Step step, Project project) {
+    public void apply(Step step, Project project, String... options) {
         if (step instanceof Step.Send send) {
             send(send.facts());
-            project.catchUp();
-            return;
+            project.catchUp(options);
+        } else {
+            project.call(ArrayUtils.addAll(command(step, project), options)).succeeded();
+            model.apply(step);
         }
+    }
+
+    /** The arguments that do a step, other than sending, to the table. The file that it needs is written. */
+    public String[] command(Step step, Project project) {
         int mark = model.loads();
-        model.apply(step);
-        Outcome outcome;
+        String words;
         if (step instanceof Step.LoadChanges load) {
             // Blank lines make the content differ from any earlier load's.
             String lines = load.facts().stream().map(fact -> fact.json(shape)).collect(joining("\n"));
-            outcome = project.annals("load", project.write("changes.jsonl", lines, "\n".repeat(mark)));
+            words = "load " + project.write("changes.jsonl", lines, "\n".repeat(mark));
         } else if (step instanceof Step.LoadExtract extract) {
-            String file = project.write("extract.jsonl", String.join("\n", Step.lines(extract.rows(), mark)));
-            outcome = project.annals(
-                    "load", file, "--extract", Fact.instant(extract.time()).toString(), "--allow-shrink");
+            words = "load " + project.write("extract.jsonl", String.join("\n", Step.lines(extract.rows(), mark)))
+                    + " --allow-shrink --extract " + Fact.instant(extract.time());
         } else if (step instanceof Step.LoadVersions versions) {
-            outcome = project.annals(
-                    "load",
-                    project.write("versions.jsonl", String.join("\n", Step.lines(versions.rows(), mark))),
-                    "--versions");
+            words = "load --versions "
+                    + project.write("versions.jsonl", String.join("\n", Step.lines(versions.rows(), mark)));
         } else if (step instanceof Step.RetractLoad retract) {
-            outcome = project.annals("retract", "--load", "" + retract.number());
+            words = "retract --load " + retract.number();
+        } else if (step instanceof Step.RetractKey retract) {
+            words = "retract --key id=" + retract.id() + " --at " + Fact.instant(retract.time());
         } else {
-            Step.RetractKey retract = (Step.RetractKey) step;
-            outcome = project.annals(
-                    "retract",
-                    "--key",
-                    "id=" + retract.id(),
-                    "--at",
-                    Fact.instant(retract.time()).toString());
+            words = "erase --yes --key id=" + ((Step.Erase) step).id();
         }
-        outcome.succeeded();
+        return ArrayUtils.insert(1, words.split(" ", -1), Project.FILE);
+    }
+
+    /** The records that have been sent, by their places. */
+    public Map<String, Fact> records() {
+        return records;
     }
 
     /** Asserts that the history is the model's, and that the journal has each record exactly once. */
     public void assertKept(Project project) {
         assertThat(project.history()).as("%s", shape).isEqualTo(model.history());
+        assertJournaledOnce(project);
+    }
+
+    public void assertJournaledOnce(Project project) {
         List<String> places = project.journal().stream()
                 .map(JournalEntry::origin)
                 .filter(origin -> origin.source().equals(topic))
                 .map(Origin::place)
                 .toList();
-        assertThat(places).hasSize((int) sent);
-        assertThat(new HashSet<>(places)).hasSize((int) sent);
+        assertThat(places.size()).as("records in the journal").isEqualTo(records.size());
+        assertThat(new HashSet<>(places).equals(records.keySet()))
+                .as("they are those that were sent")
+                .isTrue();
     }
 }

@@ -18,8 +18,8 @@ import org.apache.iceberg.jdbc.JdbcCatalog;
 public final class HookedCatalog extends JdbcCatalog {
     private static final Map<String, Hook> HOOKS = new ConcurrentHashMap<>();
 
-    /** An attempt to commit. {@code content} is false for maintenance, claims and changes of settings. */
-    public record Attempt(boolean journal, boolean content, TableMetadata metadata, Runnable commit) {}
+    /** An attempt to commit. Maintenance and changes of settings are neither content nor a claim. */
+    public record Attempt(boolean journal, boolean content, boolean claim, TableMetadata metadata, Runnable commit) {}
 
     public interface Hook {
         void around(Attempt attempt) throws Exception;
@@ -55,12 +55,13 @@ public final class HookedCatalog extends JdbcCatalog {
     @Override
     public void initialize(String name, Map<String, String> properties) {
         hookName = properties.get("hook");
-        Optional.ofNullable(HOOKS.get(hookName)).ifPresent(Hook::opening);
+
         super.initialize(name, properties);
     }
 
     @Override
     protected TableOperations newTableOps(TableIdentifier table) {
+        Optional.ofNullable(HOOKS.get(hookName)).ifPresent(Hook::opening);
         TableOperations real = super.newTableOps(table);
         return (TableOperations) Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {TableOperations.class}, (proxy, method, arguments) -> {
@@ -71,8 +72,13 @@ public final class HookedCatalog extends JdbcCatalog {
                         TableMetadata next = (TableMetadata) arguments[1];
                         boolean content =
                                 next.propertyAsLong("annals.commit", 0) > base.propertyAsLong("annals.commit", 0);
+                        boolean claim = next.propertyAsLong("annals.epoch", 0) > base.propertyAsLong("annals.epoch", 0);
                         hook.around(new Attempt(
-                                table.name().endsWith("_journal"), content, next, () -> real.commit(base, next)));
+                                table.name().endsWith("_journal"),
+                                content,
+                                claim,
+                                next,
+                                () -> real.commit(base, next)));
                         return null;
                     }
                     if (hook != null && method.getName().equals("refresh")) {

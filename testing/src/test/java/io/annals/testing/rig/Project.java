@@ -6,6 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.Beat;
+import io.annals.connectors.iceberg.commit.Heartbeat;
+import io.annals.connectors.iceberg.commit.TakeoverPolicy;
+import io.annals.connectors.iceberg.commit.WriterSession;
 import io.annals.core.journal.JournalEntry;
 import io.annals.job.cli.Cli;
 import io.annals.job.cli.Host;
@@ -116,11 +120,14 @@ public final class Project {
     }
 
     public Running start(String command, String... options) {
+        return startCall(arguments(command, options));
+    }
+
+    public Running startCall(String... arguments) {
         AtomicBoolean stopWanted = new AtomicBoolean();
         StringWriter err = new StringWriter();
         return new Running(
-                CompletableFuture.supplyAsync(
-                        () -> call(stopWanted, err, arguments(command, options)), task -> new Thread(task).start()),
+                CompletableFuture.supplyAsync(() -> call(stopWanted, err, arguments), task -> new Thread(task).start()),
                 stopWanted,
                 err);
     }
@@ -169,7 +176,18 @@ public final class Project {
     /** The first table, to be closed by the caller. */
     public HistoryTables tables() {
         Pipeline pipeline = pipeline();
-        return HistoryTables.open(pipeline.catalog(), pipeline.tables().get(0).definition());
+        return pipeline.locate(pipeline.tables().get(0)).open();
+    }
+
+    /** Claims the first table, which it creates if need be, as a command would. */
+    public WriterSession claim() {
+        Pipeline pipeline = pipeline();
+        Heartbeat heartbeat = new Heartbeat("test", Beat.Role.COMMAND);
+        try (HistoryTables seen = pipeline.locate(pipeline.tables().get(0)).openOrCreate()) {
+            return WriterSession.claim(seen, heartbeat, TakeoverPolicy.RESPECT);
+        } finally {
+            heartbeat.stop(Beat.State.ENDED);
+        }
     }
 
     public <T> T look(Function<HistoryTables, T> question) {
@@ -181,8 +199,7 @@ public final class Project {
     /** How many Kafka records the first or the named table's history reflects, or -1 while it is missing or behind. */
     public long committed(String... table) {
         Pipeline pipeline = pipeline().select(List.of(table));
-        try (HistoryTables tables =
-                HistoryTables.find(pipeline.catalog(), pipeline.tables().get(0).definition())) {
+        try (HistoryTables tables = pipeline.locate(pipeline.tables().get(0)).find()) {
             return tables == null || tables.isHistoryBehind()
                     ? -1
                     : tables.offsets().sum();
@@ -192,7 +209,7 @@ public final class Project {
     public List<JournalEntry> journal() {
         List<JournalEntry> entries = new ArrayList<>();
         try (HistoryTables tables = tables()) {
-            tables.scanJournal().readAll(entries::add);
+            tables.scanJournal().readAll((key, entry) -> entries.add(entry));
         }
         return entries;
     }
@@ -210,6 +227,12 @@ public final class Project {
                     .orElseThrow()
                     .getParent();
         }
+    }
+
+    /** The setting that starts a job from a copy of the savepoint that the last run stopped with. */
+    public String keepSavepoint(Path copy) throws IOException {
+        FileUtils.copyDirectory(lastSavepoint().toFile(), copy.toFile());
+        return "execution.state-recovery.path: 'file://" + copy + "'";
     }
 
     private static String[] arguments(String command, String... options) {

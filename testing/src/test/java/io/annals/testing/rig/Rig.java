@@ -2,6 +2,7 @@ package io.annals.testing.rig;
 
 import io.annals.dist.EmbeddedKafka;
 import io.annals.job.embedded.EmbeddedEngine;
+import io.annals.job.embedded.LiveMetrics;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -56,6 +57,14 @@ public final class Rig {
         return name;
     }
 
+    /** Deletes a topic, if there is one, and waits until it has gone. */
+    public static void deleteTopic(String name) {
+        kafka().admin().deleteTopics(List.of(name));
+        await(
+                "the topic to go",
+                () -> !kafka().admin().listTopics().names().get().contains(name));
+    }
+
     /** Waits for a condition. */
     public static void await(String what, Callable<Boolean> condition) {
         Awaitility.await(what)
@@ -71,6 +80,13 @@ public final class Rig {
                 .filter(job -> !job.getJobState().isTerminalState())
                 .map(job -> job.getJobId())
                 .toList();
+    }
+
+    /** Flink's own numRestarts, of the jobs that are running. */
+    public static long restarts() {
+        return runningJobs().stream()
+                .mapToLong(job -> LiveMetrics.sum(job, "numRestarts"))
+                .sum();
     }
 
     public static long completedCheckpoints() {

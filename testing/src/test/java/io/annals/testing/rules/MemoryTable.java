@@ -2,42 +2,43 @@ package io.annals.testing.rules;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.MessageDecoders;
 import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
-import io.annals.connectors.iceberg.history.HistoryScan;
+import io.annals.core.bytes.Sorter;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.replay.ReplayInput;
+import io.annals.core.replay.ReplayOutput;
+import io.annals.core.replay.Replayer;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Change;
+import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.Pages;
-import io.annals.core.timeline.RowValues;
+import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
-import io.annals.job.batch.ControlEntries;
-import io.annals.job.batch.Replay;
-import io.annals.job.batch.ReplayInput;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
-import io.annals.job.stream.KeyedChange;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.rig.Specs;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -50,7 +51,7 @@ final class MemoryTable {
     private final Shape shape;
     private final TableSpec spec;
     private final List<JournalEntry> journal = new ArrayList<>();
-    private final Map<List<Object>, HistoryRow> rows = new HashMap<>();
+    private final Map<List<Object>, Version> rows = new HashMap<>();
     private final Map<Key, KeyState> state = new HashMap<>();
     private ControlEntries control;
     private long epoch = 1;
@@ -79,12 +80,13 @@ final class MemoryTable {
         control = new ControlEntries(tableSchema, List.of());
     }
 
-    List<JournalEntry> decode(List<Fact> facts, int load) {
+    List<ChangeEntry> decode(List<Fact> facts, int load) {
         MessageDecoder messages = MessageDecoders.create(spec.options(), tableSchema, Payloads.JSON, field -> {});
-        List<JournalEntry> entries = new ArrayList<>();
+        List<ChangeEntry> entries = new ArrayList<>();
         facts.forEach(fact -> messages.decode(
-                new MessageDecoder.Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(load), entries::add));
-        assertThat(entries).allMatch(entry -> entry.kind().isChange());
+                new MessageDecoder.Message(null, fact.json(shape).getBytes(UTF_8), 0),
+                origin(load),
+                entry -> entries.add((ChangeEntry) entry)));
         return entries;
     }
 
@@ -100,7 +102,7 @@ final class MemoryTable {
         EntryDecoder decoder = new EntryDecoder(spec.options(), tableSchema, null, field -> {});
         List.of("valid_from", "valid_to").forEach(decoder::slot);
         List<JournalEntry> listed = new ArrayList<>();
-        JournalEntry note = load.entry();
+        ControlEntry note = load;
         if (step instanceof Step.LoadChanges changes) {
             journal.addAll(decode(changes.facts(), number));
         } else if (step instanceof Step.LoadExtract extract) {
@@ -115,12 +117,11 @@ final class MemoryTable {
                             "valid_from",
                             "valid_to")));
         } else if (step instanceof Step.RetractLoad retract) {
-            note = JournalEntry.trace(JournalEntry.Kind.RETRACTION, origin(retract.number()));
+            note = new ControlEntry.LoadRetraction(origin(retract.number()));
         } else if (step instanceof Step.RetractKey retract) {
             RowBuilder key = new RowBuilder();
             key.add(retract.id());
-            note = JournalEntry.of(
-                    JournalEntry.Kind.RETRACTION, origin(0), Micros.of(Fact.instant(retract.time())), key.build());
+            note = new ControlEntry.KeyRetraction(origin(0), key.build(), Micros.of(Fact.instant(retract.time())));
         }
         control = control.with(List.of(note));
         replay(listed, load.isExtract() ? List.of(load) : List.of());
@@ -128,22 +129,19 @@ final class MemoryTable {
     }
 
     /** Applies one change as a job would: from the stored bytes, and back to them. */
-    void stream(JournalEntry entry) {
+    private void stream(ChangeEntry entry) {
         journal.add(entry);
-        KeyedChange change = KeyedChange.of(entry, tableSchema);
-        KeyState own = state.computeIfAbsent(change.key(), key -> new KeyState());
-        Timeline timeline = new Timeline(RowValues.rules(tableSchema, control.extractTimes()), own.head, own);
-        timeline.apply(
-                change.time(),
-                change.change(),
-                edit -> upsert(row(change.key(), edit.before()), row(change.key(), edit.after())));
+        Key key = tableSchema.keyOf(entry.row());
+        KeyState own = state.computeIfAbsent(key, any -> new KeyState());
+        Timeline timeline = new Timeline(key, Rules.of(tableSchema, control.extractTimes()), own.head, own);
+        timeline.apply(entry.time(), Change.of(entry), edit -> upsert(edit.before(), edit.after()));
         own.head = timeline.save();
     }
 
     /** Takes an upsert, which must name the row that it replaces exactly. */
-    void upsert(HistoryRow old, HistoryRow now) {
-        HistoryRow subject = now == null ? old : now;
-        HistoryRow found = rows.remove(List.of(subject.key(), subject.start()));
+    private void upsert(Version old, Version now) {
+        Version subject = now == null ? old : now;
+        Version found = rows.remove(List.of(subject.key(), subject.start()));
         if (found == null
                 ? old != null
                 : old == null || found.end() != old.end() || !Arrays.equals(found.row(), old.row())) {
@@ -185,42 +183,33 @@ final class MemoryTable {
     }
 
     private void replay(List<JournalEntry> listed, List<Load> extracts) {
-        List<ReplayInput> items = Stream.concat(
-                        Stream.concat(journal.stream(), listed.stream())
-                                .map(entry -> ReplayInput.of(entry, control))
-                                .filter(Objects::nonNull),
-                        rows.values().stream()
-                                .map(row -> new ReplayInput.Present(new HistoryScan.Stored(row, true, 0, 0))))
-                .sorted(Comparator.comparing(ReplayInput::key).thenComparing(ReplayInput::order))
-                .toList();
         state.clear();
-        Replay replay = new Replay(control, extracts, new Replay.Findings() {
-            @Override
-            public void differs(HistoryScan.Stored old, HistoryRow now) {
-                upsert(old == null ? null : old.row(), now);
-            }
+        try (Replayer replayer = new Replayer(control, extracts, Sorter.Budget.small())) {
+            Stream.concat(journal.stream(), listed.stream())
+                    .forEach(entry -> replayer.add(tableSchema.keyOf(entry.row()), entry));
+            rows.values().forEach(row -> replayer.add(new ReplayInput.Stored(row, true, 0, 0)));
+            replayer.replay(new ReplayOutput() {
+                @Override
+                public void differs(ReplayInput.Stored old, Version now) {
+                    upsert(old == null ? null : old.version(), now);
+                }
 
-            @Override
-            public void journal(JournalEntry entry) {
-                journal.add(entry);
-            }
+                @Override
+                public void journal(Decoded entry) {
+                    journal.add(entry);
+                }
 
-            @Override
-            public void finished(Key key, Timeline timeline, Map<Long, byte[]> pages) {
-                KeyState own = state.computeIfAbsent(key, any -> new KeyState());
-                own.head = timeline.save();
-                own.pages.putAll(pages);
-            }
-        });
-        items.forEach(replay::accept);
-        replay.finish();
+                @Override
+                public void finished(Key key, Timeline timeline, MemoryPages pages) {
+                    KeyState own = state.computeIfAbsent(key, any -> new KeyState());
+                    own.head = timeline.save();
+                    own.pages.putAll(pages.pages());
+                }
+            });
+        }
     }
 
     private Origin origin(int load) {
         return new Origin(epoch, load, "source", 0, position++, 0);
-    }
-
-    private static HistoryRow row(Key key, Version version) {
-        return version == null ? null : new HistoryRow(key, version.start(), version.end(), version.row());
     }
 }

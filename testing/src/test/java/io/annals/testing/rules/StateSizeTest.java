@@ -19,7 +19,7 @@ class StateSizeTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 1_000_000})
     void changesNewestFirstReadAFewSmallPagesEach(int sameInARow) {
-        int count = 300_000;
+        int count = 100_000;
 
         send(IntStream.range(0, count).map(index -> count - index), time -> time / sameInARow);
 

@@ -1,89 +1,197 @@
 package io.annals.testing.rules;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.core.journal.JournalEntry;
+import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.Beat;
+import io.annals.connectors.iceberg.commit.CommitPosition;
+import io.annals.connectors.iceberg.commit.JobIdentity;
+import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.commit.TakeoverPolicy;
+import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.commit.WriterSession;
+import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.row.Key;
-import io.annals.core.row.TableSchema;
 import io.annals.job.operator.KeySerializer;
-import io.annals.job.stream.KeyedChange;
+import io.annals.job.stream.CatchUpPlan;
+import io.annals.job.stream.EntryPacker;
+import io.annals.job.stream.Notice;
+import io.annals.job.stream.StreamItem;
+import io.annals.job.stream.StreamSpec;
+import io.annals.job.stream.TaskReport;
 import io.annals.job.stream.TimelineOperator;
-import io.annals.job.stream.Upsert;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
-import java.util.HashSet;
+import io.annals.testing.rig.Project;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
-import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntConsumer;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
+import org.apache.flink.runtime.state.KeyedStateBackend;
+import org.apache.flink.runtime.state.VoidNamespace;
 import org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackend;
+import org.apache.flink.streaming.runtime.tasks.mailbox.TaskMailbox;
 import org.apache.flink.streaming.util.KeyedOneInputStreamOperatorTestHarness;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The operator on RocksDB, with restores at random points, against the naive model. */
 class TimelineOperatorTest {
-    @Test
-    void aRestoreAtAnyPointChangesNothing() throws Exception {
+    @TempDir
+    Path folder;
+
+    @RepeatedTest(4)
+    void aRestoreAtAnyPointChangesNothingAndNeitherDoesTheLossOfAllState() throws Exception {
         Random random = new Random(Story.seed("operator"));
-        for (int round = 0; round < 25; round++) {
-            Shape shape = Shape.random(random);
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
-            Story story = new Story(random, shape, 3, random.nextBoolean() ? 15 : 400);
-            OperatorSubtaskState saved = null;
+        Shape shape = Shape.random(random);
+        Model model = new Model(shape);
+        MemoryTable decoder = new MemoryTable(shape);
+        Story story = new Story(random, shape, 3, random.nextBoolean() ? 15 : 400);
+        Project project = new Project(folder).table(shape.settings());
+        OperatorSubtaskState saved = null;
+        try (WriterSession session = project.claim()) {
+            HistoryTables tables = session.tables();
+            StreamSpec spec = new StreamSpec(
+                    tables.locator(), JobIdentity.plan("job", Beat.Role.SINK, null, TakeoverPolicy.RESPECT), null, 1);
+            EntryPacker packer = new EntryPacker(spec, OnBadRecord.FAIL, new UnregisteredMetricsGroup());
+            TableCommit commits = new TableCommit(tables, session.fence(), 0.1);
             for (int start = 0; start < 4; start++) {
-                // A tiny share of the heap makes the buffer fill between checkpoints.
-                double share = random.nextBoolean() ? 0.1 : 1e-6;
-                try (var harness = harness(table.tableSchema, share, saved)) {
+                saved = random.nextInt(4) == 0 ? null : saved;
+                CatchUpPlan plan = saved == null ? new CatchUpPlan.Everything() : new CatchUpPlan.Nothing();
+                // A tiny buffer fills between checkpoints.
+                try (var harness = harness(
+                        spec, new Notice.CatchUp(tables.epoch(), plan), random.nextBoolean() ? 1 << 20 : 4000, saved)) {
                     List<Fact> facts = story.changes(random.nextInt(200));
                     model.apply(new Step.Send(facts));
-                    for (JournalEntry entry : table.decode(facts, 0)) {
-                        harness.processElement(KeyedChange.of(entry, table.tableSchema), 0);
+                    for (ChangeEntry entry : decoder.decode(facts, 0)) {
+                        harness.processElement(packer.pack(entry), 0);
                     }
                     harness.prepareSnapshotPreBarrier(start);
                     saved = harness.snapshot(start, 0);
-                    addUp(harness.extractOutputValues(), table);
+                    WriteResult written = harness.extractOutputValues().stream()
+                            .flatMap(report -> report instanceof TaskReport.Written round
+                                    ? Stream.of(round.files())
+                                    : Stream.empty())
+                            .reduce(WriteResult.NOTHING, WriteResult::and);
+                    commits.commit(CommitPosition.of(tables).next("run", written));
                     // What follows the checkpoint is lost in the crash.
-                    for (JournalEntry entry : table.decode(story.changes(20), 0)) {
-                        harness.processElement(KeyedChange.of(entry, table.tableSchema), 0);
+                    for (ChangeEntry entry : decoder.decode(story.changes(20), 0)) {
+                        harness.processElement(packer.pack(entry), 0);
                     }
                 }
-                assertThat(table.history()).as("%s", shape).isEqualTo(model.history());
+                assertThat(project.history()).as("%s", shape).isEqualTo(model.history());
             }
         }
     }
 
-    private static void addUp(List<Upsert> upserts, MemoryTable table) {
-        Set<List<Object>> touched = new HashSet<>();
-        for (Upsert upsert : upserts) {
-            if (upsert.equals(Upsert.END_OF_ROUND)) {
-                touched.clear();
-            } else {
-                assertThat(touched.add(
-                                List.of(upsert.subject().key(), upsert.subject().start())))
-                        .as("once a round")
-                        .isTrue();
-                table.upsert(upsert.old(), upsert.now());
-            }
+    @Test
+    void aCatchUpThatHasWipedTheStateIsDoneAgainInFullThoughTheKeysWouldNowFit() throws Exception {
+        Project project = new Project(folder).table("columns: {id: INT, v: INT}, key: [id], time: at");
+        IntConsumer load = keys -> project.annals(
+                        "load",
+                        project.write(
+                                "a.csv",
+                                "id,v,at",
+                                IntStream.range(0, keys)
+                                        .mapToObj(id -> id + "," + keys + ",2024-01-01")
+                                        .collect(joining("\n"))))
+                .succeeded();
+        IntFunction<StreamSpec> sharingTheHeap = tables -> new StreamSpec(
+                project.look(HistoryTables::locator),
+                JobIdentity.plan("job", Beat.Role.SINK, null, TakeoverPolicy.RESPECT),
+                null,
+                tables);
+        load.accept(5000);
+        CommitPosition position = project.look(CommitPosition::of);
+        OperatorSubtaskState saved;
+        try (var harness = harness(
+                sharingTheHeap.apply(1),
+                new Notice.CatchUp(position.journal().epoch(), new CatchUpPlan.Everything()),
+                1,
+                null)) {
+            saved = harness.snapshot(1, 0);
         }
-        assertThat(touched).as("the last round has ended").isEmpty();
+        load.accept(1000);
+        Notice.CatchUp since = new Notice.CatchUp(
+                project.look(HistoryTables::epoch), new CatchUpPlan.Since(position, false, List.of()));
+
+        // With so many tables, there is room for 500 touched keys.
+        try (var harness =
+                opened(sharingTheHeap.apply((int) (Runtime.getRuntime().maxMemory() / 400_000)), since, 1, saved)) {
+            while (keyCount(harness.getOperator().getKeyedStateBackend()) == 5000) {
+                harness.getTaskMailbox().take(TaskMailbox.MIN_PRIORITY).run();
+            }
+            saved = harness.snapshot(2, 0);
+        }
+
+        try (var harness = harness(sharingTheHeap.apply(1), since, 1, saved)) {
+            assertThat(harness.extractOutputValues()).contains(new TaskReport.CaughtUp(1, 5000));
+        }
     }
 
-    private static KeyedOneInputStreamOperatorTestHarness<Key, KeyedChange, Upsert> harness(
-            TableSchema tableSchema, double share, OperatorSubtaskState saved) throws Exception {
-        var harness = new KeyedOneInputStreamOperatorTestHarness<Key, KeyedChange, Upsert>(
-                new TimelineOperator("shop.items", tableSchema, new long[0], share),
-                KeyedChange::key,
-                KeySerializer.TYPE);
+    /** An operator that has caught up as the notice says. */
+    private static KeyedOneInputStreamOperatorTestHarness<Key, StreamItem, TaskReport> harness(
+            StreamSpec spec, Notice.CatchUp notice, long bufferBytes, OperatorSubtaskState saved) throws Exception {
+        var harness = opened(spec, notice, bufferBytes, saved);
+        while (harness.extractOutputValues().stream().noneMatch(TaskReport.CaughtUp.class::isInstance)) {
+            harness.getTaskMailbox().take(TaskMailbox.MIN_PRIORITY).run();
+        }
+        return harness;
+    }
+
+    private static KeyedOneInputStreamOperatorTestHarness<Key, StreamItem, TaskReport> opened(
+            StreamSpec spec, Notice.CatchUp notice, long bufferBytes, OperatorSubtaskState saved) throws Exception {
+        var harness = new KeyedOneInputStreamOperatorTestHarness<Key, StreamItem, TaskReport>(
+                new Told(spec, notice, bufferBytes), StreamItem::key, KeySerializer.TYPE, KeyGroups.COUNT, 1, 0);
         harness.setStateBackend(new EmbeddedRocksDBStateBackend());
-        harness.setup(Upsert.TYPE.createSerializer(null));
+        harness.setup(TaskReport.TYPE.createSerializer(null));
         if (saved != null) {
             harness.initializeState(saved);
         }
         harness.open();
         return harness;
+    }
+
+    private static long keyCount(KeyedStateBackend<Key> backend) {
+        try (Stream<Key> keys = backend.getKeys("head", VoidNamespace.INSTANCE)) {
+            return keys.count();
+        }
+    }
+
+    private static final class Told extends TimelineOperator {
+        private final long bufferBytes;
+        private Notice.CatchUp notice;
+
+        Told(StreamSpec spec, Notice.CatchUp notice, long bufferBytes) {
+            super(spec);
+            this.notice = notice;
+            this.bufferBytes = bufferBytes;
+        }
+
+        @Override
+        protected long bufferBytes() {
+            return bufferBytes;
+        }
+
+        @Override
+        protected CompletableFuture<Notice.CatchUp> nextNotice() {
+            CompletableFuture<Notice.CatchUp> next =
+                    notice == null ? new CompletableFuture<>() : CompletableFuture.completedFuture(notice);
+            notice = null;
+            return next;
+        }
     }
 }

@@ -4,9 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.connectors.UnreachableException;
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.AnnalsException;
 import io.annals.core.Json;
-import io.annals.core.UserException;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -131,7 +132,7 @@ public record SchemaRegistry(String url, @Nullable String userInfo, Duration pat
                 }
                 problem = "HTTP " + status;
             } catch (IOException | UncheckedIOException e) {
-                problem = UserException.reason(e);
+                problem = AnnalsException.reason(e);
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 throw new IllegalStateException(e);

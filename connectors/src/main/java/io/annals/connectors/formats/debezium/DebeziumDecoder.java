@@ -10,7 +10,8 @@ import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
 import io.annals.core.row.TableSchema;
@@ -60,22 +61,24 @@ public final class DebeziumDecoder extends MessageDecoder {
     }
 
     @Override
-    protected List<JournalEntry> decode(Message message, Origin origin) {
+    protected List<Decoded> decode(Message message, Origin origin) {
         Object document = message.value() == null ? null : payloads.value(message);
         boolean wrapped = ConnectValues.isWrapped(document);
         Object payload = wrapped ? ConnectValues.unwrap(document, values) : document;
-        if (payload == null || isControlMessage(payload)) {
-            return List.of(JournalEntry.trace(JournalEntry.Kind.SKIPPED, origin));
+        if (payload == null
+                || isControlMessage(payload)
+                || (payload instanceof Map<?, ?> logged && "m".equals(logged.get("op")))) {
+            return List.of(new Decoded.Skipped(origin));
         }
         if (!(payload instanceof Map<?, ?> event && event.get("op") instanceof String op)) {
             throw new BadRecordException("the record is not a Debezium event: it has no 'op'. For flattened events, use"
                     + " 'format: json' with 'delete-when'.");
         }
-        JournalEntry.Kind kind = switch (op) {
-            case "c", "u" -> JournalEntry.Kind.CHANGE;
-            case "r" -> JournalEntry.Kind.SNAPSHOT_READ;
-            case "d" -> JournalEntry.Kind.DELETE;
-            case "m" -> JournalEntry.Kind.SKIPPED;
+        ChangeEntry.Kind kind = switch (op) {
+            case "c", "u" -> ChangeEntry.Kind.CHANGE;
+            case "r" -> ChangeEntry.Kind.SNAPSHOT_READ;
+            case "d" -> ChangeEntry.Kind.DELETE;
+
             case "t" ->
                 throw new BadRecordException("the source table was truncated at "
                         + Display.time(new DebeziumSource(event).time()) + ". To record that, load"
@@ -84,27 +87,25 @@ public final class DebeziumDecoder extends MessageDecoder {
                 throw BadRecordException.of(requireNonNull(op), "is not an operation of Debezium's", "")
                         .in("op");
         };
-        if (kind == JournalEntry.Kind.SKIPPED) {
-            return List.of(JournalEntry.trace(kind, origin));
-        }
+
         boolean typed = wrapped || decodedBySchema;
         DebeziumSource source = new DebeziumSource(event);
         Object key = message.key() == null ? null : payloads.key(message);
         Object keyFields = ConnectValues.isWrapped(key) ? ConnectValues.unwrap(key, values) : key;
         checkKey(keyFields);
-        if (kind == JournalEntry.Kind.DELETE) {
+        if (kind == ChangeEntry.Kind.DELETE) {
             Object[] fields = event.get("before") != null
                     ? read(event.get("before"), kind, event, typed)
                     : read(keyFields, kind, event, decodedBySchema || ConnectValues.isWrapped(key));
             return List.of(entry(kind, fields, source, message, origin));
         }
-        List<JournalEntry> decoded = new ArrayList<>();
+        List<Decoded> decoded = new ArrayList<>();
         Object[] fields = read(event.get("after"), kind, event, typed);
         // Only where an event has a key does Debezium itself split a change of it into a delete and an insert.
         if (key == null && event.get("before") != null) {
-            Object[] before = read(event.get("before"), JournalEntry.Kind.DELETE, event, typed);
+            Object[] before = read(event.get("before"), ChangeEntry.Kind.DELETE, event, typed);
             if (!keySlots.stream().allMatch(slot -> Objects.deepEquals(before[slot], fields[slot]))) {
-                decoded.add(entry(JournalEntry.Kind.DELETE, before, source, message, origin));
+                decoded.add(entry(ChangeEntry.Kind.DELETE, before, source, message, origin));
             }
             slots = fields;
         }
@@ -140,25 +141,25 @@ public final class DebeziumDecoder extends MessageDecoder {
         }
     }
 
-    private JournalEntry entry(
-            JournalEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, Message message, Origin origin) {
-        boolean ownTime = options.time() != null && (kind != JournalEntry.Kind.DELETE || entries.hasTime(fields));
+    private ChangeEntry entry(
+            ChangeEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, Message message, Origin origin) {
+        boolean ownTime = options.time() != null && (kind != ChangeEntry.Kind.DELETE || entries.hasTime(fields));
         long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time())
                 ? EntryDecoder.kafkaTime(message.heard())
                 : ownTime ? entries.time(fields) : source.time();
         boolean byLog = options.sequence().isEmpty();
-        byte[] order = byLog ? source.position(kind == JournalEntry.Kind.SNAPSHOT_READ) : entries.sequence(fields);
+        byte[] order = byLog ? source.position(kind == ChangeEntry.Kind.SNAPSHOT_READ) : entries.sequence(fields);
         // The log outranks time only where it gives both times and order.
         boolean logDecides = byLog && options.time() == null;
-        boolean plain = kind == JournalEntry.Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
-        JournalEntry.Kind counted =
-                entries.isDelete(fields) ? JournalEntry.Kind.DELETE : plain ? JournalEntry.Kind.CHANGE : kind;
-        JournalEntry entry = entries.change(counted, fields, origin, time, order, message.heard());
-        return logDecides && kind != JournalEntry.Kind.SNAPSHOT_READ ? entry.withLog(source.log()) : entry;
+        boolean plain = kind == ChangeEntry.Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
+        ChangeEntry.Kind counted =
+                entries.isDelete(fields) ? ChangeEntry.Kind.DELETE : plain ? ChangeEntry.Kind.CHANGE : kind;
+        ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.heard());
+        return logDecides && kind != ChangeEntry.Kind.SNAPSHOT_READ ? entry.withLog(source.log()) : entry;
     }
 
-    private @Nullable Object[] read(@Nullable Object image, JournalEntry.Kind kind, Map<?, ?> event, boolean bySchema) {
-        boolean delete = kind == JournalEntry.Kind.DELETE;
+    private @Nullable Object[] read(@Nullable Object image, ChangeEntry.Kind kind, Map<?, ?> event, boolean bySchema) {
+        boolean delete = kind == ChangeEntry.Kind.DELETE;
         if (!(image instanceof Map<?, ?> row)) {
             throw new BadRecordException("the event has no row in '" + (delete ? "before" : "after") + "'.");
         }

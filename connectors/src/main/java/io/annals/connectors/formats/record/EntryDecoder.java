@@ -7,7 +7,8 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.TimeReader;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.CellCodec;
@@ -90,10 +91,10 @@ public final class EntryDecoder {
     }
 
     /** A change or a delete. {@code heard} is the record's Kafka timestamp, or the time of its load. */
-    public JournalEntry change(@Nullable Object[] slots, Origin origin, long heard) {
+    public ChangeEntry change(@Nullable Object[] slots, Origin origin, long heard) {
         long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time()) ? kafkaTime(heard) : time(slots);
         return change(
-                isDelete(slots) ? JournalEntry.Kind.DELETE : JournalEntry.Kind.CHANGE,
+                isDelete(slots) ? ChangeEntry.Kind.DELETE : ChangeEntry.Kind.CHANGE,
                 slots,
                 origin,
                 time,
@@ -102,29 +103,28 @@ public final class EntryDecoder {
     }
 
     /** As above, where the format knows the kind, the time and the sequence. */
-    public JournalEntry change(
-            JournalEntry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long heard) {
+    public ChangeEntry change(
+            ChangeEntry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long heard) {
         options.checkTime(time, heard);
         if (kind.isGone()) {
-            return new JournalEntry(kind, origin, time, Micros.NONE, order, null, rows.keyRow(slots), null, null);
+            return new ChangeEntry(kind, origin, time, Micros.NONE, order, null, rows.keyRow(slots), false);
         }
         long until = untilSlot < 0 ? Micros.NONE : end(slots, untilSlot, requireNonNull(options.until()));
         if (until <= time) {
             throw new BadRecordException(options.until() + " is not after the start, " + Display.time(time) + ".");
         }
-        return new JournalEntry(kind, origin, time, until, order, null, rows.row(slots, options.partial()), null, null);
+        return new ChangeEntry(kind, origin, time, until, order, null, rows.row(slots, options.partial()), false);
     }
 
     /** A row of an extract, or null if it is marked as deleted, and so is not part of the extract. */
-    public @Nullable JournalEntry extracted(@Nullable Object[] slots, Origin origin, long time) {
+    public @Nullable ChangeEntry extracted(@Nullable Object[] slots, Origin origin, long time) {
         return isDelete(slots)
                 ? null
-                : JournalEntry.of(
-                        JournalEntry.Kind.EXTRACT_ROW, origin, time, rows.row(slots, InputOptions.Partial.OFF));
+                : ChangeEntry.of(ChangeEntry.Kind.EXTRACT_ROW, origin, time, rows.row(slots, InputOptions.Partial.OFF));
     }
 
     /** An existing version as its start and, if it has one, its end. An empty version is nothing. */
-    public List<JournalEntry> version(@Nullable Object[] slots, Origin origin, String from, String to) {
+    public List<Decoded> version(@Nullable Object[] slots, Origin origin, String from, String to) {
         long start = time(slots, slot(from), from);
         long end = end(slots, slot(to), to);
         options.checkTime(start, origin.recordedAt());
@@ -133,27 +133,25 @@ public final class EntryDecoder {
         } else if (end == start) {
             return List.of();
         } else if (isDelete(slots)) {
-            return List.of(JournalEntry.of(JournalEntry.Kind.VERSION_END, origin, start, rows.keyRow(slots)));
+            return List.of(ChangeEntry.of(ChangeEntry.Kind.VERSION_END, origin, start, rows.keyRow(slots)));
         }
         byte[] row = rows.row(slots, InputOptions.Partial.OFF);
-        JournalEntry version = new JournalEntry(
-                JournalEntry.Kind.VERSION, origin, start, end, JournalEntry.NO_SEQUENCE, null, row, null, null);
+        ChangeEntry version = new ChangeEntry(
+                ChangeEntry.Kind.VERSION, origin, start, end, ChangeEntry.NO_SEQUENCE, null, row, false);
         return end == Micros.NONE
                 ? List.of(version)
-                : List.of(version, JournalEntry.of(JournalEntry.Kind.VERSION_END, origin, end, rows.keyRow(slots)));
+                : List.of(version, ChangeEntry.of(ChangeEntry.Kind.VERSION_END, origin, end, rows.keyRow(slots)));
     }
 
     /** A bad record, with its key if the slots hold one that can be read. */
-    public JournalEntry reject(@Nullable Object @Nullable [] slots, Origin origin, String reason, byte[] raw) {
+    public Decoded.Reject reject(@Nullable Object @Nullable [] slots, Origin origin, String reason, byte[] raw) {
         byte[] key;
         try {
             key = slots == null ? null : rows.keyRow(slots);
         } catch (BadRecordException e) {
             key = null;
         }
-        return JournalEntry.of(JournalEntry.Kind.REJECT, origin, Micros.NONE, key)
-                .withNote(reason)
-                .withRaw(text(raw));
+        return new Decoded.Reject(origin, key, reason, text(raw));
     }
 
     public void notePresent(@Nullable Object[] slots, Set<String> present) {
@@ -190,7 +188,7 @@ public final class EntryDecoder {
 
     public byte[] sequence(@Nullable Object[] slots) {
         if (sequence.isEmpty()) {
-            return JournalEntry.NO_SEQUENCE;
+            return ChangeEntry.NO_SEQUENCE;
         }
         builder.reset();
         for (Ordering part : sequence) {

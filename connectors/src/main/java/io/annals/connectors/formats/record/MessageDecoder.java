@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Limits;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import java.util.List;
 import java.util.function.Consumer;
@@ -34,10 +34,10 @@ public abstract class MessageDecoder {
     }
 
     /** Emits at least one entry, so that every record moves the offset on. */
-    public final void decode(Message message, Origin origin, Consumer<JournalEntry> out) {
+    public final void decode(Message message, Origin origin, Consumer<Decoded> out) {
         slots = null;
         byte[] raw = message.value != null ? message.value : requireNonNullElse(message.key, new byte[0]);
-        List<JournalEntry> decoded;
+        List<Decoded> decoded;
         try {
             if (raw.length > Limits.MAX_RECORD_BYTES) {
                 throw Limits.tooLarge();
@@ -49,5 +49,5 @@ public abstract class MessageDecoder {
         decoded.forEach(out);
     }
 
-    protected abstract List<JournalEntry> decode(Message message, Origin origin);
+    protected abstract List<Decoded> decode(Message message, Origin origin);
 }

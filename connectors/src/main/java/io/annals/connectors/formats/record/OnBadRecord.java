@@ -1,7 +1,7 @@
 package io.annals.connectors.formats.record;
 
-import io.annals.core.UserException;
-import io.annals.core.journal.JournalEntry;
+import io.annals.connectors.UserException;
+import io.annals.core.journal.Decoded;
 
 /** What to do with a record that cannot be read. */
 public enum OnBadRecord {
@@ -9,9 +9,9 @@ public enum OnBadRecord {
     FAIL;
 
     /** Stops a streaming job at a reject, if that is what is asked for. */
-    public void check(JournalEntry entry) {
-        if (this == FAIL && entry.kind() == JournalEntry.Kind.REJECT) {
-            throw new UserException(entry.origin().place() + ": " + entry.note()
+    public void check(Decoded entry) {
+        if (this == FAIL && entry instanceof Decoded.Reject reject) {
+            throw new UserException(entry.origin().place() + ": " + reject.reason()
                     + " To keep such records aside and go on, set 'on-bad-record: reject'.");
         }
     }

@@ -2,7 +2,8 @@ package io.annals.connectors.formats.record;
 
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.TableSchema;
 import java.util.HashMap;
@@ -26,7 +27,7 @@ public final class PlainDecoder extends MessageDecoder {
     }
 
     @Override
-    protected List<JournalEntry> decode(Message message, Origin origin) {
+    protected List<Decoded> decode(Message message, Origin origin) {
         if (message.value() != null) {
             slots = payloads.slots(message, entries.fields());
             return List.of(entries.change(slots, origin, message.heard()));
@@ -47,6 +48,6 @@ public final class PlainDecoder extends MessageDecoder {
         }
         slots = entries.fields().read(fields);
         long time = EntryDecoder.kafkaTime(message.heard());
-        return List.of(entries.change(JournalEntry.Kind.DELETE, slots, origin, time, JournalEntry.NO_SEQUENCE, time));
+        return List.of(entries.change(ChangeEntry.Kind.DELETE, slots, origin, time, ChangeEntry.NO_SEQUENCE, time));
     }
 }

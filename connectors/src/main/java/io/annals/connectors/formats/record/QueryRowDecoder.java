@@ -3,12 +3,13 @@ package io.annals.connectors.formats.record;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
 import io.annals.core.Json;
-import io.annals.core.UserException;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.TableSchema;
@@ -43,7 +44,7 @@ public final class QueryRowDecoder {
     }
 
     /** An update's row from before is the end of a version, which yields to the row from after at the same instant. */
-    public JournalEntry decode(Row row, Origin origin) {
+    public Decoded decode(Row row, Origin origin) {
         boolean takenBack = row.getKind() == RowKind.DELETE || row.getKind() == RowKind.UPDATE_BEFORE;
         if (row.getKind() == RowKind.UPDATE_BEFORE && options.partial() != InputOptions.Partial.OFF) {
             throw new UserException(
@@ -52,15 +53,15 @@ public final class QueryRowDecoder {
         Object[] slots = null;
         try {
             slots = entries.fields().read((Map<?, ?>) requireNonNull(FlinkValues.raw(row)));
-            JournalEntry.Kind kind = switch (row.getKind()) {
+            ChangeEntry.Kind kind = switch (row.getKind()) {
                 case INSERT, UPDATE_AFTER ->
-                    entries.isDelete(slots) ? JournalEntry.Kind.DELETE : JournalEntry.Kind.CHANGE;
-                case UPDATE_BEFORE -> JournalEntry.Kind.VERSION_END;
-                case DELETE -> JournalEntry.Kind.DELETE;
+                    entries.isDelete(slots) ? ChangeEntry.Kind.DELETE : ChangeEntry.Kind.CHANGE;
+                case UPDATE_BEFORE -> ChangeEntry.Kind.VERSION_END;
+                case DELETE -> ChangeEntry.Kind.DELETE;
             };
-            JournalEntry entry = entries.change(
+            ChangeEntry entry = entries.change(
                     kind, slots, origin, entries.time(slots), entries.sequence(slots), origin.recordedAt());
-            return takenBack ? entry.withRaw(row.getKind().shortString()) : entry;
+            return takenBack ? entry.asTakenBack() : entry;
         } catch (BadRecordException e) {
             if (takenBack && slots != null && !entries.hasTime(slots)) {
                 throw new UserException("The query deletes a row without saying when: " + e.reason()

@@ -16,7 +16,7 @@ public final class RowDecoder {
     /** In a slot: the source did not send a large value that stayed the same. */
     public static final Object UNCHANGED = new Object();
 
-    /** A cell of the layout. One with no converter belongs to a dropped column. */
+    /** A cell of the table's schema. One with no converter belongs to a dropped column. */
     private record Cell(NestedField field, int slot, Converters.@Nullable Converter converter, boolean key) {}
 
     private final Cell[] cells;

@@ -6,7 +6,7 @@ import io.annals.connectors.Secrets;
 import io.annals.connectors.UnreachableException;
 import io.annals.connectors.UsageException;
 import io.annals.connectors.iceberg.LocalFileIO;
-import io.annals.core.UserException;
+import io.annals.core.AnnalsException;
 import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Files;
@@ -68,7 +68,7 @@ public record CatalogSettings(Map<String, String> properties) implements Seriali
             // Not a refusal, since a job should try again; and no cause, whose text may hold a password.
             throw new UnreachableException(Secrets.NONE
                     .and(properties)
-                    .hide("The catalog cannot be opened: " + UserException.reason(e)
+                    .hide("The catalog cannot be opened: " + AnnalsException.reason(e)
                             + ". Check 'catalog' in the pipeline file, and that the catalog is up."));
         }
     }

@@ -10,7 +10,7 @@ import org.apache.iceberg.util.PropertyUtil;
  * Names a commit. A table keeps its last commit's stamp in its properties, where snapshot expiry cannot
  * reach it, and each commit states the stamp that it must follow.
  *
- * @param epoch rises with every start that has no state
+ * @param epoch rises with every claim
  * @param run random for each start and each restore, so that two restores of one savepoint differ
  * @param number counts the commits within the epoch
  */
@@ -22,7 +22,7 @@ public record CommitStamp(
     private static final String RUN = "annals.run";
     private static final String NUMBER = "annals.commit";
 
-    static CommitStamp first(long epoch) {
+    public static CommitStamp first(long epoch) {
         return new CommitStamp(epoch, UUID.randomUUID().toString(), 0);
     }
 

@@ -3,13 +3,15 @@ package io.annals.connectors.iceberg.catalog;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
 import org.apache.iceberg.UpdatePartitionSpec;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.Term;
@@ -50,22 +52,24 @@ public record Partitioning(String transform, int width, String column) implement
         return spec.build();
     }
 
-    /** Makes new files follow the given fields. Existing files stay as they are. */
-    static void apply(Table table, List<Partitioning> fields) {
-        List<Term> wanted = terms(spec(table.schema(), fields));
-        List<Term> present = terms(table.spec());
+    /** The edit that makes new files follow another spec, if it differs. Existing files stay as they are. */
+    static Optional<Consumer<Transaction>> edit(PartitionSpec from, PartitionSpec to) {
+        List<Term> wanted = terms(to);
+        List<Term> present = terms(from);
         Set<String> wantedNames = wanted.stream().map(Term::toString).collect(Collectors.toSet());
         Set<String> presentNames = present.stream().map(Term::toString).collect(Collectors.toSet());
-        if (!wantedNames.equals(presentNames)) {
-            UpdatePartitionSpec update = table.updateSpec();
-            present.stream()
-                    .filter(term -> !wantedNames.contains(term.toString()))
-                    .forEach(update::removeField);
-            wanted.stream()
-                    .filter(term -> !presentNames.contains(term.toString()))
-                    .forEach(update::addField);
-            update.commit();
-        }
+        return wantedNames.equals(presentNames)
+                ? Optional.empty()
+                : Optional.of(table -> {
+                    UpdatePartitionSpec update = table.updateSpec();
+                    present.stream()
+                            .filter(term -> !wantedNames.contains(term.toString()))
+                            .forEach(update::removeField);
+                    wanted.stream()
+                            .filter(term -> !presentNames.contains(term.toString()))
+                            .forEach(update::addField);
+                    update.commit();
+                });
     }
 
     private static List<Term> terms(PartitionSpec spec) {

@@ -1,7 +1,7 @@
 package io.annals.connectors.iceberg.catalog;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.LocalFileIO;
-import io.annals.core.UserException;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;

@@ -2,8 +2,9 @@ package io.annals.connectors.iceberg.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.UserException;
+import io.annals.core.AnnalsException;
 import io.annals.core.Json;
-import io.annals.core.UserException;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -65,8 +66,8 @@ public record Relocation(Warehouse warehouse) {
                 say.accept("No table in " + warehouse.folder() + " needs relocating.");
             }
         } catch (SQLException | IOException | UncheckedIOException e) {
-            throw new UserException(warehouse.folder() + " cannot be relocated: " + UserException.reason(e)
-                    + ". Mend that, and run 'annals relocate' again.");
+            throw new UserException(warehouse.folder() + " cannot be relocated: " + AnnalsException.reason(e)
+                    + ". Fix that, and run 'annals relocate' again.");
         }
     }
 

@@ -14,11 +14,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.TableUtil;
-import org.apache.iceberg.UpdateProperties;
+import org.apache.iceberg.Transaction;
 import org.apache.iceberg.UpdateSchema;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.Type;
@@ -28,8 +29,8 @@ import org.apache.iceberg.types.Types.StructType;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Compares a pipeline file with the tables that exist, refuses what they cannot follow, and applies the rest. */
-final class SchemaEvolution {
+/** Compares a pipeline file with the tables that exist, refuses what they cannot follow, and works out the rest. */
+public final class SchemaEvolution {
     private final TableDefinition definition;
     private final Table journal;
     private final List<String> problems = new ArrayList<>();
@@ -60,7 +61,7 @@ final class SchemaEvolution {
     }
 
     /** The columns that the pipeline file adds, and those of the table's that it lacks, in words. */
-    List<String> notices() {
+    public List<String> notices() {
         StructType stored = JournalRows.columns(journal.schema());
         List<String> notices = new ArrayList<>();
         String added = String.join(", ", missing(definition.columns(), stored));
@@ -84,10 +85,10 @@ final class SchemaEvolution {
 
     /** The journal's schema once the edits are applied. */
     Schema journalSchema() {
-        return journalUpdate().apply();
+        return journalUpdate(journal.updateSchema()).apply();
     }
 
-    /** The layout once the edits are applied. A dropped column keeps the tracking that it last had. */
+    /** The schema once the edits are applied. A dropped column keeps the tracking that it last had. */
     TableSchema tableSchema() {
         StructType columns = JournalRows.columns(journalSchema());
         List<String> before = StoredProperties.names(journal, StoredProperties.UNTRACKED);
@@ -109,47 +110,44 @@ final class SchemaEvolution {
     }
 
     Schema historySchema(Table history) {
-        return historyUpdate(history).apply();
+        return historyUpdate(history, history.updateSchema()).apply();
     }
 
-    /** Commits only what differs. The journal goes first, so a crash in between is mended by the next start. */
-    void apply(Table history) {
-        TableSchema tableSchema = tableSchema();
-        Map<String, String> forJournal = StoredProperties.forJournal(definition);
-        forJournal.put(
-                StoredProperties.UNTRACKED, Json.write(tableSchema.tracking().untracked()));
-        Map<String, String> forHistory = new HashMap<>(definition.properties());
-        if (tableSchema.tracking().continues(StoredProperties.tracking(history))) {
-            forHistory.put(StoredProperties.TRACKING, Json.write(tableSchema.tracking()));
-        }
-        set(journal, forJournal);
-        set(history, forHistory);
+    /** What the journal needs to follow the pipeline file. They come first, so that the next start finishes what a crash leaves. */
+    public List<Consumer<Transaction>> journalEdits() {
+        Map<String, String> properties = StoredProperties.forJournal(definition);
+        properties.put(
+                StoredProperties.UNTRACKED, Json.write(tableSchema().tracking().untracked()));
+        List<Consumer<Transaction>> edits = StoredProperties.edits(journal, properties);
         if (!journalSchema().sameSchema(journal.schema())) {
-            journalUpdate().commit();
+            edits.add(table -> journalUpdate(table.updateSchema()).commit());
         }
-        if (!historySchema(history).sameSchema(history.schema())) {
-            historyUpdate(history).commit();
-        }
-        Partitioning.apply(history, definition.partitionBy());
+        return edits;
     }
 
-    private static void set(Table table, Map<String, String> wanted) {
-        Map<String, String> present = new HashMap<>(table.properties());
-        present.put(TableProperties.FORMAT_VERSION, Integer.toString(formatOf(table)));
-        if (!present.entrySet().containsAll(wanted.entrySet())) {
-            UpdateProperties update = table.updateProperties();
-            wanted.forEach(update::set);
-            update.commit();
+    public List<Consumer<Transaction>> historyEdits(Table history) {
+        Tracking tracking = tableSchema().tracking();
+        Map<String, String> properties = new HashMap<>(definition.properties());
+        if (tracking.continues(StoredProperties.tracking(history))) {
+            properties.put(StoredProperties.TRACKING, Json.write(tracking));
         }
+        List<Consumer<Transaction>> edits = StoredProperties.edits(history, properties);
+        Schema schema = historySchema(history);
+        if (!schema.sameSchema(history.schema())) {
+            edits.add(table -> historyUpdate(history, table.updateSchema()).commit());
+        }
+        Partitioning.edit(history.spec(), Partitioning.spec(schema, definition.partitionBy()))
+                .ifPresent(edits::add);
+        return edits;
     }
 
-    private UpdateSchema journalUpdate() {
-        return journal.updateSchema().unionByNameWith(JournalRows.schema(definition.columns()));
+    private UpdateSchema journalUpdate(UpdateSchema update) {
+        return update.unionByNameWith(JournalRows.schema(definition.columns()));
     }
 
-    private UpdateSchema historyUpdate(Table history) {
+    private UpdateSchema historyUpdate(Table history, UpdateSchema update) {
         TableSchema tableSchema = tableSchema();
-        UpdateSchema update = history.updateSchema().unionByNameWith(HistoryRows.schema(tableSchema));
+        update.unionByNameWith(HistoryRows.schema(tableSchema));
         Validity validity = definition.validity();
         for (NestedField column : tableSchema.columns()) {
             if (validity != null && history.schema().asStruct().field(column.name()) == null) {

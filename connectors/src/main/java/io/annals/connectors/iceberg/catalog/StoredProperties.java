@@ -2,8 +2,10 @@ package io.annals.connectors.iceberg.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.connectors.UserException;
 import io.annals.core.Json;
-import io.annals.core.UserException;
+import io.annals.core.journal.Offsets;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
 import io.annals.core.row.Validity;
@@ -12,10 +14,15 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.Transaction;
+import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +40,10 @@ public final class StoredProperties {
     /** In the journal: where each Kafka partition goes on. */
     public static final String OFFSETS = "annals.offsets";
     /** In the journal: Kafka's id of each topic. */
-    static final String TOPICS = "annals.topic-ids";
+    public static final String TOPICS = "annals.topic-ids";
+    /** In the journal: the last epoch in which a topic got another id. Earlier entries' offsets may be those of the old topic. */
+    public static final String TOPIC_REPLACED = "annals.topic-replaced";
+
     /** In the history: the names of its validity columns. */
     static final String VALIDITY = "annals.validity";
     /** In the history: the {@link Tracking} that it was built with. */
@@ -44,8 +54,20 @@ public final class StoredProperties {
     static final String SEQUENCE = "annals.sequence-number";
     /** In the journal: its number of rows, which gives a rollback away even after a compaction. */
     static final String RECORDS = "annals.records";
-    /** In the journal: the topics whose offsets are in the state of this epoch's job. */
-    static final String READING = "annals.topics";
+    /** In the journal: the first heartbeat of its latest writer, which lands together with the claim. */
+    public static final String WRITER = "annals.writer";
+
+    /** In the journal: the same of the latest job, or of the command that has replaced it. */
+    public static final String JOB = "annals.job";
+
+    /** In the journal: the last commit of each of the latest runs of jobs. */
+    public static final String JOB_COMMITS = "annals.job-commits";
+
+    /** In the journal: state from before this epoch cannot be brought up to date key by key. */
+    public static final String REPLAY_BEFORE = "annals.replay-before";
+
+    /** In the journal: when its writer began to drop it. */
+    public static final String DROPPING = "annals.dropping";
 
     private static final Map<String, String> DEFAULTS = Map.of(
             TableProperties.FORMAT_VERSION, "2",
@@ -104,6 +126,35 @@ public final class StoredProperties {
 
     static List<String> names(Table table, String property) {
         return Arrays.asList(Json.read(table.properties().getOrDefault(property, "[]"), String[].class));
+    }
+
+    public static Offsets offsets(Table journal) {
+        String json = journal.properties().get(OFFSETS);
+        return json == null ? Offsets.NONE : Json.read(json, Offsets.class);
+    }
+
+    /** Kafka's ids of the topics that were read, by name. */
+    public static Map<String, String> topicIds(Table journal) {
+        Map<String, String> ids = new TreeMap<>();
+        Json.read(journal.properties().getOrDefault(TOPICS, "{}"), JsonNode.class)
+                .properties()
+                .forEach(topic -> ids.put(topic.getKey(), topic.getValue().asText()));
+        return ids;
+    }
+
+    /** The edit that gives a table some properties, or none if it has them. */
+    public static List<Consumer<Transaction>> edits(Table table, Map<String, String> wanted) {
+        Map<String, String> present = new HashMap<>(table.properties());
+        present.put(TableProperties.FORMAT_VERSION, Integer.toString(TableUtil.formatVersion(table)));
+        List<Consumer<Transaction>> edits = new ArrayList<>();
+        if (!present.entrySet().containsAll(wanted.entrySet())) {
+            edits.add(transaction -> {
+                UpdateProperties update = transaction.updateProperties();
+                wanted.forEach(update::set);
+                update.commit();
+            });
+        }
+        return edits;
     }
 
     static Tracking tracking(Table history) {

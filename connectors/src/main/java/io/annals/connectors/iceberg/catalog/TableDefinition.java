@@ -36,7 +36,7 @@ public record TableDefinition(
         return TableIdentifier.parse(name + JOURNAL_SUFFIX);
     }
 
-    /** The layout of a table that starts out with this definition. */
+    /** The schema of a table that starts out with this definition. */
     public TableSchema initialSchema() {
         return new TableSchema(columns, key, validity, tracking);
     }

@@ -1,8 +1,9 @@
 package io.annals.connectors.iceberg.catalog;
 
 import io.annals.connectors.UnreachableException;
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.LocalFileIO;
-import io.annals.core.UserException;
+import io.annals.core.AnnalsException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,7 +42,7 @@ public record Warehouse(Path folder) {
             }
         } catch (SQLException e) {
             throw new UnreachableException(
-                    "The catalog in " + folder + " cannot be read: " + UserException.reason(e) + ".");
+                    "The catalog in " + folder + " cannot be read: " + AnnalsException.reason(e) + ".");
         }
     }
 

@@ -2,24 +2,31 @@ package io.annals.connectors.iceberg.commit;
 
 import io.annals.connectors.iceberg.catalog.CommitStamp;
 import io.annals.core.Json;
-import io.annals.core.bytes.Wire;
-import java.io.DataInput;
-import java.io.DataOutput;
-import java.io.IOException;
+import io.annals.core.bytes.ByteCursor;
+import java.io.Serializable;
 
-/** One checkpoint's files, with the stamp that they commit under and the lineage that they continue. */
-public record Committable(CommitPosition before, CommitStamp stamp, WriteResult written) {
+/** One checkpoint's files, with the stamp that they commit under and the position that they continue. */
+public record Committable(CommitPosition before, CommitStamp stamp, WriteResult written) implements Serializable {
+    /** The position once it has landed. */
+    public CommitPosition after() {
+        return new CommitPosition(
+                before.tables(),
+                stamp,
+                written.rounds().isEmpty() ? before.history() : stamp,
+                before.offsets().max(written.offsets()));
+    }
+
     /** These bytes are part of savepoints. */
-    void write(DataOutput out) throws IOException {
-        before.write(out);
-        Wire.writeText(out, Json.write(stamp));
+    public void write(ByteCursor out) {
+        out.writeText(Json.write(before));
+        out.writeText(Json.write(stamp));
         written.write(out);
     }
 
-    static Committable read(int format, DataInput in) throws IOException {
+    public static Committable read(int format, ByteCursor in) {
         return new Committable(
-                CommitPosition.read(in),
-                Json.read(Wire.readText(in), CommitStamp.class),
-                format == 1 ? WriteResult.readFormat1(in) : WriteResult.read(in));
+                Json.read(in.readText(), CommitPosition.class),
+                Json.read(in.readText(), CommitStamp.class),
+                WriteResult.read(format, in));
     }
 }

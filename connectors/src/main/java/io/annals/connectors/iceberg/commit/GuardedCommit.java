@@ -1,10 +1,8 @@
 package io.annals.connectors.iceberg.commit;
 
 import io.annals.connectors.iceberg.catalog.CommitStamp;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.core.UserException;
-import java.util.HashMap;
+import io.annals.core.AnnalsException;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -17,7 +15,6 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.encryption.EncryptionManager;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
-import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.jspecify.annotations.Nullable;
@@ -25,41 +22,42 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Commits an update together with a check of the metadata that it replaces and with new properties, all in
- * the catalog's one atomic swap. A REST catalog compares only the current snapshot, which is why every change
- * of a stamp comes with a snapshot.
+ * Commits an update together with a check of the metadata that it replaces and with new properties, all in the
+ * catalog's one atomic swap. It assumes that a catalog may report a failure for a commit that it took.
  */
-public final class GuardedCommit implements TableOperations {
+final class GuardedCommit implements TableOperations {
     private static final Logger LOG = LoggerFactory.getLogger(GuardedCommit.class);
     private static final int ATTEMPTS = 12;
 
     private final TableOperations table;
-    private final Consumer<TableMetadata> guard;
-    private final Map<String, String> properties;
+    private final Guard guard;
     private @Nullable Snapshot committed;
 
-    private GuardedCommit(TableOperations table, Consumer<TableMetadata> guard, Map<String, String> properties) {
-        this.table = table;
-        this.guard = guard;
-        this.properties = properties;
+    /** Throws to stop a commit, or gives the properties that it is to set. */
+    interface Guard {
+        Map<String, String> check(TableMetadata base);
     }
 
-    /** Runs an update once, and returns the snapshot that it left current. The guard throws to stop it. */
-    public static @Nullable Snapshot attempt(
-            Table table, Consumer<TableMetadata> guard, Map<String, String> properties, Consumer<Table> update) {
-        GuardedCommit guarded = new GuardedCommit(((HasTableOperations) table).operations(), guard, properties);
+    private GuardedCommit(TableOperations table, Guard guard) {
+        this.table = table;
+        this.guard = guard;
+    }
+
+    /** Runs an update once, and returns the snapshot that it left current. */
+    static @Nullable Snapshot attempt(Table table, Guard guard, Consumer<Table> update) {
+        GuardedCommit guarded = new GuardedCommit(((HasTableOperations) table).operations(), guard);
         update.accept(new BaseTable(guarded, table.name(), report -> {}));
         return guarded.committed;
     }
 
     /** Refreshes the table and runs a step until it succeeds. The step must notice if it has already landed. */
-    public static void retry(Table table, Runnable step) {
+    static void retry(Table table, Runnable step) {
         for (int attempt = 1; ; attempt++) {
             try {
                 table.refresh();
                 step.run();
                 return;
-            } catch (UserException e) {
+            } catch (AnnalsException e) {
                 throw e;
             } catch (RuntimeException e) {
                 if (attempt == ATTEMPTS || Thread.currentThread().isInterrupted()) {
@@ -71,38 +69,13 @@ public final class GuardedCommit implements TableOperations {
         }
     }
 
-    public static void claim(Table table, String name, CommitStamp claim, Map<String, String> more) {
-        Map<String, String> properties = new HashMap<>(more);
-        properties.putAll(claim.properties());
-        retry(table, () -> {
-            if (!HistoryTables.stamp(table).equals(claim)) {
-                Consumer<TableMetadata> earlierEpoch = base -> {
-                    CommitStamp found = CommitStamp.of(base.properties());
-                    if (found.equals(claim)) {
-                        throw new ValidationException("Another task has made this claim");
-                    } else if (found.epoch() >= claim.epoch()) {
-                        throw takenOver(name);
-                    }
-                };
-                attempt(table, earlierEpoch, properties, it -> it.newAppend().commit());
-            }
-        });
-        table.refresh();
-    }
-
-    public static UserException takenOver(String table) {
-        return new UserException(
-                table + " has been taken over by another writer, so this one stops. If that was not meant,"
-                        + " stop the other one and start this one again.");
-    }
-
-    public static TableMetadata metadata(Table table) {
+    static TableMetadata metadata(Table table) {
         return ((HasTableOperations) table).operations().current();
     }
 
     @Override
     public void commit(TableMetadata base, TableMetadata metadata) {
-        guard.accept(base);
+        Map<String, String> properties = guard.check(base);
         Snapshot snapshot = metadata.currentSnapshot();
         TableMetadata stamped = metadata;
         if (!properties.isEmpty()) {
@@ -114,7 +87,7 @@ public final class GuardedCommit implements TableOperations {
         try {
             table.commit(base, stamped);
         } catch (RuntimeException e) {
-            if (!landed(base, stamped, e)) {
+            if (!landed(base, stamped, properties, e)) {
                 throw e;
             }
         }
@@ -122,7 +95,8 @@ public final class GuardedCommit implements TableOperations {
     }
 
     /** A catalog may report a failure for a commit that it took, and Iceberg would then delete its manifests. */
-    private boolean landed(TableMetadata base, TableMetadata wanted, RuntimeException failure) {
+    private boolean landed(
+            TableMetadata base, TableMetadata wanted, Map<String, String> properties, RuntimeException failure) {
         TableMetadata now;
         try {
             now = table.refresh();

@@ -1,125 +1,141 @@
 package io.annals.connectors.iceberg.commit;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.annotation.JsonProperty;
+import io.annals.connectors.UnreachableException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.core.Json;
-import io.annals.core.UserException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.net.InetAddress;
-import java.net.UnknownHostException;
-import java.time.Instant;
-import java.util.concurrent.Executors;
+import io.annals.connectors.iceberg.catalog.StoredProperties;
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
-import org.apache.iceberg.io.FileIO;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A writer's sign of life: a small file beside the journal, rewritten every few seconds. It is a courtesy that
- * saves a running job from being replaced by accident. The epoch is what keeps the tables right.
+ * A writer's sign of life, rewritten every few seconds, and the requests by which a command asks a job for its table.
+ * It assumes nothing of clocks or stores: all of this only saves a writer from being replaced by accident, and the
+ * {@link Fence} is what keeps the tables right.
  */
-public final class Heartbeat implements AutoCloseable {
+public final class Heartbeat {
     private static final Logger LOG = LoggerFactory.getLogger(Heartbeat.class);
-    private static final long BEAT_SECONDS = 10;
-    private static final long SILENCE_MILLIS = 45_000;
+    private static final long BEAT_MILLIS = 10_000;
+    private static final long LISTEN_MILLIS = 500;
+    private static final long REQUEST_MILLIS = 1000;
+    private static final ScheduledThreadPoolExecutor TIMER = timer();
 
-    /** Which process wrote the file, and when. */
-    record Beat(
-            @JsonProperty("host") String host,
-            @JsonProperty("pid") long pid,
-            @JsonProperty("processStart") long processStart,
-            @JsonProperty("at") long at) {}
+    private final String id;
+    private final Beat.Role role;
+    private @Nullable BeatFiles files;
+    private @Nullable Future<?> ticking;
+    private Beat.State state = Beat.State.ENDED;
+    private long epoch;
+    private long writtenAt;
+    private volatile boolean asked;
+    private @Nullable BeatFiles requested;
+    private long requestedAt;
 
-    private final FileIO io;
-    private final String location;
-    private final ScheduledExecutorService timer =
-            Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("annals-heartbeat"));
-    private final Future<?> beating;
-
-    private Heartbeat(HistoryTables tables) {
-        io = tables.journal().io();
-        location = location(tables);
-        beat();
-        beating = timer.scheduleWithFixedDelay(this::beat, BEAT_SECONDS, BEAT_SECONDS, TimeUnit.SECONDS);
+    /** It is silent until its writer has a table. */
+    public Heartbeat(String id, Beat.Role role) {
+        this.id = id;
+        this.role = role;
     }
 
-    public static Heartbeat start(HistoryTables tables) {
-        return new Heartbeat(tables);
+    /** Ends the heartbeat of a job that is known to have ended. */
+    public static void end(HistoryTables tables, String job) {
+        BeatFiles files = new BeatFiles(tables.journal());
+        Beat.in(tables.journal().properties(), StoredProperties.JOB)
+                .filter(last -> last.isOf(job))
+                .ifPresent(last -> files.write(
+                        files.writer(last.epoch()), Beat.now(job, Beat.Role.JOB, Beat.State.ENDED, last.epoch())));
     }
 
-    /** Refuses if the writer of the current epoch shows signs of life. The text says how to take over. */
-    public static void checkSilent(HistoryTables tables, String takeOver) {
-        Beat beat;
-        try (InputStream in =
-                tables.journal().io().newInputFile(location(tables)).newStream()) {
-            beat = Json.read(new String(in.readAllBytes(), UTF_8), Beat.class);
-        } catch (IOException | RuntimeException e) {
-            LOG.debug("No sign of a writer of {}", tables.name(), e);
-            return;
-        }
-        long age = System.currentTimeMillis() - beat.at;
-        boolean died = beat.host.equals(host())
-                && ProcessHandle.of(beat.pid).map(Heartbeat::startOf).orElse(-1L) != beat.processStart;
-        if (age < SILENCE_MILLIS && !died) {
-            throw new UserException(
-                    tables.name() + " has a writer: process " + beat.pid + " on " + beat.host + ", last seen "
-                            + Math.max(0, age / 1000) + " s ago. Stop it first, or " + takeOver + " to replace it.");
+    /** Whether a command is waiting for the tables right now. */
+    public static boolean isWanted(HistoryTables tables) {
+        return isWanted(new BeatFiles(tables.journal()));
+    }
+
+    /** Says that this command waits for the tables. It must say so again now and then. */
+    public synchronized void request(HistoryTables tables) {
+        if (requested == null || System.currentTimeMillis() - requestedAt > REQUEST_MILLIS) {
+            requested = new BeatFiles(tables.journal());
+            requestedAt = System.currentTimeMillis();
+            requested.write(requested.request(), Beat.now(id, role, Beat.State.WRITING, 0));
         }
     }
 
-    /** Removes the file of a writer that is about to be replaced. */
-    public static void forget(HistoryTables tables) {
-        delete(tables.journal().io(), location(tables));
-    }
-
-    @Override
-    public synchronized void close() {
-        beating.cancel(false);
-        timer.shutdown();
-        delete(io, location);
-    }
-
-    private synchronized void beat() {
-        if (timer.isShutdown()) {
-            return;
-        }
-        ProcessHandle self = ProcessHandle.current();
-        try (OutputStream out = io.newOutputFile(location).createOrOverwrite()) {
-            out.write(Json.write(new Beat(host(), self.pid(), startOf(self), System.currentTimeMillis()))
-                    .getBytes(UTF_8));
-        } catch (IOException | RuntimeException e) {
-            LOG.warn("Cannot write {}", location, e);
+    /** Says that it waits no longer. Any other that does will soon say so again. */
+    public synchronized void withdrawRequest() {
+        if (requested != null) {
+            requested.write(requested.request(), Beat.now(id, role, Beat.State.ENDED, 0));
+            requested = null;
         }
     }
 
-    private static void delete(FileIO io, String location) {
+    /** Whether a command was waiting at the last look. Only a job looks. */
+    public boolean isAsked() {
+        return asked;
+    }
+
+    /** Starts to beat for an epoch, or moves on to it. */
+    public synchronized void start(HistoryTables tables, long of, Beat.State now) {
+        files = new BeatFiles(tables.journal());
+        epoch = of;
+        asked = false;
+        set(now);
+        if (ticking == null) {
+            long every = role == Beat.Role.JOB ? LISTEN_MILLIS : BEAT_MILLIS / 10;
+            ticking = TIMER.scheduleWithFixedDelay(this::tick, every, every, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    public synchronized void set(Beat.State now) {
+        state = now;
+        if (files != null) {
+            writtenAt = System.currentTimeMillis();
+            files.write(files.writer(epoch), Beat.now(id, role, state, epoch));
+        }
+    }
+
+    /** Stops beating, with a last word. */
+    public synchronized void stop(Beat.State last) {
+        set(last);
+        files = null;
+        if (ticking != null) {
+            ticking.cancel(false);
+            ticking = null;
+        }
+    }
+
+    String id() {
+        return id;
+    }
+
+    Beat.Role role() {
+        return role;
+    }
+
+    private synchronized void tick() {
+        if (System.currentTimeMillis() - writtenAt >= BEAT_MILLIS) {
+            set(state);
+        }
         try {
-            io.deleteFile(location);
-        } catch (RuntimeException e) {
-            LOG.debug("Cannot delete {}", location, e);
+            asked = role == Beat.Role.JOB && files != null && isWanted(files);
+        } catch (UnreachableException e) {
+            LOG.debug("Cannot look for a request", e);
         }
     }
 
-    private static String location(HistoryTables tables) {
-        return tables.journal().location() + "/writer-" + tables.epoch() + ".json";
+    private static boolean isWanted(BeatFiles files) {
+        return files.read(files.request()).filter(Beat::showsLife).isPresent();
     }
 
-    private static long startOf(ProcessHandle process) {
-        return process.info().startInstant().map(Instant::getEpochSecond).orElse(0L);
-    }
-
-    private static String host() {
-        try {
-            return InetAddress.getLocalHost().getHostName();
-        } catch (UnknownHostException e) {
-            return "an unnamed host";
-        }
+    /** Its threads end when nothing beats, so that they keep no job's classes loaded. */
+    private static ScheduledThreadPoolExecutor timer() {
+        ScheduledThreadPoolExecutor timer =
+                new ScheduledThreadPoolExecutor(2, new ExecutorThreadFactory("annals-heartbeat"));
+        timer.setKeepAliveTime(5, TimeUnit.SECONDS);
+        timer.allowCoreThreadTimeOut(true);
+        timer.setRemoveOnCancelPolicy(true);
+        return timer;
     }
 }

@@ -1,15 +1,17 @@
 package io.annals.connectors.iceberg.commit;
 
 import io.annals.connectors.iceberg.catalog.CommitStamp;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
 import io.annals.connectors.iceberg.data.DataFileReader;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.LiveFile;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Snapshot;
@@ -17,28 +19,27 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * One Iceberg table and a picture of its files, which follows this writer's commits without reading manifests
- * and is read anew after anyone else's. A delta lands only on the very snapshot that it was worked out for.
- * Not safe for two threads at once.
+ * One Iceberg table and a picture of its files, which follows this writer's commits without reading manifests and is read
+ * anew after anyone else's. It assumes that any engine may compact at any time, so a delta lands only on the very
+ * snapshot that it was worked out for. Not safe for two threads at once.
  */
 public final class LiveTable {
-    private static final long UNKNOWN = -2;
+    private static final Logger LOG = LoggerFactory.getLogger(LiveTable.class);
 
     private final Table table;
-    private final String name;
+    private final Fence fence;
     private Map<String, LiveFile> files = new LinkedHashMap<>();
-    private long snapshot = UNKNOWN;
 
-    /** The name is the one that messages use. */
-    LiveTable(Table table, String name) {
-        this.name = name;
+    /** The snapshot that the files are those of. */
+    private OptionalLong pictured = OptionalLong.empty();
+
+    LiveTable(Table table, Fence fence) {
         this.table = table;
-    }
-
-    public String name() {
-        return name;
+        this.fence = fence;
     }
 
     public Table table() {
@@ -47,69 +48,81 @@ public final class LiveTable {
 
     /** The files of the snapshot that was current at the last refresh, by location. */
     public Map<String, LiveFile> files() {
-        long current = id(table.currentSnapshot());
-        if (current != snapshot) {
+        OptionalLong current = id(table.currentSnapshot());
+        if (current.isEmpty() || !current.equals(pictured)) {
             Map<String, LiveFile> planned = new LinkedHashMap<>();
-            for (FileScanTask task : DataFileReader.plan(table.newScan().includeColumnStats())) {
+            for (FileScanTask task : DataFileReader.plan(table)) {
                 LiveFile known = files.get(task.file().location());
                 boolean same = known != null && known.hasDeletes(task.deletes());
                 planned.put(task.file().location(), same ? known : new LiveFile(table, task.file(), task.deletes()));
             }
             files = planned;
-            snapshot = current;
+            pictured = current;
         }
         return files;
+    }
+
+    /** Commits files that hold the same rows as those that they replace, if there are any. Returns whether it did. */
+    public boolean rewrite(Supplier<Optional<Delta>> swap) {
+        AtomicBoolean tried = new AtomicBoolean();
+        GuardedCommit.retry(table, () -> {
+            files();
+            swap.get().ifPresent(delta -> {
+                tried.set(true);
+                land(delta, base -> {}, Map.of(), delta::commitAsRewrite);
+                LOG.info("{}: compacted: {}", table.name(), delta.describe());
+            });
+        });
+        return tried.get();
     }
 
     /** Commits a change exactly once, and only directly after the commit that it was meant to follow. */
     void commit(CommitStamp after, CommitStamp stamp, Map<String, String> properties, Supplier<Delta> change) {
         Map<String, String> stamped = new HashMap<>(properties);
         stamped.putAll(stamp.properties());
-        Consumer<TableMetadata> guard = base -> checkFollows(base, after, stamp);
+        commit(after, found -> CommitStamp.of(found).includes(stamp), stamped, change);
+    }
+
+    /** As above, where something else than its stamp tells from the table's properties that it has landed. */
+    void commit(
+            CommitStamp after,
+            Predicate<Map<String, String>> landed,
+            Map<String, String> properties,
+            Supplier<Delta> change) {
+        Consumer<TableMetadata> follows = base -> {
+            if (!CommitStamp.of(base.properties()).equals(after)) {
+                throw new TakenOverException(fence.table());
+            }
+        };
         GuardedCommit.retry(table, () -> {
-            if (!HistoryTables.stamp(table).includes(stamp)) {
-                guard.accept(GuardedCommit.metadata(table));
+            if (!landed.test(table.properties())) {
+                fence.check(table);
+                follows.accept(GuardedCommit.metadata(table));
                 files();
                 Delta delta = change.get();
-                land(delta, guard, stamped, delta::commitAsChange);
+                land(delta, follows, properties, delta::commitAsChange);
+                CommitStamp stamp = CommitStamp.of(table.properties());
+                LOG.info(
+                        "{}: commit {} of epoch {}: {}", table.name(), stamp.number(), stamp.epoch(), delta.describe());
             }
         });
     }
 
-    /** Tries once to commit a rewrite that was worked out for the files as last seen. */
-    public void rewrite(Delta delta, Consumer<TableMetadata> guard) {
-        land(delta, guard.andThen(this::checkNotRolledBack), Map.of(), delta::commitAsRewrite);
-    }
-
     private void land(
             Delta delta, Consumer<TableMetadata> guard, Map<String, String> properties, Consumer<Table> update) {
-        long seen = snapshot;
+        OptionalLong seen = pictured;
         Consumer<TableMetadata> unmoved = base -> {
-            if (id(base.currentSnapshot()) != seen) {
-                throw new ValidationException("Another commit to %s came first", name);
+            if (!id(base.currentSnapshot()).equals(seen)) {
+                throw new ValidationException("Another commit to %s came first", table.name());
             }
         };
-        snapshot = UNKNOWN;
-        Snapshot landed = GuardedCommit.attempt(table, unmoved.andThen(guard), properties, update);
+        pictured = OptionalLong.empty();
+        Snapshot landed = fence.attempt(table, unmoved.andThen(guard), properties, update);
         delta.applyTo(files);
-        snapshot = id(landed);
+        pictured = id(landed);
     }
 
-    private void checkFollows(TableMetadata base, CommitStamp after, CommitStamp stamp) {
-        CommitStamp found = CommitStamp.of(base.properties());
-        if (!found.equals(after)) {
-            throw CommitPosition.stale(name, found, stamp);
-        }
-        checkNotRolledBack(base);
-    }
-
-    private void checkNotRolledBack(TableMetadata base) {
-        if (StoredProperties.wasRolledBack(base)) {
-            throw CommitPosition.rolledBack(name);
-        }
-    }
-
-    private static long id(@Nullable Snapshot snapshot) {
-        return snapshot == null ? -1 : snapshot.snapshotId();
+    private static OptionalLong id(@Nullable Snapshot snapshot) {
+        return snapshot == null ? OptionalLong.empty() : OptionalLong.of(snapshot.snapshotId());
     }
 }

@@ -1,128 +1,159 @@
 package io.annals.connectors.iceberg.commit;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.CommitStamp;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.StoredProperties;
+import io.annals.connectors.iceberg.data.DataFileJson;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.LiveFile;
-import io.annals.connectors.iceberg.erasure.KeyFiles;
-import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.lookup.PositionResolver;
 import io.annals.core.Json;
-import io.annals.core.UserException;
-import io.annals.core.row.TableSchema;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableMetadata;
 
-/** The one way by which content reaches a history and its journal. The journal always commits first. */
+/**
+ * The one way by which content reaches a history and its journal. It assumes:
+ *
+ * <ul>
+ *   <li>The journal commits first. Until the history follows, their {@code annals.content} differ, and whoever writes next
+ *       repairs that.
+ *   <li>Any commit may be tried again after it has landed. It then finds its stamp, and is skipped.
+ *   <li>Its monitor is also the lock under which maintenance picks and swaps files, since both use the same pictures of them.
+ * </ul>
+ */
 public final class TableCommit {
-    /** The files that a batch job read are no longer the table's, so the positions that it found are void. */
-    public static final class Compacted extends UserException {
-        Compacted(String table) {
+    /** The files that a replay read are no longer the table's, so the positions that it found are void. */
+    public static final class CompactedException extends UserException {
+        CompactedException(String table) {
             super("Another engine keeps compacting " + table + ". Pause that, and run 'annals rebuild'.");
         }
     }
 
+    /** A file was deleted while it waited for its commit. */
+    public static final class MissingFileException extends UserException {
+        public MissingFileException(DataFile file, String table) {
+            super(file.location() + " was written for " + table
+                    + ", but has been deleted before its commit, by an erasure or"
+                    + " as an orphan. Start again; a sink must start without state, and with its source set back.");
+        }
+    }
+
+    private final HistoryTables tables;
+    private final Fence fence;
     private final LiveTable journal;
     private final LiveTable history;
     private final PositionResolver resolver;
-    private final TableSchema tableSchema;
     private final String run = UUID.randomUUID().toString();
-    private CommitStamp journalStamp;
-    private CommitStamp historyStamp;
 
     /** The share is that of the heap which may hold identifiers. */
-    public TableCommit(HistoryTables tables, double share) {
-        journal = new LiveTable(tables.journal(), tables.name());
-        history = new LiveTable(tables.history(), tables.name());
-        tableSchema = tables.tableSchema();
-        resolver = new PositionResolver(
-                history, tableSchema, (long) (Runtime.getRuntime().maxMemory() * share));
-        journalStamp = HistoryTables.stamp(tables.journal());
-        historyStamp = HistoryTables.stamp(tables.history());
+    public TableCommit(HistoryTables tables, Fence fence, double share) {
+        this.tables = tables;
+        this.fence = fence;
+        journal = new LiveTable(tables.journal(), fence);
+        history = new LiveTable(tables.history(), fence);
+        resolver = new PositionResolver(tables.history(), tables.name(), tables.tableSchema(), (long)
+                (Runtime.getRuntime().maxMemory() * share));
     }
 
     /** Commits a checkpoint, or whichever half of it has not landed yet. */
-    synchronized void commit(Committable commit) {
+    public synchronized void commit(Committable commit) {
         WriteResult written = commit.written();
-        Map<String, String> properties = new HashMap<>();
-        if (!written.rounds().isEmpty()) {
-            properties.put(StoredProperties.CONTENT, content(commit.stamp()));
+        Map<String, String> forHistory = written.rounds().isEmpty() ? Map.of() : content(commit.stamp());
+        Map<String, String> properties = withFormat(forHistory, written);
+        properties.put(StoredProperties.OFFSETS, Json.write(commit.after().offsets()));
+        if (!commit.before().journal().run().equals(commit.stamp().run())) {
+            properties.put(
+                    StoredProperties.JOB_COMMITS,
+                    JobCommits.of(journal.table().properties()).json());
         }
-        Map<String, String> forHistory = Map.copyOf(properties);
-        properties.put(
-                StoredProperties.OFFSETS,
-                commit.before().after(commit).offsets().json());
-        append(commit.before().journal(), commit.stamp(), properties, written);
+        journal.commit(
+                commit.before().journal(),
+                commit.stamp(),
+                properties,
+                () -> appended(new Delta(journal.table()), written));
         if (!written.rounds().isEmpty()) {
             history.commit(commit.before().history(), commit.stamp(), forHistory, () -> resolve(written));
         }
-        historyStamp = commit.before().after(commit).history();
     }
 
-    /** Commits a batch job's entries. From here on the history is behind, until {@link #commitHistory}. */
-    public synchronized void commitJournal(WriteResult written) {
-        CommitStamp stamp = journalStamp.next(run);
-        append(journalStamp, stamp, Map.of(StoredProperties.CONTENT, content(stamp)), written);
+    /** Commits entries in place of a checkpoint's that a claim has fenced. They count as that one, and leave the history behind. */
+    public synchronized void commitInPlaceOf(CommitStamp fenced, WriteResult written) {
+        Map<String, String> properties = withFormat(
+                Map.of(StoredProperties.CONTENT, fence.epoch() + "." + fenced.run() + fenced.number()), written);
+        properties.put(
+                StoredProperties.JOB_COMMITS,
+                JobCommits.of(journal.table().properties()).and(fenced).json());
+        journal.commit(
+                stamp(journal),
+                found -> JobCommits.of(found).includes(fenced),
+                properties,
+                () -> appended(new Delta(journal.table()), written));
     }
 
-    /** Commits a batch job's difference: its files, and the positions to delete in each file of its scan. */
-    public synchronized void commitHistory(WriteResult written, HistoryScan scan, Map<Integer, BitSet> positions) {
-        Map<String, String> properties = new HashMap<>();
-        properties.put(StoredProperties.TRACKING, Json.write(tableSchema.tracking()));
-        String content = journal.table().properties().get(StoredProperties.CONTENT);
-        if (content != null) {
-            properties.put(StoredProperties.CONTENT, content);
-        }
-        CommitStamp stamp = nextHistoryStamp();
-        history.commit(historyStamp, stamp, properties, () -> {
+    /** Commits a command's entries. From here on the history is behind, until {@link #commitHistory}. */
+    public void commitJournal(WriteResult written) {
+        commitJournal(written, live -> new Delta(live.table()));
+    }
+
+    /** As above, together with a change of the files that are there. */
+    public synchronized void commitJournal(WriteResult written, Function<LiveTable, Delta> change) {
+        CommitStamp stamp = stamp(journal).next(run);
+        journal.commit(
+                stamp(journal),
+                stamp,
+                withFormat(content(stamp), written),
+                () -> appended(change.apply(journal), written));
+    }
+
+    /** Commits a replay's difference: its files, and the positions to delete in each file that it read. */
+    public void commitHistory(WriteResult written, Map<String, BitSet> positions) {
+        commitHistory(live -> {
             Delta delta = resolve(written);
-            positions.forEach((index, dead) -> {
-                LiveFile file = history.files().get(scan.location(index));
+            positions.forEach((location, dead) -> {
+                LiveFile file = live.files().get(location);
                 if (file == null) {
-                    throw new Compacted(history.name());
+                    throw new CompactedException(tables.name());
                 }
                 delta.dying(file).or(dead);
                 delta.dying(file).andNot(file.dead());
             });
             return delta;
         });
-        historyStamp = stamp;
     }
 
-    /** Commits both tables without a key, and the entry that says so. The history must not be behind. */
-    public synchronized void commitErasure(WriteResult written, KeyFiles key) {
-        CommitStamp stamp = journalStamp.next(run);
-        Map<String, String> properties = Map.of(StoredProperties.CONTENT, content(stamp));
-        journal.commit(
-                journalStamp,
-                stamp,
-                properties,
-                () -> key.withoutKeyInJournal(journal).add(WriteResult.files(journal.table(), written.journalFiles())));
-        journalStamp = stamp;
-        CommitStamp next = nextHistoryStamp();
-        history.commit(historyStamp, next, properties, () -> key.withoutKeyInHistory(history));
-        historyStamp = next;
+    /** Commits a change after which the history reflects the journal, under today's tracking. */
+    public synchronized void commitHistory(Function<LiveTable, Delta> change) {
+        Map<String, String> properties = new HashMap<>(Map.of(
+                StoredProperties.TRACKING, Json.write(tables.tableSchema().tracking())));
+        Optional.ofNullable(journal.table().properties().get(StoredProperties.CONTENT))
+                .ifPresent(content -> properties.put(StoredProperties.CONTENT, content));
+        CommitStamp after = stamp(history);
+        CommitStamp stamp =
+                new CommitStamp(fence.epoch(), run, Math.max(stamp(journal).number(), after.number() + 1));
+        history.commit(after, stamp, properties, () -> change.apply(history));
     }
 
-    /** The lineage that the tables will have after the next {@link #commitHistory}, for state built with it. */
-    public synchronized CommitPosition lineageAfterHistory(HistoryTables tables) {
-        return new CommitPosition(
-                CommitPosition.of(tables).tables(), journalStamp, nextHistoryStamp(), tables.offsets());
+    /** Looks at the catalog, for a writer that has nothing to commit and would never learn that it has been replaced. */
+    public synchronized void checkStillWriter() {
+        tables.refresh();
+        fence.check(journal.table());
+        fence.check(history.table());
     }
 
-    private CommitStamp nextHistoryStamp() {
-        return new CommitStamp(journalStamp.epoch(), run, Math.max(journalStamp.number(), historyStamp.number() + 1));
+    public HistoryTables tables() {
+        return tables;
     }
 
-    public synchronized long epoch() {
-        return journalStamp.epoch();
+    public Fence fence() {
+        return fence;
     }
 
     public LiveTable journal() {
@@ -137,47 +168,36 @@ public final class TableCommit {
         return resolver;
     }
 
-    /** Refuses if another writer has committed since this one last did. */
-    public synchronized void checkStillWriter(LiveTable of, TableMetadata base) {
-        if (!CommitStamp.of(base.properties()).equals(of == journal ? journalStamp : historyStamp)) {
-            throw GuardedCommit.takenOver(of.name());
-        }
-    }
-
-    private void append(CommitStamp after, CommitStamp stamp, Map<String, String> properties, WriteResult written) {
-        Table table = journal.table();
+    private Map<String, String> withFormat(Map<String, String> properties, WriteResult written) {
         Map<String, String> all = new HashMap<>(properties);
-        if (written.format() > StoredProperties.format(table)) {
+        if (written.format() > StoredProperties.format(journal.table())) {
             all.put(StoredProperties.FORMAT, Integer.toString(written.format()));
         }
-        journal.commit(after, stamp, all, () -> new Delta(table).add(existing(table, written.journalFiles())));
-        journalStamp = stamp;
+        return all;
+    }
+
+    private Delta appended(Delta delta, WriteResult written) {
+        return delta.add(existing(journal.table(), written.journalFiles()));
     }
 
     private Delta resolve(WriteResult written) {
-        existing(
-                history.table(),
-                written.rounds().stream()
-                        .flatMap(round -> round.files().stream())
-                        .toList());
+        existing(history.table(), written.historyFiles());
         return resolver.resolve(history.files(), written.rounds());
     }
 
-    /** Files wait in a savepoint for any length of time, and to the removal of orphans they look unused. */
     private List<DataFile> existing(Table table, List<String> json) {
-        List<DataFile> files = WriteResult.files(table, json);
-        files.parallelStream()
-                .filter(file -> !table.io().newInputFile(file.location()).exists())
-                .findAny()
-                .ifPresent(file -> {
-                    throw new UserException(
-                            file.location() + " was written for " + history.name() + ", but has been deleted"
-                                    + " before its commit, perhaps as an orphan. " + CommitPosition.WAY_OUT);
-                });
+        List<DataFile> files = DataFileJson.read(table, json);
+        DataFileJson.anyMissing(table, files).ifPresent(file -> {
+            throw new MissingFileException(file, tables.name());
+        });
         return files;
     }
 
-    private static String content(CommitStamp stamp) {
-        return stamp.epoch() + "." + stamp.number();
+    private static CommitStamp stamp(LiveTable of) {
+        return CommitStamp.of(of.table().properties());
+    }
+
+    private static Map<String, String> content(CommitStamp stamp) {
+        return Map.of(StoredProperties.CONTENT, stamp.epoch() + "." + stamp.number());
     }
 }

@@ -1,32 +1,35 @@
 package io.annals.connectors.iceberg.commit;
 
-import io.annals.connectors.iceberg.catalog.Target;
-import io.annals.core.bytes.Wire;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.data.DataFileJson;
+import io.annals.connectors.iceberg.history.Round;
+import io.annals.connectors.iceberg.journal.JournalWriter;
+import io.annals.core.Json;
+import io.annals.core.bytes.ByteCursor;
 import io.annals.core.journal.Offsets;
-import java.io.DataInput;
-import java.io.DataOutput;
-import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import org.apache.iceberg.ContentFileParser;
-import org.apache.iceberg.DataFile;
-import org.apache.iceberg.Table;
-import org.apache.iceberg.util.JsonUtil;
 
 /**
- * Files that are written but not committed, each as Iceberg's JSON for it.
+ * Files that are written but not committed.
  *
- * @param offsets how far Kafka had been read when the journal's files were closed
+ * @param journalFiles as {@link DataFileJson}
+ * @param offsets how far Kafka has been read for them
  * @param format the format that the tables must have for the entries in the journal's files
  */
 public record WriteResult(List<String> journalFiles, Offsets offsets, int format, List<Round> rounds)
         implements Serializable {
     public static final WriteResult NOTHING = new WriteResult(List.of(), Offsets.NONE, 1, List.of());
 
-    /** Rows that leave the history, and then files that join it. A later round may remove their rows again. */
-    public record Round(List<String> files, byte[] removals) implements Serializable {}
+    public static WriteResult of(JournalWriter.Result journal, Offsets offsets) {
+        return new WriteResult(journal.files(), offsets, journal.format(), List.of());
+    }
+
+    public static WriteResult of(Round round) {
+        return round.isEmpty() ? NOTHING : new WriteResult(List.of(), Offsets.NONE, 1, List.of(round));
+    }
 
     public boolean isEmpty() {
         return journalFiles.isEmpty() && offsets.next().isEmpty() && rounds.isEmpty();
@@ -36,69 +39,54 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, int format
         return new WriteResult(
                 Stream.concat(journalFiles.stream(), later.journalFiles.stream())
                         .toList(),
-                offsets.then(later.offsets),
+                offsets.max(later.offsets),
                 Math.max(format, later.format),
                 Stream.concat(rounds.stream(), later.rounds.stream()).toList());
     }
 
+    public List<String> historyFiles() {
+        return rounds.stream().flatMap(round -> round.files().stream()).toList();
+    }
+
     /** Deletes the files, which must never be committed. */
-    public void discard(Target target) {
-        files(target.journal(), journalFiles)
-                .forEach(file -> target.journal().io().deleteFile(file.location()));
-        rounds.forEach(round -> files(target.history(), round.files)
-                .forEach(file -> target.history().io().deleteFile(file.location())));
-    }
-
-    public static List<String> json(Table table, List<DataFile> files) {
-        return files.stream()
-                .map(file -> ContentFileParser.toJson(file, table.spec()))
-                .toList();
-    }
-
-    public static List<DataFile> files(Table table, List<String> json) {
-        return json.stream()
-                .map(text -> (DataFile) JsonUtil.parse(text, node -> ContentFileParser.fromJson(node, table.specs())))
-                .toList();
+    public void discard(HistoryTables tables) {
+        DataFileJson.read(tables.journal(), journalFiles)
+                .forEach(file -> tables.journal().io().deleteFile(file.location()));
+        DataFileJson.read(tables.history(), historyFiles())
+                .forEach(file -> tables.history().io().deleteFile(file.location()));
     }
 
     /** These bytes are part of savepoints. */
-    public void write(DataOutput out) throws IOException {
+    void write(ByteCursor out) {
         writeTexts(out, journalFiles);
-        Wire.writeText(out, offsets.json());
+        out.writeText(Json.write(offsets));
         out.writeInt(rounds.size());
         for (Round round : rounds) {
-            writeTexts(out, round.files);
-            Wire.writeBytes(out, round.removals);
+            writeTexts(out, round.files());
+            out.writeBytes(round.removals());
         }
         out.writeInt(format);
     }
 
-    public static WriteResult read(DataInput in) throws IOException {
-        WriteResult written = readFormat1(in);
-        return new WriteResult(written.journalFiles, written.offsets, in.readInt(), written.rounds);
-    }
-
-    static WriteResult readFormat1(DataInput in) throws IOException {
+    static WriteResult read(int storedFormat, ByteCursor in) {
         List<String> journalFiles = readTexts(in);
-        Offsets offsets = Offsets.parse(Wire.readText(in));
+        Offsets offsets = Json.read(in.readText(), Offsets.class);
         List<Round> rounds = new ArrayList<>();
         for (int left = in.readInt(); left > 0; left--) {
-            rounds.add(new Round(readTexts(in), Wire.readBytes(in)));
+            rounds.add(new Round(readTexts(in), in.readBytes()));
         }
-        return new WriteResult(journalFiles, offsets, 1, rounds);
+        return new WriteResult(journalFiles, offsets, storedFormat == 1 ? 1 : in.readInt(), rounds);
     }
 
-    private static void writeTexts(DataOutput out, List<String> texts) throws IOException {
+    private static void writeTexts(ByteCursor out, List<String> texts) {
         out.writeInt(texts.size());
-        for (String text : texts) {
-            Wire.writeText(out, text);
-        }
+        texts.forEach(out::writeText);
     }
 
-    private static List<String> readTexts(DataInput in) throws IOException {
+    private static List<String> readTexts(ByteCursor in) {
         List<String> texts = new ArrayList<>();
         for (int left = in.readInt(); left > 0; left--) {
-            texts.add(Wire.readText(in));
+            texts.add(in.readText());
         }
         return texts;
     }

@@ -56,6 +56,10 @@ final class CellWriter implements ParquetValueWriter<byte[]> {
         return root.leaves().flatMap(leaf -> leaf.stock == null ? Stream.empty() : leaf.stock.metrics());
     }
 
+    static List<String> append(List<String> path, String name) {
+        return Stream.concat(path.stream(), Stream.of(name)).toList();
+    }
+
     /** A field at any depth. That of a list or a map has the element, or the key and the value, inside. */
     private static final class Field {
         private final Type type;
@@ -97,10 +101,6 @@ final class CellWriter implements ParquetValueWriter<byte[]> {
                             file,
                             append(above, group.getFieldName(i))))
                     .toArray(Field[]::new);
-        }
-
-        private static List<String> append(List<String> path, String name) {
-            return Stream.concat(path.stream(), Stream.of(name)).toList();
         }
 
         @SuppressWarnings("unchecked") // Each is given values of its own type only.

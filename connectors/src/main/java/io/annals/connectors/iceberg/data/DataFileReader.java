@@ -1,51 +1,58 @@
 package io.annals.connectors.iceberg.data;
 
-import io.annals.core.UserException;
+import io.annals.connectors.UserException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.function.Function;
+import java.util.PrimitiveIterator;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableScan;
 import org.apache.iceberg.data.BaseDeleteLoader;
-import org.apache.iceberg.data.parquet.InternalReader;
 import org.apache.iceberg.encryption.EncryptingFileIO;
-import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.encryption.NativeEncryptionInputFile;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.InputFile;
-import org.apache.iceberg.mapping.NameMapping;
-import org.apache.iceberg.parquet.Parquet;
-import org.apache.iceberg.parquet.ParquetReader;
-import org.apache.iceberg.parquet.ParquetValueReader;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
+import org.apache.iceberg.shaded.org.apache.parquet.column.impl.ColumnReadStoreImpl;
+import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.conf.PlainParquetConfiguration;
+import org.apache.iceberg.shaded.org.apache.parquet.crypto.FileDecryptionProperties;
+import org.apache.iceberg.shaded.org.apache.parquet.example.DummyRecordConverter;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.BlockMetaData;
+import org.apache.iceberg.shaded.org.apache.parquet.internal.filter2.columnindex.RowRanges;
+import org.apache.iceberg.shaded.org.apache.parquet.io.DelegatingSeekableInputStream;
+import org.apache.iceberg.shaded.org.apache.parquet.io.SeekableInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
-import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.util.ByteBuffers;
 
-/** Reads the rows of a table's files, each with its position, straight from Parquet. */
+/**
+ * Reads the rows of a table's files as cells, each with its position. It goes to Parquet directly, since Iceberg's reader
+ * can neither pass over pages nor verify their checksums.
+ */
 public final class DataFileReader {
-    /** Takes a row, which is only valid during the call. */
-    public interface Visitor {
-        void visit(StructLike row, int position);
+    private interface RowTest {
+        boolean test(byte[] row, int position);
     }
 
     private DataFileReader() {}
 
-    public static List<FileScanTask> plan(TableScan scan) {
-        try (CloseableIterable<FileScanTask> tasks = scan.planFiles()) {
+    /** The files of the table's current snapshot, with their columns' statistics. */
+    public static List<FileScanTask> plan(Table table) {
+        try (CloseableIterable<FileScanTask> tasks =
+                table.newScan().includeColumnStats().planFiles()) {
             List<FileScanTask> all = new ArrayList<>();
             for (FileScanTask task : tasks) {
-                check(scan.table(), task);
+                check(table, task);
                 all.add(task);
             }
             return all;
@@ -54,30 +61,67 @@ public final class DataFileReader {
         }
     }
 
-    /** Visits the rows that no delete file removes. The filter only serves to skip row groups. */
-    public static void read(Table table, FileScanTask task, Schema projection, Expression filter, Visitor visitor) {
-        BitSet dead = deleted(table, task.file(), task.deletes());
-        read(table, task.file(), projection, filter, (row, position) -> {
-            if (!dead.get(position)) {
-                visitor.visit(row, position);
-            }
+    /** Visits the rows that no delete file removes. */
+    public static void readLive(
+            Table table, FileScanTask task, Schema projection, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
+        if (filters.stream().allMatch(filter -> filter.mayMatch(task.file()))) {
+            BitSet dead = deleted(table, task.file(), task.deletes());
+            read(table, task.file(), projection, filters, (row, position) -> {
+                if (!dead.get(position)) {
+                    out.accept(row, position);
+                }
+            });
+        }
+    }
+
+    /** Visits the rows of a file, deleted or not, but for those that the filters rule out. */
+    public static void read(
+            Table table, DataFile file, Schema projection, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
+        readUntil(table, file, projection, filters, (row, position) -> {
+            out.accept(row, position);
+            return false;
         });
     }
 
-    /** Visits every row of a file, deleted or not. */
-    public static void read(Table table, DataFile file, Schema projection, Expression filter, Visitor visitor) {
-        int last = projection.columns().size();
-        Schema withPosition = TypeUtil.join(projection, new Schema(MetadataColumns.ROW_POSITION));
-        try (CloseableIterable<StructLike> rows = open(table, file, withPosition, filter)) {
-            for (StructLike row : rows) {
-                visitor.visit(row, Math.toIntExact(row.get(last, Long.class)));
+    /** Whether any row of a file, deleted or not, passes a test. */
+    public static boolean anyMatch(Table table, DataFile file, List<ColumnFilter> filters, Predicate<byte[]> test) {
+        return readUntil(table, file, table.schema(), filters, (row, position) -> test.test(row));
+    }
+
+    private static boolean readUntil(
+            Table table, DataFile file, Schema projection, List<ColumnFilter> filters, RowTest last) {
+        try (ParquetFileReader parquet = open(io(table).newInputFile(file))) {
+            MessageType stored = parquet.getFileMetaData().getSchema();
+            CellReader cells = new CellReader(projection, stored);
+            parquet.setRequestedSchema(cells.columns());
+            long start = 0;
+            for (int index = 0; index < parquet.getRowGroups().size(); index++) {
+                BlockMetaData group = parquet.getRowGroups().get(index);
+                RowRanges rows =
+                        group.getRowCount() == 0 ? RowRanges.EMPTY : new PageSelector(parquet, filters).select(group);
+                if (rows.rowCount() > 0) {
+                    try (PageReadStore pages = parquet.readFilteredRowGroup(index, rows)) {
+                        cells.connect(new ColumnReadStoreImpl(
+                                pages,
+                                new DummyRecordConverter(stored).getRootConverter(),
+                                stored,
+                                parquet.getFileMetaData().getCreatedBy()));
+                        for (PrimitiveIterator.OfLong row = rows.iterator(); row.hasNext(); ) {
+                            if (last.test(cells.read(), Math.toIntExact(start + row.nextLong()))) {
+                                return true;
+                            }
+                        }
+                    }
+                }
+                start += group.getRowCount();
             }
+            return false;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
-    static BitSet deleted(Table table, DataFile file, List<DeleteFile> deletes) {
+    public static BitSet deleted(Table table, DataFile file, List<DeleteFile> deletes) {
         BitSet dead = new BitSet();
         if (!deletes.isEmpty()) {
             new BaseDeleteLoader(io(table)::newInputFile)
@@ -87,23 +131,19 @@ public final class DataFileReader {
         return dead;
     }
 
-    /** Iceberg's builder cannot be told to verify page checksums. An encrypted file needs it, and has checks of its own. */
-    private static CloseableIterable<StructLike> open(
-            Table table, DataFile file, Schema projection, Expression filter) {
-        InputFile input = io(table).newInputFile(file);
-        Function<MessageType, ParquetValueReader<?>> reader = stored -> InternalReader.create(projection, stored);
-        if (file.keyMetadata() != null) {
-            return Parquet.read(input)
-                    .project(projection)
-                    .filter(filter)
-                    .reuseContainers()
-                    .createReaderFunc(reader)
-                    .build();
+    private static ParquetFileReader open(InputFile input) throws IOException {
+        ParquetReadOptions.Builder options =
+                ParquetReadOptions.builder(new PlainParquetConfiguration()).usePageChecksumVerification();
+        if (input instanceof NativeEncryptionInputFile encrypted) {
+            options.withDecryption(FileDecryptionProperties.builder()
+                    .withFooterKey(
+                            ByteBuffers.toByteArray(encrypted.keyMetadata().encryptionKey()))
+                    .withAADPrefix(
+                            ByteBuffers.toByteArray(encrypted.keyMetadata().aadPrefix()))
+                    .build());
+            return ParquetFileReader.open(new Input(encrypted.encryptedInputFile()), options.build());
         }
-        ParquetReadOptions options = ParquetReadOptions.builder(new PlainParquetConfiguration())
-                .usePageChecksumVerification()
-                .build();
-        return new ParquetReader<>(input, projection, options, reader, NameMapping.empty(), filter, true, true);
+        return ParquetFileReader.open(new Input(input), options.build());
     }
 
     private static EncryptingFileIO io(Table table) {
@@ -114,9 +154,36 @@ public final class DataFileReader {
         boolean equality = task.deletes().stream().anyMatch(delete -> delete.content() == FileContent.EQUALITY_DELETES);
         if (equality || task.file().format() != FileFormat.PARQUET) {
             throw new UserException("Another engine wrote "
-                    + (equality ? "equality deletes" : task.file().format() + " files")
-                    + " to " + table.name() + ". Rewrite its data files as Parquet with that engine, then run"
-                    + " 'annals rebuild'.");
+                    + (equality ? "equality deletes" : task.file().format() + " files") + " to " + table.name()
+                    + ". Rewrite its data files as Parquet with that engine, then run 'annals rebuild'.");
+        }
+    }
+
+    private record Input(InputFile file) implements org.apache.iceberg.shaded.org.apache.parquet.io.InputFile {
+        @Override
+        public long getLength() {
+            return file.getLength();
+        }
+
+        @Override
+        public SeekableInputStream newStream() {
+            org.apache.iceberg.io.SeekableInputStream stream = file.newStream();
+            return new DelegatingSeekableInputStream(stream) {
+                @Override
+                public long getPos() throws IOException {
+                    return stream.getPos();
+                }
+
+                @Override
+                public void seek(long position) throws IOException {
+                    stream.seek(position);
+                }
+            };
+        }
+
+        @Override
+        public String toString() {
+            return file.location();
         }
     }
 }

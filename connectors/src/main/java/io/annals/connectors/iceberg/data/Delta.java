@@ -10,6 +10,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
@@ -66,6 +67,17 @@ public final class Delta {
     /** The positions of a file that this commit deletes, for the caller to add to. */
     public BitSet dying(LiveFile file) {
         return dying.computeIfAbsent(file, any -> new BitSet());
+    }
+
+    /** What it does, for the log. */
+    public String describe() {
+        return String.format(
+                Locale.ROOT,
+                "%d files with %d rows added, %d files removed, %d rows deleted",
+                added.size(),
+                added.stream().mapToLong(file -> file.data().recordCount()).sum(),
+                removed.size(),
+                dying.values().stream().mapToLong(BitSet::cardinality).sum());
     }
 
     /** Commits a change of content. The guard has made sure that the snapshot is the one that was read. */
@@ -150,7 +162,7 @@ public final class Delta {
         PartitionSpec spec = table.specs().get(file.specId());
         String location = file.location();
         BaseDVFileWriter writer =
-                new BaseDVFileWriter(RollingDataWriter.fileNames(table, FileFormat.PUFFIN), any -> null);
+                new BaseDVFileWriter(RollingDataWriter.fileNames(table, FileFormat.PUFFIN, ""), any -> null);
         try (writer) {
             positions.stream().forEach(position -> writer.delete(location, position, spec, file.partition()));
         }
@@ -160,7 +172,7 @@ public final class Delta {
     private DeleteFile writePositions(DataFile file, BitSet positions) throws IOException {
         PartitionSpec spec = requireNonNull(table.specs().get(file.specId()));
         EncryptedOutputFile output =
-                RollingDataWriter.fileNames(table, FileFormat.PARQUET).newOutputFile();
+                RollingDataWriter.fileNames(table, FileFormat.PARQUET, "").newOutputFile();
         PositionDeleteWriter<Record> writer = HadoopDefaults.skip(() -> new GenericFileWriterFactory.Builder(table)
                 .deleteFileFormat(FileFormat.PARQUET)
                 .build()

@@ -1,7 +1,7 @@
 package io.annals.connectors.iceberg.data;
 
+import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
-import io.annals.core.bytes.Wire;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
@@ -59,14 +59,16 @@ public final class RollingDataWriter implements AutoCloseable {
     private long rows;
     private boolean largeRows;
 
-    public RollingDataWriter(Table table) {
-        this(table, targetBytes(table));
+    /** For rows that come sorted by key, and whose keys are all in the given groups. */
+    public RollingDataWriter(Table table, KeyGroups groups) {
+        this(table, groups, targetBytes(table));
     }
 
-    public RollingDataWriter(Table table, long targetBytes) {
+    /** With no groups, the rows may come in any order. */
+    public RollingDataWriter(Table table, @Nullable KeyGroups groups, long targetBytes) {
         this.table = table;
         this.schema = table.schema();
-        this.names = fileNames(table, FileFormat.PARQUET);
+        this.names = fileNames(table, FileFormat.PARQUET, groups == null ? "" : groups.inName());
         this.partition = new PartitionKey(table.spec(), schema);
         this.sources = IntStream.range(0, schema.columns().size())
                 .filter(column -> holdsSource(schema.columns().get(column), table.spec()))
@@ -75,10 +77,10 @@ public final class RollingDataWriter implements AutoCloseable {
         this.targetBytes = targetBytes;
     }
 
-    static OutputFileFactory fileNames(Table table, FileFormat format) {
+    static OutputFileFactory fileNames(Table table, FileFormat format, String note) {
         return OutputFileFactory.builderFor(table, 0, 0)
                 .format(format)
-                .suffix(signature(table))
+                .suffix(note + signature(table))
                 .build();
     }
 
@@ -106,7 +108,7 @@ public final class RollingDataWriter implements AutoCloseable {
             return;
         }
         if (aside == null) {
-            aside = new Sorter<>((bytes, out) -> Wire.writeBytes(out, bytes), Wire::readBytes);
+            aside = new Sorter<>(Encoding.BYTES);
         }
         Key byPartition = Key.of(CellCodec.row(table.spec().partitionType(), partition));
         aside.add(byPartition.then(rows++), row);

@@ -1,110 +1,128 @@
 package io.annals.connectors.iceberg.erasure;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
+import static java.util.Objects.requireNonNull;
+
 import io.annals.connectors.iceberg.commit.LiveTable;
+import io.annals.connectors.iceberg.data.ColumnFilter;
+import io.annals.connectors.iceberg.data.DataFileJson;
 import io.annals.connectors.iceberg.data.DataFileReader;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.LiveFile;
-import io.annals.connectors.iceberg.history.HistoryRows;
-import io.annals.connectors.iceberg.journal.JournalRows;
 import io.annals.connectors.iceberg.maintenance.Rewrite;
-import io.annals.core.journal.JournalEntry;
-import io.annals.core.row.CellCodec;
 import io.annals.core.row.Key;
-import io.annals.core.row.TableSchema;
-import java.util.HashMap;
+import io.annals.core.row.KeySelection;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.types.Types.StructType;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.util.Tasks;
+import org.apache.iceberg.util.ThreadPools;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Finds the files of a history and its journal that hold a key, be it in a deleted row, and writes them without it. */
-public final class KeyFiles {
-    private final HistoryTables tables;
-    private final TableSchema tableSchema;
-    private final Key key;
+/**
+ * Finds the files of one table that hold any of some keys, be it in a deleted row, and writes each once without them.
+ * That needs no fence, so it can be done ahead of a claim. Afterwards only the files that have changed are done again.
+ */
+final class KeyFiles {
+    private static final Logger LOG = LoggerFactory.getLogger(KeyFiles.class);
 
-    /** The number of the key's rows in each file that has been read. */
-    private final Map<String, Long> counts = new HashMap<>();
+    /** A file's copy, and the rows that it lacks. */
+    private record Copy(Rewrite rewrite, List<byte[]> removed) {}
 
-    public KeyFiles(HistoryTables tables, Key key) {
-        this.tables = tables;
-        this.tableSchema = tables.tableSchema();
-        this.key = key;
+    private final KeySelection keys;
+    private final Function<Schema, List<NestedField>> keyColumns;
+    private final Function<Schema, Function<byte[], Key>> keyReader;
+    private final Set<String> clean = ConcurrentHashMap.newKeySet();
+    private final Map<String, Copy> copies = new ConcurrentHashMap<>();
+
+    /** The functions tell, for the table's schema, which columns the key has and how to read it from a row. */
+    KeyFiles(
+            KeySelection keys,
+            Function<Schema, List<NestedField>> keyColumns,
+            Function<Schema, Function<byte[], Key>> keyReader) {
+        this.keys = keys;
+        this.keyColumns = keyColumns;
+        this.keyReader = keyReader;
     }
 
-    public long journalEntries() {
-        return DataFileReader.plan(tables.journal().newScan()).stream()
-                .mapToLong(task -> inJournal(task.file()))
-                .sum();
-    }
-
-    /** Leaves the origin of each of the key's entries, so the journal has as many rows as before. */
-    public Delta withoutKeyInJournal(LiveTable journal) {
-        JournalRows rows = new JournalRows(tableSchema);
-        return rewrite(journal, this::inJournal, row -> {
-            JournalEntry entry = rows.entry(row);
-            boolean own = entry.row() != null && tableSchema.keyOf(entry.row()).equals(key);
-            return rows.cells(own ? JournalEntry.trace(JournalEntry.Kind.ERASED, entry.origin()) : entry);
-        });
-    }
-
-    public Delta withoutKeyInHistory(LiveTable history) {
-        HistoryRows rows = new HistoryRows(tableSchema, history.table().schema());
-        return rewrite(
-                history,
-                this::inHistory,
-                row -> rows.removal(row).key().equals(key)
-                        ? null
-                        : CellCodec.row(history.table().schema().asStruct(), row));
-    }
-
-    private static Delta rewrite(LiveTable live, ToLongFunction<DataFile> count, Rewrite.Edit edit) {
-        Delta delta = new Delta(live.table());
-        for (LiveFile file : live.files().values()) {
-            if (count.applyAsLong(file.data()) > 0) {
-                delta.add(new Rewrite(live.table(), List.of(file)).copy(edit)).remove(file);
-            }
+    /** Copies what it can. A running job may compact a file and expire it meanwhile. */
+    void prepare(LiveTable live) {
+        try {
+            copy(live);
+        } catch (NotFoundException | UncheckedIOException e) {
+            LOG.info(
+                    "A file of {} could not be copied ahead of the claim",
+                    live.table().name(),
+                    e);
         }
+    }
+
+    /** The change that takes the keys out of the files as they are now. */
+    Delta without(LiveTable live) {
+        copy(live);
+        Delta delta = new Delta(live.table());
+        copies.forEach((location, copy) -> delta.add(copy.rewrite.written())
+                .remove(requireNonNull(live.files().get(location))));
         return delta;
     }
 
-    private long inJournal(DataFile file) {
-        Schema keyOnly = JournalRows.keyOnly(tables.journal().schema(), tableSchema);
-        StructType cells = JournalRows.columns(keyOnly);
-        return count(tables.journal(), file, keyOnly, row -> {
-            StructLike values = row.get(0, StructLike.class);
-            return values != null && Key.of(CellCodec.row(cells, values)).equals(key);
-        });
+    /** The live rows that the copies lack. */
+    Stream<byte[]> removed() {
+        return copies.values().stream().flatMap(copy -> copy.removed.stream());
     }
 
-    private long inHistory(DataFile file) {
-        Schema identifiers =
-                HistoryRows.identifiers(tableSchema, tables.history().schema());
-        HistoryRows rows = new HistoryRows(tableSchema, identifiers);
-        return count(
-                tables.history(),
-                file,
-                identifiers,
-                row -> rows.removal(row).key().equals(key));
+    void discard() {
+        copies.values().forEach(copy -> copy.rewrite.discard());
     }
 
-    private long count(Table table, DataFile file, Schema projection, Predicate<StructLike> hasKey) {
-        return counts.computeIfAbsent(file.location(), any -> {
-            long[] found = {0};
-            DataFileReader.read(
-                    table,
-                    file,
-                    projection,
-                    Expressions.alwaysTrue(),
-                    (row, position) -> found[0] += hasKey.test(row) ? 1 : 0);
-            return found[0];
+    private void copy(LiveTable live) {
+        Table table = live.table();
+        Map<String, LiveFile> files = live.files();
+        copies.entrySet().removeIf(copy -> {
+            Rewrite rewrite = copy.getValue().rewrite;
+            LiveFile source = files.get(copy.getKey());
+            boolean outdated = source == null
+                    || !rewrite.isCurrent(source)
+                    || DataFileJson.anyMissing(table, rewrite.written()).isPresent();
+            if (outdated) {
+                rewrite.discard();
+            }
+            return outdated;
         });
+        List<ColumnFilter> filters = ColumnFilter.ofKeys(keyColumns.apply(table.schema()), keys);
+        List<LiveFile> largestFirst = files.values().stream()
+                .filter(file -> !clean.contains(file.location()) && !copies.containsKey(file.location()))
+                .sorted(Comparator.comparingLong(file -> -file.data().fileSizeInBytes()))
+                .toList();
+        Tasks.foreach(largestFirst)
+                .executeWith(ThreadPools.getWorkerPool())
+                .stopOnFailure()
+                .throwFailureWhenFinished()
+                .run(file -> {
+                    Function<byte[], Key> keyOf = keyReader.apply(table.schema());
+                    if (holdsKey(table, file.data(), filters, keyOf)) {
+                        Copy copy = new Copy(new Rewrite(table, List.of(file)), new ArrayList<>());
+                        copy.rewrite.copy(row -> !keys.contains(keyOf.apply(row)) || !copy.removed.add(row));
+                        copies.put(file.location(), copy);
+                    } else {
+                        clean.add(file.location());
+                    }
+                });
+    }
+
+    private boolean holdsKey(Table table, DataFile file, List<ColumnFilter> filters, Function<byte[], Key> keyOf) {
+        return filters.stream().allMatch(filter -> filter.mayMatch(file))
+                && DataFileReader.anyMatch(table, file, filters, row -> keys.contains(keyOf.apply(row)));
     }
 }

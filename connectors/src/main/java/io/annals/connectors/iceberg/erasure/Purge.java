@@ -1,12 +1,14 @@
 package io.annals.connectors.iceberg.erasure;
 
-import io.annals.connectors.iceberg.catalog.CommitStamp;
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.TableDefinition;
-import io.annals.connectors.iceberg.commit.GuardedCommit;
+import io.annals.connectors.iceberg.commit.Fence;
+import io.annals.connectors.iceberg.data.DataFileReader;
 import io.annals.connectors.iceberg.data.RollingDataWriter;
+import io.annals.connectors.iceberg.journal.JournalRows;
 import io.annals.connectors.iceberg.maintenance.SnapshotExpiry;
-import io.annals.core.UserException;
+import io.annals.core.journal.Erasures;
 import java.io.CharConversionException;
 import java.io.EOFException;
 import java.io.IOException;
@@ -20,7 +22,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.UUID;
-import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -29,6 +31,8 @@ import java.util.zip.ZipException;
 import org.apache.commons.io.FilenameUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
@@ -39,7 +43,6 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.RewriteManifests;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.TableUtil;
@@ -60,12 +63,15 @@ public final class Purge {
 
     private final Table table;
     private final String name;
-    private final long epoch;
+    private final Fence fence;
 
-    private Purge(Table table, String name, long epoch) {
+    private final Predicate<FileInfo> harmless;
+
+    private Purge(Table table, String name, Fence fence, Predicate<FileInfo> harmless) {
+        this.harmless = harmless;
         this.table = table;
         this.name = name;
-        this.epoch = epoch;
+        this.fence = fence;
     }
 
     public static void checkAllowed(HistoryTables tables) {
@@ -82,19 +88,41 @@ public final class Purge {
      *
      * @param claimedAt a time, in milliseconds, such that no file that Annals wrote before it can still be committed
      */
-    public static List<String> run(HistoryTables tables, long claimedAt) {
+    public static List<String> run(HistoryTables tables, Fence fence, long claimedAt) {
         List<String> left = new ArrayList<>();
-        new Purge(tables.history(), tables.name(), tables.epoch()).run(claimedAt, left);
-        new Purge(tables.journal(), tables.name() + TableDefinition.JOURNAL_SUFFIX, tables.epoch())
+        Erasures erasures = tables.scanJournal().controlEntries().erasures();
+        new Purge(tables.history(), tables.name(), fence, file -> false).run(claimedAt, left);
+        new Purge(
+                        tables.journal(),
+                        tables.name() + TableDefinition.JOURNAL_SUFFIX,
+                        fence,
+                        file -> hasNoErasedKey(tables, erasures, file))
                 .run(claimedAt, left);
         return left;
     }
 
+    /** An unused file of the journal may be pending in a savepoint. For a sink it is the only copy of its rows. */
+    private static boolean hasNoErasedKey(HistoryTables tables, Erasures erasures, FileInfo unused) {
+        JournalRows rows = new JournalRows(tables.tableSchema());
+        try {
+            DataFile file = DataFiles.builder(PartitionSpec.unpartitioned())
+                    .withPath(unused.location())
+                    .withFileSizeInBytes(unused.size())
+                    .withRecordCount(1)
+                    .build();
+            return !DataFileReader.anyMatch(tables.journal(), file, List.of(), row -> erasures.covers(rows.key(row)));
+        } catch (RuntimeException e) {
+            return false; // A crash has torn it.
+        }
+    }
+
     private void run(long claimedAt, List<String> left) {
-        commit(this::forgetRemovedFiles);
-        commit(guarded -> SnapshotExpiry.expireBefore(guarded, Long.MAX_VALUE)
-                .retainLast(1)
-                .commit());
+        fence.commit(table, this::forgetRemovedFiles);
+        fence.commit(
+                table,
+                guarded -> SnapshotExpiry.expireBefore(guarded, Long.MAX_VALUE)
+                        .retainLast(1)
+                        .commit());
         table.refresh();
         if (table.refs().size() > 1
                 || StreamSupport.stream(table.snapshots().spliterator(), false).count() > 1) {
@@ -112,15 +140,6 @@ public final class Purge {
                     + " does not use and that may be another writer's, such as " + strangers.get(0)
                     + ". Erasing again in an hour removes those that are manifests.");
         }
-    }
-
-    private void commit(Consumer<Table> update) {
-        Consumer<TableMetadata> fence = base -> {
-            if (CommitStamp.of(base.properties()).epoch() != epoch) {
-                throw GuardedCommit.takenOver(name);
-            }
-        };
-        GuardedCommit.retry(table, () -> GuardedCommit.attempt(table, fence, Map.of(), update));
     }
 
     /** A manifest goes on listing the files that a commit has removed, with their bounds and partition values. */
@@ -195,7 +214,9 @@ public final class Purge {
             if (manifest
                     ? age > COMMIT_PATIENCE_MILLIS
                     : age >= 0 && fileName.contains(RollingDataWriter.signature(table))) {
-                store.deleteFile(location);
+                if (manifest || !harmless.test(file)) {
+                    store.deleteFile(location);
+                }
             } else {
                 strangers.add(location);
             }

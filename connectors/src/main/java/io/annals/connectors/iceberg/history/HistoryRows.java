@@ -7,7 +7,7 @@ import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -19,25 +19,22 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.StructLike;
-import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** The history's schema, and its rows as {@link HistoryRow}s. Columns are matched by name. */
+/** The history's schema, and its rows as {@link Version versions}. Columns are matched by name. Not safe for two threads at once. */
 public final class HistoryRows {
     private final Schema schema;
     private final int[] positions;
 
-    /** For each column of the schema, its cell in the layout, or -1. */
+    /** For each column of the schema, its cell in the table's schema, or -1. */
     private final int[] sources;
 
-    private final Type[] types;
     private final int[] keyPositions;
-    private final Type[] keyTypes;
+
     private final int from;
     private final int to;
     private final int current;
@@ -45,7 +42,7 @@ public final class HistoryRows {
     private final @Nullable Long openEnd;
     private final RowBuilder builder = new RowBuilder();
 
-    /** Converts to and from structs of the given schema, which may lack some of the layout's columns. */
+    /** Converts to and from rows of the given schema, which may lack some of the table's schema's columns. */
     public HistoryRows(TableSchema tableSchema, Schema schema) {
         this.schema = schema;
         positions = tableSchema.columns().stream()
@@ -58,8 +55,7 @@ public final class HistoryRows {
                 .mapToInt(column ->
                         tableSchema.columns().indexOf(tableSchema.struct().field(column.name())))
                 .toArray();
-        types = tableSchema.columns().stream().map(NestedField::type).toArray(Type[]::new);
-        keyTypes = tableSchema.keyColumns().stream().map(NestedField::type).toArray(Type[]::new);
+
         Validity validity = tableSchema.validity();
         from = position(schema, validity == null ? null : validity.from());
         to = position(schema, validity == null ? null : validity.to());
@@ -100,6 +96,13 @@ public final class HistoryRows {
                 .toList());
     }
 
+    /** The key's columns, as the history has them. */
+    public static List<NestedField> keyColumns(Schema history, TableSchema tableSchema) {
+        return tableSchema.keyColumns().stream()
+                .map(column -> history.asStruct().field(column.name()))
+                .toList();
+    }
+
     private static List<String> identifierNames(TableSchema tableSchema) {
         Validity validity = tableSchema.validity();
         return Stream.concat(
@@ -113,7 +116,7 @@ public final class HistoryRows {
     }
 
     /** The row with a cell for each of the schema's columns. */
-    public byte[] cells(HistoryRow row) {
+    public byte[] cells(Version row) {
         Cells cell = new Cells(row.row());
         int next = 0;
         for (int position = 0; position < sources.length; position++) {
@@ -136,47 +139,53 @@ public final class HistoryRows {
         return builder.build();
     }
 
-    HistoryRow row(StructLike struct) {
-        for (int i = 0; i < positions.length; i++) {
-            CellCodec.write(types[i], struct.get(positions[i], Object.class), builder);
+    Version version(byte[] cells) {
+        RowIdentifier identifier = identifier(cells);
+        return new Version(identifier.key(), identifier.start(), identifier.end(), pick(cells, positions));
+    }
+
+    /** It needs no column but those of the key and the validity. */
+    public RowIdentifier identifier(byte[] cells) {
+        long start = from < 0 ? Version.ALWAYS : CellCodec.number(Cells.at(cells, from));
+        Long end = storedEnd(cells);
+        return new RowIdentifier(
+                Key.of(pick(cells, keyPositions)), start, end == null || end.equals(openEnd) ? Version.OPEN : end);
+    }
+
+    /** Whether the columns that follow from a version's key and period hold what Annals would have written. */
+    boolean isConsistent(byte[] cells, Version version) {
+        return (to < 0 || Objects.equals(storedEnd(cells), storedEnd(version)))
+                && (current < 0
+                        || Objects.equals(
+                                CellCodec.read(Types.BooleanType.get(), Cells.at(cells, current)), version.isOpen()))
+                && (versionId < 0
+                        || versionId(version)
+                                .equals(CellCodec.read(Types.StringType.get(), Cells.at(cells, versionId))));
+    }
+
+    private byte[] pick(byte[] cells, int[] wanted) {
+        Cells cell = new Cells(cells);
+        int next = 0;
+        for (int position : wanted) {
+            if (position == next) {
+                cell.next();
+                next++;
+            }
+            builder.add(position == next - 1 ? cell : Cells.at(cells, position));
         }
-        byte[] values = builder.build();
-        RowIdentifier identity = removal(struct);
-        return new HistoryRow(identity.key(), identity.start(), identity.end(), values);
+        return builder.build();
     }
 
-    /** What identifies a row. It needs no column but those of the key and the validity. */
-    public RowIdentifier removal(StructLike struct) {
-        for (int i = 0; i < keyPositions.length; i++) {
-            CellCodec.write(keyTypes[i], struct.get(keyPositions[i], Object.class), builder);
-        }
-        long start = from < 0 ? HistoryRow.ALWAYS : struct.get(from, Long.class);
-        return new RowIdentifier(Key.of(builder.build()), start, end(struct));
+    private @Nullable Long storedEnd(byte[] cells) {
+        return to < 0 ? null : (Long) CellCodec.read(Types.LongType.get(), Cells.at(cells, to));
     }
 
-    public boolean isOpen(byte[] cells) {
-        Object end = to < 0 ? null : CellCodec.read(Types.LongType.get(), Cells.at(cells, to));
-        return end == null || end.equals(openEnd);
-    }
-
-    private long end(StructLike struct) {
-        Long end = to < 0 ? null : struct.get(to, Long.class);
-        return end == null || end.equals(openEnd) ? Micros.NONE : end;
-    }
-
-    /** Whether the columns that follow from a row's key and period hold what Annals would have written. */
-    boolean isConsistent(StructLike struct, HistoryRow row) {
-        return (to < 0 || Objects.equals(struct.get(to, Long.class), storedEnd(row)))
-                && (current < 0 || Objects.equals(struct.get(current, Boolean.class), row.isOpen()))
-                && (versionId < 0 || versionId(row).equals(struct.get(versionId, String.class)));
-    }
-
-    private @Nullable Long storedEnd(HistoryRow row) {
+    private @Nullable Long storedEnd(Version row) {
         return row.isOpen() ? openEnd : Long.valueOf(row.end());
     }
 
     /** The first half of the SHA-256 of the key's cells, each behind its length, and the start. */
-    private static String versionId(HistoryRow row) {
+    private static String versionId(Version row) {
         byte[] key = row.key().row();
         ByteBuffer hashed =
                 ByteBuffer.allocate(key.length + Long.BYTES).put(key).putLong(row.start());

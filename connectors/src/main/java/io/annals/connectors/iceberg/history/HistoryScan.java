@@ -1,39 +1,43 @@
 package io.annals.connectors.iceberg.history;
 
+import io.annals.connectors.iceberg.data.ColumnFilter;
 import io.annals.connectors.iceberg.data.DataFileReader;
+import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.core.replay.ReplayInput;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.row.Validity;
+import io.annals.core.timeline.Version;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.expressions.Expression;
 
-/** The history at one snapshot, to be read here or, file by file, in tasks. */
+/** The history at one snapshot, or the versions of some keys in it, to be read here or, file by file, in tasks. */
 public final class HistoryScan implements Serializable {
-    /**
-     * A row and where it lies.
-     *
-     * @param consistent false if its flag, its id or the form of its open end is not what its period implies
-     */
-    public record Stored(HistoryRow row, boolean consistent, int file, int position) {}
-
     private final Table table;
     private final Schema schema;
     private final TableSchema tableSchema;
-    private final Expression filter;
     private final List<FileScanTask> files;
+    private final KeySelection keys;
+    private final KeyGroups groups;
 
-    public HistoryScan(Table history, Schema schema, TableSchema tableSchema, Expression filter) {
+    public HistoryScan(Table history, Schema schema, TableSchema tableSchema, KeySelection keys, KeyGroups groups) {
         this.table = SerializableTable.copyOf(history);
         this.schema = schema;
         this.tableSchema = tableSchema;
-        this.filter = filter;
-        this.files = DataFileReader.plan(history.newScan().filter(filter));
+        this.keys = keys;
+        this.groups = groups;
+        this.files = DataFileReader.plan(history).stream()
+                .filter(task -> KeyGroups.of(task.file()).overlaps(groups))
+                .toList();
     }
 
     /** The number of rows in each file, deleted ones included. */
@@ -41,19 +45,43 @@ public final class HistoryScan implements Serializable {
         return files.stream().map(task -> task.file().recordCount()).toList();
     }
 
-    public void read(int file, Consumer<Stored> out) {
-        HistoryRows rows = new HistoryRows(tableSchema, schema);
-        DataFileReader.read(table, files.get(file), schema, filter, (struct, position) -> {
-            HistoryRow row = rows.row(struct);
-            out.accept(new Stored(row, rows.isConsistent(struct, row), file, position));
+    public String location(int file) {
+        return files.get(file).file().location();
+    }
+
+    /** Reads the files with the given places in the scan. */
+    public void read(IntPredicate wanted, Consumer<ReplayInput.Stored> out) {
+        read(wanted, List.of(), out);
+    }
+
+    public void readAll(Consumer<ReplayInput.Stored> out) {
+        read(file -> true, out);
+    }
+
+    public void readValidAt(long time, Consumer<Version> out) {
+        Validity validity = tableSchema.validity();
+        List<ColumnFilter> started = validity == null
+                ? List.of()
+                : List.of(
+                        ColumnFilter.within(schema.asStruct().field(validity.from()), Ranges.of(Long.MIN_VALUE, time)));
+        read(file -> true, started, stored -> {
+            if (stored.version().isValidAt(time)) {
+                out.accept(stored.version());
+            }
         });
     }
 
-    public void readAll(Consumer<Stored> out) {
-        IntStream.range(0, files.size()).forEach(file -> read(file, out));
-    }
-
-    public String location(int file) {
-        return files.get(file).file().location();
+    private void read(IntPredicate wanted, List<ColumnFilter> more, Consumer<ReplayInput.Stored> out) {
+        HistoryRows rows = new HistoryRows(tableSchema, schema);
+        List<ColumnFilter> filters = new ArrayList<>(more);
+        filters.addAll(ColumnFilter.ofKeys(HistoryRows.keyColumns(schema, tableSchema), keys));
+        IntStream.range(0, files.size())
+                .filter(wanted)
+                .forEach(file -> DataFileReader.readLive(table, files.get(file), schema, filters, (cells, position) -> {
+                    Version version = rows.version(cells);
+                    if (keys.contains(version.key()) && groups.contains(version.key())) {
+                        out.accept(new ReplayInput.Stored(version, rows.isConsistent(cells, version), file, position));
+                    }
+                }));
     }
 }

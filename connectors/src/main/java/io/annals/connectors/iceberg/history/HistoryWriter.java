@@ -1,49 +1,50 @@
 package io.annals.connectors.iceberg.history;
 
-import io.annals.connectors.iceberg.catalog.Target;
-import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.data.DataFileJson;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.data.RollingDataWriter;
-import io.annals.core.journal.Offsets;
-import io.annals.core.timeline.HistoryRow;
-import java.io.IOException;
+import io.annals.core.bytes.ByteCursor;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.Version;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 
-/** Writes rows to files of the history, open and closed versions apart, and notes the rows that must go. */
+/**
+ * Writes versions to files of the history, open and closed ones apart, and notes those that must go. Within a round they
+ * must come in the order of their keys, and none may be touched twice.
+ */
 public final class HistoryWriter implements AutoCloseable {
     private final Table table;
     private final HistoryRows rows;
     private final RollingDataWriter open;
     private final RollingDataWriter closed;
-    private final DataOutputSerializer removals = new DataOutputSerializer(1024);
+    private ByteCursor removals = new ByteCursor();
 
-    public HistoryWriter(Target target) {
-        table = target.history();
-        rows = new HistoryRows(target.tableSchema(), table.schema());
-        open = new RollingDataWriter(table);
-        closed = new RollingDataWriter(table);
+    public HistoryWriter(Table history, TableSchema tableSchema, KeyGroups groups) {
+        table = history;
+        rows = new HistoryRows(tableSchema, table.schema());
+        open = new RollingDataWriter(table, groups);
+        closed = new RollingDataWriter(table, groups);
     }
 
-    public void add(HistoryRow row) {
-        (row.isOpen() ? open : closed).write(rows.cells(row));
+    public void add(Version version) {
+        (version.isOpen() ? open : closed).write(rows.cells(version));
     }
 
-    /** Removes a row that was added before the last {@link #finish}, here or by an earlier writer. */
-    public void remove(HistoryRow row) throws IOException {
-        new RowIdentifier(row.key(), row.start(), row.end()).write(removals);
+    /** Removes a version that was added before the last {@link #finish}, here or by an earlier writer. */
+    public void remove(Version version) {
+        new RowIdentifier(version.key(), version.start(), version.end()).write(removals);
     }
 
     /** Ends a round: closes the files, and hands over all since the last call. */
-    public WriteResult finish() {
+    public Round finish() {
         List<DataFile> files = new ArrayList<>(open.finish());
         files.addAll(closed.finish());
-        WriteResult.Round round = new WriteResult.Round(WriteResult.json(table, files), removals.getCopyOfBuffer());
-        removals.clear();
-        boolean empty = files.isEmpty() && round.removals().length == 0;
-        return new WriteResult(List.of(), Offsets.NONE, 1, empty ? List.of() : List.of(round));
+        Round round = new Round(DataFileJson.write(table, files), removals.written());
+        removals = new ByteCursor();
+        return round;
     }
 
     @Override

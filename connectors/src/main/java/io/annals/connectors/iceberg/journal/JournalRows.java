@@ -4,44 +4,64 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.connectors.UserException;
+import io.annals.core.Json;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasures;
 import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
+import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.StructLike;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
-import org.apache.iceberg.util.ByteBuffers;
 import org.jspecify.annotations.Nullable;
 
-/** The journal's schema, and its rows as {@link JournalEntry entries}. */
+/** The journal's schema, and its rows as {@link JournalEntry entries}. Not safe for two threads at once. */
 public final class JournalRows {
-    static final String NOTE = "note";
 
     private static final String DATA = "row_data";
     private static final Type NAMES = Types.ListType.ofRequired(0, Types.StringType.get());
 
-    private final StructType columns;
+    private static final int DATA_POSITION = 14;
+    static final String REJECT = "reject";
+    private static final String LOAD = "load";
+    private static final String RETRACTION = "retraction";
+    private static final String ERASURE = "erasure";
+    private static final String ERASED = "erased";
+    private static final Map<String, ChangeEntry.Kind> CHANGES =
+            Stream.of(ChangeEntry.Kind.values()).collect(Collectors.toMap(ChangeEntry.Kind::label, kind -> kind));
 
+    private final TableSchema tableSchema;
     private final Map<String, byte[]> texts = new HashMap<>();
     private final RowBuilder row = new RowBuilder();
 
     public JournalRows(TableSchema tableSchema) {
-        columns = tableSchema.struct();
+        this.tableSchema = tableSchema;
+    }
+
+    /** The values of the column {@code kind}. */
+    public static List<String> kinds() {
+        return Stream.concat(CHANGES.keySet().stream(), Stream.of(REJECT, LOAD, RETRACTION, ERASURE, ERASED))
+                .toList();
     }
 
     public static Schema schema(StructType columns) {
@@ -62,7 +82,7 @@ public final class JournalRows {
                 NestedField.optional(0, "sequence_key", Types.BinaryType.get()),
                 NestedField.optional(0, "absent_columns", NAMES),
                 NestedField.optional(0, "dropped_columns", NAMES),
-                NestedField.optional(0, NOTE, text),
+                NestedField.optional(0, "note", text),
                 NestedField.optional(0, "raw_text", text),
                 NestedField.optional(0, DATA, columns),
                 NestedField.optional(0, "source_log", text));
@@ -75,75 +95,127 @@ public final class JournalRows {
         return journal.asStruct().field(DATA).type().asStructType();
     }
 
-    /** The projection of the key's columns, in the key's order. */
-    public static Schema keyOnly(Schema journal, TableSchema tableSchema) {
-        StructType key = StructType.of(tableSchema.keyColumns().stream()
+    /** The key's columns, as the journal has them. */
+    public static List<NestedField> keyColumns(Schema journal, TableSchema tableSchema) {
+        return tableSchema.keyColumns().stream()
                 .map(column -> columns(journal).field(column.name()))
-                .toList());
-        return new Schema(NestedField.optional(journal.asStruct().field(DATA).fieldId(), DATA, key));
+                .toList();
+    }
+
+    /** The key of a row of the journal, or {@link Key#NONE}. */
+    public Key key(byte[] cells) {
+        Cells data = Cells.at(cells, DATA_POSITION);
+        return data.hasValue() ? tableSchema.keyOf(data.copy()) : Key.NONE;
     }
 
     /** The entry with a cell for each column of the schema. */
     public byte[] cells(JournalEntry entry) {
+        if (entry instanceof ChangeEntry change) {
+            String sign = change.kind() == ChangeEntry.Kind.DELETE ? "-D" : "-U";
+            return cells(change.kind().label(), entry, change.time(), change, null, change.takenBack() ? sign : null);
+        } else if (entry instanceof Decoded.Reject reject) {
+            return cells(REJECT, entry, Micros.NONE, null, reject.reason(), reject.raw());
+        } else if (entry instanceof Load load) {
+            return cells(LOAD, entry, load.time(), null, Json.write(load.details()), null);
+        } else if (entry instanceof ControlEntry.Erasure erasure) {
+            return cells(ERASURE, entry, Micros.NONE, null, Json.write(erasure.note()), null);
+        } else if (entry instanceof ControlEntry) {
+            // Every control entry has a note, since that is how their files and pages are found.
+            long time = entry instanceof ControlEntry.KeyRetraction retraction ? retraction.time() : Micros.NONE;
+            return cells(RETRACTION, entry, time, null, "retracted", null);
+        }
+        return cells(ERASED, entry, Micros.NONE, null, null, null);
+    }
+
+    public JournalEntry entry(byte[] cells) {
+        Cells in = new Cells(cells);
+        String kind = requireNonNull(text(in));
+        long epoch = number(in, 0);
+        int load = (int) number(in, 0);
+        long recordedAt = number(in, 0);
+        Origin origin =
+                new Origin(epoch, load, requireNonNull(text(in)), (int) number(in, 0), number(in, 0), recordedAt);
+        long time = number(in, Micros.NONE);
+        long until = number(in, Micros.NONE);
+        byte[] sequence = requireNonNullElse(bytes(in), ChangeEntry.NO_SEQUENCE);
+        List<?> absent = names(in);
+        List<?> dropped = names(in);
+        String note = text(in);
+        String raw = text(in);
+        byte[] values = bytes(in);
+        ChangeEntry.Kind change = CHANGES.get(kind);
+        if (change != null) {
+            return new ChangeEntry(
+                    change,
+                    origin,
+                    time,
+                    until,
+                    sequence,
+                    text(in),
+                    mark(requireNonNull(values), absent, dropped),
+                    raw != null);
+        }
+        return switch (kind) {
+            case REJECT -> new Decoded.Reject(origin, values, requireNonNull(note), requireNonNull(raw));
+            case LOAD -> new Load(load, epoch, recordedAt, time, Json.read(requireNonNull(note), Load.Details.class));
+            case RETRACTION ->
+                values == null
+                        ? new ControlEntry.LoadRetraction(origin)
+                        : new ControlEntry.KeyRetraction(origin, values, time);
+            case ERASURE -> new ControlEntry.Erasure(origin, Json.read(requireNonNull(note), Erasures.Note.class));
+            case ERASED -> new Decoded.Erased(origin);
+            default ->
+                throw new UserException(
+                        "The journal has an entry of the unknown kind '" + kind + "'. Use a newer Annals.");
+        };
+    }
+
+    private byte[] cells(
+            String kind,
+            JournalEntry entry,
+            long time,
+            @Nullable ChangeEntry change,
+            @Nullable String note,
+            @Nullable String raw) {
         Origin origin = entry.origin();
         byte[] values = entry.row();
-        row.add(texts.computeIfAbsent(entry.kind().label(), JournalRows::bytes));
+        row.add(texts.computeIfAbsent(kind, JournalRows::bytes));
         row.add(origin.epoch());
         addUnless(0, origin.load());
         row.add(origin.recordedAt());
         row.add(texts.computeIfAbsent(origin.source(), JournalRows::bytes));
         row.add(origin.partition());
         row.add(origin.position());
-        addUnless(Micros.NONE, entry.time());
-        addUnless(Micros.NONE, entry.until());
-        addOrNull(entry.sequence().length == 0 ? null : entry.sequence());
+        addUnless(Micros.NONE, time);
+        addUnless(Micros.NONE, change == null ? Micros.NONE : change.until());
+        addOrNull(change == null || change.sequence().length == 0 ? null : change.sequence());
         boolean whole = values == null || Cells.isWhole(values);
         CellCodec.write(NAMES, whole ? null : names(requireNonNull(values), Cells::isAbsent), row);
         CellCodec.write(NAMES, whole ? null : names(requireNonNull(values), Cells::isDropped), row);
-        addOrNull(entry.note() == null ? null : bytes(entry.note()));
-        addOrNull(entry.raw() == null ? null : bytes(entry.raw()));
+        addOrNull(note == null ? null : bytes(note));
+        addOrNull(raw == null ? null : bytes(raw));
         addOrNull(values);
-        addOrNull(entry.log() == null ? null : texts.computeIfAbsent(entry.log(), JournalRows::bytes));
+        addOrNull(
+                change == null || change.log() == null
+                        ? null
+                        : texts.computeIfAbsent(change.log(), JournalRows::bytes));
         return row.build();
     }
 
-    public JournalEntry entry(StructLike struct) {
-        Origin origin = new Origin(
-                struct.get(1, Long.class),
-                requireNonNullElse(struct.get(2, Integer.class), 0),
-                struct.get(4, String.class),
-                struct.get(5, Integer.class),
-                struct.get(6, Long.class),
-                struct.get(3, Long.class));
-        ByteBuffer sequence = struct.get(9, ByteBuffer.class);
-        return new JournalEntry(
-                JournalEntry.Kind.ofLabel(struct.get(0, String.class)),
-                origin,
-                requireNonNullElse(struct.get(7, Long.class), Micros.NONE),
-                requireNonNullElse(struct.get(8, Long.class), Micros.NONE),
-                sequence == null ? JournalEntry.NO_SEQUENCE : ByteBuffers.toByteArray(sequence),
-                struct.get(15, String.class),
-                values(struct),
-                struct.get(12, String.class),
-                struct.get(13, String.class));
-    }
-
-    private byte @Nullable [] values(StructLike struct) {
-        StructLike data = struct.get(14, StructLike.class);
-        if (data == null) {
-            return null;
+    /** Parquet has nulls where a row had cells that were left out or dropped. */
+    private byte[] mark(byte[] values, List<?> absent, List<?> dropped) {
+        if (absent.isEmpty() && dropped.isEmpty()) {
+            return values;
         }
-        List<?> absent = (List<?>) struct.get(10, Object.class);
-        List<?> dropped = (List<?>) struct.get(11, Object.class);
-        List<NestedField> fields = columns.fields();
-        for (int i = 0; i < fields.size(); i++) {
-            NestedField column = fields.get(i);
-            if (absent != null && absent.contains(column.name())) {
+        Cells cell = new Cells(values);
+        for (NestedField column : tableSchema.columns()) {
+            cell.next();
+            if (absent.contains(column.name())) {
                 row.addAbsent();
-            } else if (dropped != null && dropped.contains(column.name())) {
+            } else if (dropped.contains(column.name())) {
                 row.addDropped();
             } else {
-                CellCodec.write(column.type(), data.get(i, Object.class), row);
+                row.add(cell);
             }
         }
         return row.build();
@@ -152,13 +224,33 @@ public final class JournalRows {
     private @Nullable List<String> names(byte[] values, Predicate<Cells> which) {
         List<String> names = new ArrayList<>();
         Cells cell = new Cells(values);
-        for (NestedField column : columns.fields()) {
+        for (NestedField column : tableSchema.columns()) {
             cell.next();
             if (which.test(cell)) {
                 names.add(column.name());
             }
         }
         return names.isEmpty() ? null : names;
+    }
+
+    private static List<?> names(Cells in) {
+        in.next();
+        return CellCodec.read(NAMES, in) instanceof List<?> names ? names : List.of();
+    }
+
+    private static long number(Cells in, long ifNull) {
+        in.next();
+        return in.hasValue() ? CellCodec.number(in) : ifNull;
+    }
+
+    private static @Nullable String text(Cells in) {
+        in.next();
+        return in.hasValue() ? new String(in.array(), in.offset(), in.length(), UTF_8) : null;
+    }
+
+    private static byte @Nullable [] bytes(Cells in) {
+        in.next();
+        return in.hasValue() ? in.copy() : null;
     }
 
     private void addUnless(long none, long value) {

@@ -1,34 +1,91 @@
 package io.annals.connectors.iceberg.journal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.iceberg.data.ColumnFilter;
 import io.annals.connectors.iceberg.data.DataFileReader;
+import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Offsets;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.Reach;
+import io.annals.core.row.Key;
+import io.annals.core.row.KeyCollector;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
+import java.util.function.IntPredicate;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.types.Types.NestedField;
 
-/** The journal at one snapshot, to be read here or, file by file, in tasks. */
+/**
+ * The journal at one snapshot, or the part of it that is about some keys, to be read here or, file by file, in tasks.
+ * Files are sorted by key, so the entries of a few keys are in a few pages of each.
+ */
 public final class JournalScan implements Serializable {
     private final Table table;
     private final Schema schema;
     private final TableSchema tableSchema;
     private final List<FileScanTask> files;
-    /** The files that may hold entries with a note. */
-    private final List<FileScanTask> annotated;
+    private final KeySelection keys;
+    private final KeyGroups groups;
 
     public JournalScan(Table journal, Schema schema, TableSchema tableSchema) {
-        this.table = SerializableTable.copyOf(journal);
+        this(
+                SerializableTable.copyOf(journal),
+                schema,
+                tableSchema,
+                DataFileReader.plan(journal),
+                KeySelection.ALL,
+                KeyGroups.ALL);
+    }
+
+    private JournalScan(
+            Table table,
+            Schema schema,
+            TableSchema tableSchema,
+            List<FileScanTask> files,
+            KeySelection keys,
+            KeyGroups groups) {
+        this.table = table;
         this.schema = schema;
         this.tableSchema = tableSchema;
-        this.files = DataFileReader.plan(journal.newScan());
-        this.annotated = DataFileReader.plan(journal.newScan().filter(Expressions.notNull(JournalRows.NOTE)));
+        this.files = files;
+        this.keys = keys;
+        this.groups = groups;
+    }
+
+    public JournalScan forKeys(KeySelection wanted) {
+        return new JournalScan(table, schema, tableSchema, files, wanted, groups);
+    }
+
+    public JournalScan inGroups(KeyGroups wanted) {
+        List<FileScanTask> own = files.stream()
+                .filter(task -> KeyGroups.of(task.file()).overlaps(wanted))
+                .toList();
+        return new JournalScan(table, schema, tableSchema, own, keys, wanted);
     }
 
     /** The number of rows in each file. */
@@ -36,40 +93,136 @@ public final class JournalScan implements Serializable {
         return files.stream().map(task -> task.file().recordCount()).toList();
     }
 
-    public void read(int file, Consumer<JournalEntry> out) {
-        read(files.get(file), Expressions.alwaysTrue(), out);
+    /** Reads the files with the given places in the scan. An entry about no key comes with {@link Key#NONE}. */
+    public void read(IntPredicate wanted, BiConsumer<Key, JournalEntry> out) {
+        List<ColumnFilter> filters = keyFilters();
+        IntStream.range(0, files.size())
+                .filter(wanted)
+                .forEach(file -> DataFileReader.readLive(table, files.get(file), schema, filters, entries(out)));
     }
 
-    public void readAll(Consumer<JournalEntry> out) {
-        files.forEach(file -> read(file, Expressions.alwaysTrue(), out));
+    public void readAll(BiConsumer<Key, JournalEntry> out) {
+        read(file -> true, out);
     }
 
-    /** Reads the entries that happened at one instant. */
-    public void readAt(long time, Consumer<JournalEntry> out) {
-        for (FileScanTask file : files) {
-            read(file, Expressions.equal("changed_at", time), entry -> {
-                if (entry.time() == time) {
-                    out.accept(entry);
-                }
-            });
-        }
+    /** Reads files that were written for this journal, whether they have been committed or not. */
+    public void readWritten(List<DataFile> written, BiConsumer<Key, JournalEntry> out) {
+        written.stream()
+                .filter(file -> KeyGroups.of(file).overlaps(groups))
+                .forEach(file -> DataFileReader.read(table, file, schema, keyFilters(), entries(out)));
     }
 
-    /** Reads entries of kinds that have a note, such as rejects and loads, and skips most files to do so. */
-    public void readNoted(Set<JournalEntry.Kind> kinds, Consumer<JournalEntry> out) {
-        Expression filter = Expressions.in(
-                "kind", kinds.stream().map(JournalEntry.Kind::label).toList());
-        for (FileScanTask file : annotated) {
-            read(file, filter, entry -> {
-                if (kinds.contains(entry.kind())) {
-                    out.accept(entry);
-                }
-            });
-        }
+    public ControlEntries controlEntries() {
+        List<ControlEntry> entries = new ArrayList<>();
+        readWhere(List.of(ColumnFilter.notNull(column("note")), kindsOtherThanRejects()), (key, entry) -> {
+            if (entry instanceof ControlEntry control) {
+                entries.add(control);
+            }
+        });
+        return new ControlEntries(tableSchema, entries);
     }
 
-    private void read(FileScanTask file, Expression filter, Consumer<JournalEntry> out) {
+    public void readRejects(Consumer<Decoded.Reject> out) {
+        readWhere(List.of(ColumnFilter.notNull(column("note"))), (key, entry) -> {
+            if (entry instanceof Decoded.Reject reject) {
+                out.accept(reject);
+            }
+        });
+    }
+
+    /** The changes that retractions of a key have taken back. */
+    public List<Origin> retractedChanges(ControlEntries control) {
+        List<Origin> origins = new ArrayList<>();
+        forKeys(new KeySelection.Listed(control.keysWithRetractions())).readAll((key, entry) -> {
+            if (entry instanceof ChangeEntry change && !change.kind().isExtracted() && !control.counts(change, key)) {
+                origins.add(entry.origin());
+            }
+        });
+        return origins;
+    }
+
+    /** Gathers the keys whose timelines the entries after an epoch bear on. The control entries may be ahead of the journal. */
+    public void keysTouchedAfter(long epoch, ControlEntries control, KeyCollector out) {
+        Reach reach = Reach.after(epoch, control);
+        reach.keys().stream().filter(groups::contains).forEach(out::add);
+        keysWhere(
+                List.of(within("epoch", Ranges.of(epoch + 1, Long.MAX_VALUE))),
+                change -> change.origin().epoch() > epoch,
+                out);
+        keysWhere(List.of(within("load_number", reach.loads())), reach::covers, out);
+        keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
+    }
+
+    /** Gathers the keys of the records that were read in one epoch from some offsets on, given where reading has got to. */
+    public void keysReadFrom(long epoch, Offsets from, Offsets reached, KeyCollector out) {
+        long lowest = from.lowestIn(reached);
+        keysWhere(
+                List.of(
+                        within("epoch", Ranges.of(epoch, epoch)),
+                        within("source_offset", Ranges.of(lowest, Long.MAX_VALUE))),
+                change -> change.origin().epoch() == epoch
+                        && change.origin().position()
+                                >= from.get(
+                                        change.origin().source(),
+                                        change.origin().partition(),
+                                        0),
+                out);
+    }
+
+    /** Where each partition goes on, by its last entry from an epoch on. It reads everything. */
+    public Offsets offsetsOfEntries(long fromEpoch) {
+        Map<List<Object>, Origin> last = new HashMap<>();
+        BinaryOperator<Origin> later =
+                BinaryOperator.maxBy(Comparator.comparingLong(Origin::epoch).thenComparingLong(Origin::position));
+        readAll((key, entry) -> {
+            Origin origin = entry.origin();
+            if (entry instanceof Decoded && origin.isKafka() && origin.epoch() >= fromEpoch) {
+                last.merge(List.of(origin.source(), origin.partition()), origin, later);
+            }
+        });
+        Offsets.Builder offsets = new Offsets.Builder();
+        last.values().forEach(origin -> offsets.add(origin.source(), origin.partition(), origin.position() + 1));
+        return offsets.build();
+    }
+
+    private void keysWhere(List<ColumnFilter> filters, Predicate<ChangeEntry> wanted, KeyCollector out) {
+        readWhere(filters, (key, entry) -> {
+            if (entry instanceof ChangeEntry change && wanted.test(change)) {
+                out.add(key);
+            }
+        });
+    }
+
+    private void readWhere(List<ColumnFilter> more, BiConsumer<Key, JournalEntry> out) {
+        List<ColumnFilter> filters =
+                Stream.concat(more.stream(), keyFilters().stream()).toList();
+        files.forEach(file -> DataFileReader.readLive(table, file, schema, filters, entries(out)));
+    }
+
+    private ObjIntConsumer<byte[]> entries(BiConsumer<Key, JournalEntry> out) {
         JournalRows rows = new JournalRows(tableSchema);
-        DataFileReader.read(table, file, schema, filter, (row, position) -> out.accept(rows.entry(row)));
+        return (cells, position) -> {
+            Key key = rows.key(cells);
+            if (keys.contains(key) && groups.contains(key)) {
+                out.accept(key, rows.entry(cells));
+            }
+        };
+    }
+
+    private List<ColumnFilter> keyFilters() {
+        return ColumnFilter.ofKeys(JournalRows.keyColumns(schema, tableSchema), keys);
+    }
+
+    private ColumnFilter kindsOtherThanRejects() {
+        byte[] reject = JournalRows.REJECT.getBytes(UTF_8);
+        return new ColumnFilter(column("kind"), (min, max) -> !min.isSameAs(max) || !Arrays.equals(min.copy(), reject));
+    }
+
+    private ColumnFilter within(String name, Ranges ranges) {
+        return ColumnFilter.within(column(name), ranges);
+    }
+
+    private NestedField column(String name) {
+        return schema.asStruct().field(name);
     }
 }

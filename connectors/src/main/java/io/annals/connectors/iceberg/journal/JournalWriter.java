@@ -1,67 +1,45 @@
 package io.annals.connectors.iceberg.journal;
 
-import io.annals.connectors.iceberg.catalog.Target;
-import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.data.DataFileJson;
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.data.RollingDataWriter;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
-import io.annals.core.journal.Offsets;
-import io.annals.core.journal.Origin;
-import java.util.HashMap;
+import io.annals.core.row.TableSchema;
 import java.util.List;
-import java.util.Map;
 import org.apache.iceberg.Table;
-import org.apache.kafka.common.TopicPartition;
-import org.jspecify.annotations.Nullable;
 
-/** Writes entries to files of the journal, and notes how far each Kafka partition has been read. */
+/** Writes entries to files of the journal. Between two calls of {@link #finish}, they must come in the order of their keys. */
 public final class JournalWriter implements AutoCloseable {
+    /** Files, as {@link DataFileJson}, and the format that a table must have for their entries. */
+    public record Result(List<String> files, int format) {}
+
     private final Table table;
     private final JournalRows rows;
     private final RollingDataWriter files;
-    private final Map<TopicPartition, Long> offsets = new HashMap<>();
-    private @Nullable Origin last;
     private int format = 1;
 
-    public JournalWriter(Target target) {
-        table = target.journal();
-        rows = new JournalRows(target.tableSchema());
-        files = new RollingDataWriter(table);
+    public JournalWriter(Table journal, TableSchema tableSchema, KeyGroups groups) {
+        table = journal;
+        rows = new JournalRows(tableSchema);
+        files = new RollingDataWriter(table, groups);
     }
 
     public void write(JournalEntry entry) {
-        if (entry.kind() != JournalEntry.Kind.SKIPPED) {
+        if (!(entry instanceof Decoded.Skipped)) {
             files.write(rows.cells(entry));
-            format = Math.max(format, entry.format());
+            format = entry instanceof ChangeEntry change ? Math.max(format, change.format()) : format;
         }
-    }
-
-    /** Notes that a Kafka record has been read. */
-    public void passed(Origin origin) {
-        if (last != null
-                && (last.partition() != origin.partition() || !last.source().equals(origin.source()))) {
-            noteLast();
-        }
-        last = origin;
     }
 
     /** Closes the files, and hands over all since the last call. */
-    public WriteResult finish() {
-        noteLast();
-        WriteResult written =
-                new WriteResult(WriteResult.json(table, files.finish()), Offsets.of(offsets), format, List.of());
-        offsets.clear();
-        return written;
+    public Result finish() {
+        return new Result(DataFileJson.write(table, files.finish()), format);
     }
 
     @Override
     public void close() {
         files.close();
-    }
-
-    private void noteLast() {
-        if (last != null) {
-            offsets.put(new TopicPartition(last.source(), last.partition()), last.position() + 1);
-            last = null;
-        }
     }
 }

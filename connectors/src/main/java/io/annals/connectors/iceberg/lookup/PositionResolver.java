@@ -1,20 +1,19 @@
 package io.annals.connectors.iceberg.lookup;
 
-import io.annals.connectors.iceberg.commit.CommitPosition;
-import io.annals.connectors.iceberg.commit.LiveTable;
-import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.UserException;
+import io.annals.connectors.iceberg.data.DataFileJson;
 import io.annals.connectors.iceberg.data.DataFileReader;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.LiveFile;
 import io.annals.connectors.iceberg.history.HistoryRows;
+import io.annals.connectors.iceberg.history.Round;
 import io.annals.connectors.iceberg.history.RowIdentifier;
-import io.annals.core.UserException;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
-import io.annals.core.timeline.HistoryRow;
+import io.annals.core.timeline.Version;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
@@ -30,7 +29,6 @@ import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.TypeUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -59,23 +57,23 @@ public final class PositionResolver {
     private final Map<String, Cached> cache = new HashMap<>();
     private long commits;
 
-    public PositionResolver(LiveTable history, TableSchema tableSchema, long maxBytes) {
-        this.table = history.table();
-        this.name = history.name();
+    public PositionResolver(Table history, String name, TableSchema tableSchema, long maxBytes) {
+        this.table = history;
+        this.name = name;
         this.tableSchema = tableSchema;
         this.maxBytes = maxBytes;
     }
 
     /** The change that some rounds make to the given files. */
-    public Delta resolve(Map<String, LiveFile> files, List<WriteResult.Round> rounds) {
+    public Delta resolve(Map<String, LiveFile> files, List<Round> rounds) {
         commits++;
         cache.keySet().retainAll(files.keySet());
         Delta delta = new Delta(table);
-        for (WriteResult.Round round : rounds) {
+        for (Round round : rounds) {
             List<LiveFile> candidates = new ArrayList<>(files.values());
             candidates.addAll(delta.added());
             remove(RowIdentifier.readAll(round.removals()), candidates, delta);
-            delta.add(WriteResult.files(table, round.files()));
+            delta.add(DataFileJson.read(table, round.files()));
         }
         return delta;
     }
@@ -136,13 +134,11 @@ public final class PositionResolver {
         };
         IdentifierIndex index = index(file.data());
         if (index != null) {
-            wanted.stream()
-                    .filter(removal -> index.find(removal.identifier(), take))
-                    .forEach(found::add);
+            wanted.stream().filter(removal -> index.find(removal.bytes(), take)).forEach(found::add);
             return;
         }
         Map<Key, RowIdentifier> byIdentifier = new HashMap<>();
-        wanted.forEach(removal -> byIdentifier.put(new Key(removal.identifier()), removal));
+        wanted.forEach(removal -> byIdentifier.put(new Key(removal.bytes()), removal));
         readIdentifiers(file.data(), (identifier, position) -> {
             RowIdentifier removal = byIdentifier.get(new Key(identifier));
             if (removal != null && !found.contains(removal) && take.test(position)) {
@@ -151,7 +147,7 @@ public final class PositionResolver {
         });
     }
 
-    /** The file's index, or null if there is no room for it. Evicting indexes in use would leave no hits at all. */
+    /** The file's index, or null if there is no room for it. Every commit visits the files in the same order, so LRU would evict each index just before its next use. */
     private @Nullable IdentifierIndex index(DataFile file) {
         Cached cached = cache.get(file.location());
         if (cached == null) {
@@ -181,22 +177,19 @@ public final class PositionResolver {
         read(
                 file,
                 HistoryRows.identifiers(tableSchema, table.schema()),
-                (removal, position) -> out.accept(removal.identifier(), position));
+                (removal, position) -> out.accept(removal.bytes(), position));
     }
 
     private void read(DataFile file, Schema projection, ObjIntConsumer<RowIdentifier> out) {
         HistoryRows rows = new HistoryRows(tableSchema, projection);
         DataFileReader.read(
-                table,
-                file,
-                projection,
-                Expressions.alwaysTrue(),
-                (row, position) -> out.accept(rows.removal(row), position));
+                table, file, projection, List.of(), (row, position) -> out.accept(rows.identifier(row), position));
     }
 
     private void refuse(RowIdentifier missing) {
-        String start = missing.start() == HistoryRow.ALWAYS ? "" : " from " + Display.time(missing.start());
-        throw new UserException(name + " lacks the row of " + tableSchema.describe(missing.key()) + start
-                + " that should be replaced, so someone else has changed the table. " + CommitPosition.WAY_OUT);
+        String start = missing.start() == Version.ALWAYS ? "" : " from " + Display.time(missing.start());
+        throw new UserException(
+                name + " lacks the row of " + tableSchema.describe(missing.key()) + start
+                        + " that should be replaced, so someone else has changed the table. Nothing is lost: run 'annals rebuild PIPELINE' and start again.");
     }
 }

@@ -2,6 +2,7 @@ package io.annals.connectors.iceberg.maintenance;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.data.LiveFile;
 import io.annals.connectors.iceberg.data.RollingDataWriter;
 import java.util.ArrayList;
@@ -19,15 +20,20 @@ import org.apache.iceberg.util.StructLikeWrapper;
  * Picks the files worth rewriting together. Files merge only with others of a similar size, so a row is
  * rewritten a few times in its life, not at every round.
  *
- * @param fewest the number of small files that is worth a merge
+ * @param minFiles the number of small files that is worth a merge
  * @param small the share of the target size up to which a file is small
- * @param hollow the share of deleted rows that is worth a rewrite
+ * @param minDeletedRatio the share of deleted rows that is worth a rewrite
+ * @param sorts whether a journal's file is worth a rewrite just to sort it
+ * @param expirySlack the share of snapshots beyond their limit that is worth an expiry
  */
-record CompactionPolicy(int minFiles, double small, double minDeletedRatio) {
-    /** Beside a running writer, whose next commits hollow files out again. */
-    static final CompactionPolicy BUSY = new CompactionPolicy(8, 1.0 / 32, 0.4);
+record CompactionPolicy(int minFiles, double small, double minDeletedRatio, boolean sorts, double expirySlack) {
+    /** Beside a running writer, whose next commits delete rows again. */
+    static final CompactionPolicy BUSY = new CompactionPolicy(8, 1.0 / 32, 0.4, true, 0.2);
 
-    static final CompactionPolicy AT_REST = new CompactionPolicy(2, 0.5, 0.1);
+    /** At the end of a command, which should not take longer than its own work did. */
+    static final CompactionPolicy IN_PASSING = new CompactionPolicy(8, 1.0 / 32, 0.4, false, 0.2);
+
+    static final CompactionPolicy AT_REST = new CompactionPolicy(2, 0.5, 0.1, true, 0);
 
     /** Files smaller than this count as being of one size. */
     private static final long TINY_BYTES = 256 << 10;
@@ -49,6 +55,14 @@ record CompactionPolicy(int minFiles, double small, double minDeletedRatio) {
                 .map(group -> pick(group, target))
                 .max(Comparator.comparingInt(List::size))
                 .orElse(List.of());
+    }
+
+    /** One file that is not known to be sorted by key, or none. */
+    List<LiveFile> pickUnsorted(List<LiveFile> files) {
+        return files.stream()
+                .filter(file -> sorts && KeyGroups.ofSorted(file.data()).isEmpty())
+                .limit(1)
+                .toList();
     }
 
     private List<LiveFile> pick(List<LiveFile> group, long target) {

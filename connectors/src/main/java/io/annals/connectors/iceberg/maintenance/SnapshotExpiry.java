@@ -1,14 +1,11 @@
 package io.annals.connectors.iceberg.maintenance;
 
-import io.annals.connectors.iceberg.commit.GuardedCommit;
+import io.annals.connectors.iceberg.commit.Fence;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Consumer;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.ExpireSnapshots;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.util.PropertyUtil;
 
@@ -22,20 +19,20 @@ public final class SnapshotExpiry {
 
     private SnapshotExpiry() {}
 
-    /** Returns how many it expired. It waits until {@code slack} times the limit are due, since each pass costs. */
-    static int expire(Table table, double slack, Consumer<TableMetadata> guard) {
-        int max = Math.max(1, PropertyUtil.propertyAsInt(table.properties(), MAX_SNAPSHOTS, MAX_SNAPSHOTS_DEFAULT));
-        long age = PropertyUtil.propertyAsLong(
-                table.properties(), TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+    /** Each expiry costs, so it may wait until {@code slack} times the limit are due. */
+    static boolean isDue(Table table, double slack) {
         List<Long> times = times(table);
-        long byAge = System.currentTimeMillis() - age;
-        long before = times.size() > max ? Math.max(byAge, times.get(times.size() - max)) : byAge;
+        long before = limit(table, times);
         long due = times.stream().filter(time -> time < before).count();
-        if (!isAllowed(table) || Math.min(due, times.size() - 1L) <= slack * Math.min(max, times.size())) {
-            return 0;
-        }
-        GuardedCommit.attempt(
-                table, guard, Map.of(), guarded -> expireBefore(guarded, before).commit());
+        return isAllowed(table)
+                && Math.min(due, times.size() - 1L) > slack * Math.min(maxSnapshots(table), times.size());
+    }
+
+    /** Returns how many it expired. */
+    static int expire(Table table, Fence fence) {
+        List<Long> times = times(table);
+        long before = limit(table, times);
+        fence.attempt(table, guarded -> expireBefore(guarded, before).commit());
         table.refresh();
         return Math.max(0, times.size() - times(table).size());
     }
@@ -50,6 +47,21 @@ public final class SnapshotExpiry {
      */
     public static ExpireSnapshots expireBefore(Table table, long millis) {
         return table.expireSnapshots().expireSnapshotId(NO_SNAPSHOT).expireOlderThan(millis);
+    }
+
+    /** The time before which snapshots expire. */
+    private static long limit(Table table, List<Long> times) {
+        int max = maxSnapshots(table);
+        long byAge = System.currentTimeMillis()
+                - PropertyUtil.propertyAsLong(
+                        table.properties(),
+                        TableProperties.MAX_SNAPSHOT_AGE_MS,
+                        TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+        return times.size() > max ? Math.max(byAge, times.get(times.size() - max)) : byAge;
+    }
+
+    private static int maxSnapshots(Table table) {
+        return Math.max(1, PropertyUtil.propertyAsInt(table.properties(), MAX_SNAPSHOTS, MAX_SNAPSHOTS_DEFAULT));
     }
 
     private static List<Long> times(Table table) {

@@ -1,0 +1,59 @@
+package io.annals.connectors.iceberg.data;
+
+import io.annals.core.row.Key;
+import java.io.Serializable;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.runtime.state.KeyGroupRange;
+import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
+import org.apache.iceberg.DataFile;
+
+/**
+ * A range of Flink's key groups, ends included. The name of a file that Annals has sorted by key says which range its
+ * keys are from, so that a subtask can pass over the others' files.
+ */
+public record KeyGroups(int first, int last) implements Serializable {
+    /** It is part of every savepoint, so it can never change. */
+    public static final int COUNT = 360;
+
+    public static final KeyGroups ALL = new KeyGroups(0, COUNT - 1);
+
+    private static final Pattern IN_NAME = Pattern.compile("-keys(\\d{1,3})to(\\d{1,3})-annals-[^/]*$");
+
+    public static KeyGroups ofSubtask(TaskInfo task) {
+        KeyGroupRange range = KeyGroupRangeAssignment.computeKeyGroupRangeForOperatorIndex(
+                COUNT, task.getNumberOfParallelSubtasks(), task.getIndexOfThisSubtask());
+        return new KeyGroups(range.getStartKeyGroup(), range.getEndKeyGroup());
+    }
+
+    /** None for a file of format 1 or of another engine, which may have any keys in any order. */
+    public static Optional<KeyGroups> ofSorted(DataFile file) {
+        Matcher name = IN_NAME.matcher(file.location());
+        return name.find()
+                ? Optional.of(new KeyGroups(Integer.parseInt(name.group(1)), Integer.parseInt(name.group(2))))
+                : Optional.empty();
+    }
+
+    public static KeyGroups of(DataFile file) {
+        return ofSorted(file).orElse(ALL);
+    }
+
+    public boolean contains(Key key) {
+        int group = KeyGroupRangeAssignment.assignToKeyGroup(key, COUNT);
+        return first <= group && group <= last;
+    }
+
+    public boolean overlaps(KeyGroups other) {
+        return first <= other.last && other.first <= last;
+    }
+
+    public KeyGroups span(KeyGroups other) {
+        return new KeyGroups(Math.min(first, other.first), Math.max(last, other.last));
+    }
+
+    String inName() {
+        return "keys" + first + "to" + last + "-";
+    }
+}

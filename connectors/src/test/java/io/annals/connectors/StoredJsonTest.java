@@ -1,0 +1,58 @@
+package io.annals.connectors;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.iceberg.catalog.CommitStamp;
+import io.annals.connectors.iceberg.commit.Beat;
+import io.annals.connectors.iceberg.commit.CommitPosition;
+import io.annals.core.Json;
+import io.annals.core.journal.Erasures;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Offsets;
+import io.annals.core.row.Tracking;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** A component that was renamed would silently read as 0 or null. These texts are in tables and savepoints, and never change. */
+class StoredJsonTest {
+    private static final String STAMP = "{'epoch':2,'run':'r','number':3}";
+    private static final String OFFSETS = "{'next':{'t':{'0':5}}}";
+
+    static Stream<Arguments> stored() {
+        CommitStamp stamp = new CommitStamp(2, "r", 3);
+        Offsets offsets = new Offsets(Map.of("t", Map.of(0, 5L)));
+        return Stream.of(
+                Arguments.of(stamp, STAMP),
+                Arguments.of(offsets, OFFSETS),
+                Arguments.of(
+                        new CommitPosition("a b", stamp, stamp, offsets),
+                        "{'tables':'a b','journal':" + STAMP + ",'history':" + STAMP + ",'offsets':" + OFFSETS + "}"),
+                Arguments.of(
+                        new Tracking(List.of("a"), List.of("b"), List.of("c"), true, true, 9),
+                        "{'tracked':['a'],'untracked':['b'],'dropped':['c'],'latest':true,'ends':true,'openEnd':9}"),
+                Arguments.of(
+                        new Load.Details("extract", List.of("a.csv"), "f", 2, 1),
+                        "{'content':'extract','files':['a.csv'],'fingerprint':'f','records':2,'rejects':1}"),
+                Arguments.of(new Erasures.Note("00", "ff"), "{'salt':'00','hash':'ff'}"),
+                Arguments.of(new LoadKind.Changes(), "{}"),
+                Arguments.of(new LoadKind.Extract(4), "{'time':4}"),
+                Arguments.of(new LoadKind.Versions("a", "b"), "{'from':'a','to':'b'}"),
+                Arguments.of(
+                        new Beat("h", 1, 2, 3, "i", Beat.Role.JOB, Beat.State.YIELDED, 4),
+                        "{'host':'h','pid':1,'processStart':2,'at':3,'id':'i','role':'JOB','state':'YIELDED','epoch':4}"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("stored")
+    void isWrittenAndReadAsItAlwaysWas(Object value, String text) {
+        String json = text.replace('\'', '"');
+
+        assertThat(Json.write(value)).isEqualTo(json);
+        assertThat(Json.read(json, value.getClass())).isEqualTo(value);
+    }
+}

@@ -1,0 +1,130 @@
+package io.annals.connectors.iceberg.data;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.TestTable;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Struct;
+import io.annals.core.row.TableSchema;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.data.GenericFileWriterFactory;
+import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Annals' reader and writer of Parquet, against each other and against Iceberg's own. */
+class StoredValuesTest {
+    private static final String COLUMNS =
+            "id INT, yes_ BOOLEAN, f FLOAT, d DOUBLE, small_ DECIMAL(9, 2), mid DECIMAL(18, 2),"
+                    + " wide DECIMAL(38, 2), fixed BINARY(2), lists ARRAY<ARRAY<STRING>>, maps MAP<INT, ARRAY<ROW<a DOUBLE, b BYTES>>>,"
+                    + " nested ROW<inner_ ROW<a BIGINT>, m MAP<STRING, DATE>, t TIMESTAMP(6)>";
+
+    private final Random random = TestTable.random("stored values");
+
+    @Test
+    void randomRowsOfEveryShapeComeBackFromJournalAndHistory(@TempDir Path folder) throws IOException {
+        try (TestTable table = new TestTable(folder, COLUMNS, Map.of())) {
+            HistoryTables tables = table.tables();
+            TableSchema tableSchema = tables.tableSchema();
+            List<byte[]> rows = IntStream.range(0, 2000)
+                    .mapToObj(id -> {
+                        Struct row = (Struct) value(tableSchema.struct());
+                        row.set(0, id);
+                        return CellCodec.row(tableSchema.struct(), row);
+                    })
+                    .toList();
+
+            table.commits(0).commit(table.next(table.write(rows, List.of())));
+
+            List<byte[]> journaled = new ArrayList<>();
+            tables.scanJournal().readAll((key, entry) -> journaled.add(entry.row()));
+            assertThat(journaled).containsExactlyElementsOf(rows);
+            assertThat(table.history()).containsExactlyElementsOf(rows);
+
+            FileScanTask file = DataFileReader.plan(tables.history()).get(0);
+            Schema schema = tables.history().schema();
+            assertThat(file.file().nanValueCounts().get(schema.findField("d").fieldId()))
+                    .isPositive();
+            try (CloseableIterable<Record> records =
+                    IcebergGenerics.read(tables.history()).build()) {
+                DataWriter<Record> theirs = new GenericFileWriterFactory.Builder(tables.history())
+                        .build()
+                        .newDataWriter(
+                                OutputFileFactory.builderFor(tables.history(), 1, 1)
+                                        .build()
+                                        .newOutputFile(),
+                                tables.history().spec(),
+                                null);
+                try (theirs) {
+                    theirs.write(records);
+                }
+                tables.history()
+                        .newRewrite()
+                        .deleteFile(file.file())
+                        .addFile(theirs.toDataFile())
+                        .commit();
+            }
+            assertThat(table.history())
+                    .as("through Iceberg's own reader and writer")
+                    .containsExactlyElementsOf(rows);
+        }
+    }
+
+    private Object valueOrNull(Type type) {
+        return random.nextInt(4) == 0 ? null : value(type);
+    }
+
+    private Object value(Type type) {
+        return switch (type.typeId()) {
+            case BOOLEAN -> random.nextBoolean();
+            case INTEGER, DATE -> random.nextInt();
+            case FLOAT -> random.nextFloat();
+            case DOUBLE -> random.nextInt(9) == 0 ? Double.NaN : random.nextGaussian();
+            case DECIMAL -> {
+                int precision = ((Types.DecimalType) type).precision();
+                BigInteger digits = new BigInteger(130, random).mod(BigInteger.TEN.pow(1 + random.nextInt(precision)));
+                yield new BigDecimal(random.nextBoolean() ? digits : digits.negate(), 2);
+            }
+            case STRING -> "é".repeat(random.nextInt(3));
+            case BINARY, FIXED ->
+                ByteBuffer.allocate(2).putShort((short) random.nextInt()).flip();
+            case STRUCT ->
+                new Struct(type.asStructType().fields().stream()
+                        .map(field -> valueOrNull(field.type()))
+                        .toArray());
+            case LIST ->
+                Stream.generate(() -> valueOrNull(type.asListType().elementType()))
+                        .limit(random.nextInt(3))
+                        .toList();
+            case MAP -> {
+                Map<Object, Object> map = new HashMap<>();
+                IntStream.range(0, random.nextInt(3))
+                        .forEach(i -> map.put(
+                                value(type.asMapType().keyType()),
+                                valueOrNull(type.asMapType().valueType())));
+                yield map;
+            }
+            default -> random.nextLong();
+        };
+    }
+}

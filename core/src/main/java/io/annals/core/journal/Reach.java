@@ -1,0 +1,64 @@
+package io.annals.core.journal;
+
+import io.annals.core.row.Key;
+import io.annals.core.row.Ranges;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/**
+ * Which keys' timelines the control entries after some epoch bear on, beyond the keys that have new entries of their own:
+ * the listed keys, and those with an entry that {@link #covers}.
+ *
+ * <p>An extract does nothing to a key if it says what the extract before it in time says, and the key has no change
+ * between the two. So an extract that starts or stops counting reaches the keys with a change in that window, and those
+ * with an entry in the loads between the two, since the journal has extracts as differences in the order of loading.
+ *
+ * @param loads load numbers
+ * @param times times of changes
+ */
+public record Reach(Set<Key> keys, Ranges loads, Ranges times) {
+    /** It adds up the commands one by one, so it still holds for state that had got part of the way. */
+    public static Reach after(long epoch, ControlEntries control) {
+        Reach reach = new Reach(new HashSet<>(), new Ranges(), new Ranges());
+        Map<Long, List<ControlEntry>> byEpoch = control.entries().stream()
+                .filter(entry -> entry.origin().epoch() > epoch)
+                .collect(Collectors.groupingBy(entry -> entry.origin().epoch(), TreeMap::new, Collectors.toList()));
+        ControlEntries before = control.only(origin -> origin.epoch() <= epoch);
+        for (List<ControlEntry> command : byEpoch.values()) {
+            ControlEntries after = before.with(command);
+            reach.addExtracts(before.extracts(), after.extracts());
+            reach.addExtracts(after.extracts(), before.extracts());
+            for (ControlEntry entry : command) {
+                if (entry instanceof ControlEntry.KeyRetraction retraction) {
+                    reach.keys.add(control.tableSchema().keyOf(retraction.row()));
+                } else if (entry instanceof ControlEntry.LoadRetraction) {
+                    reach.loads.add(entry.origin().load(), entry.origin().load());
+                }
+            }
+            before = after;
+        }
+        return reach;
+    }
+
+    public boolean covers(ChangeEntry entry) {
+        return loads.contains(entry.origin().load()) || (!entry.kind().isExtracted() && times.contains(entry.time()));
+    }
+
+    /** Adds what those extracts reach that count on one side and not on the other. */
+    private void addExtracts(List<Load> side, List<Load> otherSide) {
+        Set<Load> common = new HashSet<>(otherSide);
+        Load previous = null;
+        for (Load extract : side) {
+            if (!common.contains(extract)) {
+                int before = previous == null ? 0 : previous.number();
+                loads.add(Math.min(before, extract.number()) + 1L, Math.max(before, extract.number()));
+                times.add(previous == null ? Long.MIN_VALUE : previous.time(), extract.time());
+            }
+            previous = extract;
+        }
+    }
+}

@@ -1,0 +1,47 @@
+package io.annals.core.replay;
+
+import io.annals.core.bytes.Sorter;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Load;
+import io.annals.core.row.Key;
+import java.util.List;
+
+/**
+ * The one way to replay a journal, for commands, questions and a job's start alike: add its entries and perhaps the
+ * history's rows, in any order, and hear how the history differs from what they add up to.
+ */
+public final class Replayer implements AutoCloseable {
+    private final ControlEntries control;
+    private final List<Load> fresh;
+    private final Sorter<ReplayInput> inputs;
+
+    /** The fresh loads are those being worked out, in the order of their numbers. The control entries include them. */
+    public Replayer(ControlEntries control, List<Load> fresh, Sorter.Budget budget) {
+        this.control = control;
+        this.fresh = fresh;
+        this.inputs = new Sorter<>(ReplayInput.ENCODING, budget);
+    }
+
+    public void add(Key key, JournalEntry entry) {
+        if (entry instanceof ChangeEntry change) {
+            add(new ReplayInput.Entry(key, change));
+        }
+    }
+
+    public void add(ReplayInput input) {
+        inputs.add(input.key().then(input.order()), input);
+    }
+
+    public ReplayCounts replay(ReplayOutput output) {
+        Replay replay = new Replay(control, fresh, output);
+        inputs.drain(replay::accept);
+        return replay.finish();
+    }
+
+    @Override
+    public void close() {
+        inputs.close();
+    }
+}

@@ -1,0 +1,148 @@
+package io.annals.job.action;
+
+import io.annals.connectors.UserException;
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.TableLocator;
+import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.commit.TakenOverException;
+import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.commit.Writers;
+import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.connectors.iceberg.journal.JournalWriter;
+import io.annals.connectors.iceberg.maintenance.Maintenance;
+import io.annals.core.AnnalsException;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Offsets;
+import io.annals.core.row.KeySelection;
+import io.annals.core.timeline.Edit;
+import io.annals.job.batch.ReplayResult;
+import io.annals.job.batch.ReplaySpec;
+import io.annals.job.engine.ProgressListener;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Adds an amendment to a journal, and changes the history to match. The journal's commit is the addition. If the history's
+ * is then missed, the next writer makes it up. An amendment that adds nothing disturbs no other writer.
+ */
+record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mode) {
+    void run() {
+        TableLocator table = context.pipeline().locate(context.pipeline().single());
+        try (HistoryTables seen = table.find()) {
+            Amendment.Journal journal = seen == null
+                    ? new Amendment.Journal(
+                            null, new ControlEntries(table.definition().initialSchema(), List.of()), 1)
+                    : look(seen, seen.epoch() + 1);
+            Amendment.Draft draft = amendment.draft(journal);
+            boolean repair = seen != null && seen.needsRepair();
+            if (mode instanceof WriteMode.Commit && (repair || !draft.entries().isEmpty())) {
+                write(table, seen == null);
+                return;
+            }
+            draft.notes().forEach(context.listener()::say);
+            if (mode instanceof WriteMode.DryRun dry && !draft.entries().isEmpty()) {
+                ReplaySpec.Stored stored =
+                        seen == null ? null : ReplaySpec.Stored.of(seen, repair ? KeySelection.ALL : draft.keys());
+                ReplayResult result = replay(journal, draft, stored, new ReplaySpec.ToCaller(), dry.edits());
+                amendment.check(journal, draft, result);
+                context.listener().say(amendment.summary(journal, draft, result, mode));
+            }
+        }
+    }
+
+    private void write(TableLocator table, boolean isNew) {
+        try (CommandSession session = CommandSession.begin(context, table::openOrCreate)) {
+            try {
+                session.repair();
+                write(session);
+            } catch (RuntimeException e) {
+                if (isNew) {
+                    session.dropIfUnused();
+                }
+                throw e;
+            }
+        }
+        maintain(table, context.listener());
+    }
+
+    private void write(CommandSession session) {
+        HistoryTables tables = session.tables();
+        Amendment.Journal journal = look(tables, session.writer().fence().epoch());
+        Amendment.Draft draft = amendment.draft(journal);
+        draft.notes().forEach(context.listener()::say);
+        if (draft.entries().isEmpty()) {
+            return;
+        }
+        ReplayResult result = replay(
+                journal,
+                draft,
+                ReplaySpec.Stored.of(tables, draft.keys()),
+                new ReplaySpec.ToFiles(tables.target()),
+                edit -> {});
+        try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
+            try {
+                amendment.check(journal, draft, result).forEach(writer::write);
+            } catch (UserException e) {
+                result.written().discard(tables);
+                throw e;
+            }
+            session.commits().commitJournal(result.written().and(WriteResult.of(writer.finish(), Offsets.NONE)));
+        } catch (TakenOverException e) {
+            throw new UserException(tables.name() + " has been taken over by another writer, so nothing of this "
+                    + amendment.command() + " was recorded. Run it again.");
+        }
+        commitHistory(session, result);
+        context.listener().say(amendment.summary(journal, draft, result, mode));
+    }
+
+    private void commitHistory(CommandSession session, ReplayResult result) {
+        try {
+            try {
+                session.commits().commitHistory(result.written(), result.positions());
+            } catch (TableCommit.CompactedException e) {
+                session.rebuild();
+            }
+        } catch (TakenOverException e) {
+            throw new UserException(
+                    "This " + amendment.command() + " is in the journal of "
+                            + session.tables().name() + ", but another writer"
+                            + " took the table over before the history had it. That writer brings the history up to date, and so does 'annals rebuild PIPELINE'.");
+        }
+    }
+
+    private ReplayResult replay(
+            Amendment.Journal journal,
+            Amendment.Draft draft,
+            ReplaySpec.@Nullable Stored stored,
+            ReplaySpec.Destination destination,
+            Consumer<Edit> edits) {
+        ReplaySpec spec = new ReplaySpec(
+                context.pipeline().single().name(),
+                journal.control().with(draft.entries()),
+                stored,
+                draft.files(),
+                destination);
+        return context.replays().run(amendment.command(), spec, edits);
+    }
+
+    /** After the table has been given back, and only where no job will do it. */
+    static void maintain(TableLocator table, ProgressListener listener) {
+        try (HistoryTables tables = table.open()) {
+            if (new Writers(tables).job().isEmpty()) {
+                Maintenance.light(tables);
+            }
+        } catch (TakenOverException e) {
+            // The next writer does it.
+        } catch (RuntimeException e) {
+            listener.say("Everything is committed, but compacting " + table.name() + " failed: "
+                    + AnnalsException.reason(e) + ". Run 'annals maintain'.");
+        }
+    }
+
+    private static Amendment.Journal look(HistoryTables tables, long epoch) {
+        JournalScan journal = tables.scanJournal();
+        return new Amendment.Journal(journal, journal.controlEntries(), epoch);
+    }
+}

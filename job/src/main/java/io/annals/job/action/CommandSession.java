@@ -1,0 +1,142 @@
+package io.annals.job.action;
+
+import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.Admission;
+import io.annals.connectors.iceberg.commit.Beat;
+import io.annals.connectors.iceberg.commit.Heartbeat;
+import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.commit.TakenOverException;
+import io.annals.connectors.iceberg.commit.WriterSession;
+import io.annals.core.replay.ReplayCounts;
+import io.annals.core.row.KeySelection;
+import io.annals.job.batch.ReplayResult;
+import io.annals.job.batch.ReplaySpec;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** A command's turn as a table's writer. It waits for that turn, and asks a running job to hand the table over. */
+final class CommandSession implements AutoCloseable {
+    private static final long POLL_MILLIS = 100;
+    private static final int MAX_REBUILD_ATTEMPTS = 3;
+
+    /** A new journal has epoch 1. */
+    private static final long FIRST_CLAIM = 2;
+
+    private final ActionContext context;
+    private final Heartbeat heartbeat;
+    private final WriterSession session;
+    private final TableCommit commits;
+
+    private CommandSession(ActionContext context, Heartbeat heartbeat, WriterSession session) {
+        this.context = context;
+        this.heartbeat = heartbeat;
+        this.session = session;
+        this.commits = new TableCommit(session.tables(), session.fence(), 0);
+    }
+
+    /** Opens the tables in the given way, as often as it has to look. */
+    static CommandSession begin(ActionContext context, Supplier<HistoryTables> open) {
+        Heartbeat heartbeat = new Heartbeat(UUID.randomUUID().toString(), Beat.Role.COMMAND);
+        Set<String> said = new HashSet<>();
+        Consumer<String> sayOnce =
+                message -> Optional.of(message).filter(said::add).ifPresent(context.listener()::say);
+        HistoryTables seen = open.get();
+        try {
+            for (int look = 1; ; look++) {
+                if (Admission.ofCommand(seen, context.takeover()) instanceof Admission.Waiting waiting) {
+                    sayOnce.accept(seen.name() + ": waiting for " + waiting.reason() + ".");
+                    heartbeat.request(seen);
+                    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(POLL_MILLIS * Math.min(10, 1 + look / 50)));
+                } else {
+                    seen.evolution().notices().forEach(sayOnce);
+                    try {
+                        return new CommandSession(
+                                context, heartbeat, WriterSession.claim(seen, heartbeat, context.takeover()));
+                    } catch (TakenOverException e) {
+                        // Another writer was quicker, and is seen at the next look.
+                    }
+                }
+                HistoryTables earlier = seen;
+                seen = open.get();
+                earlier.close();
+            }
+        } catch (RuntimeException | Error e) {
+            heartbeat.stop(Beat.State.ENDED);
+            throw e;
+        } finally {
+            heartbeat.withdrawRequest();
+            seen.close();
+        }
+    }
+
+    HistoryTables tables() {
+        return session.tables();
+    }
+
+    WriterSession writer() {
+        return session;
+    }
+
+    TableCommit commits() {
+        return commits;
+    }
+
+    /** Makes up for a crash between two commits, a rollback, or a change of tracking. */
+    void repair() {
+        if (tables().needsRepair()) {
+            ReplayCounts counts = rebuild();
+            context.listener()
+                    .say(tables().name() + " was behind its journal or its pipeline file: " + describe(counts));
+        }
+    }
+
+    /** Compares all of the history with the journal, and commits the difference. */
+    ReplayCounts rebuild() {
+        for (int attempt = 1; ; attempt++) {
+            ReplaySpec.Stored all = ReplaySpec.Stored.of(tables(), KeySelection.ALL);
+            ReplaySpec spec = new ReplaySpec(
+                    tables().name(),
+                    all.journal().controlEntries(),
+                    all,
+                    null,
+                    new ReplaySpec.ToFiles(tables().target()));
+            ReplayResult result = context.replays().run("rebuild", spec, edit -> {});
+            try {
+                commits.commitHistory(result.written(), result.positions());
+                return result.counts();
+            } catch (TableCommit.CompactedException e) {
+                if (attempt == MAX_REBUILD_ATTEMPTS) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    static String describe(ReplayCounts counts) {
+        return counts.differences() == 0 ? "the history already agrees with the journal." : counts.describe();
+    }
+
+    /** Takes back the creation of a table that no other writer has had, and into which nothing has come. */
+    void dropIfUnused() {
+        try {
+            if (session.fence().epoch() == FIRST_CLAIM) {
+                heartbeat.stop(Beat.State.ENDED);
+                session.dropIfEmpty();
+            }
+        } catch (TakenOverException e) {
+            // It is the new writer's now.
+        }
+    }
+
+    @Override
+    public void close() {
+        heartbeat.stop(Beat.State.ENDED);
+        session.close();
+    }
+}

@@ -1,0 +1,79 @@
+package io.annals.job.action;
+
+import io.annals.connectors.UserException;
+import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.RecordFormat;
+import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
+import io.annals.job.pipeline.TableSpec;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads the keys that {@code erase --keys-from} names. The file has the key's columns, by name, and may have others. */
+public final class KeysFile {
+    private static final int MAX_KEYS = 1_000_000;
+
+    private KeysFile() {}
+
+    public static Set<Key> read(TableSpec table, List<SourceFile> files) {
+        InputOptions all = table.options();
+        List<String> names = table.definition().key();
+        List<Column> columns = names.stream()
+                .map(name -> new Column(
+                        name, Column.find(all.columns(), name).orElseThrow().type(), name))
+                .toList();
+        TableSchema keyOnly = new TableSchema(
+                ColumnTypes.stored(columns), names, null, table.definition().tracking());
+        InputOptions options = new InputOptions(
+                RecordFormat.JSON,
+                columns,
+                null,
+                List.of(),
+                null,
+                Map.of(),
+                InputOptions.Partial.OFF,
+                all.times(),
+                all.csv(),
+                all.debezium(),
+                null,
+                Micros.NONE);
+        Set<Key> keys = new HashSet<>();
+        for (SourceFile file : files) {
+            new FileDecoder(
+                            options,
+                            keyOnly,
+                            file,
+                            new LoadKind.Extract(0),
+                            new Origin(0, 1, file.name(), 0, 0, 0),
+                            entry -> {
+                                if (entry instanceof Decoded.Reject reject) {
+                                    throw new UserException(
+                                            entry.origin().place() + ": " + reject.reason() + " Nothing was erased.");
+                                } else if (keys.add(keyOnly.keyOrNone(entry.row())) && keys.size() > MAX_KEYS) {
+                                    throw new UserException(String.format(
+                                            Locale.ROOT,
+                                            "%s: there are more than %,d keys. Split them. Nothing was erased.",
+                                            file.name(),
+                                            MAX_KEYS));
+                                }
+                            })
+                    .read();
+        }
+        if (keys.isEmpty()) {
+            throw new UserException(files.get(0).name() + " has no key. It needs the columns "
+                    + String.join(", ", names) + ", and a row for each key.");
+        }
+        return keys;
+    }
+}

@@ -1,0 +1,92 @@
+package io.annals.job.batch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.UserException;
+import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Origin;
+import io.annals.core.replay.ReplayInput;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a share of the files to load, the journal and the history, as a replay's inputs. */
+final class ReplayReader {
+    private final ReplaySpec spec;
+    private final Consumer<ReplayInput> out;
+    private final Runnable countRecord;
+    private long rejects;
+    private long erased;
+    private @Nullable Origin lastErased;
+
+    ReplayReader(ReplaySpec spec, Consumer<ReplayInput> out, Runnable countRecord) {
+        this.spec = spec;
+        this.out = out;
+        this.countRecord = countRecord;
+    }
+
+    /** Returns what the share's files turned out to hold. */
+    ReplayResult read(int share, int shares) {
+        List<LoadInput.Part> parts = spec.parts();
+        ReplaySpec.Stored stored = spec.stored();
+        List<Long> sizes =
+                new ArrayList<>(parts.stream().map(LoadInput.Part::rows).toList());
+        if (stored != null) {
+            sizes.addAll(stored.journal().sizes());
+            sizes.addAll(stored.history().sizes());
+        }
+        BitSet own = ReadAssigner.assign(sizes, share, shares);
+        ReplayResult result = new ReplayResult();
+        own.get(0, parts.size()).stream()
+                .forEach(part -> result.files.add(load(requireNonNull(spec.files()), parts.get(part))));
+        if (stored != null) {
+            int firstOfHistory = sizes.size() - stored.history().sizes().size();
+            stored.journal().read(file -> own.get(parts.size() + file), (key, entry) -> {
+                if (entry instanceof ChangeEntry change) {
+                    out.accept(new ReplayInput.Entry(key, change));
+                }
+            });
+            stored.history().read(file -> own.get(firstOfHistory + file), out::accept);
+        }
+        return result;
+    }
+
+    private ReplayResult.FileRead load(LoadInput files, LoadInput.Part part) {
+        rejects = 0;
+        erased = 0;
+        FileDecoder.Summary summary = new FileDecoder(
+                        files.options(),
+                        spec.control().tableSchema(),
+                        part.file(),
+                        part.kind(),
+                        part.origin(),
+                        entry -> take(files, part, spec.control().erasures().censor(entry)))
+                .read();
+        return new ReplayResult.FileRead(part.origin().load(), summary, rejects, erased);
+    }
+
+    private void take(LoadInput files, LoadInput.Part part, Decoded entry) {
+        if (!(entry instanceof ChangeEntry change && change.kind() == ChangeEntry.Kind.VERSION_END)) {
+            countRecord.run();
+        }
+        if (entry instanceof Decoded.Erased && !entry.origin().equals(lastErased)) {
+            lastErased = entry.origin(); // An imported version is two entries of one record.
+            erased++;
+        } else if (entry instanceof Decoded.Reject reject) {
+            rejects++;
+            if (files.onBadRecord() == OnBadRecord.FAIL) {
+                throw new UserException(entry.origin().place() + ": " + reject.reason() + " Nothing was loaded"
+                        + (part.kind() instanceof LoadKind.Extract
+                                ? ", since a row left out of an extract would read as a delete."
+                                : "; --on-bad-record reject keeps such records aside and loads the rest."));
+            }
+        }
+        out.accept(new ReplayInput.Entry(spec.control().tableSchema().keyOrNone(entry.row()), entry));
+    }
+}

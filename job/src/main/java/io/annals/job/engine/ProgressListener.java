@@ -1,0 +1,13 @@
+package io.annals.job.engine;
+
+/** Whoever has started a flow, and hears how it goes. */
+public interface ProgressListener {
+    /** A message that should stay. */
+    void say(String message);
+
+    /** How far things are. The next one replaces it. */
+    void progress(String status);
+
+    /** Whether a running job should stop, as after Ctrl-C. Asking makes the next such request wait for the job. */
+    boolean wantsStop();
+}

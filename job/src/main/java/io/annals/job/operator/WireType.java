@@ -1,0 +1,181 @@
+package io.annals.job.operator;
+
+import io.annals.core.bytes.ByteCursor;
+import io.annals.core.bytes.Encoding;
+import java.io.IOException;
+import java.io.Serializable;
+import org.apache.commons.lang3.SerializationUtils;
+import org.apache.flink.api.common.serialization.SerializerConfig;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;
+import org.apache.flink.api.common.typeutils.base.TypeSerializerSingleton;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.util.InstantiationUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Flink's description of an immutable record that travels between tasks. */
+public final class WireType<T> extends TypeInformation<T> {
+
+    private final Class<T> type;
+    private final TypeSerializer<T> serializer;
+
+    public WireType(Class<T> type, TypeSerializer<T> serializer) {
+        this.type = type;
+        this.serializer = serializer;
+    }
+
+    /** For a record that is never part of state. */
+    public WireType(Class<T> type, Encoding<T> encoding) {
+        this(type, new Serializer<>(encoding));
+    }
+
+    /** For records of which there are few, so that Java's serialization will do. */
+    public static <T extends Serializable> WireType<T> ofRare(Class<T> type) {
+        return new WireType<>(
+                type,
+                new Encoding<>(
+                        (value, out) -> out.writeBytes(SerializationUtils.serialize(value)),
+                        in -> type.cast(deserialize(in.readBytes()))));
+    }
+
+    private static Object deserialize(byte[] bytes) {
+        try {
+            return InstantiationUtil.deserializeObject(bytes, WireType.class.getClassLoader());
+        } catch (IOException | ClassNotFoundException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    @Override
+    public TypeSerializer<T> createSerializer(SerializerConfig config) {
+        return serializer.duplicate();
+    }
+
+    @Override
+    public Class<T> getTypeClass() {
+        return type;
+    }
+
+    @Override
+    public boolean isBasicType() {
+        return false;
+    }
+
+    @Override
+    public boolean isTupleType() {
+        return false;
+    }
+
+    @Override
+    public boolean isKeyType() {
+        return false;
+    }
+
+    @Override
+    public int getArity() {
+        return 1;
+    }
+
+    @Override
+    public int getTotalFields() {
+        return 1;
+    }
+
+    @Override
+    public boolean canEqual(Object other) {
+        return other instanceof WireType;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof WireType<?> that && type == that.type;
+    }
+
+    @Override
+    public int hashCode() {
+        return type.hashCode();
+    }
+
+    @Override
+    public String toString() {
+        return type.getSimpleName();
+    }
+
+    private static final class Serializer<T> extends ImmutableSerializer<T> {
+        private static final int MAX_KEPT_BYTES = 1 << 20;
+
+        private final Encoding<T> encoding;
+        private transient @Nullable ByteCursor scratch;
+
+        Serializer(Encoding<T> encoding) {
+            this.encoding = encoding;
+        }
+
+        @Override
+        public TypeSerializerSingleton<T> duplicate() {
+            return new Serializer<>(encoding);
+        }
+
+        @Override
+        public void serialize(T record, DataOutputView out) throws IOException {
+            ByteCursor bytes = scratch == null ? new ByteCursor() : scratch;
+            bytes.clear();
+            encoding.writer().write(record, bytes);
+            out.writeInt(bytes.position());
+            out.write(bytes.array(), 0, bytes.position());
+            scratch = bytes.position() > MAX_KEPT_BYTES ? null : bytes;
+        }
+
+        @Override
+        public T deserialize(DataInputView in) throws IOException {
+            byte[] bytes = new byte[in.readInt()];
+            in.readFully(bytes);
+            return encoding.reader().read(new ByteCursor(bytes));
+        }
+
+        @Override
+        public TypeSerializerSnapshot<T> snapshotConfiguration() {
+            throw new UnsupportedOperationException("This record is not meant for state");
+        }
+    }
+
+    /** All that a serializer of immutable records has in common. */
+    public abstract static class ImmutableSerializer<T> extends TypeSerializerSingleton<T> {
+        @Override
+        public boolean isImmutableType() {
+            return true;
+        }
+
+        @Override
+        public @Nullable T createInstance() {
+            return null;
+        }
+
+        @Override
+        public T copy(T from) {
+            return from;
+        }
+
+        @Override
+        public T copy(T from, T reuse) {
+            return from;
+        }
+
+        @Override
+        public void copy(DataInputView in, DataOutputView out) throws IOException {
+            serialize(deserialize(in), out);
+        }
+
+        @Override
+        public T deserialize(T reuse, DataInputView in) throws IOException {
+            return deserialize(in);
+        }
+
+        @Override
+        public int getLength() {
+            return -1;
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package io.annals.job.stream;
+
+import io.annals.connectors.TableMetric;
+import java.util.Deque;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.MetricGroup;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What a table's committer shows of itself, in metrics and in the log. */
+final class CommitMetrics {
+    private static final Logger LOG = LoggerFactory.getLogger(TableController.class);
+    private static final int MAX_LINES = 8;
+
+    private final String table;
+    private final Counter commits;
+    private final AtomicLong maintenanceFailures = new AtomicLong();
+    private final Deque<String> lines = new ConcurrentLinkedDeque<>();
+    private volatile long lastCommitAt = System.currentTimeMillis();
+    private volatile long lastCommitMillis;
+    private volatile boolean paused = true;
+
+    CommitMetrics(MetricGroup parent, String table) {
+        this.table = table;
+        MetricGroup group = TableMetric.group(parent, table);
+        commits = group.counter(TableMetric.COMMITS.label());
+        group.gauge(TableMetric.COMMIT_MILLIS.label(), () -> lastCommitMillis);
+        group.gauge(TableMetric.SECONDS_SINCE_COMMIT.label(), () -> (System.currentTimeMillis() - lastCommitAt) / 1000);
+        group.gauge(TableMetric.MAINTENANCE_FAILURES.label(), maintenanceFailures::get);
+        group.gauge(TableMetric.PAUSED.label(), () -> paused ? 1 : 0);
+        group.gauge(TableMetric.STATUS.label(), () -> String.join("\n", lines));
+    }
+
+    void timeCommit(Runnable commit) {
+        long start = System.currentTimeMillis();
+        commit.run();
+        lastCommitAt = System.currentTimeMillis();
+        lastCommitMillis = lastCommitAt - start;
+        commits.inc();
+    }
+
+    void countMaintenanceFailure() {
+        maintenanceFailures.incrementAndGet();
+    }
+
+    void setPaused(boolean now) {
+        paused = now;
+    }
+
+    /** Notes a step, unless it is the same as the last. */
+    void say(String step) {
+        String line = table + ": " + step;
+        if (!line.equals(lines.peekLast())) {
+            LOG.info("{}", line);
+            lines.add(line);
+            if (lines.size() > MAX_LINES) {
+                lines.remove();
+            }
+        }
+    }
+}

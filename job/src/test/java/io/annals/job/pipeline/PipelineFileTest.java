@@ -1,0 +1,139 @@
+package io.annals.job.pipeline;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.annals.connectors.UsageException;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class PipelineFileTest {
+    private static final String ITEMS = "columns: {id: INT, tier: STRING, at: DATE}, key: [id], time: at";
+
+    @Test
+    void allMistakesComeTogetherEachWithItsLine() {
+        String yaml = """
+                kafak: {}
+                tables:
+                  shop.items:
+                    columns: {id: INT, tier: STRNG}
+                    key: [idd]
+                    untraked: [tier]
+                    time-unit: milis
+                """;
+
+        assertThatThrownBy(() -> Yaml.pipeline(yaml, Map.of()))
+                .isInstanceOf(UsageException.class)
+                .satisfies(error -> assertThat(error.getMessage().lines())
+                        .satisfiesExactly(
+                                line -> assertThat(line)
+                                        .startsWith("pipeline.yaml:1: ")
+                                        .endsWith("Did you mean 'kafka'?"),
+                                line -> assertThat(line)
+                                        .startsWith("pipeline.yaml:4: ")
+                                        .contains("'STRNG' is not a Flink SQL type"),
+                                line -> assertThat(line)
+                                        .startsWith("pipeline.yaml:5: ")
+                                        .endsWith("Did you mean 'id'?"),
+                                line -> assertThat(line)
+                                        .isEqualTo(
+                                                "pipeline.yaml:6: 'untraked' is not a setting of a table. Did you mean 'untracked'?"),
+                                line -> assertThat(line)
+                                        .startsWith("pipeline.yaml:7: ")
+                                        .endsWith("Did you mean 'millis'?")));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            until: ends, partial-updates: absent       | does not go with 'partial-updates'
+            track: [tier], untracked: [at]             | Keep one
+            scd: 1, names: {version-id: v}             | does not go with 'scd: 1'
+            format: debezium-json, sequence: [tier]    | cannot order them
+            scd: 3                                     | scd is 1
+            names: {valid-from: tier}                  | 'tier' cannot name a validity column
+            topic: t                                   | bootstrap.servers
+            time-zone: Mars/Base                       | not a time zone
+            time-format: YYYY-mm-DD                    | not a pattern
+            max-future: 5                              | not a duration
+            csv: {encoding: klingon}                   | not an encoding
+            partition-by: [day(tier)]                  | cannot partition
+            partition-by: [bucket(16, id)]             | in quotes
+            properties: {format-version: 1}            | 2 or 3
+            properties: {s3.secret-access-key: abcdef} | looks like a secret
+            properties: {annals.epoch: 9}              | not a property that you can set
+            time: other                                | stands twice
+            until: '${NOT_SET}'                        | NOT_SET is not set
+            """)
+    void impossibleSettingsAreNamed(String settings, String message) {
+        assertThatThrownBy(() -> Yaml.table(ITEMS + ", " + settings))
+                .isInstanceOf(UsageException.class)
+                .hasMessageContaining(message);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            {id: DOUBLE}                     | cannot be part of the key
+            {id: INT, ID: INT}               | only in letter case
+            {id: INT, p: DECIMAL(10, 2)}     | put a type that has a comma in quotes
+            {id: INT, t: TIMESTAMP(9)}       | format-version: 3
+            {id: INT, i: INTERVAL DAY}       | not a Flink SQL type that Annals can store
+            """)
+    void impossibleColumnsAreNamed(String columns, String message) {
+        assertThatThrownBy(() -> Yaml.table("key: [id], columns: " + columns)).hasMessageContaining(message);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "flink: {execution.checkpointing.unaligned.enabled: true}",
+                "flink: {execution: {checkpointing.mode: AT_LEAST_ONCE}}",
+                "kafka: {isolation.level: read_uncommitted}"
+            })
+    void whatExactlyOnceRestsOnCannotBeChanged(String line) {
+        assertThatThrownBy(() -> Yaml.pipeline(line + "\ntables: {a.b: {" + ITEMS + "}}", Map.of()))
+                .hasMessageContaining("lost or doubled");
+    }
+
+    @Test
+    void fieldsThatOrderOrDeleteAreUntrackedByDefault() {
+        TableSpec table =
+                Yaml.table("columns: {id: INT, tier: STRING, at: DATE, rev: INT, op: {type: STRING, from: meta.op}},"
+                        + " key: [id], time: AT, sequence: [rev], delete-when: {meta.op: D}");
+
+        assertThat(table.definition().tracking().untracked()).containsExactly("at", "rev", "op");
+    }
+
+    @Test
+    void defaultsAndTheEnvironmentFillIn() {
+        Pipeline pipeline = Yaml.pipeline(
+                "kafka: {bootstrap.servers: '${HOST}:1'}\ndefaults: {" + ITEMS
+                        + ", topic: a}\ntables: {a.b: , a.c: {topic: '$${b}'}}",
+                Map.of("HOST", "x: {y}"));
+
+        assertThat(pipeline.kafka().given()).containsEntry("bootstrap.servers", "x: {y}:1");
+        assertThat(pipeline.tables()).extracting(TableSpec::topics).containsExactly(List.of("a"), List.of("${b}"));
+    }
+
+    @Test
+    void secretsStayOutOfMessages() {
+        Pipeline pipeline = Yaml.pipeline("""
+                catalog: {uri: 'jdbc:postgresql://db/x?user=me&password=pass-one', s3.secret-access-key: pass-two}
+                kafka: {sasl.jaas.config: 'Module required username="me" password="pass three";'}
+                tables: {a.b: {%s}}
+                """.formatted(ITEMS), Map.of());
+
+        assertThat(pipeline.secrets().hide("pass-one, pass-two and pass three")).isEqualTo("***, *** and ***");
+        assertThat(pipeline + " " + pipeline.catalog() + " " + pipeline.kafka()).doesNotContain("pass");
+        assertThatThrownBy(() -> pipeline.catalog().open())
+                .hasMessageContaining("catalog cannot be opened")
+                .hasMessageNotContaining("pass-one")
+                .hasNoCause();
+        assertThatThrownBy(() -> Yaml.pipeline("kafka:\n  ssl.key.password: \"pass-four\n", Map.of()))
+                .hasMessageContaining("not valid YAML")
+                .hasMessageNotContaining("pass-four");
+    }
+}

@@ -1,0 +1,79 @@
+package io.annals.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.testing.model.Fact;
+import io.annals.testing.model.Shape;
+import io.annals.testing.model.Step;
+import io.annals.testing.model.Story;
+import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.Project;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Supplier;
+import org.apache.commons.io.FileUtils;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A job starts from any state, and brings it level with the journal by itself. */
+class CatchUpIT {
+    @TempDir
+    Path folder;
+
+    private final Random random = new Random(Story.seed("catch-up"));
+
+    @Test
+    void aJobStartsFromEachOfItsEarlierSavepointsAndFromNoneAtAnyParallelism() throws IOException {
+        Feed feed = new Feed(random, Shape.random(random), 40, 25);
+        Project project = new Project(folder).table(feed.settings(), "flink: {parallelism.default: 2}");
+        List<Supplier<Step>> commands = List.of(
+                feed.shape.until() ? feed.story::versions : feed.story::extract,
+                () -> new Step.LoadChanges(feed.story.changes(3)),
+                () -> new Step.Erase(feed.model.facts().get(0).id()),
+                () -> new Step.RetractKey(
+                        feed.model.facts().get(0).id(),
+                        feed.model.facts().get(0).time()),
+                () -> new Step.RetractLoad(1));
+        List<String> starts = new ArrayList<>(List.of(""));
+        for (Supplier<Step> command : commands) {
+            feed.apply(new Step.Send(feed.story.changes(starts.size() == 1 ? 300 : 4)), project);
+            starts.add(project.keepSavepoint(folder.resolve("savepoint-" + starts.size())));
+            feed.apply(command.get(), project);
+        }
+
+        // Each start finds the table as it is now. Records for all keys then bring out any timeline that is wrong.
+        Path warehouse = folder.resolve("warehouse");
+        FileUtils.copyDirectory(warehouse.toFile(), folder.resolve("kept").toFile());
+        feed.send(600);
+        for (String start : starts) {
+            FileUtils.deleteDirectory(warehouse.toFile());
+            FileUtils.copyDirectory(folder.resolve("kept").toFile(), warehouse.toFile());
+            project.deleteState();
+            project.table(
+                    feed.settings(), "flink: {parallelism.default: " + (1 + random.nextInt(4)) + ", " + start + "}");
+
+            assertThat(project.catchUp().err().contains("building state"))
+                    .as("a whole replay from '%s'", start)
+                    .isEqualTo(start.isEmpty());
+            feed.assertKept(project);
+        }
+    }
+
+    @Test
+    void theWorkFollowsTheKeysThatWereTouched() {
+        Feed feed = new Feed(random, Shape.PLAIN, 200, 25);
+        Project project = new Project(folder).table(feed.settings());
+        feed.apply(new Step.Send(feed.story.changes(1000)), project);
+        assertThat(project.catchUp().err()).doesNotContain("timelines");
+
+        Fact fact = feed.model.facts().get(0);
+        feed.apply(new Step.LoadChanges(List.of(fact)), project);
+        project.catchUp().ended(0, "with 1 timelines replaced");
+
+        project.annals("rebuild").succeeded();
+        project.catchUp().ended(0, "with 0 timelines replaced");
+    }
+}

@@ -1,0 +1,210 @@
+package io.annals.testing.benchmark;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.job.pipeline.Pipeline;
+import io.annals.testing.rig.Processes;
+import io.annals.testing.rig.Project;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.apache.commons.io.FileUtils;
+import org.apache.commons.lang3.ArrayUtils;
+
+/** What commands about a few keys cost on a large table, against the same on one of 1,000 events. */
+final class CorrectionBenchmark {
+    private static final String HEAP = "4g";
+    private static final int ERASED_KEYS = 10_000;
+    private static final Duration PERIOD = Duration.ofSeconds(60);
+
+    private final Bench bench;
+    private final Events.Keys keys;
+    private final Map<Integer, Table> tables = new HashMap<>();
+
+    CorrectionBenchmark(Bench bench, Events.Keys keys) {
+        this.bench = bench;
+        this.keys = keys;
+    }
+
+    /** A table that a job has filled. Each correction is a change of another key, which is loaded and then retracted. */
+    private final class Table {
+        final Project project;
+        final String topic;
+        final Events events;
+        final int keyCount;
+        final SplittableRandom random = new SplittableRandom(6);
+        Events.Event change;
+        int erasures;
+
+        Table(int size) throws Exception {
+            keyCount = size / 5;
+            events = new Events(keyCount);
+            topic = bench.topic(
+                    "corrected-" + size + keys.suffix,
+                    out -> events.emit(size, 0, event -> out.accept(keys.of(event))));
+            project = bench.projectAt(topic);
+            configure("", "");
+            System.err.println("filled " + topic + " in " + start() + " s");
+        }
+
+        void configure(String flink, String otherTable) {
+            project.write(
+                    Project.FILE,
+                    "kafka: {bootstrap.servers: '" + bench.kafka().address() + "'}",
+                    "flink: {" + flink + "}",
+                    "defaults: {" + keys.columns() + ", time: ts}",
+                    "tables: {shop.customers: {topic: " + topic + "}, " + otherTable + "}");
+        }
+
+        double start() throws Exception {
+            return Bench.time(bench.annals(project, HEAP, "run", "--until-caught-up"));
+        }
+
+        /** Keys in the upper half are never erased. */
+        double load() throws Exception {
+            change = keys.of(Events.event(keyCount / 2 + random.nextInt(keyCount / 2), 1000, random.nextInt(1 << 30)));
+            return time(" 1 opened", "load", project.write("fix.jsonl", change.json()));
+        }
+
+        double why() throws Exception {
+            return time("", "show", "--key", key(), "--why");
+        }
+
+        double retract() throws Exception {
+            return time(
+                    " 1 removed",
+                    "retract",
+                    "--key",
+                    key(),
+                    "--at",
+                    Instant.ofEpochMilli(change.millis()).toString());
+        }
+
+        /** Keys from all over the lower half, and others each time. */
+        double erase() throws Exception {
+            int first = erasures++;
+            String file = project.write(
+                    "keys.csv",
+                    "id",
+                    IntStream.range(0, ERASED_KEYS)
+                            .mapToObj(n -> keys.text(n * (keyCount / 2 / ERASED_KEYS) + first))
+                            .collect(joining("\n")));
+            return time("of 10,000 given", "erase", "--keys-from", file, "--yes");
+        }
+
+        double time(String says, String command, String... options) throws Exception {
+            long start = System.nanoTime();
+            Processes.run(bench.annals(project, HEAP, command, ArrayUtils.addAll(options, "--table", "shop.customers")))
+                    .ended(0, says);
+            return (System.nanoTime() - start) / 1e9;
+        }
+
+        private String key() {
+            return "id=" + keys.text(change.id());
+        }
+    }
+
+    private Table table(int size) throws Exception {
+        if (!tables.containsKey(size)) {
+            tables.put(size, new Table(size));
+        }
+        return tables.get(size);
+    }
+
+    void atRest() throws Exception {
+        Table small = table(1000);
+        Table full = table(Bench.EVENTS);
+        double[] tiny = bench.inTurns(small::load, () -> small.time("", "show"));
+        Bench.report(
+                "corrections%s: a small load takes %.2f s, %.2f times show", keys.suffix, tiny[0], tiny[0] / tiny[1]);
+        compare("corrections", full);
+        double[] whole = bench.inTurns(full::erase, () -> full.time("already agrees", "rebuild"));
+        Bench.report(
+                "corrections%s: erasing 10,000 keys takes %.1f s, %.2f times a rebuild (%.1f s)",
+                keys.suffix, whole[0], whole[0] / whole[1], whole[1]);
+    }
+
+    void large() throws Exception {
+        Table large = table(10 * Bench.EVENTS);
+        compare("large-corrections", large);
+        bench.delete(large.topic);
+        FileUtils.deleteDirectory(large.project.folder().toFile());
+    }
+
+    private void compare(String part, Table table) throws Exception {
+        Table small = table(1000);
+        double[] seconds = bench.inTurns(
+                table::load,
+                small::load,
+                table::why,
+                small::why,
+                table::retract,
+                small::retract,
+                table::start,
+                small::start);
+        List<String> names = List.of("load", "show --why", "retract", "the start after them");
+        for (int i = 0; i < names.size(); i++) {
+            Bench.report(
+                    "%s%s: %s takes %.2f s, %.2f times that on 1,000 events",
+                    part, keys.suffix, names.get(i), seconds[2 * i], seconds[2 * i] / seconds[2 * i + 1]);
+        }
+    }
+
+    /** Periods with and without commands take turns. A pause is the longest that a record of the corrected table has waited. */
+    void besideAJob() throws Exception {
+        Table full = table(Bench.EVENTS);
+        Events others = new Events(Bench.KEYS);
+        String otherTopic =
+                bench.topic("other" + keys.suffix, out -> others.emit(1000, 0, event -> out.accept(keys.of(event))));
+        full.configure("execution.checkpointing.interval: 1 s", "shop.other: {topic: " + otherTopic + "}");
+        full.start();
+        Pipeline pipeline = full.project.pipeline();
+        AutoCloseable job = bench.job(full.project, HEAP);
+        try (job;
+                LatencyProbe corrected =
+                        new LatencyProbe(bench, full.project.tables(), full.topic, () -> keys.of(full.events.next()));
+                LatencyProbe other = new LatencyProbe(
+                        bench,
+                        pipeline.locate(pipeline.tables().get(1)).open(),
+                        otherTopic,
+                        () -> keys.of(others.next()))) {
+            corrected.awaitSteady();
+            List<Double> pauses = new ArrayList<>();
+            double[] p95 = bench.inTurns(
+                    () -> Bench.quantile(
+                            during(other, () -> {
+                                Thread.sleep(PERIOD.toMillis());
+                                return 0;
+                            }),
+                            0.95),
+                    () -> Bench.quantile(
+                            during(other, () -> {
+                                for (Bench.Timed command : List.<Bench.Timed>of(full::load, full::retract)) {
+                                    pauses.add(Collections.max(during(corrected, command)));
+                                }
+                                return full.why();
+                            }),
+                            0.95));
+            Bench.report(
+                    "beside%s: during commands the other table's p95 is %.2f s, %.2f times its usual; the corrected one pauses for %.1f s",
+                    keys.suffix, p95[1], p95[1] / p95[0], Bench.quantile(pauses, 0.5));
+            Bench.report(
+                    "beside%s: erasing 10,000 keys pauses it for %.1f s (one run)",
+                    keys.suffix, Collections.max(during(corrected, full::erase)));
+        }
+        assertThat(full.project.folder().resolve("output")).content().doesNotContain("The job failed");
+    }
+
+    private static List<Double> during(LatencyProbe probe, Bench.Timed work) throws Exception {
+        long from = System.currentTimeMillis();
+        work.seconds();
+        return probe.delays(from, System.currentTimeMillis());
+    }
+}
