@@ -201,7 +201,12 @@ class EraseIT {
 
         project.annals("erase", "--keys-from", keys)
                 .ended(2, "3,000 keys that were found, of 4,000 given", "add --yes");
-        project.annals("erase", "--keys-from", keys, "--yes").ended(0, "3,000 keys that were found, of 4,000 given");
+        project.annals("erase", "--keys-from", keys, "--yes")
+                .ended(
+                        0,
+                        "3,000 keys that were found, of 4,000 given",
+                        "nothing of 1,000 of the keys",
+                        "'id=5000 part=a', ");
 
         assertThat(project.show()).hasSize(2000);
         assertThat(project.<List<FileScanTask>>look(tables -> OtherEngine.tasks(tables.history())))
@@ -218,7 +223,7 @@ class EraseIT {
         project.annals("erase", "--yes", "--keys-from", project.write("bad.csv", "id,part", "2,a", "x,a"))
                 .ended(1, "bad.csv:3", "Nothing was erased");
         project.annals("erase", "--yes", "--keys-from", project.write("half.csv", "id", "2"))
-                .ended(1, "half.csv", "part");
+                .ended(1, "half.csv:1", "names the key's columns: id,part");
         assertThat(project.show()).hasSize(1999);
         project.annals("verify").succeeded();
     }

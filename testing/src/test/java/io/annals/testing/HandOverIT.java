@@ -91,6 +91,10 @@ class HandOverIT {
         beside(retractionOfAKey());
         beside(new Step.LoadChanges(feed.story.changes(5)));
         commands.annals("rebuild").ended(0, "to hand it over", "already agrees");
+        new Project(folder.resolve("edited"))
+                .table(feed.settings().replace("track: [a, b]", "track: [a]"), HookedCatalog.yaml(folder, commandHook))
+                .annals("rebuild")
+                .ended(1, "Use the job's file");
 
         assertKept();
         assertThat(Rig.restarts()).isZero();

@@ -159,8 +159,10 @@ public final class FileDecoder {
         }
         needed.removeIf(field -> slots[entries.slot(field)] != Fields.ABSENT);
         if (!needed.isEmpty()) {
-            throw new UserException(place + ": there is no column " + String.join(" or ", needed) + ", only "
-                    + String.join(", ", names) + ". " + wayOut());
+            throw new MissingColumnException(
+                    place + ": there is no column " + String.join(" or ", needed) + ", only " + String.join(", ", names)
+                            + ".",
+                    wayOut());
         }
     }
 

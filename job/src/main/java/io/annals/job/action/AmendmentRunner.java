@@ -53,7 +53,7 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
     }
 
     private void write(TableLocator table, boolean isNew) {
-        try (CommandSession session = CommandSession.begin(context, table::openOrCreate)) {
+        try (CommandSession session = CommandSession.begin(context, amendment.command(), table::openOrCreate)) {
             try {
                 session.repair();
                 write(session);

@@ -1,12 +1,15 @@
 package io.annals.job.action;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.commit.Admission;
 import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.connectors.iceberg.commit.Heartbeat;
 import io.annals.connectors.iceberg.commit.TableCommit;
 import io.annals.connectors.iceberg.commit.TakenOverException;
+import io.annals.connectors.iceberg.commit.TakeoverPolicy;
 import io.annals.connectors.iceberg.commit.WriterSession;
+import io.annals.connectors.iceberg.commit.Writers;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.row.KeySelection;
 import io.annals.job.batch.ReplayResult;
@@ -19,9 +22,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A command's turn as a table's writer. It waits for that turn, and asks a running job to hand the table over. */
 final class CommandSession implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(CommandSession.class);
     private static final long POLL_MILLIS = 100;
     private static final int MAX_REBUILD_ATTEMPTS = 3;
 
@@ -41,13 +47,15 @@ final class CommandSession implements AutoCloseable {
     }
 
     /** Opens the tables in the given way, as often as it has to look. */
-    static CommandSession begin(ActionContext context, Supplier<HistoryTables> open) {
+    static CommandSession begin(ActionContext context, String command, Supplier<HistoryTables> open) {
         Heartbeat heartbeat = new Heartbeat(UUID.randomUUID().toString(), Beat.Role.COMMAND);
         Set<String> said = new HashSet<>();
         Consumer<String> sayOnce =
                 message -> Optional.of(message).filter(said::add).ifPresent(context.listener()::say);
         HistoryTables seen = open.get();
         try {
+            LOG.info("{}: {} asks for the table", seen.name(), command);
+            checkSameSettingsAsJob(seen, context.takeover());
             for (int look = 1; ; look++) {
                 if (Admission.ofCommand(seen, context.takeover()) instanceof Admission.Waiting waiting) {
                     sayOnce.accept(seen.name() + ": waiting for " + waiting.reason() + ".");
@@ -72,6 +80,17 @@ final class CommandSession implements AutoCloseable {
         } finally {
             heartbeat.withdrawRequest();
             seen.close();
+        }
+    }
+
+    /** A job has applied its own file's edits, and would take back any others as soon as it had the table again. */
+    private static void checkSameSettingsAsJob(HistoryTables tables, TakeoverPolicy takeover) {
+        if (takeover == TakeoverPolicy.RESPECT && tables.hasHistory() && tables.hasEditsToApply()) {
+            new Writers(tables).job().ifPresent(job -> {
+                throw new UserException(
+                        "This pipeline file has edits that " + tables.name() + " lacks, and its job, " + job.describe()
+                                + ", is running. Use the job's file, or start the job with this one first and let it catch up.");
+            });
         }
     }
 

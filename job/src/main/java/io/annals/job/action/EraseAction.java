@@ -1,5 +1,7 @@
 package io.annals.job.action;
 
+import static java.util.stream.Collectors.joining;
+
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.StoredProperties;
 import io.annals.connectors.iceberg.catalog.TableLocator;
@@ -8,6 +10,7 @@ import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.erasure.KeyErasure;
 import io.annals.connectors.iceberg.erasure.Purge;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Erasures;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
 import io.annals.job.embedded.LocalState;
@@ -21,6 +24,8 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Removes keys from a history, its journal and their files, for good. Run again, it finishes what a crash left. */
 public record EraseAction(ActionContext context, Set<Key> keys) {
+    private static final int MAX_NAMED = 10;
+
     /** What there is of the keys, in words. */
     public String extent() {
         try (HistoryTables tables = table().open()) {
@@ -33,6 +38,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                 entries.incrementAndGet();
             });
             tables.scanHistory(wanted, KeyGroups.ALL).readAll(stored -> versions.incrementAndGet());
+            nameMissed(tables, found, tables.scanJournal().controlEntries().erasures());
             return String.format(
                     Locale.ROOT,
                     "%s has %,d versions and %,d journal entries of %s",
@@ -58,7 +64,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
 
     private CommandSession begin(KeyErasure erasure) {
         try {
-            return CommandSession.begin(context, table()::open);
+            return CommandSession.begin(context, "erase", table()::open);
         } catch (RuntimeException e) {
             erasure.discard();
             throw e;
@@ -82,6 +88,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         if (context.takeover() == TakeoverPolicy.REPLACE) {
             left.add("Files that the replaced writer may still be writing. Erase again once it has ended.");
         }
+        nameMissed(tables, found.keys(), control.erasures());
         long before = keys.stream().filter(control.erasures()::covers).count();
         String done = found.entries() == 0 && before == 0
                 ? "found nothing of "
@@ -89,13 +96,36 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                                 ? named(tables, 0) + ", so check the key's spelling"
                                 : "any of the keys, so check their spelling")
                 : String.format(
-                        Locale.ROOT, "erased %s (journal entries: %,d)", named(tables, found.keys()), found.entries());
+                        Locale.ROOT,
+                        "erased %s (journal entries: %,d)",
+                        named(tables, found.keys().size()),
+                        found.entries());
         String again =
                 keys.size() > 1 && before > 0 ? String.format(Locale.ROOT, " %,d had been erased before.", before) : "";
         context.listener()
                 .say(tables.name() + ": " + done + "." + again + " From now on "
-                        + (keys.size() == 1 ? "its records" : "the records of all")
+                        + (keys.size() == 1 ? "its records" : "the records of all given keys")
                         + " are left out.\nOut of reach:\n- " + String.join("\n- ", outOfReach(tables, left)));
+    }
+
+    /** A key of a list that is spelled otherwise than in the table would leave a person there unnoticed. */
+    private void nameMissed(HistoryTables tables, Set<Key> found, Erasures earlier) {
+        List<Key> missed = keys.stream()
+                .filter(key -> !found.contains(key) && !earlier.covers(key))
+                .sorted()
+                .toList();
+        if (keys.size() > 1 && !missed.isEmpty()) {
+            context.listener()
+                    .say(String.format(
+                            Locale.ROOT,
+                            "Warning: the table has nothing of %,d of the keys. Check their spelling, spaces included: %s%s",
+                            missed.size(),
+                            missed.stream()
+                                    .limit(MAX_NAMED)
+                                    .map(key -> "'" + tables.tableSchema().describe(key) + "'")
+                                    .collect(joining(", ")),
+                            missed.size() > MAX_NAMED ? ", and more." : "."));
+        }
     }
 
     private String named(HistoryTables tables, long found) {

@@ -3,6 +3,7 @@ package io.annals.job.action;
 import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.files.MissingColumnException;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.RecordFormat;
@@ -27,6 +28,15 @@ public final class KeysFile {
     private KeysFile() {}
 
     public static Set<Key> read(TableSpec table, List<SourceFile> files) {
+        try {
+            return decode(table, files);
+        } catch (MissingColumnException e) {
+            throw new UserException(e.problem() + " Give the file a first line that names the key's columns: "
+                    + String.join(",", table.definition().key()) + ". Nothing was erased.");
+        }
+    }
+
+    private static Set<Key> decode(TableSpec table, List<SourceFile> files) {
         InputOptions all = table.options();
         List<String> names = table.definition().key();
         List<Column> columns = names.stream()

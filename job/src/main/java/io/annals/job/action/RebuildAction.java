@@ -28,8 +28,8 @@ public record RebuildAction(ActionContext context) {
             StartPoint start = from == null || table.topics().isEmpty()
                     ? null
                     : StartPoint.of(table, Topics.describe(pipeline.kafka(), table.topics()), from);
-            try (CommandSession session =
-                    CommandSession.begin(context, savepoint == null ? locator::open : locator::openOrCreate)) {
+            try (CommandSession session = CommandSession.begin(
+                    context, "rebuild", savepoint == null ? locator::open : locator::openOrCreate)) {
                 if (start != null) {
                     start.apply(session.writer(), context.listener());
                 }

@@ -138,7 +138,7 @@ public final class RunAction {
             try (HistoryTables found = locator.find()) {
                 checkNoOtherJob(found);
             }
-            try (CommandSession session = CommandSession.begin(context, locator::openOrCreate)) {
+            try (CommandSession session = CommandSession.begin(context, "--from", locator::openOrCreate)) {
                 start.apply(session.writer(), context.listener());
             }
         }

@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.JobID;
 
 /** What an embedded streaming job has done so far, in words. It can be asked after the job has ended. */
@@ -52,6 +53,7 @@ public final class Totals implements AutoCloseable {
         return LiveMetrics.values(job, TableMetric.STATUS.label()).stream()
                 .flatMap(lines -> lines.toString().lines())
                 .filter(shown::add)
+                .map(line -> StringUtils.substringAfter(line, " "))
                 .toList();
     }
 

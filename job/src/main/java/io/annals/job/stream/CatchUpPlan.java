@@ -9,8 +9,8 @@ public sealed interface CatchUpPlan extends Serializable {
     /** None do. */
     record Nothing() implements CatchUpPlan {}
 
-    /** Any may, and so may the history. */
-    record Everything() implements CatchUpPlan {}
+    /** Any may, and so may the history. The reason is for the log. */
+    record Everything(String reason) implements CatchUpPlan {}
 
     /**
      * Those of the keys that have been touched since the state's last commit that landed. The history is right.

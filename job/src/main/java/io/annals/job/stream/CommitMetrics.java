@@ -1,6 +1,10 @@
 package io.annals.job.stream;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.annals.connectors.TableMetric;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Deque;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicLong;
@@ -49,12 +53,16 @@ final class CommitMetrics {
         paused = now;
     }
 
-    /** Notes a step, unless it is the same as the last. */
+    boolean hasSaidAnything() {
+        return !lines.isEmpty();
+    }
+
+    /** Notes a step behind its time, unless it is the same as the last. */
     void say(String step) {
         String line = table + ": " + step;
-        if (!line.equals(lines.peekLast())) {
+        if (!requireNonNullElse(lines.peekLast(), "").endsWith(line)) {
             LOG.info("{}", line);
-            lines.add(line);
+            lines.add(Instant.now().truncatedTo(ChronoUnit.MILLIS) + " " + line);
             if (lines.size() > MAX_LINES) {
                 lines.remove();
             }

@@ -1,15 +1,21 @@
 package io.annals.job.stream;
 
+import java.io.IOException;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.apache.commons.io.function.Uncheck;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.runtime.operators.coordination.CoordinationRequest;
 import org.apache.flink.runtime.operators.coordination.CoordinationRequestHandler;
 import org.apache.flink.runtime.operators.coordination.CoordinationResponse;
 import org.apache.flink.runtime.operators.coordination.OperatorCoordinator;
 import org.apache.flink.runtime.operators.coordination.OperatorEvent;
+import org.apache.flink.streaming.api.operators.collect.CollectCoordinationResponse;
+import org.apache.flink.util.InstantiationUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,8 +29,28 @@ final class NoticeBoard implements OperatorCoordinator, CoordinationRequestHandl
     /** Asks for a notice with a higher number. */
     record Poll(long after) implements CoordinationRequest {}
 
-    /** The latest notice, if there is one. */
-    record Posted(long number, @Nullable Notice notice) implements CoordinationResponse {}
+    /** The latest notice, if there is one. Flink reads an answer without the job's classes, so it travels inside one of Flink's own. */
+    record Posted(long number, @Nullable Notice notice) implements Serializable {
+        CoordinationResponse wrap() {
+            byte[] bytes = Uncheck.get(() -> InstantiationUtil.serializeObject(this));
+            return new CollectCoordinationResponse(
+                    "",
+                    0,
+                    List.of(Uncheck.get(() ->
+                            InstantiationUtil.serializeToByteArray(BytePrimitiveArraySerializer.INSTANCE, bytes))));
+        }
+
+        static Posted unwrap(CoordinationResponse answer) {
+            try {
+                byte[] bytes = ((CollectCoordinationResponse) answer)
+                        .getResults(BytePrimitiveArraySerializer.INSTANCE)
+                        .get(0);
+                return InstantiationUtil.deserializeObject(bytes, Posted.class.getClassLoader());
+            } catch (IOException | ClassNotFoundException e) {
+                throw new IllegalStateException(e);
+            }
+        }
+    }
 
     record Provider(OperatorID id) implements OperatorCoordinator.Provider {
         @Override
@@ -44,7 +70,7 @@ final class NoticeBoard implements OperatorCoordinator, CoordinationRequestHandl
     @Override
     public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event) {
         latest = new Posted(latest.number + 1, (Notice) event);
-        waiting.forEach(answer -> answer.complete(latest));
+        waiting.forEach(answer -> answer.complete(latest.wrap()));
         waiting.clear();
     }
 
@@ -52,12 +78,12 @@ final class NoticeBoard implements OperatorCoordinator, CoordinationRequestHandl
     public CompletableFuture<CoordinationResponse> handleCoordinationRequest(CoordinationRequest request) {
         long after = ((Poll) request).after;
         if (latest.number > after) {
-            return CompletableFuture.completedFuture(latest);
+            return CompletableFuture.completedFuture(latest.wrap());
         }
         CompletableFuture<CoordinationResponse> answer = new CompletableFuture<>();
         waiting.removeIf(CompletableFuture::isDone);
         waiting.add(answer);
-        return answer.completeOnTimeout(new Posted(after, null), MAX_WAIT_MILLIS, TimeUnit.MILLISECONDS);
+        return answer.completeOnTimeout(new Posted(after, null).wrap(), MAX_WAIT_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     @Override

@@ -7,9 +7,13 @@ import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.runtime.jobgraph.tasks.TaskOperatorEventGateway;
 import org.apache.flink.util.SerializedValue;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Fetches a table's notices from its {@link NoticeBoard}, one after the other. */
 public final class NoticeReader {
+    private static final Logger LOG = LoggerFactory.getLogger(NoticeReader.class);
+
     private final TaskOperatorEventGateway gateway;
     private final OperatorID board;
     private volatile long seen;
@@ -38,8 +42,10 @@ public final class NoticeReader {
             return;
         }
         gateway.sendRequestToCoordinator(board, Uncheck.get(() -> new SerializedValue<>(new NoticeBoard.Poll(seen))))
-                .whenComplete((answer, failure) -> {
-                    if (!(answer instanceof NoticeBoard.Posted posted)) {
+                .thenApply(NoticeBoard.Posted::unwrap)
+                .whenComplete((posted, failure) -> {
+                    if (failure != null) {
+                        LOG.warn("The JobManager gave no notice, and is asked again", failure);
                         CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS).execute(() -> poll(kind, found));
                         return;
                     }

@@ -204,10 +204,11 @@ final class TableController {
             return;
         }
         tables.evolution().notices().forEach(LOG::warn);
-        if (now.plan() instanceof CatchUpPlan.Everything) {
+        if (now.plan() instanceof CatchUpPlan.Everything everything) {
             earlier = TableState.NONE;
             if (!tables.isEmpty()) {
-                metrics.say("building state from the journal, in epoch " + tables.epoch() + ".");
+                metrics.say("building state from the journal in epoch " + tables.epoch() + ", since "
+                        + everything.reason() + ".");
             }
         }
         repairAttempts = 0;
@@ -252,6 +253,8 @@ final class TableController {
                     + (difference.counts().differences() > 0
                             ? " The history had " + difference.counts().describe()
                             : ""));
+        } else if (metrics.hasSaidAnything()) {
+            metrics.say("reading on, in epoch " + tables.epoch() + ".");
         }
         // The position is taken from the tables, so they must not show another writer's commits.
         now.session().fence().check(tables.journal());

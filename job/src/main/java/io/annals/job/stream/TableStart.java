@@ -97,7 +97,7 @@ final class TableStart {
         HistoryTables tables = commits.tables();
         CommitPosition position = state.position();
         if (position == null || !position.isOfJournal(tables)) {
-            return new CatchUpPlan.Everything();
+            return new CatchUpPlan.Everything("the job has no state of this table");
         }
         JobCommits landed = JobCommits.of(tables.journal().properties());
         List<Committable> unlanded = unlanded(landed, state.pending());
@@ -107,13 +107,16 @@ final class TableStart {
         List<String> files = unlanded.stream()
                 .flatMap(commit -> commit.written().journalFiles().stream())
                 .toList();
-        if (!position.isOf(tables)
-                || tables.needsRepair()
-                || position.journal().epoch()
-                        < PropertyUtil.propertyAsLong(tables.journal().properties(), StoredProperties.REPLAY_BEFORE, 0)
-                || DataFileJson.anyMissing(tables.journal(), DataFileJson.read(tables.journal(), files))
-                        .isPresent()) {
-            return new CatchUpPlan.Everything();
+        if (!position.isOf(tables) || tables.needsRepair()) {
+            return new CatchUpPlan.Everything(
+                    tables.isRetracked() ? "the tracking has changed" : "the history is behind the journal");
+        } else if (position.journal().epoch()
+                < PropertyUtil.propertyAsLong(tables.journal().properties(), StoredProperties.REPLAY_BEFORE, 0)) {
+            return new CatchUpPlan.Everything(
+                    "the state is from before new tracking, a rollback, a relocation or an earlier release's write");
+        } else if (DataFileJson.anyMissing(tables.journal(), DataFileJson.read(tables.journal(), files))
+                .isPresent()) {
+            return new CatchUpPlan.Everything("a file of a pending commit has been deleted");
         }
         CommitPosition known = unlanded.isEmpty() ? position : unlanded.get(0).before();
         return new CatchUpPlan.Since(known, landed.anyAfter(known.journal()), files);

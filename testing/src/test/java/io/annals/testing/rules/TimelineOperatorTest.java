@@ -70,7 +70,7 @@ class TimelineOperatorTest {
             TableCommit commits = new TableCommit(tables, session.fence(), 0.1);
             for (int start = 0; start < 4; start++) {
                 saved = random.nextInt(4) == 0 ? null : saved;
-                CatchUpPlan plan = saved == null ? new CatchUpPlan.Everything() : new CatchUpPlan.Nothing();
+                CatchUpPlan plan = saved == null ? new CatchUpPlan.Everything("") : new CatchUpPlan.Nothing();
                 // A tiny buffer fills between checkpoints.
                 try (var harness = harness(
                         spec, new Notice.CatchUp(tables.epoch(), plan), random.nextBoolean() ? 1 << 20 : 4000, saved)) {
@@ -119,7 +119,7 @@ class TimelineOperatorTest {
         OperatorSubtaskState saved;
         try (var harness = harness(
                 sharingTheHeap.apply(1),
-                new Notice.CatchUp(position.journal().epoch(), new CatchUpPlan.Everything()),
+                new Notice.CatchUp(position.journal().epoch(), new CatchUpPlan.Everything("")),
                 1,
                 null)) {
             saved = harness.snapshot(1, 0);

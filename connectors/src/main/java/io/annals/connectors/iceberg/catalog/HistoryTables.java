@@ -108,6 +108,13 @@ public final class HistoryTables implements AutoCloseable {
         return history != null && !tableSchema.tracking().continues(StoredProperties.tracking(history));
     }
 
+    /** Whether the pipeline file asks for other columns, tracking, partitioning or properties than the tables have. */
+    public boolean hasEditsToApply() {
+        return isRetracked()
+                || !evolution.journalEdits().isEmpty()
+                || !evolution.historyEdits(history()).isEmpty();
+    }
+
     /** Whether all of the history must be compared with the journal before anything is added to it. */
     public boolean needsRepair() {
         return isHistoryBehind() || isRetracked();

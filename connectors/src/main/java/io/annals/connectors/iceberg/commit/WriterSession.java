@@ -69,10 +69,11 @@ public final class WriterSession implements AutoCloseable {
             return properties;
         });
         LOG.info(
-                "{}: claimed epoch {} as a {}",
+                "{}: claimed epoch {} as a {}{}",
                 seen.name(),
                 claim.epoch(),
-                writer.role().name().toLowerCase(Locale.ROOT));
+                writer.role().name().toLowerCase(Locale.ROOT),
+                takeover == TakeoverPolicy.REPLACE ? ", taking over" : "");
         if (!seen.hasHistory()) {
             seen.createHistory(claim.epoch());
         }

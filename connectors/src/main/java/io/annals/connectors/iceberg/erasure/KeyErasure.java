@@ -19,13 +19,14 @@ import io.annals.core.row.TableSchema;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Takes some keys out of a history and its journal. Of each of their entries the origin stays, in a file apart, where its place tells nothing. */
 public final class KeyErasure {
     private static final String SOURCE = "erase";
 
-    /** How many of the keys had entries, and how many those were. */
-    public record Found(long keys, long entries) {}
+    /** Those of the keys that had entries, and how many entries they had. */
+    public record Found(Set<Key> keys, long entries) {}
 
     private final Set<Key> keys;
     private final KeyFiles journalFiles;
@@ -83,7 +84,7 @@ public final class KeyErasure {
         });
         commits.commitHistory(historyFiles::without);
         return new Found(
-                journalFiles.removed().map(rows::key).distinct().count(),
+                journalFiles.removed().map(rows::key).collect(Collectors.toSet()),
                 journalFiles.removed().count());
     }
 }
