@@ -93,8 +93,9 @@ public final class FlinkSettings {
         all.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
         all.set(RestartStrategyOptions.RESTART_STRATEGY, "none");
         all.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
+        // Flink turns checkpoints off, and would then refuse this interval as shorter than never.
+        all.removeConfig(CheckpointingOptions.CHECKPOINTING_INTERVAL_DURING_BACKLOG);
         all.setString("execution.batch.adaptive.auto-parallelism.enabled", "false");
-
         all.setString("collect-sink.batch-size.max", "8 mb");
         return all;
     }

@@ -2,11 +2,16 @@ package io.annals.job.pipeline;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.state.rocksdb.RocksDBConfigurableOptions;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FlinkSettingsTest {
     @ParameterizedTest
@@ -24,5 +29,27 @@ class FlinkSettingsTest {
 
         assertThat(settings.get(RocksDBConfigurableOptions.MAX_SIZE_LEVEL_BASE).getMebiBytes())
                 .isEqualTo(mebibytes);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "execution.checkpointing.interval-during-backlog: 5 min",
+                "execution.checkpointing.interval: 1 s, execution.checkpointing.interval-during-backlog: 5 min",
+                "execution.checkpointing.min-pause: 1 s, execution.checkpointing.timeout: 1 h",
+                "state.backend.type: hashmap, state.changelog.enabled: true"
+            })
+    void aBatchJobTakesTheSettingsThatAreMeantForRun(String flink) {
+        String table = "tables: {a.b: {columns: {id: INT}, key: [id], time: at}}";
+        Pipeline own = Yaml.pipeline("flink: {" + flink + "}\n" + table, Map.of());
+
+        for (Configuration settings : List.of(
+                FlinkSettings.batch(new Configuration(), own),
+                FlinkSettings.batch(Configuration.fromMap(own.flink()), Yaml.pipeline(table, Map.of())))) {
+            StreamExecutionEnvironment job = new StreamExecutionEnvironment(settings);
+            job.fromSequence(1, 2).sinkTo(new DiscardingSink<>());
+
+            assertThat(job.getStreamGraph().getJobType()).isEqualTo(JobType.BATCH);
+        }
     }
 }
