@@ -100,7 +100,7 @@ public final class FileOwner implements AutoCloseable {
         return Optional.of(part).filter(some -> !some.isEmpty());
     }
 
-    /** Begins to copy files. It is for when a checkpoint is complete, so that it slows neither that nor a stop with a savepoint. */
+    /** Begins to copy files. It is for when a checkpoint is complete, so that the two do not compete. */
     public void startCompaction() {
         try {
             if (mayCompact()) {
