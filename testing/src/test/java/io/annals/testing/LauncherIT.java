@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.core.Json;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.job.embedded.EmbeddedEngine;
+import io.annals.job.engine.Engine;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
@@ -18,6 +19,7 @@ import io.annals.testing.rig.Rig;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.reflect.Proxy;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -202,6 +204,31 @@ class LauncherIT {
                         .mapToLong(Long::longValue)
                         .sum()))
                 .isEqualTo(2 * 2030 + 1);
+    }
+
+    @Test
+    @Tag("slow")
+    void manySlotsStartInASmallHeapAndRunningOutOfItNamesTheWayOut() throws Exception {
+        new Project(folder).table("columns: {id: INT}, key: [id], time: at", "flink: {parallelism.default: 8}");
+        ProcessBuilder sql =
+                Processes.annals(folder, "sql", Project.FILE, "SELECT 6 * 7; SELECT REPEAT('x', 1000000000)");
+        sql.environment().merge("ANNALS_JAVA_OPTS", " -Xmx384m", String::concat);
+
+        assertThat(Processes.run(sql).ended(1, "Java heap space", "-Xmx").out()).contains("42");
+    }
+
+    @Test
+    void runningOutOfMemoryInTheCommandsOwnThreadIsAFailureLikeAnyOther() {
+        Engine exhausted = (Engine) Proxy.newProxyInstance(
+                Engine.class.getClassLoader(), new Class<?>[] {Engine.class}, (engine, method, arguments) -> {
+                    throw new OutOfMemoryError("Java heap space");
+                });
+
+        new Project(folder)
+                .table("columns: {id: INT}, key: [id], time: at")
+                .on(exhausted)
+                .annals("verify")
+                .ended(1, "Java heap space", "-Xmx");
     }
 
     /** The same command from the release archive, unless this is a quick build, which makes none. */

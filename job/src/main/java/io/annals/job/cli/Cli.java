@@ -52,8 +52,11 @@ import picocli.CommandLine.Command;
         })
 public final class Cli {
     private static final Logger LOG = LoggerFactory.getLogger(Cli.class);
-    private static final int FAILED = 1;
+    static final int FAILED = 1;
     private static final int MISUSED = 2;
+    private static final String MORE_MEMORY =
+            "\nJava ran out of memory. Give it more, as with ANNALS_JAVA_OPTS=-Xmx8g or a"
+                    + " cluster's memory settings, or lower parallelism.default under 'flink'.";
 
     /** A command from another module, found by {@link ServiceLoader}. */
     public interface Extension {}
@@ -143,7 +146,7 @@ public final class Cli {
     private int execute(CommandLine line, String[] args) {
         try {
             return line.execute(args);
-        } catch (LinkageError e) {
+        } catch (LinkageError | VirtualMachineError e) {
             return failed(e);
         }
     }
@@ -174,6 +177,7 @@ public final class Cli {
                     pipeline == null ? trace : pipeline.secrets().hide(trace));
             console.fail(
                     "Failed: " + AnnalsException.reason(error)
+                            + (trace.contains(OutOfMemoryError.class.getName()) ? MORE_MEMORY : "")
                             + (log == null ? "" : "\nThe log has the details: " + log),
                     true);
         }

@@ -45,12 +45,22 @@ public final class Main {
                     stoppable = true;
                     return STOP_WANTED.get();
                 });
+        Thread.currentThread().setUncaughtExceptionHandler(Main::crashed);
         int status = Cli.execute(host, args);
         EmbeddedEngine started = engine.get();
         if (started != null) {
             started.close();
         }
         System.exit(status);
+    }
+
+    /** Flink's threads would keep the process alive. */
+    private static void crashed(Thread main, Throwable error) {
+        try {
+            main.getThreadGroup().uncaughtException(main, error);
+        } finally {
+            System.exit(Cli.FAILED);
+        }
     }
 
     /**

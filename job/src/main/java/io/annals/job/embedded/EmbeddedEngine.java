@@ -87,8 +87,11 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         all.setString("taskmanager.network.compression.codec", "NONE");
         all.setString("metrics.reporter.annals.factory.class", LiveMetrics.class.getName());
         all.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes((long) slots * MEGABYTES_A_SLOT));
-        all.set(TaskManagerOptions.NETWORK_MEMORY_MIN, MemorySize.ofMebiBytes(64L * slots));
-        all.set(TaskManagerOptions.NETWORK_MEMORY_MAX, MemorySize.ofMebiBytes(64L * slots));
+        // These buffers are direct memory, of which Java grants only as much as heap.
+        MemorySize network = MemorySize.ofMebiBytes(
+                Math.min(64L * slots, new MemorySize(Runtime.getRuntime().maxMemory() / 2).getMebiBytes()));
+        all.set(TaskManagerOptions.NETWORK_MEMORY_MIN, network);
+        all.set(TaskManagerOptions.NETWORK_MEMORY_MAX, network);
         all.addAll(given);
         scratch =
                 ScratchFolder.parents(settings).stream().map(ScratchFolder::new).toList();
