@@ -51,6 +51,8 @@ final class ParquetTypes {
     private static String primitive(PrimitiveTypeName physical, @Nullable LogicalTypeAnnotation logical) {
         if (logical instanceof LogicalTypeAnnotation.DecimalLogicalTypeAnnotation decimal) {
             return ColumnTypes.decimal(decimal.getPrecision(), decimal.getScale());
+        } else if (logical instanceof LogicalTypeAnnotation.UnknownLogicalTypeAnnotation) {
+            return "NULL";
         } else if (logical instanceof LogicalTypeAnnotation.DateLogicalTypeAnnotation) {
             return "DATE";
         } else if (logical instanceof LogicalTypeAnnotation.TimeLogicalTypeAnnotation) {

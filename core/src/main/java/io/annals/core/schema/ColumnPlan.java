@@ -26,6 +26,7 @@ public final class ColumnPlan {
     private final List<NestedField> columns = new ArrayList<>();
     private final Map<String, List<Integer>> byField = new HashMap<>();
     private final Set<String> names = new HashSet<>();
+    private final Set<String> namesInFiles = new HashSet<>();
     private final Collection<String> key;
     private int width;
 
@@ -33,7 +34,9 @@ public final class ColumnPlan {
     public ColumnPlan(StructType stored, Collection<String> reserved, Collection<String> key) {
         this.key = key;
         reserved.forEach(name -> names.add(Names.fold(name)));
+        reserved.forEach(name -> namesInFiles.add(AvroNames.of(name)));
         for (NestedField column : stored.fields()) {
+            namesInFiles.add(AvroNames.of(column.name()));
             if (names.add(Names.fold(column.name()))) {
                 placesOf(ColumnSource.of(column)).add(columns.size());
             }
@@ -92,9 +95,10 @@ public final class ColumnPlan {
         String name = others.isEmpty()
                 ? field.source().field().strip().replace('.', '_')
                 : columns.get(others.get(0)).name() + "__" + TypeFamilies.of(field.type());
-        while (!names.add(Names.fold(name))) {
+        while (name.isEmpty() || names.contains(Names.fold(name)) || !namesInFiles.add(AvroNames.of(name))) {
             name += "_";
         }
+        names.add(Names.fold(name));
         others.add(columns.size());
         columns.add(field.source().column(name, named(field.type())));
     }

@@ -27,6 +27,11 @@ public record Privacy(List<String> exclude, List<String> mask, String key) imple
         return Stream.concat(exclude.stream(), mask.stream());
     }
 
+    /** Whether a field, given by its name or its dotted path, is excluded or masked. */
+    public boolean isPrivate(String path) {
+        return fields().anyMatch(name -> Names.isWithin(path, name));
+    }
+
     public boolean excludes(String path) {
         return exclude.stream().anyMatch(name -> Names.isWithin(path, name));
     }

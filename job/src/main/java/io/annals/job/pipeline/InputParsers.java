@@ -30,9 +30,12 @@ import java.util.function.Function;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.types.TypeUtil;
 
 /** Parses the values of the settings that say how input is read, each by itself. */
 public final class InputParsers {
+    public static final List<String> COLUMN = List.of("type", "from", "optional", "null-if-missing");
     public static final List<String> CSV =
             List.of("delimiter", "decimal", "encoding", "null-literal", "header", "footer");
     public static final List<String> DEBEZIUM = List.of(
@@ -50,8 +53,7 @@ public final class InputParsers {
         List<Column> columns = new ArrayList<>();
         for (YamlValue entry : isAuto(value) ? List.<YamlValue>of() : value.entries()) {
             String name = entry.name();
-            Function<String, YamlValue> parts =
-                    entry.isMap() ? entry.section("a column", List.of("type", "from", "optional")) : null;
+            Function<String, YamlValue> parts = entry.isMap() ? entry.section("a column", COLUMN) : null;
             YamlValue typeName = parts == null ? entry : parts.apply("type");
             if (!typeName.isSet()) {
                 entry.problem("the column '" + name + "' needs a type, such as STRING.");
@@ -60,8 +62,11 @@ public final class InputParsers {
             if (name.isBlank() || RESERVED_COLUMNS.contains(name) || name.contains(".")) {
                 entry.problem("'" + name + "' cannot be a column's name. Choose another, and name the field with"
                         + " 'from', as in city: {type: STRING, from: address.city}.");
-            } else if (columns.stream().map(Column::name).anyMatch(name::equalsIgnoreCase)) {
+            } else if (columns.stream().map(Column::name).anyMatch(other -> differOnlyInCase(name, other))) {
                 entry.problem("'" + name + "' differs from another column only in letter case. Rename one.");
+            } else if (hasAmbiguousPaths(type)) {
+                entry.problem("Iceberg would give two fields inside '" + name + "' one name, since one has a dot in it."
+                        + " Give that field a column of its own, with 'from'.");
             } else {
                 List<String> fields =
                         parts == null ? List.of() : parts.apply("from").texts();
@@ -69,11 +74,38 @@ public final class InputParsers {
                         name,
                         type,
                         fields.isEmpty() ? List.of(name) : fields,
-                        parts != null && parts.apply("optional").isTrue() ? Column.Use.OPTIONAL : Column.Use.DECLARED,
+                        parts == null ? Column.Use.DECLARED : use(parts),
                         null));
             }
         }
         return columns;
+    }
+
+    private static Column.Use use(Function<String, YamlValue> parts) {
+        boolean optional = parts.apply("optional").isTrue();
+        YamlValue nullIfMissing = parts.apply("null-if-missing");
+        if (optional && nullIfMissing.isTrue()) {
+            nullIfMissing.problem("'optional' keeps the value from before where the field is missing, and"
+                    + " 'null-if-missing' makes it null. Keep one.");
+        }
+        return optional
+                ? Column.Use.OPTIONAL
+                : nullIfMissing.isTrue() ? Column.Use.NULL_IF_MISSING : Column.Use.DECLARED;
+    }
+
+    /** Iceberg compares names in both of these ways, which disagree on a few letters, such as İ. */
+    private static boolean differOnlyInCase(String one, String other) {
+        return one.equalsIgnoreCase(other) || one.toLowerCase(Locale.ROOT).equals(other.toLowerCase(Locale.ROOT));
+    }
+
+    /** Iceberg finds an inner field by its dotted path, so {@code ROW<`a.b` INT, a ROW<b INT>>} has a.b twice. */
+    private static boolean hasAmbiguousPaths(LogicalType type) {
+        try {
+            TypeUtil.indexByName(ColumnTypes.stored(List.of(new Column("column", type, "column"))));
+            return false;
+        } catch (ValidationException e) {
+            return true;
+        }
     }
 
     static Optional<String> timeField(YamlValue value) {

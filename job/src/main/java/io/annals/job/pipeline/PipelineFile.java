@@ -130,8 +130,8 @@ public final class PipelineFile {
         Set<String> names = new HashSet<>();
         for (YamlValue entry : entries) {
             TableSettings settings = new TableSettings(entry, top.apply("defaults"));
-            TableSpec table =
-                    new TableParser(entry, settings, top.apply("mask-key").text("")).parse();
+            String maskKey = top.apply("mask-key").text("");
+            TableSpec table = new TableParser(entry, settings, new PrivacyParser(settings, maskKey)).parse();
             String folded = entry.name().toLowerCase(Locale.ROOT);
             if (!names.add(folded) || !names.add(folded + TableDefinition.JOURNAL_SUFFIX)) {
                 entry.problem(entry.name() + " clashes with another table here, or with its journal. Rename one.");

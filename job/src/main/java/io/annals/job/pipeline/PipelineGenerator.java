@@ -185,7 +185,7 @@ public record PipelineGenerator(
     private static String remark(Sample.Field field) {
         return field.names().size() > 1
                 ? GUESSED + ": these seem to be one field under several names"
-                : field.optional() ? GUESSED + ": some files lack it" : field.guessed() ? GUESSED : "";
+                : field.missing() ? GUESSED + ": some files lack it" : field.guessed() ? GUESSED : "";
     }
 
     private static String key(List<Proposal> key) {
@@ -217,7 +217,7 @@ public record PipelineGenerator(
         String from = names.size() > 1
                 ? ", from: " + names.stream().map(PipelineGenerator::quoted).collect(joining(", ", "[", "]"))
                 : column.name.equals(names.get(0)) ? "" : ", from: " + quoted(names.get(0));
-        String rest = from + (column.field.optional() ? ", optional: true" : "");
+        String rest = from + (column.field.missing() ? ", null-if-missing: true" : "");
         return scalar(column.name) + ": "
                 + (rest.isEmpty() ? scalar(column.type) : "{type: " + quoted(column.type) + rest + "}");
     }

@@ -10,11 +10,14 @@ import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Tracking;
 import io.annals.core.row.Validity;
+import io.annals.core.schema.AvroNames;
 import io.annals.core.schema.Growth;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -34,10 +37,10 @@ final class TableParser {
     /** Whether the table adds columns, which settings may then name though they are not declared. */
     private final boolean grows;
 
-    TableParser(YamlValue table, TableSettings settings, String maskKey) {
+    TableParser(YamlValue table, TableSettings settings, PrivacyParser privacy) {
         this.table = table;
         this.settings = settings;
-        this.privacy = new PrivacyParser(settings, maskKey);
+        this.privacy = privacy;
         this.columns = privacy.columns();
         this.names = columns.stream().map(Column::name).toList();
         this.grows = settings.newColumns() == InputOptions.NewColumns.ADD;
@@ -155,9 +158,10 @@ final class TableParser {
         }
         List<String> key = columnsNamedBy(TableSettings.KEY, null);
         for (Column column : columns) {
-            if (key.contains(column.name()) && column.use() == Column.Use.OPTIONAL) {
+            if (key.contains(column.name()) && column.mayBeMissing()) {
                 settings.yaml(TableSettings.KEY)
-                        .problem(column.name() + " is part of the key, and so cannot be optional.");
+                        .problem(column.name() + " is part of the key, and so cannot be "
+                                + (column.use() == Column.Use.OPTIONAL ? "optional." : "null-if-missing."));
             } else if (key.contains(column.name()) && !ColumnTypes.canBeKey(column.type())) {
                 settings.yaml(TableSettings.KEY)
                         .problem(column.name() + " cannot be part of the key: Iceberg allows no floating-point or"
@@ -225,7 +229,7 @@ final class TableParser {
             untracked.addAll(names);
             columnsNamedBy(TableSettings.TRACK, options.until()).forEach(untracked::remove);
         } else {
-            options.orderingFields()
+            options.timingFields()
                     .flatMap(field -> Column.find(columns, field).stream())
                     .forEach(column -> untracked.add(column.name()));
         }
@@ -251,7 +255,7 @@ final class TableParser {
                 ? new Growth(false, settings.get(TableSettings.TRACK), reserved, List.of())
                 : new Growth(
                         true,
-                        Stream.concat(settings.get(TableSettings.UNTRACKED).stream(), options.orderingFields())
+                        Stream.concat(settings.get(TableSettings.UNTRACKED).stream(), options.timingFields())
                                 .toList(),
                         reserved,
                         List.of());
@@ -274,6 +278,14 @@ final class TableParser {
                 .forEach(column -> partitionBy.problem(
                         "'" + column + "' in 'partition-by' is not a column, nor a transform in quotes such as"
                                 + " \"bucket(16, id)\". " + Spelling.hint(column, all)));
+        Map<String, String> inManifests = new HashMap<>();
+        definition.partitionBy().stream().map(Partitioning::column).distinct().forEach(column -> {
+            String other = inManifests.put(AvroNames.of(column), column);
+            if (other != null) {
+                partitionBy.problem("Iceberg's manifests would give " + other + " and " + column
+                        + " one name, so a table cannot be partitioned by both. Keep one.");
+            }
+        });
         try {
             if (!definition.partitionBy().isEmpty()
                     && unknown.isEmpty()

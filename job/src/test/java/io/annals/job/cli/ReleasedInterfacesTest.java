@@ -41,6 +41,7 @@ class ReleasedInterfacesTest {
                         "schema-registry", PipelineFile.REGISTRY_SETTINGS,
                         "table", TableSettings.names(),
                         "names", HistoryParsers.NAMES,
+                        "column", InputParsers.COLUMN,
                         "csv", InputParsers.CSV,
                         "debezium", InputParsers.DEBEZIUM)
                 .forEach((section, names) -> names.forEach(name -> present.add("setting " + section + " " + name)));

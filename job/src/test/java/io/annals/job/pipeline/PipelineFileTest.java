@@ -85,6 +85,11 @@ class PipelineFileTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             {id: DOUBLE}                     | cannot be part of the key
+            {id: INT, a: {type: INT, optional: true, null-if-missing: true}} | Keep one
+            {id: {type: INT, null-if-missing: true}} | cannot be null-if-missing
+            {id: INT, 1: INT, _1: INT}, partition-by: [1, _1] | cannot be partitioned by both
+            {id: INT, r: 'ROW<`a.b` INT, a ROW<b INT>>'} | two fields inside 'r' one name
+            {id: INT, İ: INT, i̇: INT}        | only in letter case
             {id: INT, ID: INT}               | only in letter case
             {id: INT, p: DECIMAL(10, 2)}     | put a type that has a comma in quotes
             {id: INT, t: TIMESTAMP(9)}       | format-version: 3
@@ -107,12 +112,12 @@ class PipelineFileTest {
     }
 
     @Test
-    void fieldsThatOrderOrDeleteAreUntrackedByDefault() {
+    void fieldsThatOrderAreUntrackedByDefaultAndThoseThatMarkDeletesAreTracked() {
         TableSpec table =
                 Yaml.table("columns: {id: INT, tier: STRING, at: DATE, rev: INT, op: {type: STRING, from: meta.op}},"
                         + " key: [id], time: AT, sequence: [rev], delete-when: {meta.op: D}");
 
-        assertThat(table.definition().tracking().untracked()).containsExactly("at", "rev", "op");
+        assertThat(table.definition().tracking().untracked()).containsExactly("at", "rev");
     }
 
     @Test

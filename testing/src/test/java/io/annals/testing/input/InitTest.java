@@ -55,7 +55,7 @@ class InitTest {
     }
 
     @Test
-    void severalFilesGiveRenamedAndOptionalColumnsAndAKeyThatIsUniqueInEach() {
+    void severalFilesGiveRenamedAndMissingColumnsAndAKeyThatIsUniqueInEach() {
         Project project = new Project(folder);
         project.write("in/2024-01-01.csv", "Symbol,Name,Since", "A,Aa,14 Mar 2021", "B,Bb,", "C,Cc,", "ragged");
         project.write(
@@ -70,7 +70,7 @@ class InitTest {
                 .contains(
                         "Security: {type: \"STRING\", from: [\"Security\", \"Name\"]}  # guessed",
                         "Since: DATE  # guessed",
-                        "City: {type: \"STRING\", optional: true}  # guessed",
+                        "City: {type: \"STRING\", null-if-missing: true}  # guessed",
                         "key: [Security]  # guessed");
         project.write(Project.FILE, yaml);
         project.annals("load", "in", "--extract-per-file", "--on-bad-record", "reject")

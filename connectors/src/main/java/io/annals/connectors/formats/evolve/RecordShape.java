@@ -23,9 +23,15 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.table.types.logical.ArrayType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.MapType;
+import org.apache.flink.table.types.logical.NullType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.VarCharType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +39,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The fields of a record that no declared column takes and that are not excluded, each with its type.
  *
- * @param types by dotted path, in the record's order
+ * @param types by dotted path, in the record's order. One of the type NULL has no value that could tell its type, and
+ *     gets no column.
  * @param typed false if the record has no schema, and so all its fields count as STRING
  */
 public record RecordShape(Map<String, LogicalType> types, boolean typed) {
@@ -76,8 +83,10 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
         List<SourceField> fields = new ArrayList<>();
         types.forEach((path, type) -> {
             String maskKey = privacy.maskKeyOf(path);
-            fields.add(new SourceField(
-                    new ColumnSource(path, maskKey), ColumnTypes.stored(maskKey == null ? type : TEXT)));
+            if (!type.is(LogicalTypeRoot.NULL)) {
+                fields.add(new SourceField(
+                        new ColumnSource(path, maskKey), ColumnTypes.stored(maskKey == null ? type : TEXT)));
+            }
         });
         return fields;
     }
@@ -91,7 +100,15 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
             return options;
         }
         Map<String, LogicalType> given = new HashMap<>();
-        types.forEach((path, type) -> given.put(Names.fold(path), type));
+        List<Column> valueless = new ArrayList<>();
+        types.forEach((path, type) -> {
+            if (type.is(LogicalTypeRoot.NULL)) {
+                // No column's name has a dot, so this one stores nothing. It keeps the field from counting as left out.
+                valueless.add(new Column("." + path, TEXT, List.of(path), Column.Use.OTHER_TYPE, null));
+            } else {
+                given.put(Names.fold(path), type);
+            }
+        });
         Set<String> declared = options.columns().stream().map(Column::name).collect(Collectors.toSet());
         List<NestedField> key = tableSchema.keyColumns();
         List<Column> columns = new ArrayList<>(options.columns());
@@ -118,6 +135,7 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
                     fits && !taken ? Column.Use.ADDED : Column.Use.OTHER_TYPE,
                     source.maskKey()));
         }
+        columns.addAll(valueless);
         return options.withColumns(columns);
     }
 
@@ -127,8 +145,7 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
         Set<String> folded = new HashSet<>();
         for (String path : types.keySet()) {
             if (!folded.add(Names.fold(path))) {
-                throw new BadRecordException("two fields are named " + path
-                        + ", but for letter case. Declare a column for each, with 'from'.");
+                throw twins(path);
             } else if (path.length() > MAX_NAME_LENGTH || !Converters.isUnicode(path)) {
                 throw BadRecordException.of(
                         path, "cannot name a column", "A name is text of at most " + MAX_NAME_LENGTH + " characters.");
@@ -140,19 +157,33 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
     /** A field's value is its type if there is a schema. */
     private static void collect(
             InputOptions options, Set<String> opened, String prefix, Map<?, ?> fields, Map<String, LogicalType> out) {
+        Map<String, String> declared = new HashMap<>();
         fields.forEach((name, value) -> {
             String path = prefix + (prefix.isEmpty() ? name : Names.strip(String.valueOf(name)));
-            if (String.valueOf(name).isBlank()
-                    || options.privacy().excludes(path)
-                    || options.columns().stream().anyMatch(column -> column.reads(path))) {
+            if (String.valueOf(name).isBlank() || options.privacy().excludes(path)) {
                 return;
             }
-            if (opened.contains(Names.fold(path))) {
+            List<Column> readers = options.columns().stream()
+                    .filter(column -> column.reads(path))
+                    .toList();
+            String twin = readers.isEmpty() ? null : declared.put(Names.fold(path), path);
+            if (twin != null
+                    && !Stream.of(twin, path)
+                            .allMatch(spelling -> readers.stream()
+                                    .anyMatch(column -> column.fields().contains(spelling)))) {
+                throw twins(path);
+            }
+            if (opened.contains(Names.fold(path)) && readers.stream().noneMatch(column -> column.takesWhole(path))) {
                 collect(options, opened, Names.strip(path) + ".", inside(value), out);
-            } else {
+            } else if (readers.isEmpty()) {
                 out.put(path, value instanceof LogicalType type ? type : TEXT);
             }
         });
+    }
+
+    private static BadRecordException twins(String path) {
+        return new BadRecordException(
+                "two fields are named " + path + ", but for letter case. Declare a column for each, with 'from'.");
     }
 
     private static Map<?, ?> inside(@Nullable Object value) {
@@ -168,9 +199,31 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
 
     private static LogicalType parse(String type) {
         try {
-            return ColumnTypes.parse(type);
-        } catch (IllegalArgumentException e) {
+            LogicalType known = withoutNulls(LogicalTypeParser.parse(type, RecordShape.class.getClassLoader()));
+            if (!known.is(LogicalTypeRoot.NULL)) {
+                ColumnTypes.stored(known);
+            }
+            return known;
+        } catch (IllegalArgumentException | ValidationException e) {
             return TEXT;
         }
+    }
+
+    /** The type less its parts of the type NULL, or NULL if that leaves nothing, as of a list that is always empty. */
+    private static LogicalType withoutNulls(LogicalType type) {
+        if (type instanceof RowType row && row.getFieldCount() > 0) {
+            List<RowType.RowField> fields = row.getFields().stream()
+                    .map(field -> new RowType.RowField(field.getName(), withoutNulls(field.getType())))
+                    .filter(field -> !field.getType().is(LogicalTypeRoot.NULL))
+                    .toList();
+            return fields.isEmpty() ? new NullType() : new RowType(fields);
+        } else if (type instanceof ArrayType array) {
+            LogicalType element = withoutNulls(array.getElementType());
+            return element.is(LogicalTypeRoot.NULL) ? element : new ArrayType(element);
+        } else if (type instanceof MapType map) {
+            LogicalType value = withoutNulls(map.getValueType());
+            return value.is(LogicalTypeRoot.NULL) ? value : new MapType(map.getKeyType(), value);
+        }
+        return type;
     }
 }

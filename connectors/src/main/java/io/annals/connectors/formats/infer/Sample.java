@@ -50,7 +50,7 @@ public class Sample {
      * @param values each record's value in that type
      * @param givesTime whether each record's value could be the time of a change
      * @param names those that it has in different files, the latest first
-     * @param optional whether some files lack it
+     * @param missing whether some files lack it
      */
     public record Field(
             String name,
@@ -59,7 +59,7 @@ public class Sample {
             List<@Nullable Object> values,
             boolean givesTime,
             List<String> names,
-            boolean optional) {
+            boolean missing) {
         public boolean canBeKey() {
             return type != null
                     && ColumnTypes.canBeKey(ColumnTypes.parse(type))
@@ -230,7 +230,7 @@ public class Sample {
 
     private Field field(List<String> group) {
         String name = group.get(0);
-        boolean optional = files.stream().anyMatch(file -> !file.isEmpty() && Collections.disjoint(file, group));
+        boolean missing = files.stream().anyMatch(file -> !file.isEmpty() && Collections.disjoint(file, group));
         Fields fields = new Fields(other -> {});
         int slot = fields.slot(group);
         List<@Nullable Object> raw = new ArrayList<>();
@@ -244,14 +244,14 @@ public class Sample {
                                 : value);
             }
         } catch (BadRecordException e) {
-            return new Field(name, null, true, List.of(), false, group, optional);
+            return new Field(name, null, true, List.of(), false, group, missing);
         }
         String type = GuessedTypes.fitting(
                 declared.get(name),
                 raw.stream().filter(Objects::nonNull).toList(),
                 each -> convert(name, each, raw) != null);
         return type == null
-                ? new Field(name, null, true, List.of(), false, group, optional)
+                ? new Field(name, null, true, List.of(), false, group, missing)
                 : new Field(
                         name,
                         type,
@@ -259,7 +259,7 @@ public class Sample {
                         requireNonNull(convert(name, type, raw)),
                         raw.stream().allMatch(this::isTime),
                         group,
-                        optional);
+                        missing);
     }
 
     /** The values in a type, or null if one does not fit. */

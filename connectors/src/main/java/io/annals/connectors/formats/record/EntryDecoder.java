@@ -27,6 +27,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +36,12 @@ public final class EntryDecoder {
 
     private record Ordering(String field, int slot, Type type, Converters.Converter converter) {}
 
-    private record DeleteMark(String field, int slot, Set<String> values, Set<String> loosely) {}
+    /**
+     * @param values without letter case and surrounding spaces
+     * @param anyTrue whether one of the values is a way to write true
+     * @param isBoolean whether the field is read as a BOOLEAN, so that all ways to write true are one value
+     */
+    private record DeleteMark(String field, int slot, Set<String> values, boolean anyTrue, boolean isBoolean) {}
 
     private final InputOptions options;
     private final Consumer<Warning> warnings;
@@ -66,6 +72,7 @@ public final class EntryDecoder {
                         options.thousands(),
                         decimalMark == null ? List.of() : options.files().csv().nullLiterals()),
                 undeclared);
+        options.columns().forEach(fields::add);
         rows = new RowDecoder(options, tableSchema, fields, converters);
         timeSlot = options.time() == null ? -1 : slot(options.time());
         untilSlot = options.until() == null ? -1 : slot(options.until());
@@ -77,12 +84,17 @@ public final class EntryDecoder {
             Type stored = ColumnTypes.stored(type);
             sequence.add(new Ordering(field, slot(field), stored, converters.of(field, type, stored)));
         }
-        options.deleteWhen()
-                .forEach((field, values) -> deleteMarks.add(new DeleteMark(
-                        field,
-                        slot(field),
-                        values,
-                        values.stream().map(EntryDecoder::loosely).collect(Collectors.toSet()))));
+        options.deleteWhen().forEach((field, given) -> {
+            Set<String> values = given.stream().map(Names::fold).collect(Collectors.toSet());
+            deleteMarks.add(new DeleteMark(
+                    field,
+                    slot(field),
+                    values,
+                    values.stream().anyMatch(Converters.TRUE::contains),
+                    Column.find(options.columns(), field)
+                            .filter(column -> column.type().is(LogicalTypeRoot.BOOLEAN))
+                            .isPresent()));
+        });
     }
 
     public Fields fields() {
@@ -203,7 +215,7 @@ public final class EntryDecoder {
                         origin,
                         key,
                         problem.withoutValues(),
-                        raw.length > Limits.MAX_RECORD_BYTES ? "" : RejectText.without(options.privacy(), record));
+                        raw.length > Limits.MAX_RECORD_BYTES ? "" : RejectText.without(options, fields, record));
     }
 
     public void notePresent(@Nullable Object[] slots, Set<String> present) {
@@ -213,21 +225,20 @@ public final class EntryDecoder {
     public boolean isDelete(@Nullable Object[] slots) {
         for (DeleteMark mark : deleteMarks) {
             Object value = slots[mark.slot];
-            String text = value == null || value == Fields.ABSENT ? null : value.toString();
-            if (text != null && mark.values.contains(text)) {
+            if (value == null || value == Fields.ABSENT) {
+                continue;
+            }
+            String text = Names.fold(value.toString());
+            boolean alsoTrue = mark.anyTrue && Converters.TRUE.contains(text);
+            if (mark.values.contains(text) || (alsoTrue && mark.isBoolean)) {
                 return true;
-            } else if (text != null && mark.loosely.contains(loosely(text))) {
+            } else if (alsoTrue) {
                 warnings.accept(new Warning(
                         "these values are close to those in 'delete-when', but are not deletes",
-                        mark.field + "=" + text));
+                        mark.field + "=" + value));
             }
         }
         return false;
-    }
-
-    private static String loosely(String text) {
-        String folded = Names.fold(text);
-        return Converters.TRUE.contains(folded) ? "true" : folded;
     }
 
     public boolean hasTime(@Nullable Object[] slots) {

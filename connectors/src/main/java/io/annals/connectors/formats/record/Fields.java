@@ -1,12 +1,14 @@
 package io.annals.connectors.formats.record;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.io.SerializedString;
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.Limits;
 import io.annals.core.row.Names;
 import java.io.IOException;
@@ -15,15 +17,21 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The input fields that a table needs, each with a slot. Names match without regard to letter case and
- * surrounding spaces, and an exact match wins. A dotted path also matches a field that has dots in its name.
+ * surrounding spaces, and an exact match wins. Where two declared columns read {@code code} and {@code Code}, each takes
+ * only its own spelling. A dotted path also matches a field that has dots in its name.
  */
 public final class Fields {
     /** In a slot: the record does not have the field. */
@@ -55,8 +63,12 @@ public final class Fields {
     /** A slot, and how much worse than its first choice this field is for it. */
     private record Target(int slot, int handicap) {}
 
-    /** The nodes that a name matches, or else its path if that is to be reported. */
-    private record Match(Node[] nodes, @Nullable String undeclared) {}
+    /**
+     * The nodes that a name matches, or else its path if that is to be reported.
+     *
+     * @param ambiguous whether it is a third spelling of two fields that differ only in letter case
+     */
+    private record Match(Node[] nodes, @Nullable String undeclared, boolean ambiguous) {}
 
     /** A name at the top of a JSON record, and what it matches. */
     private record Known(SerializedString name, Match match) {}
@@ -71,6 +83,12 @@ public final class Fields {
     private int[] looseness = {};
 
     private final BitSet tied = new BitSet();
+
+    /** The slots of declared columns. */
+    private final BitSet declared = new BitSet();
+
+    /** Where a field is an object, these take one field inside it, and leave the others undeclared. */
+    private final Set<Target> partial = new HashSet<>();
 
     /** Tells {@code undeclared} of each field that nothing wants, each time. */
     public Fields(Consumer<String> undeclared) {
@@ -94,6 +112,19 @@ public final class Fields {
             }
         }
         return slot;
+    }
+
+    /** Gives a column's fields their slot. */
+    void add(Column column) {
+        int slot = slot(column.fields());
+        if (column.isDeclared()) {
+            declared.set(slot);
+        }
+        for (int choice = 0; choice < column.fields().size(); choice++) {
+            if (!column.takesWhole(column.fields().get(choice))) {
+                partial.add(new Target(slot, choice * NEXT_CHOICE));
+            }
+        }
     }
 
     /** Lets a further path fill a slot. */
@@ -190,6 +221,31 @@ public final class Fields {
         return read(header, Collections.nCopies(header.size(), null));
     }
 
+    /** A copy of a record, with a stand-in for each value that no slot would get. */
+    Map<String, @Nullable Object> onlyWanted(Map<?, ?> record, Object standIn) {
+        return onlyWanted(List.of(root), record, standIn);
+    }
+
+    private Map<String, @Nullable Object> onlyWanted(List<Node> parents, Map<?, ?> record, Object standIn) {
+        Map<String, @Nullable Object> kept = new HashMap<>();
+        record.forEach((key, value) -> {
+            String name = String.valueOf(key);
+            List<Node> nodes = parents.stream()
+                    .flatMap(parent -> Stream.of(lookUp(parent, name).nodes))
+                    .toList();
+            if (value == null || nodes.stream().anyMatch(this::isTakenWhole)) {
+                kept.put(name, value);
+            } else {
+                kept.put(
+                        name,
+                        value instanceof Map<?, ?> inner && !nodes.isEmpty()
+                                ? onlyWanted(nodes, inner, standIn)
+                                : standIn);
+            }
+        });
+        return kept;
+    }
+
     public static BadRecordException twice(String name) {
         return new BadRecordException("two fields are named " + name + ". Rename or remove one.");
     }
@@ -256,15 +312,23 @@ public final class Fields {
         Match match = parent.matches.get(name);
         if (match == null) {
             String folded = Names.fold(name);
-            Node[] nodes = parent.children.stream()
+            List<Node> alike = parent.children.stream()
                     .filter(child -> Names.fold(child.name).equals(folded))
+                    .toList();
+            Optional<Node> exact = Stream.of(name, Names.strip(name))
+                    .flatMap(spelling -> alike.stream().filter(child -> child.name.equals(spelling)))
+                    .findFirst();
+            Node[] nodes = alike.stream()
+                    .filter(child -> exact.filter(own -> areTwins(own, child)).isEmpty())
                     .toArray(Node[]::new);
+            boolean ambiguous = exact.isEmpty()
+                    && alike.stream().anyMatch(one -> alike.stream().anyMatch(other -> areTwins(one, other)));
             boolean unwanted = nodes.length == 0
-                    && parent.slots.isEmpty()
+                    && !isTakenWhole(parent)
                     && !folded.isEmpty()
                     && !name.startsWith("$")
                     && !parent.name.startsWith("$");
-            match = new Match(nodes, unwanted ? parent.prefix + name : null);
+            match = new Match(nodes, unwanted ? parent.prefix + name : null, ambiguous);
             if (parent.matches.size() < MAX_REMEMBERED_NAMES) {
                 parent.matches.put(name, match);
             }
@@ -272,8 +336,33 @@ public final class Fields {
         return match;
     }
 
+    private boolean isTakenWhole(Node node) {
+        return !partial.containsAll(node.slots);
+    }
+
+    /** Whether two spellings of one name lead to the same field for different declared columns. */
+    private boolean areTwins(Node one, Node other) {
+        return !one.name.equals(other.name) && overlap(one, other);
+    }
+
+    private boolean overlap(Node one, Node other) {
+        return declaredSlots(one).anyMatch(slot -> declaredSlots(other).anyMatch(second -> second != slot))
+                || one.children.stream()
+                        .anyMatch(child -> other.children.stream()
+                                .anyMatch(second -> Names.fold(child.name).equals(Names.fold(second.name))
+                                        && overlap(child, second)));
+    }
+
+    private IntStream declaredSlots(Node node) {
+        return node.slots.stream().mapToInt(Target::slot).filter(declared::get);
+    }
+
     private Node[] report(Match match) {
-        if (match.undeclared != null) {
+        if (match.ambiguous) {
+            throw new BadRecordException("a field could be "
+                    + Stream.of(match.nodes).map(node -> node.name).collect(joining(" or "))
+                    + ", since its letter case is that of neither. Add its spelling to the 'from' of its column.");
+        } else if (match.undeclared != null) {
             undeclared.accept(match.undeclared);
         }
         return match.nodes;

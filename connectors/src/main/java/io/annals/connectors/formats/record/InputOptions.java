@@ -83,14 +83,15 @@ public record InputOptions(
                 keyFromKafka);
     }
 
+    /** The fields that say when a change happened. */
+    public Stream<String> timingFields() {
+        return Stream.of(Stream.ofNullable(time), Stream.ofNullable(until), sequence.stream())
+                .flatMap(fields -> fields);
+    }
+
     /** The fields that say when a change happened, and of what kind it is. */
     public Stream<String> orderingFields() {
-        return Stream.of(
-                        Stream.ofNullable(time),
-                        Stream.ofNullable(until),
-                        sequence.stream(),
-                        deleteWhen.keySet().stream())
-                .flatMap(fields -> fields);
+        return Stream.concat(timingFields(), deleteWhen.keySet().stream());
     }
 
     /** Throws {@link BadRecordException} for a time that no change may have. {@code heard} may be {@link Micros#NONE}. */

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Numeral;
 import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.row.Names;
-import io.annals.core.schema.Privacy;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
@@ -25,6 +26,11 @@ import org.jspecify.annotations.Nullable;
 /** What a reject keeps of its record. */
 final class RejectText {
     private static final int MAX_BYTES = 64 << 10;
+    private static final String WITHHELD = "(value withheld)";
+
+    /** The texts in a Debezium event that say what and where it is. Any other, such as source.query, may quote the row. */
+    private static final Pattern PLACE_OF_EVENT = Pattern.compile("op|version|connector|name|snapshot|db|schema|table"
+            + "|collection|keyspace|sequence|file|gtid|txId|rs_id|(commit_|change_)?(lsn|scn)");
 
     private RejectText() {}
 
@@ -43,21 +49,52 @@ final class RejectText {
     }
 
     /**
-     * The record as JSON, less every field at any depth that has the name of a private one. Nothing is kept of a record
-     * whose fields cannot be told apart.
+     * The record as JSON, less every field at any depth that has the name of a private one. A field that the table does
+     * not read keeps only its name, since it may be a private one under another name, or quote one. Nothing is kept of a
+     * record whose fields cannot be told apart.
      */
-    static String without(Privacy privacy, Supplier<@Nullable Object> record) {
-        Set<String> hidden = privacy.fields()
+    static String without(InputOptions options, Fields wanted, Supplier<@Nullable Object> record) {
+        Set<String> hidden = options.privacy()
+                .fields()
                 .flatMap(path -> Stream.of(path, StringUtils.substringBefore(path, ".")))
                 .map(Names::fold)
                 .collect(Collectors.toSet());
         try {
-            return record.get() instanceof Map<?, ?> fields
-                    ? of(JsonValues.write(requireNonNull(scrub(fields, hidden))).getBytes(UTF_8))
-                    : "";
+            if (!(record.get() instanceof Map<?, ?> fields)) {
+                return "";
+            }
+            Map<?, ?> read = options.format().isDebezium() && fields.get("source") instanceof Map
+                    ? ofEvent(fields, wanted)
+                    : wanted.onlyWanted(fields, WITHHELD);
+            return of(JsonValues.write(requireNonNull(scrub(read, hidden))).getBytes(UTF_8));
         } catch (BadRecordException e) {
             return "";
         }
+    }
+
+    private static Map<?, ?> ofEvent(Map<?, ?> event, Fields wanted) {
+        Map<String, @Nullable Object> kept = placeOf(event);
+        kept.put("source", placeOf((Map<?, ?>) requireNonNull(event.get("source"))));
+        for (String image : List.of("before", "after")) {
+            if (event.get(image) instanceof Map<?, ?> row) {
+                kept.put(image, wanted.onlyWanted(row, WITHHELD));
+            }
+        }
+        return kept;
+    }
+
+    private static Map<String, @Nullable Object> placeOf(Map<?, ?> block) {
+        Map<String, @Nullable Object> kept = new HashMap<>();
+        block.forEach((key, value) -> {
+            String name = String.valueOf(key);
+            boolean harmless = value == null
+                    || value instanceof Number
+                    || value instanceof Numeral
+                    || value instanceof Boolean
+                    || (value instanceof String && PLACE_OF_EVENT.matcher(name).matches());
+            kept.put(name, harmless ? value : WITHHELD);
+        });
+        return kept;
     }
 
     private static @Nullable Object scrub(@Nullable Object value, Set<String> hidden) {
@@ -78,6 +115,6 @@ final class RejectText {
                 || (value instanceof String text
                         && text.contains("{")
                         && hidden.stream().anyMatch(Names.fold(text)::contains));
-        return opaque ? "(value withheld)" : value;
+        return opaque ? WITHHELD : value;
     }
 }

@@ -30,8 +30,13 @@ public final class RowDecoder {
             int slot,
             Converters.@Nullable Converter converter,
             boolean key,
-            boolean optional,
-            AsIs asIs) {}
+            Column.Use use,
+            AsIs asIs) {
+        boolean isAsBeforeIfMissing(InputOptions.Partial partial) {
+            return use == Column.Use.OPTIONAL
+                    || (use != Column.Use.NULL_IF_MISSING && partial != InputOptions.Partial.OFF);
+        }
+    }
 
     /** Which raw values a column's converter would leave as they are. Most are, and they go into the row directly. */
     private enum AsIs {
@@ -71,9 +76,9 @@ public final class RowDecoder {
                                 fields.slot(column.fields()),
                                 converters.of(column, field.type(), options.privacy()),
                                 key.contains(field),
-                                column.use() == Column.Use.OPTIONAL,
+                                column.use(),
                                 AsIs.of(column)))
-                        .orElse(new Cell(field, -1, null, false, false, AsIs.NONE)))
+                        .orElse(new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE)))
                 .toArray(Cell[]::new);
     }
 
@@ -86,7 +91,7 @@ public final class RowDecoder {
             }
             Object raw = slots[cell.slot];
             boolean leftOut = raw == UNCHANGED
-                    || (raw == Fields.ABSENT && (cell.optional || partial != InputOptions.Partial.OFF))
+                    || (raw == Fields.ABSENT && cell.isAsBeforeIfMissing(partial))
                     || (raw == null && partial == InputOptions.Partial.NULL_OR_ABSENT);
             if (leftOut && !cell.key) {
                 builder.addAbsent();
@@ -117,10 +122,10 @@ public final class RowDecoder {
         return builder.build();
     }
 
-    /** Adds the names of the columns that the slots have a field for, be it null. */
+    /** Adds the names of the columns that the slots have a field for, be it null, and of those that need none to be null. */
     void notePresent(@Nullable Object[] slots, Set<String> present) {
         for (Cell cell : cells) {
-            if (cell.slot >= 0 && slots[cell.slot] != Fields.ABSENT) {
+            if (cell.slot >= 0 && (slots[cell.slot] != Fields.ABSENT || cell.use == Column.Use.NULL_IF_MISSING)) {
                 present.add(cell.field.name());
             }
         }
@@ -129,7 +134,10 @@ public final class RowDecoder {
     /** Tells of the columns that the slots have no field for. */
     void noteLacking(@Nullable Object[] slots, Consumer<String> lacking) {
         for (Cell cell : cells) {
-            if (cell.slot >= 0 && !cell.optional && slots[cell.slot] == Fields.ABSENT) {
+            if (cell.slot >= 0
+                    && cell.use != Column.Use.OPTIONAL
+                    && cell.use != Column.Use.NULL_IF_MISSING
+                    && slots[cell.slot] == Fields.ABSENT) {
                 lacking.accept(cell.field.name());
             }
         }

@@ -107,6 +107,7 @@ public enum SchemaTypes {
                     case RECORD -> ColumnTypes.row(fields(schema, depth));
                     case ARRAY -> "ARRAY<" + avro(schema.getElementType(), depth + 1) + ">";
                     case MAP -> "MAP<STRING, " + avro(schema.getValueType(), depth + 1) + ">";
+                    case NULL -> "NULL";
                     default -> named(schema.getType().getName()).orElse("STRING");
                 });
     }

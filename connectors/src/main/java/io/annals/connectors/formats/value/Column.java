@@ -6,7 +6,9 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +28,8 @@ public record Column(
         DECLARED,
         /** Declared, and as before in a record that lacks it. */
         OPTIONAL,
-
+        /** Declared, and null in a record or a file that lacks it. */
+        NULL_IF_MISSING,
         /** The table has added it. As a STRING it takes any value, a nested one as JSON. */
         ADDED,
         /** The table has added it for another type than these records have. It is null in them. */
@@ -38,7 +41,12 @@ public record Column(
     }
 
     public boolean isDeclared() {
-        return use == Use.DECLARED || use == Use.OPTIONAL;
+        return use == Use.DECLARED || mayBeMissing();
+    }
+
+    /** Whether the pipeline file says what a record that lacks the field means. */
+    public boolean mayBeMissing() {
+        return use == Use.OPTIONAL || use == Use.NULL_IF_MISSING;
     }
 
     public String from() {
@@ -49,12 +57,32 @@ public record Column(
         return fields.stream().map(Names::fold).anyMatch(Names.fold(field)::equals);
     }
 
+    /**
+     * Whether it holds all of an object that it reads. A STRING from {@code [name.common, name]} does not: it takes name
+     * where that is text, and only one field where it is an object.
+     */
+    public boolean takesWhole(String field) {
+        return reads(field)
+                && (type.isAnyOf(LogicalTypeFamily.CONSTRUCTED, LogicalTypeFamily.COLLECTION)
+                        || fields.stream()
+                                .takeWhile(choice -> !Names.fold(choice).equals(Names.fold(field)))
+                                .noneMatch(choice -> Names.isWithin(choice, field)));
+    }
+
     /** The column that a setting means by a name: the one of that name, or the one read from that field. */
     public static Optional<Column> find(List<Column> columns, String field) {
-        return columns.stream()
+        List<Column> named = columns.stream()
                 .filter(column -> Names.fold(column.name).equals(Names.fold(field)))
-                .findFirst()
-                .or(() -> columns.stream().filter(column -> column.reads(field)).findFirst());
+                .toList();
+        List<Column> reading =
+                columns.stream().filter(column -> column.reads(field)).toList();
+        // Where columns read both code and Code, the setting's spelling picks one.
+        Stream<Column> exact = reading.stream()
+                .filter(column -> column.isDeclared() && column.fields.contains(field))
+                .filter(any -> reading.containsAll(named) && named.stream().noneMatch(own -> own.name.equals(field)));
+        return Stream.of(exact, named.stream(), reading.stream())
+                .flatMap(choices -> choices)
+                .findFirst();
     }
 
     /** Its part in a load's fingerprint. */
@@ -64,6 +92,8 @@ public record Column(
         parts.addAll(fields);
         if (use == Use.OPTIONAL) {
             parts.add("(optional)");
+        } else if (use == Use.NULL_IF_MISSING) {
+            parts.add("(null if missing)");
         }
         return parts;
     }

@@ -61,7 +61,7 @@ public final class ParquetAppender implements FileAppender<byte[]> {
             EncryptedOutputFile output, Schema schema, Map<String, String> properties, MetricsConfig metrics) {
         this.schema = schema;
         this.metrics = metrics;
-        type = ParquetSchemaUtil.convert(schema, "table");
+        type = ParquetSchemaUtil.convert(ParquetNames.distinct(schema), "table");
         cells = new CellWriter(schema, type);
         settings = type.getColumns().stream()
                 .map(column -> ColumnSettings.of(
