@@ -1,8 +1,10 @@
 package io.annals.connectors.iceberg.catalog;
 
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.history.HistoryRows;
 import io.annals.connectors.iceberg.journal.JournalRows;
+import io.annals.core.AnnalsException;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.SourceField;
 import java.io.Serializable;
@@ -57,6 +59,11 @@ public record TableLocator(CatalogSettings catalog, TableDefinition definition) 
                     .keySet();
         } catch (NoSuchTableException e) {
             return Set.of();
+        } catch (RuntimeException e) {
+            if (TableFailure.isRefusal(e)) {
+                return Set.of(); // Whoever opens the table says why.
+            }
+            throw e;
         }
     }
 
@@ -115,6 +122,8 @@ public record TableLocator(CatalogSettings catalog, TableDefinition definition) 
                             .withProperties(StoredProperties.ofNewJournal(definition))
                             .create());
             return open();
+        } catch (RuntimeException e) {
+            throw explained(definition.journal(), e);
         }
     }
 
@@ -138,13 +147,24 @@ public record TableLocator(CatalogSettings catalog, TableDefinition definition) 
         }
     }
 
+    /** Words a catalog's refusal for the user. Any other failure stays as it is. */
+    private static RuntimeException explained(TableIdentifier table, RuntimeException failure) {
+        return TableFailure.isRefusal(failure)
+                ? new UserException("The catalog refuses " + table + ": " + AnnalsException.reason(failure)
+                        + ". If it is the name that the catalog does not take, list the table under another name."
+                        + " Otherwise check your rights in the catalog, and the table's 'properties'.")
+                : failure;
+    }
+
     private @Nullable Table load(Catalog opened, TableIdentifier name, String role) {
         try {
             Table table = opened.loadTable(name);
             StoredProperties.checkOwned(table, name.toString(), role);
-            return VendedFileIO.renewing(catalog, name, table);
+            return UnlistedS3FileIO.around(catalog, name, VendedFileIO.renewing(catalog, name, table));
         } catch (NoSuchTableException e) {
             return null;
+        } catch (RuntimeException e) {
+            throw explained(name, e);
         }
     }
 }

@@ -1,0 +1,10 @@
+package io.annals.connectors;
+
+import io.annals.core.AnnalsException;
+
+/** A job cannot go on as it is, but may once Flink has restarted it from its last checkpoint. No table is parked for it. */
+public final class StartOverException extends AnnalsException {
+    public StartOverException(String message) {
+        super(message);
+    }
+}
