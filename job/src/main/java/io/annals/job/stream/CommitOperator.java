@@ -1,11 +1,16 @@
 package io.annals.job.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import io.annals.connectors.UserException;
 import io.annals.job.operator.ClassUnloading;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import org.apache.commons.io.function.Uncheck;
+import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.common.accumulators.ListAccumulator;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
@@ -29,18 +34,24 @@ import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.SerializedValue;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The end of an entry's stream, at parallelism 1. It ties an {@link EntryController} to Flink's checkpoints, its timers and
- * its coordinators.
+ * The end of an entry's stream. It ties an {@link EntryController} to Flink's checkpoints, its timers and its coordinators.
+ *
+ * <p>It is planned at parallelism 1, but Flink's reactive mode and autoscalers raise that. All reports go to the first subtask,
+ * which gets all the state, and any others stay idle. A maximum parallelism of 1 would make Flink refuse earlier savepoints.
  */
 final class CommitOperator extends AbstractStreamOperator<Void> implements OneInputStreamOperator<TaskReport, Void> {
     private static final long TICK_MILLIS = 200;
 
     private final EntrySpec spec;
     private transient ListState<byte[]> saved;
-    private transient EntryController controller;
-    private transient ListAccumulator<String> parked;
+
+    /** Only the first subtask has one. */
+    private transient @Nullable EntryController controller;
+
+    private final ListAccumulator<String> parked = new ListAccumulator<>();
     private OptionalLong stoppingAt = OptionalLong.empty();
     private boolean ended;
 
@@ -81,21 +92,29 @@ final class CommitOperator extends AbstractStreamOperator<Void> implements OneIn
     @Override
     public void initializeState(StateInitializationContext context) throws Exception {
         ClassUnloading.arrange(getContainingTask());
-        if (getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks() != 1) {
-            throw new UserException("The task 'commit " + spec.name()
-                    + "' must have parallelism 1. Exclude it from automatic scaling.");
-        }
-        // The name is the one that Flink's Sink V2 gave it in format 1.
         saved = context.getOperatorStateStore()
+                .getUnionListState(new ListStateDescriptor<>("tables", BytePrimitiveArraySerializer.INSTANCE));
+        // Formats 1 and 2 have it in a list that Flink deals out among the subtasks, named as Flink's Sink V2 named it.
+        ListState<byte[]> dealt = context.getOperatorStateStore()
                 .getListState(new ListStateDescriptor<>("writer_raw_states", BytePrimitiveArraySerializer.INSTANCE));
+        List<byte[]> all = new ArrayList<>();
+        dealt.get().forEach(all::add);
+        dealt.clear();
+        if (!all.isEmpty()) {
+            checkAlone(getRuntimeContext().getTaskInfo(), spec.name());
+        }
+        saved.get().forEach(all::add);
+        saved.clear();
+        if (getRuntimeContext().getTaskInfo().getIndexOfThisSubtask() > 0) {
+            return;
+        }
         Map<String, TableState> restored = new HashMap<>();
-        for (byte[] bytes : saved.get()) {
+        for (byte[] bytes : all) {
             Map.Entry<String, TableState> table = spec.isPattern()
                     ? TableState.fromNamedBytes(bytes)
                     : Map.entry(spec.name(), TableState.fromBytes(bytes));
             restored.put(table.getKey(), table.getValue());
         }
-        parked = new ListAccumulator<>();
         getRuntimeContext().addAccumulator(StreamGraphs.PARKED + spec.name(), parked);
         controller = new EntryController(
                 spec,
@@ -105,10 +124,21 @@ final class CommitOperator extends AbstractStreamOperator<Void> implements OneIn
                 getMetricGroup());
     }
 
+    /** Refuses an earlier format's state of a committer if Flink may have dealt it out among several subtasks. */
+    static void checkAlone(TaskInfo task, String entry) {
+        if (task.getNumberOfParallelSubtasks() > 1) {
+            throw new UserException(
+                    "This savepoint is from an earlier release, so the task 'commit " + entry
+                            + "' must have parallelism 1 to restore it. Start from it once without automatic scaling, and take a new one.");
+        }
+    }
+
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // Flink fails the task if the callback throws.
     public void processElement(StreamRecord<TaskReport> record) {
-        if (stoppingAt.isEmpty()) {
+        if (controller == null) {
+            return;
+        } else if (stoppingAt.isEmpty()) {
             controller.accept(record.getValue());
         }
         if (record.getValue() instanceof TaskReport.Restored) {
@@ -118,7 +148,9 @@ final class CommitOperator extends AbstractStreamOperator<Void> implements OneIn
 
     @Override
     public void prepareSnapshotPreBarrier(long checkpoint) {
-        controller.prepareCommit(checkpoint);
+        if (controller != null) {
+            controller.prepareCommit(checkpoint);
+        }
     }
 
     @Override
@@ -127,7 +159,8 @@ final class CommitOperator extends AbstractStreamOperator<Void> implements OneIn
         if (options.getCheckpointType() instanceof SavepointType savepoint && savepoint.isSynchronous()) {
             stoppingAt = OptionalLong.of(checkpoint);
         }
-        saved.update(controller.state().entrySet().stream()
+        Map<String, TableState> state = controller == null ? Map.of() : controller.state();
+        saved.update(state.entrySet().stream()
                 .filter(table -> spec.isPattern() || table.getValue().position() != null)
                 .map(table -> spec.isPattern()
                         ? table.getValue().toBytes(table.getKey())
@@ -139,13 +172,18 @@ final class CommitOperator extends AbstractStreamOperator<Void> implements OneIn
     @Override
     public void notifyCheckpointComplete(long checkpoint) throws Exception {
         super.notifyCheckpointComplete(checkpoint);
-        controller.commitUpTo(checkpoint);
+        if (controller != null) {
+            controller.commitUpTo(checkpoint);
+        }
         ended |= stoppingAt.equals(OptionalLong.of(checkpoint));
     }
 
     /** With checkpoints, a last one follows. */
     @Override
     public void finish() {
+        if (controller == null) {
+            return;
+        }
         controller.checkFinished();
         if (!getOperatorConfig().isCheckpointingEnabled()) {
             controller.prepareCommit(Long.MAX_VALUE);
@@ -166,7 +204,7 @@ final class CommitOperator extends AbstractStreamOperator<Void> implements OneIn
     /** A job that is stopping takes no further step. */
     private void tick() {
         if (stoppingAt.isEmpty() && !ended) {
-            controller.tick();
+            requireNonNull(controller).tick();
         }
     }
 

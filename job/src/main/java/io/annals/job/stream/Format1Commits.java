@@ -63,6 +63,9 @@ final class Format1Commits extends AbstractStreamOperator<TaskReport>
                     bytes);
         }
         state.clear();
+        if (!pending.isEmpty()) {
+            CommitOperator.checkAlone(getRuntimeContext().getTaskInfo(), table);
+        }
         pending.sort(Comparator.comparingLong(commit -> commit.stamp().number()));
     }
 
