@@ -27,7 +27,8 @@ final class StatusCommand extends PipelineCommand {
     @Option(
             names = "--max-lag",
             paramLabel = "DURATION",
-            description = "Exits with 1 if a table is further behind, or if its lag is unknown.")
+            description =
+                    "Exits with 1 if a table is further behind its topics, or if its lag is unknown. It cannot see a connector that is down.")
     private @Nullable String maxLag;
 
     @Mixin

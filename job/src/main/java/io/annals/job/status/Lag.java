@@ -14,7 +14,8 @@ import org.apache.kafka.common.TopicPartition;
 /**
  * How far a table is behind its topics.
  *
- * @param readUpTo the table has every record that Kafka dates before this time
+ * @param readUpTo the Kafka timestamp of the first unread record, or {@code askedAt} if there is none. Changes that have not
+ *     reached Kafka may be older.
  * @param askedAt when Kafka was asked
  */
 public record Lag(long records, long readUpTo, long askedAt) {
