@@ -3,7 +3,7 @@ package io.annals.job.discovery;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.evolve.RecordShape;
@@ -95,12 +95,13 @@ public final class Drift {
                             readable.add(table.name);
                         }
                     });
-        } catch (UserException e) {
+        } catch (RuntimeException e) {
+            String reason = TableFailure.of(e).orElseThrow(() -> e).reason();
             add(
                     table.warnings,
                     new Warning(
                             "a run would stop reading this table at a record",
-                            requireNonNull(e.getMessage()).replaceAll("^.*?, offset 0: |\\.$", "")));
+                            reason.replaceAll("^.*?, offset 0: |\\.$", "")));
         }
     }
 

@@ -2,7 +2,7 @@ package io.annals.job.discovery;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.TableLocator;
@@ -146,8 +146,8 @@ public final class TableFinder {
         }
         try (HistoryTables found = entry.locate(table).find()) {
             return found != null;
-        } catch (UserException e) {
-            return true;
+        } catch (RuntimeException e) {
+            return TableFailure.of(e).map(any -> true).orElseThrow(() -> e);
         }
     }
 
@@ -163,6 +163,8 @@ public final class TableFinder {
             return Optional.empty();
         } catch (AnnalsException | KafkaException e) {
             return Optional.of(e);
+        } catch (RuntimeException e) {
+            return Optional.of(TableFailure.of(e).map(any -> e).orElseThrow(() -> e));
         }
     }
 

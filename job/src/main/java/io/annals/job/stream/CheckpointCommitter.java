@@ -8,6 +8,7 @@ import io.annals.connectors.iceberg.commit.Prepared;
 import io.annals.connectors.iceberg.commit.TableCommit;
 import io.annals.connectors.iceberg.commit.TakenOverException;
 import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.data.Leftovers;
 import io.annals.connectors.iceberg.maintenance.BackgroundMaintenance;
 import java.util.ArrayList;
 import java.util.List;
@@ -91,7 +92,15 @@ final class CheckpointCommitter implements AutoCloseable {
     public void close() {
         maintenance.close();
         pending.values().forEach(each -> each.parts.forEach(commits::discardRewrites));
-        gathered.forEach(commits::discardRewrites);
+        gathered.forEach(part -> discard(part, commits));
+    }
+
+    /** Deletes the files of a part that no checkpoint has, and none will have. */
+    static void discard(Prepared part, TableCommit commits) {
+        commits.discardRewrites(part);
+        part.deletes().discard(commits.history().table());
+        part.written().discard(commits.tables());
+        Leftovers.delete(commits.history().table(), part.written().removalsFiles().stream());
     }
 
     /** A compaction that fails does not fail the job. */

@@ -243,14 +243,13 @@ final class EntryController {
     private void orPark(TableController table, Consumer<TableController> step) {
         try {
             step.accept(table);
-        } catch (UserException e) {
-            boolean replaced = e instanceof TakenOverException
+        } catch (RuntimeException e) {
+            if (e instanceof TakenOverException
                     && (spec.planned().containsKey(table.name())
-                            || table.state().position() != null);
-            if (!spec.isPattern() || replaced) {
+                            || table.state().position() != null)) {
                 throw e;
             }
-            table.abandon(requireNonNull(e.getMessage()));
+            table.abandon(spec.parkOrThrow(table.name(), e));
         }
     }
 

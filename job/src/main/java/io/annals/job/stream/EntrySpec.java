@@ -1,7 +1,7 @@
 package io.annals.job.stream;
 
-import static java.util.Objects.requireNonNull;
-
+import io.annals.connectors.StartOverException;
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.TableLocator;
@@ -17,6 +17,7 @@ import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * One entry under {@code tables} in a streaming job, as it was planned: a table, or a pattern that stands for many.
@@ -76,18 +77,29 @@ public record EntrySpec(
                 // Another task may be halfway through its own columns, and nothing may be written before both tables
                 // have them.
                 new Fence(table, epoch, job.id()).applyEdits(tables);
-            } catch (UserException e) {
-                // After a restart the committer meets it too, and parks that one table.
-                throw isPattern() || e instanceof TakenOverException
-                        ? new AnnalsException(requireNonNull(e.getMessage()))
-                        : e;
+            } catch (TakenOverException e) {
+                throw claimedUnasked(table);
             }
         }
-        throw new AnnalsException("The columns of " + table + " keep changing, so the job starts over.");
+        throw new StartOverException("The columns of " + table + " keep changing, so the job starts over.");
     }
 
-    static AnnalsException claimedUnasked(String table) {
-        return new AnnalsException(
+    /**
+     * Why one of a pattern's tables is to be parked for a failure in the work on it. It throws the failure if that is not the
+     * table's own, or if the table is listed. Flink then restarts the job, unless the failure is certain to come again.
+     */
+    TableFailure parkOrThrow(String table, RuntimeException failure) {
+        TableFailure own = TableFailure.of(failure).orElseThrow(() -> failure);
+        if (!isPattern()) {
+            throw own.lasting() && !(failure instanceof UserException) ? new UserException(own.reason()) : failure;
+        } else if (!(failure instanceof AnnalsException)) {
+            LoggerFactory.getLogger(EntrySpec.class).warn("The work on {} has failed", table, failure);
+        }
+        return own;
+    }
+
+    static StartOverException claimedUnasked(String table) {
+        return new StartOverException(
                 table + " has been claimed by another writer, so the job starts over, and catches up.");
     }
 }

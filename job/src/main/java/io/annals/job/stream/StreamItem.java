@@ -1,5 +1,6 @@
 package io.annals.job.stream;
 
+import io.annals.connectors.TableFailure;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.bytes.Encoding;
 import io.annals.core.journal.Decoded;
@@ -39,7 +40,7 @@ public sealed interface StreamItem {
     record Paused(@Override String table, long checkpoint, int readers) implements StreamItem, TaskReport {}
 
     /** A reader, or a subtask that catches up, cannot go on with a table. This is passed on too. */
-    record Failed(@Override String table, String reason) implements StreamItem, TaskReport {}
+    record Failed(@Override String table, TableFailure failure) implements StreamItem, TaskReport {}
 
     private static void write(StreamItem item, ByteCursor out) {
         if (item instanceof Entry entry) {
@@ -58,7 +59,8 @@ public sealed interface StreamItem {
         } else if (item instanceof Failed failed) {
             out.writeByte(3);
             out.writeText(failed.table);
-            out.writeText(failed.reason);
+            out.writeText(failed.failure.reason());
+            out.writeByte(failed.failure.lasting() ? 1 : 0);
         }
     }
 
@@ -67,7 +69,7 @@ public sealed interface StreamItem {
             case 0 -> Entry.ENCODING.reader().read(in);
             case 1 -> new Truncated((int) in.readVarint(), new Key(in.readBytes()), (Truncate) Decoded.read(in));
             case 2 -> new Paused(in.readText(), in.readVarint(), (int) in.readVarint());
-            default -> new Failed(in.readText(), in.readText());
+            default -> new Failed(in.readText(), new TableFailure(in.readText(), in.readByte() == 1));
         };
     }
 }

@@ -2,6 +2,7 @@ package io.annals.job.stream;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.TableLocator;
@@ -25,6 +26,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.jspecify.annotations.Nullable;
@@ -90,7 +92,7 @@ final class TableController {
     private ReplayResult difference = new ReplayResult();
     private long replacedKeys;
     private int repairAttempts;
-    private @Nullable String catchUpFailure;
+    private @Nullable TableFailure catchUpFailure;
 
     /** The subtasks or readers that have answered, and the latest checkpoint at which a reader has paused. */
     private int answers;
@@ -104,8 +106,10 @@ final class TableController {
     /** The subtasks that may still write files by themselves. An erasure would miss those. */
     private int compacting;
 
-    /** The epoch in which reading or catching up has failed. It would only fail again, until a command has had the table. */
-    private OptionalLong failedIn = OptionalLong.empty();
+    private final Backoff backoff = new Backoff();
+
+    /** The epoch that the last look left the table in, if it failed while it was becoming the writer. */
+    private OptionalLong startFailedIn = OptionalLong.empty();
 
     TableController(Setup setup, TableState restored, CommitMetrics metrics) {
         this.setup = setup;
@@ -134,7 +138,11 @@ final class TableController {
     void accept(TaskReport report) {
         if (report instanceof TaskReport.Written written) {
             // A table that has been abandoned has no committer, but its tasks do not know yet.
-            Optional.ofNullable(committer).ifPresent(open -> open.add(written.part()));
+            if (committer != null) {
+                committer.add(written.part());
+            } else if (started != null) {
+                CheckpointCommitter.discard(written.part(), started.commits());
+            }
         } else if (report instanceof TaskReport.Rested) {
             compacting--;
             handOverIfDrained();
@@ -152,10 +160,11 @@ final class TableController {
             drainedAt = ++answers == paused.readers() ? OptionalLong.of(pausedAt) : OptionalLong.empty();
             handOverIfDrained();
         } else if (report instanceof StreamItem.Failed failed && phase == Phase.CATCHING_UP) {
-            catchUpFailure = failed.reason();
+            catchUpFailure = failed.failure();
         } else if (report instanceof StreamItem.Failed failed && !isParked()) {
-            failedIn = OptionalLong.of(requireNonNull(started).session().fence().epoch());
-            park(failed.reason());
+            park(failed.failure());
+        } else if (report instanceof TaskReport.RoundFailed failed) {
+            abandon(failed.failure());
         }
     }
 
@@ -195,21 +204,21 @@ final class TableController {
         } else if (first) {
             look(true);
         } else if (phase == Phase.WAITING) {
-            despiteOutage(() -> look(false));
+            despiteOutage(() -> look(false), failure -> TableFailure.of(failure).isPresent());
         } else if (committer != null) {
-            fenced(() -> despiteOutage(requireNonNull(started).commits()::checkStillWriter));
+            fenced(() -> despiteOutage(
+                    requireNonNull(started).commits()::checkStillWriter, UserException.class::isInstance));
         }
     }
 
     /** Parks the table after a step has failed. What has not been committed by now never will be, so the timelines are void. */
-    void abandon(String reason) {
+    void abandon(TableFailure failure) {
         if (committer != null) {
-            failedIn = OptionalLong.of(requireNonNull(started).session().fence().epoch());
-            committer.close();
+            IOUtils.closeQuietly(committer);
             committer = null;
             earlier = TableState.NONE;
         }
-        park(reason);
+        park(failure);
     }
 
     /** The input has ended. If that was before a failover, no task is left that could catch up or read anything again. */
@@ -232,9 +241,14 @@ final class TableController {
         return metrics.parked().isPresent();
     }
 
-    private void park(String reason) {
-        metrics.setParked(reason);
-        heartbeat.setParked(reason);
+    /** A failure before the claim has cost next to nothing, so the next look simply tries again. */
+    private void park(TableFailure failure) {
+        (started == null
+                        ? startFailedIn
+                        : OptionalLong.of(started.session().fence().epoch()))
+                .ifPresent(epoch -> backoff.fail(epoch, failure, System.currentTimeMillis()));
+        metrics.setParked(failure.reason());
+        heartbeat.setParked(failure.reason());
         if (phase == Phase.READING) {
             drain();
             return;
@@ -256,8 +270,9 @@ final class TableController {
 
     /** At the first look it lands what is pending even if a command is waiting, so that a job that keeps failing holds up nobody. */
     private void look(boolean first) {
-        try (HistoryTables seen = failedIn.isPresent() ? setup.table.find() : setup.table.openOrCreate()) {
-            if (seen == null || failedIn.equals(OptionalLong.of(seen.epoch()))) {
+        startFailedIn = OptionalLong.empty();
+        try (HistoryTables seen = backoff.hasFailed() ? setup.table.find() : setup.table.openOrCreate()) {
+            if (seen == null || !backoff.allows(seen.epoch(), System.currentTimeMillis())) {
                 return;
             } else if (setup.topics != null && earlier.pending().isEmpty()) {
                 Topics unused = setup.topics.apply(seen);
@@ -268,10 +283,19 @@ final class TableController {
                     job.lastEpoch(seen).ifPresent(epoch -> heartbeat.start(seen, epoch, Beat.State.YIELDED));
                 }
             } else if (first || !givesWay(seen)) {
-                start.attempt(seen, earlier).ifPresent(this::begin);
+                attempt(seen).ifPresent(this::begin);
             } else {
                 heartbeat.set(Beat.State.YIELDED);
             }
+        }
+    }
+
+    private Optional<TableStart.Started> attempt(HistoryTables seen) {
+        try {
+            return start.attempt(seen, earlier);
+        } catch (RuntimeException e) {
+            startFailedIn = OptionalLong.of(seen.epoch());
+            throw e;
         }
     }
 
@@ -318,7 +342,6 @@ final class TableController {
         HistoryTables tables = now.session().tables();
         if (catchUpFailure != null) {
             earlier = TableState.NONE;
-            failedIn = OptionalLong.of(now.session().fence().epoch());
             park(catchUpFailure);
             return;
         } else if (difference.counts().differences() > 0 || tables.needsRepair()) {
@@ -342,7 +365,6 @@ final class TableController {
         earlier = levelState(now);
         committer = new CheckpointCommitter(now.commits(), subtasks, metrics, setup.notices);
         difference = new ReplayResult();
-        failedIn = OptionalLong.empty();
         phase = Phase.READING;
         hasRead = true;
         metrics.setPaused(false);
@@ -431,14 +453,15 @@ final class TableController {
     }
 
     /** Looking is not urgent, so an outage of the catalog does not fail a job that has nothing to commit. */
-    private void despiteOutage(Runnable look) {
+    private void despiteOutage(Runnable look, Predicate<RuntimeException> isNoOutage) {
         try {
             look.run();
         } catch (NoSuchTableException e) {
             throw new UserException(name + " or its journal has been dropped, so the job stops writing to it.");
-        } catch (UserException e) {
-            throw e;
         } catch (RuntimeException e) {
+            if (isNoOutage.test(e)) {
+                throw e;
+            }
             LOG.warn("The catalog did not answer about {}, and is asked again", name, e);
         }
     }

@@ -45,6 +45,7 @@ final class TableTimelines implements AutoCloseable {
 
     private int neededSchema;
     private @Nullable RoundWriter writer;
+    private boolean failed;
 
     /** The timelines must be level with the tables. */
     TableTimelines(Context context, HistoryTables tables, ControlEntries control) {
@@ -79,6 +80,7 @@ final class TableTimelines implements AutoCloseable {
             closeWriter();
             tables.close();
             tables = wider;
+            owner.follow(wider);
             control = new ControlEntries(tables.tableSchema(), control.entries());
         }
         if (writer == null) {
@@ -101,6 +103,21 @@ final class TableTimelines implements AutoCloseable {
             dueTruncates.clear();
             endRound();
         }
+    }
+
+    /** Gives up after a round has failed, and deletes the files that have not gone to the committer. */
+    void fail() {
+        failed = true;
+        if (writer != null) {
+            writer.abandon();
+        }
+        closeWriter();
+        owner.abandon();
+    }
+
+    /** If it has, it takes no further entry. The next catch-up replaces it. */
+    boolean hasFailed() {
+        return failed;
     }
 
     FileOwner owner() {

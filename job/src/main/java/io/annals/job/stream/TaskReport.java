@@ -1,5 +1,6 @@
 package io.annals.job.stream;
 
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.iceberg.commit.Committable;
 import io.annals.connectors.iceberg.commit.Prepared;
 import io.annals.job.batch.ReplayResult;
@@ -10,6 +11,7 @@ import java.util.List;
 /** What reaches an entry's committer, in line with the checkpoints' barriers. */
 public sealed interface TaskReport extends Serializable
         permits TaskReport.Written,
+                TaskReport.RoundFailed,
                 TaskReport.Rested,
                 TaskReport.Replayed,
                 TaskReport.CaughtUp,
@@ -22,6 +24,9 @@ public sealed interface TaskReport extends Serializable
 
     /** A subtask's part of the checkpoint whose barrier follows. */
     record Written(@Override String table, Prepared part) implements TaskReport {}
+
+    /** A subtask has lost some of a table's entries, so no part of the checkpoint whose barrier follows may be committed. */
+    record RoundFailed(@Override String table, TableFailure failure) implements TaskReport {}
 
     /** A subtask compacts no more. */
     record Rested(@Override String table) implements TaskReport {}

@@ -3,9 +3,10 @@ package io.annals.job.stream;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.Pools;
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.TableMetric;
-import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.Prepared;
 import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.lookup.FileIndexes;
 import io.annals.connectors.iceberg.maintenance.Landings;
@@ -24,6 +25,7 @@ import io.annals.job.stream.state.RoundWriter;
 import io.annals.job.stream.state.StateEdits;
 import io.annals.job.stream.state.TimelineStore;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -203,7 +205,9 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
     private void endPart(long checkpoint) {
         endRound();
         for (TableTimelines table : bySlot.values()) {
-            table.owner().prepare(checkpoint).ifPresent(part -> report(new TaskReport.Written(table.table(), part)));
+            List<Prepared> parts = new ArrayList<>();
+            orPark(table, () -> table.owner().prepare(checkpoint).ifPresent(parts::add));
+            parts.forEach(part -> report(new TaskReport.Written(table.table(), part)));
         }
     }
 
@@ -226,17 +230,30 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
                 finishTable();
                 current = table;
             }
-            table.writer().add(entry.key(), Decoded.read(packed.moveTo(entry.packed(), 0)));
+            orPark(table, () -> table.writer().add(entry.key(), Decoded.read(packed.moveTo(entry.packed(), 0))));
         });
         finishTable();
         Sorter.Budget budget = budget(sorterBytes() / 4);
-        bySlot.values().forEach(table -> table.applyTruncates(budget));
+        bySlot.values().forEach(table -> orPark(table, () -> table.applyTruncates(budget)));
     }
 
     private void finishTable() {
         if (current != null) {
-            current.endRound();
+            orPark(current, current::endRound);
             current = null;
+        }
+    }
+
+    /** Takes a step of a table's round, unless one has failed. The committer hears of a failure before the next barrier. */
+    private void orPark(TableTimelines table, Runnable step) {
+        try {
+            if (!table.hasFailed()) {
+                step.run();
+            }
+        } catch (RuntimeException e) {
+            TableFailure failure = spec.parkOrThrow(table.table(), e);
+            table.fail();
+            report(new TaskReport.RoundFailed(table.table(), failure));
         }
     }
 
@@ -300,13 +317,11 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
     private void catchUpOrFail(Notice.CatchUp order, TableTimelines.Context context) {
         try {
             catchUp(order, context);
-        } catch (UserException e) {
-            if (!spec.isPattern()) {
-                throw e;
-            }
+        } catch (RuntimeException e) {
+            TableFailure failure = spec.parkOrThrow(order.table(), e);
             mailbox.execute(
                     () -> {
-                        report(new StreamItem.Failed(order.table(), requireNonNull(e.getMessage())));
+                        report(new StreamItem.Failed(order.table(), failure));
                         report(new TaskReport.CaughtUp(
                                 order.table(), getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks(), 0));
                     },

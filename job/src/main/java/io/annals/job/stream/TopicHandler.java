@@ -1,7 +1,6 @@
 package io.annals.job.stream;
 
-import static java.util.Objects.requireNonNull;
-
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
@@ -47,12 +46,15 @@ final class TopicHandler implements RecordHandler<StreamItem> {
     @Override
     public void handle(MessageDecoder.Message message, int partition, long offset, Consumer<StreamItem> out) {
         TableReader reader = byTopic.get(message.topic());
+        if (reader == null) {
+            return;
+        }
         try {
-            if (reader != null && reader.handle(message, partition, offset, out)) {
+            if (reader.handle(message, partition, offset, out)) {
                 holding.add(reader);
             }
-        } catch (UserException e) {
-            fail(message.topic(), e, out);
+        } catch (RuntimeException e) {
+            fail(reader, e, out);
         }
     }
 
@@ -61,7 +63,7 @@ final class TopicHandler implements RecordHandler<StreamItem> {
         for (TableReader reader : holding) {
             try {
                 reader.flush(out);
-            } catch (UserException e) {
+            } catch (RuntimeException e) {
                 fail(reader, e, out);
             }
         }
@@ -82,12 +84,10 @@ final class TopicHandler implements RecordHandler<StreamItem> {
         return new StreamItem.Paused(table, checkpoint, readers);
     }
 
-    private void fail(TableReader reader, UserException problem, Consumer<StreamItem> out) {
-        if (!spec.isPattern()) {
-            throw problem;
-        }
+    private void fail(TableReader reader, RuntimeException problem, Consumer<StreamItem> out) {
+        TableFailure failure = spec.parkOrThrow(reader.table(), problem);
         stop(reader);
-        out.accept(new StreamItem.Failed(reader.table(), requireNonNull(problem.getMessage())));
+        out.accept(new StreamItem.Failed(reader.table(), failure));
     }
 
     private void stop(TableReader reader) {

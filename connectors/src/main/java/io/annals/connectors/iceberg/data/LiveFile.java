@@ -22,6 +22,10 @@ public final class LiveFile {
 
     private final Table table;
     private final DataFile data;
+
+    /** Its partition has the types of this schema. A later one may have widened them. */
+    private final int schemaId;
+
     private List<DeleteFile> deleteFiles;
     private final Map<String, BitSet> positions = new HashMap<>();
     private @Nullable BitSet dead;
@@ -29,6 +33,7 @@ public final class LiveFile {
     public LiveFile(Table table, DataFile data, List<DeleteFile> deleteFiles) {
         this.table = table;
         this.data = data;
+        this.schemaId = table.schema().schemaId();
         this.deleteFiles = deleteFiles;
     }
 
@@ -108,7 +113,9 @@ public final class LiveFile {
         Map<String, LiveFile> planned = new LinkedHashMap<>();
         for (FileScanTask task : DataFileReader.plan(table)) {
             LiveFile before = known.get(task.file().location());
-            boolean same = before != null && before.deleteIdentities().equals(identities(task.deletes()));
+            boolean same = before != null
+                    && before.schemaId == table.schema().schemaId()
+                    && before.deleteIdentities().equals(identities(task.deletes()));
             if (wanted.test(task.file())) {
                 planned.put(
                         task.file().location(),

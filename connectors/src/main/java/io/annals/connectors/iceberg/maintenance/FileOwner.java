@@ -8,6 +8,7 @@ import io.annals.connectors.iceberg.data.DataFileJson;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.FileChanges;
 import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.connectors.iceberg.data.Leftovers;
 import io.annals.connectors.iceberg.data.LiveFile;
 import io.annals.connectors.iceberg.history.Round;
 import io.annals.connectors.iceberg.lookup.FileIndexes;
@@ -31,14 +32,15 @@ import org.slf4j.LoggerFactory;
 public final class FileOwner implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(FileOwner.class);
 
-    private final HistoryTables tables;
     private final KeyGroups groups;
     private final Landings landings;
     private final Runnable onFailure;
     private final FileIndexes indexes;
-    private final PositionResolver resolver;
     private final OwnedFiles history;
     private final OwnedFiles journal;
+
+    private HistoryTables tables;
+    private PositionResolver resolver;
 
     /** The tables that the picture was read from, and the checkpoint that had landed by then; null if there is no picture. */
     private @Nullable HistoryTables pictured;
@@ -61,9 +63,20 @@ public final class FileOwner implements AutoCloseable {
         this.landings = landings;
         this.onFailure = onFailure;
         this.indexes = indexes;
-        resolver = new PositionResolver(tables.history(), tables.name(), tables.tableSchema(), indexes);
+        resolver = resolverFor(tables, indexes);
         history = new OwnedFiles(Compaction.Role.HISTORY, this.tables);
         journal = new OwnedFiles(Compaction.Role.JOURNAL, this.tables);
+    }
+
+    /**
+     * The rounds from here on have a newer schema. Files' bounds and partitions are read by their columns' types, which may
+     * have widened, so the picture is read again. Rounds that were resolved with the old one are left to the committer.
+     */
+    public void follow(HistoryTables wider) {
+        delta = null;
+        forgetPicture();
+        tables.close();
+        tables = wider.share();
     }
 
     /** Takes the files of a round. */
@@ -93,9 +106,7 @@ public final class FileOwner implements AutoCloseable {
                 delta == null ? written.rounds() : List.copyOf(unresolved),
                 finishCompaction(history, checkpoint),
                 finishCompaction(journal, checkpoint));
-        written = WriteResult.NOTHING;
-        unresolved.clear();
-        delta = null;
+        clearPart();
         lastSent = part.isEmpty() ? lastSent : checkpoint;
         return Optional.of(part).filter(some -> !some.isEmpty());
     }
@@ -117,18 +128,39 @@ public final class FileOwner implements AutoCloseable {
         Stream.of(history, journal).forEach(OwnedFiles::stopCompaction);
     }
 
+    /** Ends compacting, and deletes the files of the rounds since the last checkpoint, which nobody else knows of. */
+    public void abandon() {
+        rest();
+        forgetPicture();
+        written.discard(tables);
+        Leftovers.delete(tables.history(), written.removalsFiles().stream());
+        clearPart();
+    }
+
     @Override
     public void close() {
-        rest();
+        try {
+            abandon();
+        } finally {
+            tables.close();
+        }
+    }
 
-        forgetPicture();
-        tables.close();
+    private static PositionResolver resolverFor(HistoryTables tables, FileIndexes indexes) {
+        return new PositionResolver(tables.history(), tables.name(), tables.tableSchema(), indexes);
+    }
+
+    private void clearPart() {
+        written = WriteResult.NOTHING;
+        unresolved.clear();
+        delta = null;
     }
 
     private void begin() {
         if (!isSure() && landings.await(lastSent)) {
             picturedAt = landings.landed();
             pictured = tables.locator().open();
+            resolver = resolverFor(pictured, indexes);
             history.plan(pictured, groups);
             journal.plan(pictured, groups);
         }

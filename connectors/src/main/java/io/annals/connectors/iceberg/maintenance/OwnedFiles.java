@@ -3,6 +3,7 @@ package io.annals.connectors.iceberg.maintenance;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.TableLocator;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.FileChanges;
 import io.annals.connectors.iceberg.data.KeyGroups;
@@ -22,8 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** One subtask's files in one table, as they will be once all that it has sent is committed, and their compaction. */
 final class OwnedFiles {
     private final Compaction.Role role;
-    private final HistoryTables tables;
-    private Table table;
+    private HistoryTables tables;
     private Map<String, LiveFile> files = new LinkedHashMap<>();
 
     /** The files that have been added, by their checkpoints, until those have landed. */
@@ -38,11 +38,10 @@ final class OwnedFiles {
     OwnedFiles(Compaction.Role role, HistoryTables tables) {
         this.role = role;
         this.tables = tables;
-        this.table = role.of(tables);
     }
 
     Table table() {
-        return table;
+        return role.of(tables);
     }
 
     Map<String, LiveFile> files() {
@@ -51,8 +50,8 @@ final class OwnedFiles {
 
     /** All that has been sent must have landed. */
     void plan(HistoryTables now, KeyGroups groups) {
-        table = role.of(now);
-        files = LiveFile.plan(table, files, groups::owns);
+        tables = now;
+        files = LiveFile.plan(table(), files, groups::owns);
         unlanded.clear();
         changed = true;
     }
@@ -77,9 +76,10 @@ final class OwnedFiles {
         committed.removeAll(unlanded.values().stream().flatMap(List::stream).collect(Collectors.toSet()));
         Compaction.pick(role, tables, CompactionPolicy.BUSY, committed).ifPresent(picked -> {
             compaction = picked;
+            TableLocator locator = tables.locator();
             copying = new BackgroundWork(() -> {
                 // The table may have got further columns.
-                try (HistoryTables now = tables.locator().open()) {
+                try (HistoryTables now = locator.open()) {
                     picked.copy(SerializableTable.copyOf(role.of(now)), now.tableSchema());
                 }
             });

@@ -136,10 +136,16 @@ public final class RoundWriter implements AutoCloseable {
         return written;
     }
 
+    /** Ends a round that has failed. The timelines are void from here on. */
+    public void abandon() {
+        state.abandonRound(key);
+    }
+
     @Override
     public void close() {
-        journal.close();
-        history.close();
+        try (history) {
+            journal.close();
+        }
     }
 
     private void truncate(List<Truncate> truncates, List<Key> some) {

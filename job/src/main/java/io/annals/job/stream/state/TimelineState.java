@@ -94,6 +94,17 @@ public final class TimelineState {
         savedBytes = 0;
     }
 
+    /**
+     * Ends a round that has failed, perhaps halfway through a key. A catch-up must then replace all timelines. It finds pages
+     * only by their heads, and no head may be left waiting to overwrite what it puts.
+     */
+    void abandonRound(Key unfinished) {
+        flush();
+        store.backend.setCurrentKey(new TableKey(table, unfinished));
+        head.clear();
+        past.clear();
+    }
+
     /** Stores a timeline for a key that has none. */
     void put(Key key, byte[] savedHead, MemoryPages pages) {
         store.backend.setCurrentKey(new TableKey(table, key));
