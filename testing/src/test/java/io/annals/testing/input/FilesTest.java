@@ -292,11 +292,14 @@ class FilesTest {
     }
 
     private List<String> read(String name, byte[] content, String settings) throws IOException {
-        TableSpec table = Specs.table(ITEMS + settings);
+        return read(Files.write(folder.resolve(name), content), Specs.table(ITEMS + settings));
+    }
+
+    /** Each row's values, or the place and the reason of a bad record. */
+    static List<String> read(Path path, TableSpec table) throws IOException {
+        String name = path.getFileName().toString();
         TableSchema tableSchema = table.definition().initialSchema();
-        SourceFile file = SourceFiles.list(
-                        name, Files.write(folder.resolve(name), content).toString())
-                .get(0);
+        SourceFile file = SourceFiles.list(name, path.toString()).get(0);
         List<String> rows = new ArrayList<>();
         new FileDecoder(
                         table.options(),

@@ -4,6 +4,7 @@ import io.annals.core.row.Micros;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.DateTimeException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -140,6 +141,14 @@ public final class TimeReader {
 
     /** One that has an offset is kept in UTC. */
     public LocalTime timeOfDay(Object raw) {
+        if (raw instanceof Numeral number && number.elapsedDays()) {
+            Duration elapsed = Duration.ofMillis(TypedDates.millis(new BigDecimal(number.text())));
+            if (elapsed.isNegative() || elapsed.toDays() > 0) {
+                throw BadRecordException.of(
+                        raw, "is a length of time, in days, that no time of day can hold", "Declare a DOUBLE.");
+            }
+            return LocalTime.MIDNIGHT.plus(elapsed);
+        }
         try {
             TemporalAccessor time = raw instanceof LocalTime local
                     ? local
