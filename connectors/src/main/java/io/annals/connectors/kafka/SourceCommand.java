@@ -9,7 +9,8 @@ import org.apache.kafka.common.TopicPartition;
 /** What an entry's committer tells its source. */
 public sealed interface SourceCommand extends SourceEvent {
     /**
-     * Reads a table's topics on from its journal's offsets. A partition that they lack starts at its earliest.
+     * Reads a table's topics on from its journal's offsets. A partition that they lack was added later, and starts at offset 0.
+     * So if its first records have gone, the reader fails and does not skip them.
      *
      * @param slot stands for the table in the job's elements
      * @param ids Kafka's id of each topic

@@ -53,14 +53,14 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Topi
         this.context = context;
         this.atEnd = atEnd;
         this.discovers = atEnd == TopicSource.AtEnd.READ_ON && kafka.discoveryMillis() > 0;
-        this.watch = new TopicWatch(kafka, context, this::discovered, this::tellAll);
+        this.watch = new TopicWatch(kafka, this::discovered, this::tellAll);
     }
 
     /** Flink remembers a backlog across a failover. */
     @Override
     public void start() {
         context.setIsProcessingBacklog(false);
-        watch.start();
+        watch.start(context);
     }
 
     @Override
@@ -122,10 +122,15 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Topi
         commands++;
         caughtUp.clear();
         if (command instanceof SourceCommand.Read read) {
+            boolean first = reading.isEmpty();
             paused.remove(read.table());
             reading.put(read.table(), read);
             partitions.put(read.table(), new HashSet<>(read.partitions()));
             watch.add(read.ids());
+            if (first) {
+                // Later tables can wait for the next regular look.
+                watch.lookNow(context);
+            }
             context.registeredReaders().keySet().forEach(reader -> assign(reader, read, read.partitions()));
         } else if (command instanceof SourceCommand.Pause pause) {
             paused.put(pause.table(), pause);
@@ -175,9 +180,7 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Topi
                 .filter(each ->
                         Math.floorMod(31L * each.topic().hashCode() + each.partition(), context.currentParallelism())
                                 == reader)
-                .collect(Collectors.toMap(
-                        each -> each,
-                        each -> read.from().get(each.topic(), each.partition(), KafkaPartitionSplit.EARLIEST_OFFSET)));
+                .collect(Collectors.toMap(each -> each, each -> read.from().get(each.topic(), each.partition(), 0)));
         tell(reader, new Assignment(read, offsets));
     }
 

@@ -4,6 +4,7 @@ import io.annals.connectors.UserException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -37,11 +38,17 @@ final class TopicWatch implements AutoCloseable {
     record Lost(String name, String problem) implements SourceEvent {}
 
     /** The ids that were asked about, and what the broker has of those topics. */
-    private record Answer(Map<String, String> asked, Map<String, TopicDescription> found) {}
+    record Answer(Map<String, String> asked, Map<String, TopicDescription> found) {
+        Set<String> unknown() {
+            Set<String> names = new HashSet<>(asked.keySet());
+            names.removeAll(found.keySet());
+            return names;
+        }
+    }
 
     private final KafkaSettings kafka;
     private final Map<String, String> ids = new ConcurrentHashMap<>();
-    private final SplitEnumeratorContext<?> context;
+    private final MissingTopics missing = new MissingTopics();
     private final Consumer<Map<String, Set<TopicPartition>>> partitions;
     private final Consumer<SourceEvent> readers;
     private @Nullable Admin admin;
@@ -50,29 +57,25 @@ final class TopicWatch implements AutoCloseable {
     private boolean silent;
 
     TopicWatch(
-            KafkaSettings kafka,
-            SplitEnumeratorContext<?> context,
-            Consumer<Map<String, Set<TopicPartition>>> partitions,
-            Consumer<SourceEvent> readers) {
+            KafkaSettings kafka, Consumer<Map<String, Set<TopicPartition>>> partitions, Consumer<SourceEvent> readers) {
         this.partitions = partitions;
         this.readers = readers;
         this.kafka = kafka;
-        this.context = context;
     }
 
-    void start() {
+    void start(SplitEnumeratorContext<?> context) {
         long wanted = kafka.discoveryMillis();
         context.callAsync(
-                this::look, this::report, 0, wanted > 0 ? Math.min(wanted, INTERVAL.toMillis()) : INTERVAL.toMillis());
+                this::look, this::looked, 0, wanted > 0 ? Math.min(wanted, INTERVAL.toMillis()) : INTERVAL.toMillis());
     }
 
-    /** Takes topics' ids by their names, and looks at once unless it has others to look at soon. */
+    void lookNow(SplitEnumeratorContext<?> context) {
+        context.callAsync(this::look, this::looked);
+    }
+
+    /** Takes topics' ids by their names. */
     void add(Map<String, String> topics) {
-        boolean first = ids.isEmpty();
         ids.putAll(topics);
-        if (first) {
-            context.callAsync(this::look, this::report);
-        }
     }
 
     void remove(Map<String, String> topics) {
@@ -117,26 +120,32 @@ final class TopicWatch implements AutoCloseable {
         return admin.describeTopics(names).topicNameValues().values();
     }
 
-    private void report(Optional<Answer> answer, @Nullable Throwable failure) {
+    private void looked(Optional<Answer> answer, @Nullable Throwable failure) {
         if (failure != null) {
             ExceptionUtils.rethrow(failure);
         }
+        report(answer, System.currentTimeMillis());
+    }
+
+    /** Tells the readers what follows from an answer, or from the lack of one. */
+    void report(Optional<Answer> answer, long nowMillis) {
         boolean wasSilent = silent;
         silent = answer.isEmpty();
-        answer.ifPresent(this::compare);
-        answeredAt = silent ? answeredAt : System.currentTimeMillis();
+        Set<String> deleted = missing.deleted(answer.map(Answer::unknown).orElse(Set.of()), nowMillis);
+        answer.ifPresent(given -> compare(given, deleted));
+        answeredAt = silent ? answeredAt : nowMillis;
         if (silent || wasSilent) {
             readers.accept(new Silence(silent ? answeredAt : 0));
         }
     }
 
-    private void compare(Answer answer) {
+    private void compare(Answer answer, Set<String> deleted) {
         Map<String, Set<TopicPartition>> byTopic = new HashMap<>();
         answer.asked.forEach((name, id) -> {
             TopicDescription now = answer.found.get(name);
             if (now != null && now.topicId().toString().equals(id)) {
                 byTopic.put(name, Broker.partitions(now));
-            } else if (id.equals(ids.get(name))) {
+            } else if (id.equals(ids.get(name)) && (now != null || deleted.contains(name))) {
                 readers.accept(new Lost(name, now == null ? Topics.deleted(name) : Topics.createdAgain(name)));
             }
         });

@@ -73,11 +73,23 @@ public record Topics(
         }
     }
 
+    /**
+     * The offsets that a table has stored, and those at which its other partitions start. A topic that is new to the table starts
+     * at its earliest records, whatever Kafka has dropped before. A partition that was added to a topic which the table has read
+     * starts at 0, since the table is owed all its records.
+     */
+    public Offsets resumeAt(Offsets stored) {
+        Map<TopicPartition, Long> starts = new HashMap<>(earliest);
+        starts.replaceAll((partition, first) -> stored.next().containsKey(partition.topic()) ? 0 : first);
+        return stored.orElse(offsets(starts));
+    }
+
     /** Refuses to go on from offsets that no longer mean what they meant. */
     public void checkResumable(Map<String, String> knownIds, Offsets offsets) {
         checkSame(knownIds);
+        Offsets resumed = resumeAt(offsets);
         earliest.forEach((partition, first) -> {
-            long next = offsets.get(partition.topic(), partition.partition(), first);
+            long next = resumed.get(partition.topic(), partition.partition(), first);
             if (next < first || next > requireNonNull(end.get(partition))) {
                 throw new UserException(
                         "Partition " + partition.partition() + " of " + partition.topic() + " should go on at"

@@ -52,7 +52,7 @@ public final class CheckAction {
     private void check(TableEntry entry, Broker broker) {
         TableSpec table = entry.table();
         if (table.topics().isEmpty()) {
-            TableSchema unused = describe(entry.locate(table.name()), null);
+            TableSchema unused = describe(entry.locate(table.name()), null, broker);
             return;
         }
         Topics topics = TableFinder.describe(entry, broker);
@@ -75,7 +75,7 @@ public final class CheckAction {
                         .forEach(topic -> {
                             throw new UserException(Topics.deleted(topic));
                         });
-                drift.watch(found, describe(found.locator(), topics.only(found.topics())));
+                drift.watch(found, describe(found.locator(), topics.only(found.topics()), broker));
             } catch (UserException e) {
                 if (!entry.isPattern()) {
                     throw e;
@@ -95,7 +95,7 @@ public final class CheckAction {
     }
 
     /** Returns the table's schema, if that is known before its first load. */
-    private @Nullable TableSchema describe(TableLocator table, @Nullable Topics topics) {
+    private @Nullable TableSchema describe(TableLocator table, @Nullable Topics topics, Broker broker) {
         TableSchema tableSchema;
         String state;
         try (HistoryTables found = table.find()) {
@@ -114,7 +114,9 @@ public final class CheckAction {
             } else {
                 found.evolution().notices().forEach(listener::say);
                 if (topics != null) {
-                    topics.checkSame(StoredProperties.topicIds(found.journal()));
+                    // Kafka is asked again, since a running job may have got past the ends that were found before.
+                    broker.describe(topics.ids().keySet(), Topics::deleted)
+                            .checkResumable(StoredProperties.topicIds(found.journal()), found.offsets());
                 }
                 tableSchema = found.tableSchema();
                 state = found.isRetracked() ? "exists, and its past will be rebuilt for the new tracking" : "exists";

@@ -33,13 +33,15 @@ record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
         Predicate<String> sameTopic = topic -> topics.ids().containsKey(topic)
                 && Objects.equals(knownIds.get(topic), topics.ids().get(topic));
         Offsets read = tables.offsets();
+        Offsets resumed = topics.resumeAt(read);
         long skipped = 0;
         long again = 0;
         for (Map.Entry<TopicPartition, Long> first : topics.earliest().entrySet()) {
             String topic = first.getKey().topic();
             int partition = first.getKey().partition();
             long start = offsets.get(topic, partition, first.getValue());
-            long next = sameTopic.test(topic) ? read.get(topic, partition, first.getValue()) : first.getValue();
+            boolean createdAgain = knownIds.containsKey(topic) && !sameTopic.test(topic);
+            long next = createdAgain ? 0 : resumed.get(topic, partition, first.getValue());
             skipped += Math.max(0, start - next);
             again += Math.max(0, next - start);
         }
