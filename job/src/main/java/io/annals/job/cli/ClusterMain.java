@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.annals.connectors.UserException;
 import io.annals.connectors.iceberg.catalog.CatalogSettings;
 import io.annals.job.engine.Engine;
+import io.annals.job.operator.ClassUnloading;
 import io.annals.job.pipeline.Pipeline;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -35,7 +36,13 @@ public final class ClusterMain {
                 ClusterMain::engine,
                 pipeline -> null,
                 () -> false);
-        if (Cli.execute(host, args) != 0) {
+        int status;
+        try {
+            status = Cli.execute(host, args);
+        } finally {
+            ClassUnloading.endProgram();
+        }
+        if (status != 0) {
             // Flink shows only an exception: in its client, in its web page, and in an operator's status.
             UserException failure = new UserException(requireNonNull(last.get()));
             failure.setStackTrace(new StackTraceElement[0]);

@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.flink.streaming.runtime.tasks.StreamTask;
 import org.apache.flink.util.FlinkUserCodeClassLoader;
@@ -35,6 +36,21 @@ public final class ClassUnloading {
         arrange(task.getEnvironment().getUserCodeClassLoader());
     }
 
+    /**
+     * For the end of a program that Flink has called, as {@code flink run} does. Flink closes the program's jar before the process
+     * ends, and Hadoop's shutdown hook could then no longer load its classes. Iceberg's pools stay, since in application mode
+     * the same classes may run the program again.
+     */
+    public static void endProgram() {
+        try {
+            if (OWN instanceof FlinkUserCodeClassLoader) {
+                runShutdownHooks(ClassUnloading::isOwn);
+            }
+        } catch (ReflectiveOperationException | RuntimeException e) {
+            LOG.warn("The shutdown hooks of an ended program may fail", e);
+        }
+    }
+
     private static void release(ClassLoader context) {
         try {
             // Asking for it starts it, if nothing has.
@@ -46,14 +62,17 @@ public final class ClassUnloading {
                     DriverManager.deregisterDriver(driver);
                 }
             }
-            runShutdownHooks(context);
+            // Those of Iceberg's pools are plain threads, which took their context from the task that first needed each
+            // pool.
+            runShutdownHooks(hook -> isOwn(hook)
+                    || (hook.getName().startsWith("DelayedShutdownHook")
+                            && context.equals(hook.getContextClassLoader())));
         } catch (ReflectiveOperationException | SQLException | RuntimeException e) {
             LOG.warn("The classes of an ended job may stay loaded", e);
         }
     }
 
-    /** Those of Iceberg's pools are plain threads, which took their context from the task that first needed each pool. */
-    private static void runShutdownHooks(ClassLoader context) throws ReflectiveOperationException {
+    private static void runShutdownHooks(Predicate<Thread> which) throws ReflectiveOperationException {
         Class<?> registry = Class.forName("java.lang.ApplicationShutdownHooks");
         List<Object> hooks;
         synchronized (registry) {
@@ -61,10 +80,7 @@ public final class ClassUnloading {
         }
         for (Object each : hooks) {
             Thread hook = (Thread) each;
-            boolean own = isOwn(hook)
-                    || (hook.getName().startsWith("DelayedShutdownHook")
-                            && context.equals(hook.getContextClassLoader()));
-            if (own && Runtime.getRuntime().removeShutdownHook(hook)) {
+            if (which.test(hook) && Runtime.getRuntime().removeShutdownHook(hook)) {
                 ((Runnable) hook).run();
             }
         }

@@ -78,6 +78,20 @@ class ClusterIT {
         }
     }
 
+    /** It submits no job, so Flink's client is all that it needs. */
+    @Test
+    void aCommandOnHadoopsFileSystemEndsWithNoStackTrace() throws Exception {
+        Path file = Files.writeString(
+                folder.resolve(Project.FILE),
+                "catalog: {type: hadoop, warehouse: 'file://" + folder.resolve("warehouse") + "'}\n"
+                        + "tables: {shop.items: {columns: {id: INT}, key: [id]}}");
+        try (Servers servers = new Servers("client")) {
+            assertThat(new FlinkHome(servers, folder, Map.of()).run(List.of(), "check", file.toString()))
+                    .satisfies(check -> assertThat(check.succeeded().out()).contains("shop.items: ok"))
+                    .satisfies(check -> assertThat(check.err()).doesNotContain("Exception"));
+        }
+    }
+
     private void inSessionMode(FlinkHome flink) throws Exception {
         List<Process> cluster = new ArrayList<>(
                 List.of(flink.start("jobmanager"), flink.start("taskmanager"), flink.start("taskmanager")));
