@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import org.apache.commons.io.function.Uncheck;
 import org.apache.iceberg.DataFile;
 
 /** The indexes of one table's files, on local disk. A file never changes, so its index holds for as long as the table has it. */
@@ -51,7 +50,7 @@ public final class FileIndexes implements AutoCloseable {
         IdentifierIndex index = new IdentifierIndex(folder, file.recordCount());
         try {
             fill.accept(index);
-            Uncheck.run(index::finish);
+            index.finish();
         } catch (RuntimeException e) {
             index.close();
             throw e;

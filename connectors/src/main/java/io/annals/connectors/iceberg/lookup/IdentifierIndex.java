@@ -2,6 +2,8 @@ package io.annals.connectors.iceberg.lookup;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.StartOverException;
+import io.annals.core.AnnalsException;
 import java.io.BufferedOutputStream;
 import java.io.File;
 import java.io.IOException;
@@ -36,18 +38,26 @@ final class IdentifierIndex implements AutoCloseable {
     }
 
     /** Adds the next row. */
-    void add(byte[] identifier, int position) throws IOException {
-        if (parts.isEmpty() || last().isFull()) {
-            finish();
-            parts.add(new Part(folder, position, (int) Math.min(MAX_PART_ROWS, rowCount - position)));
+    void add(byte[] identifier, int position) {
+        try {
+            if (parts.isEmpty() || last().isFull()) {
+                finish();
+                startPart(position);
+            }
+            last().add(identifier);
+        } catch (IOException e) {
+            throw unwritable(e);
         }
-        last().add(identifier);
     }
 
     /** It comes after the last row. */
-    void finish() throws IOException {
-        if (!parts.isEmpty()) {
-            last().finish();
+    void finish() {
+        try {
+            if (!parts.isEmpty()) {
+                last().finish();
+            }
+        } catch (IOException e) {
+            throw unwritable(e);
         }
     }
 
@@ -67,6 +77,25 @@ final class IdentifierIndex implements AutoCloseable {
         parts.clear();
     }
 
+    private void startPart(int position) throws IOException {
+        FileChannel file = FileChannel.open(
+                Files.createTempFile(folder.toPath(), "annals-index", null),
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE,
+                StandardOpenOption.DELETE_ON_CLOSE);
+        try {
+            parts.add(new Part(file, position, (int) Math.min(MAX_PART_ROWS, rowCount - position)));
+        } catch (IOException e) {
+            file.close();
+            throw e;
+        }
+    }
+
+    private StartOverException unwritable(IOException failure) {
+        return new StartOverException("An index cannot be written to the temporary folder " + folder + ": "
+                + AnnalsException.reason(failure) + ". Make room on that disk, and start again. Nothing is lost.");
+    }
+
     private Part last() {
         return parts.get(parts.size() - 1);
     }
@@ -81,19 +110,22 @@ final class IdentifierIndex implements AutoCloseable {
         private @Nullable OutputStream identifiers;
         private int rows;
 
-        Part(File folder, int firstPosition, int capacity) throws IOException {
+        Part(FileChannel file, int firstPosition, int capacity) throws IOException {
             this.firstPosition = firstPosition;
             this.capacity = capacity;
             slots = capacity + capacity / 2 + 1;
-            file = FileChannel.open(
-                    Files.createTempFile(folder.toPath(), "annals-index", null),
-                    StandardOpenOption.READ,
-                    StandardOpenOption.WRITE,
-                    StandardOpenOption.DELETE_ON_CLOSE);
+            this.file = file;
             int numbers = endAt(capacity + 1);
+            identifiers = new BufferedOutputStream(Channels.newOutputStream(file), 1 << 16);
+            byte[] zeros = new byte[1 << 13];
+            // Zeros take the room now, where a full disk gives an exception. In a mapped hole it would kill the
+            // process.
+            for (int left = numbers; left > 0; left -= zeros.length) {
+                identifiers.write(zeros, 0, Math.min(left, zeros.length));
+            }
+            identifiers.flush();
             mapped = file.map(FileChannel.MapMode.READ_WRITE, 0, numbers);
             mapped.putInt(endAt(0), numbers);
-            identifiers = new BufferedOutputStream(Channels.newOutputStream(file.position(numbers)), 1 << 16);
         }
 
         boolean isFull() {

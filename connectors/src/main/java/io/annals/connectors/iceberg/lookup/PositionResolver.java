@@ -18,7 +18,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.function.ObjIntConsumer;
-import org.apache.commons.io.function.Uncheck;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -129,7 +128,7 @@ public final class PositionResolver {
         read(
                 file,
                 HistoryRows.identifiers(tableSchema, table.schema()),
-                (removal, position) -> Uncheck.run(() -> index.add(removal.bytes(), position)));
+                (removal, position) -> index.add(removal.bytes(), position));
     }
 
     private void read(DataFile file, Schema projection, ObjIntConsumer<RowIdentifier> out) {
