@@ -43,7 +43,7 @@ class StoredJsonTest {
                 Arguments.of(new LoadKind.Extract(4), "{'time':4}"),
                 Arguments.of(new LoadKind.Versions("a", "b", null), "{'from':'a','to':'b'}"),
                 Arguments.of(
-                        new Beat("h", 1, 2, 3, "i", Beat.Role.JOB, Beat.State.YIELDED, 4, null),
+                        new Beat("h", 1, 2, 3, "i", Beat.Role.JOB, Beat.State.YIELDED, 4, null, null),
                         "{'host':'h','pid':1,'processStart':2,'at':3,'id':'i','role':'JOB','state':'YIELDED','epoch':4}"));
     }
 

@@ -3,20 +3,19 @@ package io.annals.connectors.iceberg.commit;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.core.Json;
-import java.net.InetAddress;
-import java.net.UnknownHostException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One heartbeat: which writer it is from, and when. It is stored as JSON. Those of format 1 have only the first four
- * fields, and take a writer for gone when {@code at} is long past.
+ * fields. {@link LifeSigns} judges whether the writer lives.
  *
+ * @param at by the writer's clock; 0 once it has ended
  * @param id names a command, or a job across all its restarts
  * @param parked why a job has stopped reading the table, if it has
+ * @param pidSpace where {@code pid} and {@code processStart} have a meaning; null if unknown, as before format 3
  */
 public record Beat(
         @JsonProperty("host") String host,
@@ -29,12 +28,12 @@ public record Beat(
         @JsonProperty("epoch") long epoch,
 
         @JsonProperty("parked") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        String parked) {
+        String parked,
+
+        @JsonProperty("pidSpace") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        String pidSpace) {
     /** How long a writer may be silent before it counts as gone. */
     public static final Duration SILENCE = Duration.ofSeconds(45);
-
-    private static final String HOST = hostName();
-    private static final long STARTED = startOf(ProcessHandle.current());
 
     /** What kind of writer it is. The names are stored. */
     public enum Role {
@@ -58,19 +57,20 @@ public record Beat(
     static Beat now(String id, Role role, State state, long epoch) {
 
         return new Beat(
-                HOST,
+                LocalProcesses.HOST,
                 ProcessHandle.current().pid(),
-                STARTED,
+                LocalProcesses.OWN_START,
                 state == State.ENDED ? 0 : System.currentTimeMillis(),
                 id,
                 role,
                 state,
                 epoch,
-                null);
+                null,
+                LocalProcesses.PID_SPACE);
     }
 
     Beat parkedFor(@Nullable String reason) {
-        return new Beat(host, pid, processStart, at, id, role, state, epoch, reason);
+        return new Beat(host, pid, processStart, at, id, role, state, epoch, reason, pidSpace);
     }
 
     /** The one that a journal has as a property. */
@@ -82,26 +82,12 @@ public record Beat(
         return writer != null && writer.equals(id);
     }
 
-    /** On this host, a process that has died is known to be gone at once. A job may come back in another, and then says so. */
-    boolean showsLife() {
-        boolean died =
-                host.equals(HOST) && ProcessHandle.of(pid).map(Beat::startOf).orElse(-1L) != processStart;
-        return System.currentTimeMillis() - at < SILENCE.toMillis() && !died;
+    /** A job whose process has died may come back in another, and then says so. */
+    boolean hasEnded() {
+        return at == 0 || LocalProcesses.hasEnded(pidSpace, pid, processStart);
     }
 
     public String describe() {
         return "process " + pid + " on " + host;
-    }
-
-    private static long startOf(ProcessHandle process) {
-        return process.info().startInstant().map(Instant::getEpochSecond).orElse(0L);
-    }
-
-    private static String hostName() {
-        try {
-            return InetAddress.getLocalHost().getHostName();
-        } catch (UnknownHostException e) {
-            return "an unnamed host";
-        }
     }
 }

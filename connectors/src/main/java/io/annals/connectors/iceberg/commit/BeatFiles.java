@@ -31,6 +31,11 @@ record BeatFiles(Table journal) {
         return journal.location() + "/request.json";
     }
 
+    /** A copy of the last heartbeat that someone has watched in vain, which spares the next command the wait. */
+    String silent(Beat of) {
+        return journal.location() + (of.role() == Beat.Role.COMMAND ? "/silent-command.json" : "/silent-job.json");
+    }
+
     /** A failure to read is never taken for the lack of a writer. Not every store replaces a file in one step, so it tries again. */
     Optional<Beat> read(String location) {
         for (int attempt = 1; ; attempt++) {

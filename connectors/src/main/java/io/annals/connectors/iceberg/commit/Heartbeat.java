@@ -4,6 +4,8 @@ import io.annals.connectors.UnreachableException;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.catalog.StoredProperties;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -37,6 +39,7 @@ public final class Heartbeat {
     private @Nullable String parked;
     private long writtenAt;
     private long turns;
+    private boolean stopped;
     private volatile boolean asked;
     private @Nullable BeatFiles requested;
     private long requestedAt;
@@ -68,7 +71,7 @@ public final class Heartbeat {
 
     /** Says that this command waits for the tables. It must say so again now and then. */
     public synchronized void request(HistoryTables tables) {
-        if (requested == null || System.currentTimeMillis() - requestedAt > REQUEST_MILLIS) {
+        if (requested == null || Math.abs(System.currentTimeMillis() - requestedAt) > REQUEST_MILLIS) {
             requested = new BeatFiles(tables.journal());
             requestedAt = System.currentTimeMillis();
             requested.write(requested.request(), Beat.now(id, role, Beat.State.WRITING, 0));
@@ -90,6 +93,10 @@ public final class Heartbeat {
 
     /** Starts to beat for an epoch, or moves on to it. */
     public synchronized void start(HistoryTables tables, long of, Beat.State now) {
+        if (stopped) {
+            // A thread has outlasted its task. Nothing would stop its beats, and the task may have been restarted.
+            throw new CancellationException();
+        }
         files = new BeatFiles(tables.journal());
         epoch = of;
         asked = false;
@@ -116,9 +123,10 @@ public final class Heartbeat {
         }
     }
 
-    /** Stops beating, with a last word. */
+    /** Stops beating for good, with a last word. */
     public synchronized void stop(Beat.State last) {
         set(last);
+        stopped = true;
         files = null;
         if (ticking != null) {
             ticking.cancel(false);
@@ -145,7 +153,8 @@ public final class Heartbeat {
             return;
         }
         schedule();
-        if (System.currentTimeMillis() - writtenAt >= BEAT_MILLIS) {
+        // The clock may have been set back.
+        if (Math.abs(System.currentTimeMillis() - writtenAt) >= BEAT_MILLIS) {
             set(state);
         }
         try {
@@ -155,8 +164,12 @@ public final class Heartbeat {
         }
     }
 
+    /** A request from a clock that differs counts from the look that finds it rewritten. */
     private static boolean isWanted(BeatFiles files) {
-        return files.read(files.request()).filter(Beat::showsLife).isPresent();
+        long readFrom = LifeSigns.SHARED.now();
+        return files.read(files.request())
+                .map(request -> LifeSigns.SHARED.judge(files.request(), request, readFrom, LifeSigns.WATCH))
+                .equals(Optional.of(LifeSigns.Verdict.ALIVE));
     }
 
     /** Its threads end when nothing beats, so that they keep no job's classes loaded. */
