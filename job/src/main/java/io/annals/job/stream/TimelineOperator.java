@@ -6,10 +6,12 @@ import io.annals.connectors.Pools;
 import io.annals.connectors.TableFailure;
 import io.annals.connectors.TableMetric;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.connectors.iceberg.commit.Prepared;
 import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.lookup.FileIndexes;
 import io.annals.connectors.iceberg.maintenance.Landings;
+import io.annals.connectors.iceberg.maintenance.UnlandedFiles;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.bytes.HeapShare;
 import io.annals.core.bytes.SortBuffer;
@@ -27,9 +29,11 @@ import io.annals.job.stream.state.TimelineStore;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledFuture;
@@ -65,6 +69,9 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
     /** Input has stalled when none has come for so long. */
     public static final long STALL_MILLIS = 250;
 
+    /** A subtask that has not run for so long may have been taken for dead, and its tables claimed. */
+    private static final long FREEZE_MILLIS = Beat.SILENCE.toMillis() / 3;
+
     private final EntrySpec spec;
     private transient TimelineStore store;
     private transient HeapShare heap;
@@ -78,6 +85,11 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
     private transient ListState<String> wiped;
     private transient ScheduledFuture<?> stallWatch;
     private transient boolean receivedSinceLook;
+    private transient long awakeAt;
+    private transient Map<String, UnlandedFiles> unlanded;
+
+    /** The tables whose epoch has not been checked since this subtask last stood still. */
+    private transient Set<String> unchecked;
 
     /** The table whose round is being written. */
     private transient @Nullable TableTimelines current;
@@ -102,6 +114,9 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
         buffer = new SortBuffer<>(StreamItem.Entry.ENCODING);
         contexts = new ConcurrentHashMap<>();
         bySlot = new HashMap<>();
+        unlanded = new ConcurrentHashMap<>();
+        unchecked = new HashSet<>();
+        awakeAt = getProcessingTimeService().getCurrentProcessingTime();
         mailbox = getContainingTask()
                 .getMailboxExecutorFactory()
                 .createExecutor(getOperatorConfig().getChainIndex());
@@ -184,6 +199,11 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
         super.close();
         if (catchingUp != null) {
             Pools.awaitEnd(catchingUp);
+            // Flink ends the whole process if a task takes too long to close, as this would with a catalog that hangs.
+            ThreadPoolExecutor cleaning = Pools.of(1, "annals-clean-up " + spec.name());
+            unlanded.values().forEach(files -> cleaning.execute(files::deleteIfErased));
+            cleaning.shutdown();
+            Pools.awaitEnd(cleaning);
         }
     }
 
@@ -207,7 +227,10 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
         for (TableTimelines table : bySlot.values()) {
             List<Prepared> parts = new ArrayList<>();
             orPark(table, () -> table.owner().prepare(checkpoint).ifPresent(parts::add));
-            parts.forEach(part -> report(new TaskReport.Written(table.table(), part)));
+            for (Prepared part : parts) {
+                unlandedOf(table).add(checkpoint, part);
+                report(new TaskReport.Written(table.table(), part));
+            }
         }
     }
 
@@ -216,6 +239,7 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
      * and would take their turns one after the other if they waited for that.
      */
     private void endRoundIfStalled() {
+        noteAwake();
         if (!receivedSinceLook && buffer.exceeds(bufferBytes() / 2)) {
             endRound();
         }
@@ -229,12 +253,34 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
             if (!table.equals(current)) {
                 finishTable();
                 current = table;
+                orPark(table, () -> checkEpochAfterFreeze(table));
             }
             orPark(table, () -> table.writer().add(entry.key(), Decoded.read(packed.moveTo(entry.packed(), 0))));
         });
         finishTable();
         Sorter.Budget budget = budget(sorterBytes() / 4);
         bySlot.values().forEach(table -> orPark(table, () -> table.applyTruncates(budget)));
+    }
+
+    private void noteAwake() {
+        long now = getProcessingTimeService().getCurrentProcessingTime();
+        if (now - awakeAt > FREEZE_MILLIS) {
+            unchecked.addAll(contexts.keySet());
+        }
+        awakeAt = now;
+    }
+
+    /** The buffer may hold keys that were erased while this subtask stood still. The job then starts over without writing them. */
+    private void checkEpochAfterFreeze(TableTimelines table) {
+        noteAwake();
+        if (unchecked.contains(table.table())) {
+            spec.open(table.table(), unlandedOf(table).epoch(), List.of()).close();
+            unchecked.remove(table.table());
+        }
+    }
+
+    private UnlandedFiles unlandedOf(TableTimelines table) {
+        return requireNonNull(unlanded.get(table.table()));
     }
 
     private void finishTable() {
@@ -262,6 +308,7 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
         if (notice instanceof Notice.Landed landed) {
             Optional.ofNullable(contexts.get(notice.table()))
                     .ifPresent(context -> context.landings().land(landed.checkpoint(), landed.refused()));
+            Optional.ofNullable(unlanded.get(notice.table())).ifPresent(files -> files.land(landed.checkpoint()));
         } else {
             mailbox.execute(() -> obey(notice), "take a notice");
         }
@@ -270,6 +317,9 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
     private void obey(Notice notice) {
         if (notice instanceof Notice.CatchUp order) {
             IOUtils.closeQuietly(bySlot.remove(order.slot()));
+            unlanded.put(
+                    order.table(),
+                    new UnlandedFiles(spec.entry().locate(order.table()), order.epoch(), spec.topics() == null));
             TableTimelines.Context context = contexts.computeIfAbsent(
                     order.table(),
                     table -> new TableTimelines.Context(
@@ -300,10 +350,11 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
         try (HistoryTables tables = spec.open(order.table(), order.epoch(), List.of())) {
             CatchUp catchUp = new CatchUp(
                     tables, context.groups(), budget(sorterBytes()), new StateEdits(context.state(), mailbox));
-            CatchUp.Outcome outcome = catchUp.run(
-                    order.plan(),
-                    piece -> mailbox.execute(
-                            () -> report(new TaskReport.Replayed(order.table(), piece)), "report a difference"));
+            CatchUp.Outcome outcome = catchUp.run(order.plan(), piece -> {
+                // It is committed before any checkpoint's part.
+                requireNonNull(unlanded.get(order.table())).add(-1, Prepared.of(piece.written()));
+                mailbox.execute(() -> report(new TaskReport.Replayed(order.table(), piece)), "report a difference");
+            });
             Pools.await(mailbox.submit(
                     () -> {
                         bySlot.put(order.slot(), new TableTimelines(context, tables.share(), catchUp.control()));

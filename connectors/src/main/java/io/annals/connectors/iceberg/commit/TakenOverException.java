@@ -1,9 +1,13 @@
 package io.annals.connectors.iceberg.commit;
 
 import io.annals.connectors.UserException;
+import org.apache.iceberg.exceptions.CleanableFailure;
 
-/** Another writer has claimed the table, or committed to it, since this one last looked. */
-public final class TakenOverException extends UserException {
+/**
+ * Another writer has claimed the table, or committed to it, since this one last looked. A commit that fails with this has not
+ * landed, so Iceberg deletes its manifests, whose bounds may hold a key that the other writer has erased.
+ */
+public final class TakenOverException extends UserException implements CleanableFailure {
     public TakenOverException(String table) {
         super(
                 table

@@ -38,12 +38,12 @@ public final class BackgroundMaintenance implements AutoCloseable {
             last = pass;
         }
         if (last != null) {
-            last.stop();
+            last.stop(() -> {}); // A pass deletes its own copies if it cannot commit them.
         }
     }
 
     private synchronized void next() {
-        pass = due && !closed ? new BackgroundWork(this::work) : null;
+        pass = due && !closed ? new BackgroundWork(commits.fence().table(), this::work) : null;
         due = false;
     }
 

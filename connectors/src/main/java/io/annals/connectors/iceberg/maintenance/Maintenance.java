@@ -5,6 +5,7 @@ import io.annals.connectors.iceberg.catalog.StoredProperties;
 import io.annals.connectors.iceberg.commit.Fence;
 import io.annals.connectors.iceberg.commit.LiveTable;
 import io.annals.connectors.iceberg.commit.TableCommit;
+import io.annals.connectors.iceberg.commit.TakenOverException;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.data.LiveFile;
@@ -113,12 +114,19 @@ public final class Maintenance {
         }
         compaction.copy(table, commits.tables().tableSchema());
         compaction.rewrites().forEach(this::note);
-        synchronized (commits) {
-            if (live.rewrite(() -> compaction.swap(live.table(), live.files(), commits.resolver()))) {
-                return compaction.rewrites().stream()
-                        .mapToInt(rewrite -> rewrite.sources().size())
-                        .sum();
+        try {
+            synchronized (commits) {
+                if (live.rewrite(() -> compaction.swap(live.table(), live.files(), commits.resolver()))) {
+                    return compaction.rewrites().stream()
+                            .mapToInt(rewrite -> rewrite.sources().size())
+                            .sum();
+                }
             }
+        } catch (TakenOverException e) {
+            // The swap was tried because its sources were still there, so it has not landed. The new writer may be
+            // erasing.
+            compaction.discard(table);
+            throw e;
         }
         compaction.discard(table);
         return 0;

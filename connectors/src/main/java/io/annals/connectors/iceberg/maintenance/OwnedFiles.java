@@ -77,7 +77,7 @@ final class OwnedFiles {
         Compaction.pick(role, tables, CompactionPolicy.BUSY, committed).ifPresent(picked -> {
             compaction = picked;
             TableLocator locator = tables.locator();
-            copying = new BackgroundWork(() -> {
+            copying = new BackgroundWork(locator.name(), () -> {
                 // The table may have got further columns.
                 try (HistoryTables now = locator.open()) {
                     picked.copy(SerializableTable.copyOf(role.of(now)), now.tableSchema());
@@ -107,9 +107,9 @@ final class OwnedFiles {
         Compaction stopped = compaction;
         compaction = null;
         if (stopped != null) {
-            requireNonNull(copying).stop();
+            Table table = table();
+            requireNonNull(copying).stop(() -> stopped.discard(table));
             changed = true;
-            stopped.discard(table());
         }
     }
 }
