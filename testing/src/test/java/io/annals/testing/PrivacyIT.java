@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.HmacAlgorithms;
 import org.apache.commons.codec.digest.HmacUtils;
@@ -114,6 +115,50 @@ class PrivacyIT {
                         project.write("keys.csv", "email", EMAIL),
                         "--yes")
                 .ended(0, "erased email=" + MASK);
+    }
+
+    @Test
+    void aRenamedOrMisspeltFieldParksItsTableAloneAndAListedTableKeepsThePatternsSecrets() throws IOException {
+        String shop = Rig.topic(1) + ".";
+        Stream.of("renamed", "misspelt", "listed", "grows")
+                .forEach(name -> Rig.kafka().createTopic(shop + name, 1));
+        Project project = new Project(folder);
+        BiConsumer<String, String> write = (exclude, mask) -> project.write(
+                Project.FILE,
+                "kafka: {bootstrap.servers: '" + Rig.kafka().address() + "'}",
+                "mask-key: " + MASK_KEY,
+                "defaults: {format: debezium-json, columns: auto, open-end: null}",
+                "tables: {history.listed: {topic: " + shop + "listed},",
+                "  history.*: {topic: " + shop + "*, exclude: [" + exclude + "], mask: [" + mask + "]}}");
+        write.accept("ssn", "emial");
+        Rig.kafka()
+                .send(List.of(
+                        change(shop + "renamed", 1, 1, "id", 1, "ssn", "private-2"),
+                        change(shop + "listed", 1, 1, "id", 1, "ssn", "private-3", "doc", "{\"ssn\": \"private-4\"}"),
+                        change(shop + "grows", 1, 1, "id", 1)));
+        project.catchUp();
+        project.deleteState();
+
+        Rig.kafka()
+                .send(List.of(
+                        change(shop + "renamed", 2, 1, "id", 1, "social", "private-2"),
+                        change(shop + "misspelt", 1, 1, "id", 1, "email", EMAIL),
+                        change(shop + "grows", 2, 1, "id", 1, "city", "Oslo")));
+        project.annals("run", "--until-caught-up")
+                .ended(
+                        1,
+                        "renamed, partition 0, offset 1: the private field ssn is missing, and social is new",
+                        "no field is named emial, as 'mask' has it, but one is named email");
+        assertThat(project.brief("--table", "history.grows")).hasSize(2);
+
+        write.accept("ssn, social", "email");
+        Rig.kafka().send(List.of(change(shop + "renamed", 3, 1, "id", 1, "social", "private-2", "city", "Oslo")));
+        project.catchUp();
+        assertThat(project.brief("--table", "history.renamed", "--as-of", "2024-01-03"))
+                .containsExactly("1 Oslo 2024-01-03 null true");
+        assertThat(project.brief("--table", "history.misspelt")).containsExactly("1 " + MASK + " 2024-01-01 null true");
+        assertThat(project.brief("--table", "history.listed")).containsExactly("1 {} 2024-01-01 null true");
+        assertThat(Scan.filesWith(folder, "private-")).isEmpty();
     }
 
     @Test

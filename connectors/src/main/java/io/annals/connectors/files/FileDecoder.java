@@ -12,8 +12,8 @@ import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
-import io.annals.connectors.formats.record.NewFieldException;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Limits;
 import io.annals.core.journal.ChangeEntry;
@@ -255,7 +255,7 @@ public final class FileDecoder {
             slots = withFolders(entries.fields().readHeader(names));
         } catch (BadRecordException e) {
             throw new UserException(place + ": " + e.reason());
-        } catch (NewFieldException e) {
+        } catch (RefusedRecordException e) {
             throw e.at(place);
         }
         entries.notePresent(slots, present);
@@ -327,7 +327,7 @@ public final class FileDecoder {
             decoded = decode(slots, at);
         } catch (BadRecordException e) {
             decoded = reject(slots, at, input, e);
-        } catch (NewFieldException e) {
+        } catch (RefusedRecordException e) {
             throw e.at(at.place());
         }
         decoded.forEach(out);

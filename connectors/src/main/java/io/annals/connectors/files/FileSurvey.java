@@ -22,9 +22,12 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
@@ -32,6 +35,9 @@ import java.util.regex.Pattern;
 /** What must be known of a file before it is loaded: the shapes of its records, where the table adds columns, and its truncates. */
 public final class FileSurvey {
     private static final Pattern TRUNCATE = Pattern.compile("\"op\"\\s*:\\s*\"t\"");
+
+    /** Only where names are data does a file have more. */
+    private static final int MAX_SHAPES = 10_000;
 
     private final InputOptions options;
     private final SourceFile file;
@@ -41,12 +47,20 @@ public final class FileSurvey {
     private final Map<Long, byte[]> candidates = new TreeMap<>();
 
     /** It reads the file only if there is something to learn. A bad record is left for the load to report. */
-    public FileSurvey(InputOptions options, SourceFile file, LoadKind content, Consumer<RecordShape> shapes) {
+    public FileSurvey(InputOptions options, SourceFile file, LoadKind content, Consumer<RecordShape> out) {
         this.options = options;
         this.file = file;
         this.content = content;
+        long time = content instanceof LoadKind.Extract extract
+                ? extract.time()
+                : content instanceof LoadKind.ChangesAt dated ? dated.time() : Micros.now();
+        Consumer<RecordShape> shapes = shape -> out.accept(shape.at(time));
         try {
             if (file.format() == FileKind.Format.JSON_LINES
+                    && options.addsColumns()
+                    && content instanceof LoadKind.Extract) {
+                readExtract(shapes);
+            } else if (file.format() == FileKind.Format.JSON_LINES
                     && (options.addsColumns() || hasEvents(options, file, content))) {
                 readLines(shapes);
             } else if (options.addsColumns()) {
@@ -98,7 +112,9 @@ public final class FileSurvey {
             }
             Map<String, String> names = new LinkedHashMap<>();
             (header == null ? List.<String>of() : header.names()).forEach(name -> names.put(name, ""));
-            return RecordShape.untyped(options, withoutValidity(names, content));
+            RecordShape shape = RecordShape.untyped(options, withoutValidity(names, content));
+            boolean whole = options.partial() == InputOptions.Partial.OFF || content instanceof LoadKind.Extract;
+            return header != null && whole ? shape.asComplete() : shape;
         } catch (BadRecordException e) {
             throw new UserException(file.name() + ": " + e.reason());
         }
@@ -118,6 +134,24 @@ public final class FileSurvey {
                             .anyMatch(own -> Names.fold(own).equals(Names.fold(String.valueOf(name)))));
         }
         return fields;
+    }
+
+    /** JSON writers often leave nulls out, so the fields of all of an extract's records together stand for its header. */
+    private void readExtract(Consumer<RecordShape> shapes) throws IOException {
+        Set<RecordShape> distinct = new LinkedHashSet<>();
+        AtomicBoolean gathered = new AtomicBoolean(true);
+        readLines(shape -> {
+            if (distinct.add(shape) && distinct.size() > MAX_SHAPES) {
+                gathered.set(false);
+                distinct.forEach(shapes);
+                distinct.clear();
+            }
+        });
+        distinct.remove(RecordShape.NONE);
+        if (gathered.get() && !distinct.isEmpty()) {
+            shapes.accept(RecordShape.union(distinct).asComplete());
+        }
+        distinct.forEach(shapes);
     }
 
     private void readLines(Consumer<RecordShape> shapes) throws IOException {

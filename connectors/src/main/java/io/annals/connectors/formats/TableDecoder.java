@@ -2,6 +2,7 @@ package io.annals.connectors.formats;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.debezium.ConnectPayloads;
 import io.annals.connectors.formats.debezium.DebeziumDecoder;
 import io.annals.connectors.formats.evolve.KeyChangedException;
@@ -22,6 +23,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** Decodes a table's records in its format, each by its own shape where the table adds columns. Not safe for two threads at once. */
 public final class TableDecoder {
@@ -57,11 +59,28 @@ public final class TableDecoder {
                 .toList();
     }
 
-    /** The record's shape, if the table needs further or wider columns for it. */
+    /** The record's shape, if the table needs further or wider columns for it, or must first weigh what it shows of private fields. */
     public Optional<RecordShape> unheld(MessageDecoder.Message message) {
+        return shapeIf(
+                message, shape -> stored.isNews(shape) || stored.doubt(shape).isPresent());
+    }
+
+    /** Adds what a record needs. One that needs nothing by itself may undo what the one before showed of a private field. */
+    public void gather(MessageDecoder.Message message, NewFields wanted) {
+        shapeIf(message, shape -> true).ifPresent(wanted::add);
+    }
+
+    /** The shape with its time, if it needs columns, or if some fields are private and it passes the test. */
+    private Optional<RecordShape> shapeIf(MessageDecoder.Message message, Predicate<RecordShape> matters) {
         try {
-            RecordShape shape = options.addsColumns() ? shapes.of(message) : null;
-            return shape == null || decoderOf(shape).isPresent() ? Optional.empty() : Optional.of(shape);
+            if (!options.addsColumns()) {
+                return Optional.empty();
+            }
+            RecordShape shape = shapes.of(message);
+            boolean held = decoderOf(shape).isPresent();
+            return held && options.privacy().isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(shape.at(message.heard())).filter(dated -> !held || matters.test(dated));
         } catch (BadRecordException | KeyChangedException e) {
             return Optional.empty();
         }
@@ -76,14 +95,14 @@ public final class TableDecoder {
         }
     }
 
-    /** As above, but throws {@link KeyChangedException} before it has emitted anything. */
+    /** As above, but throws {@link KeyChangedException} before it has emitted anything. Both throw a {@link UserException} for a record that may leak a private field. */
     public void decodeUnlessKeyChanged(MessageDecoder.Message message, Origin origin, Consumer<Decoded> out) {
         MessageDecoder decoder;
         try {
             if (options.keyFromKafka() && origin.isKafka()) {
                 checkKey(message);
             }
-            decoder = options.addsColumns() ? decoderOf(shapes.of(message)).orElseThrow(NewFields::tooMany) : plain;
+            decoder = options.addsColumns() ? decoderOf(message, origin) : plain;
         } catch (BadRecordException e) {
             out.accept(plain.reject(null, message, origin, e));
             return;
@@ -106,6 +125,17 @@ public final class TableDecoder {
                     + key.stream().map(Column::name).toList());
         }
         checkedKey = given;
+    }
+
+    /** A load's doubts have been settled before it begins, by all of its files. */
+    private MessageDecoder decoderOf(MessageDecoder.Message message, Origin origin) {
+        RecordShape shape = shapes.of(message);
+        if (origin.isKafka() && !options.privacy().isEmpty()) {
+            stored.doubt(shape.at(message.heard())).ifPresent(reason -> {
+                throw new UserException(origin.place() + ": " + reason);
+            });
+        }
+        return decoderOf(shape).orElseThrow(NewFields::tooMany);
     }
 
     private Optional<MessageDecoder> decoderOf(RecordShape shape) {

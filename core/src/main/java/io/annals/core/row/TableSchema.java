@@ -17,15 +17,34 @@ public final class TableSchema implements Serializable {
     private final int[] key;
     private final @Nullable Validity validity;
     private final Tracking tracking;
+    private final PrivateFields privateFields;
 
     /** With no validity, the table keeps one row a key. */
     public TableSchema(StructType columns, List<String> key, @Nullable Validity validity, Tracking tracking) {
+        this(columns, key, validity, tracking, PrivateFields.NONE);
+    }
+
+    private TableSchema(
+            StructType columns,
+            List<String> key,
+            @Nullable Validity validity,
+            Tracking tracking,
+            PrivateFields privateFields) {
         this.columns = columns;
         this.key = key.stream()
                 .mapToInt(name -> columns.fields().indexOf(columns.field(name)))
                 .toArray();
         this.validity = validity;
         this.tracking = tracking;
+        this.privateFields = privateFields;
+    }
+
+    public TableSchema with(PrivateFields known) {
+        return new TableSchema(columns, keyNames(), validity, tracking, known);
+    }
+
+    public PrivateFields privateFields() {
+        return privateFields;
     }
 
     public StructType struct() {

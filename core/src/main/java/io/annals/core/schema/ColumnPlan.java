@@ -9,6 +9,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
@@ -57,6 +59,32 @@ public final class ColumnPlan {
     public boolean changesType(SourceField field) {
         return placeOf(field) < 0
                 && byField.containsKey(Names.fold(field.source().field()));
+    }
+
+    /** The dotted paths in a field, its own or those of fields inside it, that no column holds in any type. */
+    public List<String> newPaths(String field, Type type) {
+        List<Integer> places = byField.getOrDefault(Names.fold(field), List.of());
+        if (places.isEmpty()) {
+            return List.of(field);
+        }
+        Set<String> held = places.stream()
+                .flatMap(place -> pathsInside(field, columns.get(place).type()))
+                .map(Names::fold)
+                .collect(Collectors.toSet());
+        return pathsInside(field, type)
+                .filter(path -> !held.contains(Names.fold(path)))
+                .toList();
+    }
+
+    private static Stream<String> pathsInside(String path, Type type) {
+        return type.isPrimitiveType()
+                ? Stream.empty()
+                : type.asNestedType().fields().stream().flatMap(inner -> {
+                    String own = path + "." + ColumnSource.of(inner).field();
+                    return type.isStructType()
+                            ? Stream.concat(Stream.of(own), pathsInside(own, inner.type()))
+                            : pathsInside(path, inner.type());
+                });
     }
 
     /** Makes room for all of a record's fields, or for none if that would pass the limit. Returns which. */

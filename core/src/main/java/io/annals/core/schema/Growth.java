@@ -12,9 +12,19 @@ import org.apache.iceberg.types.Types.NestedField;
  * @param named fields or columns that are the exception: the only tracked ones if {@code trackOthers} is false, and else untracked
  * @param reserved names that no added column may have
  * @param expected the fields of records that are about to be stored
+ * @param sighted what those records show of private fields
  */
-public record Growth(boolean trackOthers, List<String> named, List<String> reserved, List<SourceField> expected)
+public record Growth(
+        boolean trackOthers,
+        List<String> named,
+        List<String> reserved,
+        List<SourceField> expected,
+        List<SourceField> sighted)
         implements Serializable {
+    public Growth(boolean trackOthers, List<String> named, List<String> reserved, List<SourceField> expected) {
+        this(trackOthers, named, reserved, expected, List.of());
+    }
+
     public boolean tracks(NestedField column) {
         List<String> own = List.of(
                 Names.fold(column.name()), Names.fold(ColumnSource.of(column).field()));
@@ -22,6 +32,11 @@ public record Growth(boolean trackOthers, List<String> named, List<String> reser
     }
 
     public Growth expecting(List<SourceField> fields) {
-        return new Growth(trackOthers, named, reserved, List.copyOf(fields));
+        return new Growth(
+                trackOthers,
+                named,
+                reserved,
+                fields.stream().filter(SourceField::isColumn).toList(),
+                fields.stream().filter(field -> !field.isColumn()).toList());
     }
 }

@@ -61,6 +61,7 @@ public final class LoadPlan {
                         new FileSurvey(table.options(), file, batch.kind(), shape -> add(table, file, shape, fields)));
             }
         }
+        fields.checkPrivate();
         TableDefinition definition = table.definition().expecting(fields.fields());
         if (stored == null && !definition.key().isEmpty() && !definition.isComplete()) {
             throw new UserException(LoadAction.names(batches.get(0).files().stream()
@@ -68,7 +69,7 @@ public final class LoadPlan {
                             .toList()) + " has no field for the key, " + definition.key()
                     + ". Check 'key'. Nothing was loaded.");
         }
-        altersTable = stored != null && !fields.fields().isEmpty();
+        altersTable = stored != null && fields.altersTable();
         pipeline = given.withTables(List.of(table.with(definition)));
     }
 
@@ -88,7 +89,7 @@ public final class LoadPlan {
         return batches;
     }
 
-    /** Whether a table that exists gets new or wider columns. */
+    /** Whether a table that exists gets new or wider columns, or must remember that a private field has come or gone. */
     boolean altersTable() {
         return altersTable;
     }
@@ -120,6 +121,6 @@ public final class LoadPlan {
                             + " has other types for " + String.join(", ", retyped)
                             + ". Load it as Parquet, or list the table with these types in 'columns' and with 'new-columns: add'. Nothing was loaded.");
         }
-        fields.add(shape);
+        fields.add(shape, file.name());
     }
 }

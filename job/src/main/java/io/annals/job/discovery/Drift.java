@@ -1,9 +1,9 @@
 package io.annals.job.discovery;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.TableFailure;
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.evolve.RecordShape;
@@ -12,6 +12,7 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.kafka.TopicSamples;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.journal.Decoded;
@@ -60,7 +61,12 @@ public final class Drift {
         this.options = entry.table().options();
         this.payloads = entry.payloads();
         this.shapes = new RecordShapes(options, payloads);
-        this.unmatched = options.privacy().fields().collect(Collectors.toCollection(TreeSet::new));
+        this.unmatched = options.privacy()
+                .fields()
+                .filter(name -> Column.find(options.columns(), name)
+                        .map(column -> column.reads(name))
+                        .orElse(true))
+                .collect(Collectors.toCollection(TreeSet::new));
     }
 
     /** A table with no schema is passed over. */
@@ -86,7 +92,11 @@ public final class Drift {
         try {
             noteFields(message);
             Optional<RecordShape> unheld = table.decoder.unheld(message);
-            unheld.ifPresent(table.added::add);
+            table.decoder.gather(message, table.added);
+            // The decoder knows only what is stored, and the records before this one may have shown more.
+            unheld.flatMap(table.added::doubt).ifPresent(reason -> {
+                throw new UserException(reason);
+            });
             table.decoder.decodeUnlessKeyChanged(
                     message, new Origin(0, 0, message.topic(), 0, 0, Micros.now()), decoded -> {
                         if (decoded instanceof Decoded.Reject reject && unheld.isEmpty()) {
@@ -112,6 +122,8 @@ public final class Drift {
                 sawRow = true;
                 unmatched.removeIf(
                         path -> row.keySet().stream().anyMatch(field -> Names.isWithin(path, String.valueOf(field))));
+                Set<String> atAnyDepth = shapes.of(message).traces().names();
+                unmatched.removeIf(name -> atAnyDepth.contains(Names.fold(name)));
             }
         } catch (BadRecordException e) {
             // The decoder says why.
@@ -126,13 +138,9 @@ public final class Drift {
                 messages.add("Warning: in " + table.name
                         + ", all of the latest records would be rejected, the last because " + reasons.get(table.name));
             }
-            if (!table.added.fields().isEmpty()) {
+            if (!table.added.columns().isEmpty()) {
                 messages.add(table.name + " will get new or wider columns for "
-                        + table.added.fields().stream()
-                                .map(field -> field.source().field())
-                                .distinct()
-                                .collect(joining(", "))
-                        + ".");
+                        + String.join(", ", table.added.columns()) + ".");
             }
         });
         return messages;

@@ -17,6 +17,9 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -128,10 +131,10 @@ public final class PipelineFile {
         }
         Map<TableSpec, Optional<TablePattern>> tables = new LinkedHashMap<>();
         Set<String> names = new HashSet<>();
+        Map<YamlValue, TableSpec> parsed = parse(entries, top);
         for (YamlValue entry : entries) {
             TableSettings settings = new TableSettings(entry, top.apply("defaults"));
-            String maskKey = top.apply("mask-key").text("");
-            TableSpec table = new TableParser(entry, settings, new PrivacyParser(settings, maskKey)).parse();
+            TableSpec table = requireNonNull(parsed.get(entry));
             String folded = entry.name().toLowerCase(Locale.ROOT);
             if (!names.add(folded) || !names.add(folded + TableDefinition.JOURNAL_SUFFIX)) {
                 entry.problem(entry.name() + " clashes with another table here, or with its journal. Rename one.");
@@ -145,6 +148,32 @@ public final class PipelineFile {
                 settings.yaml(TableSettings.FORMAT).problem("This format needs a 'url' under 'schema-registry'.");
             }
             tables.put(table, PatternParser.parse(entry, settings));
+        }
+        return tables;
+    }
+
+    /** An entry takes the private fields of the patterns that it wins over, so those are read first. */
+    private static Map<YamlValue, TableSpec> parse(List<YamlValue> entries, Function<String, YamlValue> top) {
+        Function<YamlValue, TableSettings> settingsOf = entry -> new TableSettings(entry, top.apply("defaults"));
+        List<YamlValue> weakestFirst = new ArrayList<>(entries);
+        Collections.reverse(weakestFirst);
+        weakestFirst.sort(Comparator.comparingInt(entry -> entry.name().contains("*")
+                ? String.join("", settingsOf.apply(entry).get(TableSettings.TOPIC))
+                        .length()
+                : Integer.MAX_VALUE));
+        Map<YamlValue, TableSpec> tables = new HashMap<>();
+        Map<TablePattern, TableSpec> patterns = new LinkedHashMap<>();
+        for (YamlValue entry : weakestFirst) {
+            TableSettings settings = settingsOf.apply(entry);
+            List<TableSpec> beaten = patterns.entrySet().stream()
+                    .filter(pattern -> pattern.getKey().wouldHave(entry.name(), settings.get(TableSettings.TOPIC)))
+                    .map(Map.Entry::getValue)
+                    .toList();
+            PrivacyParser privacy =
+                    new PrivacyParser(settings, top.apply("mask-key").text(""), beaten);
+            TableSpec table = new TableParser(entry, settings, privacy).parse();
+            tables.put(entry, table);
+            PatternParser.parse(entry, settings).ifPresent(pattern -> patterns.put(pattern, table));
         }
         return tables;
     }

@@ -1,12 +1,19 @@
 package io.annals.job.pipeline;
 
+import io.annals.connectors.formats.evolve.PrivateTraces;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.row.Names;
 import io.annals.core.schema.Privacy;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
 
 /** Reads {@code exclude} and {@code mask}, and refuses any other setting that would let a private value through. */
 final class PrivacyParser {
@@ -14,13 +21,29 @@ final class PrivacyParser {
     private final List<Column> declared;
     private final Privacy privacy;
 
-    PrivacyParser(TableSettings settings, String maskKey) {
+    /** Each name that the table takes from a pattern, with that pattern. */
+    private final Map<String, String> inherited = new HashMap<>();
+
+    /** The patterns are those that would have the table's topics, or its name, were it not for its own entry. */
+    PrivacyParser(TableSettings settings, String maskKey, List<TableSpec> patterns) {
         this.settings = settings;
         this.declared = settings.get(TableSettings.COLUMNS);
-        List<String> mask = settings.get(TableSettings.MASK).stream()
-                .flatMap(name -> Column.find(declared, name).map(Column::fields).orElse(List.of(name)).stream())
-                .distinct()
-                .toList();
+        Set<String> exclude = new LinkedHashSet<>(settings.get(TableSettings.EXCLUDE));
+        Set<String> mask = new LinkedHashSet<>();
+        settings.get(TableSettings.MASK).forEach(name -> mask.addAll(withFields(name)));
+        List<String> own =
+                Stream.concat(exclude.stream(), mask.stream()).map(Names::fold).toList();
+        for (TableSpec pattern : patterns) {
+            Privacy taken = pattern.options().privacy();
+            taken.fields().filter(name -> !own.contains(Names.fold(name))).forEach(name -> {
+                inherited.put(name, pattern.name());
+                if (taken.exclude().contains(name)) {
+                    exclude.add(name);
+                } else {
+                    mask.addAll(withFields(name));
+                }
+            });
+        }
         Stream.of(TableSettings.EXCLUDE, TableSettings.MASK)
                 .map(settings::yaml)
                 .filter(list -> list.isScalar() && list.text("").contains(","))
@@ -32,9 +55,18 @@ final class PrivacyParser {
                             "'mask' needs a 'mask-key' at the top of the file, such as mask-key: ${MASK_KEY}. Keep that key: no other will do later.");
         }
         privacy = new Privacy(
-                settings.get(TableSettings.EXCLUDE),
-                maskKey.isEmpty() ? List.of() : mask,
-                mask.isEmpty() ? "" : maskKey);
+                List.copyOf(exclude),
+                maskKey.isEmpty() ? List.of() : List.copyOf(mask),
+                mask.isEmpty() ? "" : maskKey,
+                declared.stream().flatMap(column -> column.fields().stream()).toList());
+    }
+
+    /** A name in {@code mask}, and the fields of the column that it means. */
+    private List<String> withFields(String name) {
+        return Stream.concat(
+                        Column.find(declared, name).stream().flatMap(column -> column.fields().stream()),
+                        Stream.of(name))
+                .toList();
     }
 
     Privacy privacy() {
@@ -62,19 +94,55 @@ final class PrivacyParser {
     void check(InputOptions options) {
         options.orderingFields()
                 .flatMap(name -> Column.find(declared, name).map(Column::fields).orElse(List.of(name)).stream())
-                .filter(field -> privacy.excludes(field) || privacy.maskKeyOf(field) != null)
+                .filter(privacy::hasPathTo)
                 .forEach(field -> settingOf(field)
                         .problem(field + " says when or how a change happened, so it cannot be excluded or masked."));
         settings.get(TableSettings.KEY).stream()
                 .filter(privacy::excludes)
                 .forEach(field -> settingOf(field)
                         .problem(field + " is part of the key, so it cannot be excluded. It can be masked."));
+        if (!options.addsColumns()) {
+            checkSpelling();
+        }
+    }
+
+    /** With no columns to come, a mask that just misses a declared column can only be a slip. */
+    private void checkSpelling() {
+        for (String name : settings.get(TableSettings.MASK)) {
+            declared.stream()
+                    .filter(column -> Column.find(declared, name).isEmpty()
+                            && column.fields().stream().noneMatch(privacy::isPrivate))
+                    .filter(column -> Stream.concat(Stream.of(column.name()), column.fields().stream())
+                            .anyMatch(field -> PrivateTraces.isNear(name, field)))
+                    .forEach(column -> settings.yaml(TableSettings.MASK)
+                            .problem("'" + name + "' in 'mask' is no column, and " + column.name()
+                                    + " would be stored as it is. Did you mean '" + column.name()
+                                    + "'? If not, leave the name out of this table's 'mask'."));
+        }
     }
 
     private void check(Column column) {
         if (privacy.excludes(column.name()) || column.fields().stream().anyMatch(privacy::excludes)) {
             settings.yaml(TableSettings.EXCLUDE)
-                    .problem(column.name() + " is both in 'columns' and in 'exclude'. Keep one.");
+                    .problem(column.name() + " is both in 'columns' and in 'exclude'. "
+                            + Stream.concat(Stream.of(column.name()), column.fields().stream())
+                                    .flatMap(privacy::namesOf)
+                                    .filter(inherited::containsKey)
+                                    .findAny()
+                                    .map(name ->
+                                            "The table takes '" + name + "' from the pattern " + inherited.get(name)
+                                                    + ". Remove the column, or put the name in this table's 'mask'.")
+                                    .orElse("Keep one."));
+        }
+        if (column.fields().stream().noneMatch(privacy::isPrivate)) {
+            column.fields().stream()
+                    .flatMap(field -> pathsInside(field, column.type()))
+                    .filter(path -> privacy.isPrivate(path) && !privacy.hasPathTo(path))
+                    .findFirst()
+                    .ifPresent(path -> settingOf(path)
+                            .problem(path + " is private, but is inside the column " + column.name()
+                                    + ", which is stored whole. Give each of its wanted fields a column, with 'from'. To store"
+                                    + " this one as it is, declare a column with 'from: " + path + "'."));
         }
         privacy.fields()
                 .filter(path -> Stream.concat(Stream.of(column.name()), column.fields().stream())
@@ -82,6 +150,15 @@ final class PrivacyParser {
                 .forEach(path -> settingOf(path)
                         .problem(path + " is inside the column " + column.name()
                                 + ", which is stored whole. Give each of its wanted fields a column, with 'from'."));
+    }
+
+    private static Stream<String> pathsInside(String path, LogicalType type) {
+        return type instanceof RowType row
+                ? row.getFields().stream().flatMap(field -> {
+                    String own = path + "." + field.getName();
+                    return Stream.concat(Stream.of(own), pathsInside(own, field.getType()));
+                })
+                : type.getChildren().stream().flatMap(child -> pathsInside(path, child));
     }
 
     private YamlValue settingOf(String field) {

@@ -49,6 +49,21 @@ public record TablePattern(String name, String topic, List<String> skipped, List
         return FilenameUtils.wildcardMatch(text, pattern);
     }
 
+    /** Whether it matches any of another entry's topics, which may have a star. An entry with none goes by its name. */
+    boolean wouldHave(String table, List<String> topics) {
+        return topics.isEmpty() ? matches(name, table) : topics.stream().anyMatch(this::overlaps);
+    }
+
+    private boolean overlaps(String other) {
+        if (!other.contains("*")) {
+            return matches(topic, other);
+        }
+        String[] own = topic.split("\\*", 2);
+        String[] given = other.split("\\*", 2);
+        return (own[0].startsWith(given[0]) || given[0].startsWith(own[0]))
+                && (own[1].endsWith(given[1]) || given[1].endsWith(own[1]));
+    }
+
     /** The topic of a table whose name had no dot to replace. */
     String likelyTopic(String table) {
         return topic.replace("*", starIn(name, table).orElseThrow());

@@ -99,16 +99,17 @@ final class TableReader {
         if (held.isEmpty()) {
             return;
         }
+        if (!options.privacy().isEmpty()) {
+            // Another reader may have seen a private field since, and a new field may be that one under another name.
+            open(List.of());
+        }
         NewFields wanted = new NewFields(options, requireNonNull(tableSchema));
-        held.forEach(record -> requireNonNull(decoder).unheld(record.message).ifPresent(wanted::add));
+        held.forEach(record -> requireNonNull(decoder).gather(record.message, wanted));
         if (!wanted.fields().isEmpty()) {
             open(wanted.fields());
-            LOG.info(
-                    "{} has got new or wider columns for {}",
-                    table,
-                    wanted.fields().stream()
-                            .map(field -> field.source().field())
-                            .toList());
+        }
+        if (!wanted.columns().isEmpty()) {
+            LOG.info("{} has got new or wider columns for {}", table, wanted.columns());
         }
         held.forEach(record -> decode(requireNonNull(decoder), record.message, record.origin, out));
         held.clear();

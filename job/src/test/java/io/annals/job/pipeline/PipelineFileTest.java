@@ -67,6 +67,7 @@ class PipelineFileTest {
             properties: {s3.secret-access-key: abcdef} | looks like a secret
             properties: {annals.epoch: 9}              | not a property that you can set
             exclude: [tier]                            | both in 'columns' and in 'exclude'
+            mask: [teir]                               | Did you mean 'tier'?
             mask: [tier]                               | needs a 'mask-key'
             sequence: [rev], exclude: [rev]            | cannot be excluded or masked
             exclude: [tier.inner]                      | is stored whole
@@ -90,6 +91,7 @@ class PipelineFileTest {
             {id: INT, 1: INT, _1: INT}, partition-by: [1, _1] | cannot be partitioned by both
             {id: INT, r: 'ROW<`a.b` INT, a ROW<b INT>>'} | two fields inside 'r' one name
             {id: INT, İ: INT, i̇: INT}        | only in letter case
+            {id: INT, r: ARRAY<ROW<ssn INT>>}, exclude: [ssn] | r.ssn is private, but is inside the column r
             {id: INT, ID: INT}               | only in letter case
             {id: INT, p: DECIMAL(10, 2)}     | put a type that has a comma in quotes
             {id: INT, t: TIMESTAMP(9)}       | format-version: 3
@@ -148,13 +150,27 @@ class PipelineFileTest {
     }
 
     @Test
-    void aListedTableThatWouldStoreWhatItsPatternKeepsPrivateIsNamed() {
+    void anEntryTakesThePrivateFieldsOfThePatternThatItWinsOver() {
         Pipeline pipeline = Yaml.pipeline("""
             kafka: {bootstrap.servers: 'x:1'}
-            defaults: {format: debezium-json, columns: auto}
-            tables: {all.*: {topic: shop.*, exclude: [a, b]}, all.own: {topic: shop.own, exclude: [a]}, all.other: {topic: other}}
+            mask-key: a-mask-key
+            defaults: {format: debezium-json, columns: auto, key: [id]}
+            tables:
+              own.items: {topic: shop.items, exclude: [c], mask: [b]}
+              all.loaded: {}
+              all.other: {topic: other}
+              eu.*: {topic: shop.eu.*}
+              all.*: {topic: shop.*, exclude: [a, b], mask: [m]}
             """, Map.of());
-        assertThat(pipeline.privacyWarnings()).singleElement().asString().contains("all.own", "private: b.");
+        assertThat(pipeline.entries())
+                .extracting(entry ->
+                        entry.table().name() + ": " + entry.table().options().privacy())
+                .containsExactly(
+                        "own.items: exclude [c, a], mask [b, m]",
+                        "all.loaded: exclude [a, b], mask [m]",
+                        "all.other: exclude [], mask []",
+                        "eu.*: exclude [a, b], mask [m]",
+                        "all.*: exclude [a, b], mask [m]");
     }
 
     @Test

@@ -1,30 +1,53 @@
 package io.annals.connectors.formats.evolve;
 
+import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.row.PrivateFields;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.ColumnPlan;
 import io.annals.core.schema.SourceField;
 import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.StructType;
 
-/** Gathers the fields for which a table needs further or wider columns, record by record, up to the limit. */
+/**
+ * Gathers the fields for which a table needs further or wider columns, record by record, up to the limit. It gathers
+ * nothing past a record whose new fields may be private ones under other names.
+ */
 public final class NewFields {
     private final InputOptions options;
     private final ColumnPlan plan;
+    private final PrivacyWatch privacy;
     private final List<SourceField> fields = new ArrayList<>();
 
-    public NewFields(InputOptions options, StructType stored, List<String> key) {
-        this.options = options;
-        this.plan = new ColumnPlan(
-                stored, options.columns().stream().map(Column::name).toList(), key);
+    /** A shape that is in doubt, and those after it, each with its place. A later one may yet remove the doubt. */
+    private final Map<RecordShape, String> waiting = new LinkedHashMap<>();
+
+    /** For a table that does not exist yet. */
+    public NewFields(InputOptions options, StructType declared, List<String> key) {
+        this(options, declared, key, PrivateFields.NONE);
     }
 
     public NewFields(InputOptions options, TableSchema tableSchema) {
-        this(options, tableSchema.struct(), tableSchema.keyNames());
+        this(options, tableSchema.struct(), tableSchema.keyNames(), tableSchema.privateFields());
+    }
+
+    private NewFields(InputOptions options, StructType stored, List<String> key, PrivateFields known) {
+        this.options = options;
+        this.plan = new ColumnPlan(
+                stored, options.columns().stream().map(Column::name).toList(), key);
+        this.privacy = new PrivacyWatch(options.privacy(), known);
     }
 
     public static BadRecordException tooMany() {
@@ -37,20 +60,72 @@ public final class NewFields {
 
     /** Whether the table, with what has been gathered, holds a shape. */
     public boolean holds(RecordShape shape) {
-        return shape.fields(options.privacy()).stream().allMatch(plan::holds);
+        return shape.needed(options.privacy()).stream().allMatch(plan::holds);
     }
 
     /** The fields of a shape that would get a column beside one of another type. */
     public List<String> retyped(RecordShape shape) {
-        return shape.fields(options.privacy()).stream()
+        return shape.needed(options.privacy()).stream()
                 .filter(plan::changesType)
                 .map(field -> field.source().field())
                 .toList();
     }
 
-    /** Adds nothing of a shape that would pass the limit. */
+    /** Whether a shape, which must have its time, shows that a private field has come or gone. */
+    public boolean isNews(RecordShape shape) {
+        return privacy.isNews(shape);
+    }
+
+    /** Why a shape's records must not be stored until the user has decided, if there is a reason. */
+    public Optional<String> doubt(RecordShape shape) {
+        return privacy.doubt(shape, () -> newPaths(shape));
+    }
+
     public void add(RecordShape shape) {
-        List<SourceField> lacking = shape.fields(options.privacy()).stream()
+        add(shape, "");
+    }
+
+    /** The shape must have its time. The place is for {@link #checkPrivate}. */
+    public void add(RecordShape shape, String place) {
+        privacy.noteNames(shape);
+        waiting.putIfAbsent(shape, place);
+        for (Iterator<RecordShape> shapes = waiting.keySet().iterator(); shapes.hasNext(); shapes.remove()) {
+            RecordShape next = shapes.next();
+            if (doubt(next).isPresent()) {
+                return;
+            }
+            privacy.accept(next);
+            addColumns(next);
+        }
+    }
+
+    /** Refuses a load if any of the shapes is still in doubt. */
+    public void checkPrivate() {
+        for (Map.Entry<RecordShape, String> shape : waiting.entrySet()) {
+            doubt(shape.getKey()).ifPresent(reason -> {
+                throw new UserException(shape.getValue() + ": " + reason + " Nothing was loaded.");
+            });
+        }
+    }
+
+    /** Whether the table gets columns, or must remember that a private field has come or gone. */
+    public boolean altersTable() {
+        return !fields.isEmpty() || privacy.hasNews();
+    }
+
+    /** One of the type NULL counts too: its values may follow when the private field's leaving is old news. */
+    private List<String> newPaths(RecordShape shape) {
+        List<String> paths = new ArrayList<>();
+        shape.types()
+                .forEach((path, type) -> paths.addAll(plan.newPaths(
+                        path, type.is(LogicalTypeRoot.NULL) ? Types.StringType.get() : ColumnTypes.stored(type))));
+        paths.removeIf(options.privacy()::isPrivate);
+        return paths;
+    }
+
+    /** Adds nothing of a shape that would pass the limit. */
+    private void addColumns(RecordShape shape) {
+        List<SourceField> lacking = shape.needed(options.privacy()).stream()
                 .filter(field -> !plan.holds(field))
                 .toList();
         if (plan.add(lacking)) {
@@ -58,7 +133,13 @@ public final class NewFields {
         }
     }
 
+    /** The fields that get new or wider columns. */
+    public List<String> columns() {
+        return fields.stream().map(field -> field.source().field()).distinct().toList();
+    }
+
+    /** The columns to add, and then the sightings of private fields. */
     public List<SourceField> fields() {
-        return fields;
+        return Stream.concat(fields.stream(), privacy.noted().stream()).toList();
     }
 }

@@ -9,18 +9,23 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.row.ColumnSource;
+import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.Privacy;
 import io.annals.core.schema.SourceField;
 import io.annals.core.schema.TypeFamilies;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.table.api.ValidationException;
@@ -42,10 +47,13 @@ import org.jspecify.annotations.Nullable;
  * @param types by dotted path, in the record's order. One of the type NULL has no value that could tell its type, and
  *     gets no column.
  * @param typed false if the record has no schema, and so all its fields count as STRING
+ * @param complete whether a field that is not here is not in the source either, as with a schema or a header
+ * @param time when the source had this shape, once {@link #at} has said so
  */
-public record RecordShape(Map<String, LogicalType> types, boolean typed) {
+public record RecordShape(
+        Map<String, LogicalType> types, boolean typed, boolean complete, PrivateTraces traces, long time) {
     /** That of a record with no row. */
-    public static final RecordShape NONE = new RecordShape(Map.of(), false);
+    public static final RecordShape NONE = new RecordShape(Map.of(), false, false, PrivateTraces.NONE, Micros.NONE);
 
     private static final LogicalType TEXT = VarCharType.STRING_TYPE;
     private static final int MAX_NAME_LENGTH = 255;
@@ -54,7 +62,7 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
     public static RecordShape typed(InputOptions options, Map<String, String> typeNames) {
         Map<String, LogicalType> types = new LinkedHashMap<>();
         typeNames.forEach((name, type) -> types.put(name, parse(type)));
-        return of(options, types, true);
+        return of(options, types, true).asComplete();
     }
 
     /** By a record's own fields. Their values only matter where a setting reaches into them. */
@@ -78,8 +86,45 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
         return opened;
     }
 
-    /** The columns that it needs. */
+    /** That of a file whose records have these shapes. It has all that any of them has. */
+    public static RecordShape union(Collection<RecordShape> shapes) {
+        Map<String, LogicalType> types = new LinkedHashMap<>();
+        PrivateTraces traces = new PrivateTraces(new TreeSet<>(), new TreeSet<>(), new LinkedHashSet<>());
+        for (RecordShape shape : shapes) {
+            types.putAll(shape.types);
+            traces.paths().addAll(shape.traces.paths());
+            traces.names().addAll(shape.traces.names());
+            traces.nearMisses().addAll(shape.traces.nearMisses());
+        }
+        return new RecordShape(types, false, false, traces, Micros.NONE);
+    }
+
+    public RecordShape asComplete() {
+        return new RecordShape(types, typed, true, traces, time);
+    }
+
+    /** A record with no time of its own counts as of now. */
+    public RecordShape at(long when) {
+        return new RecordShape(types, typed, complete, traces, when == Micros.NONE ? Micros.now() : when);
+    }
+
+    /**
+     * The columns that a new table can start with. A field that a misspelt mask may be meant for must wait, since a
+     * column that was made for plain values cannot be masked.
+     */
     public List<SourceField> fields(Privacy privacy) {
+        Set<String> doubtful = traces.nearMisses().stream()
+                .filter(miss -> !traces.names().contains(miss.name()) && !privacy.excludes(miss.name()))
+                .map(PrivateTraces.NearMiss::field)
+                .collect(Collectors.toSet());
+        return needed(privacy).stream()
+                .filter(field -> doubtful.stream()
+                        .noneMatch(path -> Names.isWithin(path, field.source().field())))
+                .toList();
+    }
+
+    /** The columns that it needs. */
+    List<SourceField> needed(Privacy privacy) {
         List<SourceField> fields = new ArrayList<>();
         types.forEach((path, type) -> {
             String maskKey = privacy.maskKeyOf(path);
@@ -141,7 +186,8 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
 
     private static RecordShape of(InputOptions options, Map<?, ?> fields, boolean typed) {
         Map<String, LogicalType> types = new LinkedHashMap<>();
-        collect(options, opened(options), "", fields, types);
+        Set<String> opened = opened(options);
+        collect(options, opened, "", fields, types);
         Set<String> folded = new HashSet<>();
         for (String path : types.keySet()) {
             if (!folded.add(Names.fold(path))) {
@@ -151,7 +197,7 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
                         path, "cannot name a column", "A name is text of at most " + MAX_NAME_LENGTH + " characters.");
             }
         }
-        return new RecordShape(types, typed);
+        return new RecordShape(types, typed, false, new PrivateTraces.Finder(options, opened).in(fields), Micros.NONE);
     }
 
     /** A field's value is its type if there is a schema. */
@@ -176,9 +222,20 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
             if (opened.contains(Names.fold(path)) && readers.stream().noneMatch(column -> column.takesWhole(path))) {
                 collect(options, opened, Names.strip(path) + ".", inside(value), out);
             } else if (readers.isEmpty()) {
-                out.put(path, value instanceof LogicalType type ? type : TEXT);
+                out.put(path, value instanceof LogicalType type ? asStored(options.privacy(), path, type) : TEXT);
             }
         });
+    }
+
+    /** A type less the excluded fields inside it, and with text for the masked ones. A masked value is read whole. */
+    private static LogicalType asStored(Privacy privacy, String path, LogicalType type) {
+        if (privacy.isEmpty() || privacy.isPrivate(path)) {
+            return type;
+        }
+        return withoutNulls(
+                type,
+                path,
+                (inner, own) -> privacy.excludes(inner) ? new NullType() : privacy.isPrivate(inner) ? TEXT : own);
     }
 
     private static BadRecordException twins(String path) {
@@ -199,7 +256,8 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
 
     private static LogicalType parse(String type) {
         try {
-            LogicalType known = withoutNulls(LogicalTypeParser.parse(type, RecordShape.class.getClassLoader()));
+            LogicalType known = withoutNulls(
+                    LogicalTypeParser.parse(type, RecordShape.class.getClassLoader()), "", (path, own) -> own);
             if (!known.is(LogicalTypeRoot.NULL)) {
                 ColumnTypes.stored(known);
             }
@@ -209,19 +267,28 @@ public record RecordShape(Map<String, LogicalType> types, boolean typed) {
         }
     }
 
-    /** The type less its parts of the type NULL, or NULL if that leaves nothing, as of a list that is always empty. */
-    private static LogicalType withoutNulls(LogicalType type) {
+    /**
+     * The type less its parts of the type NULL, or NULL if that leaves nothing, as of a list that is always empty.
+     *
+     * @param retype first gives each field inside its type, by its path
+     */
+    private static LogicalType withoutNulls(
+            LogicalType type, String path, BiFunction<String, LogicalType, LogicalType> retype) {
         if (type instanceof RowType row && row.getFieldCount() > 0) {
             List<RowType.RowField> fields = row.getFields().stream()
-                    .map(field -> new RowType.RowField(field.getName(), withoutNulls(field.getType())))
+                    .map(field -> {
+                        String inner = path + "." + field.getName();
+                        return new RowType.RowField(
+                                field.getName(), withoutNulls(retype.apply(inner, field.getType()), inner, retype));
+                    })
                     .filter(field -> !field.getType().is(LogicalTypeRoot.NULL))
                     .toList();
             return fields.isEmpty() ? new NullType() : new RowType(fields);
         } else if (type instanceof ArrayType array) {
-            LogicalType element = withoutNulls(array.getElementType());
+            LogicalType element = withoutNulls(array.getElementType(), path, retype);
             return element.is(LogicalTypeRoot.NULL) ? element : new ArrayType(element);
         } else if (type instanceof MapType map) {
-            LogicalType value = withoutNulls(map.getValueType());
+            LogicalType value = withoutNulls(map.getValueType(), path, retype);
             return value.is(LogicalTypeRoot.NULL) ? value : new MapType(map.getKeyType(), value);
         }
         return type;

@@ -10,6 +10,7 @@ import io.annals.connectors.formats.value.Limits;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,7 @@ public final class RecordShapes {
     private final InputOptions options;
     private final ConnectPayloads payloads;
     private final boolean flat;
+    private final PrivateTraces.Finder traces;
 
     /** By a schema, or by a list of names. */
     private final Map<Object, RecordShape> known = new HashMap<>();
@@ -28,6 +30,7 @@ public final class RecordShapes {
         this.options = options;
         this.payloads = new ConnectPayloads(options, payloads);
         this.flat = RecordShape.opened(options).isEmpty();
+        this.traces = new PrivateTraces.Finder(options, Set.of());
     }
 
     /** A decoder that reads through these does not parse a record again. */
@@ -49,9 +52,25 @@ public final class RecordShapes {
                             options,
                             schema.types(SchemaTypes.LOSSLESS, options.format().isDebezium())));
         }
-        return flat
-                ? remembered(List.copyOf(row.keySet()), () -> RecordShape.untyped(options, row))
-                : RecordShape.untyped(options, row);
+        boolean complete = hasAllColumns(message);
+        Supplier<RecordShape> shape =
+                () -> complete ? RecordShape.untyped(options, row).asComplete() : RecordShape.untyped(options, row);
+        if (!flat) {
+            return shape.get();
+        }
+        boolean deep = !options.privacy().isEmpty()
+                && row.values().stream().anyMatch(value -> value instanceof Map || value instanceof List);
+        return remembered(
+                List.of(List.copyOf(row.keySet()), complete, deep ? traces.in(row) : PrivateTraces.NONE), shape);
+    }
+
+    /** Debezium sends each column of a new row, be it null. A document has only the fields that it has. */
+    private boolean hasAllColumns(MessageDecoder.Message message) {
+        return options.format().isDebezium()
+                && options.partial() == InputOptions.Partial.OFF
+                && payloads.value(message) instanceof Map<?, ?> event
+                && event.get("after") != null
+                && !(event.get("source") instanceof Map<?, ?> source && "mongodb".equals(source.get("connector")));
     }
 
     /** The fields of the row that a record is about, or null if it has none. */

@@ -178,7 +178,7 @@ public final class Converters {
         };
     }
 
-    private static Object asText(Object raw) {
+    static Object asText(Object raw) {
         return raw instanceof Map || raw instanceof List
                 ? JsonValues.write(raw)
                 : raw instanceof byte[] bytes ? Base64.getEncoder().encodeToString(bytes) : raw;

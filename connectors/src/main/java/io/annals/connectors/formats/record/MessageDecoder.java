@@ -53,7 +53,7 @@ public abstract class MessageDecoder {
             decoded = decode(message, origin);
         } catch (BadRecordException e) {
             decoded = List.of(reject(slots, message, origin, e));
-        } catch (NewFieldException e) {
+        } catch (RefusedRecordException e) {
             throw e.at(origin.place());
         }
         decoded.forEach(out);

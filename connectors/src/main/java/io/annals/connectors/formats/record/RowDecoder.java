@@ -74,10 +74,17 @@ public final class RowDecoder {
                         .map(column -> new Cell(
                                 field,
                                 fields.slot(column.fields()),
-                                converters.of(column, field.type(), options.privacy()),
+                                PrivateParts.guard(
+                                        converters.of(column, field.type(), options.privacy()),
+                                        column,
+                                        field,
+                                        options.privacy(),
+                                        tableSchema),
                                 key.contains(field),
                                 column.use(),
-                                AsIs.of(column)))
+                                PrivateParts.mayBeIn(column, field.type(), options.privacy())
+                                        ? AsIs.NONE
+                                        : AsIs.of(column)))
                         .orElse(new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE)))
                 .toArray(Cell[]::new);
     }

@@ -1,5 +1,6 @@
 package io.annals.connectors.iceberg.catalog;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.UsageException;
@@ -8,9 +9,14 @@ import io.annals.connectors.iceberg.journal.JournalRows;
 import io.annals.core.Json;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Micros;
+import io.annals.core.row.Names;
+import io.annals.core.row.PrivateFields;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
 import io.annals.core.row.Validity;
+import io.annals.core.schema.Growth;
+import io.annals.core.schema.Privacy;
+import io.annals.core.schema.SourceField;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -34,6 +40,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares a pipeline file with the tables that exist, refuses what they cannot follow, and works out the rest. */
 public final class SchemaEvolution {
+    /** In the journal: its {@link PrivateFields}. */
+    private static final String PRIVATE_FIELDS = "annals.privacy";
+
     private final TableDefinition definition;
     private final Table journal;
     private final List<String> problems = new ArrayList<>();
@@ -60,6 +69,13 @@ public final class SchemaEvolution {
         stored.fields().stream()
                 .filter(column -> !tracking.dropped().contains(column.name()))
                 .forEach(this::checkMask);
+        if (problems.size() == beforeMasks) {
+            checkMaskKey();
+        }
+        PrivateFields known = privateFields();
+        stored.fields().stream()
+                .filter(column -> isStillFilled(column, tracking))
+                .forEach(column -> checkInside(column, ColumnSource.of(column).field(), column, known));
         // A mask that is missing would also show as a change of type.
         if (problems.size() == beforeMasks) {
             compareFields("", stored, definition.columns());
@@ -108,10 +124,82 @@ public final class SchemaEvolution {
 
     /** The schema once the edits are applied. */
     TableSchema tableSchema() {
-        return definition.schemaOf(
-                JournalRows.columns(journalSchema()),
-                key(),
-                StoredProperties.names(journal, StoredProperties.UNTRACKED));
+        return definition
+                .schemaOf(
+                        JournalRows.columns(journalSchema()),
+                        key(),
+                        StoredProperties.names(journal, StoredProperties.UNTRACKED))
+                .with(privateFields());
+    }
+
+    /** What the journal remembers of private fields once the edits are applied. */
+    private PrivateFields privateFields() {
+        PrivateFields known = definition
+                .privacy()
+                .applyTo(storedPrivateFields(), isEmpty() ? 0 : journal.schema().highestFieldId());
+        Growth growth = definition.growth();
+        for (SourceField field : growth == null ? List.<SourceField>of() : growth.sighted()) {
+            known = known.with(field.source().field(), requireNonNull(field.sighting()));
+        }
+        return known;
+    }
+
+    private PrivateFields storedPrivateFields() {
+        String json = journal.properties().get(PRIVATE_FIELDS);
+        if (json != null || isEmpty()) {
+            return json == null ? PrivateFields.NONE : Json.read(json, PrivateFields.class);
+        }
+        // A masked field has left a column. Whether the input has had an excluded one cannot be told.
+        List<String> presumed = new ArrayList<>(definition.privacy().exclude());
+        for (NestedField column : JournalRows.columns(journal.schema()).fields()) {
+            if (ColumnSource.of(column).maskKey() != null) {
+                presumed.add(ColumnSource.of(column).field());
+            }
+        }
+        return PrivateFields.presuming(presumed);
+    }
+
+    private boolean isEmpty() {
+        return StoredProperties.records(journal.currentSnapshot()) == 0;
+    }
+
+    /** Masks inside a value have no column of their own that names their key. */
+    private void checkMaskKey() {
+        String stored = storedPrivateFields().maskKey();
+        String wanted = privateFields().maskKey();
+        if (!stored.isEmpty() && !wanted.isEmpty() && !stored.equals(wanted) && !isEmpty()) {
+            problems.add("its masks are made with another 'mask-key'. Put that key back.");
+        }
+    }
+
+    /** Whether an added column would get plain values, but for the names that hold at any depth. */
+    private boolean isStillFilled(NestedField column, Tracking tracking) {
+        Privacy privacy = definition.privacy();
+        ColumnSource source = ColumnSource.of(column);
+        return definition.growth() != null
+                && definition.columns().field(column.name()) == null
+                && source.maskKey() == null
+                && !privacy.hasPathTo(source.field())
+                && privacy.declared().stream().map(Names::fold).noneMatch(Names.fold(source.field())::equals)
+                && (!tracking.dropped().contains(column.name()) || privacy.excludes(source.field()));
+    }
+
+    /** A name with no dot may not have been meant for a nested field that the table has been storing. */
+    private void checkInside(NestedField column, String path, NestedField field, PrivateFields known) {
+        List<String> names = definition.privacy().namesOf(path).toList();
+        if (!names.isEmpty() && names.stream().allMatch(name -> known.predates(field.fieldId(), name))) {
+            problems.add("the column " + column.name() + " holds plain values of " + path + ", which the private name '"
+                    + names.get(0) + "' covers. To make that column null from now on, add " + path
+                    + " to 'exclude'; its past stays. To go on storing the field, declare a column with 'from: " + path
+                    + "'. Or use a new table name.");
+        } else if (names.isEmpty() && field.type().isNestedType()) {
+            for (NestedField inner : field.type().asNestedType().fields()) {
+                String step = field.type().isStructType()
+                        ? "." + ColumnSource.of(inner).field()
+                        : "";
+                checkInside(column, path + step, inner, known);
+            }
+        }
     }
 
     private List<String> key() {
@@ -146,6 +234,9 @@ public final class SchemaEvolution {
                 StoredProperties.UNTRACKED, Json.write(tableSchema().tracking().untracked()));
         if (StoredProperties.needsFormat2(definition) && StoredProperties.format(journal) < 2) {
             properties.put(StoredProperties.FORMAT, "2");
+        }
+        if (!definition.privacy().isEmpty() || journal.properties().containsKey(PRIVATE_FIELDS)) {
+            properties.put(PRIVATE_FIELDS, Json.write(privateFields()));
         }
         List<Consumer<Transaction>> edits = StoredProperties.edits(journal, properties);
         if (!journalSchema().sameSchema(journal.schema())) {
