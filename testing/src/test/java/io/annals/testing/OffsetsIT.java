@@ -42,6 +42,18 @@ class OffsetsIT {
         project.annals("check").succeeded();
     }
 
+    /** Such a start cannot be refused beforehand, since a commit in the savepoint may hold the missing records. */
+    @Test
+    void itAlsoStopsAJobThatStartsFromASavepoint() throws Exception {
+        Project project = afterOneRecord();
+        String savepoint = project.keepSavepoint(folder.resolve("kept"));
+        addPartitionAndCutIt();
+
+        project.table("topic: " + topic + ITEMS, "flink: {" + savepoint + "}")
+                .annals("run", "--until-caught-up")
+                .ended(1, "Partition 1 of " + topic + " no longer has offset 0");
+    }
+
     @Test
     void itAlsoStopsARunningJobThatFindsItTooLate() throws Exception {
         Project project = new Project(folder)

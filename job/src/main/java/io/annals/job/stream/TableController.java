@@ -359,7 +359,7 @@ final class TableController {
         Topics topics = setup.topics == null ? null : setup.topics.apply(tables);
         if (topics != null) {
             // Noting where unread partitions start lets a later run tell if records have left them meanwhile.
-            now.session().recordTopics(topics.ids(), tables.offsets().orElse(topics.start()));
+            now.session().recordTopics(topics.ids(), topics.resumeAt(tables.offsets()));
         }
         sayCaughtUp(now.plan(), tables);
         earlier = levelState(now);
