@@ -84,7 +84,7 @@ record XlsxCell(String type, NumberFormat format, @Nullable String stored, boole
         if ((text.isEmpty() && (formula || type.equals("e")))
                 || (formula && text.equals("0") && type.equals("n") && book.awaitsCalculation())) {
             throw new BadRecordException(
-                    "has no saved value. Open the workbook in a spreadsheet program, recalculate all its formulas, and save it again.");
+                    "has no saved value. Open the workbook in a spreadsheet program, recalculate all its formulas (in LibreOffice, with Recalculate Hard), and save it again.");
         } else if (text.isEmpty()) {
             return null;
         }
