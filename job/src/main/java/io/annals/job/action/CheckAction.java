@@ -40,7 +40,6 @@ public final class CheckAction {
     }
 
     public void run() {
-        pipeline.privacyWarnings().forEach(listener::say);
         try (Broker broker = new Broker(pipeline.kafka())) {
             pipeline.entries().forEach(entry -> check(entry, broker));
         }
