@@ -2,6 +2,9 @@ package io.annals.testing.input;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.connectors.formats.evolve.RecordShape;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.schema.AvroNames;
 import io.annals.testing.rig.Project;
@@ -9,6 +12,7 @@ import io.annals.testing.rig.Specs;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import org.apache.avro.Schema;
 import org.apache.iceberg.avro.AvroSchemaUtil;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -130,6 +134,20 @@ class ColumnsTest {
                         "1 null null null 2024-01-01 2024-01-02 false",
                         "1 1.5 {\"a\":\"x\"} [\"y\"] 2024-01-02 2024-01-03 false",
                         "1 null null null 2024-01-03 null true");
+    }
+
+    @Test
+    void avrosTypeNullGetsNoColumnEither() {
+        Schema schema = new Schema.Parser()
+                .parse(
+                        json(
+                                "{'type': 'record', 'name': 'r', 'fields': [{'name': 'id', 'type': 'int'}, {'name': 'n', 'type': 'null'}]}"));
+        InputOptions options = Specs.table(AUTO).options();
+
+        assertThat(RecordShape.typed(options, SchemaTypes.LOSSLESS.fields(schema))
+                        .fields(options.privacy()))
+                .extracting(field -> field.source().field())
+                .containsExactly("id");
     }
 
     @ParameterizedTest
