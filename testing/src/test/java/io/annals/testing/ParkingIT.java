@@ -118,6 +118,35 @@ class ParkingIT {
         }
     }
 
+    @Test
+    void anUnforeseenFailureInAReaderParksItsTableUntilTheNextStart() {
+        List<String> all = List.of("history.a", "history.b");
+        send("a", 1, "id", 1);
+        send("b", 1, "id", 1);
+        HookedCatalog.hook(hook, new HookedCatalog.Hook() {
+            @Override
+            public void around(HookedCatalog.Attempt attempt) {
+                attempt.commit().run();
+            }
+
+            @Override
+            public void opening() {
+                if (Thread.currentThread().getName().startsWith("Source")) {
+                    HookedCatalog.unhook(hook);
+                    throw new ArithmeticException("Injected");
+                }
+            }
+        });
+        subtasks = 1;
+        Project project = project(HookedCatalog.yaml(folder, hook), "history.*: {topic: " + shop + "*}");
+
+        project.annals("run", "--until-caught-up").ended(1, "is parked: ArithmeticException: Injected");
+        assertThat(all.stream().map(project::committed)).containsExactlyInAnyOrder(0L, 1L);
+
+        project.catchUp();
+        assertThat(all.stream().map(project::committed)).containsExactly(1L, 1L);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"", "'truncate(100, id)'"})
     void aKeyThatWidensUnderARunningJobParksNothing(String partitionBy) {
