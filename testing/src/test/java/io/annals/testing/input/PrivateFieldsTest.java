@@ -119,15 +119,16 @@ class PrivateFieldsTest {
     }
 
     @Test
-    void aTableThatRemembersNothingMayHaveHadItsExcludedFields() {
-        table(AUTO + "exclude: [ssn]");
-        extract(1, "id,ssn", "1,private-1").succeeded();
+    void aTableThatRemembersNothingMayHaveHadItsPrivateFields() {
+        table(AUTO + "exclude: [ssn], mask: [email]");
+        extract(1, "id,ssn,email", "1,private-1,private-2").succeeded();
         project.look(tables -> {
             tables.journal().updateProperties().remove("annals.privacy").commit();
             return true;
         });
 
-        extract(2, "id,social", "1,private-1").ended(1, "ssn is missing, and social is new");
+        extract(2, "id,social,mail", "1,private-1,private-2")
+                .ended(1, "email, ssn are missing, and social, mail are new");
     }
 
     @ParameterizedTest

@@ -5,6 +5,7 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.row.ColumnSource;
 import io.annals.core.row.PrivateFields;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.ColumnPlan;
@@ -48,6 +49,10 @@ public final class NewFields {
         this.plan = new ColumnPlan(
                 stored, options.columns().stream().map(Column::name).toList(), key);
         this.privacy = new PrivacyWatch(options.privacy(), known);
+        stored.fields().stream()
+                .map(ColumnSource::of)
+                .filter(source -> source.maskKey() != null)
+                .forEach(source -> privacy.noteMasked(source.field()));
     }
 
     public static BadRecordException tooMany() {

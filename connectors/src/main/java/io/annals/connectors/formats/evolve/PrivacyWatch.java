@@ -1,5 +1,6 @@
 package io.annals.connectors.formats.evolve;
 
+import io.annals.core.row.Names;
 import io.annals.core.row.PrivateFields;
 import io.annals.core.row.Sighting;
 import io.annals.core.schema.Privacy;
@@ -34,6 +35,11 @@ final class PrivacyWatch {
         matched.addAll(shape.traces().names());
     }
 
+    /** So is a name that a masked column was made for, of which a table from an earlier release has no sighting. */
+    void noteMasked(String field) {
+        privacy.namesOf(field).map(Names::fold).forEach(matched::add);
+    }
+
     /** Why records of a shape must not be stored until the user has decided, if there is a reason. */
     Optional<String> doubt(RecordShape shape, Supplier<List<String>> newFields) {
         for (PrivateTraces.NearMiss miss : shape.traces().nearMisses()) {
@@ -51,9 +57,10 @@ final class PrivacyWatch {
         List<String> arrived = lacking.isEmpty() ? List.of() : newFields.get();
         return arrived.isEmpty()
                 ? Optional.empty()
-                : Optional.of("the private field " + String.join(" and ", lacking) + " is missing, and "
+                : Optional.of((lacking.size() == 1 ? "the private field " : "the private fields ")
+                        + String.join(", ", lacking) + (lacking.size() == 1 ? " is" : " are") + " missing, and "
                         + String.join(", ", arrived) + (arrived.size() == 1 ? " is" : " are")
-                        + " new, so the field may have been renamed. Add each new field to 'exclude' or 'mask', or declare it"
+                        + " new, so the source may have renamed a field. Add each new field to 'exclude' or 'mask', or declare it"
                         + " under 'columns', with 'new-columns: add', to store it as it is.");
     }
 
