@@ -7,7 +7,7 @@ import io.annals.connectors.iceberg.catalog.CommitStamp;
 import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.connectors.iceberg.commit.CommitPosition;
 import io.annals.core.Json;
-import io.annals.core.journal.Erasures;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Offsets;
 import io.annals.core.row.Tracking;
@@ -33,12 +33,17 @@ class StoredJsonTest {
                         new CommitPosition("a b", stamp, stamp, offsets),
                         "{'tables':'a b','journal':" + STAMP + ",'history':" + STAMP + ",'offsets':" + OFFSETS + "}"),
                 Arguments.of(
-                        new Tracking(List.of("a"), List.of("b"), List.of("c"), true, true, 9, null),
+                        new Tracking(List.of("a"), List.of("b"), List.of("c"), true, true, 9, null, null),
                         "{'tracked':['a'],'untracked':['b'],'dropped':['c'],'latest':true,'ends':true,'openEnd':9}"),
                 Arguments.of(
-                        new Load.Details("extract", List.of("a.csv"), "f", null, 2, 1, null, false),
+                        new Load.Details(
+                                "extract", List.of("a.csv"), "f", null, 2, 1, null, false, List.of(), List.of()),
                         "{'content':'extract','files':['a.csv'],'fingerprint':'f','records':2,'rejects':1}"),
-                Arguments.of(new Erasures.Note("00", "ff"), "{'salt':'00','hash':'ff'}"),
+                Arguments.of(
+                        new Load.Reading("d", List.of(new FileId(2, 0)), new FileId(1, 3), true),
+                        "{'digest':'d','replaces':[{'load':2,'file':0}],'rank':{'load':1,'file':3},'restores':true}"),
+                Arguments.of(new Load.Unchanged(new FileId(1, 0), "d"), "{'reading':{'load':1,'file':0},'digest':'d'}"),
+                Arguments.of(new LoadKind.ChangesAt(4), "{'at':4}"),
                 Arguments.of(new LoadKind.Changes(), "{}"),
                 Arguments.of(new LoadKind.Extract(4), "{'time':4}"),
                 Arguments.of(new LoadKind.Versions("a", "b", null), "{'from':'a','to':'b'}"),

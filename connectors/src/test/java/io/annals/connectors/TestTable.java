@@ -51,6 +51,7 @@ public final class TestTable implements AutoCloseable {
                 false,
                 false,
                 Micros.NONE,
+                null,
                 null);
         Validity validity = Validity.of("valid_from", "valid_to");
         locator = new TableLocator(

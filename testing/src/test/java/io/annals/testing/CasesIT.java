@@ -92,11 +92,18 @@ class CasesIT {
                         expected.get(0).propertyStream().map(Map.Entry::getKey).toList();
                 actual.forEach(row -> ((ObjectNode) row).retain(fields));
             }
-            Comparator<JsonNode> values = (a, b) ->
-                    a.isNumber() && b.isNumber() ? a.decimalValue().compareTo(b.decimalValue()) : a.equals(b) ? 0 : 1;
+            Comparator<JsonNode> values = (a, b) -> a.isNumber() && b.isNumber()
+                    ? a.decimalValue().compareTo(b.decimalValue())
+                    : a.equals(b) || isSameTime(a.asText(), b.asText()) ? 0 : 1;
             assertThat(actual)
                     .usingElementComparator((a, b) -> a.equals(values, b) ? 0 : 1)
                     .containsExactlyInAnyOrderElementsOf(expected);
         }
+    }
+
+    /** A case may leave out the zeros at the end of a time's decimals. */
+    private static boolean isSameTime(String one, String other) {
+        return one.matches("\\d{4}-.*T.*Z")
+                && one.replaceFirst("(\\.\\d+?)0+Z", "$1Z").equals(other.replaceFirst("(\\.\\d+?)0+Z", "$1Z"));
     }
 }

@@ -7,9 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Json;
-import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Erasure;
 import io.annals.core.journal.JournalEntry;
-import io.annals.core.journal.Origin;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
@@ -45,6 +44,14 @@ class EraseIT {
         return Json.write(Map.of("id", who + "-id", "email", who + "@example.com", "n", n, "at", "2024-01-0" + day));
     }
 
+    /** The entries' origins, with each file by its place in its load. */
+    private static List<String> origins(Project project) {
+        return project.journal().stream()
+                .map(JournalEntry::origin)
+                .map(origin -> (origin.load() == 0 ? origin : origin.from("")).toString())
+                .toList();
+    }
+
     private static void send(String topic, String... records) {
         Rig.kafka()
                 .send(Stream.of(records)
@@ -77,8 +84,7 @@ class EraseIT {
                 SECRET);
         List<String> others =
                 project.brief().stream().filter(row -> !row.contains(SECRET)).toList();
-        List<Origin> origins =
-                project.journal().stream().map(JournalEntry::origin).toList();
+        List<String> origins = origins(project);
 
         project.annals("erase", "--key", KEY).ended(2, "has 1 version and 4 journal entries", "add --yes");
         assertThat(holdingTheSecret())
@@ -89,9 +95,7 @@ class EraseIT {
 
         assertThat(holdingTheSecret()).isEmpty();
         assertThat(project.brief()).isEqualTo(others);
-        assertThat(project.journal().stream().map(JournalEntry::origin))
-                .containsAll(origins)
-                .hasSize(origins.size() + 1);
+        assertThat(origins(project)).containsAll(origins).hasSize(origins.size() + 1);
 
         send(topic, change(SECRET, 5, 5), change("kept", 5, 5));
         project.catchUp().ended(0, "1 change", "1 of erased keys");
@@ -127,9 +131,7 @@ class EraseIT {
 
         assertThat(holdingTheSecret()).isEmpty();
         assertThat(folder.resolve("warehouse/shop/items/data/by-spark.parquet")).exists();
-        assertThat(project.journal())
-                .filteredOn(ControlEntry.Erasure.class::isInstance)
-                .hasSize(1);
+        assertThat(project.journal()).filteredOn(Erasure.class::isInstance).hasSize(1);
         try (HistoryTables tables = project.tables()) {
             tables.history()
                     .manageSnapshots()

@@ -16,7 +16,6 @@ import java.nio.file.Path;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.UUID;
-import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -139,20 +138,15 @@ class LoadIT {
     }
 
     @Test
-    void theFirstEntryThatNamesALogRaisesTheFormatAndALongInversionGetsAWarning() {
+    void aLongInversionOfALogGetsAWarning() {
         project.table("format: debezium-json, columns: {id: INT}, key: [id]");
         String event =
                 "{\"op\": \"%s\", \"after\": {\"id\": 1}, \"source\": {\"connector\": \"mariadb\", \"ts_ms\": %d, \"pos\": %d}}";
-        Function<HistoryTables, String> format =
-                tables -> tables.journal().properties().get("annals.format-version");
-        project.annals("load", project.write("read.jsonl", event.formatted("r", 1000, 1)))
-                .succeeded();
-        assertThat(project.look(format)).isEqualTo("1");
+
         project.annals(
                         "load",
                         project.write("log.jsonl", event.formatted("u", 9_000_000, 2), event.formatted("u", 2000, 3)))
                 .ended(0, "over an hour before", "1970-01-01T02:00:00Z");
-        assertThat(project.look(format)).isEqualTo("2");
     }
 
     @Test
@@ -172,11 +166,11 @@ class LoadIT {
 
     @Test
     void deletesThatWouldBeMissedGetAWarning() {
-        project.table(ITEMS + ", delete-when: {op: [D]}");
-        String near = project.write("near.csv", "id,tier,at,op", "1,A,2024-01-01,d");
+        project.table(ITEMS + ", delete-when: {op: ['true']}");
+        String near = project.write("near.csv", "id,tier,at,op", "1,A,2024-01-01,yes");
         String other = project.write("other.csv", "id,tier,at,operation", "1,A,2024-01-01,D");
 
-        project.annals("load", near, other, "--dry-run").ended(0, "but are not deletes: op=d", "op in other.csv");
+        project.annals("load", near, other, "--dry-run").ended(0, "but are not deletes: op=yes", "op in other.csv");
     }
 
     @Test

@@ -23,6 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Random input through real Kafka, Flink and Iceberg, against the naive model. */
 class ModelIT {
@@ -57,7 +58,15 @@ class ModelIT {
         Feed feed = new Feed(
                 random,
                 new Shape(
-                        null, false, false, random.nextBoolean(), false, null, true, random.nextBoolean() ? -1 : null),
+                        null,
+                        false,
+                        false,
+                        random.nextBoolean(),
+                        false,
+                        null,
+                        true,
+                        random.nextBoolean() ? -1 : null,
+                        List.of()),
                 40,
                 20);
         feed.story.untidy();
@@ -78,6 +87,30 @@ class ModelIT {
         feed.assertKept(project);
         project.annals("verify").succeeded();
         project.annals("show", "--key", "id=1", "--why").succeeded();
+    }
+
+    @ParameterizedTest
+    @Tag("slow")
+    @ValueSource(strings = {"postgresql", "mysql"})
+    void partitionsTransactionsAndRestoresMixAndVerifyAgrees(String connector) {
+        Random random = new Random(Story.seed("captured from " + connector));
+        Shape shape = new Shape(null, false, false, random.nextBoolean(), false, connector);
+        Feed feed = new Feed(random, shape, 12, 10);
+        feed.story.truncating(40).capturing(3);
+        Project project = new Project(folder).table(feed.settings(), "flink: {parallelism.default: 2}");
+        // An extract after all truncates settles the rows whose table is unknown.
+        feed.apply(new Step.LoadExtract(11, feed.story.extract().rows()), project);
+        feed.apply(feed.story.extract(), project);
+        feed.apply(new Step.Send(feed.story.changes(300)), project);
+        feed.apply(new Step.LoadChanges(feed.story.changes(100)), project);
+        feed.apply(new Step.Send(feed.story.changes(100)), project);
+        feed.assertKept(project);
+
+        Shape restored = shape.restoredAt(List.of(3, 7));
+        project.table("topic: " + feed.topic + ", " + restored.settings());
+        project.annals("rebuild").succeeded();
+        assertThat(project.history()).isEqualTo(feed.model.under(restored).history());
+        project.annals("verify").succeeded();
     }
 
     static Stream<Shape> shapes() {

@@ -1,23 +1,19 @@
 package io.annals.connectors.files;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.annals.connectors.UsageException;
 import io.annals.connectors.UserException;
 import io.annals.core.AnnalsException;
+import io.annals.core.row.FolderFields;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.net.URLDecoder;
 import java.nio.file.FileSystems;
 import java.nio.file.PathMatcher;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
@@ -33,8 +29,6 @@ import org.jspecify.annotations.Nullable;
 /** Finds the files that an argument stands for: itself, those in a folder or a zip archive, or those that a glob matches. */
 public final class SourceFiles {
     private static final Pattern GLOB = Pattern.compile("[*?\\[{]");
-    private static final Pattern FOLDER = Pattern.compile("(?:^|(?<=/))([^/=]+)=([^/]*)/");
-    private static final String HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";
 
     private final @Nullable FileKind given;
     private final List<SourceFile> files = new ArrayList<>();
@@ -134,17 +128,7 @@ public final class SourceFiles {
         if (kind.format() == FileKind.Format.PARQUET && (offset >= 0 || kind.packing() != FileKind.Packing.NONE)) {
             throw new UsageException(name + " is Parquet, which cannot be read while it is packed. Unpack it.");
         }
-        Map<String, @Nullable String> folders = new TreeMap<>();
-        FOLDER.matcher(name)
-                .results()
-                .forEach(folder -> folders.put(
-                        folder.group(1), folder.group(2).equals(HIVE_NULL) ? null : unescape(folder.group(2))));
-        files.add(new SourceFile(name, status.getPath().toUri(), offset, bytes, kind, folders, null));
-    }
-
-    /** Writers escape only with %, and leave a + as it is. */
-    private static String unescape(String value) {
-        return URLDecoder.decode(value.replaceAll("%(?!\\p{XDigit}{2})", "%25").replace("+", "%2B"), UTF_8);
+        files.add(new SourceFile(name, status.getPath().toUri(), offset, bytes, kind, FolderFields.of(name), null));
     }
 
     /** Excel's lock files start with ~$. */

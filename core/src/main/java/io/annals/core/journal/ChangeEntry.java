@@ -2,6 +2,7 @@ package io.annals.core.journal;
 
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.row.Micros;
+import java.math.BigInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param until the stated end, or {@link Micros#NONE}
  * @param log the server's log in which the sequence is a position, if that log's order outranks time
  * @param row the values; the key's alone where the key is gone
- * @param takenBack whether it is a row that a changelog takes back
+ * @param capture null unless it has come from a tool for change data capture
  */
 public record ChangeEntry(
         Kind kind,
@@ -20,11 +21,25 @@ public record ChangeEntry(
         byte[] sequence,
         @Nullable String log,
         byte[] row,
-        boolean takenBack)
+        Mark mark,
+        @Nullable Capture capture)
         implements Decoded {
     public static final byte[] NO_SEQUENCE = {};
 
+    /** In a position of SQL Server's, it stands for the change's own LSN, which gives no order. LSNs have ten bytes. */
+    public static final BigInteger AFTER_ANY_LSN = BigInteger.ONE.shiftLeft(80);
+
     private static final Kind[] KINDS = Kind.values();
+    private static final Mark[] MARKS = Mark.values();
+
+    /** What is special about an entry. */
+    public enum Mark {
+        NONE,
+        /** It is a row that a changelog takes back. */
+        TAKEN_BACK,
+        /** It is from a file that was read again, and its line had been retracted. So it does not count either. */
+        RETRACTED
+    }
 
     /** The labels are stored. */
     public enum Kind {
@@ -60,27 +75,50 @@ public record ChangeEntry(
         }
     }
 
-    public static ChangeEntry of(Kind kind, Origin origin, long time, byte[] row) {
-        return new ChangeEntry(kind, origin, time, Micros.NONE, NO_SEQUENCE, null, row, false);
+    /** An entry of which no tool for change data capture has said anything. */
+    public ChangeEntry(Kind kind, Origin origin, long time, long until, byte[] sequence, byte[] row) {
+        this(kind, origin, time, until, sequence, null, row, Mark.NONE, null);
     }
 
-    public ChangeEntry withLog(@Nullable String name) {
-        return new ChangeEntry(kind, origin, time, until, sequence, name, row, takenBack);
+    public static ChangeEntry of(Kind kind, Origin origin, long time, byte[] row) {
+        return new ChangeEntry(kind, origin, time, Micros.NONE, NO_SEQUENCE, row);
+    }
+
+    public ChangeEntry captured(Capture how, @Nullable String inLog) {
+        return new ChangeEntry(kind, origin, time, until, sequence, inLog, row, mark, how);
+    }
+
+    public ChangeEntry withOrigin(Origin other) {
+        return new ChangeEntry(kind, other, time, until, sequence, log, row, mark, capture);
+    }
+
+    public ChangeEntry withSequence(byte[] other) {
+        return new ChangeEntry(kind, origin, time, until, other, log, row, mark, capture);
+    }
+
+    public ChangeEntry withRow(byte[] other) {
+        return new ChangeEntry(kind, origin, time, until, sequence, log, other, mark, capture);
+    }
+
+    public ChangeEntry marked(Mark other) {
+        return new ChangeEntry(kind, origin, time, until, sequence, log, row, other, capture);
     }
 
     public ChangeEntry asTakenBack() {
-        return new ChangeEntry(kind, origin, time, until, sequence, log, row, true);
+        return marked(Mark.TAKEN_BACK);
     }
 
-    @Override
-    public int format() {
-        return log == null && kind != Kind.EXTRACT_GAP ? 1 : 2;
+    public boolean takenBack() {
+        return mark == Mark.TAKEN_BACK;
     }
 
     @SuppressWarnings("EnumOrdinal") // These bytes only travel between tasks.
     void write(ByteCursor out) {
-        out.writeByte(
-                kind.ordinal() * 8 + (until != Micros.NONE ? 4 : 0) + (log != null ? 2 : 0) + (takenBack ? 1 : 0));
+        out.writeVarint(mark.ordinal() * 128L
+                + kind.ordinal() * 8L
+                + (until != Micros.NONE ? 4 : 0)
+                + (log != null ? 2 : 0)
+                + (capture != null ? 1 : 0));
         out.writeLong(time);
         if (until != Micros.NONE) {
             out.writeLong(until);
@@ -90,18 +128,22 @@ public record ChangeEntry(
             out.writeText(log);
         }
         out.writeBytes(row);
+        if (capture != null) {
+            capture.write(out);
+        }
     }
 
     static ChangeEntry read(Origin origin, ByteCursor in) {
-        int flags = in.readByte();
+        int flags = (int) in.readVarint();
         return new ChangeEntry(
-                KINDS[flags / 8],
+                KINDS[flags % 128 / 8],
                 origin,
                 in.readLong(),
                 (flags & 4) != 0 ? in.readLong() : Micros.NONE,
                 in.readBytes(),
                 (flags & 2) != 0 ? in.readText() : null,
                 in.readBytes(),
-                (flags & 1) != 0);
+                MARKS[flags / 128],
+                (flags & 1) != 0 ? Capture.read(in) : null);
     }
 }

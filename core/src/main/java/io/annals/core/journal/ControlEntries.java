@@ -15,8 +15,9 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The few entries of a journal that bear on all the others: its loads, retractions, erasures and truncates. */
+/** The few entries of a journal that bear on all the others: its loads, retractions, truncates, and the source's tables. */
 public final class ControlEntries implements Serializable {
     private record KeyAt(Key key, long time) implements Serializable {}
 
@@ -28,13 +29,17 @@ public final class ControlEntries implements Serializable {
     /** The epoch of the latest retraction of a key's changes at an instant. */
     private final Map<KeyAt, Long> retractedChanges = new HashMap<>();
 
+    /** The readings of files that are not their first. */
+    private final Map<FileId, Load.Reading> rereadings = new HashMap<>();
+
+    /** For each reading that no longer counts because of later ones, the loads of those, in their order. */
+    private final Map<FileId, List<Load>> readAgain = new HashMap<>();
+
     private final List<Load> extracts;
-    private final Erasures erasures;
 
     public ControlEntries(TableSchema tableSchema, List<ControlEntry> entries) {
         this.tableSchema = tableSchema;
         this.entries = List.copyOf(entries);
-        List<Erasures.Note> notes = new ArrayList<>();
         for (ControlEntry entry : entries) {
             if (entry instanceof Load load) {
                 loads.add(load);
@@ -45,19 +50,18 @@ public final class ControlEntries implements Serializable {
                         new KeyAt(tableSchema.keyOf(retraction.row()), retraction.time()),
                         entry.origin().epoch(),
                         Math::max);
-            } else if (entry instanceof ControlEntry.Erasure erasure) {
-                notes.add(erasure.note());
             }
         }
         loads.sort(Comparator.comparingInt(Load::number));
+        loads.forEach(this::addRereadings);
         Map<List<?>, Load> byPlace = new HashMap<>();
         loads.stream()
-                .filter(load -> load.isExtract() && !isRetracted(load))
+                .filter(load -> load.isExtract()
+                        && !isRetracted(load)
+                        && readAgainBy(load).isEmpty())
+                .sorted(Load.ORDER)
                 .forEach(load -> byPlace.put(List.of(load.time(), load.scope()), load));
-        extracts = byPlace.values().stream()
-                .sorted(Comparator.comparingLong(Load::time).thenComparing(Load::number))
-                .toList();
-        erasures = new Erasures(tableSchema, notes);
+        extracts = byPlace.values().stream().sorted(Load.ORDER).toList();
     }
 
     /** As they will be with further entries. */
@@ -81,25 +85,54 @@ public final class ControlEntries implements Serializable {
         return tableSchema;
     }
 
-    public Erasures erasures() {
-        return erasures;
-    }
-
     public List<Load> loads() {
         return loads;
     }
 
-    /** The extracts that count, by time and then by number. */
+    public Load load(int number) {
+        return loads.get(number - 1);
+    }
+
+    /** The extracts that count, in their {@linkplain Load#ORDER order}. */
     public List<Load> extracts() {
         return extracts;
     }
 
     /** The truncates that count. */
     public List<Truncate> truncates() {
-        return entries.stream()
-                .filter(entry -> entry instanceof Truncate
-                        && !retractedLoads.contains(entry.origin().load()))
-                .map(Truncate.class::cast)
+        return counting(Truncate.class);
+    }
+
+    /** Whether any truncate that counts names its table, so that it matters which tables the other entries have come from. */
+    public boolean hasTruncateOfSource() {
+        return truncates().stream().anyMatch(truncate -> truncate.source() != null);
+    }
+
+    /** The source's tables that the entries which count have come from. One table may be listed many times. */
+    public List<SourceTable> sourceTables() {
+        return counting(SourceTable.class);
+    }
+
+    /** Whether the table is fed by more than one table of its source. */
+    public boolean hasSeveralSources() {
+        return sourceTables().stream()
+                        .map(SourceTable::name)
+                        .distinct()
+                        .limit(2)
+                        .count()
+                > 1;
+    }
+
+    /**
+     * The truncates that timelines must be given if they were built with fewer control entries: the new ones, and once the table
+     * has got its second source, all that name a source, since those now spare the keys whose source is unknown.
+     */
+    public List<Truncate> truncatesToApplySince(ControlEntries earlier) {
+        Set<Origin> had = earlier.truncates().stream().map(Truncate::origin).collect(Collectors.toSet());
+        boolean secondSource = hasSeveralSources() && !earlier.hasSeveralSources();
+        return truncates().stream()
+                .filter(truncate -> !had.contains(truncate.origin()) || (secondSource && truncate.source() != null))
+                .sorted(Comparator.comparingLong(Truncate::time))
                 .toList();
     }
 
@@ -117,26 +150,69 @@ public final class ControlEntries implements Serializable {
         return retractedChanges.keySet().stream().map(KeyAt::key).collect(Collectors.toSet());
     }
 
-    /** Whether a change that is no extract's still counts. A retraction covers only what had arrived before it. */
+    /** Whether a change that is no extract's still counts. */
     public boolean counts(ChangeEntry change, Key key) {
-        return !retractedLoads.contains(change.origin().load())
-                && (retractedChanges.isEmpty()
-                        || change.kind() == ChangeEntry.Kind.TRUNCATE
-                        || retractedChanges.getOrDefault(new KeyAt(key, change.time()), 0L)
-                                <= change.origin().epoch());
+        return counts(change.origin()) && !isRetracted(change, key);
     }
 
-    /** The last load with this fingerprint that has not been retracted. */
-    public Optional<Load> lastWith(String fingerprint) {
-        return loads.stream()
-                .filter(load -> load.details().fingerprint().equals(fingerprint) && !isRetracted(load))
-                .reduce((earlier, later) -> later);
+    /** Whether the load of an entry has neither been retracted nor had its file read again. */
+    public boolean counts(Origin origin) {
+        return origin.load() == 0 || (!retractedLoads.contains(origin.load()) && !isReadAgain(origin));
     }
 
-    /** The later extracts for the same time and scope that stand in the way of one, newest first. */
+    /** Whether a retraction of a key has taken a change back. It covers only what had arrived before it. */
+    public boolean isRetracted(ChangeEntry change, Key key) {
+        return change.mark() == ChangeEntry.Mark.RETRACTED
+                || (!retractedChanges.isEmpty()
+                        && change.kind() != ChangeEntry.Kind.TRUNCATE
+                        && retractedChanges.getOrDefault(new KeyAt(key, change.time()), 0L)
+                                > change.origin().epoch());
+    }
+
+    /** Whether a later reading of an entry's file counts in its place. */
+    public boolean isReadAgain(Origin origin) {
+        return !readAgain.isEmpty() && readAgain.containsKey(origin.file());
+    }
+
+    /** The loads that count and have read any of a load's files again, in their order. */
+    public List<Load> readAgainBy(Load load) {
+        return readAgain.isEmpty()
+                ? List.of()
+                : load.files().stream()
+                        .flatMap(file -> readAgain.getOrDefault(file, List.of()).stream())
+                        .distinct()
+                        .sorted(Comparator.comparingInt(Load::number))
+                        .toList();
+    }
+
+    /** The reading that an entry has come from, unless that is its file's first. */
+    public Load.@Nullable Reading rereading(Origin origin) {
+        return rereadings.isEmpty() ? null : rereadings.get(origin.file());
+    }
+
+    /** An entry with the origin by which it ranks: a file that is read again keeps the place that it first had. */
+    public ChangeEntry ranked(ChangeEntry entry) {
+        Load.Reading reading = rereading(entry.origin());
+        FileId first = reading == null ? null : reading.rank();
+        return first == null
+                ? entry
+                : entry.withOrigin(load(first.load())
+                        .origin(first.file())
+                        .at(entry.origin().position()));
+    }
+
+    /** The extracts that stand in the way of one, since they have its time and scope or its files. The newest is first. */
     public List<Load> replacements(Load extract) {
+        if (!extract.isExtract()) {
+            return List.of();
+        }
+        List<Load> again = readAgainBy(extract);
         return loads.stream()
-                .filter(load -> load.hasPlaceOf(extract) && load.number() > extract.number() && !isRetracted(load))
+                .filter(load -> again.contains(load)
+                        || (load.hasPlaceOf(extract)
+                                && Load.ORDER.compare(load, extract) > 0
+                                && !isRetracted(load)
+                                && readAgainBy(load).stream().allMatch(load::hasPlaceOf)))
                 .sorted(Comparator.comparingInt(Load::number).reversed())
                 .toList();
     }
@@ -149,5 +225,25 @@ public final class ControlEntries implements Serializable {
                         .mapToLong(entry -> entry.origin().recordedAt() + 1)
                         .max()
                         .orElse(0));
+    }
+
+    private void addRereadings(Load load) {
+        List<Load.Reading> readings = load.details().readings();
+        for (int file = 0; file < readings.size(); file++) {
+            Load.Reading reading = readings.get(file);
+            if (reading.previous() != null) {
+                rereadings.put(new FileId(load.number(), file), reading);
+            }
+            for (FileId earlier : isRetracted(load) ? List.<FileId>of() : reading.replaces()) {
+                readAgain.computeIfAbsent(earlier, any -> new ArrayList<>()).add(load);
+            }
+        }
+    }
+
+    private <T extends ControlEntry> List<T> counting(Class<T> kind) {
+        return entries.stream()
+                .filter(entry -> kind.isInstance(entry) && counts(entry.origin()))
+                .map(kind::cast)
+                .toList();
     }
 }

@@ -1,22 +1,41 @@
 package io.annals.core.journal;
 
+import io.annals.core.Json;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.bytes.Encoding;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.row.TableSchema;
 import org.jspecify.annotations.Nullable;
 
 /** What a record of a topic, a file or a query comes to. */
 public sealed interface Decoded extends JournalEntry
-        permits ChangeEntry, Truncate, Decoded.Reject, Decoded.Erased, Decoded.Skipped {
+        permits ChangeEntry, Truncate, SourceTable, Decoded.Reject, Decoded.Erased, Decoded.Skipped {
     Encoding<Decoded> ENCODING = new Encoding<>(Decoded::write, Decoded::read);
 
     /** A bad record, with its key if that could be read, and the start of its text. */
     record Reject(Origin origin, @Override byte @Nullable [] row, String reason, String raw) implements Decoded {
         /** How the reason starts where a row is bad only because of another. It is stored. */
         public static final String CONFLICT = "there are different rows for ";
+
+        /** For an entry that is bad only beside others, and whose record's text is no longer at hand. Its row stands for that. */
+        public static Reject of(ChangeEntry entry, TableSchema schema, String reason) {
+            return new Reject(
+                    entry.origin(),
+                    schema.rowOf(schema.keyOf(entry.row())),
+                    reason,
+                    Json.write(Display.struct(
+                            schema.struct(), CellCodec.struct(schema.struct(), new Cells(entry.row())))));
+        }
     }
 
-    /** What is left of an entry about a key that has been erased. */
-    record Erased(Origin origin) implements Decoded {}
+    /** What is left of an entry about a key that has been erased. A file's path may spell the key, so only its place in the load stays. */
+    record Erased(Origin origin) implements Decoded {
+        public Erased {
+            origin = origin.load() == 0 ? origin : origin.from(Origin.ERASED);
+        }
+    }
 
     /** A record that says nothing. It moves the offset on, and is not stored. */
     record Skipped(Origin origin) implements Decoded {}
@@ -34,6 +53,9 @@ public sealed interface Decoded extends JournalEntry
         } else if (entry instanceof Truncate truncate) {
             out.writeByte(4);
             truncate.ofAnyKey().write(out);
+        } else if (entry instanceof SourceTable table) {
+            out.writeByte(table.bySnapshot() ? 6 : 5);
+            out.writeText(table.name());
         } else {
             out.writeByte(entry instanceof Erased ? 2 : 3);
         }
@@ -46,6 +68,8 @@ public sealed interface Decoded extends JournalEntry
             case 1 -> new Reject(origin, in.readBytesOrNull(), in.readText(), in.readText());
             case 2 -> new Erased(origin);
             case 4 -> Truncate.behind(ChangeEntry.read(origin, in));
+            case 5 -> new SourceTable(origin, in.readText(), false);
+            case 6 -> new SourceTable(origin, in.readText(), true);
             default -> new Skipped(origin);
         };
     }

@@ -4,16 +4,11 @@ import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /** One row of the journal: what a record turned out to be, or what a command did. */
-public sealed interface JournalEntry extends Serializable permits Decoded, ControlEntry {
+public sealed interface JournalEntry extends Serializable permits Decoded, ControlEntry, Erasure {
     Origin origin();
 
     /** The values that it has of one key, at least the key's own; or null if it is about no key. */
     default byte @Nullable [] row() {
         return null;
-    }
-
-    /** The lowest format of a table whose readers all understand this entry. */
-    default int format() {
-        return 1;
     }
 }

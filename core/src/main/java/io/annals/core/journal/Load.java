@@ -1,12 +1,16 @@
 package io.annals.core.journal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Scope;
 import java.io.Serializable;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,14 +19,20 @@ import org.jspecify.annotations.Nullable;
  * @param time an extract's time, or {@link Micros#NONE}
  */
 public record Load(int number, long epoch, long recordedAt, long time, Details details) implements ControlEntry {
+    /** The order of extracts. Of those at one time that speak of a key, the last counts. */
+    public static final Comparator<Load> ORDER =
+            Comparator.comparingLong(Load::time).thenComparingInt(Load::rank).thenComparingInt(Load::number);
+
     /**
      * The note of a load's entry in the journal.
      *
      * @param content changes, extract or versions
-     * @param fingerprint a hash of the files' content and of how it was read
-     * @param digest a hash of their content alone, which format 1 did not keep
+     * @param fingerprint a hash of the settings that the files were read with. In formats 1 and 2 it covers their content too.
+     * @param digest a hash of all files' content, which only format 2 kept
      * @param scope that of an extract which is not of all keys, as {@link Scope#hex}
      * @param ownTime whether an extract's rows count at their own times
+     * @param readings one for each file; none in formats 1 and 2
+     * @param unchanged files of earlier loads that the command read with these settings, and skipped since that changed nothing
      */
     public record Details(
             @JsonProperty("content") String content,
@@ -39,17 +49,79 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
             String scope,
 
             @JsonProperty("ownTime") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
-            boolean ownTime)
-            implements Serializable {}
+            boolean ownTime,
 
-    @Override
-    public Origin origin() {
-        return origin(0);
+            @JsonProperty("readings") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+            List<Reading> readings,
+
+            @JsonProperty("unchanged") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+            List<Unchanged> unchanged)
+            implements Serializable {
+        public Details {
+            readings = requireNonNullElse(readings, List.of());
+            unchanged = requireNonNullElse(unchanged, List.of());
+        }
     }
 
+    /**
+     * How a load has read one of its files.
+     *
+     * @param digest a hash of the file's content, of the fields that its folders give it, and of {@code --at}
+     * @param replaces the earlier readings of the same file, oldest first, which no longer count while this one does
+     * @param rank the one among them whose rank this one keeps, or null if there are none
+     * @param restores whether the changes that had been retracted from them count again
+     */
+    public record Reading(
+            @JsonProperty("digest") String digest,
+
+            @JsonProperty("replaces") @JsonInclude(JsonInclude.Include.NON_EMPTY)
+            List<FileId> replaces,
+
+            @JsonProperty("rank") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            FileId rank,
+
+            @JsonProperty("restores") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+            boolean restores)
+            implements Serializable {
+        public Reading {
+            replaces = requireNonNullElse(replaces, List.of());
+        }
+
+        /** The reading just before this one, or null if this is the file's first. */
+        public @Nullable FileId previous() {
+            return replaces.isEmpty() ? null : replaces.get(replaces.size() - 1);
+        }
+    }
+
+    /** A reading, and the {@linkplain Reading#digest digest} that its file has turned out to have. */
+    public record Unchanged(
+            @JsonProperty("reading") FileId reading,
+            @JsonProperty("digest") String digest) implements Serializable {}
+
+    /** The origin of the load as a whole, which names no file. */
     @Override
-    public int format() {
-        return details.scope == null && !details.ownTime ? 1 : 2;
+    public Origin origin() {
+        return new Origin(epoch, number, Origin.WHOLE_LOAD, 0, 0, recordedAt);
+    }
+
+    /** The origin of one of its files' entries, but for their lines. */
+    public Origin origin(int file) {
+        return new Origin(epoch, number, details.files.get(file), file, 0, recordedAt);
+    }
+
+    public List<FileId> files() {
+        return IntStream.range(0, details.files.size())
+                .mapToObj(file -> new FileId(number, file))
+                .toList();
+    }
+
+    /** The number of the load whose rank an extract has: its own, or that of its first reading. */
+    public int rank() {
+        int rank = number;
+        for (Reading reading : details.readings) {
+            rank = reading.rank == null ? rank : Math.min(rank, reading.rank.load());
+        }
+        return rank;
     }
 
     public Scope scope() {
@@ -58,10 +130,10 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
 
     /** Whether it is an extract that speaks of every key, and at its own time. */
     public boolean isPlainExtract() {
-        return isExtract() && format() == 1 && details.rejects == 0;
+        return isExtract() && details.scope == null && !details.ownTime && details.rejects == 0;
     }
 
-    /** Whether both are extracts of which only the later counts. */
+    /** Whether both are extracts of which only one counts. */
     public boolean hasPlaceOf(Load other) {
         return isExtract() && time == other.time && Objects.equals(details.scope, other.details.scope);
     }
@@ -70,12 +142,16 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return time != Micros.NONE;
     }
 
-    /** The origin of a line of one of its files. Line 0 stands for the load as a whole. */
-    public Origin origin(int file) {
-        return new Origin(epoch, number, details.files.get(file), file, 0, recordedAt);
+    public Load counted(long records, long rejects) {
+        return with(details.files, records, rejects, details.scope);
     }
 
-    public Load counted(long records, long rejects) {
+    /** The same load, with other names for its files and another form of its scope. */
+    public Load renamed(List<String> files, Scope scope) {
+        return with(files, details.records, details.rejects, scope.hex());
+    }
+
+    private Load with(List<String> files, long records, long rejects, @Nullable String scope) {
         return new Load(
                 number,
                 epoch,
@@ -83,12 +159,14 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
                 time,
                 new Details(
                         details.content,
-                        details.files,
+                        files,
                         details.fingerprint,
                         details.digest,
                         records,
                         rejects,
-                        details.scope,
-                        details.ownTime));
+                        scope,
+                        details.ownTime,
+                        details.readings,
+                        details.unchanged));
     }
 }

@@ -2,7 +2,10 @@ package io.annals.core.journal;
 
 import io.annals.core.bytes.ByteCursor;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * Where and when an entry of the journal arrived.
@@ -17,6 +20,12 @@ public record Origin(long epoch, int load, String source, int partition, long po
         implements Serializable {
     /** The source of a sink's rows. No topic can have this name. */
     public static final String QUERY = "(query)";
+
+    /** The source of what a load says as a whole, and not in a line of a file. */
+    public static final String WHOLE_LOAD = "(load)";
+
+    /** Stands for the path of a file that would give an erased key away. */
+    public static final String ERASED = "(erased)";
 
     public boolean isKafka() {
         return load == 0 && !source.equals(QUERY);
@@ -34,6 +43,32 @@ public record Origin(long epoch, int load, String source, int partition, long po
         return Arrays.copyOf(rank, put(rank, put(rank, size, partition), position));
     }
 
+    /** The origin that has a {@link #rank}, but for its time of recording. An extract's word has none. */
+    public static Optional<Origin> ofRank(byte[] rank, List<Load> loads) {
+        if (rank.length <= 1) {
+            return Optional.empty();
+        }
+        ByteBuffer in = ByteBuffer.wrap(rank);
+        long epoch = take(in);
+        StringBuilder name = new StringBuilder();
+        for (byte next = in.get(); next != 0; next = in.get()) {
+            name.append((char) next);
+        }
+        int partition = (int) take(in);
+        long position = take(in);
+        return name.isEmpty()
+                ? loads.stream()
+                        .filter(load -> load.epoch() == epoch)
+                        .findFirst()
+                        .map(load -> load.origin(partition).at(position))
+                : Optional.of(new Origin(epoch, 0, name.toString(), partition, position, 0));
+    }
+
+    /** The place, behind the number of its load if it has one. */
+    public String placeInLoad() {
+        return load == 0 ? place() : "load " + load + (position == 0 ? "" : ", " + place());
+    }
+
     /** The place as a message names it. */
     public String place() {
         return isKafka() ? source + ", partition " + partition + ", offset " + position : source + ":" + position;
@@ -41,6 +76,15 @@ public record Origin(long epoch, int load, String source, int partition, long po
 
     public Origin at(long otherPosition) {
         return new Origin(epoch, load, source, partition, otherPosition, recordedAt);
+    }
+
+    public Origin from(String otherSource) {
+        return new Origin(epoch, load, otherSource, partition, position, recordedAt);
+    }
+
+    /** The reading of a file that an entry of a load has come from. */
+    public FileId file() {
+        return new FileId(load, partition);
     }
 
     void write(ByteCursor out) {
@@ -69,5 +113,13 @@ public record Origin(long epoch, int load, String source, int partition, long po
             out[at + i] = (byte) (value >> (8 * (length - i)));
         }
         return at + 1 + length;
+    }
+
+    private static long take(ByteBuffer in) {
+        long value = 0;
+        for (int left = in.get(); left > 0; left--) {
+            value = (value << 8) | (in.get() & 0xFF);
+        }
+        return value;
     }
 }

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
@@ -29,15 +30,22 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times) {
                         && entry.origin().epoch() > epoch)
                 .map(entry -> entry.origin().load())
                 .collect(Collectors.toSet());
-        boolean all = control.entries().stream()
-                .anyMatch(entry -> entry instanceof Truncate
-                        && (entry.origin().epoch() > epoch
-                                || retracted.contains(entry.origin().load())));
+        // A reading of a file that starts or stops counting does the opposite to the readings before it.
+        Set<Integer> reread = control.loads().stream()
+                .filter(load -> load.epoch() > epoch || retracted.contains(load.number()))
+                .flatMap(load -> load.details().readings().stream())
+                .flatMap(reading -> reading.replaces().stream())
+                .map(FileId::load)
+                .collect(Collectors.toSet());
+        Predicate<Origin> changed =
+                origin -> origin.epoch() > epoch || retracted.contains(origin.load()) || reread.contains(origin.load());
+        boolean all =
+                control.entries().stream().anyMatch(entry -> entry instanceof Truncate && changed.test(entry.origin()))
+                        || (control.hasTruncateOfSource() && mayDifferInSources(control, changed));
         all |= control.loads().stream().anyMatch(load -> load.isExtract() && !load.isPlainExtract())
-                && control.loads().stream()
-                        .anyMatch(load ->
-                                load.isExtract() && (load.epoch() > epoch || retracted.contains(load.number())));
-        Reach reach = new Reach(all, new HashSet<>(), new Ranges(), new Ranges());
+                && control.loads().stream().anyMatch(load -> load.isExtract() && changed.test(load.origin()));
+        Reach reach = new Reach(false, new HashSet<>(), new Ranges(), new Ranges());
+        reread.stream().filter(load -> !control.load(load).isExtract()).forEach(load -> reach.loads.add(load, load));
         Map<Long, List<ControlEntry>> byEpoch = control.entries().stream()
                 .filter(entry -> entry.origin().epoch() > epoch)
                 .collect(Collectors.groupingBy(entry -> entry.origin().epoch(), TreeMap::new, Collectors.toList()));
@@ -55,11 +63,28 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times) {
             }
             before = after;
         }
-        return reach;
+        // A truncate between two extracts is a change of every key there.
+        boolean truncated = control.truncates().stream().anyMatch(truncate -> reach.times.contains(truncate.time()));
+        return new Reach(all || truncated, reach.keys, reach.loads, reach.times);
     }
 
     public boolean covers(ChangeEntry entry) {
         return loads.contains(entry.origin().load()) || (!entry.kind().isExtracted() && times.contains(entry.time()));
+    }
+
+    /** Whether the table may have had one source at some point since, and several at another. */
+    private static boolean mayDifferInSources(ControlEntries control, Predicate<Origin> changed) {
+        Set<String> ever = new HashSet<>();
+        Set<String> always = new HashSet<>();
+        for (ControlEntry entry : control.entries()) {
+            if (entry instanceof SourceTable table) {
+                ever.add(table.name());
+                if (!changed.test(table.origin()) && control.counts(table.origin())) {
+                    always.add(table.name());
+                }
+            }
+        }
+        return ever.size() > 1 && always.size() < 2;
     }
 
     /** Adds what those extracts reach that count on one side and not on the other. */

@@ -4,15 +4,29 @@ import io.annals.core.row.Micros;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A delete of every key, also of those that are heard of later.
+ * A delete of every key that has come from its table in the source, also of those that are heard of later. One that names no
+ * table deletes all keys.
  *
  * @param log as in {@link ChangeEntry}
  */
 public record Truncate(
-        Origin origin, long time, byte[] sequence, @Nullable String log) implements Decoded, ControlEntry {
+        Origin origin,
+        long time,
+        byte[] sequence,
+        @Nullable String log,
+        @Nullable Capture capture) implements Decoded, ControlEntry {
     /** What it says of the key that a row has. */
     public ChangeEntry of(byte[] keyRow) {
-        return new ChangeEntry(ChangeEntry.Kind.TRUNCATE, origin, time, Micros.NONE, sequence, log, keyRow, false);
+        return new ChangeEntry(
+                ChangeEntry.Kind.TRUNCATE,
+                origin,
+                time,
+                Micros.NONE,
+                sequence,
+                log,
+                keyRow,
+                ChangeEntry.Mark.NONE,
+                capture);
     }
 
     /** What it says of any key. */
@@ -22,11 +36,11 @@ public record Truncate(
 
     /** The reverse of {@link #of}. */
     public static Truncate behind(ChangeEntry delete) {
-        return new Truncate(delete.origin(), delete.time(), delete.sequence(), delete.log());
+        return new Truncate(delete.origin(), delete.time(), delete.sequence(), delete.log(), delete.capture());
     }
 
-    @Override
-    public int format() {
-        return 2;
+    /** The {@link SourceTable#name} of the table that was truncated, or null. */
+    public @Nullable String source() {
+        return capture == null ? null : capture.source();
     }
 }

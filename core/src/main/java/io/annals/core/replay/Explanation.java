@@ -53,7 +53,8 @@ public final class Explanation implements ReplayOutput {
             entries.forEach(entry -> replayer.add(key, entry));
             replayer.replay(explanation);
         }
-        KeyExtracts extracts = new KeyExtracts(control, List.of());
+        KeyExtracts extracts =
+                new KeyExtracts(control, List.of(), new Rereading(control, List.of(), new ReplayCounts()));
         entries.stream()
                 .filter(entry -> entry.kind().isExtracted())
                 .forEach(entry -> extracts.add(key, entry, reject -> {}));
@@ -95,17 +96,21 @@ public final class Explanation implements ReplayOutput {
     }
 
     private Placed place(ChangeEntry entry) {
-        Change change = Change.of(entry);
-        return new Placed(timeline.countsAt(entry.time(), change), change, entry);
+        Change change = Change.of(control.ranked(entry));
+        long time = timeline.countsAt(entry.time(), change);
+        return new Placed(time, change.at(time), entry);
     }
 
     private Line line(Key key, Placed placed) {
         ChangeEntry entry = placed.entry;
-        Load extract =
-                entry.kind().isExtracted() ? control.loads().get(entry.origin().load() - 1) : null;
-        if (extract == null ? !control.counts(entry, key) : control.isRetracted(extract)) {
+        Load load =
+                entry.origin().load() == 0 ? null : control.load(entry.origin().load());
+        if ((load != null && control.isRetracted(load))
+                || (!entry.kind().isExtracted() && control.isRetracted(entry, key))) {
             return new Line(entry, "retracted", versionAt(placed.time));
-        } else if (extract != null && !control.extracts().contains(extract)) {
+        } else if (entry.kind().isExtracted()
+                ? !control.extracts().contains(load)
+                : control.isReadAgain(entry.origin())) {
             return new Line(entry, "replaced", versionAt(placed.time));
         } else if (placed.change == null) {
             return new Line(

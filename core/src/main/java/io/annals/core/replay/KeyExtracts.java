@@ -1,16 +1,14 @@
 package io.annals.core.replay;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.core.Json;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
-import io.annals.core.row.CellCodec;
-import io.annals.core.row.Cells;
-import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Change;
@@ -19,6 +17,7 @@ import io.annals.core.timeline.ExtractSchedule;
 import io.annals.core.timeline.Timeline;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -27,8 +26,8 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +37,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class KeyExtracts {
     private final ControlEntries control;
+    private final Rereading rereading;
     private final ExtractSchedule counting;
     private final ExtractSchedule fresh;
     private final int firstFresh;
@@ -46,8 +46,9 @@ final class KeyExtracts {
     private final Map<Integer, ChangeEntry> listed = new HashMap<>();
 
     /** The fresh extracts are those being loaded, in the order of their numbers and of their times. Their rows come whole. */
-    KeyExtracts(ControlEntries control, List<Load> fresh) {
+    KeyExtracts(ControlEntries control, List<Load> fresh, Rereading rereading) {
         this.control = control;
+        this.rereading = rereading;
         this.counting = new ExtractSchedule(control.extracts());
         this.fresh = new ExtractSchedule(fresh);
         this.firstFresh = fresh.isEmpty() ? Integer.MAX_VALUE : fresh.get(0).number();
@@ -69,19 +70,14 @@ final class KeyExtracts {
         TableSchema schema = control.tableSchema();
         Stream.of(other, entry)
                 .filter(each -> each.kind() == ChangeEntry.Kind.EXTRACT_ROW)
-                .forEach(each -> rejects.accept(new Decoded.Reject(
-                        each.origin(),
-                        schema.rowOf(key),
-                        reason,
-                        Json.write(Display.struct(
-                                schema.struct(), CellCodec.struct(schema.struct(), new Cells(each.row())))))));
+                .forEach(each -> rejects.accept(Decoded.Reject.of(each, schema, reason)));
         conflicts.add(load);
         listed.put(
                 load,
                 ChangeEntry.of(
                         ChangeEntry.Kind.EXTRACT_GAP,
                         entry.origin(),
-                        control.loads().get(load - 1).time(),
+                        control.load(load).time(),
                         schema.rowOf(key)));
     }
 
@@ -93,7 +89,7 @@ final class KeyExtracts {
     /** Hands over the entries by which the fresh extracts differ, and the load of each fresh row, good or bad. */
     void takeInFresh(Key key, Consumer<ChangeEntry> journal, Consumer<Load> lists) {
         for (Load load : freshOf(key)) {
-            ChangeEntry row = listed.get(load.number());
+            ChangeEntry row = carryOver(load, listed.get(load.number()));
             ChangeEntry last = stored(load);
             if (row != null) {
                 lists.accept(load);
@@ -108,8 +104,30 @@ final class KeyExtracts {
         }
     }
 
-    /** Applies the extracts that count, each only where it differs from the one before. Tells when fresh rows count, and forgets the key. */
-    void applyTo(Key key, Timeline timeline, Consumer<Edit> edits, LongConsumer freshRows) {
+    /**
+     * Tells of the extracts, fresh or next after a fresh one, at which the key may come or go: each with whether it has the key. The
+     * fresh ones must have been taken in.
+     */
+    void turns(Key key, BiConsumer<Load, Boolean> out) {
+        Load previous = null;
+        for (Load extract : counting.of(key).loads()) {
+            boolean afterFresh = previous != null && previous.number() >= firstFresh;
+            if (afterFresh ? has(extract) != has(requireNonNull(previous)) : extract.number() >= firstFresh) {
+                out.accept(extract, has(extract));
+            }
+            previous = extract;
+        }
+    }
+
+    /** Whether the extract before one in time has the key. */
+    boolean hadBefore(Key key, Load extract) {
+        List<Load> loads = counting.of(key).loads();
+        int index = Collections.binarySearch(loads, extract, Load.ORDER);
+        return index > 0 && has(loads.get(index - 1));
+    }
+
+    /** Applies the extracts that count, each only where it differs from the one before. Hands over the words of fresh rows. */
+    void applyTo(Key key, Timeline timeline, Consumer<Edit> edits, Consumer<ExtractWords.Word> freshRows) {
         List<ExtractWords.Word> words = journaled.isEmpty() ? List.of() : words(key);
         Iterator<ExtractWords.Word> atInstants =
                 words.stream().filter(word -> !word.isOwnTimeRow()).iterator();
@@ -141,15 +159,18 @@ final class KeyExtracts {
                 timeline.apply(word.time(), word.change(), edits);
             }
             if (word.statement().isPresent() && word.statement().extract().number() >= firstFresh) {
-                freshRows.accept(word.time());
+                freshRows.accept(word);
             }
         }
+    }
+
+    void finishKey() {
         journaled.clear();
         listed.clear();
         conflicts.clear();
     }
 
-    /** Of the extracts at one time, the last that was loaded and that says anything speaks. */
+    /** Of the extracts at one time, the one that ranks highest and says anything speaks. */
     List<ExtractWords.Word> words(Key key) {
         List<ExtractWords.Statement> statements = new ArrayList<>();
         ChangeEntry absent =
@@ -179,6 +200,27 @@ final class KeyExtracts {
                 : ChangeEntry.of(last.kind(), extract.origin(), ownTime ? last.time() : extract.time(), last.row());
     }
 
+    /** A fresh extract's row of the key, if it has one, with what it takes over from an earlier reading of its files. */
+    private @Nullable ChangeEntry carryOver(Load extract, @Nullable ChangeEntry row) {
+        Load.Reading reading = control.rereading(row == null ? extract.origin() : row.origin());
+        if (reading == null) {
+            return row;
+        }
+        Load earlier = control.load(requireNonNull(reading.previous()).load());
+        ChangeEntry old = has(earlier) ? stored(earlier) : null;
+        ChangeEntry entry = row == null ? null : rereading.withDroppedValues(row, old);
+        if (old != null || entry != null) {
+            rereading.compare(new FileId(extract.number(), 0), old, entry);
+        }
+        return entry;
+    }
+
+    /** Whether an extract has a row of the key, good or bad. */
+    private boolean has(Load extract) {
+        ChangeEntry entry = stored(extract);
+        return entry != null && entry.kind() != ChangeEntry.Kind.EXTRACT_ABSENCE;
+    }
+
     private boolean saySame(ChangeEntry earlier, ChangeEntry entry) {
         return earlier.kind() == entry.kind()
                 && Arrays.equals(earlier.row(), entry.row())
@@ -187,7 +229,7 @@ final class KeyExtracts {
 
     private boolean hasOwnTime(ChangeEntry entry) {
         return entry.kind() == ChangeEntry.Kind.EXTRACT_ROW
-                && control.loads().get(entry.origin().load() - 1).details().ownTime();
+                && control.load(entry.origin().load()).details().ownTime();
     }
 
     private ChangeEntry absence(Load extract, Key key) {

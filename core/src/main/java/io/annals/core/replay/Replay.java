@@ -4,11 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.Truncate;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.timeline.Change;
+import io.annals.core.timeline.Doubts;
 import io.annals.core.timeline.Edit;
 import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.NetEdits;
@@ -16,9 +20,13 @@ import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
@@ -36,15 +44,30 @@ final class Replay {
     private final ReplayOutput output;
     private final KeyExtracts extracts;
     private final ReplayCounts counts = new ReplayCounts();
+    private final Rereading rereading;
+    private final boolean mayBeRespelt;
     private final NetEdits made = new NetEdits();
     private final Deque<ReplayInput.Stored> stored = new ArrayDeque<>();
     private final NavigableSet<Long> freshTimes = new TreeSet<>();
+    private final Set<Truncate> doubtfulTruncates = new HashSet<>();
     private @Nullable Current current;
+
+    /** A fresh change, and the form in which it has been applied. */
+    private record Fresh(Origin origin, long time, Change change) {}
 
     private final class Current {
         final Key key;
         final MemoryPages pages = new MemoryPages();
         final Timeline timeline;
+
+        /** Fresh changes that a later one may still outrank, in the order of their times. */
+        final Deque<Fresh> recent = new ArrayDeque<>(0);
+
+        /** The same of those that come out of that order: snapshot reads, and extracts' rows with their own times. */
+        final List<Fresh> early = new ArrayList<>(0);
+
+        final List<ChangeEntry> freshReads = new ArrayList<>(0);
+
         boolean extractsApplied;
         boolean hasFreshChange;
         long changes;
@@ -70,8 +93,10 @@ final class Replay {
         this.firstFreshLoad = fresh.isEmpty() ? Integer.MAX_VALUE : fresh.get(0).number();
 
         this.output = output;
+        this.rereading = new Rereading(control, fresh, counts);
+        this.mayBeRespelt = fresh.stream().anyMatch(Load::isExtract) && RespeltKeys.appliesTo(control.tableSchema());
         this.extracts =
-                new KeyExtracts(control, fresh.stream().filter(Load::isExtract).toList());
+                new KeyExtracts(control, fresh.stream().filter(Load::isExtract).toList(), rereading);
     }
 
     void accept(ReplayInput input) {
@@ -97,12 +122,13 @@ final class Replay {
         } else if (!(((ReplayInput.Entry) input).entry() instanceof ChangeEntry change)) {
             output.journal(((ReplayInput.Entry) input).entry());
         } else if (change.kind().isExtracted()) {
-            extracts.add(key.key, change, reject -> {
-                output.journal(reject);
-                counts.countConflict(reject);
-            });
-        } else if (control.counts(change, key.key)) {
+            extracts.add(key.key, change, this::keepAside);
+        } else if (change.origin().load() >= firstFreshLoad) {
             advance(key, input.order());
+            applyFresh(key, change);
+        } else if (!rereading.remember(change) && control.counts(change, key.key)) {
+            advance(key, input.order());
+            checkKeyIsFree(key, change);
             apply(key, change);
         }
     }
@@ -113,31 +139,83 @@ final class Replay {
         return counts;
     }
 
-    private void apply(Current key, ChangeEntry change) {
-        if (change.origin().load() >= firstFreshLoad) {
-            key.hasFreshChange = true;
-            output.journal(change);
-            if (change.kind() != ChangeEntry.Kind.VERSION_END) {
-                noteFresh(change.time());
-            }
-            if (change.kind() == ChangeEntry.Kind.VERSION) {
-                checkOverlap(key, change);
-            }
+    private void applyFresh(Current key, ChangeEntry given) {
+        Doubts doubts = key.timeline.doubts();
+        Optional<Decoded.Reject> clash = doubts.takenKey(given, control.tableSchema());
+        if (clash.isPresent()) {
+            keepAside(clash.get());
+            return;
         }
-        key.timeline.apply(change.time(), Change.of(change), made);
+        ChangeEntry change = rereading.carryOver(given, key.key);
+        output.journal(change);
+        if (!control.counts(change, key.key)) {
+            return;
+        }
+        key.hasFreshChange = true;
+        if (change.kind() == ChangeEntry.Kind.VERSION) {
+            checkOverlap(key, change);
+        }
+        Fresh fresh = new Fresh(change.origin(), change.time(), apply(key, change));
+        if (change.kind() == ChangeEntry.Kind.SNAPSHOT_READ) {
+            key.early.add(fresh);
+            key.freshReads.add(change);
+        } else if (change.kind() != ChangeEntry.Kind.VERSION_END) {
+            key.recent.add(fresh);
+        }
+        if (change.kind() != ChangeEntry.Kind.VERSION_END) {
+            noteFresh(change.time());
+        }
+        doubts.unknownValues(change, control.tableSchema())
+                .forEach(column -> counts.warn(Warning.unknownValue(column)));
+    }
+
+    private void keepAside(Decoded.Reject reject) {
+        output.journal(reject);
+        counts.countConflict(reject);
+    }
+
+    /** A fresh change that is earlier than all of the journal's has been applied before anyone could know that its key is taken. */
+    private void checkKeyIsFree(Current key, ChangeEntry stored) {
+        if (key.hasFreshChange) {
+            key.timeline
+                    .doubts()
+                    .takenKey(stored, control.tableSchema())
+                    .ifPresent(clash -> counts.refusals()
+                            .add(
+                                    clash.origin(),
+                                    "These files have a document that clashes with "
+                                            + clash.origin().placeInLoad() + ": " + clash.reason()
+                                            + " Or leave its events out of the files.",
+                                    "documents whose key is taken."));
+        }
+    }
+
+    private Change apply(Current key, ChangeEntry change) {
+        Change ranked = Change.of(control.ranked(change));
+        key.timeline.apply(change.time(), ranked, made);
         if (key.timeline.logRanBackTooFar() && key.hasFreshChange) {
             counts.warn(Warning.logRanBack(change.time()));
         }
         if (++key.changes % CHANGES_BETWEEN_PACKING == 0) {
             key.timeline.save();
         }
+        return ranked;
     }
 
     private void applyExtracts(Current key) {
         if (!key.extractsApplied) {
             key.extractsApplied = true;
             extracts.takeInFresh(key.key, output::journal, counts::countListed);
-            extracts.applyTo(key.key, key.timeline, made, this::noteFresh);
+            extracts.applyTo(key.key, key.timeline, made, word -> {
+                noteFresh(word.time());
+                if (word.isOwnTimeRow()) {
+                    key.early.add(new Fresh(
+                            extracts.entryOf(word.statement().extract(), key.key)
+                                    .origin(),
+                            word.time(),
+                            word.change()));
+                }
+            });
         }
     }
 
@@ -168,6 +246,9 @@ final class Replay {
     private void finishKey() {
         if (current != null) {
             applyExtracts(current);
+            judgeFresh(current);
+            extracts.finishKey();
+            rereading.finishKey();
             if (current.stretched != null) {
                 countValid(current.stretched, current.earliest);
             }
@@ -185,9 +266,51 @@ final class Replay {
         }
     }
 
+    /** What can be told of a load's effect on a key only once all of its entries have been applied. */
+    private void judgeFresh(Current key) {
+        if (firstFreshLoad == Integer.MAX_VALUE) {
+            return;
+        }
+        key.recent.forEach(fresh -> judge(key, fresh));
+        key.early.forEach(fresh -> judge(key, fresh));
+        Doubts doubts = key.timeline.doubts();
+        for (ChangeEntry read : key.freshReads) {
+            doubts.restore(control.ranked(read))
+                    .ifPresent(reason -> counts.refusals()
+                            .add(
+                                    read.origin(),
+                                    read.origin().place() + ": " + reason,
+                                    "reads that may follow a restore."));
+        }
+        doubts.truncate()
+                .filter(doubtfulTruncates::add)
+                .ifPresent(truncate -> counts.refusals()
+                        .add(
+                                truncate.origin(),
+                                truncate.origin().place() + ": " + Doubts.explain(truncate),
+                                "truncates of one of several tables."));
+        if (mayBeRespelt) {
+            extracts.turns(key.key, (extract, listed) -> {
+                // A row with its own time has opened its key before its extract.
+                boolean existed = (listed && extract.details().ownTime()) ? extracts.hadBefore(key.key, extract)
+                        : key.timeline.existsAt(extract.time() - 1);
+                if (existed != listed) {
+                    counts.respelt(extract).add(control.tableSchema(), key.key, listed);
+                }
+            });
+        }
+    }
+
+    private void judge(Current key, Fresh fresh) {
+        counts.outranked().judge(key.key, key.timeline, fresh.origin, fresh.time, fresh.change);
+    }
+
     /** A change counts at most an hour before its time, so versions that ended earlier are beyond the reach of the rest. */
     private void advance(Current key, long time) {
         applyExtracts(key);
+        while (!key.recent.isEmpty() && key.recent.peek().time + Change.Logged.MAX_SHIFT < time) {
+            judge(key, key.recent.poll());
+        }
         for (Edit edit = made.peek();
                 edit != null && Math.min(edit.subject().end(), Micros.END_OF_TIME) + Change.Logged.MAX_SHIFT < time;
                 edit = made.peek()) {

@@ -2,10 +2,12 @@ package io.annals.core.replay;
 
 import io.annals.core.Words;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.timeline.Edit;
 import java.io.Serializable;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -23,6 +25,10 @@ public final class ReplayCounts implements Serializable {
     private final Faults rejects = new Faults();
     private final Faults conflicts = new Faults();
     private final Map<Integer, Long> conflictsByLoad = new HashMap<>();
+    private final Map<FileId, Set<Difference>> rereadings = new HashMap<>();
+    private final Map<Integer, RespeltKeys> respelt = new HashMap<>();
+    private final Outranked outranked = new Outranked();
+    private long stillRetracted;
     private long closed;
     private long effective;
 
@@ -64,13 +70,36 @@ public final class ReplayCounts implements Serializable {
         return rejects;
     }
 
-    /** The rows of fresh extracts that contradict others of their keys. The replay has kept them aside. */
+    /** The fresh records that contradict others of their keys. The replay has kept them aside. */
     public Faults conflicts() {
         return conflicts;
     }
 
-    public long conflicts(Load extract) {
-        return conflictsByLoad.getOrDefault(extract.number(), 0L);
+    public long conflicts(Load load) {
+        return conflictsByLoad.getOrDefault(load.number(), 0L);
+    }
+
+    /** How a fresh reading of a file differs from the one before it. Those of an extract's parts are all under its first file. */
+    public Set<Difference> differences(FileId reading) {
+        return rereadings.computeIfAbsent(reading, any -> EnumSet.noneOf(Difference.class));
+    }
+
+    /** The keys that an extract, fresh or next after a fresh one, opens in place of other spellings. */
+    public RespeltKeys respelt(Load extract) {
+        return respelt.computeIfAbsent(extract.number(), any -> new RespeltKeys());
+    }
+
+    public Outranked outranked() {
+        return outranked;
+    }
+
+    /** Fresh changes that do not count, since their lines had been retracted. */
+    public long stillRetracted() {
+        return stillRetracted;
+    }
+
+    void countStillRetracted() {
+        stillRetracted++;
     }
 
     void countConflict(Decoded.Reject row) {
@@ -99,6 +128,11 @@ public final class ReplayCounts implements Serializable {
         other.listed.forEach((load, count) -> listed.merge(load, count, Long::sum));
         other.valid.forEach((load, count) -> valid.merge(load, count, Long::sum));
         closed += other.closed;
+        other.rereadings.forEach((reading, found) -> differences(reading).addAll(found));
+        other.respelt.forEach((load, keys) ->
+                respelt.computeIfAbsent(load, any -> new RespeltKeys()).add(keys));
+        outranked.add(other.outranked);
+        stillRetracted += other.stillRetracted;
         effective += other.effective;
     }
 

@@ -3,10 +3,12 @@ package io.annals.core.replay;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.row.Key;
 import java.util.List;
+import java.util.Set;
 
 /**
  * The one way to replay a journal, for commands, questions and a job's start alike: add its entries and perhaps the
@@ -15,12 +17,14 @@ import java.util.List;
 public final class Replayer implements AutoCloseable {
     private final ControlEntries control;
     private final List<Load> fresh;
+    private final Set<FileId> readAgain;
     private final Sorter<ReplayInput> inputs;
 
     /** The fresh loads are those being worked out, in the order of their numbers. The control entries include them. */
     public Replayer(ControlEntries control, List<Load> fresh, Sorter.Budget budget) {
         this.control = control;
         this.fresh = fresh;
+        this.readAgain = Rereading.successors(control, fresh).keySet();
         this.inputs = new Sorter<>(ReplayInput.ENCODING, budget);
     }
 
@@ -31,7 +35,11 @@ public final class Replayer implements AutoCloseable {
     }
 
     public void add(ReplayInput input) {
-        inputs.add(input.key().then(input.order()), input);
+        // A line that is read again may have another time, and its earlier entry must be known by then.
+        boolean first = !readAgain.isEmpty()
+                && input instanceof ReplayInput.Entry entry
+                && readAgain.contains(entry.entry().origin().file());
+        inputs.add(input.key().then(first ? Long.MIN_VALUE : input.order()), input);
     }
 
     public ReplayCounts replay(ReplayOutput output) {

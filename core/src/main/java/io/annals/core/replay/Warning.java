@@ -40,6 +40,13 @@ public record Warning(String what, String subject) implements Serializable {
                 Micros.instant(time).truncatedTo(ChronoUnit.HOURS).toString());
     }
 
+    public static Warning unknownValue(String column) {
+        return new Warning(
+                "some updates leave out a large value that had not changed, and no earlier record of their key has it. These"
+                        + " columns are null there, until such a record comes or the rows are snapshotted again",
+                column);
+    }
+
     /** Reads what {@link #line} wrote. */
     public static Warning parse(String line) {
         String[] parts = line.split(": ", 2);

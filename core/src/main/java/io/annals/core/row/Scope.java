@@ -1,27 +1,54 @@
 package io.annals.core.row;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The keys that have given values in some of their columns.
  *
  * @param values as a key, with null for each column that may have any value. No real key has a null.
+ * @param salt null unless the scope is hidden, since its values were those of erased keys. Each value is then the SHA-256 of
+ *     this text and the real one.
  */
-public record Scope(Key values) implements KeySelection {
+public record Scope(Key values, @Nullable String salt) implements KeySelection {
     public static final Scope WHOLE = new Scope(Key.NONE);
+
+    public Scope(Key values) {
+        this(values, null);
+    }
 
     /** Reads what {@link #hex} wrote. */
     public static Scope parse(@Nullable String hex) {
-        return hex == null ? WHOLE : new Scope(new Key(HexFormat.of().parseHex(hex)));
+        if (hex == null) {
+            return WHOLE;
+        }
+        int colon = hex.indexOf(':');
+        return new Scope(
+                new Key(HexFormat.of().parseHex(hex, colon + 1, hex.length())),
+                colon < 0 ? null : hex.substring(0, colon));
     }
 
     /** The form in which it is stored; null for all keys. */
     public @Nullable String hex() {
-        return isWhole() ? null : HexFormat.of().formatHex(values.bytes());
+        return isWhole()
+                ? null
+                : (salt == null ? "" : salt + ":") + HexFormat.of().formatHex(values.bytes());
+    }
+
+    public boolean isHidden() {
+        return salt != null;
+    }
+
+    /** The scope of the same keys, with its values hidden. */
+    public Scope hidden(String withSalt) {
+        return isHidden() || isWhole() ? this : new Scope(values, withSalt).around(values);
     }
 
     public boolean isWhole() {
@@ -36,7 +63,7 @@ public record Scope(Key values) implements KeySelection {
     @Override
     public Optional<List<byte[]>> values(int keyColumn) {
         Cells cell = Cells.at(values.row(), keyColumn);
-        return cell.hasValue() ? Optional.of(List.of(cell.copy())) : Optional.empty();
+        return cell.hasValue() && !isHidden() ? Optional.of(List.of(cell.copy())) : Optional.empty();
     }
 
     /** The scope that goes by the same columns, and holds a key. */
@@ -46,13 +73,17 @@ public record Scope(Key values) implements KeySelection {
         for (Cells given = new Cells(values.row()); given.hasNext(); ) {
             given.next();
             own.next();
-            if (given.hasValue()) {
+            if (!given.hasValue()) {
+                row.addNull();
+            } else if (salt == null) {
                 row.add(own);
             } else {
-                row.addNull();
+                MessageDigest digest = DigestUtils.getSha256Digest();
+                digest.update(salt.getBytes(UTF_8));
+                row.add(digest.digest(own.copy()));
             }
         }
-        return new Scope(Key.of(row.build()));
+        return new Scope(Key.of(row.build()), salt);
     }
 
     /** The places in the key of the columns that it goes by. */

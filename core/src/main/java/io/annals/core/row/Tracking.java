@@ -1,5 +1,7 @@
 package io.annals.core.row;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import java.io.Serializable;
@@ -16,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param ends whether stated ends are tracked
  * @param openEnd as in {@link Validity}
  * @param firstFrom where each key's earliest version starts at the latest, or null
+ * @param restores the times at which the source's log positions started over, in their order. Null unless the pipeline file
+ *     speaks of them.
  */
 public record Tracking(
         @JsonProperty("tracked") List<String> tracked,
@@ -26,8 +30,12 @@ public record Tracking(
         @JsonProperty("openEnd") long openEnd,
 
         @JsonProperty("firstFrom") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        Long firstFrom)
+        Long firstFrom,
+
+        @JsonProperty("restores") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        List<Long> restores)
         implements Serializable {
+
     /** Whether a history that was built with the other is also right under this one. New columns do no harm. */
     public boolean continues(Tracking earlier) {
         return latest == earlier.latest
@@ -35,6 +43,7 @@ public record Tracking(
                 && dropped.containsAll(earlier.dropped)
                 && openEnd == earlier.openEnd
                 && Objects.equals(firstFrom, earlier.firstFrom)
+                && requireNonNullElse(restores, List.of()).equals(requireNonNullElse(earlier.restores, List.of()))
                 && Collections.disjoint(tracked, earlier.untracked)
                 && Collections.disjoint(untracked, earlier.tracked);
     }

@@ -3,9 +3,12 @@ package io.annals.core.timeline;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.row.Micros;
 import java.util.Arrays;
 import java.util.Comparator;
+import org.apache.commons.codec.digest.MurmurHash3;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param origin breaks the remaining ties, compared as unsigned bytes
  * @param row the values; null says that the key does not exist
  * @param logged null unless the sequence is a position in a log whose order outranks time
+ * @param captured null unless it has come from a tool for change data capture
  */
 public record Change(
         Kind kind,
@@ -23,13 +27,17 @@ public record Change(
         byte[] sequence,
         byte[] origin,
         byte @Nullable [] row,
-        @Nullable Logged logged) {
+        @Nullable Logged logged,
+        @Nullable Captured captured) {
     /** The order of changes at one instant. The last one counts. */
     public static final Comparator<Change> RANK = Comparator.<Change>comparingInt(change -> change.kind.level)
             .thenComparing(Change::sequence, Arrays::compareUnsigned)
             .thenComparing(Change::origin, Arrays::compareUnsigned);
 
     static final byte[] NOTHING = {};
+
+    /** The source of a change that names none. */
+    static final long UNKNOWN_SOURCE = 0;
 
     /**
      * The log that has a change, and the time that it gives for it. The change may count earlier than that.
@@ -41,14 +49,27 @@ public record Change(
         public static final long MAX_SHIFT = 3_600_000_000L;
     }
 
+    /**
+     * An entry's {@link Capture}, as state keeps it.
+     *
+     * @param source a hash of the source's name
+     * @param readAt a snapshot read's own time, or {@link Micros#NONE}
+     */
+    public record Captured(Capture.Role role, long source, long readAt, long sentAt) {}
+
     /** Where a change comes from, as far as that bears on its rank. */
     public enum Kind {
         /** The end of an imported version, which yields to anything else at its instant. */
         VERSION_END(0, 0),
-        PLAIN(1, 1),
+        PLAIN(1, 2),
         /** A snapshot's read of a row. Its sequence is a log position, and outweighs its time. */
-        READ(2, 1),
-        EXTRACT(3, 2);
+        READ(2, 2),
+        EXTRACT(3, 3),
+        /** A read that counts before its own time, just ahead of the changes that follow it in the log. */
+        OVERTAKEN_READ(4, 1),
+        TRUNCATE(5, 2);
+
+        private static final Kind[] BY_CODE = {VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE};
 
         /** Stored in state. */
         final int code;
@@ -61,13 +82,7 @@ public record Change(
         }
 
         static Kind ofCode(int code) {
-            return switch (code) {
-                case 0 -> VERSION_END;
-                case 1 -> PLAIN;
-                case 2 -> READ;
-                case 3 -> EXTRACT;
-                default -> throw new IllegalArgumentException("Unknown kind of change: " + code);
-            };
+            return BY_CODE[code];
         }
     }
 
@@ -80,17 +95,27 @@ public record Change(
         Kind kind = switch (entry.kind()) {
             case VERSION_END -> Kind.VERSION_END;
             case SNAPSHOT_READ -> Kind.READ;
+            case TRUNCATE -> Kind.TRUNCATE;
             default -> Kind.PLAIN;
         };
         // An imported version's end is an entry of its own, which a retraction can take back.
         long until = entry.kind() == ChangeEntry.Kind.VERSION ? Version.OPEN : entry.until();
         Logged logged = entry.log() == null ? null : new Logged(entry.log().getBytes(UTF_8), entry.time());
-        return new Change(kind, until, entry.sequence(), entry.origin().rank(), row, logged);
+        Capture capture =
+                entry.capture() == null && kind == Kind.READ ? Capture.of(Capture.Role.SNAPSHOT) : entry.capture();
+        Captured captured = capture == null
+                ? null
+                : new Captured(
+                        capture.role(),
+                        hashOf(capture.source()),
+                        kind == Kind.READ ? entry.time() : Micros.NONE,
+                        capture.sentAt());
+        return new Change(kind, until, entry.sequence(), entry.origin().rank(), row, logged, captured);
     }
 
     /** What an extract says of a key: its row, or null if the extract lacks the key. */
     public static Change extracted(byte @Nullable [] row) {
-        return new Change(Kind.EXTRACT, Version.OPEN, NOTHING, NOTHING, row, null);
+        return new Change(Kind.EXTRACT, Version.OPEN, NOTHING, NOTHING, row, null, null);
     }
 
     /**
@@ -98,7 +123,19 @@ public record Change(
      * and so ranks below every other but the end of an imported version.
      */
     public static Change ofOwnTime(byte @Nullable [] row) {
-        return new Change(Kind.PLAIN, Version.OPEN, NOTHING, row == null ? NOTHING : new byte[1], row, null);
+        return new Change(Kind.PLAIN, Version.OPEN, NOTHING, row == null ? NOTHING : new byte[1], row, null, null);
+    }
+
+    /** The number by which state knows a source. It is stored, so it must never be computed otherwise. */
+    static long hashOf(@Nullable String source) {
+        return source == null ? UNKNOWN_SOURCE : MurmurHash3.hash128x64(source.getBytes(UTF_8))[0] | 1;
+    }
+
+    /** The change as it ranks at the instant where it counts. */
+    public Change at(long time) {
+        return kind == Kind.READ && time < readAt()
+                ? new Change(Kind.OVERTAKEN_READ, until, sequence, origin, row, logged, captured)
+                : this;
     }
 
     /** Whether an extract says this at its own instant, and the extracts after it repeat it until one differs. */
@@ -106,14 +143,48 @@ public record Change(
         return kind == Kind.EXTRACT || origin.length == 0;
     }
 
-    /** Whether this is a change that the log holds after the given snapshot read. */
+    /** Whether it is a snapshot read whose position outweighs its time. */
+    boolean isRead() {
+        return kind == Kind.READ || kind == Kind.OVERTAKEN_READ;
+    }
+
+    boolean has(Capture.Role role) {
+        return captured != null && captured.role == role;
+    }
+
+    long source() {
+        return captured == null ? UNKNOWN_SOURCE : captured.source;
+    }
+
+    /** A read's own time. */
+    long readAt() {
+        return requireNonNull(captured).readAt;
+    }
+
+    /**
+     * Whether this is a change that the log holds after the given snapshot read. The positions in PostgreSQL's first streamed
+     * transaction may be from before the snapshot's, so there the connector's clock tells which it sent first.
+     */
     boolean followsInLog(Change read) {
-        return kind == Kind.PLAIN && hasLaterPositionThan(read);
+        boolean speaksOfIt = kind == Kind.PLAIN
+                || (kind == Kind.TRUNCATE
+                        && (source() == read.source()
+                                || source() == UNKNOWN_SOURCE
+                                || read.source() == UNKNOWN_SOURCE));
+        return speaksOfIt
+                && (hasLaterPositionThan(read)
+                        || (startsStream()
+                                && sentAt() >= (read.sentAt() == Micros.NONE ? read.readAt() : read.sentAt())));
+    }
+
+    /** Whether it is of PostgreSQL's first streamed transaction. */
+    boolean startsStream() {
+        return !isRead() && sentAt() != Micros.NONE;
     }
 
     /** Whether this can come to count at an earlier instant than it does now. */
     boolean mayMove() {
-        return kind == Kind.READ || logged != null;
+        return isRead() || logged != null;
     }
 
     /** Whether both are in one log whose order outranks time. */
@@ -128,5 +199,14 @@ public record Change(
     /** The time that its log gives for it. */
     long loggedTime() {
         return requireNonNull(logged).time;
+    }
+
+    /** The own time of a change that is no read, given the instant at which it counts. */
+    long ownTime(long countsAt) {
+        return logged == null ? countsAt : logged.time;
+    }
+
+    private long sentAt() {
+        return captured == null ? Micros.NONE : captured.sentAt;
     }
 }

@@ -6,7 +6,6 @@ import io.annals.core.row.Scope;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +14,7 @@ import java.util.stream.Stream;
 
 /** When extracts speak of a key: those that count, and whose scope holds it. Not safe for two threads at once. */
 public final class ExtractSchedule {
-    /** A key's extracts, by time and then by number. */
+    /** A key's extracts, in their {@linkplain Load#ORDER order}. */
     public record OfKey(List<Load> loads, long[] times) {
         private OfKey(List<Load> loads) {
             this(loads, loads.stream().mapToLong(Load::time).toArray());
@@ -28,7 +27,7 @@ public final class ExtractSchedule {
             return index < times.length ? times[index] : Version.OPEN;
         }
 
-        /** The last that was loaded for a time, which must have one. */
+        /** The one that ranks highest at a time, which must have one. */
         Load at(long time) {
             int index = Arrays.binarySearch(times, time);
             while (index + 1 < times.length && times[index + 1] == time) {
@@ -40,7 +39,7 @@ public final class ExtractSchedule {
 
     private final Map<Scope, List<Load>> byScope = new HashMap<>();
 
-    /** One scope for each set of columns that any goes by. */
+    /** One scope for each set of columns that any goes by, plain or hidden. */
     private final Collection<Scope> kinds;
 
     private final Map<List<Scope>, OfKey> known = new HashMap<>();
@@ -51,7 +50,8 @@ public final class ExtractSchedule {
                 byScope.computeIfAbsent(load.scope(), any -> new ArrayList<>()).add(load));
         kinds = byScope.keySet().stream()
                 .filter(scope -> !scope.isWhole())
-                .collect(Collectors.toMap(Scope::columns, scope -> scope, (one, other) -> one))
+                .collect(Collectors.toMap(
+                        scope -> List.of(scope.columns(), scope.isHidden()), scope -> scope, (one, other) -> one))
                 .values();
         ofAnyKey = merged(List.of());
     }
@@ -70,7 +70,7 @@ public final class ExtractSchedule {
     private OfKey merged(List<Scope> scopes) {
         return new OfKey(Stream.concat(Stream.of(Scope.WHOLE), scopes.stream())
                 .flatMap(scope -> byScope.getOrDefault(scope, List.of()).stream())
-                .sorted(Comparator.comparingLong(Load::time).thenComparing(Load::number))
+                .sorted(Load.ORDER)
                 .toList());
     }
 }

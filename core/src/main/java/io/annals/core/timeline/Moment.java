@@ -1,5 +1,6 @@
 package io.annals.core.timeline;
 
+import io.annals.core.journal.Capture;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -10,20 +11,44 @@ import org.jspecify.annotations.Nullable;
  * @param row the values that hold from here; null if the key does not exist
  * @param boundary false if this only continues the version before it
  */
-record Moment(long time, List<Change> changes, byte @Nullable [] row, long until, boolean boundary) implements Slot {
+record Moment(long time, List<Change> changes, byte @Nullable [] row, long until, boolean boundary, Notes notes)
+        implements Slot {
+    /**
+     * What only the rules for change data capture need to know of a moment.
+     *
+     * @param idle how many of its highest changes are not about the key's row, such as the truncate of another partition
+     * @param source that of the key's last change so far that names one
+     * @param spaced whether its values are those of a {@linkplain Capture.Role#MYSQL_SNAPSHOT snapshot of MySQL}
+     */
+    record Notes(int idle, long source, boolean spaced) {
+        static final Notes NONE = new Notes(0, Change.UNKNOWN_SOURCE, false);
+
+        static Notes of(int idle, long source, boolean spaced) {
+            return idle == 0 && source == Change.UNKNOWN_SOURCE && !spaced ? NONE : new Notes(idle, source, spaced);
+        }
+    }
+
     @Override
     public int marks() {
         int marks = ANY | (boundary ? BOUNDARY : 0);
         for (int i = 0; i < changes.size(); i++) {
             Change change = changes.get(i);
-            marks |= (change.kind() == Change.Kind.READ ? READ : 0) | (change.logged() != null ? LOGGED : 0);
+            marks |= (change.isRead() ? READ : 0) | (change.logged() != null ? LOGGED : 0);
         }
         return marks;
     }
 
-    /** The row of the change that counts here. Null for a delete, and where all changes have moved away. */
+    /** The change that counts here. Null where all changes have moved away, or are idle. */
+    @Nullable
+    Change winner() {
+        int index = changes.size() - 1 - notes.idle;
+        return index < 0 ? null : changes.get(index);
+    }
+
+    /** The row of the change that counts here. Null for a delete, and where no change counts. */
     byte @Nullable [] given() {
-        return changes.isEmpty() ? null : changes.get(changes.size() - 1).row();
+        Change winner = winner();
+        return winner == null ? null : winner.row();
     }
 
     /** What the extract at this instant says of the key, unless it says nothing. */
@@ -37,7 +62,14 @@ record Moment(long time, List<Change> changes, byte @Nullable [] row, long until
         return null;
     }
 
+    long source() {
+        return notes.source;
+    }
+
     boolean saysTheSameAs(Moment other) {
-        return boundary == other.boundary && until == other.until && Arrays.equals(row, other.row);
+        return boundary == other.boundary
+                && until == other.until
+                && Arrays.equals(row, other.row)
+                && notes.equals(other.notes);
     }
 }

@@ -13,6 +13,8 @@ final class Moments {
     /** A head that is larger gives all but its last moment to the tree. */
     private static final int HEAD_BYTES = 512;
 
+    private static final byte[] ABOVE_ANY_SEQUENCE = {(byte) 0xFF};
+
     private final PageTree past;
     private final List<Slot> recent;
     /** The last boundary in the tree, where it is known without reading a page. */
@@ -60,15 +62,16 @@ final class Moments {
         return found != null ? found : past.ceiling(recent, time, mark);
     }
 
-    /** Whether any change so far has a higher sequence. */
+    /** Whether any change so far has a higher sequence, or may follow a snapshot whatever its sequence is. */
     boolean hasChangeAfter(Change change) {
         return Arrays.compareUnsigned(highestSequence, change.sequence()) > 0;
     }
 
     void put(Moment moment) {
         for (Change change : moment.changes()) {
-            if (Arrays.compareUnsigned(change.sequence(), highestSequence) > 0) {
-                highestSequence = change.sequence();
+            byte[] sequence = change.startsStream() ? ABOVE_ANY_SEQUENCE : change.sequence();
+            if (Arrays.compareUnsigned(sequence, highestSequence) > 0) {
+                highestSequence = sequence;
             }
         }
         if (isRecent(moment.time())) {

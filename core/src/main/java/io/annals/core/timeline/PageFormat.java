@@ -3,6 +3,8 @@ package io.annals.core.timeline;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.bytes.ByteCursor;
+import io.annals.core.journal.Capture;
+import io.annals.core.row.Micros;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -10,25 +12,34 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bytes of a key's state, format 2. Format 1 is the same, and has no logged changes. Numbers are varints; differences are zigzagged.
+ * The bytes of a key's state, format 3. Numbers are varints; differences are zigzagged. Format 2 has neither notes nor extras, and
+ * multiplies a moment's count of changes by 8. Format 1 also has no logged changes.
  *
  * <pre>
- * head   = 2 pageCount [root] carried(0|1) moments highestSequence     a carried moment comes first
- * page   = 2 (0 moments | 1 count child...)
+ * head   = 3 pageCount [root] carried(0|1) moments highestSequence     a carried moment comes first
+ * page   = 3 (0 moments | 1 count child...)
  * child  = timeDifference marks page
- * moment = timeDifference (changeCount*8 + own*4 + exists*2 + boundary) change... [own: row, until]
- * change = (logged*64 + sameRow*32 + hasRow*16 + sameSequence*8 + hasUntil*4 + kind) [until] [sequence] origin [row] [logged]
+ * moment = timeDifference (changeCount*16 + hasNotes*8 + own*4 + exists*2 + boundary) change... [own: row, until] [notes]
+ * notes  = (idle*8 + spaced*4 + sourceState) [source]
+ * change = (hasExtras*128 + logged*64 + sameRow*32 + hasRow*16 + sameSequence*8 + hasUntil*4 + kind%4)
+ *          [until] [sequence] origin [row] [logged] [extras]
+ * extras = (kind/4*128 + hasSentAt*64 + hasReadAt*32 + role*4 + sourceState) [source] [readAt] [sentAt]
  * logged = (shift*2 + sameLog) [log]                                   the shift is how much earlier it counts
  * </pre>
  *
  * A sequence, origin, row or log is written as the bytes that differ from the one before it in the page:
  * shared prefix, shared suffix, length, bytes. A moment has its own row only if its last change's is not it.
+ * A source's state is 0 for none, 1 for that of the one before, and 2 for 8 bytes that follow. The role is 0 for no capture.
  */
 final class PageFormat {
     /** In a child's marks: the page that it points to is not a leaf. */
     static final int BRANCH = 8;
 
-    private static final int FORMAT = 2;
+    private static final int FORMAT = 3;
+
+    /** A role is stored as its place here, plus one. */
+    private static final List<Capture.Role> ROLES =
+            List.of(Capture.Role.STREAM, Capture.Role.CREATION, Capture.Role.SNAPSHOT, Capture.Role.MYSQL_SNAPSHOT);
 
     record Head(
             long root,
@@ -43,6 +54,8 @@ final class PageFormat {
     private byte[] origin = Change.NOTHING;
     private byte[] row = Change.NOTHING;
     private byte[] log = Change.NOTHING;
+    private long source;
+    private long format = FORMAT;
 
     private PageFormat(ByteCursor bytes) {
         this.bytes = bytes;
@@ -96,9 +109,9 @@ final class PageFormat {
 
     private static PageFormat reader(byte[] stored) {
         PageFormat in = new PageFormat(new ByteCursor(stored));
-        long format = in.bytes.readVarint();
-        if (format > FORMAT) {
-            throw new IllegalStateException("This state has format " + format + ", which needs a newer Annals.");
+        in.format = in.bytes.readVarint();
+        if (in.format > FORMAT) {
+            throw new IllegalStateException("This state has format " + in.format + ", which needs a newer Annals.");
         }
         return in;
     }
@@ -137,8 +150,13 @@ final class PageFormat {
                         || !Arrays.equals(
                                 resolved, changes.get(changes.size() - 1).row()));
         writeTime(moment.time());
-        bytes.writeVarint(
-                changes.size() * 8L + (own ? 4 : 0) + (resolved != null ? 2 : 0) + (moment.boundary() ? 1 : 0));
+        Moment.Notes notes = moment.notes();
+        boolean hasNotes = !notes.equals(Moment.Notes.NONE);
+        bytes.writeVarint(changes.size() * 16L
+                + (hasNotes ? 8 : 0)
+                + (own ? 4 : 0)
+                + (resolved != null ? 2 : 0)
+                + (moment.boundary() ? 1 : 0));
         for (Change change : changes) {
             write(change);
         }
@@ -146,12 +164,15 @@ final class PageFormat {
             row = writeDifference(row, requireNonNull(resolved));
             bytes.writeVarint(moment.until() == Version.OPEN ? 0 : moment.until() - time);
         }
+        if (hasNotes) {
+            writeWithSource(notes.idle() * 8L + (notes.spaced() ? 4 : 0), notes.source());
+        }
     }
 
     private Moment readMoment() {
         readTime();
         int flags = (int) bytes.readVarint();
-        Change[] changes = new Change[flags / 8];
+        Change[] changes = new Change[flags / (format < 3 ? 8 : 16)];
         for (int i = 0; i < changes.length; i++) {
             changes[i] = readChange();
         }
@@ -163,7 +184,14 @@ final class PageFormat {
         } else if ((flags & 2) != 0) {
             until = changes[changes.length - 1].until();
         }
-        return new Moment(time, List.of(changes), (flags & 2) != 0 ? row : null, until, (flags & 1) != 0);
+        long notes = format >= 3 && (flags & 8) != 0 ? bytes.readVarint() : 0;
+        return new Moment(
+                time,
+                List.of(changes),
+                (flags & 2) != 0 ? row : null,
+                until,
+                (flags & 1) != 0,
+                Moment.Notes.of((int) (notes / 8), readSource(notes), (notes & 4) != 0));
     }
 
     private void write(Change change) {
@@ -173,7 +201,8 @@ final class PageFormat {
         boolean hasUntil = change.until() != Version.OPEN;
         int flags = (sameRow ? 32 : 0) + (given != null ? 16 : 0) + (sameSequence ? 8 : 0) + (hasUntil ? 4 : 0);
         Change.Logged logged = change.logged();
-        bytes.writeVarint((logged != null ? 64L : 0) + flags + change.kind().code);
+        boolean hasExtras = change.captured() != null || change.kind().code >= 4;
+        bytes.writeVarint((hasExtras ? 128L : 0) + (logged != null ? 64 : 0) + flags + change.kind().code % 4);
         if (hasUntil) {
             bytes.writeVarint(change.until() - time);
         }
@@ -189,6 +218,41 @@ final class PageFormat {
             bytes.writeVarint((logged.time() - time) * 2 + (sameLog ? 1 : 0));
             log = sameLog ? log : writeDifference(log, logged.log());
         }
+        if (hasExtras) {
+            writeExtras(change);
+        }
+    }
+
+    private void writeExtras(Change change) {
+        Change.Captured captured = change.captured();
+        long readAt = captured == null ? Micros.NONE : captured.readAt();
+        long sentAt = captured == null ? Micros.NONE : captured.sentAt();
+        writeWithSource(
+                change.kind().code / 4 * 128L
+                        + (sentAt != Micros.NONE ? 64 : 0)
+                        + (readAt != Micros.NONE ? 32 : 0)
+                        + (captured == null ? 0 : ROLES.indexOf(captured.role()) + 1) * 4L,
+                change.source());
+        if (readAt != Micros.NONE) {
+            writeSigned(readAt - time);
+        }
+        if (sentAt != Micros.NONE) {
+            writeSigned(sentAt - time);
+        }
+    }
+
+    private void writeWithSource(long flags, long next) {
+        int state = next == Change.UNKNOWN_SOURCE ? 0 : next == source ? 1 : 2;
+        bytes.writeVarint(flags + state);
+        if (state == 2) {
+            source = next;
+            bytes.writeLong(next);
+        }
+    }
+
+    private long readSource(long flags) {
+        source = (flags & 3) == 2 ? bytes.readLong() : source;
+        return (flags & 3) == 0 ? Change.UNKNOWN_SOURCE : source;
     }
 
     private Change readChange() {
@@ -201,13 +265,23 @@ final class PageFormat {
         if ((flags & 48) == 16) {
             row = readDifference(row);
         }
+        Change.Logged logged = (flags & 64) != 0 ? readLogged() : null;
+        int extras = (flags & 128) != 0 ? (int) bytes.readVarint() : 0;
+        int role = extras / 4 % 8;
         return new Change(
-                Change.Kind.ofCode(flags & 3),
+                Change.Kind.ofCode(extras / 128 * 4 + (flags & 3)),
                 until,
                 sequence,
                 origin,
                 (flags & 16) != 0 ? row : null,
-                (flags & 64) != 0 ? readLogged() : null);
+                logged,
+                role == 0
+                        ? null
+                        : new Change.Captured(
+                                ROLES.get(role - 1),
+                                readSource(extras),
+                                (extras & 32) != 0 ? time + readSigned() : Micros.NONE,
+                                (extras & 64) != 0 ? time + readSigned() : Micros.NONE));
     }
 
     private Change.Logged readLogged() {
@@ -217,15 +291,22 @@ final class PageFormat {
     }
 
     private void writeTime(long next) {
-        long difference = next - time;
-        bytes.writeVarint((difference << 1) ^ (difference >> 63));
+        writeSigned(next - time);
         time = next;
     }
 
     private long readTime() {
-        long zigzag = bytes.readVarint();
-        time += (zigzag >>> 1) ^ -(zigzag & 1);
+        time += readSigned();
         return time;
+    }
+
+    private void writeSigned(long difference) {
+        bytes.writeVarint((difference << 1) ^ (difference >> 63));
+    }
+
+    private long readSigned() {
+        long zigzag = bytes.readVarint();
+        return (zigzag >>> 1) ^ -(zigzag & 1);
     }
 
     /** Writes a value as its difference from the one before, and returns it. */

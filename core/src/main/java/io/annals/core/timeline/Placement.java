@@ -7,7 +7,8 @@ import java.util.List;
  * Finds the instant at which a change counts, where a database's log outranks its time, and the changes that must move
  * because of it.
  *
- * <p>A snapshot read counts at its own time, or at the first change that follows it in the log if that is earlier.
+ * <p>A snapshot read counts at its own time, or at the first change that follows it in the log if that is earlier, as far
+ * back as positions can be {@linkplain Restores compared}.
  *
  * <p>A {@linkplain Change.Logged logged} change counts at the earliest of its own time and those of the changes after
  * it in its log, up to an hour back. If B starts at 23 and waits for a lock, while A runs at 26 and commits first, the
@@ -20,10 +21,12 @@ final class Placement {
     record Overtaken(long time, Change change) {}
 
     private final Moments moments;
+    private final Restores restores;
     private boolean logRanBackTooFar;
 
-    Placement(Moments moments) {
+    Placement(Moments moments, Restores restores) {
         this.moments = moments;
+        this.restores = restores;
     }
 
     void startChange() {
@@ -47,9 +50,10 @@ final class Placement {
     List<Overtaken> overtakenBy(long time, Change change) {
         List<Overtaken> overtaken = new ArrayList<>();
         Moment moment = moments.ceiling(time + 1, Slot.READ);
-        for (; moment != null; moment = moments.ceiling(moment.time() + 1, Slot.READ)) {
+        long last = time + Restores.MAX_SNAPSHOT;
+        for (; moment != null && moment.time() <= last; moment = moments.ceiling(moment.time() + 1, Slot.READ)) {
             for (Change read : moment.changes()) {
-                if (read.kind() == Change.Kind.READ && change.followsInLog(read)) {
+                if (read.isRead() && restores.yields(read, change, time)) {
                     overtaken.add(new Overtaken(moment.time(), read));
                 }
             }
@@ -60,14 +64,17 @@ final class Placement {
         return overtaken;
     }
 
+    /** A change with an own time within the read's reach may count an hour before that. */
     private long timeOfRead(long time, Change read) {
-        Moment moment = moments.ceiling(Long.MIN_VALUE, Slot.ANY);
-        for (; moment != null && moment.time() < time; moment = moments.ceiling(moment.time() + 1, Slot.ANY)) {
-            if (moment.changes().stream().anyMatch(change -> change.followsInLog(read))) {
-                return moment.time();
+        long earliest = time;
+        Moment moment = moments.ceiling(restores.reachOf(read) - MAX_SHIFT, Slot.ANY);
+        for (; moment != null && moment.time() < earliest; moment = moments.ceiling(moment.time() + 1, Slot.ANY)) {
+            for (Change change : moment.changes()) {
+                long own = change.ownTime(moment.time());
+                earliest = own < earliest && restores.yields(read, change, own) ? own : earliest;
             }
         }
-        return time;
+        return earliest;
     }
 
     /**
@@ -110,6 +117,9 @@ final class Placement {
 
     /** Whether a change may move to the time of one that is later in its log. Notes it if not. */
     private boolean isWithinReach(long time, long timeOfLater) {
+        if (timeOfLater < restores.before(time)) {
+            return false;
+        }
         boolean within = time - timeOfLater <= MAX_SHIFT;
         logRanBackTooFar |= !within;
         return within;

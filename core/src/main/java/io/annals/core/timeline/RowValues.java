@@ -3,11 +3,13 @@ package io.annals.core.timeline;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.row.Cells;
+import io.annals.core.row.JsonSpacing;
 import io.annals.core.row.PartialRows;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import java.util.Arrays;
 import java.util.function.IntPredicate;
+import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Compares and combines rows cell by cell, for the rules. Equal values have equal bytes. Not safe for two threads at once. */
@@ -16,17 +18,20 @@ public final class RowValues {
 
     private final boolean[] tracked;
     private final boolean[] dropped;
+    private final boolean[] text;
     private final PartialRows partial;
     private final RowBuilder out = new RowBuilder();
 
     RowValues(TableSchema tableSchema) {
         tracked = new boolean[tableSchema.columns().size()];
         dropped = new boolean[tracked.length];
+        text = new boolean[tracked.length];
         partial = new PartialRows(tableSchema);
         for (int i = 0; i < tracked.length; i++) {
             String name = tableSchema.columns().get(i).name();
             dropped[i] = tableSchema.tracking().dropped().contains(name);
             tracked[i] = tableSchema.tracking().tracked().contains(name);
+            text[i] = tableSchema.columns().get(i).type().typeId() == Type.TypeID.STRING;
         }
     }
 
@@ -44,17 +49,21 @@ public final class RowValues {
         return fill(row, requireNonNullElse(before, NULLS), index -> !dropped[index]);
     }
 
-    /** Whether resolved values repeat those before them on the tracked columns. */
-    boolean repeats(byte[] before, byte[] row) {
+    /**
+     * Whether resolved values repeat those before them on the tracked columns.
+     *
+     * @param respaced whether texts that differ only in {@link JsonSpacing} are the same
+     */
+    boolean repeats(byte[] before, byte[] row, boolean respaced) {
         if (Arrays.equals(before, row)) {
             return true;
         }
         Cells earlier = new Cells(before);
         Cells cell = new Cells(row);
-        for (boolean isTracked : tracked) {
+        for (int i = 0; i < tracked.length; i++) {
             earlier.next();
             cell.next();
-            if (isTracked && !cell.isSameAs(earlier)) {
+            if (tracked[i] && !cell.isSameAs(earlier) && !(respaced && text[i] && isSameJson(earlier, cell))) {
                 return false;
             }
         }
@@ -64,6 +73,12 @@ public final class RowValues {
     /** Resolved values as the history holds them, given the row of the change that they are from. */
     byte[] stored(byte[] resolved, byte[] given) {
         return Arrays.equals(resolved, given) ? resolved : fill(given, resolved, index -> true);
+    }
+
+    private static boolean isSameJson(Cells one, Cells other) {
+        return one.hasValue()
+                && other.hasValue()
+                && Arrays.equals(JsonSpacing.compact(one.copy()), JsonSpacing.compact(other.copy()));
     }
 
     /** Takes the cells that a row says nothing of from another, but for dropped ones that are to be null. */

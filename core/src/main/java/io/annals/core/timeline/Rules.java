@@ -3,6 +3,7 @@ package io.annals.core.timeline;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.core.journal.Capture;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
@@ -19,9 +20,17 @@ import org.jspecify.annotations.Nullable;
  * One table's settings, as far as they shape versions.
  *
  * @param firstFrom where each key's earliest version starts at the latest, or {@link Version#OPEN}
+ * @param trustsPositions whether the pipeline file says that the source's log positions have never started over
  */
 public record Rules(
-        RowValues values, Keep keep, Ends ends, long firstFrom, ExtractSchedule extracts, Truncates truncates) {
+        RowValues values,
+        Keep keep,
+        Ends ends,
+        long firstFrom,
+        ExtractSchedule extracts,
+        Truncates truncates,
+        Restores restores,
+        boolean trustsPositions) {
 
     /** Which values the history keeps. */
     public enum Keep {
@@ -50,7 +59,9 @@ public record Rules(
                 tracking.ends() ? Ends.TRACKED : Ends.UNTRACKED,
                 requireNonNullElse(tracking.firstFrom(), Version.OPEN),
                 new ExtractSchedule(control.extracts()),
-                new Truncates(control.truncates()));
+                new Truncates(control),
+                new Restores(requireNonNullElse(tracking.restores(), List.of())),
+                List.of().equals(tracking.restores()));
     }
 
     /** Works out what holds at an instant, from its changes in rank order and the moment before. */
@@ -58,25 +69,47 @@ public record Rules(
         byte[] row = before == null || before.until() <= time ? null : before.row();
         long until = before == null ? Version.OPEN : before.until();
         byte[] inherited = before == null ? null : before.row();
+        Moment.Notes earlier = before == null ? Moment.Notes.NONE : before.notes();
+        long source = earlier.source();
+        boolean spaced = earlier.spaced();
+        int idle = 0;
+        Transaction transaction = changes.size() > 1 && hasCreation(changes) ? new Transaction() : null;
         for (Change change : changes) {
+            boolean truncate = change.kind() == Change.Kind.TRUNCATE;
+            source = truncate || change.source() == Change.UNKNOWN_SOURCE ? source : change.source();
+            if ((truncate && !truncates.ends(change, source))
+                    || (transaction != null && transaction.leavesRow(change, inherited != null))) {
+                idle++;
+                continue;
+            }
             byte[] given = change.row();
             row = given == null || Cells.isWhole(given) ? given : values.resolve(given, inherited);
             inherited = row;
             until = change.until();
+            spaced = change.has(Capture.Role.MYSQL_SNAPSHOT);
+            idle = 0;
         }
         boolean continues = row != null
                 && before != null
                 && before.row() != null
                 && before.until() >= time
                 && (ends == Ends.UNTRACKED || before.until() == until)
-                && values.repeats(before.row(), row);
-        return new Moment(time, changes, row, row == null ? Version.OPEN : until, !continues);
+                && values.repeats(before.row(), row, spaced != earlier.spaced());
+        return new Moment(
+                time,
+                changes,
+                row,
+                row == null ? Version.OPEN : until,
+                !continues,
+                Moment.Notes.of(idle, source, spaced));
     }
 
     /**
      * Adds a change to those at its instant, and forgets the ones that can never show again: each of
      * their values is given by a higher change. Changes that may yet move to an earlier instant neither hide
-     * nor are hidden. Nor do extracts, since a read must find the changes that an extract outranks.
+     * nor are hidden. Nor do extracts, since a read must find the changes that an extract outranks; nor truncates, which
+     * may turn out to be of another source; nor what a {@link Transaction} counts. Whether a key exists when a transaction
+     * begins matters too, so a captured change hides only those of its own transaction.
      */
     List<Change> merge(List<Change> changes, Change added) {
         List<Change> ranked = new ArrayList<>(changes);
@@ -85,11 +118,20 @@ public record Rules(
         Deque<Change> kept = new ArrayDeque<>();
         byte[] given = null;
         boolean hidden = false;
+        Change above = null;
         for (int i = ranked.size() - 1; i >= 0; i--) {
             Change change = ranked.get(i);
-            if (change.mayMove() || change.isExtractsWord()) {
+            if (alwaysShows(change)) {
                 kept.addFirst(change);
-            } else if (!hidden) {
+                continue;
+            } else if (above != null
+                    && (above.captured() != null || change.captured() != null)
+                    && !Transaction.isShared(above, change)) {
+                given = null;
+                hidden = false;
+            }
+            above = change;
+            if (!hidden) {
                 byte[] row = change.row();
                 byte[] together = row == null || given == null ? row : values.overlay(given, row);
                 if (together == null || !Arrays.equals(together, given)) {
@@ -117,5 +159,17 @@ public record Rules(
     byte @Nullable [] stored(Moment moment) {
         byte[] row = moment.row();
         return row == null ? null : values.stored(row, requireNonNull(moment.given()));
+    }
+
+    private static boolean alwaysShows(Change change) {
+        return change.mayMove()
+                || change.isExtractsWord()
+                || change.kind() == Change.Kind.TRUNCATE
+                || change.has(Capture.Role.CREATION)
+                || (change.captured() != null && change.row() == null);
+    }
+
+    private static boolean hasCreation(List<Change> changes) {
+        return changes.stream().anyMatch(change -> change.has(Capture.Role.CREATION));
     }
 }

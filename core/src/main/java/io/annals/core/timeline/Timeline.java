@@ -8,12 +8,9 @@ import io.annals.core.row.Key;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.Deque;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -31,13 +28,20 @@ public final class Timeline {
     private final Moments moments;
     private final Placement placement;
     private final ExtractSchedule.OfKey extracts;
+    private final Doubts doubts;
+
+    /** Truncates that the last changes may have made matter. */
+    private final Deque<Truncates.Delete> due = new ArrayDeque<>(0);
+
+    private boolean hasTie;
 
     /** Opens a timeline from what {@link #save} returned, or a new one from null. */
     public Timeline(Key key, Rules rules, byte @Nullable [] head, Pages pages) {
         this.key = key;
         this.rules = rules;
         this.moments = new Moments(head, pages);
-        this.placement = new Placement(moments);
+        this.placement = new Placement(moments, rules.restores());
+        this.doubts = new Doubts(key, rules, moments, placement);
         this.extracts = rules.extracts().of(key);
     }
 
@@ -62,12 +66,28 @@ public final class Timeline {
         return moment != null && moment.given() != null;
     }
 
+    /** Whether the key exists at a time. */
+    public boolean existsAt(long time) {
+        Moment moment = moments.floor(time, Slot.ANY);
+        return moment != null && moment.row() != null && moment.until() > time;
+    }
+
+    /** Whether any change has met another at its instant since this timeline was opened. If not, none of them is outranked. */
+    public boolean hasTie() {
+        return hasTie;
+    }
+
+    public Doubts doubts() {
+        return doubts;
+    }
+
     /** Applies a change, and returns whether that edited the history. */
     public boolean apply(long time, Change change, Consumer<Edit> edits) {
         placement.startChange();
         boolean edited = applyAlone(time, change, edits);
         if (!rules.truncates().isEmpty()) {
-            edited |= bringOut(rules.truncates().around(time, change), edits);
+            due.addAll(rules.truncates().around(time, change, rules.restores()));
+            edited |= applyDue(edits);
         }
         return edited;
     }
@@ -88,64 +108,68 @@ public final class Timeline {
 
     /** Lets the truncates end what the extracts say. It comes after all extracts, and before any other change. */
     public void endExtracts(Consumer<Edit> edits) {
-        List<Truncates.Delete> due = new ArrayList<>();
-        Moment moment = rules.truncates().isEmpty() ? null : moments.ceiling(Long.MIN_VALUE, Slot.ANY);
-        for (; moment != null; moment = moments.ceiling(moment.time() + 1, Slot.ANY)) {
-            due.addAll(aroundExtract(moment.time()));
-        }
-        bringOut(due, edits);
+        applyDue(edits);
     }
 
-    /** Applies a truncate that the rules did not have when this timeline was last changed. Returns whether it must be saved. */
+    /**
+     * Applies a truncate that the rules did not have when this timeline was last changed, or one that they now read otherwise,
+     * since the table has got a second source. Returns whether the timeline must be saved.
+     */
     public boolean truncate(Truncate truncate, Consumer<Edit> edits) {
-        Truncates all = rules.truncates();
-        long reach = all.reachOf(truncate.time());
-        for (Moment moment = moments.last();
-                moment != null && moment.time() >= reach;
-                moment = moments.floor(moment.time() - 1, Slot.ANY)) {
+        Truncates.Delete delete = rules.truncates().deleteOf(truncate);
+        doubts.noteTruncate(delete);
+        Moment held = holding(delete);
+        if (held != null) {
+            if (rules.resolve(held.time(), held.changes(), moments.floor(held.time() - 1, Slot.ANY))
+                    .saysTheSameAs(held)) {
+                return false;
+            }
+            set(held.time(), held.changes(), edits);
+        } else if (mayMatter(delete)) {
+            due.add(delete);
+        } else {
+            return false;
+        }
+        applyDue(edits);
+        return true;
+    }
+
+    /** Whether the key has a change near or after a truncate, or else a row before it that it ends. */
+    private boolean mayMatter(Truncates.Delete delete) {
+        long reach = rules.truncates().reachOf(delete.time());
+        Moment moment = moments.last();
+        for (; moment != null && moment.time() >= reach; moment = moments.floor(moment.time() - 1, Slot.ANY)) {
             if (moment.changes().stream()
-                    .anyMatch(change ->
-                            change.row() != null || (change.kind() != Change.Kind.EXTRACT && !all.contains(change)))) {
-                bringOut(List.of(Truncates.delete(truncate)), edits);
+                    .anyMatch(change -> change.row() != null || change.kind() != Change.Kind.EXTRACT)) {
                 return true;
             }
         }
-        return false;
+        return moment != null && moment.row() != null && rules.truncates().ends(delete.change(), moment.source());
     }
 
-    /** Each truncate brings out the next extract. If that has the key, the truncate after it matters too. */
-    private boolean bringOut(List<Truncates.Delete> deletes, Consumer<Edit> edits) {
+    /** A truncate brings out the next extract. If that has the key, a further truncate becomes due. */
+    private boolean applyDue(Consumer<Edit> edits) {
         boolean edited = false;
-        Set<Truncates.Delete> done = Collections.newSetFromMap(new IdentityHashMap<>());
-        Deque<Truncates.Delete> due = new ArrayDeque<>(deletes);
         for (Truncates.Delete delete = due.poll(); delete != null; delete = due.poll()) {
-            if (done.add(delete) && !holds(delete.time(), delete.change())) {
+            if (holding(delete) == null) {
                 edited |= applyAlone(delete.time(), delete.change(), edits);
-                long extract = extracts.next(delete.time());
-                if (extract != Version.OPEN) {
-                    bringOutExtract(extract);
-                    due.addAll(aroundExtract(extract));
-                }
             }
         }
         return edited;
     }
 
-    private List<Truncates.Delete> aroundExtract(long time) {
-        Change extracted = requireNonNull(moments.at(time)).word();
-        return extracted == null || extracted.row() == null
-                ? List.of()
-                : rules.truncates().around(time, extracted);
-    }
-
-    private boolean holds(long time, Change change) {
-        Moment moment = moments.at(placement.timeOf(time, change));
-        return moment != null && moment.changes().stream().anyMatch(other -> Change.RANK.compare(other, change) == 0);
+    /** The moment that has a truncate, if the timeline has it. */
+    private @Nullable Moment holding(Truncates.Delete delete) {
+        Moment moment = moments.at(placement.timeOf(delete.time(), delete.change()));
+        return moment != null
+                        && moment.changes().stream().anyMatch(other -> Change.RANK.compare(other, delete.change()) == 0)
+                ? moment
+                : null;
     }
 
     private boolean applyAlone(long time, Change change, Consumer<Edit> edits) {
         boolean edited = place(placement.timeOf(time, change), change, edits);
-        if (change.kind() == Change.Kind.PLAIN && change.sequence().length > 0 && isLate(time)) {
+        if (!change.isRead() && change.sequence().length > 0 && isLate(time)) {
             for (Placement.Overtaken overtaken : placement.overtakenBy(time, change)) {
                 List<Change> rest = new ArrayList<>(
                         requireNonNull(moments.at(overtaken.time())).changes());
@@ -157,6 +181,12 @@ public final class Timeline {
         return edited;
     }
 
+    /** The change that counts at an instant, if any does. */
+    public @Nullable Change winnerAt(long time) {
+        Moment moment = moments.at(time);
+        return moment == null ? null : moment.winner();
+    }
+
     /** The instant at which a change with the given time counts. A database's log may make that an earlier one. */
     public long countsAt(long time, Change change) {
         return placement.timeOf(time, change);
@@ -165,13 +195,16 @@ public final class Timeline {
     /** What a change that has been applied does, given the instant at which it counts. */
     public Effect effectOf(long time, Change change) {
         Moment moment = moments.at(time);
-        if (moment == null || moment.changes().isEmpty()) {
+        Change winner = winnerAt(time);
+        if (moment == null || winner == null) {
             return change.row() == null ? Effect.NONE : Effect.DUPLICATE; // An extract that repeats the one before.
         }
-        Change winner = moment.changes().get(moment.changes().size() - 1);
         byte[] winning = winner.row();
         Moment before = moments.floor(time - 1, Slot.ANY);
-        if (Change.RANK.compare(winner, change) != 0) {
+        int rank = Change.RANK.compare(winner, change.at(time));
+        if (rank < 0) {
+            return Effect.NONE;
+        } else if (rank > 0) {
             return Arrays.equals(winning, change.row()) && winner.until() == change.until()
                     ? Effect.DUPLICATE
                     : change.row() != null && winning != null && !Cells.isWhole(winning)
@@ -204,7 +237,9 @@ public final class Timeline {
             bringOutExtract(extracts.next(time + 1));
         }
         Moment existing = moments.at(time);
-        return set(time, existing == null ? List.of(change) : rules.merge(existing.changes(), change), edits);
+        hasTie |= existing != null;
+        Change ranked = change.at(time);
+        return set(time, existing == null ? List.of(ranked) : rules.merge(existing.changes(), ranked), edits);
     }
 
     /** An extract that has no moment yet says what the last moment before it says, itself an extract's. */
@@ -226,7 +261,7 @@ public final class Timeline {
         Moment before = moments.floor(time - 1, Slot.ANY);
         Moment moment = rules.resolve(time, changes, before);
         if (before != null && isUnseenAfterLast(before, moment)) {
-            moments.put(moment);
+            put(moment);
             return false;
         }
         List<Moment> updated = new ArrayList<>(2);
@@ -243,12 +278,20 @@ public final class Timeline {
         long from = before == null ? time : before.time();
         List<Version> old = versions(from, moment.time());
         long oldFirst = rules.firstFrom() == Version.OPEN ? Version.OPEN : firstStart();
-        updated.forEach(moments::put);
+        updated.forEach(this::put);
         List<Version> now = versions(from, moment.time());
         if (rules.firstFrom() != Version.OPEN) {
             stretchFirst(old, oldFirst, now, firstStart());
         }
         return report(old, now, edits);
+    }
+
+    private void put(Moment moment) {
+        moments.put(moment);
+        if (moment.row() != null && !rules.truncates().isEmpty()) {
+            due.addAll(rules.truncates().after(moment));
+            doubts.noteRow(moment);
+        }
     }
 
     /** A version that has become the earliest, or has ceased to be, may lie beyond those that have changed. */
@@ -291,7 +334,7 @@ public final class Timeline {
             Moment next = moments.ceiling(first.time() + 1, Slot.BOUNDARY);
             long end = next == null ? Version.OPEN : next.time();
             Moment last = requireNonNull(moments.floor(end - 1, Slot.ANY));
-            while (last.changes().isEmpty() && !last.boundary()) {
+            while (last.winner() == null && !last.boundary()) {
                 last = requireNonNull(moments.floor(last.time() - 1, Slot.ANY));
             }
             Version version = rules.version(key, first, last, end);

@@ -1,75 +1,150 @@
 package io.annals.core.timeline;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
-import io.annals.core.row.Key;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.BooleanSupplier;
 
 /**
- * A table's truncates, in the order of their times. Each is a delete of every key, but a timeline holds only those that are
- * {@linkplain #around around} one of its changes. Any other would find the key gone already.
+ * A table's truncates, in the order of their times. Each is a change of every key, but a timeline holds only those that
+ * {@linkplain #after may end} one of its rows, or that are {@linkplain #around around} one of its changes. Any other would find
+ * the key gone already, or is of another source than the key.
  */
 public final class Truncates {
-    private static final long MAX_SHIFT = Change.Logged.MAX_SHIFT;
-
     /** One truncate, as a change of any key. */
-    record Delete(long time, Change change) {}
+    record Delete(Truncate entry, Change change) {
+        long time() {
+            return entry.time();
+        }
+    }
 
     private final NavigableMap<Long, List<Delete>> byTime = new TreeMap<>();
-    private final Set<Key> origins = new HashSet<>();
+    private final Map<Origin, Delete> byOrigin = new HashMap<>();
+    private final Map<Long, NavigableSet<Long>> timesBySource = new HashMap<>();
+    private final boolean severalSources;
+
+    /** The names of the sources from which only snapshot reads have come. */
+    private final Map<Long, String> onlyRead = new HashMap<>();
+
+    private final Set<Long> read = new HashSet<>();
 
     /** How far a change or a truncate may be from its own time. */
     private final long shift;
 
-    Truncates(List<Truncate> truncates) {
+    Truncates(ControlEntries control) {
+        List<Truncate> truncates = control.truncates();
         for (Truncate truncate : truncates) {
-            Delete delete = delete(truncate);
+            Delete delete = new Delete(truncate, Change.of(control.ranked(truncate.ofAnyKey())));
             byTime.computeIfAbsent(truncate.time(), any -> new ArrayList<>()).add(delete);
-            origins.add(new Key(delete.change.origin()));
+            byOrigin.put(truncate.origin(), delete);
+            timesBySource
+                    .computeIfAbsent(delete.change.source(), any -> new TreeSet<>())
+                    .add(truncate.time());
         }
-        shift = truncates.stream().anyMatch(truncate -> truncate.log() != null) ? MAX_SHIFT : 0;
-    }
-
-    static Delete delete(Truncate truncate) {
-        return new Delete(truncate.time(), Change.of(truncate.ofAnyKey()));
+        shift = truncates.stream().anyMatch(truncate -> truncate.log() != null) ? Change.Logged.MAX_SHIFT : 0;
+        severalSources = control.hasTruncateOfSource() && control.hasSeveralSources();
+        List<SourceTable> tables = severalSources ? control.sourceTables() : List.of();
+        tables.stream()
+                .filter(SourceTable::bySnapshot)
+                .forEach(table -> onlyRead.put(Change.hashOf(table.name()), table.name()));
+        read.addAll(onlyRead.keySet());
+        tables.stream()
+                .filter(table -> !table.bySnapshot())
+                .forEach(table -> onlyRead.remove(Change.hashOf(table.name())));
     }
 
     boolean isEmpty() {
         return byTime.isEmpty();
     }
 
-    /**
-     * Those that may end a change, or bear on where it counts: the next one, all that a log's order may put beside it,
-     * and those that may in turn move one of these to before it.
-     */
-    List<Delete> around(long time, Change change) {
-        long slack = change.logged() == null ? shift : MAX_SHIFT;
-        long next = requireNonNullElse(byTime.higherKey(time + slack), Long.MAX_VALUE);
-        List<Delete> found = new ArrayList<>();
-        byTime.subMap(time - 2 * slack, true, next, true).values().forEach(found::addAll);
-        if (change.kind() == Change.Kind.READ) {
-            byTime.headMap(time - 2 * slack).values().stream()
-                    .flatMap(List::stream)
-                    .filter(delete -> delete.change.followsInLog(change))
+    Delete deleteOf(Truncate truncate) {
+        return requireNonNull(byOrigin.get(truncate.origin()));
+    }
+
+    /** Whether a truncate ends a key whose last change came from the given source. */
+    boolean ends(Change truncate, long source) {
+        return truncate.source() == Change.UNKNOWN_SOURCE
+                || truncate.source() == source
+                || (source == Change.UNKNOWN_SOURCE && !severalSources);
+    }
+
+    /** Those that a log's order may move a change to, or that the change may move. */
+    List<Delete> around(long time, Change change, Restores restores) {
+        List<Delete> found = between(time - 2 * shift, time + shift);
+        if (change.isRead()) {
+            between(restores.reachOf(change), time).stream()
+                    .filter(delete -> restores.yields(change, delete.change, delete.time()))
                     .findFirst()
                     .ifPresent(found::add);
         }
         return found;
     }
 
-    /** The earliest instant at which a change can count and still have a truncate at this time around it. */
-    long reachOf(long time) {
-        Long before = byTime.lowerKey(time);
-        return before == null ? Long.MIN_VALUE : before - 2 * MAX_SHIFT;
+    /** Those that may end the row of a moment: the next one of its source, and all that a log's order may put beside either. */
+    List<Delete> after(Moment moment) {
+        long from = moment.time() + shift;
+        List<Delete> found = between(moment.time() - shift, from);
+        long next = moment.source() == Change.UNKNOWN_SOURCE && !severalSources
+                ? requireNonNullElse(byTime.higherKey(from), Version.OPEN)
+                : Math.min(next(Change.UNKNOWN_SOURCE, from), next(moment.source(), from));
+        if (next != Version.OPEN) {
+            found.addAll(between(next - shift, next + shift));
+        }
+        return found;
     }
 
-    boolean contains(Change change) {
-        return change.row() == null && origins.contains(new Key(change.origin()));
+    /** The earliest instant at which a change can count, and still be moved by a truncate at this time or move it. */
+    long reachOf(long time) {
+        return time - 2 * shift;
+    }
+
+    /** Whether a row of this source may really be in another table, so that a truncate of that one would miss it. */
+    boolean isUnsure(long source) {
+        return severalSources && (source == Change.UNKNOWN_SOURCE || onlyRead.containsKey(source));
+    }
+
+    /**
+     * Whether a truncate that spares a row may have been meant for it. A snapshot reads a partitioned table under its own name,
+     * which is then a source from which no change has ever been streamed. A snapshot that has also read the truncated table has
+     * told which rows that has.
+     *
+     * @param alsoReadThere whether the row had come from the truncated table just before
+     */
+    boolean mayBeMeant(Delete delete, long source, BooleanSupplier alsoReadThere) {
+        if (ends(delete.change, source) || !isUnsure(source)) {
+            return false;
+        }
+        String name = onlyRead.get(source);
+        return name == null
+                || (SourceTable.mayBePartition(requireNonNull(delete.entry.source()), name)
+                        && (!read.contains(delete.change.source()) || alsoReadThere.getAsBoolean()));
+    }
+
+    /** Those from one time through another, in a list of their own. */
+    List<Delete> between(long from, long to) {
+        List<Delete> found = new ArrayList<>();
+        if (from <= to) {
+            byTime.subMap(from, true, to, true).values().forEach(found::addAll);
+        }
+        return found;
+    }
+
+    private long next(long source, long time) {
+        NavigableSet<Long> times = timesBySource.get(source);
+        return times == null ? Version.OPEN : requireNonNullElse(times.higher(time), Version.OPEN);
     }
 }

@@ -59,9 +59,7 @@ class RulesPageTest {
                     Long.parseLong(given.group(2)),
                     given.group(3) == null ? Micros.NONE : Long.parseLong(given.group(3)),
                     ChangeEntry.NO_SEQUENCE,
-                    null,
-                    Examples.row(1, given.group(1).charAt(0)),
-                    false);
+                    Examples.row(1, given.group(1).charAt(0)));
             timeline.apply(entry.time(), Change.of(entry), edits);
         }
         return Stream.generate(edits::poll)

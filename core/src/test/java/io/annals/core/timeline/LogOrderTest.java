@@ -36,7 +36,8 @@ class LogOrderTest {
                     new byte[] {(byte) position},
                     new byte[] {(byte) id},
                     row.build(),
-                    new Change.Logged(new byte[] {(byte) server}, time));
+                    new Change.Logged(new byte[] {(byte) server}, time),
+                    null);
         }
 
         boolean precedesInLog(Event other) {

@@ -8,6 +8,7 @@ import io.annals.job.batch.LoadInput;
 import io.annals.job.batch.ReplayResult;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One addition to a table's journal by a command. {@link AmendmentRunner} works out what follows for the history. */
@@ -17,8 +18,10 @@ interface Amendment {
      *
      * @param journal null if the table does not exist yet
      * @param epoch the one that new entries get
+     * @param trial works out what a draft would do, and commits nothing
      */
-    record Journal(@Nullable JournalScan journal, ControlEntries control, long epoch) {}
+    record Journal(
+            @Nullable JournalScan journal, ControlEntries control, long epoch, Function<Draft, ReplayResult> trial) {}
 
     /**
      * What is to be added.

@@ -32,14 +32,20 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
     void run() {
         TableLocator table = context.pipeline().locate(context.pipeline().single());
         try (HistoryTables seen = table.find()) {
+            boolean repair = seen != null && seen.needsRepair();
+            if (mode instanceof WriteMode.Commit && repair) {
+                write(table, false);
+                return;
+            }
             Amendment.Journal journal = seen == null
                     ? new Amendment.Journal(
-                            null, new ControlEntries(table.definition().initialSchema(), List.of()), 1)
+                            null,
+                            new ControlEntries(table.definition().initialSchema(), List.of()),
+                            1,
+                            draft -> new ReplayResult())
                     : look(seen, seen.epoch() + 1);
-
             Amendment.Draft draft = amendment.draft(journal);
-            boolean repair = seen != null && seen.needsRepair();
-            if (mode instanceof WriteMode.Commit && (repair || !draft.entries().isEmpty())) {
+            if (mode instanceof WriteMode.Commit && !draft.entries().isEmpty()) {
                 write(table, seen == null);
                 return;
             }
@@ -47,7 +53,7 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
             if (mode instanceof WriteMode.DryRun dry && !draft.entries().isEmpty()) {
                 ReplaySpec.Stored stored =
                         seen == null ? null : ReplaySpec.Stored.of(seen, repair ? KeySelection.ALL : draft.keys());
-                ReplayResult result = replay(journal, draft, stored, new ReplaySpec.ToCaller(), dry.edits());
+                ReplayResult result = replay(journal.control(), draft, stored, new ReplaySpec.ToCaller(), dry.edits());
                 amendment.check(journal, draft, result);
                 amendment.summarize(journal, draft, result, mode);
             }
@@ -78,7 +84,7 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
             return;
         }
         ReplayResult result = replay(
-                journal,
+                journal.control(),
                 draft,
                 ReplaySpec.Stored.of(tables, draft.keys()),
                 new ReplaySpec.ToFiles(tables.target()),
@@ -122,17 +128,13 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
     }
 
     private ReplayResult replay(
-            Amendment.Journal journal,
+            ControlEntries control,
             Amendment.Draft draft,
             ReplaySpec.@Nullable Stored stored,
             ReplaySpec.Destination destination,
             Consumer<Edit> edits) {
         ReplaySpec spec = new ReplaySpec(
-                context.pipeline().single().name(),
-                journal.control().with(draft.entries()),
-                stored,
-                draft.files(),
-                destination);
+                context.pipeline().single().name(), control.with(draft.entries()), stored, draft.files(), destination);
         return context.replays().run(amendment.command(), spec, edits);
     }
 
@@ -150,8 +152,18 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
         }
     }
 
-    private static Amendment.Journal look(HistoryTables tables, long epoch) {
+    private Amendment.Journal look(HistoryTables tables, long epoch) {
         JournalScan journal = tables.scanJournal();
-        return new Amendment.Journal(journal, journal.controlEntries(), epoch);
+        ControlEntries control = journal.controlEntries();
+        return new Amendment.Journal(
+                journal,
+                control,
+                epoch,
+                draft -> replay(
+                        control,
+                        draft,
+                        ReplaySpec.Stored.of(tables, draft.keys()),
+                        new ReplaySpec.Nowhere(),
+                        edit -> {}));
     }
 }

@@ -58,6 +58,7 @@ final class CommandSession implements AutoCloseable {
         try {
             LOG.info("{}: {} asks for the table", seen.name(), command);
             checkSameSettingsAsJob(seen, context.takeover());
+            checkJobIsUpgraded(seen, context.takeover());
             for (int look = 1; ; look++) {
                 if (Admission.ofCommand(seen, context.takeover()) instanceof Admission.Waiting waiting) {
                     sayOnce.accept(seen.name() + ": waiting for " + waiting.reason() + ".");
@@ -82,6 +83,17 @@ final class CommandSession implements AutoCloseable {
         } finally {
             heartbeat.withdrawRequest();
             seen.close();
+        }
+    }
+
+    /** A claim gives the table today's format, which a job of an earlier release refuses. */
+    private static void checkJobIsUpgraded(HistoryTables tables, TakeoverPolicy takeover) {
+        if (takeover == TakeoverPolicy.RESPECT && tables.hasEarlierFormat()) {
+            new Writers(tables).job().ifPresent(job -> {
+                throw new UserException(
+                        tables.name() + " is kept by a job of an earlier release, " + job.describe()
+                                + ", which could not go on after this command. Stop that job, and start it with this release first.");
+            });
         }
     }
 
@@ -127,12 +139,13 @@ final class CommandSession implements AutoCloseable {
         return commits;
     }
 
-    /** Makes up for a crash between two commits, a rollback, or a change of tracking. */
+    /** Makes up for a crash between two commits, a rollback, a change of tracking, or the rules of an earlier release. */
     void repair() {
         if (tables().needsRepair()) {
             ReplayCounts counts = rebuild();
             context.listener()
-                    .say(tables().name() + " was behind its journal or its pipeline file: " + describe(counts));
+                    .say(tables().name() + " was behind its journal, its pipeline file or this release's rules: "
+                            + describe(counts));
         }
     }
 

@@ -9,8 +9,8 @@ import io.annals.connectors.iceberg.commit.TakeoverPolicy;
 import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.erasure.KeyErasure;
 import io.annals.connectors.iceberg.erasure.Purge;
+import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.Words;
-import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Erasures;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
@@ -42,7 +42,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                 entries.incrementAndGet();
             });
             tables.scanHistory(wanted, KeyGroups.ALL).readAll(stored -> versions.incrementAndGet());
-            nameMissed(tables, found, tables.scanJournal().controlEntries().erasures());
+            nameMissed(tables, found, tables.scanJournal().erasures());
             return tables.name() + " has " + Words.count(versions.get(), "version") + " and "
                     + Words.count(entries.get(), "journal entry", "journal entries") + " of "
                     + named(tables, found.size());
@@ -75,9 +75,14 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         long claimedAt = System.currentTimeMillis();
         HistoryTables tables = session.tables();
         session.repair();
-        ControlEntries control = tables.scanJournal().controlEntries();
-        KeyErasure.Found found = erasure.commit(session.commits(), control);
+        JournalScan journal = tables.scanJournal();
+        Erasures earlier = journal.erasures();
+        KeyErasure.Found found = erasure.commit(session.commits(), journal.controlEntries(), earlier);
         List<String> left = new ArrayList<>();
+        if (!found.sharedPaths().isEmpty()) {
+            left.add("Paths that spell an erased key, of files that have other keys too, in these loads: "
+                    + found.sharedPaths().stream().map(String::valueOf).collect(joining(", ")) + ".");
+        }
         LocalState.forget(context.pipeline())
                 .forEach(folder -> left.add(
                         "The checkpoints in " + folder + ", unless a job is running there, which soon replaces them."));
@@ -88,8 +93,8 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         if (context.takeover() == TakeoverPolicy.REPLACE) {
             left.add("Files that the replaced writer may still be writing. Erase again once it has ended.");
         }
-        nameMissed(tables, found.keys(), control.erasures());
-        long before = keys.stream().filter(control.erasures()::covers).count();
+        nameMissed(tables, found.keys(), earlier);
+        long before = keys.stream().filter(earlier::covers).count();
         String done = found.entries() == 0 && before == 0
                 ? "found nothing of "
                         + (keys.size() == 1

@@ -55,6 +55,7 @@ public final class KeysFile {
                 List.of(),
                 null,
                 Map.of(),
+                Map.of(),
                 InputOptions.Partial.OFF,
                 all.times(),
                 all.thousands(),

@@ -1,76 +1,93 @@
 package io.annals.job.action;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.record.OnBadRecord;
-import io.annals.connectors.iceberg.journal.JournalScan;
-import io.annals.core.Json;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
-import io.annals.core.row.KeyCollector;
-import io.annals.core.row.KeySelection;
-import io.annals.core.row.Micros;
+import io.annals.core.replay.Difference;
+import io.annals.core.replay.ReplayCounts;
+import io.annals.core.row.Key;
 import io.annals.core.row.Scope;
-import io.annals.core.row.TableSchema;
-import io.annals.job.batch.LoadInput;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.pipeline.TableSpec;
-import java.security.MessageDigest;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HexFormat;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Loads files into a table, all or nothing. */
 public final class LoadAction implements Amendment {
-    /** With more keys than this, nearly every page of a table has one of them. */
-    private static final int MAX_LISTED_KEYS = 500_000;
-
     /** The files of one load. */
     public record Batch(LoadKind kind, List<SourceFile> files) {}
+
+    /** A guard on extracts that a flag can lift. */
+    public enum Allowance {
+        SHRINK,
+        RESPELT_KEYS
+    }
+
+    /** What the user says of a file that only has the path of one that an earlier release has loaded. */
+    public enum Unsure {
+        SAME,
+        NEW
+    }
 
     /**
      * What is asked for.
      *
-     * @param plan with one batch for each load; extracts in the order of their times */
-    public record Request(LoadPlan plan, OnBadRecord onBadRecord, long maxRejects, boolean allowShrink) {}
+     * @param plan with one batch for each extract, in the order of their times, or one for all files of changes
+     * @param datedByPath whether the extracts' times are from their paths
+     */
+    public record Request(
+            LoadPlan plan,
+            OnBadRecord onBadRecord,
+            long maxRejects,
+            Set<Allowance> allowed,
+            boolean datedByPath,
+            @Nullable Unsure unsure) {}
 
     private final ActionContext context;
     private final TableSpec table;
     private final Request request;
-    private final Map<String, Batch> byFingerprint = new LinkedHashMap<>();
-    private @Nullable KeySelection keys;
+    private final LoadDrafts drafts;
+
+    /** What trials have found. A reading never changes, so that holds for every later look at the journal. */
+    private final Map<List<Load.Reading>, Set<Difference>> differences;
 
     /** The context must have the plan's pipeline. */
     public LoadAction(ActionContext context, Request request) {
+        this(context, request, new LoadDrafts(context.pipeline().single(), request.plan), new HashMap<>());
+    }
+
+    private LoadAction(
+            ActionContext context,
+            Request request,
+            LoadDrafts drafts,
+            Map<List<Load.Reading>, Set<Difference>> differences) {
         this.context = context;
         this.table = context.pipeline().single();
         this.request = request;
+        this.drafts = drafts;
+        this.differences = differences;
     }
 
     public void run(WriteMode mode) {
-        request.plan.batches().forEach(batch -> byFingerprint.put(fingerprint(batch), batch));
         if (request.plan.altersTable() && mode instanceof WriteMode.Commit) {
             // Columns cannot be taken back, so a load that is going to be refused must not get as far as adding them.
             ActionContext quiet = new ActionContext(
                     context.pipeline(), context.engine(), context.listener().quiet(), context.takeover());
-            new LoadAction(quiet, request).run(new WriteMode.DryRun(edit -> {}));
+            new LoadAction(quiet, request, drafts, differences).run(new WriteMode.DryRun(edit -> {}));
         }
         new AmendmentRunner(context, this, mode).run();
     }
@@ -82,72 +99,29 @@ public final class LoadAction implements Amendment {
 
     @Override
     public Draft draft(Journal journal) {
-        RepeatedLoads repeated = new RepeatedLoads(table, journal.control(), journal.journal());
-        List<Load> loads = new ArrayList<>();
-        List<LoadInput.Part> parts = new ArrayList<>();
-        Map<List<String>, Load> skipped = new LinkedHashMap<>();
-        Set<Load> outranked = new LinkedHashSet<>();
-        long now = journal.control().nextRecordingTime();
-        byFingerprint.forEach((fingerprint, batch) -> {
-            List<String> names = batch.files.stream().map(SourceFile::name).toList();
-            Load load = new Load(
-                    journal.control().loads().size() + loads.size() + 1,
-                    journal.epoch(),
-                    now,
-                    batch.kind instanceof LoadKind.Extract extract ? extract.time() : Micros.NONE,
-                    new Load.Details(
-                            batch.kind.label(),
-                            names,
-                            fingerprint,
-                            hash(batch, ""),
-                            0,
-                            0,
-                            batch.kind instanceof LoadKind.Extract extract ? extract.scope() : null,
-                            batch.kind instanceof LoadKind.Extract
-                                    && table.options().hasOwnTimes()));
-            Batch withoutFolders = new Batch(
-                    batch.kind,
-                    batch.files.stream().map(file -> file.withFolders(Map.of())).toList());
-            Optional<Load> earlier = repeated.repeatedBy(load, fingerprint(withoutFolders), batch);
-            if (earlier.isPresent()) {
-                skipped.put(names, earlier.get());
-                return;
-            }
-            outranked.addAll(repeated.outrankedBy(load));
-            loads.add(load);
-            for (int file = 0; file < names.size(); file++) {
-                parts.add(new LoadInput.Part(batch.files.get(file), batch.kind, load.origin(file)));
-            }
-        });
-        List<ControlEntry> entries = new ArrayList<>(loads);
-        parts.forEach(part ->
-                entries.addAll(request.plan.truncates(part, journal.control().tableSchema())));
-        List<String> notes = new ArrayList<>();
-        if (!skipped.isEmpty()) {
-            notes.add(repeated.describe(skipped));
-        }
-        if (!outranked.isEmpty()) {
-            notes.add(
-                    "Warning: these files were loaded before with other settings, and now outrank what was loaded since. If that corrected them, load it again: "
-                            + names(outranked.stream()
-                                    .flatMap(load -> load.details().files().stream())
-                                    .distinct()
-                                    .toList())
-                            + ".");
-        }
-        return new Draft(
-                entries,
-                new LoadInput(table.options(), loads, parts, request.onBadRecord),
-                entries.size() > loads.size() ? KeySelection.ALL : keysOf(parts, journal),
-                notes);
+        Scope scope = drafts.storedScope(journal);
+        RepeatedLoads.Verdict verdict = new RepeatedLoads(table, journal, request)
+                .judge(
+                        batch -> drafts.load(journal, 0, 0, new RepeatedLoads.Item(batch, List.of()), scope, List.of()),
+                        items -> differences(journal, items, scope));
+        return drafts.draft(journal, verdict, scope, request.onBadRecord);
     }
 
     @Override
     public List<ControlEntry> check(Journal before, Draft draft, ReplayResult result) {
         List<Load> loads = counted(draft, result);
         new LoadGuards(table, before.control(), result, context.listener()).check(loads, request);
-        return Stream.<ControlEntry>concat(
-                        loads.stream(), draft.entries().stream().filter(Truncate.class::isInstance))
+        List<Load> stored = withoutErasedKeys(before, loads, result);
+        Stream<ControlEntry> sources = result.sources().stream()
+                .map(source -> new SourceTable(
+                        stored.get(0)
+                                .origin(source.origin().partition())
+                                .at(source.origin().position()),
+                        source.name(),
+                        source.bySnapshot()));
+        return Stream.<Stream<? extends ControlEntry>>of(
+                        stored.stream(), draft.entries().stream().filter(Truncate.class::isInstance), sources)
+                .<ControlEntry>flatMap(entries -> entries)
                 .toList();
     }
 
@@ -169,64 +143,76 @@ public final class LoadAction implements Amendment {
                 : files.get(0) + " and " + (files.size() - 1) + " more files";
     }
 
-    /**
-     * Reading the files once more for their keys pays where they are smaller than the journal. It is done at the first
-     * look, before any job has to pause. An extract speaks of every key in its scope.
-     */
-    private KeySelection keysOf(List<LoadInput.Part> parts, Journal journal) {
-        JournalScan stored = journal.journal();
-        if (!parts.isEmpty() && parts.get(0).kind() instanceof LoadKind.Extract extract && extract.scope() != null) {
-            return Scope.parse(extract.scope());
-        }
-        if (keys == null && !parts.isEmpty()) {
-            KeyCollector found = new KeyCollector(MAX_LISTED_KEYS);
-            TableSchema tableSchema = journal.control().tableSchema();
-            boolean pays = stored != null
-                    && parts.stream().noneMatch(part -> part.kind() instanceof LoadKind.Extract)
-                    && parts.stream().mapToLong(LoadInput.Part::rows).sum()
-                            < stored.sizes().stream().mapToLong(Long::longValue).sum() / 2;
-            try {
-                for (LoadInput.Part part : pays ? parts : List.<LoadInput.Part>of()) {
-                    new FileDecoder(
-                                    table.options(),
-                                    tableSchema,
-                                    part.file(),
-                                    part.kind(),
-                                    part.origin(),
-                                    entry -> found.add(tableSchema.keyOrNone(entry.row())))
-                            .read();
+    private List<Set<Difference>> differences(Journal journal, List<RepeatedLoads.Item> items, Scope scope) {
+        List<RepeatedLoads.Item> untried = items.stream()
+                .filter(item -> !differences.containsKey(item.readings()))
+                .toList();
+        if (!untried.isEmpty()) {
+            Draft draft = drafts.draft(
+                    journal, new RepeatedLoads.Verdict(untried, List.of(), List.of()), scope, OnBadRecord.REJECT);
+            ReplayCounts counts = journal.trial().apply(draft).counts();
+            int first = journal.control().loads().size() + 1;
+            for (int i = 0; i < untried.size(); i++) {
+                RepeatedLoads.Item item = untried.get(i);
+                FileId fresh = item.batch().kind() instanceof LoadKind.Extract
+                        ? new FileId(first + i, 0)
+                        : new FileId(first, i);
+                Set<Difference> found = counts.differences(fresh);
+                if (!truncates(draft.entries(), fresh)
+                        .equals(truncates(
+                                journal.control().entries(),
+                                requireNonNull(item.readings().get(0).previous())))) {
+                    found.add(Difference.MORE_DETAIL);
                 }
-            } catch (UserException e) {
-                // If the load meets it again, it reports it with all other faults.
-                found.addAll();
+                differences.put(item.readings(), found);
             }
-            keys = pays ? found.selection() : KeySelection.ALL;
         }
-        return requireNonNullElse(keys, KeySelection.ALL);
+        return items.stream()
+                .map(item -> requireNonNull(differences.get(item.readings())))
+                .toList();
     }
 
-    private String fingerprint(Batch batch) {
-
-        List<Object> way =
-                List.of(batch.kind, batch.files.stream().map(SourceFile::format).toList(), table.inputFingerprint());
-        return hash(batch, Json.write(way));
+    /** What the truncates of one reading say, to be compared with those of another. */
+    private static Set<List<?>> truncates(List<? extends ControlEntry> entries, FileId reading) {
+        return entries.stream()
+                .filter(entry ->
+                        entry instanceof Truncate && entry.origin().file().equals(reading))
+                .map(Truncate.class::cast)
+                .map(truncate -> Arrays.asList(
+                        truncate.time(), new Key(truncate.sequence()), truncate.log(), truncate.capture()))
+                .collect(Collectors.toSet());
     }
 
-    private static String hash(Batch batch, String way) {
-        MessageDigest digest = DigestUtils.getSha256Digest();
-        digest.update(way.getBytes(UTF_8));
-        for (SourceFile file : batch.files) {
-            digest.update(requireNonNull(file.content()).digest());
-            file.folders()
-                    .forEach((name, value) ->
-                            digest.update(Json.write(Arrays.asList(name, value)).getBytes(UTF_8)));
+    /** The path of a file that has only records of erased keys may spell them, and so may the scope of such an extract. */
+    private static List<Load> withoutErasedKeys(Journal before, List<Load> loads, ReplayResult result) {
+        Map<FileId, Boolean> onlyErased = result.files().stream()
+                .filter(file -> file.summary().records() > 0)
+                .collect(Collectors.toMap(
+                        ReplayResult.FileRead::file,
+                        file -> file.erased() == file.summary().records(),
+                        Boolean::logicalAnd));
+        if (!onlyErased.containsValue(true)) {
+            return loads;
         }
-        return HexFormat.of().formatHex(digest.digest());
+        Scope scope = loads.get(0).scope();
+        // All extracts of one scope must have it in one form, or they would not replace each other.
+        boolean hides = !onlyErased.containsValue(false)
+                && before.control().loads().stream()
+                        .noneMatch(load -> load.scope().equals(scope));
+        Scope stored = hides ? requireNonNull(before.journal()).erasures().hide(scope) : scope;
+        return loads.stream()
+                .map(load -> load.renamed(
+                        load.files().stream()
+                                .map(file -> onlyErased.getOrDefault(file, false)
+                                        ? Origin.ERASED
+                                        : load.details().files().get(file.file()))
+                                .toList(),
+                        stored))
+                .toList();
     }
 
     private static List<Load> counted(Draft draft, ReplayResult result) {
-        Map<Integer, List<ReplayResult.FileRead>> files =
-                result.files().stream().collect(Collectors.groupingBy(ReplayResult.FileRead::load));
+        Map<Integer, List<ReplayResult.FileRead>> files = result.filesByLoad();
         return requireNonNull(draft.files()).loads().stream()
                 .map(load -> {
                     List<ReplayResult.FileRead> own = files.getOrDefault(load.number(), List.of());

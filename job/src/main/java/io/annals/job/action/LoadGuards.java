@@ -11,6 +11,7 @@ import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
 import io.annals.core.replay.Faults;
+import io.annals.core.replay.RespeltKeys;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.Display;
 import io.annals.job.batch.ReplayResult;
@@ -39,7 +40,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
         Map<Integer, List<FileDecoder.Summary>> files = result.files().stream()
                 .filter(file -> file.summary().records() > 0)
                 .collect(Collectors.groupingBy(
-                        ReplayResult.FileRead::load,
+                        file -> file.file().load(),
                         Collectors.mapping(ReplayResult.FileRead::summary, Collectors.toList())));
         Map<List<String>, List<Load>> lacking = new LinkedHashMap<>();
         Load previous = null;
@@ -47,10 +48,13 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
             lacking.computeIfAbsent(
                             missingColumns(files.getOrDefault(load.number(), List.of())), any -> new ArrayList<>())
                     .add(load);
-            if (load.isExtract() && !request.allowShrink() && countsHold) {
+            if (load.isExtract() && !request.allowed().contains(LoadAction.Allowance.SHRINK) && countsHold) {
                 checkSize(load, previous, faults);
             }
             previous = load;
+        }
+        if (loads.get(0).isExtract() && !request.allowed().contains(LoadAction.Allowance.RESPELT_KEYS) && countsHold) {
+            checkSpelling(loads, faults);
         }
         // Where not even the key was found, the records have said why.
         lacking.keySet()
@@ -125,10 +129,37 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
                     loads.get(0).origin(),
                     problem
                             + ", which would read as null for every key. If the field has another name there, list both in the column's 'from'."
+                            + " If the source no longer has it, set 'null-if-missing: true' on the column."
                             + " To keep the values from before, set 'optional: true'.",
                     "sets of files that lack a column.");
         } else if (table.options().partial() == InputOptions.Partial.OFF) {
             listener.say("Warning: " + problem + ", which is null in all its rows.");
+        }
+    }
+
+    /** An extract that is loaded out of order must also agree with the one after it, whose size is then taken to be its own. */
+    private void checkSpelling(List<Load> loads, Faults faults) {
+        Load fresh = null;
+        for (Load extract : before.with(loads).extracts()) {
+            fresh = extract.number() >= loads.get(0).number() ? extract : fresh;
+            RespeltKeys respelt = result.counts().respelt(extract);
+            long count = respelt.count();
+            if (fresh != null && count > 0 && 2 * count > result.counts().listed(fresh)) {
+                RespeltKeys.Spellings pair = respelt.example();
+                boolean own = fresh.equals(extract);
+                faults.add(
+                        fresh.origin(),
+                        String.format(
+                                Locale.ROOT,
+                                "%s: over half of the keys differ from %s only in letter case, spaces or leading zeros, such as '%s' for '%s'."
+                                        + " Each would be closed, and opened again as another key. Spell them alike, or add --allow-respelt-keys"
+                                        + " if they really are other keys.",
+                                LoadAction.names(fresh.details().files()),
+                                own ? "current ones" : "those of load " + extract.number(),
+                                before.tableSchema().describe(requireNonNull(own ? pair.opened() : pair.ended())),
+                                before.tableSchema().describe(requireNonNull(own ? pair.ended() : pair.opened()))),
+                        "extracts whose keys are spelt otherwise.");
+            }
         }
     }
 

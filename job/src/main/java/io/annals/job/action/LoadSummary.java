@@ -4,17 +4,22 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.replay.Faults;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.row.Display;
 import io.annals.core.timeline.Edit;
 import io.annals.job.batch.ReplayResult;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** What one command's loads did, or would do, in figures and in words. */
@@ -23,6 +28,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         Map<String, Object> figures = new LinkedHashMap<>(
                 Map.of("loads", loads.stream().map(Load::number).toList()));
         figures.putAll(counts());
+        figures.put("outranked", result.counts().outranked().count());
         figures.put("rejects", rejected());
         figures.put("erased", erased());
         return figures;
@@ -33,6 +39,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         ReplayCounts counts = result.counts();
         long rejected = rejected();
         long erased = erased();
+        long outranked = counts.outranked().count();
         int first = loads.get(0).number();
         String which = loads.size() == 1 ? "load " + first : "loads " + first + " to " + (first + loads.size() - 1);
         StringJoiner text = new StringJoiner("\n");
@@ -40,21 +47,13 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
                 + counts().entrySet().stream()
                         .map(count -> Words.number(count.getValue()) + " " + count.getKey())
                         .collect(joining(", "))
+                + (outranked > 0 ? ", " + Words.number(outranked) + " outranked" : "")
                 + ", " + Words.number(rejected) + " rejected.");
-        List<Load> replacing = loads.stream()
-                .filter(load -> before.extractInPlaceOf(load).isPresent())
-                .toList();
-        if (replacing.size() > 3) {
-            text.add(String.format(
-                    Locale.ROOT,
-                    "%,d of them %s earlier extracts of the same times.",
-                    replacing.size(),
-                    dryRun ? "would replace" : "replace"));
-        } else {
-            replacing.forEach(
-                    load -> text.add((dryRun ? "It would replace load " : "Load " + load.number() + " replaces load ")
-                            + before.extractInPlaceOf(load).orElseThrow().number() + ", the extract of "
-                            + Display.time(load.time()) + "."));
+        ControlEntries after = before.with(loads);
+        counts.outranked().lines(after).forEach(text::add);
+        describeReplacements(before, after, dryRun).forEach(text::add);
+        if (counts.stillRetracted() > 0) {
+            text.add(RepeatedLoads.staysRetracted(Words.count(counts.stillRetracted(), "change")));
         }
         if (dryRun) {
             Faults rejects = new Faults();
@@ -70,12 +69,60 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         return text.toString();
     }
 
+    private List<String> describeReplacements(ControlEntries before, ControlEntries after, boolean dryRun) {
+        Set<Load> counting = new HashSet<>(after.extracts());
+        List<String> lines = new ArrayList<>();
+        List<String> replacing = new ArrayList<>();
+        for (Load load : loads) {
+            String subject = dryRun ? "It would replace " : "Load " + load.number() + " replaces ";
+            Map<Integer, List<String>> reread = new TreeMap<>();
+            for (FileId file : load.files()) {
+                FileId previous = load.details().readings().get(file.file()).previous();
+                if (previous != null && !before.isRetracted(before.load(previous.load()))) {
+                    reread.computeIfAbsent(previous.load(), any -> new ArrayList<>())
+                            .add(load.details().files().get(file.file()));
+                }
+            }
+            if (!load.isExtract()) {
+                reread.forEach((earlier, files) -> replacing.add(subject + "what load " + earlier + " read from "
+                        + LoadAction.names(files) + ", and keeps its rank."));
+                continue;
+            } else if (!counting.contains(load)) {
+                lines.add("Load " + load.number() + " keeps the rank that its files first had."
+                        + RepeatedLoads.wayBack(after, load));
+            }
+            Stream.concat(
+                            before.extractInPlaceOf(load).stream(),
+                            reread.keySet().stream().map(before::load))
+                    .distinct()
+                    .filter(earlier -> !counting.contains(earlier))
+                    .forEach(earlier -> replacing.add(subject + "load " + earlier.number() + ", the extract of "
+                            + Display.time(earlier.time()) + "."));
+        }
+        lines.addAll(
+                replacing.size() > 3
+                        ? List.of((dryRun ? "It would replace " : "It replaces ")
+                                + (loads.get(0).isExtract() ? "" : "files of ") + Words.number(replacing.size())
+                                + " earlier loads.")
+                        : replacing);
+        return lines;
+    }
+
     private Map<String, Long> counts() {
         ReplayCounts replay = result.counts();
         long read = loads.stream().mapToLong(load -> load.details().records()).sum();
         Map<String, Long> counts = new LinkedHashMap<>();
         counts.put("read", read);
-        counts.put("unchanged", Math.max(0, read - rejected() - erased() - replay.effective()));
+        counts.put(
+                "unchanged",
+                Math.max(
+                        0,
+                        read
+                                - rejected()
+                                - erased()
+                                - replay.effective()
+                                - replay.outranked().count()
+                                - replay.stillRetracted()));
         counts.put("opened", replay.of(Edit.Operation.INSERT));
         counts.put("closed", replay.closed());
         counts.put("restated", replay.of(Edit.Operation.RESTATE) + replay.of(Edit.Operation.CHANGE_PERIOD));

@@ -3,103 +3,285 @@ package io.annals.job.action;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.files.FileDecoder;
-import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.connectors.UserException;
+import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.files.SourceFile;
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Decoded;
-import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
-import io.annals.core.row.Micros;
+import io.annals.core.replay.Difference;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
-import java.util.BitSet;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells which files need not be loaded again. A scheduler retries, and a user loads a whole folder again; neither may put
- * old content over the corrections that followed it.
+ * Decides what becomes of files that a table has read before. A scheduler retries, and a user loads a whole folder again; neither
+ * may put old content over the corrections that followed it. So a second reading takes the place and the rank of the first, and
+ * is skipped if it would change nothing. A file of changes is judged by itself, and an extract whole.
  */
 final class RepeatedLoads {
-    private final TableSpec table;
-    private final ControlEntries control;
-    private final @Nullable JournalScan journal;
-    private @Nullable List<Origin> retracted;
-    private @Nullable Map<Integer, List<Origin>> rejects;
 
-    /** The journal is null if there is none yet. */
-    RepeatedLoads(TableSpec table, ControlEntries control, @Nullable JournalScan journal) {
-        this.table = table;
-        this.control = control;
-        this.journal = journal;
+    /** A file of changes or an extract, with a reading for each of its files. */
+    record Item(LoadAction.Batch batch, List<Load.Reading> readings) {
+        List<String> names() {
+            return batch.files().stream().map(SourceFile::name).toList();
+        }
     }
 
     /**
-     * The earlier load for which a fresh one is skipped, if there is one. Other settings, such as a new column, are no reason to put
-     * an extract back over the one that replaced it.
+     * What is to be loaded, in the command's order.
      *
-     * @param ofFormat1 the fingerprint that format 1, which read nothing from folders, gave the same paths
+     * @param unchanged the earlier readings that a trial has shown to be up to date
+     * @param notes what the user should hear of the rest
      */
-    Optional<Load> repeatedBy(Load fresh, String ofFormat1, LoadAction.Batch batch) {
-        return control.lastWith(ofFormat1)
-                .filter(load -> load.details().files().equals(fresh.details().files()))
-                .or(() -> control.lastWith(fresh.details().fingerprint()))
-                .filter(load -> (load.isExtract() || !hasRetractedChange(load))
-                        && (!control.replacements(load).isEmpty() || !hasReadableReject(load, batch)))
-                .or(() -> lastOfSameFiles(fresh)
-                        .filter(load -> load.details().digest() != null
-                                && !control.replacements(load).isEmpty()));
+    record Verdict(List<Item> items, List<Load.Unchanged> unchanged, List<String> notes) {}
+
+    /** Reads items again without committing anything, and tells how each differs from its last reading. */
+    interface Trial {
+        List<Set<Difference>> differences(List<Item> items);
     }
 
-    /** One line for all skipped files, each with the load that it repeats. The first that has been replaced is named, with the way back. */
-    String describe(Map<List<String>, Load> skipped) {
-        String files =
-                LoadAction.names(skipped.keySet().stream().flatMap(List::stream).toList()) + ": skipped, since ";
-        if (skipped.size() == 1) {
-            return files + reason(skipped.values().iterator().next());
+    /** An item while it is being judged. */
+    private static final class Candidate {
+        final LoadAction.Batch batch;
+        EarlierReadings.@Nullable Match match;
+
+        /** Null unless it has been tried. */
+        @Nullable
+        Set<Difference> differences;
+
+        Candidate(LoadAction.Batch batch, EarlierReadings.@Nullable Match match) {
+            this.batch = batch;
+            this.match = match;
         }
-        return files + "earlier loads already have this content."
-                + skipped.entrySet().stream()
-                        .filter(batch -> !control.replacements(batch.getValue()).isEmpty())
-                        .findFirst()
-                        .map(batch -> " As for " + LoadAction.names(batch.getKey()) + ", " + reason(batch.getValue()))
-                        .orElse("");
+
+        FileId previous() {
+            return requireNonNull(match).previous();
+        }
+
+        List<String> names() {
+            return batch.files().stream().map(SourceFile::name).toList();
+        }
     }
 
-    /** The loads that came after an earlier load of the same files, and so may be corrections that this one undoes. */
-    List<Load> outrankedBy(Load fresh) {
-        return lastOfSameFiles(fresh)
-                .filter(load ->
-                        !load.details().fingerprint().equals(fresh.details().fingerprint()))
-                .map(earlier -> control.loads().stream()
-                        .filter(load -> load.number() > earlier.number() && standsBeside(load, fresh))
-                        .toList())
-                .orElse(List.of());
+    private final TableSpec table;
+    private final Amendment.Journal journal;
+    private final ControlEntries control;
+    private final FileDigests digests;
+    private final LoadAction.Request request;
+    private final EarlierReadings earlier;
+    private final List<String> notes = new ArrayList<>();
+    private @Nullable Set<FileId> withRetractedChanges;
+
+    RepeatedLoads(TableSpec table, Amendment.Journal journal, LoadAction.Request request) {
+        this.table = table;
+        this.journal = journal;
+        this.control = journal.control();
+        this.digests = new FileDigests(table);
+        this.request = request;
+        this.earlier = new EarlierReadings(
+                control, digests, table.options()::storedPath, request.plan().batches());
     }
 
-    /** A load of format 1 is known only by its files' names, which do not prove the same content. */
-    private Optional<Load> lastOfSameFiles(Load fresh) {
-        return control.loads().stream()
-                .filter(load -> standsBeside(load, fresh)
-                        && (load.details().digest() == null
-                                ? load.details().files().equals(fresh.details().files())
-                                : load.details().digest().equals(fresh.details().digest())))
-                .reduce((earlier, later) -> later);
+    /** The function gives the load that a batch would be. */
+    Verdict judge(Function<LoadAction.Batch, Load> asLoad, Trial trial) {
+        List<Candidate> all = candidates(asLoad);
+        List<Candidate> tried = all.stream().filter(this::needsTrial).toList();
+        List<Set<Difference>> found = tried.isEmpty()
+                ? List.of()
+                : trial.differences(
+                        tried.stream().map(each -> item(each, false)).toList());
+        for (int i = 0; i < tried.size(); i++) {
+            tried.get(i).differences = found.get(i);
+            settleProof(tried.get(i), found.get(i));
+        }
+        boolean restores = all.stream().allMatch(each -> each.match != null && hasRetraction(each.previous()));
+        List<Item> items = new ArrayList<>();
+        List<Candidate> skipped = new ArrayList<>();
+        List<Load.Unchanged> unchanged = new ArrayList<>();
+        for (Candidate each : all) {
+            if (each.match == null || restores || isWorthReading(each)) {
+                items.add(item(each, restores));
+                continue;
+            }
+            skipped.add(each);
+            if (each.differences != null && each.differences.isEmpty()) {
+                item(each, false)
+                        .readings()
+                        .forEach(reading -> unchanged.add(
+                                new Load.Unchanged(requireNonNull(reading.previous()), reading.digest())));
+            }
+        }
+        describe(skipped);
+        return new Verdict(items, unchanged, notes);
     }
 
-    private boolean standsBeside(Load load, Load fresh) {
-        return (fresh.isExtract() ? load.hasPlaceOf(fresh) : !load.isExtract()) && !control.isRetracted(load);
+    /** A second file of changes with the same content is a retry of the first. */
+    private List<Candidate> candidates(Function<LoadAction.Batch, Load> asLoad) {
+        List<Candidate> all = new ArrayList<>();
+        Set<String> seen = new HashSet<>();
+        List<String> copies = new ArrayList<>();
+        for (LoadAction.Batch batch : request.plan().batches()) {
+            if (batch.kind() instanceof LoadKind.Extract) {
+                all.add(new Candidate(
+                        batch,
+                        earlier.ofExtract(batch, asLoad.apply(batch), request.datedByPath())
+                                .orElse(null)));
+                continue;
+            }
+            for (SourceFile file : batch.files()) {
+                if (seen.add(digests.ofFile(batch.kind(), file))) {
+                    all.add(new Candidate(
+                            new LoadAction.Batch(batch.kind(), List.of(file)),
+                            earlier.ofChanges(file).orElse(null)));
+                } else {
+                    copies.add(file.name());
+                }
+            }
+        }
+        if (!copies.isEmpty()) {
+            notes.add(LoadAction.names(copies)
+                    + ": skipped, since an earlier file of this command has the same content.");
+        }
+        return all;
+    }
+
+    /** A record can be bad for a reason that no setting covers, such as max-future and the time of its load. */
+    private boolean needsTrial(Candidate each) {
+        if (each.match == null || each.match.proof() != EarlierReadings.Proof.CERTAIN) {
+            return each.match != null;
+        }
+        Load load = loadOf(each);
+        return !control.isRetracted(load)
+                && !isMoved(each)
+                && control.replacements(load).isEmpty()
+                && (load.details().rejects() > 0
+                        || !earlier.isCurrent(each.previous(), digests.ofSettings(each.batch.kind())));
+    }
+
+    /**
+     * Other settings change a line's times and values, but hardly its key. So a file whose lines have other keys is new, one that
+     * has all that was stored is the same, and of any other Annals cannot tell.
+     */
+    private void settleProof(Candidate each, Set<Difference> found) {
+        EarlierReadings.Proof proof = requireNonNull(each.match).proof();
+        Load load = loadOf(each);
+        boolean otherKeys = found.contains(Difference.FEWER_ENTRIES)
+                || (load.isExtract() && found.contains(Difference.MORE_ENTRIES));
+        boolean unsure = found.contains(Difference.OTHER_TIMES) || found.contains(Difference.OTHER_VALUES);
+        if (proof == EarlierReadings.Proof.CONTENT && found.contains(Difference.OTHER_TIMES)) {
+            each.match = null;
+        } else if (proof == EarlierReadings.Proof.NAME && (otherKeys || unsure)) {
+            // New content would replace such an extract, just as a second reading does.
+            boolean makesNoOdds = control.extracts().contains(load) && !isMoved(each);
+            if (!otherKeys && !makesNoOdds && request.unsure() == null) {
+                throw new UserException(LoadAction.names(each.names()) + ": load " + load.number()
+                        + " has read the same path, with the same keys but other times or values. An earlier release made that load,"
+                        + " and kept too little to tell whether the file or the settings have changed since. If it is the same file,"
+                        + " add '--if-unsure same', and it replaces its first reading. If it has new content, add '--if-unsure new'."
+                        + " Nothing was loaded.");
+            } else if (otherKeys || request.unsure() != LoadAction.Unsure.SAME) {
+                each.match = null;
+            }
+        }
+    }
+
+    private boolean isWorthReading(Candidate each) {
+        Load load = loadOf(each);
+        if (control.isRetracted(load)) {
+            return false;
+        }
+        boolean otherMode =
+                load.isExtract() && load.details().ownTime() != table.options().hasOwnTimes();
+        return isMoved(each)
+                || (control.replacements(load).isEmpty()
+                        && (otherMode || (each.differences != null && !each.differences.isEmpty())));
+    }
+
+    /** Whether an extract's files now have another time, or are grouped otherwise. */
+    private boolean isMoved(Candidate each) {
+        return each.batch.kind() instanceof LoadKind.Extract extract
+                && requireNonNull(each.match).readings().stream()
+                        .map(readings ->
+                                control.load(readings.get(readings.size() - 1).load()))
+                        .anyMatch(load -> load.time() != extract.time()
+                                || load.files().size() != each.batch.files().size());
+    }
+
+    private Item item(Candidate each, boolean restores) {
+        List<Load.Reading> readings = new ArrayList<>();
+        for (SourceFile file : each.batch.files()) {
+            List<FileId> replaces =
+                    each.match == null ? List.of() : each.match.readings().get(readings.size());
+            FileId previous = replaces.isEmpty() ? null : replaces.get(replaces.size() - 1);
+            Load.Reading before = previous == null
+                    ? null
+                    : control.rereading(control.load(previous.load()).origin(previous.file()));
+            readings.add(new Load.Reading(
+                    digests.ofFile(each.batch.kind(), file),
+                    before == null
+                            ? replaces
+                            : Stream.concat(before.replaces().stream(), replaces.stream())
+                                    .distinct()
+                                    .toList(),
+                    before == null ? previous : before.rank(),
+                    restores));
+        }
+        return new Item(each.batch, readings);
+    }
+
+    private boolean hasRetraction(FileId reading) {
+        Load load = control.load(reading.load());
+        if (control.isRetracted(load) || load.isExtract()) {
+            return control.isRetracted(load);
+        } else if (withRetractedChanges == null) {
+            withRetractedChanges = requireNonNull(journal.journal()).retractedChanges(control).stream()
+                    .map(Origin::file)
+                    .collect(Collectors.toSet());
+        }
+        return withRetractedChanges.contains(reading);
+    }
+
+    /** One line for all skipped files that count. The first that has been replaced is named, with the way back. */
+    private void describe(List<Candidate> skipped) {
+        List<Candidate> counting = skipped.stream()
+                .filter(each -> !control.isRetracted(loadOf(each)))
+                .toList();
+        if (counting.stream().map(this::loadOf).distinct().count() == 1) {
+            notes.add(namesOf(counting) + ": skipped, since " + reason(loadOf(counting.get(0))));
+        } else if (!counting.isEmpty()) {
+            notes.add(namesOf(counting) + ": skipped, since earlier loads already have this content."
+                    + counting.stream()
+                            .filter(each -> !control.replacements(loadOf(each)).isEmpty())
+                            .findFirst()
+                            .map(each -> " As for " + LoadAction.names(each.names()) + ", " + reason(loadOf(each)))
+                            .orElse(""));
+        }
+        List<Candidate> retracted =
+                skipped.stream().filter(each -> hasRetraction(each.previous())).toList();
+        if (!retracted.isEmpty()) {
+            notes.add(staysRetracted(namesOf(retracted)));
+        }
+    }
+
+    static String staysRetracted(String files) {
+        return files + ": what had been retracted stays retracted, since this command has other files too."
+                + " To undo a retraction, load just the files that it was of.";
     }
 
     private String reason(Load load) {
-        return "load " + load.number() + " already has this content." + wayBack(load);
+        return "load " + load.number() + " already has this content." + wayBack(control, load);
     }
 
-    private String wayBack(Load load) {
+    /** How an extract that others have replaced comes to count again; empty if none has. */
+    static String wayBack(ControlEntries control, Load load) {
         List<Load> later = control.replacements(load);
         return later.isEmpty()
                 ? ""
@@ -110,57 +292,12 @@ final class RepeatedLoads {
                         + ".";
     }
 
-    /** Loading a change again is how its retraction is undone. */
-    private boolean hasRetractedChange(Load load) {
-        if (retracted == null) {
-            retracted = requireNonNull(journal).retractedChanges(control);
-        }
-        return retracted.stream().anyMatch(origin -> origin.load() == load.number());
+    private Load loadOf(Candidate each) {
+        return control.load(each.previous().load());
     }
 
-    /** A record can be bad for a reason that no fingerprint covers, such as max-future and the time of its load. */
-    private boolean hasReadableReject(Load load, LoadAction.Batch batch) {
-        if (load.details().rejects() == 0) {
-            return false;
-        }
-        Map<Integer, BitSet> linesByFile = new HashMap<>();
-        rejectsOf(load)
-                .forEach(reject -> linesByFile
-                        .computeIfAbsent(reject.partition(), file -> new BitSet())
-                        .set(Math.toIntExact(reject.position())));
-        linesByFile.forEach((file, lines) -> {
-            Origin now = new Origin(0, load.number(), "", file, 0, Micros.now());
-            new FileDecoder(
-                            table.options(),
-                            control.tableSchema(),
-                            batch.files().get(file),
-                            batch.kind(),
-                            now,
-                            entry -> {
-                                if (entry instanceof Decoded.Reject) {
-                                    lines.clear(line(entry));
-                                }
-                            })
-                    .read();
-        });
-        return linesByFile.values().stream().anyMatch(lines -> !lines.isEmpty());
-    }
-
-    private List<Origin> rejectsOf(Load load) {
-        if (rejects == null) {
-            Map<Integer, List<Origin>> all = new HashMap<>();
-            requireNonNull(journal).readRejects(reject -> {
-                if (reject.origin().load() > 0 && !reject.reason().startsWith(Decoded.Reject.CONFLICT)) {
-                    all.computeIfAbsent(reject.origin().load(), any -> new ArrayList<>())
-                            .add(reject.origin());
-                }
-            });
-            rejects = all;
-        }
-        return rejects.getOrDefault(load.number(), List.of());
-    }
-
-    private static int line(JournalEntry entry) {
-        return Math.toIntExact(entry.origin().position());
+    private static String namesOf(List<Candidate> some) {
+        return LoadAction.names(
+                some.stream().flatMap(each -> each.names().stream()).toList());
     }
 }

@@ -100,6 +100,13 @@ public final class RetractAction implements Amendment {
                         + (result.counts().differences() == 0
                                 ? "no version changes."
                                 : result.counts().describe()));
+        if (target instanceof OfLoad load) {
+            before.control()
+                    .readAgainBy(before.control().load(load.number))
+                    .forEach(later -> context.listener()
+                            .say("Load " + later.number() + " has read files of load " + load.number
+                                    + " again, and still counts." + " To take those back too, retract that load."));
+        }
         context.listener().report(table.name(), result.counts().figures());
     }
 
@@ -116,7 +123,7 @@ public final class RetractAction implements Amendment {
             throw new UserException(
                     table.name() + " has no load " + load.number + ". 'annals show --loads' lists them.");
         }
-        return !control.isRetracted(control.loads().get(load.number - 1));
+        return !control.isRetracted(control.load(load.number));
     }
 
     /** Whether any of the key's changes at that time still counts. Refuses if there never was one. */

@@ -70,7 +70,6 @@ public final class RunAction {
 
     public void run() {
         checkRequest();
-        pipeline.privacyWarnings().forEach(context.listener()::say);
         context.engine().prepare();
         long rejectsBefore = countRejects();
         keep();

@@ -9,12 +9,15 @@ import io.annals.connectors.files.Stripe;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasures;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.ReplayInput;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -46,9 +49,12 @@ final class ReplayReader {
             sizes.addAll(stored.history().sizes());
         }
         BitSet own = ReadAssigner.assign(sizes, share, shares);
+        Erasures erasures = stored == null || parts.isEmpty()
+                ? new Erasures(spec.control().tableSchema())
+                : stored.journal().erasures();
         for (int part = own.nextSetBit(0); part >= 0 && part < parts.size(); part = own.nextSetBit(part + 1)) {
             try {
-                result.files.add(load(requireNonNull(spec.files()), parts.get(part)));
+                result.files.add(load(requireNonNull(spec.files()), parts.get(part), erasures));
             } catch (UserException e) {
                 // The other files are still read, so that all faults are heard of at once.
                 result.counts
@@ -81,8 +87,9 @@ final class ReplayReader {
                 .toList();
     }
 
-    private ReplayResult.FileRead load(LoadInput files, Piece piece) {
+    private ReplayResult.FileRead load(LoadInput files, Piece piece, Erasures erasures) {
         LoadInput.Part part = piece.part;
+        SourceTables sources = new SourceTables(List.of());
         rejects = 0;
         erased = 0;
         FileDecoder.Summary summary = new FileDecoder(
@@ -91,9 +98,13 @@ final class ReplayReader {
                         part.file(),
                         part.kind(),
                         part.origin(),
-                        entry -> take(files, part, spec.control().erasures().censor(entry)))
+                        decoded -> {
+                            Decoded entry = erasures.censor(decoded);
+                            Optional.ofNullable(sources.firstOf(entry)).ifPresent(result.sources::add);
+                            take(files, part, entry);
+                        })
                 .read(piece.stripe);
-        return new ReplayResult.FileRead(part.origin().load(), summary, rejects, erased);
+        return new ReplayResult.FileRead(part.origin().file(), summary, rejects, erased);
     }
 
     private void take(LoadInput files, LoadInput.Part part, Decoded entry) {

@@ -2,6 +2,8 @@ package io.annals.job.batch;
 
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.core.journal.FileId;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.timeline.Edit;
 import java.io.Serializable;
@@ -10,14 +12,17 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 
 /** What a replay found, or one piece of it. Pieces add up in any order. */
 public final class ReplayResult implements Serializable {
     /** A file of a load has been read. */
-    public record FileRead(int load, FileDecoder.Summary summary, long rejects, long erased) implements Serializable {}
+    public record FileRead(FileId file, FileDecoder.Summary summary, long rejects, long erased)
+            implements Serializable {}
 
     final ReplayCounts counts = new ReplayCounts();
     final List<FileRead> files = new ArrayList<>();
+    final List<SourceTable> sources = new ArrayList<>();
     final Map<String, BitSet> positions = new HashMap<>();
 
     /** Some of a dry run's edits. They are passed on, and not added up. */
@@ -46,6 +51,15 @@ public final class ReplayResult implements Serializable {
         return files;
     }
 
+    public Map<Integer, List<FileRead>> filesByLoad() {
+        return files.stream().collect(Collectors.groupingBy(read -> read.file.load()));
+    }
+
+    /** The source's tables that each file has had events of. */
+    public List<SourceTable> sources() {
+        return sources;
+    }
+
     /** The rows to delete, by the location of their file. */
     public Map<String, BitSet> positions() {
         return positions;
@@ -61,6 +75,7 @@ public final class ReplayResult implements Serializable {
         rejectable |= piece.rejectable;
         keyless |= piece.keyless;
         files.addAll(piece.files);
+        sources.addAll(piece.sources);
         piece.positions.forEach((file, some) ->
                 positions.computeIfAbsent(file, any -> new BitSet()).or(some));
         written = written.and(piece.written);

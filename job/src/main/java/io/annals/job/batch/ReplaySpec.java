@@ -46,6 +46,9 @@ public record ReplaySpec(
     /** Back to the caller, as edits. Nothing is written. */
     public record ToCaller() implements Destination {}
 
+    /** It is only counted. */
+    public record Nowhere() implements Destination {}
+
     List<Load> freshLoads() {
         return files == null ? List.of() : files.loads();
     }

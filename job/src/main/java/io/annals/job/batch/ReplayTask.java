@@ -6,6 +6,7 @@ import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.replay.ReplayInput;
+import io.annals.core.replay.ReplayOutput;
 import io.annals.core.replay.Replayer;
 import io.annals.core.timeline.Edit;
 import io.annals.core.timeline.Version;
@@ -43,7 +44,9 @@ final class ReplayTask implements AutoCloseable {
                 writer.finish(requireNonNull(spec.stored()).history(), replayer.replay(writer, countInput), out);
             }
         } else {
-            ReplayCounts counts = replayer.replay(this::report, countInput);
+            ReplayOutput edits =
+                    spec.destination() instanceof ReplaySpec.ToCaller ? this::report : (stored, wanted) -> {};
+            ReplayCounts counts = replayer.replay(edits, countInput);
             piece.counts.add(counts);
             out.accept(piece);
         }

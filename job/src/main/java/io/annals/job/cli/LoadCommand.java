@@ -23,8 +23,10 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.temporal.TemporalAccessor;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -74,6 +76,19 @@ final class LoadCommand extends PipelineCommand {
 
     @Option(names = "--allow-shrink", description = "Accepts an extract that is empty, or lacks over half of the keys.")
     private boolean allowShrink;
+
+    @Option(
+            names = "--allow-respelt-keys",
+            description =
+                    "Accepts an extract whose keys differ from the current ones in letter case, spaces or leading zeros.")
+    private boolean allowRespeltKeys;
+
+    @Option(
+            names = "--if-unsure",
+            paramLabel = "same|new",
+            description =
+                    "Says whether a file is the one that an earlier release loaded from its path, where Annals cannot tell.")
+    private LoadAction.@Nullable Unsure unsure;
 
     @Option(names = "--at", paramLabel = "TIME", description = "The time of changes that have none of their own.")
     private @Nullable String at;
@@ -126,7 +141,9 @@ final class LoadCommand extends PipelineCommand {
                     plan,
                     requireNonNullElse(onBadRecord, maxRejects == null ? OnBadRecord.FAIL : OnBadRecord.REJECT),
                     requireNonNullElse(maxRejects, Long.MAX_VALUE),
-                    allowShrink);
+                    allowances(),
+                    extractPerFile || timeInPath != null,
+                    unsure);
             dryRun.around(cli, plan.pipeline(), new LoadAction(writing.context(cli, plan.pipeline()), request)::run);
         });
     }
@@ -134,6 +151,17 @@ final class LoadCommand extends PipelineCommand {
     @Override
     boolean wantsSummary() {
         return dryRun.wantsSummary();
+    }
+
+    private Set<LoadAction.Allowance> allowances() {
+        Set<LoadAction.Allowance> allowed = EnumSet.noneOf(LoadAction.Allowance.class);
+        if (allowShrink) {
+            allowed.add(LoadAction.Allowance.SHRINK);
+        }
+        if (allowRespeltKeys) {
+            allowed.add(LoadAction.Allowance.RESPELT_KEYS);
+        }
+        return allowed;
     }
 
     private void checkOptions(TableSpec table) {
@@ -145,9 +173,10 @@ final class LoadCommand extends PipelineCommand {
                 > 1) {
             throw new UsageException(
                     "Give one of --extract, --extract-per-file or --time-in-path, --at, and --versions.");
-        } else if ((allowShrink || !scope.isEmpty()) && !extracts) {
-            throw new UsageException((allowShrink ? "--allow-shrink" : "--scope")
-                    + " goes with --extract TIME, --extract-per-file or --time-in-path.");
+        } else if ((allowShrink || allowRespeltKeys || !scope.isEmpty()) && !extracts) {
+            throw new UsageException(
+                    (allowShrink ? "--allow-shrink" : allowRespeltKeys ? "--allow-respelt-keys" : "--scope")
+                            + " goes with --extract TIME, --extract-per-file or --time-in-path.");
         } else if (maxRejects != null && (maxRejects < 0 || onBadRecord == OnBadRecord.FAIL)) {
             throw new UsageException(
                     "--max-rejects takes a number from 0 up, and does not go with --on-bad-record fail.");

@@ -54,11 +54,12 @@ final class ShowCommand extends PipelineCommand {
             Printer printer = output.printer(cli);
             try (printer) {
                 if (loads) {
-                    new JournalQuery(tables).loads(printer);
+                    new JournalQuery(tables, table.options()::storedPath).loads(printer);
                 } else if (rejects) {
-                    new JournalQuery(tables).rejects(query.keys(), open, printer);
+                    new JournalQuery(tables, table.options()::storedPath).rejects(query.keys(), open, printer);
                 } else if (why) {
-                    new WhyQuery(tables, query.keys().whole(), query.knownAt()).list(printer);
+                    new WhyQuery(tables, query.keys().whole(), query.knownAt(), table.options()::storedPath)
+                            .list(printer);
                 } else {
                     boolean drawn = query.keys().isWhole()
                             && output.isTable()

@@ -43,7 +43,11 @@ final class VerifyCommand extends PipelineCommand.Summarized {
                 cli.console().say(tables.name() + " agrees with its journal.");
             } else {
                 failures.add(tables.name() + " differs from its journal for " + Words.count(keys.get(), "key")
-                        + (tables.isRetracked() ? ", under the pipeline file's new tracking" : "")
+                        + (tables.isRetracked()
+                                ? ", under the pipeline file's new tracking"
+                                : tables.followsEarlierRules()
+                                        ? ", under rules that are new since it was last written"
+                                        : "")
                         + ". 'annals rebuild' repairs it.");
             }
         });

@@ -10,6 +10,7 @@ import io.annals.core.row.Micros;
 import io.annals.core.row.Validity;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -63,6 +64,18 @@ public final class HistoryParsers {
 
     static Optional<Long> firstVersionFrom(YamlValue value) {
         return Optional.ofNullable(value.parse(new TimeReader(TimeOptions.ISO)::micros, "a time such as 1900-01-01."));
+    }
+
+    static Optional<List<Long>> restores(YamlValue value) {
+        return Optional.of(value)
+                .filter(YamlValue::isSet)
+                .map(list -> list.items().stream()
+                        .map(item -> item.parse(
+                                new TimeReader(TimeOptions.ISO)::micros, "a time such as 2024-01-31T12:00:00Z."))
+                        .filter(Objects::nonNull)
+                        .distinct()
+                        .sorted()
+                        .toList());
     }
 
     static Map<String, String> properties(YamlValue all) {

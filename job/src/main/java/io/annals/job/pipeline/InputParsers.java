@@ -117,11 +117,12 @@ public final class InputParsers {
     }
 
     /** Sorted, since the order must not change a fingerprint. */
-    static Map<String, Set<String>> deleteWhen(YamlValue value) {
+    static Map<String, Set<String>> marks(YamlValue value) {
         Map<String, Set<String>> marks = new TreeMap<>();
         for (YamlValue field : value.entries()) {
             if (field.items().isEmpty() || !field.items().stream().allMatch(YamlValue::isSet)) {
-                field.problem("delete-when needs the values of " + field.name() + " that mark a delete, such as [D].");
+                field.problem(
+                        value.name() + " needs the values of " + field.name() + " that mark such a record, as in [D].");
             }
             marks.put(field.name(), new TreeSet<>(field.texts()));
         }

@@ -56,6 +56,10 @@ final class TableParser {
             table.problem(table.name() + " reads changes, and so needs 'time': the field that says when each happened,"
                     + " or " + InputOptions.KAFKA_TIMESTAMP + ".");
         }
+        if (options.format().isDebezium() && !options.snapshotWhen().isEmpty()) {
+            settings.yaml(TableSettings.SNAPSHOT_WHEN)
+                    .problem("Debezium's events say which are snapshot reads. Remove 'snapshot-when'.");
+        }
         TableDefinition definition = new TableDefinition(
                 table.name(),
                 ColumnTypes.stored(columns),
@@ -105,6 +109,7 @@ final class TableParser {
                 settings.get(TableSettings.SEQUENCE),
                 settings.get(TableSettings.UNTIL).orElse(null),
                 settings.get(TableSettings.DELETE_WHEN),
+                settings.get(TableSettings.SNAPSHOT_WHEN),
                 settings.get(TableSettings.PARTIAL_UPDATES),
                 new TimeOptions(
                         settings.get(TableSettings.TIME_ZONE),
@@ -217,8 +222,9 @@ final class TableParser {
     }
 
     private Tracking tracking(InputOptions options, List<String> key, @Nullable Validity validity) {
+        List<Long> restores = settings.get(TableSettings.RESTORES).orElse(null);
         if (validity == null) {
-            return new Tracking(names, List.of(), List.of(), true, false, Micros.NONE, null);
+            return new Tracking(names, List.of(), List.of(), true, false, Micros.NONE, null, restores);
         }
         YamlValue track = settings.yaml(TableSettings.TRACK);
         if (track.isSet() && settings.yaml(TableSettings.UNTRACKED).isSet()) {
@@ -241,7 +247,8 @@ final class TableParser {
                 settings.get(TableSettings.UNTRACKED_VALUES) == TableSettings.UntrackedValues.LATEST,
                 track.texts().stream().anyMatch(name -> name.equalsIgnoreCase(options.until())),
                 validity.openEnd(),
-                settings.get(TableSettings.FIRST_VERSION_FROM).orElse(null));
+                settings.get(TableSettings.FIRST_VERSION_FROM).orElse(null),
+                restores);
     }
 
     private Growth growth(InputOptions options, @Nullable Validity validity) {

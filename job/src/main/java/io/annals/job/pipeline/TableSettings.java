@@ -65,7 +65,11 @@ public final class TableSettings {
     static final Setting<UntrackedValues> UNTRACKED_VALUES =
             declare("untracked-values", OTHER, value -> value.choice(UntrackedValues.FIRST), NEEDS_VERSIONS);
     static final Setting<Map<String, Set<String>>> DELETE_WHEN =
-            declare("delete-when", INPUT, InputParsers::deleteWhen, LIST);
+            declare("delete-when", INPUT, InputParsers::marks, LIST);
+    static final Setting<Map<String, Set<String>>> SNAPSHOT_WHEN =
+            declare("snapshot-when", INPUT, InputParsers::marks, NOT_IN_SINK);
+    static final Setting<Optional<List<Long>>> RESTORES =
+            declare("restores", OTHER, HistoryParsers::restores, NOT_IN_SINK);
     static final Setting<Optional<String>> UNTIL = declare("until", INPUT, value -> Optional.ofNullable(value.text()));
     static final Setting<InputOptions.Partial> PARTIAL_UPDATES =
             declare("partial-updates", INPUT, InputParsers::partial);

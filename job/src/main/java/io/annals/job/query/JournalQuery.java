@@ -1,5 +1,7 @@
 package io.annals.job.query;
 
+import static java.util.stream.Collectors.joining;
+
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ControlEntries;
@@ -11,36 +13,39 @@ import io.annals.core.row.KeySelection;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 
-/** Lists what a journal records beside changes. */
-public record JournalQuery(HistoryTables tables) {
+/**
+ * Lists what a journal records beside changes.
+ *
+ * @param storedPath takes the values of private fields out of a path, which has them if it was stored before they were private
+ */
+public record JournalQuery(HistoryTables tables, UnaryOperator<String> storedPath) {
     public void loads(ResultWriter answer) {
         ControlEntries control = tables.scanJournal().controlEntries();
         answer.columns(
                 List.of("load", "content", "extract_time", "status", "records", "rejects", "recorded_at", "files"));
         for (Load load : control.loads()) {
             Load.Details details = load.details();
-            String status = control.isRetracted(load)
-                    ? "retracted"
-                    : control.extractInPlaceOf(load)
-                            .filter(counting -> !counting.equals(load))
-                            .map(counting -> "replaced by " + counting.number())
-                            .orElse("counts");
+
             answer.row(Arrays.asList(
                     load.number(),
                     details.content()
                             + (load.scope().isWhole()
                                     ? ""
                                     : " of "
-                                            + tables.tableSchema()
-                                                    .describe(load.scope().values()))
+                                            + (load.scope().isHidden()
+                                                    ? Origin.ERASED
+                                                    : tables.tableSchema()
+                                                            .describe(
+                                                                    load.scope().values())))
                             + (details.ownTime() ? ", own times" : ""),
                     Display.time(load.time()),
-                    status,
+                    status(control, load),
                     details.records(),
                     details.rejects(),
                     Display.time(load.recordedAt()),
-                    details.files()));
+                    details.files().stream().map(storedPath).toList()));
         }
     }
 
@@ -64,7 +69,7 @@ public record JournalQuery(HistoryTables tables) {
                 Origin origin = entry.origin();
                 boolean kafka = origin.load() == 0;
                 answer.row(Arrays.asList(
-                        origin.source(),
+                        kafka ? origin.source() : storedPath.apply(origin.source()),
                         kafka ? origin.partition() : null,
                         kafka ? origin.position() : null,
                         kafka ? null : origin.load(),
@@ -74,5 +79,21 @@ public record JournalQuery(HistoryTables tables) {
                         entry.raw()));
             });
         }
+    }
+
+    private static String status(ControlEntries control, Load load) {
+        List<Load> again = control.readAgainBy(load);
+        if (control.isRetracted(load)) {
+            return "retracted";
+        } else if (!again.isEmpty()) {
+            boolean whole = load.isExtract()
+                    || load.files().stream().allMatch(file -> control.isReadAgain(load.origin(file.file())));
+            return (whole ? "replaced by " : "partly replaced by ")
+                    + again.stream().map(each -> String.valueOf(each.number())).collect(joining(", "));
+        }
+        return control.extractInPlaceOf(load)
+                .filter(counting -> !counting.equals(load))
+                .map(counting -> "replaced by " + counting.number())
+                .orElse("counts");
     }
 }

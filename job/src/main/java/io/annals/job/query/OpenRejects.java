@@ -12,6 +12,7 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.row.Key;
 import io.annals.core.row.Ranges;
 import java.nio.ByteBuffer;
@@ -77,11 +78,14 @@ public final class OpenRejects {
     /** Reads them once, in no useful order. */
     public void read(Consumer<Decoded.Reject> out) {
         JournalScan journal = tables.scanJournal();
-        findLoads(journal.controlEntries());
+        ControlEntries control = journal.controlEntries();
+        findLoads(control);
         try (Sorter<Reading> readings = new Sorter<>(Reading.ENCODING)) {
             Consumer<Reading> add = reading -> readings.add(reading.order(), reading);
             journal.readRejects(reject -> {
-                if (canBeReadAgain(reject.origin())) {
+                if (!control.counts(reject.origin())) {
+                    return;
+                } else if (canBeReadAgain(reject.origin())) {
                     add.accept(note(reject));
                 } else if (reject.origin().load() == 0
                         || loads.containsKey(reject.origin().load())) {
@@ -91,7 +95,8 @@ public final class OpenRejects {
             if (!positions.isEmpty()) {
                 journal.readAt(rereadFrom, positions(), (key, entry) -> {
                     if (entry instanceof Decoded
-                            && !(entry instanceof Decoded.Reject)
+                            && !(entry instanceof Decoded.Reject || entry instanceof SourceTable)
+                            && control.counts(entry.origin())
                             && canBeReadAgain(entry.origin())) {
                         byte[] place = place(entry.origin(), key, "");
                         if (rejected.get(bit(place))) {

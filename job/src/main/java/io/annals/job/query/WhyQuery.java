@@ -23,13 +23,18 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** Lists all that the journal had of one key by some time, with what each entry does to the history. */
-public record WhyQuery(HistoryTables tables, Key key, long knownAt) {
+/**
+ * Lists all that the journal had of one key by some time, with what each entry does to the history.
+ *
+ * @param storedPath as in {@link JournalQuery}
+ */
+public record WhyQuery(HistoryTables tables, Key key, long knownAt, UnaryOperator<String> storedPath) {
     private static final Validity ANY_NAMES = Validity.of("from", "to");
 
     public void list(ResultWriter out) {
@@ -86,10 +91,7 @@ public record WhyQuery(HistoryTables tables, Key key, long knownAt) {
         Origin origin = entry.origin();
         List<@Nullable Object> row = new ArrayList<>(start);
         names.forEach(name -> row.add(values.get(name)));
-        row.add(
-                origin.load() == 0
-                        ? origin.place()
-                        : "load " + origin.load() + (origin.position() == 0 ? "" : ", " + origin.place()));
+        row.add(origin.from(storedPath.apply(origin.source())).placeInLoad());
         row.add(Display.time(origin.recordedAt()));
         return row;
     }

@@ -6,8 +6,10 @@ import io.annals.connectors.TableMetric;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.bytes.ByteCursor;
-import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasures;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.row.TableSchema;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +21,8 @@ public final class EntryPacker {
     private final Counter rejects;
     private final Counter erased;
     private final ByteCursor bytes = new ByteCursor();
-    private @Nullable ControlEntries control;
+    private @Nullable TableSchema tableSchema;
+    private @Nullable Erasures erasures;
     private int slot;
     private int schema;
 
@@ -34,17 +37,18 @@ public final class EntryPacker {
     public void begin(int ofTable, HistoryTables tables) {
         slot = ofTable;
         schema = tables.journal().schema().schemaId();
-        control = tables.scanJournal().controlEntries();
+        tableSchema = tables.tableSchema();
+        erasures = tables.scanJournal().erasures();
     }
 
     public StreamItem pack(Decoded decoded) {
-        Decoded entry = requireNonNull(control).erasures().censor(decoded);
+        Decoded entry = requireNonNull(erasures).censor(decoded);
         onBadRecord.check(entry);
-        if (!(entry instanceof Decoded.Skipped)) {
+        if (!(entry instanceof Decoded.Skipped || entry instanceof SourceTable)) {
             (entry instanceof Decoded.Erased ? erased : entry instanceof Decoded.Reject ? rejects : changes).inc();
         }
         bytes.clear();
         Decoded.write(entry, bytes);
-        return new StreamItem.Entry(slot, schema, control.tableSchema().keyOrNone(entry.row()), bytes.written());
+        return new StreamItem.Entry(slot, schema, requireNonNull(tableSchema).keyOrNone(entry.row()), bytes.written());
     }
 }

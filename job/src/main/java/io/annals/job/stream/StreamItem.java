@@ -4,7 +4,6 @@ import io.annals.connectors.TableFailure;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.bytes.Encoding;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.job.operator.WireType;
 
@@ -33,8 +32,8 @@ public sealed interface StreamItem {
                 in -> new Entry((int) in.readVarint(), (int) in.readVarint(), new Key(in.readBytes()), in.readBytes()));
     }
 
-    /** A truncate, for whichever subtask has the key. It is journaled as an entry like any other. */
-    record Truncated(int slot, @Override Key key, Truncate truncate) implements StreamItem {}
+    /** A truncate or a table of the source, for whichever subtask has the key. It is journaled as an entry like any other. */
+    record Control(int slot, @Override Key key, Decoded entry) implements StreamItem {}
 
     /** One of so many readers has emitted nothing of a table since a checkpoint's barrier. Whichever subtask gets this passes it on. */
     record Paused(@Override String table, long checkpoint, int readers) implements StreamItem, TaskReport {}
@@ -46,11 +45,11 @@ public sealed interface StreamItem {
         if (item instanceof Entry entry) {
             out.writeByte(0);
             Entry.ENCODING.writer().write(entry, out);
-        } else if (item instanceof Truncated truncated) {
+        } else if (item instanceof Control control) {
             out.writeByte(1);
-            out.writeVarint(truncated.slot);
-            out.writeBytes(truncated.key.bytes());
-            Decoded.write(truncated.truncate, out);
+            out.writeVarint(control.slot);
+            out.writeBytes(control.key.bytes());
+            Decoded.write(control.entry, out);
         } else if (item instanceof Paused paused) {
             out.writeByte(2);
             out.writeText(paused.table);
@@ -67,7 +66,7 @@ public sealed interface StreamItem {
     private static StreamItem read(ByteCursor in) {
         return switch (in.readByte()) {
             case 0 -> Entry.ENCODING.reader().read(in);
-            case 1 -> new Truncated((int) in.readVarint(), new Key(in.readBytes()), (Truncate) Decoded.read(in));
+            case 1 -> new Control((int) in.readVarint(), new Key(in.readBytes()), Decoded.read(in));
             case 2 -> new Paused(in.readText(), in.readVarint(), (int) in.readVarint());
             default -> new Failed(in.readText(), new TableFailure(in.readText(), in.readByte() == 1));
         };

@@ -14,6 +14,8 @@ import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.kafka.SourceCommand;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
@@ -48,6 +50,7 @@ final class TableReader {
     private long heldBytes;
     private SourceCommand.Read read;
     private @Nullable TableSchema tableSchema;
+    private SourceTables sources = new SourceTables(List.of());
 
     /** Null until the first record, since most tables of a database are quiet. */
     private @Nullable TableDecoder decoder;
@@ -120,6 +123,14 @@ final class TableReader {
         try (HistoryTables tables = spec.open(table, read.epoch(), fields)) {
             packer.begin(read.slot(), tables);
             tableSchema = tables.tableSchema();
+            // What only a load has noted would go with that load's retraction.
+            sources = new SourceTables(
+                    options.format().isDebezium()
+                            ? tables.scanJournal()
+                                    .controlEntries()
+                                    .only(Origin::isKafka)
+                                    .sourceTables()
+                            : List.of());
             decoder = new TableDecoder(options, tableSchema, payloads, warnings);
             return decoder;
         }
@@ -131,8 +142,13 @@ final class TableReader {
         try {
             with.decodeUnlessKeyChanged(message, origin, entry -> {
                 items.add(packer.pack(entry));
-                if (entry instanceof Truncate truncate) {
-                    EVERY_SUBTASK.forEach(key -> items.add(new StreamItem.Truncated(read.slot(), key, truncate)));
+                SourceTable source = sources.firstOf(entry);
+                if (source != null) {
+                    items.add(packer.pack(source));
+                    EVERY_SUBTASK.forEach(key -> items.add(new StreamItem.Control(read.slot(), key, source)));
+                }
+                if (entry instanceof Truncate) {
+                    EVERY_SUBTASK.forEach(key -> items.add(new StreamItem.Control(read.slot(), key, entry)));
                 }
             });
         } catch (KeyChangedException e) {

@@ -52,7 +52,11 @@ final class TableStart {
     Optional<Started> attempt(HistoryTables seen, TableState state) {
         CommitPosition position = state.position();
         try {
-            if (position != null && !position.equals(deadEnd) && position.isAheadOf(seen) && !seen.isRetracked()) {
+            if (position != null
+                    && !position.equals(deadEnd)
+                    && position.isAheadOf(seen)
+                    && !seen.isRetracked()
+                    && !seen.hasEarlierFormat()) {
                 return in(WriterSession.resume(seen, heartbeat), commits -> land(commits, position, state.pending()));
             }
             if (position != null && sink) {
@@ -112,7 +116,9 @@ final class TableStart {
                 .toList();
         if (!position.isOf(tables) || tables.needsRepair()) {
             return new CatchUpPlan.Everything(
-                    tables.isRetracked() ? "the tracking has changed" : "the history is behind the journal");
+                    tables.isRetracked()
+                            ? "the tracking has changed"
+                            : "the history is behind the journal, or behind this release's rules");
         } else if (position.journal().epoch()
                 < PropertyUtil.propertyAsLong(tables.journal().properties(), StoredProperties.REPLAY_BEFORE, 0)) {
             return new CatchUpPlan.Everything(
@@ -149,7 +155,7 @@ final class TableStart {
             throw new TableCommit.MissingFileException(file, tables.name());
         });
         JournalScan journal = tables.scanJournal();
-        Erasures erasures = journal.controlEntries().erasures();
+        Erasures erasures = journal.erasures();
         try (Sorter<Decoded> sorted = new Sorter<>(Decoded.ENCODING);
                 JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
             journal.readWritten(files, (key, entry) -> {

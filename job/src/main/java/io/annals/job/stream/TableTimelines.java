@@ -7,7 +7,7 @@ import io.annals.connectors.iceberg.maintenance.FileOwner;
 import io.annals.connectors.iceberg.maintenance.Landings;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Origin;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Truncate;
 import io.annals.job.stream.state.RoundWriter;
 import io.annals.job.stream.state.TimelineState;
@@ -36,11 +36,11 @@ final class TableTimelines implements AutoCloseable {
     private final Context context;
     private final long epoch;
     private final FileOwner owner;
-    private final Set<Origin> truncated = new HashSet<>();
-    private final List<Truncate> dueTruncates = new ArrayList<>();
+    private final Set<List<Object>> heard = new HashSet<>();
+    private final List<ControlEntry> due = new ArrayList<>();
     private HistoryTables tables;
 
-    /** With the truncates that the timelines have had, which the journal may not have yet. */
+    /** With the truncates and the source's tables that the timelines have had, which the journal may not have yet. */
     private ControlEntries control;
 
     private int neededSchema;
@@ -66,10 +66,10 @@ final class TableTimelines implements AutoCloseable {
         neededSchema = Math.max(neededSchema, schema);
     }
 
-    /** It comes once for each key group. */
-    void add(Truncate truncate) {
-        if (truncated.add(truncate.origin())) {
-            dueTruncates.add(truncate);
+    /** Takes a truncate or a table of the source. Each comes once for each key group. */
+    void add(ControlEntry entry) {
+        if (heard.add(List.of(entry.getClass(), entry.origin()))) {
+            due.add(entry);
         }
     }
 
@@ -85,7 +85,13 @@ final class TableTimelines implements AutoCloseable {
         }
         if (writer == null) {
             writer = new RoundWriter(
-                    tables.target(), control, context.groups, context.state, context.counters, context.observer);
+                    tables.target(),
+                    control,
+                    context.groups,
+                    context.state,
+                    context.counters,
+                    context.observer,
+                    context.spec.entry().table().onBadRecord());
         }
         return writer;
     }
@@ -94,14 +100,18 @@ final class TableTimelines implements AutoCloseable {
         owner.add(writer().finish());
     }
 
-    /** Makes a round of the truncates that have come, if any have. */
+    /** Makes a round of the truncates that have come, or that a second table of the source gives another meaning. */
     void applyTruncates(Sorter.Budget budget) {
-        if (!dueTruncates.isEmpty()) {
-            control = control.with(dueTruncates);
+        if (!due.isEmpty()) {
+            ControlEntries before = control;
+            control = control.with(due);
+            due.clear();
             closeWriter();
-            writer().truncate(dueTruncates, budget);
-            dueTruncates.clear();
-            endRound();
+            List<Truncate> truncates = control.truncatesToApplySince(before);
+            if (!truncates.isEmpty()) {
+                writer().truncate(truncates, budget);
+                endRound();
+            }
         }
     }
 

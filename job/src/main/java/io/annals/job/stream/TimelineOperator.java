@@ -17,6 +17,7 @@ import io.annals.core.bytes.HeapShare;
 import io.annals.core.bytes.SortBuffer;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.row.Key;
 import io.annals.core.timeline.Timeline;
@@ -153,8 +154,8 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
             if (buffer.exceeds(bufferBytes())) {
                 endRound();
             }
-        } else if (record.getValue() instanceof StreamItem.Truncated truncated) {
-            table(truncated.slot()).add(truncated.truncate());
+        } else if (record.getValue() instanceof StreamItem.Control control) {
+            table(control.slot()).add((ControlEntry) control.entry());
         } else {
             report((TaskReport) record.getValue());
         }

@@ -6,24 +6,26 @@ import java.util.function.UnaryOperator;
 
 /** The part of a {@link VerifyQuery} that writes every extract out in full for every key, as {@code extracted}. */
 final class ExtractsQuery {
+    /** Of the extracts in one place, that of the highest rank counts, and among its readings the last. */
     private static final String STATEMENTS = """
             extracts AS (
-              SELECT t, src AS keys_like, MAX(2 * ld + part) / 2 AS ld, MOD(MAX(2 * ld + part), 2) = 1 AS own FROM notes l
-              WHERE kind = 'load' AND t < OPEN_END
-                AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = l.ld)
-              GROUP BY t, src),
+              SELECT t, src AS keys_like, top / 2 AS standing, MOD(top / 2, 1073741824) AS ld, MOD(top, 2) = 1 AS own FROM (
+                SELECT t, src, MAX((pos * 1073741824 + ld) * 2 + part) AS top FROM notes l
+                WHERE kind = 'load' AND t < OPEN_END %4$s
+                  AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = l.ld)
+                GROUP BY t, src)),
             differences AS (
               SELECT k, kind, ld, t AS row_t, %1$s FROM entries WHERE kind IN ('extract-row', 'extract-absence', 'extract-gap')
               UNION ALL SELECT k, 'extract-absence', 0, OPEN_END, %2$s FROM (SELECT DISTINCT k FROM entries WHERE k <> '')),
             spans AS (SELECT *, LEAD(ld) OVER (PARTITION BY k ORDER BY ld) AS next_ld FROM differences),
             said AS (
-              SELECT /*+ BROADCAST(x) */ k, kind, x.ld, own, row_t, x.t, %1$s
+              SELECT /*+ BROADCAST(x) */ k, kind, standing, own, row_t, x.t, %1$s
               FROM spans s JOIN extracts x ON x.ld >= s.ld AND (s.next_ld IS NULL OR x.ld < s.next_ld) %3$s
               WHERE kind <> 'extract-gap'),
             """;
 
     private static final String LAST_AT_EACH_TIME = """
-            (SELECT * FROM (SELECT *, MAX(ld) OVER (PARTITION BY k, t) AS last_ld FROM said) WHERE ld = last_ld)""";
+            (SELECT * FROM (SELECT *, MAX(standing) OVER (PARTITION BY k, t) AS best FROM said) WHERE standing = best)""";
 
     /**
      * Whether a row counts at its own time rests on whether the one before it did. Each step therefore settles that, keeps it or
@@ -60,19 +62,24 @@ final class ExtractsQuery {
 
     private static final String EXTRACTED = """
             extracted AS (
-              SELECT k, kind, CAST(0 AS BIGINT) AS ep, '' AS seq, '' AS src, 0 AS part, CAST(0 AS BIGINT) AS pos, %s,
-                CASE WHEN own THEN 1 ELSE 2 END AS lvl, OPEN_END AS un, t
+              SELECT k, kind, CAST(0 AS BIGINT) AS ep, '' AS seq, '' AS src, 0 AS part, CAST(0 AS BIGINT) AS pos,
+                '' AS cap, '' AS tab, '' AS tx, %s, CASE WHEN own THEN 2 ELSE 3 END AS lvl, OPEN_END AS un, t
               FROM %s),
             """;
 
     private ExtractsQuery() {}
 
     /** The function lists the cells, each in a form that has its number in it. */
-    static String sql(List<Load> extracts, UnaryOperator<String> cells) {
+    static String sql(JournalContents journal, UnaryOperator<String> cells) {
+        List<Load> extracts = journal.extracts();
         boolean scopes = extracts.stream().anyMatch(load -> !load.scope().isWhole());
         boolean ownTimes = extracts.stream().anyMatch(load -> load.details().ownTime());
         String said = scopes ? LAST_AT_EACH_TIME : "said";
-        return STATEMENTS.formatted(cells.apply("c%d"), cells.apply("'n'"), scopes ? "AND k LIKE keys_like" : "")
+        return STATEMENTS.formatted(
+                        cells.apply("c%d"),
+                        cells.apply("'n'"),
+                        scopes ? "AND k LIKE keys_like" : "",
+                        journal.rereadings() ? "AND NOT EXISTS (SELECT 1 FROM replaced x WHERE x.ld = l.ld)" : "")
                 + (ownTimes ? OWN_TIMES.formatted(cells.apply("c%d"), said, cells.apply("COALESCE(c%d, '-')")) : "")
                 + EXTRACTED.formatted(cells.apply("c%d"), ownTimes ? "counting" : said);
     }

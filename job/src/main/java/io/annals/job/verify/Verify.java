@@ -1,16 +1,17 @@
 package io.annals.job.verify;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
 import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.journal.ChangeEntry;
-import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.row.Key;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -34,9 +35,14 @@ public final class Verify {
         }
         JournalScan journal = tables.scanJournal();
         HistoryScan history = tables.scanHistory();
-        VerifyRows rows = new VerifyRows(tables.tableSchema());
-        List<ControlEntry> notes = journal.controlEntries().entries().stream()
-                .filter(entry -> !(entry instanceof ControlEntry.Erasure))
+        ControlEntries control = journal.controlEntries();
+        JournalContents contents = JournalContents.of(journal, control);
+        VerifyRows rows = new VerifyRows(tables.tableSchema(), contents.spacing(), contents.salt());
+        List<Row> notes = Stream.concat(
+                        control.entries().stream()
+                                .filter(entry -> !(entry instanceof SourceTable))
+                                .map(rows::entry),
+                        control.loads().stream().flatMap(load -> rows.rereadings(load, control)))
                 .toList();
 
         StreamTableEnvironment sql = StreamTableEnvironment.create(environment, EnvironmentSettings.inBatchMode());
@@ -61,11 +67,9 @@ public final class Verify {
                                 each -> each == file,
                                 stored -> into.collect(rows.stored(stored.version(), stored.consistent())))));
         if (!notes.isEmpty()) {
-            sql.createTemporaryView(
-                    "notes",
-                    environment.fromData(notes.stream().map(rows::entry).toList(), rows.entryType()));
+            sql.createTemporaryView("notes", environment.fromData(notes, rows.entryType()));
         }
-        sql.executeSql(new VerifyQuery(tables.tableSchema(), StoredProperties.format(tables.journal())).sql(notes))
+        sql.executeSql(new VerifyQuery(tables.tableSchema(), contents).sql())
                 .collect()
                 .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }

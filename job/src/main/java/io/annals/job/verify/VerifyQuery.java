@@ -1,73 +1,69 @@
 package io.annals.job.verify;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.core.journal.ControlEntry;
-import io.annals.core.journal.Load;
-import io.annals.core.journal.Truncate;
 import io.annals.core.row.TableSchema;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.apache.iceberg.types.Type;
 
 /**
- * The rules as SQL over the views {@code entries}, {@code notes} (loads, retractions and truncates) and {@code history}, which
+ * The rules as SQL over the views {@code entries}, {@code notes} (the control entries) and {@code history}, which
  * {@link VerifyRows} describes. It yields the keys whose stored rows are not exactly the expected ones. Expected rows
  * never overlap, so an overlap or a second current row is always such a difference.
  */
-record VerifyQuery(TableSchema tableSchema, int format) {
+record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
     private static final String OPEN = Long.MAX_VALUE + "";
 
-    private static final String CHANGES = """
-            counted AS (
-              SELECT * FROM entries e
-              WHERE kind IN ('change', 'delete', 'snapshot-read', 'version', 'version-end') %s %s),
-            changes AS (
-              SELECT k, kind, ep, seq, src, part, pos, %s,
-                CASE WHEN kind = 'version-end' THEN 0 ELSE 1 END AS lvl,
-                CASE WHEN kind = 'version' THEN OPEN_END ELSE un END AS un,
-                CASE WHEN kind = 'snapshot-read' AND overtaken_at < t THEN overtaken_at ELSE t END AS t
-              FROM (
-                SELECT *, MIN(CASE WHEN kind IN ('change', 'delete') THEN t ELSE OPEN_END END)
-                  OVER (PARTITION BY k ORDER BY seq DESC, kind DESC ROWS UNBOUNDED PRECEDING) AS overtaken_at
-                FROM %s)),
+    private static final String ORDER = "ORDER BY t, lvl, seq, ep, src, part, pos";
+
+    /** Leaves out the truncates of other tables than the one that the key's last change came from. */
+    private static final String OF_OWN_SOURCE = """
+            own_source AS (
+              SELECT * FROM (
+                SELECT *, LAST_VALUE(CASE WHEN kind <> 'truncate' THEN NULLIF(tab, '') END)
+                  OVER (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING) AS last_tab FROM %s)
+              WHERE kind <> 'truncate' OR tab = '' OR tab = last_tab %s),
             """;
 
-    /** Changes of a server's log, with the time of any that is later in it and up to an hour earlier. */
-    private static final String IN_LOG_ORDER = """
-            (WITH inverted AS (
-               SELECT DISTINCT k, lg, seq, t FROM (
-                 SELECT k, lg, seq, t, MIN(t) OVER (PARTITION BY k, lg ORDER BY seq DESC ROWS UNBOUNDED PRECEDING) AS earliest
-                 FROM counted WHERE lg <> '')
-               WHERE earliest < t),
-             moved AS (
-               SELECT a.k, a.lg, a.seq, a.t, MIN(b.t) AS moved_to FROM inverted a JOIN counted b
-                 ON b.k = a.k AND b.lg = a.lg AND b.seq > a.seq AND b.t < a.t AND b.t >= a.t - 3600000000
-               GROUP BY a.k, a.lg, a.seq, a.t)
-             SELECT c.k, kind, ep, c.seq, src, part, pos, un, %s, COALESCE(moved_to, c.t) AS t
-             FROM counted c LEFT JOIN moved m ON m.k = c.k AND m.lg = c.lg AND m.seq = c.seq AND m.t = c.t)""";
-
-    private static final String NOT_RETRACTED = """
-            AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = e.ld)
-            AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = e.k AND r.t = e.t AND r.ep > e.ep)
+    /**
+     * Leaves out the deletes after which their transaction still has a row with the key. The balance is of the transaction's
+     * creations and deletes so far. Where it is 0, the key exists if it did before the transaction, which the last one that settled
+     * it tells.
+     */
+    private static final String LAST_ROW_DELETED = """
+            marked AS (
+              SELECT *, CASE WHEN tx <> '' AND LAG(tx) OVER w = tx AND LAG(t) OVER w = t THEN 0 ELSE 1 END AS begins,
+                COALESCE(tx = '' OR LEAD(tx) OVER w <> tx OR LEAD(t) OVER w <> t, TRUE) AS commits
+              FROM %s WINDOW w AS (PARTITION BY k IN_ORDER)),
+            numbered AS (
+              SELECT *, SUM(begins) OVER (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING) - 1 AS txn FROM marked),
+            copies AS (
+              SELECT *, ROW_NUMBER() OVER (PARTITION BY k, txn, seq, step IN_ORDER) - 1 AS repeats FROM (
+                SELECT *, CASE WHEN kind = 'delete' THEN -1 WHEN cap = 'creation' THEN 1 ELSE 0 END AS step FROM numbered)),
+            balanced AS (
+              SELECT *, COALESCE(SUM(CASE WHEN repeats = 0 THEN step ELSE 0 END)
+                OVER (PARTITION BY k, txn IN_ORDER ROWS UNBOUNDED PRECEDING), 0) AS balance FROM copies),
+            last_deleted AS (
+              SELECT * FROM (
+                SELECT *, LAST_VALUE(CASE
+                    WHEN NOT commits THEN CAST(NULL AS INT)
+                    WHEN kind = 'delete' AND tx <> '' THEN NULLIF(balance, 0)
+                    WHEN kind IN (GONE) THEN -1 ELSE 1 END)
+                  OVER (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING) AS settled FROM balanced)
+              WHERE NOT (kind = 'delete' AND tx <> '' AND (balance > 0 OR (balance = 0 AND COALESCE(settled > 0, FALSE))))),
             """;
-
-    /** Every truncate, as a delete of every key. */
-    private static final String TRUNCATED = """
-        UNION ALL
-        SELECT /*+ BROADCAST(t) */ e.k, 'delete', ep, ld, t, un, seq, lg, src, part, pos, %s
-        FROM (SELECT DISTINCT k FROM entries WHERE k <> '') e, notes t
-        WHERE kind = 'truncate'
-          AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = t.ld)
-        """;
 
     private static final String VERSIONS = """
             filled AS (
-              SELECT k, t, un, kind NOT IN ('delete', 'version-end', 'extract-absence') AS alive %1$s,
-                LEAD(t) OVER (PARTITION BY k ORDER BY t, lvl, seq, ep, src, part, pos) AS next_t
+              SELECT k, t, un, kind NOT IN (GONE) AS alive, cap = 'mysql-snapshot' AS spaced %1$s,
+                LEAD(t) OVER (PARTITION BY k IN_ORDER) AS next_t
               FROM %2$s
-              WINDOW so_far AS (PARTITION BY k ORDER BY t, lvl, seq, ep, src, part, pos ROWS UNBOUNDED PRECEDING)),
+              WINDOW so_far AS (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING)),
             instants AS (
               SELECT k, t, alive, LEAST(un, COALESCE(next_t, OPEN_END)) AS ends_at, CONCAT_WS(',', %3$s) AS vals,
                 NOT COALESCE(alive AND LAG(alive) OVER w AND LAG(un) OVER w >= t %4$s, FALSE) AS opens
@@ -88,23 +84,21 @@ record VerifyQuery(TableSchema tableSchema, int format) {
               GROUP BY k, starts_at, ends_at, vals HAVING SUM(n) <> 0)
             """;
 
-    /** Parts that the journal's format, loads and retractions leave idle are left out, since planning them takes seconds. */
-    String sql(List<ControlEntry> notes) {
-        boolean retractions = notes.stream().anyMatch(note -> !(note instanceof Load || note instanceof Truncate));
-        List<Load> loads = notes.stream()
-                .filter(note -> note instanceof Load load && load.isExtract())
-                .map(Load.class::cast)
-                .toList();
-        boolean extracts = !loads.isEmpty();
+    String sql() {
         Long firstFrom = tableSchema.tracking().firstFrom();
         String start = firstFrom == null
                 ? "starts_at"
                 : "CASE WHEN starts_at = MIN(starts_at) OVER (PARTITION BY k) THEN LEAST(starts_at, " + firstFrom
                         + ") ELSE starts_at END";
         boolean versions = tableSchema.validity() != null;
-        String cells = each("c%d", ", ", column -> true);
-        String repeats = each(
-                "AND c%1$d = LAG(c%1$d) OVER w", " ", tableSchema.tracking().tracked()::contains);
+        Predicate<String> tracked = tableSchema.tracking().tracked()::contains;
+        Predicate<String> mayBeJson = column ->
+                journal.spacing() && tableSchema.struct().fieldType(column).typeId() == Type.TypeID.STRING;
+        String repeats = each(" AND c%1$d = LAG(c%1$d) OVER w", "", tracked.and(mayBeJson.negate()))
+                + each(
+                        " AND (c%1$d = LAG(c%1$d) OVER w OR (spaced <> LAG(spaced) OVER w"
+                                + " AND SPLIT_INDEX(c%1$d, '~', 0) = SPLIT_INDEX(LAG(c%1$d) OVER w, '~', 0)))",
+                        "", tracked.and(mayBeJson));
         // A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile.
         Predicate<String> dropped = tableSchema.tracking().dropped()::contains;
         String carried = each(", COALESCE(LAST_VALUE(NULLIF(c%1$d, 'x')) OVER so_far, 'n') AS c%1$d", "", dropped)
@@ -112,24 +106,35 @@ record VerifyQuery(TableSchema tableSchema, int format) {
                         ", COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n') AS c%1$d",
                         "", dropped.negate())
                 + each(", c%1$d AS given%1$d", "", column -> true);
-        String sql = "WITH "
-                + CHANGES.formatted(
-                        retractions ? NOT_RETRACTED : "",
-                        notes.stream().anyMatch(Truncate.class::isInstance)
-                                ? TRUNCATED.formatted(each("'n'", ", ", column -> true))
-                                : "",
-                        cells,
-                        format < 2 ? "counted" : IN_LOG_ORDER.formatted(cells))
-                + (extracts ? ExtractsQuery.sql(loads, form -> each(form, ", ", column -> true)) : "")
+        UnaryOperator<String> cells = form -> each(form, ", ", column -> true);
+        StringBuilder parts = new StringBuilder("WITH ")
+                .append(ChangesQuery.sql(
+                        journal, requireNonNullElse(tableSchema.tracking().restores(), List.of()), cells));
+        String input = "changes";
+        if (!journal.extracts().isEmpty()) {
+            parts.append(ExtractsQuery.sql(journal, cells));
+            input = "(SELECT * FROM changes UNION ALL SELECT * FROM extracted)";
+        }
+        if (journal.truncatesOfSources()) {
+            parts.append(OF_OWN_SOURCE.formatted(input, journal.severalSources() ? "" : "OR last_tab IS NULL"));
+            input = "own_source";
+        }
+        if (journal.creations()) {
+            parts.append(LAST_ROW_DELETED.formatted(input));
+            input = "last_deleted";
+        }
+        String sql = parts
                 + VERSIONS.formatted(
                         carried,
-                        extracts ? "(SELECT * FROM changes UNION ALL SELECT * FROM extracted)" : "changes",
+                        input,
                         each("CASE WHEN given%1$d = 'x' THEN 'n' ELSE c%1$d END", ", ", column -> true),
                         repeats + (tableSchema.tracking().ends() ? " AND un = LAG(un) OVER w" : ""),
                         versions ? start : "-OPEN_END - 1",
                         tableSchema.tracking().latest() ? "latest_vals" : "first_vals",
                         versions ? "" : "AND ends_at = OPEN_END");
-        return sql.replace("OPEN_END", OPEN);
+        return sql.replace("OPEN_END", OPEN)
+                .replace("IN_ORDER", ORDER)
+                .replace("GONE", "'delete', 'truncate', 'version-end', 'extract-absence'");
     }
 
     private String each(String format, String separator, Predicate<String> columns) {

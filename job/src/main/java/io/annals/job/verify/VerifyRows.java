@@ -1,17 +1,23 @@
 package io.annals.job.verify;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Cells;
+import io.annals.core.row.JsonSpacing;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
+import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Version;
 import java.io.Serializable;
@@ -22,22 +28,33 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.types.Row;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The journal and the history as plain rows for SQL. Names are Annals' own and values are encoded, so no text of a
  * user's reaches a query. A cell is SQL's null if it was left out, n if it is null, x if its column was dropped,
- * and otherwise v and its bytes. A load has its scope in {@code src}, as a pattern that its keys are LIKE, and in {@code part} 1 if its rows have their own times.
+ * and otherwise v and its bytes. Text that has MySQL's spaces in JSON stands first without them, and then after a ~ as it is.
+ *
+ * <p>A load has its scope in {@code src}, as a pattern that its keys are LIKE; its rank in {@code pos}; and in {@code part} 1 if
+ * its rows have their own times. A file that it reads again has a note {@code replaces} for each earlier reading, whose load is in
+ * {@code pos}, and a note {@code rank} with the epoch and, in {@code pos}, the place of the reading whose rank it keeps.
+ *
+ * @param spacing as in {@link JournalContents}
+ * @param salt that of hidden scopes, or null. Each key then has its hidden form too, after a bar.
  */
-record VerifyRows(TableSchema tableSchema) implements Serializable {
+record VerifyRows(
+        TableSchema tableSchema, boolean spacing, @Nullable String salt) implements Serializable {
     static final TypeInformation<Row> HISTORY = Types.ROW_NAMED(
             new String[] {"k", "starts_at", "ends_at", "vals"}, Types.STRING, Types.LONG, Types.LONG, Types.STRING);
 
     private static final List<String> NAMES =
-            List.of("k", "kind", "ep", "ld", "t", "un", "seq", "lg", "src", "part", "pos");
+            List.of("k", "kind", "ep", "ld", "t", "un", "seq", "lg", "src", "part", "pos", "cap", "tab", "tx", "sent");
 
     TypeInformation<Row> entryType() {
         List<String> names = new ArrayList<>(NAMES);
@@ -52,12 +69,38 @@ record VerifyRows(TableSchema tableSchema) implements Serializable {
                 Types.STRING,
                 Types.STRING,
                 Types.INT,
+                Types.LONG,
+                Types.STRING,
+                Types.STRING,
+                Types.STRING,
                 Types.LONG));
         for (int i = 0; i < tableSchema.columns().size(); i++) {
             names.add("c" + i);
             types.add(Types.STRING);
         }
         return Types.ROW_NAMED(names.toArray(String[]::new), types.toArray(TypeInformation<?>[]::new));
+    }
+
+    /** The notes of a load's files that it reads again. */
+    Stream<Row> rereadings(Load load, ControlEntries control) {
+        return load.files().stream().flatMap(file -> {
+            Load.Reading reading = control.rereading(load.origin(file.file()));
+            if (reading == null) {
+                return Stream.empty();
+            }
+            FileId first = requireNonNull(reading.rank());
+            return Stream.concat(
+                    reading.replaces().stream().map(old -> note("replaces", 0, load.number(), old.file(), old.load())),
+                    Stream.of(note(
+                            "rank", control.load(first.load()).epoch(), load.number(), file.file(), first.file())));
+        });
+    }
+
+    private Row note(String kind, long epoch, int load, int part, long position) {
+        List<@Nullable Object> fields = new ArrayList<>(Arrays.asList(
+                "", kind, epoch, load, Micros.NONE, Micros.NONE, "", "", "", part, position, "", "", "", Micros.NONE));
+        fields.addAll(cells(new byte[0]));
+        return Row.of(fields.toArray());
     }
 
     Row entry(JournalEntry entry) {
@@ -70,20 +113,30 @@ record VerifyRows(TableSchema tableSchema) implements Serializable {
                 : entry instanceof Load load
                         ? load.time()
                         : entry instanceof ControlEntry.KeyRetraction retraction ? retraction.time() : Micros.NONE;
+        Capture capture = change == null ? null : change.capture();
+        boolean hasPosition = change != null
+                && change.sequence().length > 0
+                && (change.kind() == ChangeEntry.Kind.CHANGE || change.kind() == ChangeEntry.Kind.DELETE);
         List<@Nullable Object> fields = new ArrayList<>(Arrays.asList(
                 values == null ? "" : text(tableSchema.keyOf(values)),
-                change != null ? change.kind().label() : entry instanceof Load ? "load" : "retraction",
+                change != null
+                        ? (change.mark() == ChangeEntry.Mark.RETRACTED
+                                ? "retracted"
+                                : change.kind().label())
+                        : entry instanceof Load ? "load" : "retraction",
                 origin.epoch(),
                 origin.load(),
                 time,
                 change == null ? Micros.NONE : change.until(),
                 change == null ? "" : HexFormat.of().formatHex(change.sequence()),
                 change == null ? "" : requireNonNullElse(change.log(), ""),
-                entry instanceof Load load
-                        ? text(load.scope().values(), "%")
-                        : origin.load() == 0 ? origin.source() : "",
+                entry instanceof Load load ? pattern(load.scope()) : origin.load() == 0 ? origin.source() : "",
                 entry instanceof Load load ? (load.details().ownTime() ? 1 : 0) : origin.partition(),
-                origin.position()));
+                entry instanceof Load load ? (long) load.rank() : origin.position(),
+                capture == null ? "" : capture.role().label(),
+                capture == null ? "" : requireNonNullElse(capture.source(), ""),
+                hasPosition ? transaction(requireNonNull(change)) : "",
+                capture == null ? Micros.NONE : capture.sentAt()));
         fields.addAll(cells(values == null ? new byte[0] : values));
         return Row.of(fields.toArray());
     }
@@ -95,12 +148,27 @@ record VerifyRows(TableSchema tableSchema) implements Serializable {
 
     static Key key(String text) {
         RowBuilder row = new RowBuilder();
-        Stream.of(text.split(",", -1)).forEach(cell -> row.add(HexFormat.of().parseHex(cell.substring(1))));
+        Stream.of(StringUtils.substringBefore(text, "|").split(",", -1))
+                .forEach(cell -> row.add(HexFormat.of().parseHex(cell.substring(1))));
         return Key.of(row.build());
     }
 
     private String text(Key key) {
-        return text(key, "n");
+        return text(key, "n")
+                + (salt == null ? "" : "|" + text(new Scope(key).hidden(salt).values(), "n"));
+    }
+
+    /** A position starts with that of a commit or, where the commit is unknown, has the change's own twice. */
+    private static String transaction(ChangeEntry change) {
+        byte[] position = new Key(change.sequence()).row();
+        Cells commit = Cells.at(position, 0);
+        return "t"
+                + (commit.isSameAs(Cells.at(position, 1)) ? "" : HexFormat.of().formatHex(commit.copy()));
+    }
+
+    private String pattern(Scope scope) {
+        String values = text(scope.values(), "%");
+        return salt == null ? values : scope.isHidden() ? "%|" + values : values + "|%";
     }
 
     private String text(Key key, String ifNull) {
@@ -120,9 +188,16 @@ record VerifyRows(TableSchema tableSchema) implements Serializable {
             cell.next();
             texts.add(
                     cell.hasValue()
-                            ? "v" + Base64.getEncoder().encodeToString(cell.copy())
+                            ? value(cell.copy(), tableSchema.columns().get(i))
                             : cell.isAbsent() ? null : cell.isDropped() ? "x" : "n");
         }
         return texts;
+    }
+
+    private String value(byte[] bytes, NestedField column) {
+        byte[] compact = spacing && column.type().typeId() == Type.TypeID.STRING ? JsonSpacing.compact(bytes) : bytes;
+        Base64.Encoder base64 = Base64.getEncoder();
+        return "v" + base64.encodeToString(compact)
+                + (compact.length == bytes.length ? "" : "~" + base64.encodeToString(bytes));
     }
 }

@@ -70,6 +70,7 @@ public final class Benchmark {
             parts.put("beside" + keys.suffix, corrections::besideAJob);
             parts.put("large-corrections" + keys.suffix, corrections::large);
         }
+        parts.put("erasures", numbers::afterManyErasures);
         parts.put("database", new DatabaseBenchmark(bench)::run);
         parts.put("extracts", extracts::daily);
         parts.put("many-extracts", extracts::many);

@@ -22,11 +22,13 @@ import org.apache.commons.lang3.ArrayUtils;
 final class CorrectionBenchmark {
     private static final String HEAP = "4g";
     private static final int ERASED_KEYS = 10_000;
+    private static final int MOST_ERASED_KEYS = 1_000_000;
     private static final Duration PERIOD = Duration.ofSeconds(60);
 
     private final Bench bench;
     private final Events.Keys keys;
     private final Map<Integer, Table> tables = new HashMap<>();
+    private String heap = HEAP;
 
     CorrectionBenchmark(Bench bench, Events.Keys keys) {
         this.bench = bench;
@@ -104,7 +106,7 @@ final class CorrectionBenchmark {
 
         double time(String says, String command, String... options) throws Exception {
             long start = System.nanoTime();
-            Processes.run(bench.annals(project, HEAP, command, ArrayUtils.addAll(options, "--table", "shop.customers")))
+            Processes.run(bench.annals(project, heap, command, ArrayUtils.addAll(options, "--table", "shop.customers")))
                     .ended(0, says);
             return (System.nanoTime() - start) / 1e9;
         }
@@ -145,6 +147,33 @@ final class CorrectionBenchmark {
         Bench.report(
                 "corrections%s: erasing 10,000 keys takes %.1f s, %.2f times a rebuild (%.1f s)",
                 keys.suffix, whole[0], whole[0] / whole[1], whole[1]);
+    }
+
+    /** Of two small tables, one has had as many keys erased as one command takes. */
+    void afterManyErasures() throws Exception {
+        Table plain = new Table(2000);
+        Table erased = new Table(2005);
+        String file = erased.project.write(
+                "keys.csv",
+                "id",
+                IntStream.range(0, MOST_ERASED_KEYS)
+                        .mapToObj(n -> keys.text(10_000 + n))
+                        .collect(joining("\n")));
+        erased.time("of the keys", "erase", "--keys-from", file, "--yes");
+        heap = "1g";
+        double[] seconds = bench.inTurns(erased::load, plain::load);
+        bench.kafka()
+                .send(
+                        erased.topic,
+                        List.of(
+                                keys.of(Events.event(10_000, 1, 1)).json(),
+                                keys.of(Events.event(1, 1, 1)).json()));
+        Processes.run(bench.annals(erased.project, heap, "run", "--until-caught-up"))
+                .ended(0, "1 change", "1 of erased keys");
+        heap = HEAP;
+        Bench.report(
+                "erasures: in a heap of 1 GiB, after 1,000,000 erasures a one-row load takes %.2f s, %.2f times as long as with none",
+                seconds[0], seconds[0] / seconds[1]);
     }
 
     void large() throws Exception {

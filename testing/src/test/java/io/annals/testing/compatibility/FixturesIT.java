@@ -43,7 +43,7 @@ class FixturesIT {
         return Fixture.releases(ALL);
     }
 
-    /** A table in which the fixture's format matters: only changes with a place in a server's log raise it to 2. */
+    /** A table in which the fixture's format matters. Format 2 brought changes with a place in a server's log. */
     private static Shape shape(String release) {
         return release.equals("0.1.0")
                 ? new Shape("absent", false, false, true, false, null)
@@ -65,9 +65,11 @@ class FixturesIT {
                 "parallelism.default: 3, execution.checkpointing.interval: 100 ms,"
                         + " execution.state-recovery.path: 'file://" + home.resolve("savepoint") + "'");
         List<Step> steps = Fixture.steps(home);
+        boolean rulesChangeIt = false;
         for (Step step : steps) {
             if (step == steps.get(steps.size() - 1)) {
-                assertThat(project.history()).as("as stored").isEqualTo(feed.model.history());
+                assertThat(project.history()).as("as stored").isEqualTo(feed.model.earlierHistory());
+                rulesChangeIt = !feed.model.earlierHistory().equals(feed.model.history());
                 if (overtakenByALoad) {
                     // The savepoint's pending commit is fenced, so its records are read again after the load.
                     feed.apply(new Step.LoadChanges(feed.story.changes(2)), project, "--take-over");
@@ -91,6 +93,9 @@ class FixturesIT {
                             && !project.look(tables -> StoredProperties.topicIds(tables.journal()))
                                     .isEmpty());
             feed.assertKept(project);
+            if (rulesChangeIt && !overtakenByALoad) {
+                job.await("word of the replay", () -> job.progress().contains("The history had"));
+            }
             feed.send(300);
             job.await("further commits", () -> project.committed() == feed.sent());
         }

@@ -109,7 +109,6 @@ class DebeziumTest {
             postgresql | "sequence": "[\\"9\\",\\"100\\"]"                     | "sequence": "[\\"10\\",\\"99\\"]"
             mysql      | "file": "bin.999999", "pos": 900, "row": 0           | "file": "bin.1000000", "pos": 4, "row": 0
             mariadb    | "file": "bin.000001", "pos": 9, "row": 9             | "file": "bin.000001", "pos": 10, "row": 0
-            sqlserver  | "commit_lsn": "00000027:00000758:0005"               | "commit_lsn": "00000027:00000758:0005", "change_lsn": "00000027:00000758:0003"
             sqlserver  | "commit_lsn": "00000027:0000075f:0005"               | "commit_lsn": "00000028:00000000:0001"
             oracle     | "commit_scn": "99", "scn": "98"                      | "commit_scn": "100", "scn": "97"
             oracle     | "commit_scn": "99", "txSeq": 9                       | "commit_scn": "99", "txSeq": 10

@@ -54,17 +54,35 @@ class WholeDatabaseIT {
             servers.startRegistry(registry);
             execute(
                     "CREATE TABLE items (id int PRIMARY KEY, name text, stock int, price numeric(10,2), legacy text, born date, tags text[])",
-                    "INSERT INTO items SELECT n, 'item ' || n, n, n * 1.25, 'old', date '2024-01-01' + n, '{a,b}' FROM generate_series(1, 20) n");
+                    "INSERT INTO items SELECT n, 'item ' || n, n, n * 1.25, 'old', date '2024-01-01' + n, '{a,b}' FROM generate_series(1, 20) n",
+                    "CREATE TABLE visits (id int PRIMARY KEY, gate text) PARTITION BY RANGE (id)",
+                    "CREATE TABLE visits_low PARTITION OF visits FOR VALUES FROM (0) TO (10)",
+                    "CREATE TABLE visits_high PARTITION OF visits DEFAULT",
+                    "INSERT INTO visits VALUES (1, 'north'), (11, 'south')",
+                    "CREATE TABLE songs (slot int PRIMARY KEY DEFERRABLE, song text)",
+                    "ALTER TABLE songs REPLICA IDENTITY FULL",
+                    "INSERT INTO songs VALUES (1, 'Dawn'), (2, 'Noon'), (3, 'Dusk')");
             servers.start(
                     "debezium",
                     Servers.peer(
                             "debezium",
                             "CaptureAll",
                             Database.POSTGRESQL.connectorFile(
-                                    folder, port, Map.of("topic.prefix", prefix, "skipped.operations", "none")),
+                                    folder,
+                                    port,
+                                    Map.of(
+                                            "topic.prefix",
+                                            prefix,
+                                            "skipped.operations",
+                                            "none",
+                                            "publish.via.partition.root",
+                                            "true")),
                             Rig.kafka().address(),
                             "http://127.0.0.1:" + registry));
-            awaitEqual(job, project, "items");
+            awaitEqual(job, project, "items", "visits", "songs");
+
+            execute("UPDATE songs SET slot = slot + 1", "UPDATE visits SET id = 12, gate = 'east' WHERE id = 1");
+            awaitEqual(job, project, "visits", "songs");
 
             execute(
                     "CREATE TABLE lines (item int, line smallint, amount double precision, shipped boolean, PRIMARY KEY (item, line))",

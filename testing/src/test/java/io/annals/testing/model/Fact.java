@@ -3,6 +3,7 @@ package io.annals.testing.model;
 import io.annals.core.Json;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,7 +14,25 @@ import java.util.Map;
  * out. A change has a {@code server} only where that server's log outranks time.
  */
 public record Fact(
-        Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values, Integer server) {
+        Kind kind,
+        int id,
+        int time,
+        Integer sequence,
+        Integer until,
+        Map<String, Object> values,
+        Integer server,
+        Event event) {
+    /**
+     * What else one of Debezium's events says. Any of it may be null.
+     *
+     * @param table the number of the source's table
+     * @param commit the position of PostgreSQL's commit before it, which its transaction's changes share
+     * @param sentAt the connector's clock, for a snapshot read and a change of PostgreSQL's first transaction
+     */
+    public record Event(Integer table, boolean creates, Integer commit, Integer sentAt) {
+        static final Event NONE = new Event(null, false, null, null);
+    }
+
     public static final List<String> COLUMNS = List.of("a", "b", "u");
 
     private static final Instant ZERO = Instant.parse("2024-01-01T00:00:00Z");
@@ -30,6 +49,19 @@ public record Fact(
 
     public Fact(Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values) {
         this(kind, id, time, sequence, until, values, null);
+    }
+
+    public Fact(
+            Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values, Integer server) {
+        this(kind, id, time, sequence, until, values, server, null);
+    }
+
+    public Fact {
+        event = event == null ? Event.NONE : event;
+    }
+
+    Fact with(int otherTime, Map<String, Object> otherValues, Event other) {
+        return new Fact(kind, id, otherTime, sequence, until, otherValues, server, other);
     }
 
     public static Instant instant(int hours) {
@@ -50,24 +82,26 @@ public record Fact(
         if (!row.containsKey("a")) {
             row.put("a", "__debezium_unavailable_value");
         }
-        return Json.write(Map.of(
-                kind == Kind.DELETE ? "before" : kind == Kind.TRUNCATE ? "unused" : "after",
-                row,
+        Map<String, Object> source = new LinkedHashMap<>();
+        source.put("connector", shape.connector());
+        source.put("ts_ms", instant(time).toEpochMilli());
+        source.put("lsn", sequence);
+        source.put("file", "log.1");
+        source.put("pos", sequence);
+        source.put("server_id", server == null ? 0 : server);
+        source.put("table", event.table == null ? null : "part_" + event.table);
+        if (event.commit != null || event.sentAt != null) {
+            source.put("sequence", Json.write(Arrays.asList(event.commit, sequence)));
+        }
+        Map<String, Object> envelope = new LinkedHashMap<>();
+        envelope.put(kind == Kind.DELETE ? "before" : kind == Kind.TRUNCATE ? "unused" : "after", row);
+        envelope.put(
                 "op",
-                kind == Kind.DELETE ? "d" : kind == Kind.TRUNCATE ? "t" : kind == Kind.READ ? "r" : "u",
-                "source",
-                Map.of(
-                        "connector",
-                        shape.connector(),
-                        "ts_ms",
-                        instant(time).toEpochMilli(),
-                        "lsn",
-                        sequence,
-                        "file",
-                        "log.1",
-                        "pos",
-                        sequence,
-                        "server_id",
-                        server == null ? 0 : server)));
+                kind == Kind.DELETE
+                        ? "d"
+                        : kind == Kind.TRUNCATE ? "t" : kind == Kind.READ ? "r" : event.creates ? "c" : "u");
+        envelope.put("source", source);
+        envelope.put("ts_ms", event.sentAt);
+        return Json.write(envelope);
     }
 }

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -20,7 +21,15 @@ import java.util.stream.Stream;
  * A retraction simply forgets, and each extract and truncate is written out in full for every key.
  */
 public final class Model {
-    private record Heard(Fact fact, int load, int arrival) {}
+    private static final int WEEK = 7 * 24;
+
+    private record Heard(Fact fact, int load, int arrival, boolean overtaken) {
+        Heard(Fact fact, int load, int arrival) {
+            this(fact, load, arrival, false);
+        }
+    }
+
+    private record Source(int table, int load) {}
 
     private record Extract(int load, int time, List<Fact> rows, Integer scope, boolean ownTime) {
         Fact rowOf(int id) {
@@ -28,17 +37,38 @@ public final class Model {
         }
     }
 
-    private record Point(int time, Integer until, Map<String, Object> values) {}
+    private record Point(int time, Integer until, Map<String, Object> values, boolean spaced) {}
 
     private final Shape shape;
+    private final Set<Source> sources = new HashSet<>();
     private final List<Heard> heard = new ArrayList<>();
     private final List<Extract> extracts = new ArrayList<>();
     private final Set<Integer> erased = new HashSet<>();
     private int loads;
     private int arrivals;
 
+    /** Whether snapshot reads are placed as in formats 1 and 2. */
+    private boolean earlierRules;
+
     public Model(Shape shape) {
         this.shape = shape;
+    }
+
+    /** What has been heard so far, for a table with other settings. */
+    public Model under(Shape other) {
+        Model copy = new Model(other);
+        copy.heard.addAll(heard);
+        copy.extracts.addAll(extracts);
+        copy.erased.addAll(erased);
+        copy.sources.addAll(sources);
+        return copy;
+    }
+
+    /** The history as formats 1 and 2 had it, where a read yielded to a change of any age, and kept its rank. */
+    public List<String> earlierHistory() {
+        Model copy = under(shape);
+        copy.earlierRules = true;
+        return copy.history();
     }
 
     public int loads() {
@@ -78,6 +108,7 @@ public final class Model {
         } else if (step instanceof Step.RetractLoad retract) {
             heard.removeIf(each -> each.load == retract.number());
             extracts.removeIf(each -> each.load == retract.number());
+            sources.removeIf(each -> each.load == retract.number());
         } else if (step instanceof Step.RetractKey retract) {
             heard.removeIf(each -> each.fact.kind() != Fact.Kind.TRUNCATE
                     && each.fact.id() == retract.id()
@@ -101,7 +132,7 @@ public final class Model {
         byKey.keySet().removeAll(erased);
         byKey.values().forEach(own -> own.addAll(truncates));
         List<String> rows = new ArrayList<>();
-        byKey.forEach((id, own) -> addVersions(id, points(sorted(id, own)), rows));
+        byKey.forEach((id, own) -> addVersions(id, points(effective(sorted(id, own))), rows));
         Collections.sort(rows);
         return rows;
     }
@@ -124,10 +155,10 @@ public final class Model {
                         .filter(column -> !shape.optional() || !column.equals("b"))
                         .forEach(column -> values.putIfAbsent(column, null));
             }
-            heard.add(new Heard(
-                    new Fact(fact.kind(), fact.id(), fact.time(), fact.sequence(), fact.until(), values, fact.server()),
-                    load,
-                    arrivals++));
+            heard.add(new Heard(fact.with(fact.time(), values, fact.event()), load, arrivals++));
+            if (fact.event().table() != null) {
+                sources.add(new Source(fact.event().table(), load));
+            }
         }
     }
 
@@ -137,33 +168,96 @@ public final class Model {
             Fact fact = each.fact;
             int time = fact.time();
             for (Heard other : fact.kind() == Fact.Kind.READ ? own : List.<Heard>of()) {
-                if (other.fact.kind() != Fact.Kind.READ
-                        && other.fact.sequence() != null
-                        && other.fact.sequence() >= fact.sequence()) {
+                if (follows(other.fact, fact)) {
                     time = Math.min(time, other.fact.time());
                 }
             }
             for (Heard other : fact.server() != null ? own : List.<Heard>of()) {
                 if (fact.server().equals(other.fact.server())
                         && other.fact.sequence() > fact.sequence()
-                        && other.fact.time() >= fact.time() - 1) {
+                        && other.fact.time() >= fact.time() - 1
+                        && !isRestoredBetween(other.fact, fact)) {
                     time = Math.min(time, other.fact.time());
                 }
             }
             all.add(new Heard(
-                    new Fact(fact.kind(), id, time, fact.sequence(), fact.until(), fact.values()),
+                    fact.with(time, fact.values(), fact.event()),
                     each.load,
-                    each.arrival));
+                    each.arrival,
+                    fact.kind() == Fact.Kind.READ && time < fact.time() && !earlierRules));
         }
         extracted(id).forEach(fact -> all.add(new Heard(fact, 0, 0)));
         all.sort(Comparator.<Heard>comparingInt(each -> each.fact.time())
                 .thenComparing(each -> each.fact.kind() == Fact.Kind.EXTRACTED)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.VERSION_END)
+                .thenComparing(each -> !each.overtaken)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.OWN_TIME)
                 .thenComparing(each -> each.fact.sequence(), Comparator.nullsFirst(Comparator.naturalOrder()))
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.READ)
                 .thenComparing(Heard::arrival));
         return all.stream().map(Heard::fact).toList();
+    }
+
+    /** Whether a change follows a snapshot read in the log, as far as that can be told. */
+    private boolean follows(Fact change, Fact read) {
+        if (change.kind() == Fact.Kind.READ || change.sequence() == null) {
+            return false;
+        }
+        Fact.Event own = change.event();
+        Fact.Event other = read.event();
+        boolean ofOtherTable = change.kind() == Fact.Kind.TRUNCATE
+                && own.table() != null
+                && other.table() != null
+                && !own.table().equals(other.table());
+        boolean sentLater = own.sentAt() != null && other.sentAt() != null && own.sentAt() >= other.sentAt();
+        return (change.sequence() >= read.sequence() || sentLater)
+                && !ofOtherTable
+                && (earlierRules || change.time() >= read.time() - WEEK)
+                && !isRestoredBetween(change, read);
+    }
+
+    private boolean isRestoredBetween(Fact earlier, Fact later) {
+        return shape.restores().stream().anyMatch(hour -> earlier.time() < hour && hour <= later.time());
+    }
+
+    /** Leaves out the truncates of other tables than the key's, and the deletes that leave a row with the key. */
+    private List<Fact> effective(List<Fact> facts) {
+        boolean several = sources.stream().map(Source::table).distinct().count() > 1;
+        List<Fact> kept = new ArrayList<>();
+        List<Fact> transaction = new ArrayList<>();
+        boolean existed = false;
+        Integer table = null;
+        for (Fact fact : facts) {
+            Integer own = fact.event().table();
+            if (fact.kind() == Fact.Kind.TRUNCATE && own != null && (table == null ? several : !table.equals(own))) {
+                continue;
+            }
+            table = own == null || fact.kind() == Fact.Kind.TRUNCATE ? table : own;
+            if (transaction.isEmpty() || !shareTransaction(transaction.get(0), fact)) {
+                transaction.clear();
+                existed = !kept.isEmpty() && kept.get(kept.size() - 1).values() != null;
+            }
+            transaction.add(fact);
+            long rows = (existed ? 1 : 0)
+                    + positions(transaction, each -> each.event().creates() && "postgresql".equals(shape.connector()))
+                    - positions(transaction, each -> each.kind() == Fact.Kind.DELETE);
+            if (fact.kind() != Fact.Kind.DELETE || rows <= 0) {
+                kept.add(fact);
+            }
+        }
+        return kept;
+    }
+
+    private static boolean shareTransaction(Fact one, Fact other) {
+        return Stream.of(one, other)
+                        .allMatch(fact -> fact.sequence() != null
+                                && (fact.kind() == Fact.Kind.CHANGE || fact.kind() == Fact.Kind.DELETE))
+                && one.time() == other.time()
+                && Objects.equals(one.event().commit(), other.event().commit());
+    }
+
+    private static long positions(List<Fact> facts, Predicate<Fact> which) {
+        return facts.stream().filter(which).map(Fact::sequence).distinct().count();
     }
 
     /** What the extracts that speak of a key come to. */
@@ -210,7 +304,7 @@ public final class Model {
         return facts;
     }
 
-    private static List<Point> points(List<Fact> facts) {
+    private List<Point> points(List<Fact> facts) {
         TreeMap<Integer, Point> lastAtEachInstant = new TreeMap<>();
         Map<String, Object> before = null;
         for (Fact fact : facts) {
@@ -219,7 +313,13 @@ public final class Model {
                 values = new HashMap<>(before == null ? Map.of() : before);
                 values.putAll(fact.values());
             }
-            lastAtEachInstant.put(fact.time(), new Point(fact.time(), fact.until(), values));
+            lastAtEachInstant.put(
+                    fact.time(),
+                    new Point(
+                            fact.time(),
+                            fact.until(),
+                            values,
+                            fact.kind() == Fact.Kind.READ && "mysql".equals(shape.connector())));
             before = values;
         }
         return List.copyOf(lastAtEachInstant.values());
@@ -257,7 +357,14 @@ public final class Model {
                 && point.values != null
                 && (before.until == null || before.until >= point.time)
                 && (!shape.trackUntil() || Objects.equals(before.until, point.until))
-                && Objects.equals(before.values.get("a"), point.values.get("a"))
+                && Objects.equals(compared(before, point), compared(point, before))
                 && Objects.equals(before.values.get("b"), point.values.get("b"));
+    }
+
+    /** A point's value of a, as it is compared with that of its neighbour. */
+    private static Object compared(Point point, Point neighbour) {
+        return point.spaced != neighbour.spaced && point.values.get("a") instanceof String text
+                ? text.replace(" ", "")
+                : point.values.get("a");
     }
 }

@@ -1,5 +1,6 @@
 package io.annals.testing.model;
 
+import java.util.List;
 import java.util.Random;
 
 /**
@@ -14,9 +15,15 @@ public record Shape(
         boolean scd1,
         String connector,
         boolean optional,
-        Integer firstFrom) {
+        Integer firstFrom,
+        List<Integer> restores) {
     public Shape(String partial, boolean until, boolean trackUntil, boolean latest, boolean scd1, String connector) {
-        this(partial, until, trackUntil, latest, scd1, connector, false, null);
+        this(partial, until, trackUntil, latest, scd1, connector, false, null, List.of());
+    }
+
+    /** The same, for a source whose log positions started over at these hours. */
+    public Shape restoredAt(List<Integer> hours) {
+        return new Shape(partial, until, trackUntil, latest, scd1, connector, optional, firstFrom, hours);
     }
 
     /** The same, perhaps with b as an optional column, and perhaps with first versions that start early. */
@@ -29,7 +36,8 @@ public record Shape(
                 scd1,
                 connector,
                 !until && random.nextBoolean(),
-                scd1 || random.nextBoolean() ? null : random.nextInt(6) - 3);
+                scd1 || random.nextBoolean() ? null : random.nextInt(6) - 3,
+                restores);
     }
 
     public static final Shape PLAIN = new Shape(null, false, false, false, false, null);
@@ -57,7 +65,10 @@ public record Shape(
         return "columns: {id: INT, a: STRING, b: " + (optional ? "{type: INT, optional: true}" : "INT")
                 + ", u: INT}, key: [id], "
                 + (firstFrom == null ? "" : "first-version-from: " + Fact.instant(firstFrom) + ", ")
-                + (debezium() ? "format: debezium-json" : "time: at, sequence: [rev], delete-when: {op: [D]}")
+                + (debezium()
+                        ? "format: debezium-json, restores: "
+                                + restores.stream().map(Fact::instant).toList()
+                        : "time: at, sequence: [rev], delete-when: {op: [D]}")
                 + (partial == null ? "" : ", partial-updates: " + partial)
                 + (until ? ", until: ends" : "")
                 + (scd1

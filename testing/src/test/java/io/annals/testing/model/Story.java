@@ -16,6 +16,8 @@ public final class Story {
     private final int hours;
     private int changesATruncate;
     private boolean untidy;
+    private int tables;
+    private boolean firstTransaction;
 
     public Story(Random random, Shape shape, int keys, int hours) {
         this.random = random;
@@ -43,11 +45,24 @@ public final class Story {
         return this;
     }
 
+    /**
+     * From here on, Debezium's events name one of so many tables, and say all else that the rules go by: inserts and transactions,
+     * or when they were sent. MySQL's have JSON, with and without spaces.
+     */
+    public Story capturing(int sourceTables) {
+        tables = sourceTables;
+        firstTransaction = random.nextInt(3) == 0;
+        return this;
+    }
+
     /** Changes in no order, some of them twice. */
     public List<Fact> changes(int count) {
         List<Fact> facts = new ArrayList<>();
         while (facts.size() < count) {
-            facts.add(!facts.isEmpty() && random.nextInt(10) == 0 ? facts.get(random.nextInt(facts.size())) : change());
+            facts.add(
+                    !facts.isEmpty() && random.nextInt(10) == 0
+                            ? facts.get(random.nextInt(facts.size()))
+                            : tables == 0 ? change() : captured(change()));
         }
         return facts;
     }
@@ -124,7 +139,9 @@ public final class Story {
         Integer sequence = shape.debezium()
                 ? Integer.valueOf(2 * (1 + time + random.nextInt(8)))
                 : random.nextInt(3) == 0 ? null : Integer.valueOf(random.nextInt(3) * 150 - 150);
-        Integer server = "mariadb".equals(shape.connector()) ? Integer.valueOf(random.nextInt(5) == 0 ? 2 : 1) : null;
+        Integer server = shape.debezium() && !shape.connector().equals("postgresql")
+                ? Integer.valueOf(random.nextInt(5) == 0 ? 2 : 1)
+                : null;
         if (shape.debezium() && changesATruncate > 0 && random.nextInt(changesATruncate) == 0) {
             // No change has its place in the log, since then the partitions would decide between them.
             return new Fact(Fact.Kind.TRUNCATE, id, time, sequence + 1, null, null, server);
@@ -141,6 +158,36 @@ public final class Story {
         }
         Integer until = !shape.until() || random.nextInt(3) == 0 ? null : (time / 3 + 1 + random.nextInt(2)) * 3;
         return new Fact(Fact.Kind.CHANGE, id, time, sequence, until, values, server);
+    }
+
+    private Fact captured(Fact plain) {
+        boolean postgres = shape.connector().equals("postgresql");
+        boolean changes = plain.kind() == Fact.Kind.CHANGE;
+        Fact fact = postgres && changes && random.nextInt(4) == 0
+                ? new Fact(Fact.Kind.DELETE, plain.id(), plain.time(), plain.sequence(), null, null)
+                : plain;
+        boolean creates = fact.kind() == Fact.Kind.CHANGE && random.nextBoolean();
+        Map<String, Object> values = fact.values() == null ? null : new HashMap<>(fact.values());
+        // An insert has no placeholder. Nor does a row that changes its table, since that is a delete and an insert.
+        if (values != null && (creates || (postgres && tables > 1))) {
+            values.putIfAbsent("a", "x");
+        }
+        if (values != null && shape.connector().equals("mysql") && random.nextBoolean()) {
+            values.put("a", random.nextBoolean() ? "[1, 2]" : "[1,2]");
+        }
+        Integer sentAt = !postgres || !firstTransaction
+                ? null
+                : fact.kind() == Fact.Kind.READ
+                        ? Integer.valueOf(random.nextInt(20))
+                        : fact.time() == 1 ? fact.sequence() : null;
+        return fact.with(
+                fact.time(),
+                values,
+                new Fact.Event(
+                        random.nextInt(8) == 0 && fact.kind() == Fact.Kind.TRUNCATE ? null : random.nextInt(tables),
+                        creates,
+                        postgres && !firstTransaction ? fact.sequence() / 12 : null,
+                        sentAt));
     }
 
     private Map<String, Object> values() {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
@@ -128,6 +129,7 @@ public final class Feed {
 
     public void assertJournaledOnce(Project project) {
         List<String> places = project.journal().stream()
+                .filter(entry -> !(entry instanceof SourceTable))
                 .map(JournalEntry::origin)
                 .filter(origin -> origin.source().equals(topic))
                 .map(Origin::place)

@@ -15,6 +15,8 @@ import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.ReplayOutput;
@@ -42,6 +44,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -95,10 +98,19 @@ final class MemoryTable {
     void apply(Step step) {
         if (step instanceof Step.Send send) {
             decode(send.facts(), 0).forEach(entry -> {
+                SourceTable source = new SourceTables(control.sourceTables().stream()
+                                .filter(known -> known.origin().load() == 0)
+                                .toList())
+                        .firstOf(entry);
                 if (entry instanceof Truncate truncate) {
-                    stream(truncate);
+                    stream(Stream.<ControlEntry>of(source, truncate)
+                            .filter(Objects::nonNull)
+                            .toList());
                 } else {
                     stream((ChangeEntry) entry);
+                    if (source != null) {
+                        stream(List.of(source));
+                    }
                 }
             });
             return;
@@ -110,15 +122,21 @@ final class MemoryTable {
         String scope = step instanceof Step.LoadExtract extract && extract.scope() != null
                 ? new Scope(Key.of(row(extract.scope()))).hex()
                 : null;
-        Load load =
-                new Load(number, epoch, 0, time, new Load.Details("", List.of("file"), "", null, 0, 0, scope, ownTime));
+        Load load = new Load(
+                number,
+                epoch,
+                0,
+                time,
+                new Load.Details("", List.of("file"), "", null, 0, 0, scope, ownTime, List.of(), List.of()));
         EntryDecoder decoder =
                 new EntryDecoder((ownTime ? ownTimeSpec() : spec).options(), tableSchema, null, field -> {});
         List.of("valid_from", "valid_to").forEach(decoder::slot);
         List<JournalEntry> listed = new ArrayList<>();
         ControlEntry note = load;
         if (step instanceof Step.LoadChanges changes) {
+            SourceTables sources = new SourceTables(List.of());
             for (Decoded entry : decode(changes.facts(), number)) {
+                control = control.with(Stream.ofNullable(sources.firstOf(entry)).toList());
                 if (entry instanceof Truncate truncate) {
                     control = control.with(List.of(truncate));
                 } else {
@@ -167,14 +185,17 @@ final class MemoryTable {
         own.head = timeline.save();
     }
 
-    private void stream(Truncate truncate) {
-        control = control.with(List.of(truncate));
-        state.forEach((key, own) -> {
-            Timeline timeline = new Timeline(key, Rules.of(control), own.head, own);
-            if (timeline.truncate(truncate, edit -> upsert(edit.before(), edit.after()))) {
-                own.head = timeline.save();
-            }
-        });
+    private void stream(List<ControlEntry> entries) {
+        ControlEntries before = control;
+        control = control.with(entries);
+        for (Truncate truncate : control.truncatesToApplySince(before)) {
+            state.forEach((key, own) -> {
+                Timeline timeline = new Timeline(key, Rules.of(control), own.head, own);
+                if (timeline.truncate(truncate, edit -> upsert(edit.before(), edit.after()))) {
+                    own.head = timeline.save();
+                }
+            });
+        }
     }
 
     /** Takes an upsert, which must name the row that it replaces exactly. */

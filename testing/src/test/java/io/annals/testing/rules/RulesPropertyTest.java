@@ -13,6 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Random input against the naive model, checked after every step. */
 class RulesPropertyTest {
@@ -91,6 +93,24 @@ class RulesPropertyTest {
                         table,
                         random.nextInt(4) == 0 && !shape.until() ? story.extract() : story.step(model, 4),
                         shape);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"postgresql", "mysql"})
+    void soDoPartitionsTransactionsRestoresAndSnapshotsOfAnyAge(String connector) {
+        Random random = new Random(Story.seed("captured from " + connector));
+        for (int round = 0; round < Integer.getInteger("rounds", 150); round++) {
+            int hours = round % 5 == 0 ? 400 : 2 + random.nextInt(12);
+            Shape shape = new Shape(null, false, false, random.nextBoolean(), false, connector)
+                    .restoredAt(random.ints(random.nextInt(3), 0, hours).boxed().toList());
+            Model model = new Model(shape);
+            MemoryTable table = new MemoryTable(shape);
+            Story story =
+                    new Story(random, shape, 2, hours).truncating(round % 3 * 6).capturing(1 + random.nextInt(3));
+            for (int step = 0; step < 30; step++) {
+                check(model, table, round % 2 == 0 ? new Step.Send(story.changes(2)) : story.step(model, 3), shape);
             }
         }
     }

@@ -35,6 +35,9 @@ public final class ConnectPayloads implements Payloads {
     private @Nullable Parsed value;
     private @Nullable Parsed key;
 
+    /** The type of the _id of the MongoDB document that the parsed value has, if it has one. */
+    private @Nullable String idType;
+
     /** A record's key or value, and the schema that has been applied to it. */
     private record Parsed(
             MessageDecoder.Message of,
@@ -117,6 +120,15 @@ public final class ConnectPayloads implements Payloads {
         return parsedKey(message).wrapped;
     }
 
+    /** The type of the _id that an event of MongoDB's is about. A delete may have that only in its key. */
+    @Nullable
+    String idType(MessageDecoder.Message message) {
+        parsedValue(message);
+        return idType != null || message.key() == null
+                ? idType
+                : MongoEvents.idTypeOfKey(unwrap(message, base.key(message), null).payload);
+    }
+
     private boolean isParsed(MessageDecoder.Message message) {
         return events
                 || (value != null && value.isOf(message))
@@ -126,13 +138,11 @@ public final class ConnectPayloads implements Payloads {
     private Parsed parsedValue(MessageDecoder.Message message) {
         if (value == null || !value.isOf(message)) {
             Parsed parsed = unwrap(message, base.value(message), base.schema(message));
-            value = events && MongoEvents.isEvent(parsed.payload)
-                    ? new Parsed(
-                            message,
-                            MongoEvents.withDocuments((Map<?, ?>) requireNonNull(parsed.payload)),
-                            parsed.wrapped,
-                            null)
-                    : parsed;
+            MongoEvents.Parsed mongo = events && MongoEvents.isEvent(parsed.payload)
+                    ? MongoEvents.withDocuments((Map<?, ?>) requireNonNull(parsed.payload))
+                    : null;
+            idType = mongo == null ? null : mongo.idType();
+            value = mongo == null ? parsed : new Parsed(message, mongo.event(), parsed.wrapped, null);
         }
         return value;
     }

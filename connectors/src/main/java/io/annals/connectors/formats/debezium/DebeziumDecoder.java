@@ -10,6 +10,7 @@ import io.annals.connectors.formats.record.MessageDecoder;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
@@ -25,6 +26,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Debezium's change events, with or without their schemas. */
@@ -100,30 +103,53 @@ public final class DebeziumDecoder extends MessageDecoder {
             Object[] fields = event.get("before") != null
                     ? read(event.get("before"), kind, event, typed)
                     : read(key, kind, event, mongo || registered || (key != null && connect.isKeyWrapped(message)));
-            return List.of(entry(kind, fields, source, message, origin));
+            return List.of(entry(kind, false, fields, source, message, origin));
         }
         if (mongo) {
             checkDocument(event, key);
         }
         List<Decoded> decoded = new ArrayList<>();
         Object[] fields = read(event.get("after"), kind, event, typed);
+        boolean creates = op.equals("c");
         // Only where an event has a key does Debezium itself split a change of it into a delete and an insert.
-        if (key == null && event.get("before") != null) {
-            Object[] before = read(event.get("before"), ChangeEntry.Kind.DELETE, event, typed);
-            if (!keySlots.stream().allMatch(slot -> Objects.deepEquals(before[slot], fields[slot]))) {
-                decoded.add(entry(ChangeEntry.Kind.DELETE, before, source, message, origin));
+        if (event.get("before") instanceof Map<?, ?> old && (key == null || hasPlaceholder(fields))) {
+            Object[] before = read(old, ChangeEntry.Kind.DELETE, event, typed);
+            if (hasSameKey(before, fields)) {
+                fields = hasPlaceholder(fields) ? read(filled(event.get("after"), old), kind, event, typed) : fields;
+            } else if (key == null) {
+                decoded.add(entry(ChangeEntry.Kind.DELETE, false, before, source, message, origin));
+                creates = true;
             }
             slots = fields;
         }
-        decoded.add(entry(kind, fields, source, message, origin));
+        // What the key had before is another row's.
+        List<String> lost = creates && hasPlaceholder(fields) ? clearPlaceholders(fields) : List.of();
+        decoded.add(entry(kind, creates, fields, source, message, origin));
         if (!mongo) {
             entries.noteLacking(fields);
         }
-        List<String> unsent = op.equals("c") ? unsent(fields) : List.of();
-        if (!unsent.isEmpty()) {
-            decoded.add(reject(fields, message, origin, new BadRecordException(lostByKeyChange(unsent))));
+        if (!lost.isEmpty()) {
+            decoded.add(reject(fields, message, origin, new BadRecordException(lostByKeyChange(lost))));
         }
         return decoded;
+    }
+
+    private boolean hasSameKey(@Nullable Object[] one, @Nullable Object[] other) {
+        return keySlots.stream().allMatch(slot -> Objects.deepEquals(one[slot], other[slot]));
+    }
+
+    /**
+     * A row with the values from before it in place of its placeholders. Without REPLICA IDENTITY FULL, the row from before may
+     * have nulls and empty fillers, which no large value is.
+     */
+    private Map<?, ?> filled(@Nullable Object after, Map<?, ?> before) {
+        Map<Object, @Nullable Object> row = new HashMap<>((Map<?, ?>) requireNonNull(after));
+        row.replaceAll((name, value) -> values.isPlaceholder(value)
+                        && ObjectUtils.isNotEmpty(before.get(name))
+                        && !"{}".equals(before.get(name))
+                ? before.get(name)
+                : value);
+        return row;
     }
 
     /** A heartbeat, the start or end of a transaction, or a change of schema. */
@@ -161,7 +187,12 @@ public final class DebeziumDecoder extends MessageDecoder {
     }
 
     private ChangeEntry entry(
-            ChangeEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, Message message, Origin origin) {
+            ChangeEntry.Kind kind,
+            boolean creates,
+            @Nullable Object[] fields,
+            DebeziumSource source,
+            Message message,
+            Origin origin) {
         long time = time(kind, fields, source, message);
         byte[] order = order(kind, fields, source);
         boolean logDecides = logDecides();
@@ -169,7 +200,15 @@ public final class DebeziumDecoder extends MessageDecoder {
         ChangeEntry.Kind counted =
                 entries.isDelete(fields) ? ChangeEntry.Kind.DELETE : plain ? ChangeEntry.Kind.CHANGE : kind;
         ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.heard());
-        return logDecides && kind != ChangeEntry.Kind.SNAPSHOT_READ ? entry.withLog(source.log()) : entry;
+        boolean read = kind == ChangeEntry.Kind.SNAPSHOT_READ;
+        Capture capture = source.capture(
+                read,
+                creates && !counted.isGone(),
+                logDecides && (!read || counted == kind),
+                source.connector().equals(MongoEvents.CONNECTOR) ? connect.idType(message) : null);
+        return entry.captured(
+                hasPlaceholder(fields) ? capture.withPlaceholder() : capture,
+                logDecides && !read ? source.log() : null);
     }
 
     private Truncate truncate(Map<?, ?> event, DebeziumSource source, Message message, Origin origin) {
@@ -177,7 +216,11 @@ public final class DebeziumDecoder extends MessageDecoder {
         long time = time(ChangeEntry.Kind.DELETE, fields, source, message);
         options.checkTime(time, message.heard());
         return new Truncate(
-                origin, time, order(ChangeEntry.Kind.DELETE, fields, source), logDecides() ? source.log() : null);
+                origin,
+                time,
+                order(ChangeEntry.Kind.DELETE, fields, source),
+                logDecides() ? source.log() : null,
+                source.capture(false, false, logDecides(), null));
     }
 
     private long time(ChangeEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, Message message) {
@@ -227,11 +270,20 @@ public final class DebeziumDecoder extends MessageDecoder {
         return fields;
     }
 
-    private List<String> unsent(@Nullable Object[] fields) {
-        return columns.entrySet().stream()
-                .filter(column -> fields[column.getKey()] == RowDecoder.UNCHANGED)
-                .map(column -> column.getValue().name())
-                .toList();
+    private static boolean hasPlaceholder(@Nullable Object[] fields) {
+        return ArrayUtils.contains(fields, RowDecoder.UNCHANGED);
+    }
+
+    /** Puts nulls in their place, and returns their columns. */
+    private List<String> clearPlaceholders(@Nullable Object[] fields) {
+        List<String> cleared = new ArrayList<>();
+        columns.forEach((slot, column) -> {
+            if (fields[slot] == RowDecoder.UNCHANGED) {
+                fields[slot] = null;
+                cleared.add(column.name());
+            }
+        });
+        return cleared;
     }
 
     private static String lostByKeyChange(List<String> columns) {

@@ -4,7 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.journal.Capture;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
 import java.math.BigInteger;
 import java.util.Arrays;
@@ -30,6 +34,7 @@ final class DebeziumSource {
 
     private final Map<?, ?> event;
     private final Map<?, ?> source;
+    private @Nullable List<?> postgresSequence;
 
     DebeziumSource(Map<?, ?> event) {
         this.event = event;
@@ -57,7 +62,55 @@ final class DebeziumSource {
         if (time == null || time.signum() < 0 || time.bitLength() > 62) {
             throw new BadRecordException("source.ts_ms is missing or is no time. Name another field with 'time'.");
         }
-        return time.longValue();
+        // An incremental read of MongoDB has its time cut to the second, and follows the changes of that second so far.
+        boolean cut = commit == null
+                && connector().equals(MongoEvents.CONNECTOR)
+                && "incremental".equals(source.get("snapshot"))
+                && time.longValue() % 1_000_000 == 0;
+        return time.longValue() + (cut ? 999_000 : 0);
+    }
+
+    /**
+     * What the event says beside its time and position.
+     *
+     * @param creates whether it gives a row a key that the row did not have
+     * @param byLog whether changes are ordered by the log, and not by fields that the pipeline file names
+     * @param idType that of a MongoDB document's _id
+     */
+    Capture capture(boolean read, boolean creates, boolean byLog, @Nullable String idType) {
+        boolean postgres = connector().equals("postgresql");
+        // Only these check a key's uniqueness later than at each row.
+        boolean mayShareKey = creates && byLog && (postgres || connector().equals("oracle"));
+        Capture.Role role = !read
+                ? (mayShareKey ? Capture.Role.CREATION : Capture.Role.STREAM)
+                : connector().equals("mysql") ? Capture.Role.MYSQL_SNAPSHOT : Capture.Role.SNAPSHOT;
+        BigInteger sent = postgres && byLog && (read || isFirstTransaction()) ? number(event.get("ts_ms")) : null;
+        return new Capture(
+                role,
+                idType != null ? Capture.ofIdType(idType) : table(),
+                sent == null || sent.bitLength() > 52 ? Micros.NONE : sent.longValue() * 1000,
+                false);
+    }
+
+    private @Nullable String table() {
+        Object table = source.get("table");
+        return table == null || table.toString().isEmpty()
+                ? null
+                : SourceTable.nameOf(source.get("name"), source.get("db"), source.get("schema"), table);
+    }
+
+    /** PostgreSQL's connector knows no commit before the first transaction that it streams. */
+    private boolean isFirstTransaction() {
+        List<?> sequence = postgresSequence();
+        return sequence.get(0) == null && sequence.get(1) != null;
+    }
+
+    private List<?> postgresSequence() {
+        if (postgresSequence == null) {
+            Object pair = source.get("sequence") instanceof String text ? JsonValues.parse(text.getBytes(UTF_8)) : null;
+            postgresSequence = pair instanceof List<?> list && list.size() == 2 ? list : Arrays.asList(null, null);
+        }
+        return postgresSequence;
     }
 
     /** The server's log, for the connectors that may date a change from the start of its statement or transaction. */
@@ -79,7 +132,10 @@ final class DebeziumSource {
         return parts(true).stream().anyMatch(part -> part != null && part.signum() > 0);
     }
 
-    /** The log position as a sequence. A read ranks below a change at the same position. */
+    /**
+     * The log position as a sequence. A read ranks below a change at the same position. All changes of a transaction of SQL
+     * Server's have one position, since only the order in which they were sent tells which came first.
+     */
     byte[] position(boolean read) {
         RowBuilder row = new RowBuilder();
         for (BigInteger part : parts(read)) {
@@ -100,7 +156,10 @@ final class DebeziumSource {
             case "postgresql" -> postgres();
             case "mysql", "mariadb" ->
                 Arrays.asList(fileNumber(), field("pos"), read ? BigInteger.ZERO : AFTER_ANY_ROW);
-            case "sqlserver" -> Arrays.asList(hex("commit_lsn"), hex("change_lsn"), field("event_serial_no"));
+            case "sqlserver" ->
+                read
+                        ? Arrays.asList(hex("commit_lsn"), hex("change_lsn"), field("event_serial_no"))
+                        : Arrays.asList(hex("commit_lsn"), ChangeEntry.AFTER_ANY_LSN, null);
             case "oracle" -> oracle();
             case MongoEvents.CONNECTOR -> mongo();
             default ->
@@ -111,8 +170,7 @@ final class DebeziumSource {
 
     /** The commit before, then the change. A snapshot, and the first transaction after it, know no commit before. */
     private List<@Nullable BigInteger> postgres() {
-        Object pair = source.get("sequence") instanceof String text ? JsonValues.parse(text.getBytes(UTF_8)) : null;
-        List<?> sequence = pair instanceof List<?> list && list.size() == 2 ? list : Arrays.asList(null, null);
+        List<?> sequence = postgresSequence();
         BigInteger change = sequence.get(1) == null ? field("lsn") : number(sequence.get(1));
         return Arrays.asList(sequence.get(0) == null ? change : number(sequence.get(0)), change);
     }

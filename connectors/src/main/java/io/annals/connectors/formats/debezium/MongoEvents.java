@@ -1,6 +1,8 @@
 package io.annals.connectors.formats.debezium;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -10,7 +12,9 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.bson.BsonBinary;
 import org.bson.BsonBinarySubType;
 import org.bson.BsonDocument;
@@ -20,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 /** The events of Debezium's MongoDB connector, whose documents and keys are text in Extended JSON, in any of its modes. */
 final class MongoEvents {
     static final String CONNECTOR = "mongodb";
+
+    /** An event with rows in place of the texts, as other connectors have them; and the type of their _id, if it has any. */
+    record Parsed(Map<?, ?> event, @Nullable String idType) {}
+
     static final String NO_DOCUMENT =
             "the update has no full document. Set the connector's capture.mode to change_streams_update_full,"
                     + " and its capture.mode.full.update.type to post_image.";
@@ -32,15 +40,17 @@ final class MongoEvents {
                 && CONNECTOR.equals(source.get("connector"));
     }
 
-    /** The event with rows in place of the texts, as other connectors have them. */
-    static Map<?, ?> withDocuments(Map<?, ?> event) {
+    static Parsed withDocuments(Map<?, ?> event) {
+        String idType = null;
         Map<Object, @Nullable Object> parsed = new HashMap<>(event);
         for (String image : List.of("before", "after")) {
             if (event.get(image) instanceof String text) {
-                parsed.put(image, document(text, image));
+                BsonDocument document = parse(text, image);
+                parsed.put(image, fields(document, text, image));
+                idType = document.containsKey("_id") ? typeOf(requireNonNull(document.get("_id"))) : idType;
             }
         }
-        return parsed;
+        return new Parsed(parsed, idType);
     }
 
     /** A Kafka key has the document's _id under the name id. */
@@ -61,11 +71,43 @@ final class MongoEvents {
                                         .equals(JsonValues.write(Arrays.asList(after.get(field.getKey())))));
     }
 
+    /** The type of the _id that a Kafka key has, or null. */
+    static @Nullable String idTypeOfKey(@Nullable Object given) {
+        return given instanceof Map<?, ?> key && key.get("id") instanceof String id
+                ? typeOf(requireNonNull(parse("{\"_id\":" + id + "}", "the key").get("_id")))
+                : null;
+    }
+
+    /** MongoDB takes ids of different types for different ones, but for numbers: 7 and 7.0 are one id. */
+    private static String typeOf(BsonValue id) {
+        return switch (id.getBsonType()) {
+            case INT32, INT64, DOUBLE, DECIMAL128 -> "number";
+            case OBJECT_ID -> "ObjectId";
+            case DOCUMENT ->
+                id.asDocument().values().stream().map(MongoEvents::typeOf).collect(joining(", ", "{", "}"));
+            default -> id.getBsonType().name().toLowerCase(Locale.ROOT);
+        };
+    }
+
     private static Map<String, @Nullable Object> document(String text, String place) {
-        try {
+        return fields(parse(text, place), text, place);
+    }
+
+    private static BsonDocument parse(String text, String place) {
+        return reading(text, place, () -> {
             // MongoDB's parser has no limit of depth, takes a name twice, and leaves what follows the document unread.
             JsonValues.parse(text.getBytes(UTF_8));
-            return fields(BsonDocument.parse(text));
+            return BsonDocument.parse(text);
+        });
+    }
+
+    private static Map<String, @Nullable Object> fields(BsonDocument document, String text, String place) {
+        return reading(text, place, () -> fields(document));
+    }
+
+    private static <T> T reading(String text, String place, Supplier<T> step) {
+        try {
+            return step.get();
         } catch (BadRecordException e) {
             throw e.in("in " + place + ",");
         } catch (RuntimeException e) {

@@ -8,6 +8,7 @@ import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.Limits;
 import io.annals.connectors.formats.value.NumberMarks;
 import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
@@ -21,10 +22,12 @@ import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
@@ -34,6 +37,9 @@ import org.jspecify.annotations.Nullable;
 /** Turns a record's fields into journal entries. Methods throw {@link BadRecordException} for what cannot be one. */
 public final class EntryDecoder {
 
+    /** The sequence of a change where the records have none, so that a snapshot read, which has none either, yields to it. */
+    private static final byte[] AFTER_ANY_READ = {0};
+
     private record Ordering(String field, int slot, Type type, Converters.Converter converter) {}
 
     /**
@@ -41,7 +47,7 @@ public final class EntryDecoder {
      * @param anyTrue whether one of the values is a way to write true
      * @param isBoolean whether the field is read as a BOOLEAN, so that all ways to write true are one value
      */
-    private record DeleteMark(String field, int slot, Set<String> values, boolean anyTrue, boolean isBoolean) {}
+    private record Mark(String field, int slot, Set<String> values, boolean anyTrue, boolean isBoolean) {}
 
     private final InputOptions options;
     private final Consumer<Warning> warnings;
@@ -51,7 +57,8 @@ public final class EntryDecoder {
     private final int timeSlot;
     private final int untilSlot;
     private final List<Ordering> sequence = new ArrayList<>();
-    private final List<DeleteMark> deleteMarks = new ArrayList<>();
+    private final List<Mark> deleteMarks;
+    private final List<Mark> snapshotMarks;
     private final RowBuilder builder = new RowBuilder();
 
     /** The decimal mark is that of a CSV file or a spreadsheet, or null for any other input. */
@@ -84,9 +91,15 @@ public final class EntryDecoder {
             Type stored = ColumnTypes.stored(type);
             sequence.add(new Ordering(field, slot(field), stored, converters.of(field, type, stored)));
         }
-        options.deleteWhen().forEach((field, given) -> {
+        deleteMarks = marks(options.deleteWhen());
+        snapshotMarks = marks(options.snapshotWhen());
+    }
+
+    private List<Mark> marks(Map<String, Set<String>> valuesByField) {
+        List<Mark> marks = new ArrayList<>();
+        valuesByField.forEach((field, given) -> {
             Set<String> values = given.stream().map(Names::fold).collect(Collectors.toSet());
-            deleteMarks.add(new DeleteMark(
+            marks.add(new Mark(
                     field,
                     slot(field),
                     values,
@@ -95,6 +108,7 @@ public final class EntryDecoder {
                             .filter(column -> column.type().is(LogicalTypeRoot.BOOLEAN))
                             .isPresent()));
         });
+        return marks;
     }
 
     public Fields fields() {
@@ -130,13 +144,25 @@ public final class EntryDecoder {
     /** A change or a delete. {@code heard} is the record's Kafka timestamp, or the time of its load. */
     public ChangeEntry change(@Nullable Object[] slots, Origin origin, long heard) {
         long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time()) ? kafkaTime(heard) : time(slots);
-        return change(
-                isDelete(slots) ? ChangeEntry.Kind.DELETE : ChangeEntry.Kind.CHANGE,
+        return change(slots, origin, time, heard);
+    }
+
+    private ChangeEntry change(@Nullable Object[] slots, Origin origin, long time, long heard) {
+        boolean delete = isDelete(slots);
+        boolean read = !delete && isMarked(slots, snapshotMarks, "'snapshot-when', but are not snapshot reads");
+        ChangeEntry entry = change(
+                delete ? ChangeEntry.Kind.DELETE : read ? ChangeEntry.Kind.SNAPSHOT_READ : ChangeEntry.Kind.CHANGE,
                 slots,
                 origin,
                 time,
-                sequence(slots),
+                sequence.isEmpty() && !snapshotMarks.isEmpty() && !read ? AFTER_ANY_READ : sequence(slots),
                 heard);
+        return !delete && ArrayUtils.contains(slots, RowDecoder.UNCHANGED)
+                ? entry.captured(
+                        Capture.of(read ? Capture.Role.SNAPSHOT : Capture.Role.STREAM)
+                                .withPlaceholder(),
+                        null)
+                : entry;
     }
 
     /** As above, where the format knows the kind, the time and the sequence. */
@@ -144,13 +170,13 @@ public final class EntryDecoder {
             ChangeEntry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long heard) {
         options.checkTime(time, heard);
         if (kind.isGone()) {
-            return new ChangeEntry(kind, origin, time, Micros.NONE, order, null, rows.keyRow(slots), false);
+            return new ChangeEntry(kind, origin, time, Micros.NONE, order, rows.keyRow(slots));
         }
         long until = untilSlot < 0 ? Micros.NONE : end(slots, untilSlot, requireNonNull(options.until()));
         if (until <= time) {
             throw new BadRecordException(options.until() + " is not after the start, " + Display.time(time) + ".");
         }
-        return new ChangeEntry(kind, origin, time, until, order, null, rows.row(slots, options.partial()), false);
+        return new ChangeEntry(kind, origin, time, until, order, rows.row(slots, options.partial()));
     }
 
     /** A row of an extract, or null if it is marked as deleted, and so is not part of the extract. */
@@ -167,13 +193,7 @@ public final class EntryDecoder {
 
     /** A change or a delete at the given time, unless it has one of its own. */
     public ChangeEntry changeAt(@Nullable Object[] slots, Origin origin, long time) {
-        return change(
-                isDelete(slots) ? ChangeEntry.Kind.DELETE : ChangeEntry.Kind.CHANGE,
-                slots,
-                origin,
-                hasTime(slots) ? time(slots) : time,
-                sequence(slots),
-                origin.recordedAt());
+        return change(slots, origin, hasTime(slots) ? time(slots) : time, origin.recordedAt());
     }
 
     /** An existing version as its start and, if it has one, its end. An empty version is nothing. */
@@ -189,8 +209,8 @@ public final class EntryDecoder {
             return List.of(ChangeEntry.of(ChangeEntry.Kind.VERSION_END, origin, start, rows.keyRow(slots)));
         }
         byte[] row = rows.row(slots, InputOptions.Partial.OFF);
-        ChangeEntry version = new ChangeEntry(
-                ChangeEntry.Kind.VERSION, origin, start, end, ChangeEntry.NO_SEQUENCE, null, row, false);
+        ChangeEntry version =
+                new ChangeEntry(ChangeEntry.Kind.VERSION, origin, start, end, ChangeEntry.NO_SEQUENCE, row);
         return end == Micros.NONE
                 ? List.of(version)
                 : List.of(version, ChangeEntry.of(ChangeEntry.Kind.VERSION_END, origin, end, rows.keyRow(slots)));
@@ -223,7 +243,11 @@ public final class EntryDecoder {
     }
 
     public boolean isDelete(@Nullable Object[] slots) {
-        for (DeleteMark mark : deleteMarks) {
+        return isMarked(slots, deleteMarks, "'delete-when', but are not deletes");
+    }
+
+    private boolean isMarked(@Nullable Object[] slots, List<Mark> marks, String nearMiss) {
+        for (Mark mark : marks) {
             Object value = slots[mark.slot];
             if (value == null || value == Fields.ABSENT) {
                 continue;
@@ -233,9 +257,8 @@ public final class EntryDecoder {
             if (mark.values.contains(text) || (alsoTrue && mark.isBoolean)) {
                 return true;
             } else if (alsoTrue) {
-                warnings.accept(new Warning(
-                        "these values are close to those in 'delete-when', but are not deletes",
-                        mark.field + "=" + value));
+                warnings.accept(
+                        new Warning("these values are close to those in " + nearMiss, mark.field + "=" + value));
             }
         }
         return false;

@@ -4,6 +4,7 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.core.row.Display;
+import io.annals.core.row.FolderFields;
 import io.annals.core.row.Micros;
 import io.annals.core.schema.Privacy;
 import java.io.Serializable;
@@ -28,6 +29,7 @@ public record InputOptions(
         List<String> sequence,
         @Nullable String until,
         Map<String, Set<String>> deleteWhen,
+        Map<String, Set<String>> snapshotWhen,
         Partial partial,
         TimeOptions times,
         @Nullable Character thousands,
@@ -71,6 +73,7 @@ public record InputOptions(
                 sequence,
                 until,
                 deleteWhen,
+                snapshotWhen,
                 partial,
                 times,
                 thousands,
@@ -91,7 +94,18 @@ public record InputOptions(
 
     /** The fields that say when a change happened, and of what kind it is. */
     public Stream<String> orderingFields() {
-        return Stream.concat(timingFields(), deleteWhen.keySet().stream());
+        return Stream.concat(
+                timingFields(), Stream.of(deleteWhen, snapshotWhen).flatMap(marks -> marks.keySet().stream()));
+    }
+
+    /** A file's path as the journal has it: without the values of private fields, such as that of a folder {@code email=...}. */
+    public String storedPath(String path) {
+        return FolderFields.withhold(
+                path,
+                name -> privacy.isPrivate(name)
+                        || Column.find(columns, name)
+                                .filter(column -> column.maskKey() != null)
+                                .isPresent());
     }
 
     /** Throws {@link BadRecordException} for a time that no change may have. {@code heard} may be {@link Micros#NONE}. */

@@ -5,6 +5,7 @@ import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.iceberg.history.HistoryRows;
 import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Offsets;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
@@ -121,7 +122,23 @@ public final class HistoryTables implements AutoCloseable {
 
     /** Whether all of the history must be compared with the journal before anything is added to it. */
     public boolean needsRepair() {
-        return isHistoryBehind() || isRetracked();
+        return isHistoryBehind() || isRetracked() || followsEarlierRules();
+    }
+
+    /** Whether no writer of this release has claimed the tables yet. */
+    public boolean hasEarlierFormat() {
+        return StoredProperties.format(journal) < StoredProperties.LATEST_FORMAT;
+    }
+
+    /** Whether an earlier release has built the history from entries that today's rules may place or compare otherwise. */
+    public boolean followsEarlierRules() {
+        if (!hasEarlierFormat()) {
+            return false;
+        }
+        JournalScan entries = scanJournal();
+        return entries.has(ChangeEntry.Kind.SNAPSHOT_READ)
+                || entries.hasLoggedChange()
+                || entries.has(ChangeEntry.Kind.TRUNCATE);
     }
 
     /** The journal's files as of now. */

@@ -232,9 +232,7 @@ public final class SchemaEvolution {
         Map<String, String> properties = StoredProperties.forJournal(definition);
         properties.put(
                 StoredProperties.UNTRACKED, Json.write(tableSchema().tracking().untracked()));
-        if (StoredProperties.needsFormat2(definition) && StoredProperties.format(journal) < 2) {
-            properties.put(StoredProperties.FORMAT, "2");
-        }
+
         if (!definition.privacy().isEmpty() || journal.properties().containsKey(PRIVATE_FIELDS)) {
             properties.put(PRIVATE_FIELDS, Json.write(privateFields()));
         }

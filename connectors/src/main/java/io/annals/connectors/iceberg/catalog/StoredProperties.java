@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The table properties in which Annals describes its own tables, beside the {@link CommitStamp}. */
 public final class StoredProperties {
-    /** A table starts in format 1, and its journal takes a higher one with the first entry that needs it. */
-    static final int LATEST_FORMAT = 2;
+    /** A writer stamps it on both tables with its claim, so that an earlier release refuses them from then on. */
+    public static final int LATEST_FORMAT = 3;
 
     public static final String FORMAT = "annals.format-version";
     static final String ROLE = "annals.role";
@@ -104,7 +104,7 @@ public final class StoredProperties {
         TableSchema tableSchema = definition.initialSchema();
         properties.put(KEY, Json.write(tableSchema.keyNames()));
         properties.put(UNTRACKED, Json.write(tableSchema.tracking().untracked()));
-        properties.put(FORMAT, needsFormat2(definition) ? "2" : "1");
+
         // Bounds would put users' values, rejects' text among them, into every manifest for no gain.
         properties.put(TableProperties.DEFAULT_WRITE_METRICS_MODE, "counts");
         for (String column : List.of("kind", "epoch", "load_number", "recorded_at", "changed_at")) {
@@ -126,13 +126,6 @@ public final class StoredProperties {
         bounded.forEach(name -> properties.put(TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX + name, BOUNDS));
         properties.putAll(definition.properties());
         return properties;
-    }
-
-    /** Format 1 knows neither where an added column's values come from, nor masks, nor a first version that starts early. */
-    static boolean needsFormat2(TableDefinition definition) {
-        return definition.growth() != null
-                || definition.tracking().firstFrom() != null
-                || !definition.privacy().mask().isEmpty();
     }
 
     /** The user's properties, less those that name a column of the history or a place for its files. */
@@ -234,7 +227,7 @@ public final class StoredProperties {
 
     private static Map<String, String> ofNewTable(String role, long epoch) {
         Map<String, String> properties = new HashMap<>(DEFAULTS);
-        properties.put(FORMAT, "1");
+        properties.put(FORMAT, Integer.toString(LATEST_FORMAT));
         properties.put(ROLE, role);
         properties.putAll(CommitStamp.first(epoch).properties());
         return properties;

@@ -159,7 +159,8 @@ public record TableDefinition(
                         tracking.latest(),
                         tracking.ends(),
                         tracking.openEnd(),
-                        tracking.firstFrom()));
+                        tracking.firstFrom(),
+                        tracking.restores()));
     }
 
     /** A column that holds a whole field gives way to columns for its parts once one of those is private. */

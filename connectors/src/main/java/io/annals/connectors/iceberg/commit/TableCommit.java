@@ -87,7 +87,7 @@ public final class TableCommit implements AutoCloseable {
     public synchronized boolean commit(Committable commit, List<Prepared> parts) {
         WriteResult written = commit.written();
         Map<String, String> forHistory = written.rounds().isEmpty() ? Map.of() : content(commit.stamp());
-        Map<String, String> properties = ofJournal(forHistory, written);
+        Map<String, String> properties = ofJournal(forHistory);
         properties.put(StoredProperties.OFFSETS, Json.write(commit.after().offsets()));
         if (!commit.before().journal().run().equals(commit.stamp().run())) {
             properties.put(
@@ -128,8 +128,8 @@ public final class TableCommit implements AutoCloseable {
 
     /** Commits entries in place of a checkpoint's that a claim has fenced. They count as that one, and leave the history behind. */
     public synchronized void commitInPlaceOf(CommitStamp fenced, WriteResult written) {
-        Map<String, String> properties = ofJournal(
-                Map.of(StoredProperties.CONTENT, fence.epoch() + "." + fenced.run() + fenced.number()), written);
+        Map<String, String> properties =
+                ofJournal(Map.of(StoredProperties.CONTENT, fence.epoch() + "." + fenced.run() + fenced.number()));
         properties.put(
                 StoredProperties.JOB_COMMITS,
                 JobCommits.of(journal.table().properties()).and(fenced).json());
@@ -149,10 +149,7 @@ public final class TableCommit implements AutoCloseable {
     public synchronized void commitJournal(WriteResult written, Function<LiveTable, Delta> change) {
         CommitStamp stamp = stamp(journal).next(run);
         journal.commit(
-                stamp(journal),
-                stamp,
-                ofJournal(content(stamp), written),
-                () -> appended(change.apply(journal), written));
+                stamp(journal), stamp, ofJournal(content(stamp)), () -> appended(change.apply(journal), written));
     }
 
     /** Commits a replay's difference: its files, and the positions to delete in each file that it read. */
@@ -209,12 +206,10 @@ public final class TableCommit implements AutoCloseable {
         return resolver;
     }
 
-    private Map<String, String> ofJournal(Map<String, String> properties, WriteResult written) {
+    private static Map<String, String> ofJournal(Map<String, String> properties) {
         Map<String, String> all = new HashMap<>(properties);
         all.put(StoredProperties.COMMITTED_AT, Long.toString(System.currentTimeMillis()));
-        if (written.format() > StoredProperties.format(journal.table())) {
-            all.put(StoredProperties.FORMAT, Integer.toString(written.format()));
-        }
+
         return all;
     }
 

@@ -1,10 +1,10 @@
 package io.annals.connectors.iceberg.commit;
 
 import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.connectors.iceberg.catalog.StoredProperties;
 import io.annals.connectors.iceberg.data.DataFileJson;
 import io.annals.connectors.iceberg.data.Leftovers;
 import io.annals.connectors.iceberg.history.Round;
-import io.annals.connectors.iceberg.journal.JournalWriter;
 import io.annals.core.Json;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.journal.Offsets;
@@ -20,18 +20,17 @@ import org.apache.iceberg.DataFile;
  *
  * @param journalFiles as {@link DataFileJson}
  * @param offsets how far Kafka has been read for them
- * @param format the format that the tables must have for the entries in the journal's files
+ *
  */
-public record WriteResult(List<String> journalFiles, Offsets offsets, int format, List<Round> rounds)
-        implements Serializable {
-    public static final WriteResult NOTHING = new WriteResult(List.of(), Offsets.NONE, 1, List.of());
+public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round> rounds) implements Serializable {
+    public static final WriteResult NOTHING = new WriteResult(List.of(), Offsets.NONE, List.of());
 
-    public static WriteResult of(JournalWriter.Result journal, Offsets offsets) {
-        return new WriteResult(journal.files(), offsets, journal.format(), List.of());
+    public static WriteResult of(List<String> journalFiles, Offsets offsets) {
+        return new WriteResult(journalFiles, offsets, List.of());
     }
 
     public static WriteResult of(Round round) {
-        return round.isEmpty() ? NOTHING : new WriteResult(List.of(), Offsets.NONE, 1, List.of(round));
+        return round.isEmpty() ? NOTHING : new WriteResult(List.of(), Offsets.NONE, List.of(round));
     }
 
     public boolean isEmpty() {
@@ -43,7 +42,6 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, int format
                 Stream.concat(journalFiles.stream(), later.journalFiles.stream())
                         .toList(),
                 offsets.max(later.offsets),
-                Math.max(format, later.format),
                 Stream.concat(rounds.stream(), later.rounds.stream()).toList());
     }
 
@@ -77,7 +75,7 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, int format
             out.writeBytes(round.removalsFile() == null ? round.removals() : null);
             Optional.ofNullable(round.removalsFile()).ifPresent(out::writeText);
         }
-        out.writeInt(format);
+        out.writeInt(StoredProperties.LATEST_FORMAT);
     }
 
     static WriteResult read(int storedFormat, ByteCursor in) {
@@ -89,7 +87,10 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, int format
             byte[] removals = in.readBytesOrNull();
             rounds.add(removals != null ? new Round(files, removals) : new Round(files, new byte[0], in.readText()));
         }
-        return new WriteResult(journalFiles, offsets, storedFormat == 1 ? 1 : in.readInt(), rounds);
+        if (storedFormat > 1) {
+            in.readInt(); // The format of the entries, which the table has had since its claim.
+        }
+        return new WriteResult(journalFiles, offsets, rounds);
     }
 
     private static void writeTexts(ByteCursor out, List<String> texts) {

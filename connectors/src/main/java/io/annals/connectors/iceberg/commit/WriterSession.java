@@ -45,8 +45,9 @@ public final class WriterSession implements AutoCloseable {
         boolean historyRolledBack =
                 seen.hasHistory() && StoredProperties.wasRolledBack(GuardedCommit.metadata(seen.history()));
         boolean retracked = seen.isRetracked();
+        boolean earlierRules = seen.followsEarlierRules();
         announce(seen, writer, claim.epoch(), takeover, base -> {
-            Map<String, String> properties = new HashMap<>(claim.properties());
+            Map<String, String> properties = new HashMap<>(stamped(claim));
             boolean rolledBack = historyRolledBack || StoredProperties.wasRolledBack(base);
             if (StoredProperties.wasRolledBack(base)) {
                 // What the lost commits had read must be read again. To read more would bring retracted changes back.
@@ -54,8 +55,9 @@ public final class WriterSession implements AutoCloseable {
                 properties.put(
                         StoredProperties.OFFSETS, Json.write(seen.scanJournal().offsetsOfEntries(since)));
             }
-            if (rolledBack) {
-                // The claim's own snapshots hide the rollback, so from here on the history counts as behind.
+            if (rolledBack || earlierRules) {
+                // The claim hides a rollback by its own snapshots, and the earlier format by its stamp. So from here on
+                // the history counts as behind.
                 properties.put(StoredProperties.CONTENT, claim.epoch() + ".0");
             }
             // An earlier release, or a relocation, leaves no note of what it has done.
@@ -63,7 +65,7 @@ public final class WriterSession implements AutoCloseable {
                             .map(Beat::epoch)
                             .orElse(0L)
                     != CommitStamp.of(base.properties()).epoch();
-            if (rolledBack || retracked || unknown) {
+            if (rolledBack || retracked || earlierRules || unknown) {
                 properties.put(StoredProperties.REPLAY_BEFORE, Long.toString(claim.epoch()));
             }
             return properties;
@@ -80,7 +82,7 @@ public final class WriterSession implements AutoCloseable {
         return begin(seen.locator().open(), writer, claim.epoch(), tables -> stampHistory(tables, claim));
     }
 
-    /** Goes on in the current epoch, for a job whose state the tables have not left behind. */
+    /** Goes on in the current epoch, for a job whose state the tables have not left behind. They must have today's format. */
     public static WriterSession resume(HistoryTables seen, Heartbeat writer) {
         long epoch = seen.epoch();
         // A command that has read that the job has yielded must find its claim outdated.
@@ -176,6 +178,12 @@ public final class WriterSession implements AutoCloseable {
         earlier.stream().filter(old -> old != epoch).forEach(old -> files.delete(files.writer(old)));
     }
 
+    private static Map<String, String> stamped(CommitStamp claim) {
+        Map<String, String> properties = new HashMap<>(claim.properties());
+        properties.put(StoredProperties.FORMAT, Integer.toString(StoredProperties.LATEST_FORMAT));
+        return properties;
+    }
+
     private static void stampHistory(HistoryTables tables, CommitStamp claim) {
         Table history = tables.history();
         GuardedCommit.retry(history, () -> {
@@ -184,7 +192,7 @@ public final class WriterSession implements AutoCloseable {
                     if (CommitStamp.of(base.properties()).epoch() >= claim.epoch()) {
                         throw new TakenOverException(tables.name());
                     }
-                    return claim.properties();
+                    return stamped(claim);
                 };
                 GuardedCommit.attempt(
                         history, earlierEpoch, guarded -> guarded.newAppend().commit());

@@ -88,7 +88,12 @@ public final class DataFileReader {
 
     /** Whether any row of a file, deleted or not, passes a test. */
     public static boolean anyMatch(Table table, DataFile file, List<ColumnFilter> filters, Predicate<byte[]> test) {
-        return readUntil(table, file, table.schema(), filters, (row, position) -> test.test(row));
+        return anyMatch(table, file, table.schema(), filters, test);
+    }
+
+    public static boolean anyMatch(
+            Table table, DataFile file, Schema projection, List<ColumnFilter> filters, Predicate<byte[]> test) {
+        return readUntil(table, file, projection, filters, (row, position) -> test.test(row));
     }
 
     private static boolean readUntil(

@@ -4,6 +4,7 @@ import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.commit.Fence;
 import io.annals.connectors.iceberg.commit.TableCommit;
 import io.annals.connectors.iceberg.commit.WriteResult;
+import io.annals.connectors.iceberg.data.ColumnFilter;
 import io.annals.connectors.iceberg.data.DataFileJson;
 import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.KeyGroups;
@@ -12,12 +13,15 @@ import io.annals.connectors.iceberg.journal.JournalRows;
 import io.annals.connectors.iceberg.journal.JournalWriter;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasures;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
+import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -25,8 +29,12 @@ import java.util.stream.Collectors;
 public final class KeyErasure {
     private static final String SOURCE = "erase";
 
-    /** Those of the keys that had entries, and how many entries they had. */
-    public record Found(Set<Key> keys, long entries) {}
+    /**
+     * Those of the keys that had entries, and how many entries they had.
+     *
+     * @param sharedPaths the loads with a path that spells one of the keys, and that is kept for the file's other keys
+     */
+    public record Found(Set<Key> keys, long entries, Set<Integer> sharedPaths) {}
 
     private final Set<Key> keys;
     private final KeyFiles journalFiles;
@@ -36,13 +44,15 @@ public final class KeyErasure {
         this.keys = keys;
         KeySelection selection = new KeySelection.Listed(keys);
         journalFiles = new KeyFiles(
-                selection,
-                schema -> JournalRows.keyColumns(schema, tableSchema),
-                schema -> new JournalRows(tableSchema)::key);
-        historyFiles = new KeyFiles(selection, schema -> HistoryRows.keyColumns(schema, tableSchema), schema -> {
-            HistoryRows rows = new HistoryRows(tableSchema, schema);
-            return row -> rows.identifier(row).key();
-        });
+                schema -> ColumnFilter.ofKeys(JournalRows.keyColumns(schema, tableSchema), selection), schema -> {
+                    JournalRows rows = new JournalRows(tableSchema);
+                    return row -> keys.contains(rows.key(row));
+                });
+        historyFiles = new KeyFiles(
+                schema -> ColumnFilter.ofKeys(HistoryRows.keyColumns(schema, tableSchema), selection), schema -> {
+                    HistoryRows rows = new HistoryRows(tableSchema, schema);
+                    return row -> keys.contains(rows.identifier(row).key());
+                });
     }
 
     /** Does most of the work while another writer may still have the tables. */
@@ -61,30 +71,55 @@ public final class KeyErasure {
     }
 
     /** Commits both tables without the keys, and the entries that say so. The history must not be behind. */
-    public Found commit(TableCommit commits, ControlEntries control) {
+    public Found commit(TableCommit commits, ControlEntries control, Erasures erasures) {
         HistoryTables tables = commits.tables();
         JournalRows rows = new JournalRows(tables.tableSchema());
         Origin origin = new Origin(commits.fence().epoch(), 0, SOURCE, 0, 0, control.nextRecordingTime());
         commits.commitJournal(WriteResult.NOTHING, live -> {
             Delta delta = journalFiles.without(live);
             try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
-                // In the order of the keys, hashes would be easier to guess.
-                keys.stream()
-                        .filter(key -> !control.erasures().covers(key))
-                        .map(key -> control.erasures().entry(key, origin))
-                        .sorted(Comparator.comparing(erasure -> erasure.note().hash()))
-                        .forEach(writer::write);
+                // The hashes get a file of their own, which all who do not need them can pass over.
+                erasures.entries(keys, origin, writer::write);
+                delta.add(DataFileJson.read(live.table(), writer.finish()));
                 journalFiles
                         .removed()
                         .map(row -> rows.entry(row).origin())
                         .sorted(Comparator.comparing(Origin::rank, Arrays::compareUnsigned))
                         .forEach(each -> writer.write(new Decoded.Erased(each)));
-                return delta.add(DataFileJson.read(live.table(), writer.finish().files()));
+                return delta.add(DataFileJson.read(live.table(), writer.finish()));
             }
         });
+        tables.refresh();
+        LoadTraces traces = new LoadTraces(tables.scanJournal(), keys);
+        if (!traces.loads().isEmpty()) {
+            remove(traces, commits, erasures);
+        }
         commits.commitHistory(historyFiles::without);
         return new Found(
                 journalFiles.removed().map(rows::key).collect(Collectors.toSet()),
-                journalFiles.removed().count());
+                journalFiles.removed().count(),
+                traces.sharedPaths());
+    }
+
+    /** Takes the entries with traces out of their files, and writes them to a new one without those. */
+    private static void remove(LoadTraces traces, TableCommit commits, Erasures erasures) {
+        HistoryTables tables = commits.tables();
+        Set<Integer> numbers = traces.loads();
+        Ranges loads = new Ranges();
+        numbers.forEach(load -> loads.add(load, load));
+        KeyFiles files = new KeyFiles(schema -> List.of(JournalRows.ofLoads(schema, loads)), schema -> {
+            JournalRows rows = new JournalRows(tables.tableSchema());
+            return row -> numbers.contains(JournalRows.load(row)) && traces.hasTrace(rows.entry(row));
+        });
+        JournalRows rows = new JournalRows(tables.tableSchema());
+        commits.commitJournal(WriteResult.NOTHING, live -> {
+            Delta delta = files.without(live);
+            try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
+                files.removed()
+                        .sorted(Comparator.comparing(rows::key))
+                        .forEach(row -> writer.write(traces.without(rows.entry(row), erasures)));
+                return delta.add(DataFileJson.read(live.table(), writer.finish()));
+            }
+        });
     }
 }

@@ -2,6 +2,7 @@ package io.annals.connectors.iceberg.erasure;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.TableFailure;
 import io.annals.connectors.iceberg.commit.LiveTable;
 import io.annals.connectors.iceberg.data.ColumnFilter;
 import io.annals.connectors.iceberg.data.DataFileJson;
@@ -10,8 +11,6 @@ import io.annals.connectors.iceberg.data.Delta;
 import io.annals.connectors.iceberg.data.LiveFile;
 import io.annals.connectors.iceberg.maintenance.Rewrite;
 import io.annals.connectors.iceberg.maintenance.RowLineage;
-import io.annals.core.row.Key;
-import io.annals.core.row.KeySelection;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -20,20 +19,19 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.NotFoundException;
-import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.Tasks;
 import org.apache.iceberg.util.ThreadPools;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds the files of one table that hold any of some keys, be it in a deleted row, and writes each once without them.
+ * Finds the files of one table that hold any of some rows, be they deleted, and writes each once without them.
  * That needs no fence, so it can be done ahead of a claim. Afterwards only the files that have changed are done again.
  */
 final class KeyFiles {
@@ -42,27 +40,27 @@ final class KeyFiles {
     /** A file's copy, and the rows that it lacks. */
     private record Copy(Table table, Rewrite rewrite, List<byte[]> removed) {}
 
-    private final KeySelection keys;
-    private final Function<Schema, List<NestedField>> keyColumns;
-    private final Function<Schema, Function<byte[], Key>> keyReader;
+    private final Function<Schema, List<ColumnFilter>> filters;
+    private final Function<Schema, Predicate<byte[]>> unwanted;
     private final Set<String> clean = ConcurrentHashMap.newKeySet();
     private final Map<String, Copy> copies = new ConcurrentHashMap<>();
 
-    /** The functions tell, for the table's schema, which columns the key has and how to read it from a row. */
-    KeyFiles(
-            KeySelection keys,
-            Function<Schema, List<NestedField>> keyColumns,
-            Function<Schema, Function<byte[], Key>> keyReader) {
-        this.keys = keys;
-        this.keyColumns = keyColumns;
-        this.keyReader = keyReader;
+    /** The functions tell, for the table's schema, which pages may have such rows, and how to know one. */
+    KeyFiles(Function<Schema, List<ColumnFilter>> filters, Function<Schema, Predicate<byte[]>> unwanted) {
+        this.filters = filters;
+        this.unwanted = unwanted;
     }
 
     /** Copies what it can. A running job may compact a file and expire it meanwhile. */
     void prepare(LiveTable live) {
         try {
             copy(live);
-        } catch (NotFoundException | UncheckedIOException e) {
+        } catch (RuntimeException e) {
+            if (!(e instanceof NotFoundException
+                    || e instanceof UncheckedIOException
+                    || TableFailure.isForbiddenByAws(e))) {
+                throw e;
+            }
             LOG.info(
                     "A file of {} could not be copied ahead of the claim",
                     live.table().name(),
@@ -70,7 +68,7 @@ final class KeyFiles {
         }
     }
 
-    /** The change that takes the keys out of the files as they are now. */
+    /** The change that takes the rows out of the files as they are now. */
     Delta without(LiveTable live) {
         copy(live);
         Delta delta = new Delta(live.table());
@@ -102,7 +100,7 @@ final class KeyFiles {
             }
             return outdated;
         });
-        List<ColumnFilter> filters = ColumnFilter.ofKeys(keyColumns.apply(table.schema()), keys);
+        List<ColumnFilter> pages = filters.apply(table.schema());
         List<LiveFile> largestFirst = files.values().stream()
                 .filter(file -> !clean.contains(file.location()) && !copies.containsKey(file.location()))
                 .sorted(Comparator.comparingLong(file -> -file.data().fileSizeInBytes()))
@@ -113,19 +111,15 @@ final class KeyFiles {
                 .stopOnFailure()
                 .throwFailureWhenFinished()
                 .run(file -> {
-                    Function<byte[], Key> keyOf = keyReader.apply(table.schema());
-                    if (holdsKey(table, file.data(), filters, keyOf)) {
+                    Predicate<byte[]> goes = unwanted.apply(table.schema());
+                    if (pages.stream().allMatch(filter -> filter.mayMatch(file.data()))
+                            && DataFileReader.anyMatch(table, file.data(), pages, goes)) {
                         Copy copy = new Copy(table, new Rewrite(List.of(file)), new ArrayList<>());
-                        copy.rewrite.copy(rows, row -> !keys.contains(keyOf.apply(row)) || !copy.removed.add(row));
+                        copy.rewrite.copy(rows, row -> !goes.test(row) || !copy.removed.add(row));
                         copies.put(file.location(), copy);
                     } else {
                         clean.add(file.location());
                     }
                 });
-    }
-
-    private boolean holdsKey(Table table, DataFile file, List<ColumnFilter> filters, Function<byte[], Key> keyOf) {
-        return filters.stream().allMatch(filter -> filter.mayMatch(file))
-                && DataFileReader.anyMatch(table, file, filters, row -> keys.contains(keyOf.apply(row)));
     }
 }

@@ -97,7 +97,7 @@ public final class Purge {
      */
     public static List<String> run(HistoryTables tables, Fence fence, long claimedAt) {
         List<String> left = new ArrayList<>();
-        Erasures erasures = tables.scanJournal().controlEntries().erasures();
+        Erasures erasures = tables.scanJournal().erasures();
         new Purge(tables.history(), tables.name(), fence, file -> false).run(claimedAt, left);
         new Purge(
                         tables.journal(),

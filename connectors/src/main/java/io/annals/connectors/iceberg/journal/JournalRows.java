@@ -4,25 +4,32 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.connectors.UserException;
+import io.annals.connectors.iceberg.data.ColumnFilter;
 import io.annals.core.Json;
+import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasures;
+import io.annals.core.journal.Erasure;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.PartialRows;
+import io.annals.core.row.Ranges;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -43,12 +50,22 @@ public final class JournalRows {
     private static final String DATA = "row_data";
     private static final Type NAMES = Types.ListType.ofRequired(0, Types.StringType.get());
 
+    private static final int LOAD_POSITION = 2;
     private static final int DATA_POSITION = 14;
     static final String REJECT = "reject";
     private static final String LOAD = "load";
     private static final String RETRACTION = "retraction";
-    private static final String ERASURE = "erasure";
+    static final String ERASURE = "erasure";
     private static final String ERASED = "erased";
+    private static final String SOURCE_TABLE = "source-table";
+    private static final String RETRACTED = "retracted";
+
+    /** The note of an erasure. Formats 1 and 2 had an entry for each key, with its hash here. */
+    private record ErasureNote(
+            @JsonProperty("salt") String salt,
+
+            @JsonProperty("hash") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String hash) {}
 
     /** Before a column's name, among those that are left out: so are all after it. No column's name has a dot. */
     private static final String AFTER = "after.";
@@ -70,7 +87,8 @@ public final class JournalRows {
 
     /** The values of the column {@code kind}. */
     public static List<String> kinds() {
-        return Stream.concat(CHANGES.keySet().stream(), Stream.of(REJECT, LOAD, RETRACTION, ERASURE, ERASED))
+        return Stream.concat(
+                        CHANGES.keySet().stream(), Stream.of(REJECT, LOAD, RETRACTION, ERASURE, ERASED, SOURCE_TABLE))
                 .toList();
     }
 
@@ -95,7 +113,10 @@ public final class JournalRows {
                 NestedField.optional(0, "note", text),
                 NestedField.optional(0, "raw_text", text),
                 NestedField.optional(0, DATA, columns),
-                NestedField.optional(0, "source_log", text));
+                NestedField.optional(0, "source_log", text),
+                NestedField.optional(0, "capture", text),
+                NestedField.optional(0, "source_table", text),
+                NestedField.optional(0, "sent_at", time));
         return new Schema(TypeUtil.assignFreshIds(struct, ids::incrementAndGet)
                 .asStructType()
                 .fields());
@@ -118,11 +139,25 @@ public final class JournalRows {
         return data.hasValue() ? tableSchema.keyOf(data.copy()) : Key.NONE;
     }
 
+    /** The number of the load that a row of the journal belongs to, or 0. */
+    public static int load(byte[] cells) {
+        Cells load = Cells.at(cells, LOAD_POSITION);
+        return load.hasValue() ? (int) CellCodec.number(load) : 0;
+    }
+
+    public static ColumnFilter ofLoads(Schema journal, Ranges numbers) {
+        return ColumnFilter.within(journal.asStruct().field("load_number"), numbers);
+    }
+
     /** The entry with a cell for each column of the schema. */
     public byte[] cells(JournalEntry entry) {
         if (entry instanceof ChangeEntry change) {
-            String sign = change.kind() == ChangeEntry.Kind.DELETE ? "-D" : "-U";
-            return cells(change.kind().label(), entry, change.time(), change, null, change.takenBack() ? sign : null);
+            String mark = switch (change.mark()) {
+                case NONE -> null;
+                case TAKEN_BACK -> change.kind() == ChangeEntry.Kind.DELETE ? "-D" : "-U";
+                case RETRACTED -> RETRACTED;
+            };
+            return cells(change.kind().label(), entry, change.time(), change, null, mark);
         } else if (entry instanceof Truncate truncate) {
             return cells(
                     ChangeEntry.Kind.TRUNCATE.label(), entry, truncate.time(), truncate.ofAnyKey(), "truncated", null);
@@ -130,12 +165,15 @@ public final class JournalRows {
             return cells(REJECT, entry, Micros.NONE, null, reject.reason(), reject.raw());
         } else if (entry instanceof Load load) {
             return cells(LOAD, entry, load.time(), null, Json.write(load.details()), null);
-        } else if (entry instanceof ControlEntry.Erasure erasure) {
-            return cells(ERASURE, entry, Micros.NONE, null, Json.write(erasure.note()), null);
+        } else if (entry instanceof Erasure erasure) {
+            return cells(ERASURE, entry, Micros.NONE, null, Json.write(new ErasureNote(erasure.salt(), null)), null);
+        } else if (entry instanceof SourceTable table) {
+            Capture.Role role = table.bySnapshot() ? Capture.Role.SNAPSHOT : Capture.Role.STREAM;
+            return cells(SOURCE_TABLE, entry, Micros.NONE, null, table.name(), role.label());
         } else if (entry instanceof ControlEntry) {
             // Every control entry has a note, since that is how their files and pages are found.
             long time = entry instanceof ControlEntry.KeyRetraction retraction ? retraction.time() : Micros.NONE;
-            return cells(RETRACTION, entry, time, null, "retracted", null);
+            return cells(RETRACTION, entry, time, null, RETRACTED, null);
         }
         return cells(ERASED, entry, Micros.NONE, null, null, null);
     }
@@ -157,18 +195,22 @@ public final class JournalRows {
         String raw = text(in);
         byte[] values = bytes(in);
         ChangeEntry.Kind change = CHANGES.get(kind);
-        if (change == ChangeEntry.Kind.TRUNCATE) {
-            return new Truncate(origin, time, sequence, text(in));
-        } else if (change != null) {
-            return new ChangeEntry(
+        if (change != null) {
+            ChangeEntry entry = new ChangeEntry(
                     change,
                     origin,
                     time,
                     until,
                     sequence,
                     text(in),
-                    mark(requireNonNull(values), absent, dropped),
-                    raw != null);
+                    values == null ? new byte[0] : mark(values, absent, dropped),
+                    raw == null
+                            ? ChangeEntry.Mark.NONE
+                            : raw.equals(RETRACTED) ? ChangeEntry.Mark.RETRACTED : ChangeEntry.Mark.TAKEN_BACK,
+                    capture(in));
+            return change == ChangeEntry.Kind.TRUNCATE
+                    ? Truncate.behind(entry)
+                    : entry.capture() == null ? EarlierEntries.upgraded(entry) : entry;
         }
         return switch (kind) {
             case REJECT -> new Decoded.Reject(origin, values, requireNonNull(note), requireNonNull(raw));
@@ -177,7 +219,18 @@ public final class JournalRows {
                 values == null
                         ? new ControlEntry.LoadRetraction(origin)
                         : new ControlEntry.KeyRetraction(origin, values, time);
-            case ERASURE -> new ControlEntry.Erasure(origin, Json.read(requireNonNull(note), Erasures.Note.class));
+            case ERASURE -> {
+                ErasureNote erasure = Json.read(requireNonNull(note), ErasureNote.class);
+                yield new Erasure(
+                        origin,
+                        erasure.salt,
+                        erasure.hash == null ? sequence : HexFormat.of().parseHex(erasure.hash));
+            }
+            case SOURCE_TABLE ->
+                new SourceTable(
+                        origin,
+                        requireNonNull(note),
+                        Capture.Role.of(requireNonNull(raw)).isSnapshot());
             case ERASED -> new Decoded.Erased(origin);
             default ->
                 throw new UserException(
@@ -207,18 +260,34 @@ public final class JournalRows {
         row.add(origin.position());
         addUnless(Micros.NONE, time);
         addUnless(Micros.NONE, change == null ? Micros.NONE : change.until());
-        addOrNull(change == null || change.sequence().length == 0 ? null : change.sequence());
+        addOrNull(
+                entry instanceof Erasure erasure
+                        ? erasure.hashes()
+                        : change == null || change.sequence().length == 0 ? null : change.sequence());
         boolean whole = values == null || Cells.isWhole(values);
         CellCodec.write(NAMES, whole ? null : absentNames(requireNonNull(values)), row);
         CellCodec.write(NAMES, whole ? null : names(requireNonNull(values), Cells::isDropped), row);
         addOrNull(note == null ? null : bytes(note));
         addOrNull(raw == null ? null : bytes(raw));
         addOrNull(values);
-        addOrNull(
-                change == null || change.log() == null
-                        ? null
-                        : texts.computeIfAbsent(change.log(), JournalRows::bytes));
+        addRepeated(change == null ? null : change.log());
+        Capture capture = change == null ? null : change.capture();
+        if (capture != null) {
+            addRepeated(capture.role().label());
+            addRepeated(capture.source());
+            addUnless(Micros.NONE, capture.sentAt());
+        }
         return row.build();
+    }
+
+    private static @Nullable Capture capture(Cells in) {
+        String role = text(in);
+        return role == null ? null : new Capture(Capture.Role.of(role), text(in), number(in, Micros.NONE), false);
+    }
+
+    /** Adds a text that many entries have. */
+    private void addRepeated(@Nullable String text) {
+        addOrNull(text == null ? null : texts.computeIfAbsent(text, JournalRows::bytes));
     }
 
     /** Parquet has nulls where a row had cells that were left out or dropped. */

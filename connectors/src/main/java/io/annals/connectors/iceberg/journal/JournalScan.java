@@ -5,10 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.annals.connectors.iceberg.data.ColumnFilter;
 import io.annals.connectors.iceberg.data.DataFileReader;
 import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Erasures;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
@@ -116,8 +119,8 @@ public final class JournalScan implements Serializable {
                 .forEach(file -> DataFileReader.read(table, file, schema, keyFilters(), entries(out)));
     }
 
-    /** Whether any of some files that were written for this journal has a truncate. */
-    public boolean hasTruncate(List<DataFile> written) {
+    /** Whether any of some files that were written for this journal has a control entry that passes a test. */
+    public boolean hasControlEntry(List<DataFile> written, Predicate<JournalEntry> test) {
         JournalRows rows = new JournalRows(tableSchema);
         AtomicBoolean found = new AtomicBoolean();
         for (DataFile file : written) {
@@ -126,19 +129,69 @@ public final class JournalScan implements Serializable {
                     file,
                     schema,
                     List.of(ColumnFilter.notNull(column("note"))),
-                    (cells, position) -> found.compareAndSet(false, rows.entry(cells) instanceof Truncate));
+                    (cells, position) -> found.compareAndSet(false, test.test(rows.entry(cells))));
         }
         return found.get();
     }
 
     public ControlEntries controlEntries() {
         List<ControlEntry> entries = new ArrayList<>();
-        readWhere(List.of(ColumnFilter.notNull(column("note")), kindsOtherThanRejects()), (key, entry) -> {
-            if (entry instanceof ControlEntry control) {
-                entries.add(control);
-            }
-        });
+        readWhere(
+                List.of(
+                        ColumnFilter.notNull(column("note")),
+                        kindsOtherThan(JournalRows.REJECT),
+                        kindsOtherThan(JournalRows.ERASURE)),
+                (key, entry) -> {
+                    if (entry instanceof ControlEntry control) {
+                        entries.add(control);
+                    }
+                });
         return new ControlEntries(tableSchema, entries);
+    }
+
+    /** Those of the whole table, whichever keys this scan is for. They are many, so only those who need them read them. */
+    public Erasures erasures() {
+        Erasures erasures = new Erasures(tableSchema);
+        JournalRows rows = new JournalRows(tableSchema);
+        List<ColumnFilter> filters = List.of(kind(JournalRows.ERASURE), ColumnFilter.notNull(column("note")));
+        files.forEach(file -> DataFileReader.readLive(table, file, schema, filters, (cells, position) -> {
+            if (rows.entry(cells) instanceof Erasure erasure) {
+                erasures.add(erasure);
+            }
+        }));
+        return erasures;
+    }
+
+    /** Whether any entry is of a kind. */
+    public boolean has(ChangeEntry.Kind kind) {
+        return anyWhere(
+                kind(kind.label()),
+                entry -> entry instanceof Truncate
+                        ? kind == ChangeEntry.Kind.TRUNCATE
+                        : entry instanceof ChangeEntry change && change.kind() == kind);
+    }
+
+    /** Whether any change has been captured in a certain way. */
+    public boolean has(Capture.Role role) {
+        return anyWhere(
+                equalTo("capture", role.label()),
+                entry -> entry instanceof ChangeEntry change
+                        && change.capture() != null
+                        && change.capture().role() == role);
+    }
+
+    /** Whether any change or truncate is in a log whose order outranks time. */
+    public boolean hasLoggedChange() {
+        return anyWhere(
+                ColumnFilter.notNull(column("source_log")),
+                entry -> entry instanceof Truncate truncate
+                        ? truncate.log() != null
+                        : entry instanceof ChangeEntry change && change.log() != null);
+    }
+
+    /** Reads at least the entries of some loads. */
+    public void readLoads(Ranges loads, BiConsumer<Key, JournalEntry> out) {
+        readWhere(List.of(JournalRows.ofLoads(schema, loads)), out);
     }
 
     public void readRejects(Consumer<Decoded.Reject> out) {
@@ -160,7 +213,9 @@ public final class JournalScan implements Serializable {
     public List<Origin> retractedChanges(ControlEntries control) {
         List<Origin> origins = new ArrayList<>();
         forKeys(new KeySelection.Listed(control.keysWithRetractions())).readAll((key, entry) -> {
-            if (entry instanceof ChangeEntry change && !change.kind().isExtracted() && !control.counts(change, key)) {
+            if (entry instanceof ChangeEntry change
+                    && !change.kind().isExtracted()
+                    && control.isRetracted(change, key)) {
                 origins.add(entry.origin());
             }
         });
@@ -179,7 +234,7 @@ public final class JournalScan implements Serializable {
                 List.of(within("epoch", Ranges.of(epoch + 1, Long.MAX_VALUE))),
                 change -> change.origin().epoch() > epoch,
                 out);
-        keysWhere(List.of(within("load_number", reach.loads())), reach::covers, out);
+        keysWhere(List.of(JournalRows.ofLoads(schema, reach.loads())), reach::covers, out);
         keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
     }
 
@@ -243,9 +298,31 @@ public final class JournalScan implements Serializable {
         return ColumnFilter.ofKeys(JournalRows.keyColumns(schema, tableSchema), keys);
     }
 
-    private ColumnFilter kindsOtherThanRejects() {
-        byte[] reject = JournalRows.REJECT.getBytes(UTF_8);
-        return new ColumnFilter(column("kind"), (min, max) -> !min.isSameAs(max) || !Arrays.equals(min.copy(), reject));
+    private boolean anyWhere(ColumnFilter filter, Predicate<JournalEntry> test) {
+        JournalRows rows = new JournalRows(tableSchema);
+        return files.stream()
+                .map(FileScanTask::file)
+                .anyMatch(file -> filter.mayMatch(file)
+                        && DataFileReader.anyMatch(
+                                table, file, schema, List.of(filter), cells -> test.test(rows.entry(cells))));
+    }
+
+    private ColumnFilter kind(String label) {
+        return equalTo("kind", label);
+    }
+
+    private ColumnFilter equalTo(String name, String text) {
+        byte[] wanted = text.getBytes(UTF_8);
+        return new ColumnFilter(
+                column(name),
+                (min, max) -> Arrays.compareUnsigned(min.copy(), wanted) <= 0
+                        && Arrays.compareUnsigned(wanted, max.copy()) <= 0);
+    }
+
+    private ColumnFilter kindsOtherThan(String label) {
+        byte[] unwanted = label.getBytes(UTF_8);
+        return new ColumnFilter(
+                column("kind"), (min, max) -> !min.isSameAs(max) || !Arrays.equals(min.copy(), unwanted));
     }
 
     private ColumnFilter within(String name, Ranges ranges) {

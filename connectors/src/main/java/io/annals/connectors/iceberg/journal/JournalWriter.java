@@ -11,13 +11,10 @@ import org.apache.iceberg.Table;
 
 /** Writes entries to files of the journal. Between two calls of {@link #finish}, they must come in the order of their keys. */
 public final class JournalWriter implements AutoCloseable {
-    /** Files, as {@link DataFileJson}, and the format that a table must have for their entries. */
-    public record Result(List<String> files, int format) {}
 
     private final Table table;
     private final JournalRows rows;
     private final RollingDataWriter files;
-    private int format = 1;
 
     public JournalWriter(Table journal, TableSchema tableSchema, KeyGroups groups) {
         table = journal;
@@ -28,13 +25,12 @@ public final class JournalWriter implements AutoCloseable {
     public void write(JournalEntry entry) {
         if (!(entry instanceof Decoded.Skipped)) {
             files.write(rows.cells(entry));
-            format = Math.max(format, entry.format());
         }
     }
 
-    /** Closes the files, and hands over all since the last call. */
-    public Result finish() {
-        return new Result(DataFileJson.write(table, files.finish()), format);
+    /** Closes the files, and hands over all since the last call, as {@link DataFileJson}. */
+    public List<String> finish() {
+        return DataFileJson.write(table, files.finish());
     }
 
     @Override

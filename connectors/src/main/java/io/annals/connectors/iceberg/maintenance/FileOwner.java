@@ -90,7 +90,6 @@ public final class FileOwner implements AutoCloseable {
         written = written.and(new WriteResult(
                 files.journalFiles(),
                 files.offsets(),
-                files.format(),
                 files.rounds().stream()
                         .map(round -> round.stored(history.table()))
                         .toList()));

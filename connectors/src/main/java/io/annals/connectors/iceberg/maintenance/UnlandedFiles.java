@@ -96,9 +96,8 @@ public final class UnlandedFiles {
                 .isPresent();
         now.refresh();
         JournalScan journal = now.scanJournal();
-        Erasures erased =
-                journal.controlEntries().only(origin -> origin.epoch() > epoch).erasures();
-        if (!mayBeErasing && erased.size() == 0) {
+        Erasures erased = journal.erasures();
+        if (!mayBeErasing && erased.lastEpoch() <= epoch) {
             return;
         }
         List<DataFile> entries = unused(now.journal(), part -> part.written().journalFiles());

@@ -8,6 +8,10 @@ import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Erasures;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.replay.ReplayInput;
@@ -24,6 +28,7 @@ import io.annals.job.batch.ReplayResult;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +44,7 @@ public final class CatchUp {
     private final KeyGroups groups;
     private final Sorter.Budget budget;
     private final StateEdits state;
+    private final JournalScan whole;
     private final JournalScan journal;
     private final ControlEntries control;
     private long replaced;
@@ -48,7 +54,7 @@ public final class CatchUp {
         this.groups = groups;
         this.budget = budget;
         this.state = state;
-        JournalScan whole = tables.scanJournal();
+        this.whole = tables.scanJournal();
         this.control = whole.controlEntries();
         this.journal = whole.inGroups(groups);
     }
@@ -60,17 +66,18 @@ public final class CatchUp {
     public Outcome run(CatchUpPlan plan, Consumer<ReplayResult> difference) {
         boolean erased = false;
         if (plan instanceof CatchUpPlan.Everything) {
-            erased = state.removeIf(key -> true) > 0 && control.erasures().size() > 0;
+            erased = state.removeIf(key -> true) > 0 && !whole.erasures().isEmpty();
             repair(difference);
         } else if (plan instanceof CatchUpPlan.Since since) {
             long epoch = since.position().journal().epoch();
             // An erasure leaves only a hash, so nothing but the state itself can tell which key it was.
-            erased = control.only(origin -> origin.epoch() > epoch).erasures().size() > 0;
+            Erasures erasures = whole.erasures();
+            erased = erasures.lastEpoch() > epoch;
             KeySelection touched = state.state().isWiped() || missesTruncate(since) ? KeySelection.ALL : touched(since);
             if (touched instanceof KeySelection.Listed listed) {
                 listed.keys().forEach(state::remove);
                 if (erased) {
-                    state.removeIf(control.erasures()::covers);
+                    state.removeIf(erasures::covers);
                 }
             } else {
                 state.state().markWiped();
@@ -82,15 +89,22 @@ public final class CatchUp {
         return new Outcome(replaced, erased);
     }
 
-    /** Whether a job has journaled a truncate in the state's own epoch that the state lacks, or the other way round. */
+    /**
+     * Whether a job has journaled a truncate in the state's own epoch that the state lacks, or the other way round. A table of
+     * the source counts as one where it may change what a truncate ends.
+     */
     private boolean missesTruncate(CatchUpPlan.Since since) {
         CommitPosition known = since.position();
-        return control.truncates().stream()
-                        .map(Truncate::origin)
+        boolean sourcesMatter = control.hasTruncateOfSource();
+        Predicate<JournalEntry> matters =
+                entry -> entry instanceof Truncate || (sourcesMatter && entry instanceof SourceTable);
+        return control.entries().stream()
+                        .filter(matters)
+                        .map(ControlEntry::origin)
                         .anyMatch(origin -> origin.isKafka()
                                 && origin.epoch() == known.journal().epoch()
                                 && origin.position() >= known.offsets().get(origin.source(), origin.partition(), 0))
-                || journal.hasTruncate(DataFileJson.read(tables.journal(), since.unlanded()));
+                || journal.hasControlEntry(DataFileJson.read(tables.journal(), since.unlanded()), matters);
     }
 
     private KeySelection touched(CatchUpPlan.Since since) {

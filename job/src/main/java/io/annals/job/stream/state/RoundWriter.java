@@ -1,6 +1,8 @@
 package io.annals.job.stream.state;
 
 import io.annals.connectors.TableMetric;
+import io.annals.connectors.UserException;
+import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.formats.record.WarningReporter;
 import io.annals.connectors.iceberg.catalog.WriteTarget;
 import io.annals.connectors.iceberg.commit.WriteResult;
@@ -17,7 +19,9 @@ import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.Key;
+import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Change;
+import io.annals.core.timeline.Doubts;
 import io.annals.core.timeline.Edit;
 import io.annals.core.timeline.NetEdits;
 import io.annals.core.timeline.Rules;
@@ -25,6 +29,7 @@ import io.annals.core.timeline.Timeline;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
@@ -50,6 +55,7 @@ public final class RoundWriter implements AutoCloseable {
             Counter closed,
             Counter restated,
             Counter removed,
+            Counter rejects,
             WarningReporter warnings) {
         public static Counters register(MetricGroup metrics, String table) {
             return new Counters(
@@ -59,11 +65,14 @@ public final class RoundWriter implements AutoCloseable {
                     TableMetric.CLOSED.counter(metrics, table),
                     TableMetric.RESTATED.counter(metrics, table),
                     TableMetric.REMOVED.counter(metrics, table),
+                    TableMetric.REJECTS.counter(metrics, table),
                     new WarningReporter(metrics, table));
         }
     }
 
     private final Rules rules;
+    private final TableSchema tableSchema;
+    private final OnBadRecord onBadRecord;
     private final JournalWriter journal;
     private final HistoryWriter history;
     private final TimelineState state;
@@ -71,7 +80,11 @@ public final class RoundWriter implements AutoCloseable {
     private final Observer observer;
     private final NetEdits edits = new NetEdits();
     private final List<Key> keys = new ArrayList<>();
-    private final List<ChangeEntry> changes = new ArrayList<>();
+    private final List<Decoded> entries = new ArrayList<>();
+
+    /** The snapshot reads of the key whose timeline is open. */
+    private final List<ChangeEntry> reads = new ArrayList<>();
+
     private long batchBytes;
     private Offsets.Builder offsets = new Offsets.Builder();
     private Key key = Key.NONE;
@@ -83,8 +96,11 @@ public final class RoundWriter implements AutoCloseable {
             KeyGroups groups,
             TimelineState state,
             Counters counters,
-            Observer observer) {
+            Observer observer,
+            OnBadRecord onBadRecord) {
         this.rules = Rules.of(control);
+        this.tableSchema = control.tableSchema();
+        this.onBadRecord = onBadRecord;
         this.journal = target.journalWriter(groups);
         this.history = target.historyWriter(groups);
         this.state = state;
@@ -94,17 +110,16 @@ public final class RoundWriter implements AutoCloseable {
 
     public void add(Key of, Decoded entry) {
         Origin origin = entry.origin();
-        journal.write(entry);
         if (origin.isKafka()) {
             offsets.add(origin.source(), origin.partition(), origin.position() + 1);
         }
-        if (entry instanceof ChangeEntry change) {
-            keys.add(of);
-            changes.add(change);
-            batchBytes += change.row().length;
-            if (changes.size() == BATCH || batchBytes > BATCH_BYTES) {
-                applyBatch();
-            }
+        keys.add(of);
+        entries.add(entry);
+        batchBytes += entry instanceof ChangeEntry change
+                ? change.row().length
+                : entry instanceof Decoded.Reject reject ? reject.raw().length() : 0;
+        if (entries.size() == BATCH || batchBytes > BATCH_BYTES) {
+            applyBatch();
         }
     }
 
@@ -156,6 +171,7 @@ public final class RoundWriter implements AutoCloseable {
             for (Truncate truncate : truncates) {
                 timeline = opened.truncate(truncate, edits) ? opened : timeline;
             }
+            checkTruncates(opened);
             finishKey();
         }
         state.flush();
@@ -166,28 +182,40 @@ public final class RoundWriter implements AutoCloseable {
     private void applyBatch() {
         List<Key> fresh = new ArrayList<>();
         Key last = timeline == null ? null : key;
-        for (Key each : keys) {
-            if (!each.equals(last)) {
-                fresh.add(each);
-                last = each;
+        for (int i = 0; i < entries.size(); i++) {
+            if (entries.get(i) instanceof ChangeEntry && !keys.get(i).equals(last)) {
+                last = keys.get(i);
+                fresh.add(last);
             }
         }
         Iterator<Timeline> timelines = state.open(fresh, rules);
-        for (int i = 0; i < changes.size(); i++) {
+        for (int i = 0; i < entries.size(); i++) {
+            if (!(entries.get(i) instanceof ChangeEntry change)) {
+                journal.write(entries.get(i));
+                continue;
+            }
             if (timeline == null || !key.equals(keys.get(i))) {
                 finishKey();
                 key = keys.get(i);
                 timeline = timelines.next();
             }
-            apply(changes.get(i), timeline);
+            apply(change, timeline);
         }
         state.flush();
         keys.clear();
-        changes.clear();
+        entries.clear();
         batchBytes = 0;
     }
 
     private void apply(ChangeEntry change, Timeline to) {
+        Optional<Decoded.Reject> clash = to.doubts().takenKey(change, tableSchema);
+        if (clash.isPresent()) {
+            onBadRecord.check(clash.get());
+            journal.write(clash.get());
+            counters.rejects.inc();
+            return;
+        }
+        journal.write(change);
         observer.beforeChange(key, change, to);
         if (to.isLate(change.time())) {
             counters.late.inc();
@@ -198,10 +226,33 @@ public final class RoundWriter implements AutoCloseable {
         if (to.logRanBackTooFar()) {
             counters.warnings.accept(Warning.logRanBack(change.time()));
         }
+        to.doubts()
+                .unknownValues(change, tableSchema)
+                .forEach(column -> counters.warnings.accept(Warning.unknownValue(column)));
+        if (change.kind() == ChangeEntry.Kind.SNAPSHOT_READ) {
+            reads.add(change);
+        }
+    }
+
+    private void checkReads(Timeline of) {
+        for (ChangeEntry read : reads) {
+            of.doubts().restore(read).ifPresent(reason -> {
+                throw new UserException(read.origin().place() + ": " + reason);
+            });
+        }
+        reads.clear();
+    }
+
+    private static void checkTruncates(Timeline of) {
+        of.doubts().truncate().ifPresent(truncate -> {
+            throw new UserException(truncate.origin().place() + ": " + Doubts.explain(truncate));
+        });
     }
 
     private void finishKey() {
         if (timeline != null) {
+            checkReads(timeline);
+            checkTruncates(timeline);
             state.save(key, timeline);
             timeline = null;
         }

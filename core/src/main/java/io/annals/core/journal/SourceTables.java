@@ -1,0 +1,29 @@
+package io.annals.core.journal;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Watches entries go by for tables of the source that it has not seen yet. */
+public final class SourceTables {
+    private final Set<String> streamed = new HashSet<>();
+    private final Set<String> read = new HashSet<>();
+
+    public SourceTables(List<SourceTable> known) {
+        known.forEach(table -> (table.bySnapshot() ? read : streamed).add(table.name()));
+    }
+
+    /** The note for a change or a truncate that is the first of its table, among the reads or among the streamed ones. */
+    public @Nullable SourceTable firstOf(Decoded entry) {
+        Capture capture = entry instanceof ChangeEntry change
+                ? change.capture()
+                : entry instanceof Truncate truncate ? truncate.capture() : null;
+        String name = capture == null ? null : capture.source();
+        if (capture == null || name == null || capture.hasIdType()) {
+            return null;
+        }
+        boolean bySnapshot = capture.role().isSnapshot();
+        return (bySnapshot ? read : streamed).add(name) ? new SourceTable(entry.origin(), name, bySnapshot) : null;
+    }
+}

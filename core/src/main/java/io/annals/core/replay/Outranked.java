@@ -1,0 +1,88 @@
+package io.annals.core.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.Words;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.Key;
+import io.annals.core.timeline.Change;
+import io.annals.core.timeline.Effect;
+import io.annals.core.timeline.Timeline;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/** A load's records that have no effect, since a change with other values ranks higher at their instant. It keeps an example of each cause. */
+public final class Outranked implements Serializable {
+    /** What ranks higher. */
+    public enum Cause {
+        SEQUENCE("a change with a higher sequence or log position"),
+        ARRIVAL("a change that came later"),
+        EXTRACT("an extract"),
+        TRUNCATE("a truncate"),
+        CHANGE("a change");
+
+        private final String words;
+
+        Cause(String words) {
+            this.words = words;
+        }
+
+        static Cause of(Change loser, Change winner) {
+            if (winner.kind() == Change.Kind.EXTRACT || winner.kind() == Change.Kind.TRUNCATE) {
+                return winner.kind() == Change.Kind.EXTRACT ? EXTRACT : TRUNCATE;
+            }
+            return !Arrays.equals(loser.sequence(), winner.sequence())
+                    ? SEQUENCE
+                    : loser.origin().length > 1 && loser.kind() == winner.kind() ? ARRIVAL : CHANGE;
+        }
+    }
+
+    /** How many records, and the first of them with its key and the origin of what outranks it. */
+    private record Group(long count, Origin first, Key key, byte[] winner) implements Serializable {
+        Group and(Group more) {
+            Group example = Arrays.compareUnsigned(first.rank(), more.first.rank()) <= 0 ? this : more;
+            return new Group(count + more.count, example.first, example.key, example.winner);
+        }
+    }
+
+    private final Map<Cause, Group> byCause = new EnumMap<>(Cause.class);
+
+    /** Counts a fresh change if it is outranked. Nothing that could still move it or meet it may be left to apply. */
+    void judge(Key key, Timeline timeline, Origin origin, long time, Change change) {
+        long countsAt = timeline.hasTie() ? timeline.countsAt(time, change) : time;
+        if (timeline.hasTie() && timeline.effectOf(countsAt, change) == Effect.OUTRANKED) {
+            Change winner = requireNonNull(timeline.winnerAt(countsAt));
+            byCause.merge(Cause.of(change, winner), new Group(1, origin, key, winner.origin()), Group::and);
+        }
+    }
+
+    void add(Outranked more) {
+        more.byCause.forEach((cause, group) -> byCause.merge(cause, group, Group::and));
+    }
+
+    public long count() {
+        return byCause.values().stream().mapToLong(Group::count).sum();
+    }
+
+    /** A sentence for each cause. */
+    public List<String> lines(ControlEntries control) {
+        return byCause.entrySet().stream()
+                .map(each -> {
+                    Group group = each.getValue();
+                    return Words.count(group.count, "record has", "records have") + " no effect, since "
+                            + each.getKey().words + " outranks " + (group.count == 1 ? "it" : "each")
+                            + " at the same time" + (group.count == 1 ? ": " : ", such as ") + group.first.place()
+                            + " ("
+                            + control.tableSchema().describe(group.key) + ")"
+                            + Origin.ofRank(group.winner, control.loads())
+                                    .map(winner -> ", by " + winner.placeInLoad())
+                                    .orElse("")
+                            + ".";
+                })
+                .toList();
+    }
+}

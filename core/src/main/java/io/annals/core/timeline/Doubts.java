@@ -1,0 +1,216 @@
+package io.annals.core.timeline;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.journal.Capture;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.Truncate;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import org.apache.iceberg.types.Types.NestedField;
+
+/**
+ * What a key's timeline shows to be wrong or unknowable about its input from change data capture. Jobs and loads ask this as they
+ * take entries in. No answer is part of the rules, so a replay of the journal does not ask.
+ */
+public final class Doubts {
+    /** A read is expected to yield to changes that are up to this much older, whichever arrives first. */
+    private static final long USUAL_DELAY = Change.Logged.MAX_SHIFT;
+
+    private final Key key;
+    private final Rules rules;
+    private final Moments moments;
+    private final Placement placement;
+
+    /** The instants of rows whose source is unsure, and the truncates that have come, since {@link #truncate} was last asked. */
+    private final List<Long> unsureRows = new ArrayList<>(0);
+
+    private final List<Truncates.Delete> newTruncates = new ArrayList<>(0);
+
+    Doubts(Key key, Rules rules, Moments moments, Placement placement) {
+        this.key = key;
+        this.rules = rules;
+        this.moments = moments;
+        this.placement = placement;
+    }
+
+    void noteRow(Moment moment) {
+        if (rules.truncates().isUnsure(moment.source())) {
+            unsureRows.add(moment.time());
+        }
+    }
+
+    void noteTruncate(Truncates.Delete delete) {
+        newTruncates.add(delete);
+    }
+
+    /**
+     * The reject for a change of a MongoDB document whose key another document holds, as 7 does that of "7". It is asked before
+     * the change is applied.
+     */
+    public Optional<Decoded.Reject> takenKey(ChangeEntry entry, TableSchema schema) {
+        Capture capture = entry.capture();
+        if (capture == null || !capture.hasIdType()) {
+            return Optional.empty();
+        }
+        Moment near = moments.floor(entry.time(), Slot.ANY);
+        if (near == null || near.row() == null) {
+            near = moments.ceiling(entry.time() + 1, Slot.ANY);
+        }
+        Change winner = near == null ? null : near.winner();
+        long holder = near == null || (near.time() > entry.time() && (winner == null || winner.captured() == null))
+                ? Change.UNKNOWN_SOURCE
+                : near.source();
+        return holder == Change.UNKNOWN_SOURCE || holder == Change.hashOf(capture.source())
+                ? Optional.empty()
+                : Optional.of(Decoded.Reject.of(
+                        entry,
+                        schema,
+                        "the document " + schema.describe(key) + " has an " + capture.source()
+                                + ", and another document, whose _id has another type, already has that key."
+                                + " Give one of them another _id."));
+    }
+
+    /** The columns for which an applied change has a placeholder, and the key no earlier value. A large value is never null. */
+    public List<String> unknownValues(ChangeEntry entry, TableSchema schema) {
+        Capture capture = entry.capture();
+        Moment moment = capture != null && capture.hasPlaceholder()
+                ? moments.at(placement.timeOf(entry.time(), Change.of(entry)))
+                : null;
+        byte[] resolved = moment == null ? null : moment.row();
+        if (resolved == null) {
+            return List.of();
+        }
+        List<String> unknown = new ArrayList<>(0);
+        Cells given = new Cells(entry.row());
+        Cells cell = new Cells(resolved);
+        for (NestedField column : schema.columns()) {
+            given.next();
+            cell.next();
+            if (given.isAbsent() && !cell.hasValue()) {
+                unknown.add(column.name());
+            }
+        }
+        return unknown;
+    }
+
+    /**
+     * Why an applied snapshot read cannot be placed, if it yields to a change that was sent before it and is hours older. A
+     * connector sends a read ahead of the changes that follow it, unless it is sending it again. So positions have probably started
+     * over, and yielding would keep the values from before the restore.
+     *
+     * @param entry with the origin by which it ranks
+     */
+    public Optional<String> restore(ChangeEntry entry) {
+        if (entry.kind() != ChangeEntry.Kind.SNAPSHOT_READ || rules.trustsPositions()) {
+            return Optional.empty();
+        }
+        Change read = Change.of(entry);
+        long countsAt = placement.timeOf(entry.time(), read);
+        long latest = entry.time() - USUAL_DELAY;
+        if (countsAt >= latest || isRepeat(read, countsAt)) {
+            return Optional.empty();
+        }
+        long old = Micros.NONE;
+        Moment moment = moments.ceiling(countsAt - Change.Logged.MAX_SHIFT, Slot.ANY);
+        for (; moment != null && moment.time() < entry.time(); moment = moments.ceiling(moment.time() + 1, Slot.ANY)) {
+            for (Change change : moment.changes()) {
+                long time = change.ownTime(moment.time());
+                if (rules.restores().yields(read, change, time)) {
+                    if (!cameBefore(change, read)) {
+                        return Optional.empty(); // This change is newer than the read in any case.
+                    }
+                    old = time < latest ? time : old;
+                }
+            }
+        }
+        return old == Micros.NONE
+                ? Optional.empty()
+                : Optional.of(
+                        "a snapshot has read a row at " + Display.time(entry.time())
+                                + ", but an earlier record changes it at " + Display.time(old)
+                                + " with a higher position in the log, so Annals cannot tell which is newer. If the database was restored"
+                                + " in between, or the read is newer for another reason, add a time from just before the snapshot began to"
+                                + " the table's 'restores', as in 'restores: [2024-01-31T12:00:00Z]'. If the change is newer, set 'restores: []'.");
+    }
+
+    /** A truncate that may or may not have removed the key, and that no extract has followed. It is asked once the key's entries are applied. */
+    public Optional<Truncate> truncate() {
+        if (unsureRows.isEmpty() && newTruncates.isEmpty()) {
+            return Optional.empty();
+        }
+        long[] extracts = rules.extracts().of(key).times();
+        long unsettled = extracts.length == 0 ? Long.MIN_VALUE : extracts[extracts.length - 1] + 1;
+        List<Truncates.Delete> candidates = new ArrayList<>(newTruncates);
+        for (long time : unsureRows) {
+            Moment next = moments.ceiling(time + 1, Slot.ANY);
+            candidates.addAll(rules.truncates()
+                    .between(Math.max(time, unsettled), next == null ? Version.OPEN : next.time() - 1));
+        }
+        unsureRows.clear();
+        newTruncates.clear();
+        return candidates.stream()
+                .filter(delete -> delete.time() >= unsettled && mayBeMeant(delete))
+                .map(Truncates.Delete::entry)
+                .findFirst();
+    }
+
+    /** Why a truncate that {@link #truncate} has given cannot be applied, and the way out. */
+    public static String explain(Truncate truncate) {
+        return SourceTable.describe(requireNonNull(truncate.source())) + " was truncated at "
+                + Display.time(truncate.time())
+                + ". It is one of several tables that feed this history, and for some rows Annals does not know which of them has"
+                + " the row, since the row came in an extract, from an earlier release, or from the snapshot of a partitioned table."
+                + " Load a full extract from that time or later, with 'annals load PIPELINE FILE --extract TIME'. It ends the"
+                + " rows that are gone.";
+    }
+
+    private boolean mayBeMeant(Truncates.Delete delete) {
+        Moment moment = moments.floor(delete.time(), Slot.ANY);
+        return moment != null
+                && moment.row() != null
+                && rules.truncates()
+                        .mayBeMeant(
+                                delete,
+                                moment.source(),
+                                () -> cameFrom(delete.change().source(), moment));
+    }
+
+    /** Whether a row was in the given source before it had its present one, with no delete in between. */
+    private boolean cameFrom(long source, Moment from) {
+        for (Moment moment = from;
+                moment != null && moment.row() != null;
+                moment = moments.floor(moment.time() - 1, Slot.ANY)) {
+            if (moment.changes().stream().anyMatch(change -> change.row() != null && change.source() == source)) {
+                return true;
+            } else if (moment.source() != from.source()) {
+                return moment.source() == source;
+            }
+        }
+        return false;
+    }
+
+    /** Whether the read has come before, or says what the key has at that time anyway. */
+    private boolean isRepeat(Change read, long countsAt) {
+        byte[] row = requireNonNull(read.row());
+        byte[] known = requireNonNull(moments.floor(read.readAt(), Slot.ANY)).row();
+        return (known != null && rules.values().repeats(known, rules.values().resolve(row, known), true))
+                || requireNonNull(moments.at(countsAt)).changes().stream()
+                        .anyMatch(other -> other.isRead()
+                                && cameBefore(other, read)
+                                && Arrays.equals(other.sequence(), read.sequence()));
+    }
+
+    private static boolean cameBefore(Change one, Change other) {
+        return Arrays.compareUnsigned(one.origin(), other.origin()) < 0;
+    }
+}

@@ -1,0 +1,312 @@
+package io.annals.job.action;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.UserException;
+import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.files.SourceFile;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.FileId;
+import io.annals.core.journal.Load;
+import io.annals.core.row.Display;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Finds out which of a command's files a table has read before. A load of format 3 has a digest for each file. One of format 2
+ * has a single digest for all its files, and one of format 1 has none, so there a file's name may be the only lead.
+ */
+final class EarlierReadings {
+    /** How sure it is that a file is the one that was read before. */
+    enum Proof {
+        CERTAIN,
+        /** The content is the same, but the load does not say which {@code --at} it had. */
+        CONTENT,
+        /** Only the name is the same. */
+        NAME
+    }
+
+    /**
+     * What a file of changes, or an extract, repeats.
+     *
+     * @param readings for each file, its earlier readings in their order
+     */
+    record Match(List<List<FileId>> readings, Proof proof) {
+        /** The last reading of the first file. */
+        FileId previous() {
+            return readings.get(0).get(readings.get(0).size() - 1);
+        }
+    }
+
+    private final ControlEntries control;
+    private final FileDigests digests;
+    private final UnaryOperator<String> storedName;
+    private final List<LoadAction.Batch> batches;
+
+    /** The readings whose files' digests are known, with the settings under which they are known to be up to date. */
+    private final Map<FileId, Set<String>> known = new HashMap<>();
+
+    private final IdentityHashMap<SourceFile, NavigableMap<FileId, Proof>> found = new IdentityHashMap<>();
+
+    /** The batch of each file that a reading has been found for. */
+    private final Map<FileId, LoadAction.Batch> inCommand = new HashMap<>();
+
+    /** The function gives the form in which a path is stored today. */
+    EarlierReadings(
+            ControlEntries control,
+            FileDigests digests,
+            UnaryOperator<String> storedName,
+            List<LoadAction.Batch> batches) {
+        this.control = control;
+        this.digests = digests;
+        Map<String, String> storedNames = new HashMap<>();
+        this.storedName = name -> storedNames.computeIfAbsent(name, storedName);
+        this.batches = batches;
+        String content = batches.get(0).kind().label();
+        List<Load> loads = control.loads().stream()
+                .filter(load -> load.details().content().equals(content))
+                .toList();
+        findByDigests(loads);
+        findInEarlierFormats(loads.stream()
+                .filter(load -> load.details().readings().isEmpty())
+                .toList());
+        findByNames(loads);
+    }
+
+    /** Whether a reading is known to be what these settings make of its file. */
+    boolean isCurrent(FileId reading, String settings) {
+        return known.getOrDefault(reading, Set.of()).contains(settings);
+    }
+
+    Optional<Match> ofChanges(SourceFile file) {
+        return match(List.of(file), reading -> true);
+    }
+
+    /**
+     * An extract repeats those that have its parts, its scope and its time. If it is dated by its paths and repeats none, it
+     * takes the place of those that had the same paths and content with other times.
+     */
+    Optional<Match> ofExtract(LoadAction.Batch batch, Load fresh, boolean datedByPath) {
+        Predicate<Load> same = load -> load.hasPlaceOf(fresh)
+                && load.files().size() == batch.files().size()
+                && batch.files().stream().allMatch(file -> hasReadingIn(file, load))
+                && load.files().stream().allMatch(inCommand::containsKey);
+        Set<Load> repeated = loadsOf(batch).filter(same).collect(Collectors.toSet());
+        boolean stands = repeated.stream()
+                .anyMatch(load -> control.readAgainBy(load).stream().allMatch(repeated::contains));
+        if (datedByPath && !stands) {
+            loadsOf(batch)
+                    .filter(load -> load.scope().equals(fresh.scope()) && hasOtherTime(load, batch))
+                    .forEach(repeated::add);
+        }
+        return match(batch.files(), reading -> repeated.contains(control.load(reading.load())));
+    }
+
+    /** Whether an extract has a path and content of the batch, and this command gives one of its files another time. */
+    private boolean hasOtherTime(Load extract, LoadAction.Batch batch) {
+        boolean samePath = batch.files().stream()
+                .anyMatch(file -> readingsOf(file).keySet().stream()
+                        .anyMatch(reading -> reading.load() == extract.number() && hasName(reading, file)));
+        boolean moves = extract.files().stream()
+                .map(inCommand::get)
+                .anyMatch(other -> other != null && ((LoadKind.Extract) other.kind()).time() != extract.time());
+        if (samePath
+                && moves
+                && !control.isRetracted(extract)
+                && !extract.files().stream().allMatch(inCommand::containsKey)) {
+            throw new UserException(LoadAction.names(
+                            batch.files().stream().map(SourceFile::name).toList()) + ": load "
+                    + extract.number() + " has dated the same path at " + Display.time(extract.time())
+                    + ", as one of several parts of an extract, and this command lacks some of those parts as they were then."
+                    + " Name them all, or first run 'annals retract PIPELINE --load " + extract.number()
+                    + "'. Nothing was loaded.");
+        }
+        return samePath && moves && extract.files().stream().allMatch(inCommand::containsKey);
+    }
+
+    /** A certain reading outweighs any other. A file of an extract may have none, where parts are grouped anew. */
+    private Optional<Match> match(List<SourceFile> files, Predicate<FileId> wanted) {
+        Optional<Proof> best = files.stream()
+                .flatMap(file -> readingsOf(file).entrySet().stream())
+                .filter(reading -> wanted.test(reading.getKey()))
+                .map(Map.Entry::getValue)
+                .min(Comparator.naturalOrder());
+        return best.map(proof -> {
+            List<List<FileId>> own = files.stream()
+                    .map(file -> readingsOf(file).entrySet().stream()
+                            .filter(reading -> reading.getValue() == proof && wanted.test(reading.getKey()))
+                            .map(Map.Entry::getKey)
+                            .toList())
+                    .toList();
+            List<FileId> any =
+                    own.stream().filter(some -> !some.isEmpty()).findFirst().orElseThrow();
+            return new Match(
+                    own.stream().map(some -> some.isEmpty() ? any : some).toList(), proof);
+        });
+    }
+
+    private void findByDigests(List<Load> loads) {
+        Map<String, List<FileId>> byDigest = new HashMap<>();
+        for (Load load : loads) {
+            List<Load.Unchanged> all = new ArrayList<>(load.details().unchanged());
+            for (int file = 0; file < load.details().readings().size(); file++) {
+                all.add(new Load.Unchanged(
+                        new FileId(load.number(), file),
+                        load.details().readings().get(file).digest()));
+            }
+            for (Load.Unchanged each : all) {
+                byDigest.computeIfAbsent(each.digest(), any -> new ArrayList<>())
+                        .add(each.reading());
+                known.computeIfAbsent(each.reading(), any -> new HashSet<>())
+                        .add(load.details().fingerprint());
+            }
+        }
+        eachFile((batch, file) -> {
+            byDigest.getOrDefault(digests.ofFile(batch.kind(), file), List.of())
+                    .forEach(reading -> note(batch, file, reading, Proof.CERTAIN));
+            FileDigests.withAnyFolders(List.of(file)).stream()
+                    .skip(1)
+                    .flatMap(other ->
+                            byDigest.getOrDefault(digests.ofFile(batch.kind(), other.get(0)), List.of()).stream())
+                    .filter(reading -> hasName(reading, file))
+                    .forEach(reading -> note(batch, file, reading, Proof.CERTAIN));
+        });
+    }
+
+    /** A load's files are looked for by their names, and also where a whole batch, or any single file, has their hash. */
+    private void findInEarlierFormats(List<Load> loads) {
+        if (loads.isEmpty()) {
+            return;
+        }
+        Map<String, SourceFile> byName = new HashMap<>();
+        IdentityHashMap<SourceFile, LoadAction.Batch> batchOf = new IdentityHashMap<>();
+        Map<String, List<List<SourceFile>>> byHash = new HashMap<>();
+        BiConsumer<LoadKind, List<SourceFile>> index =
+                (kind, files) -> Stream.of(digests.ofFormat2(files), digests.earlierFingerprint(kind, files))
+                        .forEach(hash -> byHash.computeIfAbsent(hash, any -> new ArrayList<>())
+                                .add(files));
+        batches.forEach(batch -> index.accept(batch.kind(), batch.files()));
+        eachFile((batch, file) -> {
+            byName.put(file.name(), file);
+            batchOf.put(file, batch);
+            index.accept(batch.kind(), List.of(file));
+        });
+        for (Load load : loads) {
+            Load.Details details = load.details();
+            List<List<SourceFile>> candidates = new ArrayList<>(
+                    byHash.getOrDefault(requireNonNullElse(details.digest(), details.fingerprint()), List.of()));
+            if (byName.keySet().containsAll(details.files())) {
+                candidates.add(details.files().stream()
+                        .map(name -> requireNonNull(byName.get(name)))
+                        .toList());
+            }
+            for (List<SourceFile> files : candidates) {
+                proofOf(load, requireNonNull(batchOf.get(files.get(0))).kind(), files)
+                        .ifPresent(proof -> {
+                            for (FileId reading : load.files()) {
+                                SourceFile file = files.get(reading.file());
+                                note(requireNonNull(batchOf.get(file)), file, reading, proof);
+                            }
+                        });
+            }
+        }
+    }
+
+    private Optional<Proof> proofOf(Load load, LoadKind kind, List<SourceFile> files) {
+        LoadKind then =
+                kind instanceof LoadKind.Extract extract ? new LoadKind.Extract(load.time(), extract.scope()) : kind;
+        List<List<SourceFile>> choices = FileDigests.withAnyFolders(files);
+        if (choices.stream()
+                .anyMatch(some -> digests.earlierFingerprint(then, some)
+                        .equals(load.details().fingerprint()))) {
+            return Optional.of(Proof.CERTAIN);
+        }
+        return choices.stream()
+                        .anyMatch(some ->
+                                digests.ofFormat2(some).equals(load.details().digest()))
+                ? Optional.of(kind instanceof LoadKind.ChangesAt ? Proof.CONTENT : Proof.CERTAIN)
+                : Optional.empty();
+    }
+
+    /** Only the last load of a name is a lead, and only where no digest has shown its content to be another. */
+    private void findByNames(List<Load> loads) {
+        Map<String, FileId> last = new HashMap<>();
+        loads.forEach(load -> load.files().forEach(reading -> last.put(storedName.apply(nameOf(reading)), reading)));
+        Set<String> names = new HashSet<>();
+        eachFile((batch, file) -> names.add(file.name()));
+        Map<Integer, Boolean> disproven = new HashMap<>();
+        eachFile((batch, file) -> {
+            FileId reading = last.get(storedName.apply(file.name()));
+            if (reading == null
+                    || known.containsKey(reading)
+                    || !nameOf(reading).equals(file.name())) {
+                return;
+            }
+            Load load = control.load(reading.load());
+            if (!disproven.computeIfAbsent(
+                    load.number(),
+                    any -> load.details().digest() != null
+                            && (load.isExtract()
+                                    ? names.containsAll(load.details().files())
+                                    : load.details().files().size() == 1))) {
+                note(batch, file, reading, Proof.NAME);
+            }
+        });
+    }
+
+    private void note(LoadAction.Batch batch, SourceFile file, FileId reading, Proof proof) {
+        found.computeIfAbsent(
+                        file,
+                        any -> new TreeMap<>(
+                                Comparator.comparingInt(FileId::load).thenComparingInt(FileId::file)))
+                .putIfAbsent(reading, proof);
+        // Of several files with one content, the one with the reading's own path is that reading's.
+        if (hasName(reading, file) || !inCommand.containsKey(reading)) {
+            inCommand.put(reading, batch);
+        }
+    }
+
+    private NavigableMap<FileId, Proof> readingsOf(SourceFile file) {
+        return found.getOrDefault(file, Collections.emptyNavigableMap());
+    }
+
+    private boolean hasReadingIn(SourceFile file, Load load) {
+        return readingsOf(file).keySet().stream().anyMatch(reading -> reading.load() == load.number());
+    }
+
+    private Stream<Load> loadsOf(LoadAction.Batch batch) {
+        return batch.files().stream()
+                .flatMap(file -> readingsOf(file).keySet().stream())
+                .map(FileId::load)
+                .distinct()
+                .map(control::load);
+    }
+
+    private boolean hasName(FileId reading, SourceFile file) {
+        return storedName.apply(nameOf(reading)).equals(storedName.apply(file.name()));
+    }
+
+    private String nameOf(FileId reading) {
+        return control.load(reading.load()).details().files().get(reading.file());
+    }
+
+    private void eachFile(BiConsumer<LoadAction.Batch, SourceFile> action) {
+        batches.forEach(batch -> batch.files().forEach(file -> action.accept(batch, file)));
+    }
+}

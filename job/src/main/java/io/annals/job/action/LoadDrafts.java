@@ -1,0 +1,191 @@
+package io.annals.job.action;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.UserException;
+import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Erasures;
+import io.annals.core.journal.FileId;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.SourceTables;
+import io.annals.core.row.KeyCollector;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.Micros;
+import io.annals.core.row.Scope;
+import io.annals.core.row.TableSchema;
+import io.annals.job.batch.LoadInput;
+import io.annals.job.pipeline.TableSpec;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Turns the files that a command has decided to load into entries of the journal, and finds the keys that they bear on. */
+final class LoadDrafts {
+    /** With more keys than this, nearly every page of a table has one of them. */
+    private static final int MAX_LISTED_KEYS = 500_000;
+
+    /** What a look through some files has found. */
+    private record Contents(KeySelection keys, Map<Integer, List<SourceTable>> sources) {}
+
+    private final TableSpec table;
+    private final LoadPlan plan;
+
+    /** By the files' digests. They are found at the first look, before any job has to pause. */
+    private final Map<List<String>, Contents> contents = new HashMap<>();
+
+    LoadDrafts(TableSpec table, LoadPlan plan) {
+        this.table = table;
+        this.plan = plan;
+    }
+
+    /** The scope as the journal is to have it. One that shows an erased key is hidden. */
+    Scope storedScope(Amendment.Journal journal) {
+        Scope scope = plan.batches().get(0).kind() instanceof LoadKind.Extract extract
+                ? Scope.parse(extract.scope())
+                : Scope.WHOLE;
+        if (scope.isWhole() || journal.journal() == null) {
+            return scope;
+        }
+        Erasures erasures = journal.journal().erasures();
+        Scope hidden = erasures.hide(scope);
+        return erasures.covers(scope.values())
+                        || journal.control().loads().stream()
+                                .anyMatch(load -> load.scope().equals(hidden))
+                ? hidden
+                : scope;
+    }
+
+    /** A load that is not yet counted. */
+    Load load(
+            Amendment.Journal journal,
+            int number,
+            long now,
+            RepeatedLoads.Item item,
+            Scope scope,
+            List<Load.Unchanged> unchanged) {
+        LoadKind kind = item.batch().kind();
+        return new Load(
+                number,
+                journal.epoch(),
+                now,
+                kind instanceof LoadKind.Extract extract ? extract.time() : Micros.NONE,
+                new Load.Details(
+                        kind.label(),
+                        item.names().stream()
+                                .map(name -> scope.isHidden()
+                                        ? Origin.ERASED
+                                        : table.options().storedPath(name))
+                                .toList(),
+                        new FileDigests(table).ofSettings(kind),
+                        null,
+                        0,
+                        0,
+                        scope.hex(),
+                        kind instanceof LoadKind.Extract && table.options().hasOwnTimes(),
+                        item.readings(),
+                        unchanged));
+    }
+
+    /** Each extract is a load, and all files of changes together are one. */
+    Amendment.Draft draft(
+            Amendment.Journal journal, RepeatedLoads.Verdict verdict, Scope scope, OnBadRecord onBadRecord) {
+        ControlEntries control = journal.control();
+        List<Load> loads = new ArrayList<>();
+        List<LoadInput.Part> parts = new ArrayList<>();
+        long now = control.nextRecordingTime();
+        for (RepeatedLoads.Item item : joined(verdict.items())) {
+            Load load = load(
+                    journal,
+                    control.loads().size() + loads.size() + 1,
+                    now,
+                    item,
+                    scope,
+                    loads.isEmpty() ? verdict.unchanged() : List.of());
+            loads.add(load);
+            for (FileId file : load.files()) {
+                parts.add(new LoadInput.Part(
+                        item.batch().files().get(file.file()), item.batch().kind(), load.origin(file.file())));
+            }
+        }
+        List<ControlEntry> entries = new ArrayList<>(loads);
+        parts.forEach(part -> entries.addAll(plan.truncates(part, control.tableSchema())));
+        KeySelection keys = parts.isEmpty()
+                ? KeySelection.ALL
+                : parts.get(0).kind() instanceof LoadKind.Extract extract
+                        ? (extract.scope() == null ? KeySelection.ALL : Scope.parse(extract.scope()))
+                        : lookThrough(journal, loads.get(0), parts, entries);
+        return new Amendment.Draft(
+                entries, new LoadInput(table.options(), loads, parts, onBadRecord), keys, verdict.notes());
+    }
+
+    private static List<RepeatedLoads.Item> joined(List<RepeatedLoads.Item> items) {
+        if (items.isEmpty() || items.get(0).batch().kind() instanceof LoadKind.Extract) {
+            return items;
+        }
+        return List.of(new RepeatedLoads.Item(
+                new LoadAction.Batch(
+                        items.get(0).batch().kind(),
+                        items.stream()
+                                .flatMap(item -> item.batch().files().stream())
+                                .toList()),
+                items.stream().flatMap(item -> item.readings().stream()).toList()));
+    }
+
+    /**
+     * Gives the keys that files of changes bear on. Reading them once more for that pays where they are smaller than the journal.
+     * Where the table has a truncate, their source's tables must be known beforehand too, and are added to the entries.
+     */
+    private KeySelection lookThrough(
+            Amendment.Journal journal, Load load, List<LoadInput.Part> parts, List<ControlEntry> entries) {
+        JournalScan stored = journal.journal();
+        boolean pays = stored != null
+                && parts.stream().mapToLong(LoadInput.Part::rows).sum()
+                        < stored.sizes().stream().mapToLong(Long::longValue).sum() / 2;
+        boolean needsSources = journal.control().with(entries).hasTruncateOfSource();
+        if (!pays && !needsSources) {
+            return KeySelection.ALL;
+        }
+        Contents found = contents.computeIfAbsent(
+                load.details().readings().stream().map(Load.Reading::digest).toList(),
+                any -> read(journal.control().tableSchema(), parts));
+        found.sources.forEach((file, tables) -> tables.forEach(source -> entries.add(new SourceTable(
+                load.origin(file).at(source.origin().position()), source.name(), source.bySnapshot()))));
+        if (!pays || !(found.keys instanceof KeySelection.Listed listed)) {
+            return KeySelection.ALL;
+        }
+        KeyCollector keys = new KeyCollector(MAX_LISTED_KEYS);
+        listed.keys().forEach(keys::add);
+        requireNonNull(stored)
+                .keysTouchedAfter(journal.epoch() - 1, journal.control().with(entries), keys);
+        return keys.selection();
+    }
+
+    private Contents read(TableSchema schema, List<LoadInput.Part> parts) {
+        KeyCollector keys = new KeyCollector(MAX_LISTED_KEYS);
+        Map<Integer, List<SourceTable>> sources = new HashMap<>();
+        for (LoadInput.Part part : parts) {
+            List<SourceTable> own = sources.computeIfAbsent(part.origin().partition(), any -> new ArrayList<>());
+            SourceTables tables = new SourceTables(List.of());
+            try {
+                new FileDecoder(table.options(), schema, part.file(), part.kind(), part.origin(), entry -> {
+                            keys.add(schema.keyOrNone(entry.row()));
+                            Optional.ofNullable(tables.firstOf(entry)).ifPresent(own::add);
+                        })
+                        .read();
+            } catch (UserException e) {
+                // If the load meets it again, it reports it with all other faults.
+                keys.addAll();
+            }
+        }
+        return new Contents(keys.selection(), sources);
+    }
+}

@@ -1,0 +1,104 @@
+package io.annals.job.verify;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/**
+ * The part of a {@link VerifyQuery} that finds the changes that count, and gives each the instant and the rank at which it does,
+ * as {@code changes}. Every truncate is written out as a change of every key.
+ */
+final class ChangesQuery {
+    private static final String COUNTED = """
+            heard AS (
+              SELECT * FROM entries e
+              WHERE kind IN ('change', 'delete', 'snapshot-read', 'version', 'version-end') %s %s),
+            """;
+
+    private static final String NOT_RETRACTED = """
+            AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = e.ld)
+            AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = e.k AND r.t = e.t AND r.ep > e.ep)
+            """;
+
+    private static final String TRUNCATED = """
+            UNION ALL
+            SELECT /*+ BROADCAST(t) */ e.k, kind, ep, ld, t, un, seq, lg, src, part, pos, cap, tab, tx, sent, %s
+            FROM (SELECT DISTINCT k FROM entries WHERE k <> '') e, notes t
+            WHERE kind = 'truncate'
+              AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = t.ld)
+            """;
+
+    /** Of a file's readings only the last counts, with the origin of the first. */
+    private static final String LAST_READINGS = """
+            replaced AS (
+              SELECT CAST(pos AS INT) AS ld, part FROM notes n WHERE kind = 'replaces'
+                AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = n.ld)),
+            counted AS (
+              SELECT e.k, e.kind, COALESCE(f.ep, e.ep) AS ep, e.t, e.un, e.seq, e.lg, e.src,
+                COALESCE(CAST(f.pos AS INT), e.part) AS part, e.pos, e.cap, e.tab, e.tx, e.sent, %s
+              FROM heard e LEFT JOIN (SELECT ld, part, ep, pos FROM notes WHERE kind = 'rank') f ON f.ld = e.ld AND f.part = e.part
+              WHERE NOT EXISTS (SELECT 1 FROM replaced x WHERE x.ld = e.ld AND x.part = e.part)),
+            """;
+
+    /** A change of a server's log takes the time of any that is later in it and up to an hour earlier. */
+    private static final String IN_LOG_ORDER = """
+            inverted AS (
+              SELECT DISTINCT k, lg, seq, t FROM (
+                SELECT k, lg, seq, t, MIN(t) OVER (PARTITION BY k, lg ORDER BY seq DESC ROWS UNBOUNDED PRECEDING) AS earliest
+                FROM counted WHERE lg <> '')
+              WHERE earliest < t),
+            moved AS (
+              SELECT a.k, a.lg, a.seq, a.t, MIN(b.t) AS moved_to FROM inverted a JOIN counted b
+                ON b.k = a.k AND b.lg = a.lg AND b.seq > a.seq AND b.t < a.t AND b.t >= a.t - 3600000000 %s
+              GROUP BY a.k, a.lg, a.seq, a.t),
+            """;
+
+    /** A snapshot read takes the time of any change that follows it in the log and is up to a week earlier. */
+    private static final String OVERTAKEN = """
+            overtaken AS (
+              SELECT a.k, a.t, a.seq, a.tab, a.sent, MIN(b.t) AS overtaken_at
+              FROM (SELECT DISTINCT k, t, seq, tab, sent FROM counted WHERE kind = 'snapshot-read') a JOIN counted b
+                ON b.k = a.k AND b.kind IN ('change', 'delete', 'truncate') AND b.t < a.t AND b.t >= a.t - 604800000000 %s
+                AND (b.seq > a.seq OR (b.sent < OPEN_END AND b.sent >= CASE WHEN a.sent < OPEN_END THEN a.sent ELSE a.t END))
+                AND (b.kind <> 'truncate' OR b.tab = a.tab OR b.tab = '' OR a.tab = '')
+              GROUP BY a.k, a.t, a.seq, a.tab, a.sent),
+            """;
+
+    private static final String MOVED_JOIN =
+            " LEFT JOIN moved m ON m.k = c.k AND m.lg = c.lg AND m.seq = c.seq AND m.t = c.t";
+
+    private static final String OVERTAKEN_JOIN = " LEFT JOIN overtaken o ON c.kind = 'snapshot-read'"
+            + " AND o.k = c.k AND o.t = c.t AND o.seq = c.seq AND o.tab = c.tab AND o.sent = c.sent";
+
+    private static final String CHANGES = """
+            changes AS (
+              SELECT c.k, kind, ep, c.seq, src, part, pos, cap, c.tab, tx, %s,
+                CASE WHEN kind = 'version-end' THEN 0 %s ELSE 2 END AS lvl,
+                CASE WHEN kind = 'version' THEN OPEN_END ELSE un END AS un,
+                COALESCE(%s c.t) AS t
+              FROM counted c %s),
+            """;
+
+    private ChangesQuery() {}
+
+    /** The function lists the cells, each in a form that has its number in it. */
+    static String sql(JournalContents journal, List<Long> restores, UnaryOperator<String> cells) {
+        String noRestoreBetween = restores.stream()
+                .map(time -> " AND NOT (b.t < " + time + " AND a.t >= " + time + ")")
+                .collect(joining());
+        return COUNTED.formatted(
+                        journal.retractions() ? NOT_RETRACTED : "",
+                        journal.truncates() ? TRUNCATED.formatted(cells.apply("'n'")) : "")
+                + (journal.rereadings()
+                        ? LAST_READINGS.formatted(cells.apply("c%d"))
+                        : "counted AS (SELECT * FROM heard),\n")
+                + (journal.logs() ? IN_LOG_ORDER.formatted(noRestoreBetween) : "")
+                + (journal.reads() ? OVERTAKEN.formatted(noRestoreBetween) : "")
+                + CHANGES.formatted(
+                        cells.apply("c%d"),
+                        journal.reads() ? "WHEN overtaken_at IS NOT NULL THEN 1" : "",
+                        (journal.reads() ? "overtaken_at," : "") + (journal.logs() ? "moved_to," : ""),
+                        (journal.logs() ? MOVED_JOIN : "") + (journal.reads() ? OVERTAKEN_JOIN : ""));
+    }
+}

@@ -1,0 +1,62 @@
+package io.annals.job.verify;
+
+import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.journal.Capture;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Load;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which of the rules a journal gives any work. A query leaves the others out, since planning them takes seconds.
+ *
+ * @param extracts all that have been loaded, whether they count or not
+ * @param rereadings whether any file has been read twice
+ * @param logs whether any change is in a log whose order outranks time
+ * @param creations whether any change may give a key to a second row
+ * @param spacing whether any row may be from a snapshot of MySQL
+ */
+record JournalContents(
+        List<Load> extracts,
+        boolean retractions,
+        boolean rereadings,
+        boolean truncates,
+        boolean truncatesOfSources,
+        boolean severalSources,
+        boolean logs,
+        boolean reads,
+        boolean creations,
+        boolean spacing) {
+    static JournalContents of(JournalScan journal, ControlEntries control) {
+        boolean reads = journal.has(ChangeEntry.Kind.SNAPSHOT_READ);
+        return new JournalContents(
+                control.loads().stream().filter(Load::isExtract).toList(),
+                control.entries().stream()
+                        .anyMatch(entry -> entry instanceof ControlEntry.LoadRetraction
+                                || entry instanceof ControlEntry.KeyRetraction),
+                control.loads().stream()
+                        .flatMap(load -> load.details().readings().stream())
+                        .anyMatch(reading -> reading.previous() != null),
+                !control.truncates().isEmpty(),
+                control.hasTruncateOfSource(),
+                control.hasSeveralSources(),
+                journal.hasLoggedChange(),
+                reads,
+                journal.has(Capture.Role.CREATION),
+                // A read of an earlier format shows its connector only once it has been decoded.
+                reads || journal.has(Capture.Role.MYSQL_SNAPSHOT));
+    }
+
+    /** The salt of the extracts' hidden scopes, or null if there are none. */
+    @Nullable
+    String salt() {
+        return extracts.stream()
+                .map(load -> load.scope().salt())
+                .filter(Objects::nonNull)
+                .findAny()
+                .orElse(null);
+    }
+}
