@@ -292,7 +292,8 @@ final class Replay {
         if (mayBeRespelt) {
             extracts.turns(key.key, (extract, listed) -> {
                 // A row with its own time has opened its key before its extract.
-                boolean existed = (listed && extract.details().ownTime()) ? extracts.hadBefore(key.key, extract)
+                boolean existed = (listed && extract.details().ownTime())
+                        ? extracts.hadBefore(key.key, extract)
                         : key.timeline.existsAt(extract.time() - 1);
                 if (existed != listed) {
                     counts.respelt(extract).add(control.tableSchema(), key.key, listed);
