@@ -8,6 +8,7 @@ import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.connectors.iceberg.commit.Heartbeat;
 import io.annals.core.Json;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Erasure;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -244,7 +245,7 @@ class HandOverIT {
                 outcome.join().succeeded();
             }
             commands.journal().stream()
-                    .filter(ControlEntry.class::isInstance)
+                    .filter(entry -> entry instanceof ControlEntry || entry instanceof Erasure)
                     .forEach(entry -> done.putIfAbsent(entry.origin().epoch(), step));
         }
         feed.model.apply(step);

@@ -166,7 +166,7 @@ class LoadIT {
 
     @Test
     void deletesThatWouldBeMissedGetAWarning() {
-        project.table(ITEMS + ", delete-when: {op: ['true']}");
+        project.table(ITEMS + ", delete-when: {op: [Y]}");
         String near = project.write("near.csv", "id,tier,at,op", "1,A,2024-01-01,yes");
         String other = project.write("other.csv", "id,tier,at,operation", "1,A,2024-01-01,D");
 

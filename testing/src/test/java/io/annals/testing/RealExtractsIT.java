@@ -74,16 +74,18 @@ class RealExtractsIT {
     }
 
     @Test
-    void changesThatAreLoadedAgainWithOtherSettingsNameWhatTheyOutrank() {
+    void changesThatAreLoadedAgainWithOtherSettingsFillANewColumnAndKeepTheirRank() {
         Project project = new Project(folder).table("columns: {id: INT, n: INT}, key: [id], time: ts");
         String first = project.write("a.csv", "id,n,note,ts", "1,1,a,2024-01-01");
         String fix = project.write("fix.csv", "id,n,note,ts", "1,2,b,2024-01-01");
         project.annals("load", first).succeeded();
         project.annals("load", fix).succeeded();
         project.table("columns: {id: INT, n: INT, note: STRING}, key: [id], time: ts");
-        project.annals("load", first).ended(0, "load it again: fix.csv.");
+        project.annals("load", first).ended(0, "1 outranked", "fix.csv:2");
+        assertThat(project.brief()).containsExactly("1 2 null 2024-01-01 9999-12-31 true");
         project.annals("load", fix).succeeded();
-        assertThat(project.show()).extracting(row -> row.get("n").asInt()).containsExactly(2);
+
+        assertThat(project.brief()).containsExactly("1 2 b 2024-01-01 9999-12-31 true");
     }
 
     @Test

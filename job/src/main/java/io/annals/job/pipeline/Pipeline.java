@@ -4,9 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.Secrets;
 import io.annals.connectors.UsageException;
-import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.registry.SchemaRegistry;
-import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.iceberg.catalog.CatalogSettings;
 import io.annals.connectors.iceberg.catalog.TableLocator;
 import io.annals.connectors.kafka.KafkaSettings;
@@ -73,34 +71,6 @@ public record Pipeline(
     /** A pattern's has its star. */
     public List<String> entryNames() {
         return entries().stream().map(entry -> entry.table().name()).toList();
-    }
-
-    /** A warning for each listed table that takes a topic from a pattern, and would store what the pattern keeps private. */
-    public List<String> privacyWarnings() {
-        List<String> warnings = new ArrayList<>();
-        for (TableEntry entry : patterns) {
-            for (TableSpec table : tables) {
-                InputOptions own = table.options();
-                List<String> open = entry.table()
-                        .options()
-                        .privacy()
-                        .fields()
-                        .filter(field ->
-                                !own.privacy().excludes(field) && own.privacy().maskKeyOf(field) == null)
-                        .filter(field -> own.addsColumns()
-                                || Column.find(own.columns(), field).isPresent())
-                        .toList();
-                if (!open.isEmpty()
-                        && table.topics().stream()
-                                .anyMatch(topic -> TablePattern.matches(
-                                        entry.table().topics().get(0), topic))) {
-                    warnings.add("Warning: " + table.name() + " has settings of its own, and so stores in plain what "
-                            + entry.table().name() + " keeps private: " + String.join(", ", open)
-                            + ". Repeat 'exclude' and 'mask' there, or move them to 'defaults'.");
-                }
-            }
-        }
-        return warnings;
     }
 
     public TableEntry entryOf(TableSpec table) {

@@ -44,7 +44,6 @@ class SinkFixturesIT {
         Project project = Fixture.project(home, feed, "");
         Fixture.steps(home).forEach(step -> feed.send(((Step.Send) step).facts()));
         assertThat(project.history()).as("as stored").isEqualTo(feed.model.history());
-        long epoch = project.look(HistoryTables::epoch);
 
         feed.send(300);
         Configuration restoring = Rig.engine().configuration();
@@ -55,9 +54,9 @@ class SinkFixturesIT {
 
         assertThat(project.history()).isEqualTo(feed.model.history());
         assertThat(project.journal()).hasSize((int) feed.sent());
-        assertThat(project.<Long>look(HistoryTables::epoch))
-                .as("the epoch, which a start without state raises")
-                .isEqualTo(epoch);
+        assertThat(project.<Boolean>look(HistoryTables::hasEarlierFormat))
+                .as("the format that it was stored in")
+                .isFalse();
     }
 
     @Test

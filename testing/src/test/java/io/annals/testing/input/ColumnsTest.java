@@ -37,6 +37,7 @@ class ColumnsTest {
             STRING  | ' d'   | 'D'        | DELETE
             STRING  | D      | 'Done'     | CHANGE
             STRING  | T      | 'Y'        | CHANGE
+            STRING  | true   | 'Y'        | DELETE
             BOOLEAN | true   | 1          | DELETE
             BOOLEAN | true   | 'no'       | CHANGE
             """)

@@ -45,7 +45,7 @@ public final class EntryDecoder {
     /**
      * @param values without letter case and surrounding spaces
      * @param anyTrue whether one of the values is a way to write true
-     * @param isBoolean whether the field is read as a BOOLEAN, so that all ways to write true are one value
+     * @param isBoolean whether the mark is {@code true} itself or the field is read as a BOOLEAN, so that all ways to write true are one value
      */
     private record Mark(String field, int slot, Set<String> values, boolean anyTrue, boolean isBoolean) {}
 
@@ -104,9 +104,10 @@ public final class EntryDecoder {
                     slot(field),
                     values,
                     values.stream().anyMatch(Converters.TRUE::contains),
-                    Column.find(options.columns(), field)
-                            .filter(column -> column.type().is(LogicalTypeRoot.BOOLEAN))
-                            .isPresent()));
+                    values.contains("true")
+                            || Column.find(options.columns(), field)
+                                    .filter(column -> column.type().is(LogicalTypeRoot.BOOLEAN))
+                                    .isPresent()));
         });
         return marks;
     }
