@@ -37,12 +37,13 @@ class StoredJsonTest {
                         "{'tracked':['a'],'untracked':['b'],'dropped':['c'],'latest':true,'ends':true,'openEnd':9}"),
                 Arguments.of(
                         new Load.Details(
-                                "extract", List.of("a.csv"), "f", null, 2, 1, null, false, List.of(), List.of()),
+                                "extract", List.of("a.csv"), "f", null, 2, 1, null, false, null, List.of(), List.of()),
                         "{'content':'extract','files':['a.csv'],'fingerprint':'f','records':2,'rejects':1}"),
                 Arguments.of(
-                        new Load.Reading("d", List.of(new FileId(2, 0)), new FileId(1, 3), true),
-                        "{'digest':'d','replaces':[{'load':2,'file':0}],'rank':{'load':1,'file':3},'restores':true}"),
+                        new Load.Reading("d", 9, List.of(new FileId(2, 0)), new FileId(1, 3), true),
+                        "{'digest':'d','size':9,'replaces':[{'load':2,'file':0}],'rank':{'load':1,'file':3},'restores':true}"),
                 Arguments.of(new Load.Unchanged(new FileId(1, 0), "d"), "{'reading':{'load':1,'file':0},'digest':'d'}"),
+                Arguments.of(new Load.Dating("UTC", true), "{'zone':'UTC','byPath':true}"),
                 Arguments.of(new LoadKind.ChangesAt(4), "{'at':4}"),
                 Arguments.of(new LoadKind.Changes(), "{}"),
                 Arguments.of(new LoadKind.Extract(4), "{'time':4}"),

@@ -37,8 +37,34 @@ class LoadPathsIT {
 
         assertThat(storedWith(SECRET)).isEmpty();
         assertThat(project.annals("show", "--loads").out()).contains("in/Email=(withheld)/ssn=(withheld)/a.csv");
-        project.annals("load", "in", "--at", "2024-01-01", "--on-bad-record", "reject")
-                .ended(0, "skipped");
+        assertThat(project.annals("load", "in", "--at", "2024-01-01", "--on-bad-record", "reject")
+                        .ended(0, "skipped")
+                        .err())
+                .doesNotContain(SECRET);
+    }
+
+    @Test
+    void aLoadThatAddsColumnsWarnsOfAPrivateNameThatNoFieldHasHad() {
+        Project project = new Project(folder).table("columns: auto, key: [id], exclude: [ssn, Notes]");
+
+        project.annals(
+                        "load",
+                        project.write("1.csv", "id,notes,tax_number", "1,a,b"),
+                        "--extract",
+                        "2024-01-01",
+                        "--dry-run")
+                .ended(0, "'exclude' or 'mask' has ssn, but no record");
+        project.annals("load", project.write("2.csv", "id,notes,ssn", "1,a,b"), "--extract", "2024-01-01")
+                .succeeded();
+
+        assertThat(project.annals(
+                                "load",
+                                project.write("3.csv", "id,notes,ssn,city", "1,a,b,c"),
+                                "--extract",
+                                "2024-01-02")
+                        .succeeded()
+                        .err())
+                .doesNotContain("Warning");
     }
 
     @Test

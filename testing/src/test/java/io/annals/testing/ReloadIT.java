@@ -9,8 +9,10 @@ import io.annals.testing.rig.Rig;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -108,7 +110,8 @@ class ReloadIT {
         project.annals("load", first, "2.csv").ended(0, "1.csv: what had been retracted stays retracted");
         assertThat(project.brief()).containsExactly("1 right 2024-01-01 null true");
 
-        project.annals("load", first).ended(0, "1 outranked", "a change that came later", "by load 2, 2.csv:2");
+        project.annals("load", first)
+                .ended(0, "undoes the retraction", "1 outranked", "a change that came later", "by load 2, 2.csv:2");
         assertThat(project.brief()).containsExactly("1 right 2024-01-01 null true", "2 A 2024-01-01 null true");
     }
 
@@ -155,6 +158,48 @@ class ReloadIT {
     }
 
     @Test
+    void aFileThatHasGrownUndoesNoCorrectionAndNoRetraction() {
+        List<String> log = new ArrayList<>(List.of("1,typo,2024-01-01", "2,bad,2024-01-01"));
+        Function<String, String> grown = line -> {
+            log.add(line);
+            return changes("log.csv", log.toArray(String[]::new));
+        };
+        project.annals("load", grown.apply("3,A,2024-01-01")).succeeded();
+        project.annals("load", changes("fix.csv", "1,right,2024-01-01", "4,fix,2024-01-01"))
+                .succeeded();
+        project.annals("retract", "--key", "id=2", "--at", "2024-01-01").succeeded();
+
+        project.annals("load", grown.apply("3,B,2024-01-01")).ended(0, "keeps its rank", "stays retracted");
+        assertThat(project.brief())
+                .containsExactly(
+                        "1 right 2024-01-01 null true", "3 B 2024-01-01 null true", "4 fix 2024-01-01 null true");
+
+        String file = grown.apply("4,log,2024-01-01");
+        project.annals("load", file).ended(1, "log.csv has grown since load 3", "--if-unsure same");
+        project.annals("load", file, "--if-unsure", "same", "--dry-run").ended(0, "0 restated", "3 outranked");
+        project.annals("load", file, "--if-unsure", "new").ended(0, "2 restated");
+    }
+
+    @Test
+    void anExtractOfOneLocalTimeCountsOnceAcrossAChangeOfTheZone() {
+        String settings = "columns: {id: INT, tier: STRING}, key: [id], open-end: null";
+        String typo = project.write("typo.csv", "id,tier", "1,typo");
+        String fix = project.write("fix.csv", "id,tier", "1,right");
+        project.table(settings);
+        project.annals("load", typo, "--extract", "2024-01-01").succeeded();
+        project.annals("load", fix, "--extract", "2024-01-01").succeeded();
+
+        project.table(settings + ", time-zone: America/New_York");
+        for (String file : List.of(typo, fix)) {
+            project.annals("load", file, "--extract", "2024-01-01").ended(1, "the same local time", "--load 1'");
+        }
+        project.annals("retract", "--load", "1").succeeded();
+        project.annals("load", fix, "--extract", "2024-01-01").ended(0, "Load 3 replaces load 2");
+
+        assertThat(project.brief()).containsExactly("1 right 2024-01-01T05:00:00Z null true");
+    }
+
+    @Test
     void aWrongPatternIsMendedByLoadingThePathsAgain() {
         project.write("days/20240102-09.csv", "id,tier", "1,A");
         project.write("days/20240102-17.csv", "id,tier", "2,B");
@@ -163,7 +208,8 @@ class ReloadIT {
 
         project.annals("load", "days/20240102-09.csv", "--time-in-path", "yyyyMMdd-HH")
                 .ended(1, "load 2", "Name them all");
-        project.annals("load", "days", "--time-in-path", "yyyyMMdd-HH").ended(0, "loads 3 to 5");
+        project.annals("load", project.folder().resolve("days").toString(), "--time-in-path", "yyyyMMdd-HH")
+                .ended(0, "loads 3 to 5");
 
         assertThat(project.brief())
                 .containsExactly(

@@ -16,6 +16,7 @@ import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.BoundedInputStream;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
@@ -43,8 +44,8 @@ public record SourceFile(
 
     private static final int SAMPLE = 16;
 
-    /** The SHA-256 of the unpacked bytes, and about how many rows they have. */
-    public record Content(byte[] digest, long rows) implements Serializable {}
+    /** The SHA-256 of the unpacked bytes, their number, and about how many rows they have. */
+    public record Content(byte[] digest, long size, long rows) implements Serializable {}
 
     public FileKind.Format format() {
         return kind.format();
@@ -70,11 +71,13 @@ public record SourceFile(
         MessageDigest digest = DigestUtils.getSha256Digest();
         long lines = 0;
         long objects = 0;
+        long total = 0;
         try (InputStream in = unpacked()) {
             byte[] buffer = new byte[1 << 16];
             long read = 0;
             for (int size = in.read(buffer); size >= 0; size = in.read(buffer)) {
                 digest.update(buffer, 0, size);
+                total += size;
                 // Past the start, one buffer in many stands for the others.
                 int weight = ++read <= SAMPLE ? 1 : read % SAMPLE == 0 ? SAMPLE : 0;
                 for (int i = 0; weight > 0 && i < size; i++) {
@@ -90,7 +93,20 @@ public record SourceFile(
             case JSON_LINES -> lines > 1 ? Math.min(lines, objects) : objects;
             case PARQUET, XLSX -> 5 * bytes / BYTES_A_ROW;
         };
-        return new SourceFile(name, location, offset, bytes, kind, folders, new Content(digest.digest(), rows));
+        return new SourceFile(name, location, offset, bytes, kind, folders, new Content(digest.digest(), total, rows));
+    }
+
+    /** The file with the hash that it had when it was only so many bytes long, if it has just grown since. It is not for reading. */
+    public SourceFile hashedUpTo(long size) {
+        try (InputStream in = BoundedInputStream.builder()
+                .setInputStream(unpacked())
+                .setMaxCount(size)
+                .get()) {
+            return new SourceFile(
+                    name, location, offset, bytes, kind, folders, new Content(DigestUtils.sha256(in), size, 0));
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
     }
 
     FSDataInputStream open() throws IOException {

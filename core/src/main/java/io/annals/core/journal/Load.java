@@ -1,5 +1,6 @@
 package io.annals.core.journal;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -7,6 +8,8 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Scope;
 import java.io.Serializable;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -31,6 +34,7 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
      * @param digest a hash of all files' content, which only format 2 kept
      * @param scope that of an extract which is not of all keys, as {@link Scope#hex}
      * @param ownTime whether an extract's rows count at their own times
+     * @param dating how an extract has got its time; unknown in formats 1 and 2
      * @param readings one for each file; none in formats 1 and 2
      * @param unchanged files of earlier loads that the command read with these settings, and skipped since that changed nothing
      */
@@ -51,6 +55,9 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
             @JsonProperty("ownTime") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
             boolean ownTime,
 
+            @JsonProperty("dating") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            Dating dating,
+
             @JsonProperty("readings") @JsonInclude(JsonInclude.Include.NON_EMPTY)
             List<Reading> readings,
 
@@ -64,15 +71,27 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
     }
 
     /**
+     * How an extract has got its time.
+     *
+     * @param zone the table's time zone then
+     * @param byPath whether the time was in the files' paths
+     */
+    public record Dating(
+            @JsonProperty("zone") String zone,
+            @JsonProperty("byPath") boolean byPath) implements Serializable {}
+
+    /**
      * How a load has read one of its files.
      *
      * @param digest a hash of the file's content, of the fields that its folders give it, and of {@code --at}
+     * @param size the bytes of that content, by which the file is known again once lines have been added to it
      * @param replaces the earlier readings of the same file, oldest first, which no longer count while this one does
      * @param rank the one among them whose rank this one keeps, or null if there are none
      * @param restores whether the changes that had been retracted from them count again
      */
     public record Reading(
             @JsonProperty("digest") String digest,
+            @JsonProperty("size") long size,
 
             @JsonProperty("replaces") @JsonInclude(JsonInclude.Include.NON_EMPTY)
             List<FileId> replaces,
@@ -138,6 +157,21 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return isExtract() && time == other.time && Objects.equals(details.scope, other.details.scope);
     }
 
+    /** Whether both are extracts of one scope and one local time, which a change of the time zone has made two instants. */
+    public boolean hasLocalTimeOf(Load other) {
+        return details.dating != null
+                && other.details.dating != null
+                && time != other.time
+                && !details.dating.zone.equals(other.details.dating.zone)
+                && localTime().equals(other.localTime())
+                && Objects.equals(details.scope, other.details.scope);
+    }
+
+    /** The time of an extract that has a {@link Dating}, in the zone that it was loaded under. */
+    public LocalDateTime localTime() {
+        return LocalDateTime.ofInstant(Micros.instant(time), ZoneId.of(requireNonNull(details.dating).zone));
+    }
+
     public boolean isExtract() {
         return time != Micros.NONE;
     }
@@ -166,6 +200,7 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
                         rejects,
                         scope,
                         details.ownTime,
+                        details.dating,
                         details.readings,
                         details.unchanged));
     }

@@ -4,6 +4,8 @@ package io.annals.core.replay;
 public enum Difference {
     /** A line gives an entry that it did not give. In an extract, a key has a row that had none. */
     MORE_ENTRIES,
+    /** Such an entry loses a tie that it would win in a new file, since it has the rank of the first reading. */
+    OUTRANKED_ADDITION,
     /** A line no longer gives its key. In an extract, a key has lost its row. */
     FEWER_ENTRIES,
     OTHER_TIMES,

@@ -14,6 +14,7 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** A load's records that have no effect, since a change with other values ranks higher at their instant. It keeps an example of each cause. */
 public final class Outranked implements Serializable {
@@ -51,13 +52,20 @@ public final class Outranked implements Serializable {
 
     private final Map<Cause, Group> byCause = new EnumMap<>(Cause.class);
 
-    /** Counts a fresh change if it is outranked. Nothing that could still move it or meet it may be left to apply. */
-    void judge(Key key, Timeline timeline, Origin origin, long time, Change change) {
+    /**
+     * Counts a fresh change if it is outranked. Nothing that could still move it or meet it may be left to apply.
+     *
+     * @return the rank of the winner, if that has won only by coming later
+     */
+    byte @Nullable [] judge(Key key, Timeline timeline, Origin origin, long time, Change change) {
         long countsAt = timeline.hasTie() ? timeline.countsAt(time, change) : time;
         if (timeline.hasTie() && timeline.effectOf(countsAt, change) == Effect.OUTRANKED) {
             Change winner = requireNonNull(timeline.winnerAt(countsAt));
-            byCause.merge(Cause.of(change, winner), new Group(1, origin, key, winner.origin()), Group::and);
+            Cause cause = Cause.of(change, winner);
+            byCause.merge(cause, new Group(1, origin, key, winner.origin()), Group::and);
+            return cause == Cause.ARRIVAL ? winner.origin() : null;
         }
+        return null;
     }
 
     void add(Outranked more) {

@@ -52,8 +52,8 @@ final class Replay {
     private final Set<Truncate> doubtfulTruncates = new HashSet<>();
     private @Nullable Current current;
 
-    /** A fresh change, and the form in which it has been applied. */
-    private record Fresh(Origin origin, long time, Change change) {}
+    /** A fresh change, the form in which it has been applied, and whether a second reading has it and the first did not. */
+    private record Fresh(Origin origin, long time, Change change, boolean isAddition) {}
 
     private final class Current {
         final Key key;
@@ -146,6 +146,7 @@ final class Replay {
             keepAside(clash.get());
             return;
         }
+        boolean isAddition = rereading.isAddition(given);
         ChangeEntry change = rereading.carryOver(given, key.key);
         output.journal(change);
         if (!control.counts(change, key.key)) {
@@ -155,7 +156,7 @@ final class Replay {
         if (change.kind() == ChangeEntry.Kind.VERSION) {
             checkOverlap(key, change);
         }
-        Fresh fresh = new Fresh(change.origin(), change.time(), apply(key, change));
+        Fresh fresh = new Fresh(change.origin(), change.time(), apply(key, change), isAddition);
         if (change.kind() == ChangeEntry.Kind.SNAPSHOT_READ) {
             key.early.add(fresh);
             key.freshReads.add(change);
@@ -213,7 +214,8 @@ final class Replay {
                             extracts.entryOf(word.statement().extract(), key.key)
                                     .origin(),
                             word.time(),
-                            word.change()));
+                            word.change(),
+                            false));
                 }
             });
         }
@@ -303,7 +305,10 @@ final class Replay {
     }
 
     private void judge(Current key, Fresh fresh) {
-        counts.outranked().judge(key.key, key.timeline, fresh.origin, fresh.time, fresh.change);
+        byte[] later = counts.outranked().judge(key.key, key.timeline, fresh.origin, fresh.time, fresh.change);
+        if (later != null && fresh.isAddition) {
+            rereading.noteOutranked(fresh.origin, later);
+        }
     }
 
     /** A change counts at most an hour before its time, so versions that ended earlier are beyond the reach of the rest. */

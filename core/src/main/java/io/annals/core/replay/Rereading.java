@@ -7,6 +7,7 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
 import io.annals.core.row.PartialRows;
@@ -69,6 +70,22 @@ final class Rereading {
         }
         earlier.put(Line.of(change.origin().file(), change), change);
         return true;
+    }
+
+    /** Whether a fresh change is from a line that gave none in the earlier reading. It is asked before {@link #carryOver}. */
+    boolean isAddition(ChangeEntry fresh) {
+        Load.Reading reading = control.rereading(fresh.origin());
+        return reading != null && !earlier.containsKey(Line.of(requireNonNull(reading.previous()), fresh));
+    }
+
+    /** Notes that such a change has lost to one with a later rank, unless that came with its first reading or comes with this one. */
+    void noteOutranked(Origin addition, byte[] winner) {
+        int first = requireNonNull(requireNonNull(control.rereading(addition)).rank())
+                .load();
+        int load = Origin.ofRank(winner, control.loads()).map(Origin::load).orElse(0);
+        if (load != first && load != addition.load()) {
+            counts.differences(addition.file()).add(Difference.OUTRANKED_ADDITION);
+        }
     }
 
     /** A fresh change as it is to be journaled. */

@@ -144,8 +144,9 @@ final class CommandSession implements AutoCloseable {
         if (tables().needsRepair()) {
             ReplayCounts counts = rebuild();
             context.listener()
-                    .say(tables().name() + " was behind its journal, its pipeline file or this release's rules: "
-                            + describe(counts));
+                    .say(tables().name()
+                            + " was behind its journal, its pipeline file or this release's rules, and has been replayed: "
+                            + (counts.differences() == 0 ? "no version changed." : counts.describe()));
         }
     }
 

@@ -36,6 +36,8 @@ final class EarlierReadings {
     /** How sure it is that a file is the one that was read before. */
     enum Proof {
         CERTAIN,
+        /** The file has the same path and starts with the same content, so lines have been added to it. */
+        GROWN,
         /** The content is the same, but the load does not say which {@code --at} it had. */
         CONTENT,
         /** Only the name is the same. */
@@ -87,6 +89,9 @@ final class EarlierReadings {
                 .filter(load -> load.details().readings().isEmpty())
                 .toList());
         findByNames(loads);
+        if (!(batches.get(0).kind() instanceof LoadKind.Extract)) {
+            findGrown(loads);
+        }
     }
 
     /** Whether a reading is known to be what these settings make of its file. */
@@ -99,11 +104,12 @@ final class EarlierReadings {
     }
 
     /**
-     * An extract repeats those that have its parts, its scope and its time. If it is dated by its paths and repeats none, it
+     * An extract repeats those that have its parts, its scope and its time, or its local time in another zone.
+     * If it is dated by its paths and repeats none, it
      * takes the place of those that had the same paths and content with other times.
      */
     Optional<Match> ofExtract(LoadAction.Batch batch, Load fresh, boolean datedByPath) {
-        Predicate<Load> same = load -> load.hasPlaceOf(fresh)
+        Predicate<Load> same = load -> (load.hasPlaceOf(fresh) || load.hasLocalTimeOf(fresh))
                 && load.files().size() == batch.files().size()
                 && batch.files().stream().allMatch(file -> hasReadingIn(file, load))
                 && load.files().stream().allMatch(inCommand::containsKey);
@@ -270,6 +276,27 @@ final class EarlierReadings {
         });
     }
 
+    /** A path's last reading that counts may be the start of a file that is not known otherwise. */
+    private void findGrown(List<Load> loads) {
+        Map<String, FileId> last = new HashMap<>();
+        loads.stream()
+                .filter(load ->
+                        !control.isRetracted(load) && !load.details().readings().isEmpty())
+                .forEach(load -> load.files().forEach(reading -> last.put(storedName.apply(nameOf(reading)), reading)));
+        eachFile((batch, file) -> {
+            FileId id = last.get(storedName.apply(file.name()));
+            if (id != null && readingsOf(file).isEmpty()) {
+                Load.Reading reading =
+                        control.load(id.load()).details().readings().get(id.file());
+                if (reading.size() < requireNonNull(file.content()).size()
+                        && digests.ofFile(batch.kind(), file.hashedUpTo(reading.size()))
+                                .equals(reading.digest())) {
+                    note(batch, file, id, Proof.GROWN);
+                }
+            }
+        });
+    }
+
     private void note(LoadAction.Batch batch, SourceFile file, FileId reading, Proof proof) {
         found.computeIfAbsent(
                         file,
@@ -298,8 +325,16 @@ final class EarlierReadings {
                 .map(control::load);
     }
 
+    /** A path that has dated its file is also the same when it is typed from another folder, since its end has the time. */
     private boolean hasName(FileId reading, SourceFile file) {
-        return storedName.apply(nameOf(reading)).equals(storedName.apply(file.name()));
+        String old = storedName.apply(nameOf(reading));
+        String name = storedName.apply(file.name());
+        Load.Dating dating = control.load(reading.load()).details().dating();
+        return old.equals(name) || (dating != null && dating.byPath() && (endsWith(old, name) || endsWith(name, old)));
+    }
+
+    private static boolean endsWith(String path, String relative) {
+        return ("/" + path).endsWith("/" + relative.replaceFirst("^(\\.\\.?/)+", ""));
     }
 
     private String nameOf(FileId reading) {

@@ -37,7 +37,7 @@ public final class LoadAction implements Amendment {
         RESPELT_KEYS
     }
 
-    /** What the user says of a file that only has the path of one that an earlier release has loaded. */
+    /** What the user says of a file that may be one that has been loaded, or a new one. */
     public enum Unsure {
         SAME,
         NEW
@@ -67,7 +67,7 @@ public final class LoadAction implements Amendment {
 
     /** The context must have the plan's pipeline. */
     public LoadAction(ActionContext context, Request request) {
-        this(context, request, new LoadDrafts(context.pipeline().single(), request.plan), new HashMap<>());
+        this(context, request, new LoadDrafts(context.pipeline().single(), request), new HashMap<>());
     }
 
     private LoadAction(
@@ -83,6 +83,7 @@ public final class LoadAction implements Amendment {
     }
 
     public void run(WriteMode mode) {
+        request.plan.warnings().forEach(context.listener()::say);
         if (request.plan.altersTable() && mode instanceof WriteMode.Commit) {
             // Columns cannot be taken back, so a load that is going to be refused must not get as far as adding them.
             ActionContext quiet = new ActionContext(

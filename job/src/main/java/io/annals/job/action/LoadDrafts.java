@@ -38,13 +38,15 @@ final class LoadDrafts {
 
     private final TableSpec table;
     private final LoadPlan plan;
+    private final Load.Dating dating;
 
     /** By the files' digests. They are found at the first look, before any job has to pause. */
     private final Map<List<String>, Contents> contents = new HashMap<>();
 
-    LoadDrafts(TableSpec table, LoadPlan plan) {
+    LoadDrafts(TableSpec table, LoadAction.Request request) {
         this.table = table;
-        this.plan = plan;
+        this.plan = request.plan();
+        this.dating = new Load.Dating(table.options().times().zone().getId(), request.datedByPath());
     }
 
     /** The scope as the journal is to have it. One that shows an erased key is hidden. */
@@ -91,6 +93,7 @@ final class LoadDrafts {
                         0,
                         scope.hex(),
                         kind instanceof LoadKind.Extract && table.options().hasOwnTimes(),
+                        kind instanceof LoadKind.Extract ? dating : null,
                         item.readings(),
                         unchanged));
     }

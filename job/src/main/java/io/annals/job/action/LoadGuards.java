@@ -17,6 +17,7 @@ import io.annals.core.row.Display;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.TableSpec;
+import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -56,6 +57,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
         if (loads.get(0).isExtract() && !request.allowed().contains(LoadAction.Allowance.RESPELT_KEYS) && countsHold) {
             checkSpelling(loads, faults);
         }
+        checkLocalTimes(loads, faults);
         // Where not even the key was found, the records have said why.
         lacking.keySet()
                 .removeIf(columns -> columns.isEmpty()
@@ -134,6 +136,30 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
                     "sets of files that lack a column.");
         } else if (table.options().partial() == InputOptions.Partial.OFF) {
             listener.say("Warning: " + problem + ", which is null in all its rows.");
+        }
+    }
+
+    /** An extract and its correction replace each other only at one instant. After a change of the time zone, both would count. */
+    private void checkLocalTimes(List<Load> loads, Faults faults) {
+        ControlEntries after = before.with(loads);
+        Map<LocalDateTime, List<Load>> byLocalTime = after.extracts().stream()
+                .filter(extract -> extract.details().dating() != null)
+                .collect(Collectors.groupingBy(Load::localTime));
+        for (Load fresh : loads) {
+            List<Load> near = fresh.isExtract() ? byLocalTime.getOrDefault(fresh.localTime(), List.of()) : List.of();
+            near.stream().filter(fresh::hasLocalTimeOf).findFirst().ifPresent(other -> {
+                int outdated = other.rank() < fresh.rank()
+                        ? other.number()
+                        : requireNonNull(fresh.details().readings().get(0).previous())
+                                .load();
+                faults.add(
+                        fresh.origin(),
+                        LoadAction.names(fresh.details().files()) + ": load " + other.number()
+                                + " is an extract of the same local time, " + fresh.localTime()
+                                + ", under another time-zone. Both would count, some hours apart. First take back the outdated one, with 'annals retract PIPELINE --load "
+                                + outdated + "'.",
+                        "extracts that another time-zone has too.");
+            });
         }
     }
 

@@ -32,6 +32,7 @@ public final class LoadPlan {
     private List<LoadAction.Batch> batches;
     private final IdentityHashMap<SourceFile, FileSurvey> surveys = new IdentityHashMap<>();
     private final boolean altersTable;
+    private final List<String> warnings;
 
     public LoadPlan(Pipeline given, List<LoadAction.Batch> unhashed) {
         TableSpec table = given.single();
@@ -70,6 +71,14 @@ public final class LoadPlan {
                     + ". Check 'key'. Nothing was loaded.");
         }
         altersTable = stored != null && fields.altersTable();
+        List<String> unmatched =
+                table.options().addsColumns() && !fields.columns().isEmpty()
+                        ? fields.unmatchedPrivateNames()
+                        : List.of();
+        warnings = unmatched.isEmpty()
+                ? List.of()
+                : List.of("Warning: 'exclude' or 'mask' has " + String.join(", ", unmatched) + ", but no record of "
+                        + table.name() + " has had such a field. If it has another name here, it is stored as it is.");
         pipeline = given.withTables(List.of(table.with(definition)));
     }
 
@@ -83,6 +92,10 @@ public final class LoadPlan {
 
     public Pipeline pipeline() {
         return pipeline;
+    }
+
+    List<String> warnings() {
+        return warnings;
     }
 
     List<LoadAction.Batch> batches() {

@@ -71,6 +71,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
 
     private List<String> describeReplacements(ControlEntries before, ControlEntries after, boolean dryRun) {
         Set<Load> counting = new HashSet<>(after.extracts());
+        Set<Integer> replaced = new HashSet<>();
         List<String> lines = new ArrayList<>();
         List<String> replacing = new ArrayList<>();
         for (Load load : loads) {
@@ -84,6 +85,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
                 }
             }
             if (!load.isExtract()) {
+                replaced.addAll(reread.keySet());
                 reread.forEach((earlier, files) -> replacing.add(subject + "what load " + earlier + " read from "
                         + LoadAction.names(files) + ", and keeps its rank."));
                 continue;
@@ -94,15 +96,14 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
             Stream.concat(
                             before.extractInPlaceOf(load).stream(),
                             reread.keySet().stream().map(before::load))
-                    .distinct()
-                    .filter(earlier -> !counting.contains(earlier))
+                    .filter(earlier -> !counting.contains(earlier) && replaced.add(earlier.number()))
                     .forEach(earlier -> replacing.add(subject + "load " + earlier.number() + ", the extract of "
                             + Display.time(earlier.time()) + "."));
         }
         lines.addAll(
                 replacing.size() > 3
                         ? List.of((dryRun ? "It would replace " : "It replaces ")
-                                + (loads.get(0).isExtract() ? "" : "files of ") + Words.number(replacing.size())
+                                + (loads.get(0).isExtract() ? "" : "files of ") + Words.number(replaced.size())
                                 + " earlier loads.")
                         : replacing);
         return lines;

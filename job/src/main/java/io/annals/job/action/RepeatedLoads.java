@@ -66,6 +66,10 @@ final class RepeatedLoads {
             return requireNonNull(match).previous();
         }
 
+        boolean hasGrown() {
+            return match != null && match.proof() == EarlierReadings.Proof.GROWN;
+        }
+
         List<String> names() {
             return batch.files().stream().map(SourceFile::name).toList();
         }
@@ -102,12 +106,13 @@ final class RepeatedLoads {
             tried.get(i).differences = found.get(i);
             settleProof(tried.get(i), found.get(i));
         }
-        boolean restores = all.stream().allMatch(each -> each.match != null && hasRetraction(each.previous()));
+        boolean restores =
+                all.stream().allMatch(each -> each.match != null && !each.hasGrown() && hasRetraction(each.previous()));
         List<Item> items = new ArrayList<>();
         List<Candidate> skipped = new ArrayList<>();
         List<Load.Unchanged> unchanged = new ArrayList<>();
         for (Candidate each : all) {
-            if (each.match == null || restores || isWorthReading(each)) {
+            if (each.match == null || restores || each.hasGrown() || isWorthReading(each)) {
                 items.add(item(each, restores));
                 continue;
             }
@@ -120,6 +125,9 @@ final class RepeatedLoads {
             }
         }
         describe(skipped);
+        if (restores) {
+            notes.add(namesOf(all) + ": this undoes the retraction, since the command has no other files.");
+        }
         return new Verdict(items, unchanged, notes);
     }
 
@@ -142,7 +150,7 @@ final class RepeatedLoads {
                             new LoadAction.Batch(batch.kind(), List.of(file)),
                             earlier.ofChanges(file).orElse(null)));
                 } else {
-                    copies.add(file.name());
+                    copies.add(table.options().storedPath(file.name()));
                 }
             }
         }
@@ -178,6 +186,14 @@ final class RepeatedLoads {
         boolean unsure = found.contains(Difference.OTHER_TIMES) || found.contains(Difference.OTHER_VALUES);
         if (proof == EarlierReadings.Proof.CONTENT && found.contains(Difference.OTHER_TIMES)) {
             each.match = null;
+        } else if (each.hasGrown() && found.contains(Difference.OUTRANKED_ADDITION)) {
+            if (request.unsure() == null) {
+                throw new UserException(LoadAction.names(each.names()) + " has grown since load " + load.number()
+                        + " read it, and an added line has the key and the time of a change that came in between. Add '--if-unsure same'"
+                        + " to let the changes in between win, or '--if-unsure new' to let all lines of this file win, the old ones too."
+                        + " For just the added lines to win, move them to a file of their own. Nothing was loaded.");
+            }
+            each.match = request.unsure() == LoadAction.Unsure.SAME ? each.match : null;
         } else if (proof == EarlierReadings.Proof.NAME && (otherKeys || unsure)) {
             // New content would replace such an extract, just as a second reading does.
             boolean makesNoOdds = control.extracts().contains(load) && !isMoved(each);
@@ -226,6 +242,7 @@ final class RepeatedLoads {
                     : control.rereading(control.load(previous.load()).origin(previous.file()));
             readings.add(new Load.Reading(
                     digests.ofFile(each.batch.kind(), file),
+                    requireNonNull(file.content()).size(),
                     before == null
                             ? replaces
                             : Stream.concat(before.replaces().stream(), replaces.stream())
@@ -261,7 +278,7 @@ final class RepeatedLoads {
                     + counting.stream()
                             .filter(each -> !control.replacements(loadOf(each)).isEmpty())
                             .findFirst()
-                            .map(each -> " As for " + LoadAction.names(each.names()) + ", " + reason(loadOf(each)))
+                            .map(each -> " As for " + namesOf(List.of(each)) + ", " + reason(loadOf(each)))
                             .orElse(""));
         }
         List<Candidate> retracted =
@@ -272,7 +289,7 @@ final class RepeatedLoads {
     }
 
     static String staysRetracted(String files) {
-        return files + ": what had been retracted stays retracted, since this command has other files too."
+        return files + ": what had been retracted stays retracted, since this command has other input too."
                 + " To undo a retraction, load just the files that it was of.";
     }
 
@@ -296,8 +313,11 @@ final class RepeatedLoads {
         return control.load(each.previous().load());
     }
 
-    private static String namesOf(List<Candidate> some) {
-        return LoadAction.names(
-                some.stream().flatMap(each -> each.names().stream()).toList());
+    /** Schedulers keep a command's notes, so these have no private values. */
+    private String namesOf(List<Candidate> some) {
+        return LoadAction.names(some.stream()
+                .flatMap(each -> each.names().stream())
+                .map(table.options()::storedPath)
+                .toList());
     }
 }

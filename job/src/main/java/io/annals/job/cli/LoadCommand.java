@@ -87,7 +87,7 @@ final class LoadCommand extends PipelineCommand {
             names = "--if-unsure",
             paramLabel = "same|new",
             description =
-                    "Says whether a file is the one that an earlier release loaded from its path, where Annals cannot tell.")
+                    "Says whether a file is the one that was loaded from its path before, where Annals cannot tell.")
     private LoadAction.@Nullable Unsure unsure;
 
     @Option(names = "--at", paramLabel = "TIME", description = "The time of changes that have none of their own.")

@@ -127,7 +127,7 @@ final class MemoryTable {
                 epoch,
                 0,
                 time,
-                new Load.Details("", List.of("file"), "", null, 0, 0, scope, ownTime, List.of(), List.of()));
+                new Load.Details("", List.of("file"), "", null, 0, 0, scope, ownTime, null, List.of(), List.of()));
         EntryDecoder decoder =
                 new EntryDecoder((ownTime ? ownTimeSpec() : spec).options(), tableSchema, null, field -> {});
         List.of("valid_from", "valid_to").forEach(decoder::slot);

@@ -113,6 +113,11 @@ public final class NewFields {
         }
     }
 
+    /** The names in {@code exclude} and {@code mask} that no field has ever had. */
+    public List<String> unmatchedPrivateNames() {
+        return privacy.unmatched();
+    }
+
     /** Whether the table gets columns, or must remember that a private field has come or gone. */
     public boolean altersTable() {
         return !fields.isEmpty() || privacy.hasNews();

@@ -40,6 +40,13 @@ final class PrivacyWatch {
         privacy.namesOf(field).map(Names::fold).forEach(matched::add);
     }
 
+    /** The names in the settings that no field has ever had. */
+    List<String> unmatched() {
+        return privacy.fields()
+                .filter(name -> !matched.contains(Names.fold(name)))
+                .toList();
+    }
+
     /** Why records of a shape must not be stored until the user has decided, if there is a reason. */
     Optional<String> doubt(RecordShape shape, Supplier<List<String>> newFields) {
         for (PrivateTraces.NearMiss miss : shape.traces().nearMisses()) {

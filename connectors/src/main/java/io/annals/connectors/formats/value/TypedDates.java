@@ -70,7 +70,7 @@ public final class TypedDates {
                         ? "It has no day. Declare a STRING."
                         : text.matches("(?s).*\\d.*")
                                 ? "Write it as ISO 8601, or say how it is written with time-format, such as dd/MM/yyyy[ HH:mm]. If it is no date, declare a STRING."
-                                : "If it means null in a CSV file, add it to csv.null-literal.";
+                                : "Write a date there. If it means null in a CSV file, add it to csv.null-literal.";
     }
 
     /** The same for a number, where no unit has been set. */
