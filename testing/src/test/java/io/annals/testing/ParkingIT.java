@@ -24,6 +24,7 @@ import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.BadRequestException;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -71,6 +72,7 @@ class ParkingIT {
     }
 
     @Test
+    @Tag("slow")
     void aFailedRoundOrCommitParksItsTableWhichLaterGoesOnWithNothingLost() throws IOException {
         List<String> broken = List.of("unwritable", "refused");
         List<String> all = List.of("fine", "unwritable", "refused");

@@ -64,6 +64,7 @@ class TopicsIT {
     }
 
     @Test
+    @Tag("slow")
     void aTopicThatIsDeletedUnderARunningJobIsNamed() throws Exception {
         Project project = project(QUICK);
         Rig.kafka().send(topic, List.of(change(0, "old", 1)));

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -114,6 +115,7 @@ class LoadFixturesIT {
     }
 
     @Test
+    @Tag("slow")
     void theFirstWriterAppliesTodaysRulesAndSaysHowManyVersionsChanged() throws IOException {
         open("format-2");
         on("mysql", "verify").ended(1, "2 keys, under rules that are new");
