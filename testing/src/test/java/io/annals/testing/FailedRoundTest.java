@@ -1,5 +1,9 @@
 package io.annals.testing;
 
+import static io.annals.testing.rig.Subtasks.awaitCatchUp;
+import static io.annals.testing.rig.Subtasks.harness;
+import static io.annals.testing.rig.Subtasks.keyCount;
+import static io.annals.testing.rig.Subtasks.spec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,45 +14,29 @@ import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.connectors.iceberg.commit.CommitPosition;
-import io.annals.connectors.iceberg.commit.JobIdentity;
 import io.annals.connectors.iceberg.commit.Prepared;
 import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
 import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.AnnalsException;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Origin;
-import io.annals.core.row.Key;
 import io.annals.core.row.RowBuilder;
-import io.annals.core.timeline.Timeline;
-import io.annals.job.operator.KeySerializer;
-import io.annals.job.operator.TableKey;
-import io.annals.job.operator.TableKeySerializer;
 import io.annals.job.stream.EntryPacker;
 import io.annals.job.stream.EntrySpec;
 import io.annals.job.stream.Notice;
 import io.annals.job.stream.StreamItem;
 import io.annals.job.stream.TaskReport;
-import io.annals.job.stream.TimelineOperator;
 import io.annals.job.stream.state.CatchUpPlan;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Subtasks.Told;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.function.IntFunction;
-import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
-import org.apache.flink.runtime.state.KeyedStateBackend;
-import org.apache.flink.runtime.state.VoidNamespace;
-import org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackend;
-import org.apache.flink.streaming.runtime.tasks.mailbox.TaskMailbox;
-import org.apache.flink.streaming.util.KeyedOneInputStreamOperatorTestHarness;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -164,71 +152,5 @@ class FailedRoundTest {
             return packer.pack(ChangeEntry.of(
                     ChangeEntry.Kind.CHANGE, new Origin(tables.epoch(), 0, "t", 0, id, 0), 0, row.build()));
         };
-    }
-
-    private static EntrySpec spec(Project project) {
-        return EntrySpec.ofSink(
-                project.pipeline().entries().get(0),
-                JobIdentity.plan("job", Beat.Role.SINK, null, TakeoverPolicy.RESPECT));
-    }
-
-    /** An operator that has caught up as the notice says. */
-    private static KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> harness(
-            EntrySpec spec, Notice.CatchUp notice) throws Exception {
-        var harness = opened(spec, notice);
-        awaitCatchUp(harness);
-        return harness;
-    }
-
-    private static void awaitCatchUp(KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> harness)
-            throws Exception {
-        while (harness.extractOutputValues().stream().noneMatch(TaskReport.CaughtUp.class::isInstance)) {
-            harness.getTaskMailbox().take(TaskMailbox.MIN_PRIORITY).run();
-        }
-    }
-
-    private static KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> opened(
-            EntrySpec spec, Notice.CatchUp notice) throws Exception {
-        var harness = new KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport>(
-                new Told(spec, notice),
-                item -> TableKey.of(item.key()),
-                spec.entry().isPattern() ? TableKeySerializer.TYPE : KeySerializer.TYPE,
-                KeyGroups.COUNT,
-                1,
-                0);
-        harness.setStateBackend(new EmbeddedRocksDBStateBackend());
-        harness.setup(TaskReport.TYPE.createSerializer(null));
-        harness.open();
-        return harness;
-    }
-
-    private static long keyCount(KeyedStateBackend<TableKey> backend) {
-        try (Stream<TableKey> keys = backend.getKeys("head", VoidNamespace.INSTANCE)) {
-            return keys.count();
-        }
-    }
-
-    private static final class Told extends TimelineOperator {
-        private final Notice.CatchUp notice;
-        private Consumer<Notice> listener;
-        private int changesBeforeFailure = -1;
-
-        Told(EntrySpec spec, Notice.CatchUp notice) {
-            super(spec);
-            this.notice = notice;
-        }
-
-        @Override
-        protected void listen(Consumer<Notice> out) {
-            listener = out;
-            out.accept(notice);
-        }
-
-        @Override
-        protected void beforeChange(Key key, ChangeEntry change, Timeline timeline) {
-            if (changesBeforeFailure-- == 0) {
-                throw new AnnalsException("No rule fits.");
-            }
-        }
     }
 }

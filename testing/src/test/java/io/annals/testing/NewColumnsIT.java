@@ -1,5 +1,6 @@
 package io.annals.testing;
 
+import static io.annals.testing.rig.Specs.json;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -21,10 +22,6 @@ class NewColumnsIT {
 
     @TempDir
     Path folder;
-
-    private static String json(String text) {
-        return text.replace('\'', '"');
-    }
 
     @Test
     void aLoadAddsColumnsAsTextUnlessItIsRefusedOrADryRun() {

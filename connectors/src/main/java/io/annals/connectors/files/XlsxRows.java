@@ -70,8 +70,7 @@ final class XlsxRows extends Grid {
         if (settings.header() != null) {
             return new Header(",", 0, settings.header());
         }
-        // The header is the first row with enough wanted names, so only a row with more than all before it can be the
-        // one.
+        // The header is the first row with enough wanted names, so it has more than all rows before it.
         TreeMap<Long, Header> byMatches = new TreeMap<>();
         AtomicInteger rows = new AtomicInteger();
         parse(sheet, row -> {

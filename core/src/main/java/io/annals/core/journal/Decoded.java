@@ -16,8 +16,6 @@ public sealed interface Decoded extends JournalEntry
 
     /** A bad record, with its key if that could be read, and the start of its text. */
     record Reject(Origin origin, @Override byte @Nullable [] row, String reason, String raw) implements Decoded {
-        /** How the reason starts where a row is bad only because of another. It is stored. */
-        public static final String CONFLICT = "there are different rows for ";
 
         /** For an entry that is bad only beside others, and whose record's text is no longer at hand. Its row stands for that. */
         public static Reject of(ChangeEntry entry, TableSchema schema, String reason) {

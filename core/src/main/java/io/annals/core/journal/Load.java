@@ -13,6 +13,7 @@ import java.time.ZoneId;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -180,9 +181,12 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return with(details.files, records, rejects, details.scope);
     }
 
-    /** The same load, with other names for its files and another form of its scope. */
-    public Load renamed(List<String> files, Scope scope) {
-        return with(files, details.records, details.rejects, scope.hex());
+    /** The same load, without the paths of some of its files, and with another form of its scope. */
+    public Load withoutPaths(Predicate<FileId> erased, Scope scope) {
+        List<String> paths = files().stream()
+                .map(file -> erased.test(file) ? Origin.ERASED : details.files.get(file.file()))
+                .toList();
+        return with(paths, details.records, details.rejects, scope.hex());
     }
 
     private Load with(List<String> files, long records, long rejects, @Nullable String scope) {

@@ -23,6 +23,10 @@ public record SourceTable(Origin origin, String name, boolean bySnapshot) implem
     private static final int SCHEMA = 2;
     private static final int TABLE = 3;
 
+    public SourceTable withOrigin(Origin other) {
+        return new SourceTable(other, name, bySnapshot);
+    }
+
     /** The stored name of a table, as a JSON array. MySQL may spell a table as its statement did, so letter case is dropped. */
     public static String nameOf(
             @Nullable Object connector, @Nullable Object database, @Nullable Object schema, Object table) {

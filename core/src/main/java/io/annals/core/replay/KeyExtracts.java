@@ -65,7 +65,7 @@ final class KeyExtracts {
         if (other == null || (!conflicts.contains(load) && saySame(other, entry))) {
             return;
         }
-        String reason = Decoded.Reject.CONFLICT + control.tableSchema().describe(key)
+        String reason = "there are different rows for " + control.tableSchema().describe(key)
                 + ". An extract has one row a key: remove one, or check 'key'.";
         TableSchema schema = control.tableSchema();
         Stream.of(other, entry)

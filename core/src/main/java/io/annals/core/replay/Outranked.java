@@ -58,8 +58,11 @@ public final class Outranked implements Serializable {
      * @return the rank of the winner, if that has won only by coming later
      */
     byte @Nullable [] judge(Key key, Timeline timeline, Origin origin, long time, Change change) {
-        long countsAt = timeline.hasTie() ? timeline.countsAt(time, change) : time;
-        if (timeline.hasTie() && timeline.effectOf(countsAt, change) == Effect.OUTRANKED) {
+        if (!timeline.hasTie()) {
+            return null;
+        }
+        long countsAt = timeline.countsAt(time, change);
+        if (timeline.effectOf(countsAt, change) == Effect.OUTRANKED) {
             Change winner = requireNonNull(timeline.winnerAt(countsAt));
             Cause cause = Cause.of(change, winner);
             byCause.merge(cause, new Group(1, origin, key, winner.origin()), Group::and);

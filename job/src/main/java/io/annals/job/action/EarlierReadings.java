@@ -105,8 +105,7 @@ final class EarlierReadings {
 
     /**
      * An extract repeats those that have its parts, its scope and its time, or its local time in another zone.
-     * If it is dated by its paths and repeats none, it
-     * takes the place of those that had the same paths and content with other times.
+     * If it is dated by its paths and repeats none, it takes the place of those that had the same paths and content with other times.
      */
     Optional<Match> ofExtract(LoadAction.Batch batch, Load fresh, boolean datedByPath) {
         Predicate<Load> same = load -> (load.hasPlaceOf(fresh) || load.hasLocalTimeOf(fresh))
@@ -132,18 +131,15 @@ final class EarlierReadings {
         boolean moves = extract.files().stream()
                 .map(inCommand::get)
                 .anyMatch(other -> other != null && ((LoadKind.Extract) other.kind()).time() != extract.time());
-        if (samePath
-                && moves
-                && !control.isRetracted(extract)
-                && !extract.files().stream().allMatch(inCommand::containsKey)) {
-            throw new UserException(LoadAction.names(
-                            batch.files().stream().map(SourceFile::name).toList()) + ": load "
+        boolean whole = extract.files().stream().allMatch(inCommand::containsKey);
+        if (samePath && moves && !whole && !control.isRetracted(extract)) {
+            throw new UserException(LoadAction.names(batch.names()) + ": load "
                     + extract.number() + " has dated the same path at " + Display.time(extract.time())
                     + ", as one of several parts of an extract, and this command lacks some of those parts as they were then."
                     + " Name them all, or first run 'annals retract PIPELINE --load " + extract.number()
                     + "'. Nothing was loaded.");
         }
-        return samePath && moves && extract.files().stream().allMatch(inCommand::containsKey);
+        return samePath && moves && whole;
     }
 
     /** A certain reading outweighs any other. A file of an extract may have none, where parts are grouped anew. */
@@ -252,8 +248,7 @@ final class EarlierReadings {
 
     /** Only the last load of a name is a lead, and only where no digest has shown its content to be another. */
     private void findByNames(List<Load> loads) {
-        Map<String, FileId> last = new HashMap<>();
-        loads.forEach(load -> load.files().forEach(reading -> last.put(storedName.apply(nameOf(reading)), reading)));
+        Map<String, FileId> last = lastByName(loads.stream());
         Set<String> names = new HashSet<>();
         eachFile((batch, file) -> names.add(file.name()));
         Map<Integer, Boolean> disproven = new HashMap<>();
@@ -278,11 +273,9 @@ final class EarlierReadings {
 
     /** A path's last reading that counts may be the start of a file that is not known otherwise. */
     private void findGrown(List<Load> loads) {
-        Map<String, FileId> last = new HashMap<>();
-        loads.stream()
+        Map<String, FileId> last = lastByName(loads.stream()
                 .filter(load ->
-                        !control.isRetracted(load) && !load.details().readings().isEmpty())
-                .forEach(load -> load.files().forEach(reading -> last.put(storedName.apply(nameOf(reading)), reading)));
+                        !control.isRetracted(load) && !load.details().readings().isEmpty()));
         eachFile((batch, file) -> {
             FileId id = last.get(storedName.apply(file.name()));
             if (id != null && readingsOf(file).isEmpty()) {
@@ -295,6 +288,12 @@ final class EarlierReadings {
                 }
             }
         });
+    }
+
+    private Map<String, FileId> lastByName(Stream<Load> loads) {
+        Map<String, FileId> last = new HashMap<>();
+        loads.forEach(load -> load.files().forEach(reading -> last.put(storedName.apply(nameOf(reading)), reading)));
+        return last;
     }
 
     private void note(LoadAction.Batch batch, SourceFile file, FileId reading, Proof proof) {

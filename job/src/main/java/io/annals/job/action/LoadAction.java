@@ -8,8 +8,6 @@ import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
-import io.annals.core.journal.Origin;
-import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Difference;
 import io.annals.core.replay.ReplayCounts;
@@ -29,7 +27,11 @@ import org.jspecify.annotations.Nullable;
 /** Loads files into a table, all or nothing. */
 public final class LoadAction implements Amendment {
     /** The files of one load. */
-    public record Batch(LoadKind kind, List<SourceFile> files) {}
+    public record Batch(LoadKind kind, List<SourceFile> files) {
+        List<String> names() {
+            return files.stream().map(SourceFile::name).toList();
+        }
+    }
 
     /** A guard on extracts that a flag can lift. */
     public enum Allowance {
@@ -114,12 +116,9 @@ public final class LoadAction implements Amendment {
         new LoadGuards(table, before.control(), result, context.listener()).check(loads, request);
         List<Load> stored = withoutErasedKeys(before, loads, result);
         Stream<ControlEntry> sources = result.sources().stream()
-                .map(source -> new SourceTable(
-                        stored.get(0)
-                                .origin(source.origin().partition())
-                                .at(source.origin().position()),
-                        source.name(),
-                        source.bySnapshot()));
+                .map(source -> source.withOrigin(stored.get(0)
+                        .origin(source.origin().partition())
+                        .at(source.origin().position())));
         return Stream.<Stream<? extends ControlEntry>>of(
                         stored.stream(), draft.entries().stream().filter(Truncate.class::isInstance), sources)
                 .<ControlEntry>flatMap(entries -> entries)
@@ -202,13 +201,7 @@ public final class LoadAction implements Amendment {
                         .noneMatch(load -> load.scope().equals(scope));
         Scope stored = hides ? requireNonNull(before.journal()).erasures().hide(scope) : scope;
         return loads.stream()
-                .map(load -> load.renamed(
-                        load.files().stream()
-                                .map(file -> onlyErased.getOrDefault(file, false)
-                                        ? Origin.ERASED
-                                        : load.details().files().get(file.file()))
-                                .toList(),
-                        stored))
+                .map(load -> load.withoutPaths(file -> onlyErased.getOrDefault(file, false), stored))
                 .toList();
     }
 

@@ -82,7 +82,7 @@ final class LoadDrafts {
                 kind instanceof LoadKind.Extract extract ? extract.time() : Micros.NONE,
                 new Load.Details(
                         kind.label(),
-                        item.names().stream()
+                        item.batch().names().stream()
                                 .map(name -> scope.isHidden()
                                         ? Origin.ERASED
                                         : table.options().storedPath(name))
@@ -160,8 +160,8 @@ final class LoadDrafts {
         Contents found = contents.computeIfAbsent(
                 load.details().readings().stream().map(Load.Reading::digest).toList(),
                 any -> read(journal.control().tableSchema(), parts));
-        found.sources.forEach((file, tables) -> tables.forEach(source -> entries.add(new SourceTable(
-                load.origin(file).at(source.origin().position()), source.name(), source.bySnapshot()))));
+        found.sources.forEach((file, tables) -> tables.forEach(source -> entries.add(
+                source.withOrigin(load.origin(file).at(source.origin().position())))));
         if (!pays || !(found.keys instanceof KeySelection.Listed listed)) {
             return KeySelection.ALL;
         }

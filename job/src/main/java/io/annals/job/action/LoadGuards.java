@@ -54,10 +54,13 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
             }
             previous = load;
         }
-        if (loads.get(0).isExtract() && !request.allowed().contains(LoadAction.Allowance.RESPELT_KEYS) && countsHold) {
-            checkSpelling(loads, faults);
+        if (loads.get(0).isExtract()) {
+            List<Load> counting = before.with(loads).extracts();
+            if (!request.allowed().contains(LoadAction.Allowance.RESPELT_KEYS) && countsHold) {
+                checkSpelling(loads, counting, faults);
+            }
+            checkLocalTimes(loads, counting, faults);
         }
-        checkLocalTimes(loads, faults);
         // Where not even the key was found, the records have said why.
         lacking.keySet()
                 .removeIf(columns -> columns.isEmpty()
@@ -140,13 +143,12 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
     }
 
     /** An extract and its correction replace each other only at one instant. After a change of the time zone, both would count. */
-    private void checkLocalTimes(List<Load> loads, Faults faults) {
-        ControlEntries after = before.with(loads);
-        Map<LocalDateTime, List<Load>> byLocalTime = after.extracts().stream()
+    private void checkLocalTimes(List<Load> loads, List<Load> counting, Faults faults) {
+        Map<LocalDateTime, List<Load>> byLocalTime = counting.stream()
                 .filter(extract -> extract.details().dating() != null)
                 .collect(Collectors.groupingBy(Load::localTime));
         for (Load fresh : loads) {
-            List<Load> near = fresh.isExtract() ? byLocalTime.getOrDefault(fresh.localTime(), List.of()) : List.of();
+            List<Load> near = byLocalTime.getOrDefault(fresh.localTime(), List.of());
             near.stream().filter(fresh::hasLocalTimeOf).findFirst().ifPresent(other -> {
                 int outdated = other.rank() < fresh.rank()
                         ? other.number()
@@ -164,9 +166,9 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
     }
 
     /** An extract that is loaded out of order must also agree with the one after it, whose size is then taken to be its own. */
-    private void checkSpelling(List<Load> loads, Faults faults) {
+    private void checkSpelling(List<Load> loads, List<Load> counting, Faults faults) {
         Load fresh = null;
-        for (Load extract : before.with(loads).extracts()) {
+        for (Load extract : counting) {
             fresh = extract.number() >= loads.get(0).number() ? extract : fresh;
             RespeltKeys respelt = result.counts().respelt(extract);
             long count = respelt.count();

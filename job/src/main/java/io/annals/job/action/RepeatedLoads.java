@@ -29,11 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class RepeatedLoads {
 
     /** A file of changes or an extract, with a reading for each of its files. */
-    record Item(LoadAction.Batch batch, List<Load.Reading> readings) {
-        List<String> names() {
-            return batch.files().stream().map(SourceFile::name).toList();
-        }
-    }
+    record Item(LoadAction.Batch batch, List<Load.Reading> readings) {}
 
     /**
      * What is to be loaded, in the command's order.
@@ -68,10 +64,6 @@ final class RepeatedLoads {
 
         boolean hasGrown() {
             return match != null && match.proof() == EarlierReadings.Proof.GROWN;
-        }
-
-        List<String> names() {
-            return batch.files().stream().map(SourceFile::name).toList();
         }
     }
 
@@ -188,7 +180,7 @@ final class RepeatedLoads {
             each.match = null;
         } else if (each.hasGrown() && found.contains(Difference.OUTRANKED_ADDITION)) {
             if (request.unsure() == null) {
-                throw new UserException(LoadAction.names(each.names()) + " has grown since load " + load.number()
+                throw new UserException(LoadAction.names(each.batch.names()) + " has grown since load " + load.number()
                         + " read it, and an added line has the key and the time of a change that came in between. Add '--if-unsure same'"
                         + " to let the changes in between win, or '--if-unsure new' to let all lines of this file win, the old ones too."
                         + " For just the added lines to win, move them to a file of their own. Nothing was loaded.");
@@ -198,7 +190,7 @@ final class RepeatedLoads {
             // New content would replace such an extract, just as a second reading does.
             boolean makesNoOdds = control.extracts().contains(load) && !isMoved(each);
             if (!otherKeys && !makesNoOdds && request.unsure() == null) {
-                throw new UserException(LoadAction.names(each.names()) + ": load " + load.number()
+                throw new UserException(LoadAction.names(each.batch.names()) + ": load " + load.number()
                         + " has read the same path, with the same keys but other times or values. An earlier release made that load,"
                         + " and kept too little to tell whether the file or the settings have changed since. If it is the same file,"
                         + " add '--if-unsure same', and it replaces its first reading. If it has new content, add '--if-unsure new'."
@@ -316,7 +308,7 @@ final class RepeatedLoads {
     /** Schedulers keep a command's notes, so these have no private values. */
     private String namesOf(List<Candidate> some) {
         return LoadAction.names(some.stream()
-                .flatMap(each -> each.names().stream())
+                .flatMap(each -> each.batch.names().stream())
                 .map(table.options()::storedPath)
                 .toList());
     }

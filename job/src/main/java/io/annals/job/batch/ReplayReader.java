@@ -49,7 +49,7 @@ final class ReplayReader {
             sizes.addAll(stored.history().sizes());
         }
         BitSet own = ReadAssigner.assign(sizes, share, shares);
-        Erasures erasures = stored == null || parts.isEmpty()
+        Erasures erasures = stored == null || own.get(0, parts.size()).isEmpty()
                 ? new Erasures(spec.control().tableSchema())
                 : stored.journal().erasures();
         for (int part = own.nextSetBit(0); part >= 0 && part < parts.size(); part = own.nextSetBit(part + 1)) {

@@ -62,8 +62,7 @@ public final class ClassUnloading {
                     DriverManager.deregisterDriver(driver);
                 }
             }
-            // Those of Iceberg's pools are plain threads, which took their context from the task that first needed each
-            // pool.
+            // The hooks of Iceberg's pools are plain threads, with the context of the task that first needed them.
             runShutdownHooks(hook -> isOwn(hook)
                     || (hook.getName().startsWith("DelayedShutdownHook")
                             && context.equals(hook.getContextClassLoader())));

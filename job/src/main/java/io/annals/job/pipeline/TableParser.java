@@ -163,7 +163,7 @@ final class TableParser {
         }
         List<String> key = columnsNamedBy(TableSettings.KEY, null);
         for (Column column : columns) {
-            if (key.contains(column.name()) && column.mayBeMissing()) {
+            if (key.contains(column.name()) && column.use().mayBeMissing()) {
                 settings.yaml(TableSettings.KEY)
                         .problem(column.name() + " is part of the key, and so cannot be "
                                 + (column.use() == Column.Use.OPTIONAL ? "optional." : "null-if-missing."));

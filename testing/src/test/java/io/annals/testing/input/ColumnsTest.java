@@ -1,5 +1,6 @@
 package io.annals.testing.input;
 
+import static io.annals.testing.rig.Specs.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.evolve.RecordShape;
@@ -26,10 +27,6 @@ class ColumnsTest {
 
     @TempDir
     Path folder;
-
-    private static String json(String text) {
-        return text.replace('\'', '"');
-    }
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """

@@ -1,5 +1,6 @@
 package io.annals.testing.input;
 
+import static io.annals.testing.rig.Specs.json;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -59,10 +60,6 @@ class PrivateFieldsTest {
         String text = json(String.join("\n", lines));
         String file = project.write(day + (text.startsWith("{") ? ".jsonl" : ".csv"), text);
         return project.annals("load", file, "--extract", "2024-01-0" + day);
-    }
-
-    private static String json(String text) {
-        return text.replace('\'', '"');
     }
 
     private void assertNothingLeaked() throws IOException {

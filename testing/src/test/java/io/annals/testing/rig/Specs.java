@@ -16,6 +16,11 @@ public final class Specs {
 
     private Specs() {}
 
+    /** JSON from text that has single quotes for double ones. */
+    public static String json(String text) {
+        return text.replace('\'', '"');
+    }
+
     /** The settings are YAML on one line, without the braces. */
     public static TableSpec table(String settings) {
         return TABLES.computeIfAbsent(

@@ -1,22 +1,20 @@
 package io.annals.testing.rules;
 
+import static io.annals.testing.rig.Subtasks.harness;
+import static io.annals.testing.rig.Subtasks.keyCount;
+import static io.annals.testing.rig.Subtasks.opened;
+import static io.annals.testing.rig.Subtasks.spec;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.connectors.iceberg.commit.CommitPosition;
-import io.annals.connectors.iceberg.commit.JobIdentity;
 import io.annals.connectors.iceberg.commit.Prepared;
 import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
 import io.annals.connectors.iceberg.commit.WriteResult;
 import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.core.journal.Decoded;
-import io.annals.job.operator.KeySerializer;
-import io.annals.job.operator.TableKey;
 import io.annals.job.stream.EntryPacker;
 import io.annals.job.stream.EntrySpec;
 import io.annals.job.stream.Notice;
@@ -34,17 +32,12 @@ import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Random;
-import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
-import org.apache.flink.runtime.state.KeyedStateBackend;
-import org.apache.flink.runtime.state.VoidNamespace;
-import org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackend;
 import org.apache.flink.streaming.runtime.tasks.mailbox.TaskMailbox;
-import org.apache.flink.streaming.util.KeyedOneInputStreamOperatorTestHarness;
 import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -179,72 +172,6 @@ class TimelineOperatorTest {
 
                 assertThat(writtenAfterStall).isBetween(sent * 3 / 10, sent * 7 / 10);
             }
-        }
-    }
-
-    private static EntrySpec spec(Project project) {
-        return EntrySpec.ofSink(
-                project.pipeline().entries().get(0),
-                JobIdentity.plan("job", Beat.Role.SINK, null, TakeoverPolicy.RESPECT));
-    }
-
-    /** An operator that has caught up as the notice says. */
-    private static KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> harness(
-            EntrySpec spec, Notice.CatchUp notice, long bufferBytes, OperatorSubtaskState saved) throws Exception {
-        var harness = opened(spec, notice, bufferBytes, saved);
-        while (harness.extractOutputValues().stream().noneMatch(TaskReport.CaughtUp.class::isInstance)) {
-            harness.getTaskMailbox().take(TaskMailbox.MIN_PRIORITY).run();
-        }
-        return harness;
-    }
-
-    private static KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> opened(
-            EntrySpec spec, Notice.CatchUp notice, long bufferBytes, OperatorSubtaskState saved) throws Exception {
-        var harness = new KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport>(
-                new Told(spec, notice, bufferBytes),
-                item -> TableKey.of(item.key()),
-                KeySerializer.TYPE,
-                KeyGroups.COUNT,
-                1,
-                0);
-        harness.setStateBackend(new EmbeddedRocksDBStateBackend());
-        harness.setup(TaskReport.TYPE.createSerializer(null));
-        if (saved != null) {
-            harness.initializeState(saved);
-        }
-        harness.open();
-        return harness;
-    }
-
-    private static long keyCount(KeyedStateBackend<TableKey> backend) {
-        try (Stream<TableKey> keys = backend.getKeys("head", VoidNamespace.INSTANCE)) {
-            return keys.count();
-        }
-    }
-
-    private static final class Told extends TimelineOperator {
-        private final long bufferBytes;
-        private final Notice.CatchUp notice;
-
-        Told(EntrySpec spec, Notice.CatchUp notice, long bufferBytes) {
-            super(spec);
-            this.notice = notice;
-            this.bufferBytes = bufferBytes;
-        }
-
-        @Override
-        protected long bufferBytes() {
-            return bufferBytes;
-        }
-
-        @Override
-        protected long sorterBytes() {
-            return bufferBytes;
-        }
-
-        @Override
-        protected void listen(Consumer<Notice> out) {
-            out.accept(notice);
         }
     }
 }

@@ -35,7 +35,7 @@ public final class QueryRowDecoder {
         Object[] slots = entries.fields().readHeader(columns);
         return Stream.concat(
                         options.columns().stream()
-                                .filter(column -> !column.mayBeMissing())
+                                .filter(column -> !column.use().mayBeMissing())
                                 .map(Column::from)
                                 .filter(any -> options.partial() == InputOptions.Partial.OFF),
                         options.orderingFields())

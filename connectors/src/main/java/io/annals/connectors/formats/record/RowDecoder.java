@@ -141,10 +141,7 @@ public final class RowDecoder {
     /** Tells of the columns that the slots have no field for. */
     void noteLacking(@Nullable Object[] slots, Consumer<String> lacking) {
         for (Cell cell : cells) {
-            if (cell.slot >= 0
-                    && cell.use != Column.Use.OPTIONAL
-                    && cell.use != Column.Use.NULL_IF_MISSING
-                    && slots[cell.slot] == Fields.ABSENT) {
+            if (cell.slot >= 0 && !cell.use.mayBeMissing() && slots[cell.slot] == Fields.ABSENT) {
                 lacking.accept(cell.field.name());
             }
         }

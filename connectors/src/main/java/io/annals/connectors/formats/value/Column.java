@@ -33,7 +33,12 @@ public record Column(
         /** The table has added it. As a STRING it takes any value, a nested one as JSON. */
         ADDED,
         /** The table has added it for another type than these records have. It is null in them. */
-        OTHER_TYPE
+        OTHER_TYPE;
+
+        /** Whether the pipeline file says what a record that lacks the field means. */
+        public boolean mayBeMissing() {
+            return this == OPTIONAL || this == NULL_IF_MISSING;
+        }
     }
 
     public Column(String name, LogicalType type, String from) {
@@ -41,12 +46,7 @@ public record Column(
     }
 
     public boolean isDeclared() {
-        return use == Use.DECLARED || mayBeMissing();
-    }
-
-    /** Whether the pipeline file says what a record that lacks the field means. */
-    public boolean mayBeMissing() {
-        return use == Use.OPTIONAL || use == Use.NULL_IF_MISSING;
+        return use == Use.DECLARED || use.mayBeMissing();
     }
 
     public String from() {

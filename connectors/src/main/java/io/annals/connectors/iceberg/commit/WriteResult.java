@@ -20,7 +20,6 @@ import org.apache.iceberg.DataFile;
  *
  * @param journalFiles as {@link DataFileJson}
  * @param offsets how far Kafka has been read for them
- *
  */
 public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round> rounds) implements Serializable {
     public static final WriteResult NOTHING = new WriteResult(List.of(), Offsets.NONE, List.of());

@@ -93,7 +93,8 @@ public final class DataFileReader {
 
     public static boolean anyMatch(
             Table table, DataFile file, Schema projection, List<ColumnFilter> filters, Predicate<byte[]> test) {
-        return readUntil(table, file, projection, filters, (row, position) -> test.test(row));
+        return filters.stream().allMatch(filter -> filter.mayMatch(file))
+                && readUntil(table, file, projection, filters, (row, position) -> test.test(row));
     }
 
     private static boolean readUntil(

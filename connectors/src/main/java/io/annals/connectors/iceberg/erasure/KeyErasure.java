@@ -90,7 +90,7 @@ public final class KeyErasure {
             }
         });
         tables.refresh();
-        LoadTraces traces = new LoadTraces(tables.scanJournal(), keys);
+        LoadTraces traces = new LoadTraces(tables.scanJournal(), control, keys);
         if (!traces.loads().isEmpty()) {
             remove(traces, commits, erasures);
         }

@@ -112,8 +112,7 @@ final class KeyFiles {
                 .throwFailureWhenFinished()
                 .run(file -> {
                     Predicate<byte[]> goes = unwanted.apply(table.schema());
-                    if (pages.stream().allMatch(filter -> filter.mayMatch(file.data()))
-                            && DataFileReader.anyMatch(table, file.data(), pages, goes)) {
+                    if (DataFileReader.anyMatch(table, file.data(), pages, goes)) {
                         Copy copy = new Copy(table, new Rewrite(List.of(file)), new ArrayList<>());
                         copy.rewrite.copy(rows, row -> !goes.test(row) || !copy.removed.add(row));
                         copies.put(file.location(), copy);

@@ -52,10 +52,10 @@ final class LoadTraces {
     private final Set<FileId> hiddenFiles = new HashSet<>();
     private final Set<Integer> sharedPaths = new TreeSet<>();
 
-    /** The journal must have lost the keys' entries. */
-    LoadTraces(JournalScan journal, Set<Key> keys) {
+    /** The journal must have lost the keys' entries. The control entries may be from before that, since only their loads matter. */
+    LoadTraces(JournalScan journal, ControlEntries control, Set<Key> keys) {
         this.journal = journal;
-        this.control = journal.controlEntries();
+        this.control = control;
         if (!control.loads().isEmpty()) {
             findScopes(keys);
             findFiles(keys);
@@ -84,12 +84,8 @@ final class LoadTraces {
 
     JournalEntry without(JournalEntry entry, Erasures erasures) {
         if (entry instanceof Load load) {
-            return load.renamed(
-                    load.files().stream()
-                            .map(file -> hiddenFiles.contains(file)
-                                    ? Origin.ERASED
-                                    : load.details().files().get(file.file()))
-                            .toList(),
+            return load.withoutPaths(
+                    hiddenFiles::contains,
                     hiddenScopes.contains(load.number()) ? erasures.hide(load.scope()) : load.scope());
         }
         Origin origin = entry.origin().from(Origin.ERASED);
@@ -98,7 +94,7 @@ final class LoadTraces {
         } else if (entry instanceof Truncate truncate) {
             return Truncate.behind(truncate.ofAnyKey().withOrigin(origin));
         } else if (entry instanceof SourceTable table) {
-            return new SourceTable(origin, table.name(), table.bySnapshot());
+            return table.withOrigin(origin);
         } else if (entry instanceof Decoded.Reject reject) {
             // The reason for a row outside the scope names that scope.
             Scope scope = control.load(origin.load()).scope();

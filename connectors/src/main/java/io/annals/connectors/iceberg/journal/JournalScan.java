@@ -302,9 +302,8 @@ public final class JournalScan implements Serializable {
         JournalRows rows = new JournalRows(tableSchema);
         return files.stream()
                 .map(FileScanTask::file)
-                .anyMatch(file -> filter.mayMatch(file)
-                        && DataFileReader.anyMatch(
-                                table, file, schema, List.of(filter), cells -> test.test(rows.entry(cells))));
+                .anyMatch(file -> DataFileReader.anyMatch(
+                        table, file, schema, List.of(filter), cells -> test.test(rows.entry(cells))));
     }
 
     private ColumnFilter kind(String label) {

@@ -118,8 +118,7 @@ final class IdentifierIndex implements AutoCloseable {
             int numbers = endAt(capacity + 1);
             identifiers = new BufferedOutputStream(Channels.newOutputStream(file), 1 << 16);
             byte[] zeros = new byte[1 << 13];
-            // Zeros take the room now, where a full disk gives an exception. In a mapped hole it would kill the
-            // process.
+            // A full disk fails this write. Under a mapped hole, it would kill the process.
             for (int left = numbers; left > 0; left -= zeros.length) {
                 identifiers.write(zeros, 0, Math.min(left, zeros.length));
             }
