@@ -90,7 +90,9 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1</argLine>
+          <!-- With only the quick compiler, Java shrinks its code cache to 48 MB. These tests fill that,
+               and linking a lambda then fails. 240 MB is the size that Java gives it otherwise. -->
+          <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m</argLine>
           <groups>${tests.with}</groups>
           <excludedGroups>${tests.without}</excludedGroups>
           <systemPropertyVariables>

@@ -148,7 +148,7 @@ public final class FlinkHome {
         command.addAll(List.of(arguments));
         ProcessBuilder builder = new ProcessBuilder(command).directory(home.toFile());
         builder.environment().putAll(environment);
-        builder.environment().putIfAbsent("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
+        builder.environment().putIfAbsent("JAVA_TOOL_OPTIONS", Processes.QUICK_COMPILER);
         return builder;
     }
 }

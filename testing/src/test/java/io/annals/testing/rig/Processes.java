@@ -12,6 +12,9 @@ import java.util.stream.Stream;
 
 /** Other processes. Their output goes to files, where a failure's message can quote it from. */
 public final class Processes {
+    /** Options for a JVM that starts quickly. The first would shrink the code cache to 48 MB without the second. */
+    static final String QUICK_COMPILER = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m";
+
     private Processes() {}
 
     /** The product as a process of its own, through its launcher, on this build's classes. */
@@ -24,7 +27,7 @@ public final class Processes {
                 .collect(Collectors.toCollection(ArrayList::new)));
         builder.environment().put("ANNALS_CLASSPATH", productClassPath());
         builder.environment().put("ANNALS_ADD_ONS", folder.resolve("add-ons").toString());
-        builder.environment().put("ANNALS_JAVA_OPTS", "-XX:TieredStopAtLevel=1 -Djava.io.tmpdir=" + folder);
+        builder.environment().put("ANNALS_JAVA_OPTS", QUICK_COMPILER + " -Djava.io.tmpdir=" + folder);
         return builder.directory(folder.toFile());
     }
 
@@ -32,9 +35,9 @@ public final class Processes {
     public static ProcessBuilder java(List<String> options, String main, String... arguments) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:TieredStopAtLevel=1",
                 "-cp",
                 System.getProperty("java.class.path")));
+        command.addAll(List.of(QUICK_COMPILER.split(" ")));
         command.addAll(options);
         command.add(main);
         command.addAll(List.of(arguments));
