@@ -8,7 +8,7 @@
   </parent>
 
   <artifactId>annals-connectors</artifactId>
-  <description>The outside world: Kafka, files, formats and Iceberg</description>
+  <description>What comes in: Kafka, files and their formats</description>
 
   <dependencies>
     <dependency>
@@ -17,6 +17,7 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <!-- For its types, and its copy of Parquet. -->
       <groupId>org.apache.iceberg</groupId>
       <artifactId>iceberg-flink-runtime-2.1</artifactId>
       <version>${iceberg.version}</version>
@@ -111,9 +112,27 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
-      <groupId>org.xerial</groupId>
-      <artifactId>sqlite-jdbc</artifactId>
-      <scope>test</scope>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>caffeine</artifactId>
+      <version>3.2.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-clients</artifactId>
+      <version>${flink.version}</version>
+      <scope>${flink.scope}</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-connector-base</artifactId>
+      <version>${flink.version}</version>
+      <scope>${flink.scope}</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-api-java-bridge</artifactId>
+      <version>${flink.version}</version>
+      <scope>${flink.scope}</scope>
     </dependency>
   </dependencies>
 </project>

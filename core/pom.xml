@@ -12,7 +12,7 @@
 
   <dependencies>
     <dependency>
-      <!-- For its types. The runtime jar that the connectors bring has the same classes. -->
+      <!-- For its types. The runtime jar that the other modules bring has the same classes. -->
       <groupId>org.apache.iceberg</groupId>
       <artifactId>iceberg-api</artifactId>
       <version>${iceberg.version}</version>
@@ -29,6 +29,10 @@
     <dependency>
       <groupId>commons-codec</groupId>
       <artifactId>commons-codec</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-lang3</artifactId>
     </dependency>
   </dependencies>
 </project>

@@ -75,6 +75,13 @@
       <version>5.17.0</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.annals</groupId>
+      <artifactId>annals-store</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

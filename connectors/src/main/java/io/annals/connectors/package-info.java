@@ -1,4 +1,4 @@
-/** What every connector shares: the errors that users see, and the care for their secrets. */
+/** What all sources of changes share: the metrics of a table. */
 @Internal
 @NullMarked
 package io.annals.connectors;

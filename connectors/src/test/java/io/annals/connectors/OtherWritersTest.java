@@ -6,14 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
 import io.annals.connectors.files.FileDecoder;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.files.SourceFiles;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.FileOptions;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.registry.RegistryPayloads;
 import io.annals.connectors.formats.registry.SchemaRegistry;
@@ -40,6 +40,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.commons.lang3.ArrayUtils;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -48,7 +50,15 @@ import org.junit.jupiter.params.provider.ValueSource;
 class OtherWritersTest {
     private static final Path FILES =
             Path.of("src/test/resources/other-writers").toAbsolutePath();
-    private static final List<Column> COLUMNS = TestTable.columns(
+
+    private static List<Column> columns(String fields) {
+        return ((RowType) LogicalTypeParser.parse("ROW<" + fields + ">", OtherWritersTest.class.getClassLoader()))
+                .getFields().stream()
+                        .map(field -> new Column(field.getName(), field.getType(), field.getName()))
+                        .toList();
+    }
+
+    private static final List<Column> COLUMNS = columns(
             "id BIGINT, name STRING, price DECIMAL(10, 2), born DATE, seen TIMESTAMP_LTZ(6), tags ARRAY<STRING>, home ROW<city STRING>");
     private static final TableSchema TABLE = new TableSchema(
             ColumnTypes.stored(COLUMNS),
@@ -94,7 +104,7 @@ class OtherWritersTest {
                     warning -> {});
             for (String name : List.of("row-1.bin", "row-2.bin")) {
                 byte[] framed = ArrayUtils.addAll(new byte[] {0, 0, 0, 0, 1}, Files.readAllBytes(FILES.resolve(name)));
-                decoder.decode(new MessageDecoder.Message(null, framed, 0), ORIGIN, this::note);
+                decoder.decode(new Message(null, framed, 0), ORIGIN, this::note);
             }
         } finally {
             server.stop(0);

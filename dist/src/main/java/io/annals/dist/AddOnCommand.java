@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.AddOn;
-import io.annals.connectors.RetryableException;
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AddOn;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
 import io.annals.job.cli.Cli;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -3,13 +3,13 @@ package io.annals.dist;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Json;
+import io.annals.core.problem.UserException;
 import io.annals.job.cli.Cli;
-import io.annals.job.cli.Host;
+import io.annals.job.cli.common.Host;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.PipelineFile;
+import io.annals.store.StoreSnapshot;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -209,7 +209,7 @@ public final class Demo implements Runnable, Cli.Extension {
         if (!Files.isDirectory(pipeline.file().resolveSibling("warehouse/shop/customers"))) {
             return 0;
         }
-        try (HistoryTables tables = pipeline.locate(pipeline.single()).open()) {
+        try (StoreSnapshot tables = pipeline.locate(pipeline.single()).open()) {
             return tables.isHistoryBehind() ? 0 : tables.offsets().sum();
         }
     }

@@ -5,14 +5,9 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.TableDecoder;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.WriteResult;
-import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.iceberg.journal.JournalWriter;
+import io.annals.core.Clock;
 import io.annals.core.Json;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Offsets;
@@ -21,6 +16,11 @@ import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.commit.WriteResult;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.journal.JournalWriter;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -60,23 +60,22 @@ class AskingIT {
         Project project = new Project(folder).table(shape.settings());
         TableSpec table = project.pipeline().single();
         List<Fact> facts = new Story(random, shape, 3, 12).changes(60);
-        try (WriterSession session = project.claim()) {
-            HistoryTables tables = session.tables();
+        try (StoreWriter session = project.claim()) {
+            StoreSnapshot tables = session.snapshot();
             TableDecoder messages =
                     new TableDecoder(table.options(), tables.tableSchema(), Payloads.JSON, warning -> {});
             List<Decoded> entries = new ArrayList<>();
             try (JournalWriter journal = tables.target().journalWriter(KeyGroups.ALL)) {
                 IntStream.range(0, facts.size())
                         .forEach(i -> messages.decode(
-                                new MessageDecoder.Message(
-                                        null, facts.get(i).json(shape).getBytes(UTF_8), Micros.NONE),
+                                new Message(null, facts.get(i).json(shape).getBytes(UTF_8), Micros.NONE),
                                 new Origin(tables.epoch(), 0, "topic", 0, i, i),
                                 entries::add));
                 entries.stream()
                         .sorted(Comparator.comparing(
                                 entry -> tables.tableSchema().keyOrNone(entry.row())))
                         .forEach(journal::write);
-                new TableCommit(tables, session.fence()).commitJournal(WriteResult.of(journal.finish(), Offsets.NONE));
+                session.commitJournal(WriteResult.of(journal.finish(), Offsets.NONE));
             }
         }
 
@@ -104,7 +103,7 @@ class AskingIT {
                 "retract --load 3")) {
             String[] words = command.split(" ", 2);
             project.annals(words[0], words[1].split(" ", -1)).succeeded();
-            stood.put(Display.time(Micros.now()), project.brief());
+            stood.put(Display.time(Clock.SYSTEM.micros()), project.brief());
         }
 
         assertThat(stood.values()).hasSize(5).doesNotHaveDuplicates();

@@ -4,12 +4,12 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.TableMetric;
-import io.annals.connectors.iceberg.journal.JournalRows;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.HistoryParsers;
 import io.annals.job.pipeline.InputParsers;
 import io.annals.job.pipeline.PipelineFile;
 import io.annals.job.pipeline.TableSettings;
+import io.annals.store.journal.JournalRows;
 import io.annals.testing.rig.Manual;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;

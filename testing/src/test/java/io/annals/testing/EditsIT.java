@@ -2,9 +2,9 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -121,7 +121,7 @@ class EditsIT {
 
     @Test
     void whatCannotBeAppliedIsRefusedTogetherBeforeAnythingIsWritten() {
-        Function<HistoryTables, Object> all = tables ->
+        Function<Tables, Object> all = tables ->
                 List.of(tables.history().schema().toString(), tables.journal().properties());
         Object before = project.look(all);
         project.table("topic: " + topic

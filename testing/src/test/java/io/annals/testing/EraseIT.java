@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Json;
 import io.annals.core.journal.Erasure;
 import io.annals.core.journal.JournalEntry;
@@ -14,6 +13,7 @@ import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Scan;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -132,7 +132,7 @@ class EraseIT {
         assertThat(holdingTheSecret()).isEmpty();
         assertThat(folder.resolve("warehouse/shop/items/data/by-spark.parquet")).exists();
         assertThat(project.journal()).filteredOn(Erasure.class::isInstance).hasSize(1);
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             tables.history()
                     .manageSnapshots()
                     .createTag("audit", tables.history().currentSnapshot().snapshotId())

@@ -7,36 +7,31 @@ import static io.annals.testing.rig.Subtasks.spec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.StartOverException;
-import io.annals.connectors.TableFailure;
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.OnBadRecord;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.CommitPosition;
-import io.annals.connectors.iceberg.commit.Prepared;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.kafka.KafkaSettings;
-import io.annals.connectors.kafka.Topics;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.StartOverException;
 import io.annals.core.row.RowBuilder;
-import io.annals.job.stream.EntryPacker;
-import io.annals.job.stream.EntrySpec;
-import io.annals.job.stream.Notice;
-import io.annals.job.stream.StreamItem;
-import io.annals.job.stream.TaskReport;
-import io.annals.job.stream.state.CatchUpPlan;
+import io.annals.job.stream.protocol.Notice;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
+import io.annals.job.stream.read.EntryPacker;
+import io.annals.store.CatchUpPlan;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.catalog.TableFailure;
+import io.annals.store.commit.Prepared;
+import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Subtasks.Told;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.function.IntFunction;
 import org.apache.commons.io.FileUtils;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -52,10 +47,10 @@ class FailedRoundTest {
     @Test
     void aRoundThatFailsIsReportedInPlaceOfItsFilesAndLeavesNothingInTheState() throws Exception {
         Project project = new Project(folder).table("columns: {id: INT, v: INT}, key: [id], time: at");
-        try (WriterSession session = project.claim()) {
-            HistoryTables tables = session.tables();
+        try (StoreWriter session = project.claim()) {
+            StoreSnapshot tables = session.snapshot();
             Notice.CatchUp notice = new Notice.CatchUp(TABLE, 0, tables.epoch(), new CatchUpPlan.Everything(""));
-            EntrySpec listed = spec(project);
+            TableGroupSpec listed = spec(project);
             project.write(
                     Project.FILE,
                     "kafka: {bootstrap.servers: '127.0.0.1:1'}",
@@ -87,8 +82,8 @@ class FailedRoundTest {
                 ((Told) harness.getOperator()).changesBeforeFailure = 0;
                 harness.processElement(change.apply(1), 0);
                 assertThatThrownBy(() -> harness.prepareSnapshotPreBarrier(1))
-                        .isInstanceOf(UserException.class)
-                        .hasMessage("No rule fits.");
+                        .isInstanceOf(SuppressRestartsException.class)
+                        .hasRootCauseMessage("No rule fits.");
             }
         }
     }
@@ -97,13 +92,10 @@ class FailedRoundTest {
     @CsvSource({"true, false", "false, false", "false, true"})
     void aSubtaskThatWakesAfterAnErasureLeavesNoFileWithTheKey(boolean noticesFreeze, boolean sink) throws Exception {
         Project project = new Project(folder).table("columns: {id: INT, v: INT}, key: [id], time: at");
-        try (WriterSession session = project.claim();
-                TableCommit commits = new TableCommit(session.tables(), session.fence())) {
-            HistoryTables tables = session.tables();
-            EntrySpec ofSink = spec(project);
-            Topics topics = sink ? null : new Topics(new KafkaSettings(Map.of()), Map.of(), Map.of(), Map.of());
+        try (StoreWriter session = project.claim()) {
+            StoreSnapshot tables = session.snapshot();
             var harness = harness(
-                    new EntrySpec(ofSink.entry(), ofSink.job(), Map.of(), topics, ofSink.atEnd()),
+                    spec(project, sink ? HeartbeatRecord.Role.SINK : HeartbeatRecord.Role.JOB),
                     new Notice.CatchUp(TABLE, 0, tables.epoch(), new CatchUpPlan.Nothing()));
             IntFunction<StreamItem> change = changes(tables);
 
@@ -111,14 +103,14 @@ class FailedRoundTest {
             harness.processElement(change.apply(1), 0);
             harness.prepareSnapshotPreBarrier(1);
             Prepared part = ((TaskReport.Written) harness.extractOutputValues().get(1)).part();
-            commits.commit(CommitPosition.of(tables).next("run", part.written()));
+            session.commit(tables.position().next("run", part.written()), List.of(Prepared.of(part.written())));
 
             harness.processElement(change.apply(2), 0);
             project.annals("erase", "--key", "id=2", "--yes").succeeded();
             List<File> afterErasure = dataFiles();
 
             if (noticesFreeze) {
-                harness.setProcessingTime(Beat.SILENCE.toMillis());
+                ((Told) harness.getOperator()).frozenMillis = HeartbeatRecord.SILENCE.toMillis();
                 assertThatThrownBy(() -> harness.prepareSnapshotPreBarrier(2)).isInstanceOf(StartOverException.class);
                 assertThat(dataFiles()).isEqualTo(afterErasure);
             } else {
@@ -142,7 +134,7 @@ class FailedRoundTest {
     }
 
     /** Gives a change for each key. */
-    private static IntFunction<StreamItem> changes(HistoryTables tables) {
+    private static IntFunction<StreamItem> changes(StoreSnapshot tables) {
         EntryPacker packer = new EntryPacker(TABLE, OnBadRecord.FAIL, new UnregisteredMetricsGroup());
         packer.begin(0, tables);
         return id -> {

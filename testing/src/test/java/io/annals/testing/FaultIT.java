@@ -3,7 +3,6 @@ package io.annals.testing;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
@@ -11,6 +10,7 @@ import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -86,7 +86,7 @@ class FaultIT {
         }
 
         feed.assertKept(project);
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             assertThat(OtherEngine.read(tables.history())).hasSameSizeAs(feed.model.history());
             assertThat(tables.history().snapshots())
                     .allMatch(snapshot ->

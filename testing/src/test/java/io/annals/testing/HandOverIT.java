@@ -3,12 +3,11 @@ package io.annals.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.Heartbeat;
 import io.annals.core.Json;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Erasure;
+import io.annals.core.problem.UserException;
+import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -254,8 +253,8 @@ class HandOverIT {
     /** It ran in this one, which lives on. */
     private void showTheCommandsProcessGone() {
         String json = commands.look(tables -> tables.journal().properties().get("annals.writer"));
-        Beat beat = Json.read(json, Beat.class);
-        if (beat.role() == Beat.Role.COMMAND) {
+        HeartbeatRecord beat = Json.read(json, HeartbeatRecord.class);
+        if (beat.role() == HeartbeatRecord.Role.COMMAND) {
             new Project(folder)
                     .write(
                             "warehouse/shop/items_journal/writer-" + beat.epoch() + ".json",
@@ -271,7 +270,10 @@ class HandOverIT {
             boolean due = attempt.journal() == kill.journal
                     && (kill.claim
                             ? attempt.claim()
-                            : attempt.content() && (!kill.job || commands.look(Heartbeat::isWanted)));
+                            : attempt.content()
+                                    && (!kill.job
+                                            || commands.look(
+                                                    tables -> tables.writers().isRequested())));
             if (!due || kill.landed) {
                 attempt.commit().run();
             }

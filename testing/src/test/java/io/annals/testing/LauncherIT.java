@@ -200,7 +200,7 @@ class LauncherIT {
             process.environment().merge("ANNALS_JAVA_OPTS", " -Xmx1g -XX:+ExitOnOutOfMemoryError", String::concat);
             Processes.run(process).succeeded();
         }
-        assertThat(project.<Long>look(tables -> tables.scanJournal().sizes().stream()
+        assertThat(project.<Long>look(tables -> tables.snapshot().scanJournal().sizes().stream()
                         .mapToLong(Long::longValue)
                         .sum()))
                 .isEqualTo(2 * 2030 + 1);

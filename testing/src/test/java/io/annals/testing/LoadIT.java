@@ -3,7 +3,6 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
@@ -196,7 +195,7 @@ class LoadIT {
         assertThat(project.folder().resolve("warehouse")).doesNotExist();
         extract("01", "1,A").succeeded();
         extract("02", "1,B").succeeded();
-        long epoch = project.look(HistoryTables::epoch);
+        long epoch = project.look(tables -> tables.snapshot().epoch());
 
         Outcome plan = project.annals("retract", "--load", "2", "--dry-run", "--output", "csv")
                 .succeeded();
@@ -206,7 +205,7 @@ class LoadIT {
                         "operation,id,tier,valid_from,valid_to,is_current,previous_end",
                         "CHANGE PERIOD,1,A,2024-01-01,9999-12-31,true,2024-01-02",
                         "DELETE,1,B,2024-01-02,9999-12-31,true,9999-12-31");
-        assertThat(project.<Long>look(HistoryTables::epoch)).isEqualTo(epoch);
+        assertThat(project.<Long>look(tables -> tables.snapshot().epoch())).isEqualTo(epoch);
         project.annals("retract", "--load", "3").ended(1, "has no load 3");
         project.annals("retract", "--key", "id=1", "--at", "2024-01-02").ended(1, "--load 2");
     }

@@ -3,7 +3,6 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -11,6 +10,7 @@ import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -67,7 +67,7 @@ class MaintenanceIT {
 
         feed.assertKept(project);
         project.annals("maintain").succeeded();
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             assertThat(OtherEngine.read(tables.history())).hasSameSizeAs(feed.model.history());
             assertThat(tables.history().snapshots()).hasSizeLessThanOrEqualTo(10);
             assertThat(OtherEngine.tasks(tables.history())).hasSizeLessThanOrEqualTo(4);
@@ -92,7 +92,7 @@ class MaintenanceIT {
         project.annals("maintain").succeeded();
 
         assertThat(project.history()).isEqualTo(feed.model.history());
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             assertThat(tables.history().currentSnapshot().summary())
                     .containsEntry("total-delete-files", "0")
                     .containsEntry("total-data-files", "2");

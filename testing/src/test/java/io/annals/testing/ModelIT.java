@@ -2,13 +2,13 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -153,7 +153,7 @@ class ModelIT {
         }
 
         project.annals("verify").succeeded();
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             OtherEngine.expire(tables.history());
             OtherEngine.expire(tables.journal());
         }

@@ -3,12 +3,12 @@ package io.annals.testing;
 import static io.annals.testing.model.DebeziumEvents.change;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.testing.model.DebeziumEvents;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -82,7 +82,7 @@ class ParkingIT {
 
         Path obstacle = Files.createFile(folder.resolve("obstacle"));
         Pipeline unwritable = project.pipeline().select(List.of("history.unwritable"));
-        try (HistoryTables tables = unwritable.locate(unwritable.single()).open()) {
+        try (Tables tables = new Tables(unwritable.locate(unwritable.single()))) {
             tables.history()
                     .updateProperties()
                     .set(TableProperties.WRITE_DATA_LOCATION, obstacle + "/data")

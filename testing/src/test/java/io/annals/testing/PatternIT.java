@@ -5,12 +5,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.testing.model.DebeziumEvents;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -234,7 +234,7 @@ class PatternIT {
         Project project = project("on-bad-record: fail");
         project.catchUp();
         Pipeline foreign = project.pipeline().select(List.of("history.foreign"));
-        try (HistoryTables tables = foreign.locate(foreign.single()).open()) {
+        try (Tables tables = new Tables(foreign.locate(foreign.single()))) {
             tables.history()
                     .newAppend()
                     .appendFile(DataFiles.builder(tables.history().spec())

@@ -2,12 +2,12 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -79,7 +79,7 @@ class RelocateIT {
     }
 
     /** Each snapshot's id and number of rows, as Iceberg's own reader finds them. */
-    private static List<String> snapshots(HistoryTables tables) {
+    private static List<String> snapshots(Tables tables) {
         return StreamSupport.stream(tables.history().snapshots().spliterator(), false)
                 .map(snapshot -> snapshot.snapshotId() + " "
                         + StreamSupport.stream(

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.connectors.iceberg.LocalFileIO;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
@@ -16,6 +15,7 @@ import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -57,7 +57,7 @@ class RepairIT {
     }
 
     private void tamper(Consumer<List<Record>> edit) {
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             OtherEngine.tamper(tables.history(), edit);
         }
     }
@@ -109,7 +109,7 @@ class RepairIT {
     void aRollbackIsNoticedByCheckAndRepairedByTheLoadThatItUndid(boolean compactedSince) {
         long first = project.look(tables -> tables.history().currentSnapshot().snapshotId());
         feed.apply(new Step.LoadChanges(feed.story.changes(300)), project);
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             tables.history().manageSnapshots().rollbackTo(first).commit();
             assertThat(!compactedSince || OtherEngine.compact(tables.history())).isTrue();
         }
@@ -124,7 +124,7 @@ class RepairIT {
         long first = project.look(tables -> tables.history().currentSnapshot().snapshotId());
         project.write(Project.FILE, readPipeline(), "flink: {execution.checkpointing.interval: 100 ms}");
         try (Project.Running job = project.start("run");
-                HistoryTables tables = project.tables()) {
+                Tables tables = project.tables()) {
             feed.send(300);
             job.await("the commit", () -> project.committed() == feed.sent());
             tables.refresh();
@@ -179,7 +179,7 @@ class RepairIT {
         long first = project.look(tables -> tables.journal().currentSnapshot().snapshotId());
         feed.send(300);
         project.catchUp();
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             tables.journal().manageSnapshots().rollbackTo(first).commit();
             assertThat(OtherEngine.compact(tables.journal())).isTrue();
         }

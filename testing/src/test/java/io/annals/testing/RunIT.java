@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Json;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
@@ -272,7 +272,7 @@ class RunIT {
         send(change(1, "A", 1));
         try (Project.Running job = project.start("run")) {
             job.await("the commit", () -> project.committed() == 1);
-            Function<HistoryTables, String> versions = tables ->
+            Function<Tables, String> versions = tables ->
                     tables.journal().currentSnapshot() + " " + tables.history().currentSnapshot();
             String before = project.look(versions);
             long checkpoint = Rig.completedCheckpoints();

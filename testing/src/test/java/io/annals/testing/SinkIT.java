@@ -6,10 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.Annals;
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.CatalogSettings;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.problem.UserException;
 import io.annals.job.embedded.LiveMetrics;
+import io.annals.store.catalog.CatalogSettings;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -19,6 +18,7 @@ import io.annals.testing.rig.Manual;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.HashMap;
@@ -102,12 +102,12 @@ class SinkIT {
         String savepoint = first.stopWithSavepoint(
                         false, "file://" + folder.resolve("savepoints"), SavepointFormatType.CANONICAL)
                 .get();
-        long epoch = project.look(HistoryTables::epoch);
+        long epoch = project.look(tables -> tables.snapshot().epoch());
 
         feed.send(300);
         JobClient restored = start(feed, project, 3, Map.of(StateRecoveryOptions.SAVEPOINT_PATH.key(), savepoint));
         assertThat(project.journal()).hasSize(600);
-        assertThat(project.<Long>look(HistoryTables::epoch)).isEqualTo(epoch);
+        assertThat(project.<Long>look(tables -> tables.snapshot().epoch())).isEqualTo(epoch);
         project.annals("rebuild").ended(1, "has a writer", "--take-over");
         assertThatThrownBy(() -> job(feed, 1, Map.of()).getJobExecutionResult().get())
                 .hasStackTraceContaining("has a writer");
@@ -212,7 +212,7 @@ class SinkIT {
                 "+I 3 gold 1",
                 "-U 3 gold 4",
                 "+U 3 gold 6");
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             OtherEngine.tamper(
                     tables.history(),
                     rows -> rows.removeIf(row -> row.getField("id").equals(3)));
@@ -289,7 +289,7 @@ class SinkIT {
         Project project = new Project(folder).table(TABLE + ", partition-by: [tier]");
         project.annals("load", project.write("a.csv", "id,tier,at", "1,gold,2024-01-01"))
                 .succeeded();
-        Function<HistoryTables, List<String>> metadata = tables -> Stream.of(tables.journal(), tables.history())
+        Function<Tables, List<String>> metadata = tables -> Stream.of(tables.journal(), tables.history())
                 .map(table ->
                         ((HasTableOperations) table).operations().current().metadataFileLocation())
                 .toList();

@@ -2,14 +2,15 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.WriteResult;
-import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.iceberg.history.HistoryScan;
-import io.annals.connectors.iceberg.history.HistoryWriter;
+import io.annals.core.Clock;
 import io.annals.core.timeline.Version;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.commit.Prepared;
+import io.annals.store.commit.WriteResult;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.history.HistoryScan;
+import io.annals.store.history.HistoryWriter;
 import io.annals.testing.rig.Project;
 import java.net.URL;
 import java.nio.file.Path;
@@ -39,17 +40,19 @@ class SmallCommitIT {
 
         TemporaryClassLoaderContext watched = TemporaryClassLoaderContext.of(watching);
         try (watched;
-                WriterSession session = project.claim();
-                HistoryWriter writer = session.tables().target().historyWriter(KeyGroups.ALL)) {
-            HistoryTables tables = session.tables();
+                StoreWriter session = project.claim();
+                HistoryWriter writer = session.snapshot().target().historyWriter(KeyGroups.ALL, Clock.SYSTEM)) {
+            StoreSnapshot tables = session.snapshot();
             HistoryScan scan = tables.scanHistory();
             List<Version> rows = new ArrayList<>();
             scan.readAll(stored -> rows.add(stored.version()));
             writer.remove(rows.get(0));
             writer.add(rows.get(0));
-            new TableCommit(tables, session.fence()).commitHistory(WriteResult.of(writer.finish()), Map.of());
+            WriteResult written = WriteResult.of(writer.finish());
+            session.commit(tables.position().next("run", written), List.of(Prepared.of(written)));
 
-            assertThat(tables.history().currentSnapshot().summary())
+            assertThat(project.<Map<String, String>>look(
+                            now -> now.history().currentSnapshot().summary()))
                     .containsKeys("added-data-files", "added-position-delete-files");
             assertThat(asked).doesNotContain("core-default.xml");
             assertThat(new Configuration().get("fs.defaultFS")).isNotNull();

@@ -6,10 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
-import io.annals.connectors.UnreachableException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.Heartbeat;
+import io.annals.core.problem.UnreachableException;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -57,8 +56,8 @@ class UnlistedS3Test {
 
     @Test
     void aMissingObjectCountsAsMissingButARevokedRoleDoesNot() {
-        try (HistoryTables tables = project.tables()) {
-            assertThat(Heartbeat.isWanted(tables)).isFalse();
+        try (Tables tables = project.tables()) {
+            assertThat(tables.writers().isRequested()).isFalse();
 
             load("1,b,2024-01-02");
             assertThat(project.annals("erase", "--key", "id=2", "--yes")
@@ -69,10 +68,10 @@ class UnlistedS3Test {
                     .containsExactly("1 a 2024-01-01 2024-01-02 false", "1 b 2024-01-02 9999-12-31 true");
 
             // The erasure has deleted the files that these tables were opened with.
-            assertThat(Heartbeat.isWanted(tables)).isFalse();
+            assertThat(tables.writers().isRequested()).isFalse();
 
             revoked = true;
-            assertThatThrownBy(() -> Heartbeat.isWanted(tables)).isInstanceOf(UnreachableException.class);
+            assertThatThrownBy(() -> tables.writers().isRequested()).isInstanceOf(UnreachableException.class);
         }
     }
 

@@ -2,7 +2,6 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.job.embedded.EmbeddedEngine;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
@@ -11,6 +10,7 @@ import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -84,7 +84,7 @@ class WritersIT {
         feed.send(100);
         try (Project.Running job = sleeper.start("run")) {
             paused.await();
-            Function<HistoryTables, String> snapshots = tables ->
+            Function<Tables, String> snapshots = tables ->
                     tables.journal().currentSnapshot() + " " + tables.history().currentSnapshot();
             String before;
             try {
@@ -117,20 +117,6 @@ class WritersIT {
             assertThat(List.of(one.stop().status(), two.stop().status())).containsExactlyInAnyOrder(0, 1);
         }
         feed.assertKept(origin);
-    }
-
-    @Test
-    void theSavepointThatRebuildWritesStillStartsAJob() {
-        Project project = project("project", "");
-        feed.send(100);
-        project.catchUp();
-        project.annals("rebuild", "--savepoint", "../fresh").succeeded();
-        feed.send(100);
-
-        project("restored", "execution.state-recovery.path: 'file://" + folder.resolve("fresh") + "'")
-                .catchUp();
-
-        feed.assertKept(project);
     }
 
     @Test

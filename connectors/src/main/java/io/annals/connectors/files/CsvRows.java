@@ -8,13 +8,14 @@ import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
 import de.siegmar.fastcsv.reader.RecordType;
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Limits;
-import io.annals.core.AnnalsException;
 import io.annals.core.Words;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UserException;
+import java.io.FilterReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;
@@ -22,10 +23,13 @@ import java.io.StringReader;
 import java.nio.charset.Charset;
 import java.nio.charset.CodingErrorAction;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.commons.io.input.SequenceReader;
 import org.apache.flink.types.Row;
@@ -41,30 +45,32 @@ final class CsvRows extends Grid {
     /** A row added after the file's last. If it turns up inside a cell, a quote was never closed. */
     private static final String END = "\udc81";
 
+    private static final int PIECE = 1 << 14;
+
     CsvRows(SourceFile file, CsvOptions settings) {
         super(file, settings);
     }
 
-    /** It tries each delimiter. */
+    /** The delimiter is settled first, and the header is then looked for among the rows as that delimiter splits them. */
     @Override
     @Nullable
     Header findHeader(Predicate<String> wanted) throws IOException {
+        String delimiter = settings.delimiter() == null
+                ? findDelimiter(wanted)
+                : settings.delimiter().toString();
         if (settings.header() != null) {
-            return given(settings.header());
+            return spaced(new Header(delimiter, 0, settings.header()));
         }
         ToLongFunction<Header> matches =
                 header -> header.names().stream().filter(wanted).distinct().count();
-        List<Header> candidates = new ArrayList<>();
         List<UserException> failures = new ArrayList<>();
-        for (String delimiter : delimiters()) {
-            earlyRows(delimiter, failures).forEach(row -> candidates.add(Header.of(delimiter, row)));
-        }
+        List<Header> candidates = earlyRows(delimiter, failures).stream()
+                .map(row -> Header.of(delimiter, row))
+                .toList();
         Header best = candidates.stream()
-                .max(Comparator.comparingLong(matches)
-                        .thenComparingLong(header -> -header.line())
-                        .thenComparingInt(header -> header.names().size()))
+                .max(Comparator.comparingLong(matches).thenComparingLong(header -> -header.line()))
                 .orElse(null);
-        // The wrong delimiter can make good quoting look broken, so a failure only counts if nothing else fits.
+        // If there is a header, broken quoting below it is reported when its row is reached.
         if (!failures.isEmpty() && (best == null || matches.applyAsLong(best) == 0)) {
             throw failures.get(0);
         } else if (best != null && !best.names().stream().allMatch(Converters::isUnicode)) {
@@ -77,35 +83,47 @@ final class CsvRows extends Grid {
         // Where two exports were joined, the second one's header may match better, but must not hide the first one's
         // rows.
         Header first = candidates.stream()
-                .filter(header -> header.delimiter().equals(best.delimiter())
-                        && header.names().size() > 1)
+                .filter(header -> header.names().size() > 1)
                 .filter(header ->
                         2 * matches.applyAsLong(header) >= matches.applyAsLong(best) && header.line() <= best.line())
                 .findFirst()
                 .orElse(best);
-        return settings.delimiter() == null ? spaced(first) : first;
+        // A file of one column has no delimiter, whatever its values hold.
+        return spaced(
+                first.names().size() == 1 && settings.delimiter() == null
+                        ? new Header(DELIMITERS.get(0), first.line(), first.names())
+                        : first);
     }
 
-    /** The delimiter is the one under which the most early rows have a cell for each name. */
-    private Header given(List<String> names) throws IOException {
-        Header best = new Header(delimiters().get(0), 0, names);
-        long most = 0;
-        for (String delimiter : delimiters()) {
-            long fitting = earlyRows(delimiter, new ArrayList<>()).stream()
-                    .filter(row -> row.cells().size() == names.size())
-                    .count();
-            if (fitting > most) {
-                best = new Header(delimiter, 0, names);
-                most = fitting;
+    /**
+     * A file's delimiter splits its header and all its rows, while one that only stands in values leaves at least the header whole. So the
+     * one that splits the most early rows wins; among equals, the one that gives the most rows one width, and then the wider. Where the
+     * pipeline file names the fields, a delimiter that yields one of those names, or their number, comes before all that do not.
+     */
+    private String findDelimiter(Predicate<String> wanted) throws IOException {
+        List<String> given = settings.header();
+        String best = DELIMITERS.get(0);
+        long[] bestScore = {};
+        for (String delimiter : DELIMITERS) {
+            List<Row> rows = earlyRows(delimiter, new ArrayList<>());
+            Map<Integer, Long> widths = rows.stream()
+                    .collect(Collectors.groupingBy(row -> row.cells().size(), Collectors.counting()));
+            long fit = given != null
+                    ? widths.getOrDefault(given.size(), 0L)
+                    : rows.stream().anyMatch(row -> row.texts().stream().anyMatch(wanted)) ? 1 : 0;
+            widths.remove(1);
+            Map.Entry<Integer, Long> usual = widths.entrySet().stream()
+                    .max(Map.Entry.<Integer, Long>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
+                    .orElse(Map.entry(0, 0L));
+            long[] score = {
+                fit, widths.values().stream().mapToLong(count -> count).sum(), usual.getValue(), usual.getKey()
+            };
+            if (Arrays.compare(score, bestScore) > 0) {
+                best = delimiter;
+                bestScore = score;
             }
         }
-        return settings.delimiter() == null ? spaced(best) : best;
-    }
-
-    private List<String> delimiters() {
-        return settings.delimiter() == null
-                ? DELIMITERS
-                : List.of(settings.delimiter().toString());
+        return best;
     }
 
     /** Where the header and every early row have a space after each delimiter, it belongs to the delimiter. */
@@ -113,7 +131,8 @@ final class CsvRows extends Grid {
         List<Row> rows = earlyRows(header.delimiter() + " ", new ArrayList<>()).stream()
                 .filter(row -> row.line() >= header.line())
                 .toList();
-        boolean spaced = header.names().size() > 1
+        boolean spaced = settings.delimiter() == null
+                && header.names().size() > 1
                 && !rows.isEmpty()
                 && rows.stream()
                         .allMatch(row -> row.cells().size() == header.names().size());
@@ -171,8 +190,8 @@ final class CsvRows extends Grid {
                         .trimWhitespacesAroundQuotes(false)
                         .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
                         .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
-                        .maxBufferSize(Limits.MAX_RECORD_BYTES)
-                        .build(handler, new SequenceReader(text(in), new StringReader("\n" + END)))) {
+                        .maxBufferSize(4 * Limits.MAX_RECORD_BYTES)
+                        .build(handler, new SequenceReader(handler.limited(text(in)), new StringReader("\n" + END)))) {
             for (Row row : rows) {
                 String last =
                         (String) requireNonNullElse(row.cells().get(row.cells().size() - 1), "");
@@ -184,12 +203,10 @@ final class CsvRows extends Grid {
                 }
             }
         } catch (CsvParseException e) {
-            String reason = AnnalsException.reason(e);
+
             throw new UserException(
                     file.name() + ":" + handler.line + ": "
-                            + (reason.contains("buffer size")
-                                    ? Limits.tooLarge().reason()
-                                    : reason + ".")
+                            + (handler.tooLarge ? Limits.tooLarge().reason() : AnnalsException.reason(e) + ".")
                             + (delimiter.length() > 1
                                     ? " The rows above have a space after each delimiter, so this one needs it too."
                                     : "")
@@ -211,20 +228,43 @@ final class CsvRows extends Grid {
         private List<@Nullable Object> cells = new ArrayList<>();
         private long line = 1;
         private long characters;
+        /** How many characters the parser has taken since the row began, which may be a few thousand beyond the row's end. */
+        private long taken;
+
+        private boolean tooLarge;
+
+        /** The text in small pieces, so that a cell with no end is noticed before it has filled the parser's buffer. */
+        Reader limited(Reader text) {
+            return new FilterReader(text) {
+                @Override
+                public int read(char[] buffer, int offset, int length) throws IOException {
+                    int count = in.read(buffer, offset, Math.min(length, PIECE));
+                    taken += count;
+                    refuseIf(taken > 2L * Limits.MAX_RECORD_BYTES);
+                    return count;
+                }
+            };
+        }
+
+        private void refuseIf(boolean pastLimit) {
+            tooLarge |= pastLimit;
+            if (pastLimit) {
+                throw new CsvParseException("The row is too large");
+            }
+        }
 
         @Override
         protected void beginRecord(long startingLine) {
             line = startingLine;
             cells = new ArrayList<>();
             characters = 0;
+            taken = 0;
         }
 
         @Override
         protected void addField(char[] buffer, int offset, int length, boolean quoted) {
             characters += length + 1;
-            if (characters > Limits.MAX_RECORD_BYTES) {
-                throw new CsvParseException("buffer size");
-            }
+            refuseIf(characters > Limits.MAX_RECORD_BYTES);
             String text = new String(buffer, offset, length);
             cells.add(!quoted && settings.meansNull(text) ? null : text);
         }

@@ -1,30 +1,30 @@
 package io.annals.connectors.files;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.FileOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Numeral;
 import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.replay.Faults;
 import io.annals.core.row.Micros;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
@@ -120,88 +120,65 @@ public final class FileSample {
     }
 
     private void read(SourceFile file, int limit, Sample into, Faults faults) {
-        AtomicInteger count = new AtomicInteger();
-        BiConsumer<Long, Runnable> take = (line, step) -> {
-            if (count.incrementAndGet() > limit) {
-                throw new Enough();
-            }
-            try {
-                step.run();
-            } catch (BadRecordException e) {
-                faults.add(new Origin(0, 1, file.name(), files.indexOf(file), line, 0), e.reason());
-            }
-        };
+        FileOptions options =
+                new FileOptions(CsvOptions.DEFAULTS, jsonRecords, sheet, FileOptions.ExtractRows.EXTRACT_TIME);
         try {
+            FileRecords.read(file, options, new MessageParser(Payloads.JSON), Micros.NONE, new FileRecords.Visitor() {
+                private int count;
 
-            switch (file.format()) {
-                case PARQUET -> {
-                    Map<String, String> types = ParquetRecords.types(file);
-                    ParquetRecords.read(
-                            file,
-                            name -> true,
-                            names -> {
-                                into.addNames(names);
-                                into.declare(types);
-                            },
-                            (number, record) -> take.accept(number, () -> into.addRow(withFolders(file, record))));
+                @Override
+                public boolean header(FileRecords.Header header) {
+                    for (String name : header.names()) {
+                        if (!name.isBlank() && Collections.frequency(header.names(), name) > 1) {
+                            throw new UserException(
+                                    header.place() + ": " + Fields.twice(name).reason());
+                        }
+                    }
+                    into.addNames(header.names());
+                    into.declare(requireNonNullElse(header.types(), Map.of()));
+                    return true;
                 }
-                case CSV, XLSX -> readGrid(file, into, take);
-                case JSON_LINES ->
-                    JsonRecords.read(
-                            file,
-                            jsonRecords,
-                            (line, bytes) -> take.accept(
-                                    line, () -> into.add(new MessageDecoder.Message(null, bytes, Micros.NONE), null)));
-            }
+
+                @Override
+                public void record(long line, InputRecord record) {
+                    if (++count > limit) {
+                        throw new Enough();
+                    }
+                    try {
+                        if (record instanceof MessageParser.Parsed message) {
+                            into.add(message, null);
+                        } else {
+                            into.addRow(row(file, record));
+                        }
+                    } catch (BadRecordException e) {
+                        faults.add(new Origin(0, 1, file.name(), files.indexOf(file), line, 0), e.reason());
+                    }
+                }
+            });
         } catch (Enough e) {
             // The rest is not wanted.
-        } catch (IOException | UncheckedIOException e) {
-            throw file.unreadable(e);
         }
     }
 
-    private static Map<String, @Nullable Object> withFolders(SourceFile file, Map<String, @Nullable Object> record) {
+    /** A row's fields, with those of its file's folders. Text in a cell counts as a number if it reads as one. */
+    private static Map<Object, @Nullable Object> row(SourceFile file, InputRecord record) {
+        Map<Object, @Nullable Object> row = new LinkedHashMap<>((Map<?, ?>) requireNonNull(record.value()));
+        if (record instanceof Grid.Cells cells) {
+            row.replaceAll((name, cell) -> {
+                if (cell instanceof UnreadableValue unreadable) {
+                    throw unreadable.problem();
+                }
+                return cell instanceof String text && NUMBER.matcher(text).matches() ? new Numeral(text) : cell;
+            });
+            if (cells.isTotal()) {
+                throw cells.explain(new BadRecordException("the row seems to be no data."));
+            }
+        }
         file.folders().forEach((name, value) -> {
-            if (!record.containsKey(name) && !file.isDateFolder(name)) {
-                record.put(name, value);
+            if (!row.containsKey(name) && !file.isDateFolder(name)) {
+                row.put(name, value);
             }
         });
-        return record;
-    }
-
-    /** With no columns to look for, the header is the first of the widest rows. */
-    private void readGrid(SourceFile file, Sample into, BiConsumer<Long, Runnable> take) throws IOException {
-        try (Grid grid = Grid.open(
-                file, new FileOptions(CsvOptions.DEFAULTS, null, sheet, FileOptions.ExtractRows.EXTRACT_TIME))) {
-            Grid.Header header = grid.findHeader(name -> !name.isBlank());
-            if (header == null) {
-                return;
-            }
-            for (String name : header.names()) {
-                if (!name.isBlank() && Collections.frequency(header.names(), name) > 1) {
-                    throw new UserException(file.name() + ":" + header.line() + ": two fields are named " + name
-                            + ". Rename or remove one.");
-                }
-            }
-            into.addNames(header.names());
-            grid.read(
-                    header,
-                    row -> take.accept(row.line(), () -> {
-                        Map<String, @Nullable Object> record = Grid.byName(header.names(), grid.cells(header, row));
-                        record.replaceAll((name, cell) -> cell instanceof String text
-                                        && NUMBER.matcher(text).matches()
-                                ? new Numeral(text)
-                                : cell);
-                        record.values().stream()
-                                .filter(UnreadableValue.class::isInstance)
-                                .forEach(cell -> {
-                                    throw ((UnreadableValue) cell).problem();
-                                });
-                        if (Grid.isFooter(row)) {
-                            throw Grid.explain(row, new BadRecordException("the row seems to be no data."));
-                        }
-                        into.addRow(withFolders(file, record));
-                    }));
-        }
+        return row;
     }
 }

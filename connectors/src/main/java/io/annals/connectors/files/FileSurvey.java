@@ -2,24 +2,21 @@ package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.TableDecoder;
-import io.annals.connectors.formats.debezium.ConnectPayloads;
+import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.evolve.RecordShapes;
-import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
-import io.annals.connectors.formats.value.Limits;
+import io.annals.core.Clock;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
-import io.annals.core.row.Micros;
-import io.annals.core.row.Names;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -27,153 +24,115 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
 /** What must be known of a file before it is loaded: the shapes of its records, where the table adds columns, and its truncates. */
 public final class FileSurvey {
     private static final Pattern TRUNCATE = Pattern.compile("\"op\"\\s*:\\s*\"t\"");
-
     /** Only where names are data does a file have more. */
     private static final int MAX_SHAPES = 10_000;
 
     private final InputOptions options;
-    private final SourceFile file;
-    private final LoadKind content;
+    private final RecordShapes shapes;
+    /** The events that look like truncates, by their lines. */
+    private final Map<Long, InputRecord> candidates = new TreeMap<>();
+    /** The shapes that have not been handed over yet. */
+    private final Set<RecordShape> distinct = new LinkedHashSet<>();
 
-    /** Lines that look like truncates, by their numbers. */
-    private final Map<Long, byte[]> candidates = new TreeMap<>();
+    private RecordShape last = RecordShape.NONE;
+    private boolean tooManyShapes;
 
     /** It reads the file only if there is something to learn. A bad record is left for the load to report. */
     public FileSurvey(InputOptions options, SourceFile file, LoadKind content, Consumer<RecordShape> out) {
         this.options = options;
-        this.file = file;
-        this.content = content;
+        this.shapes = shapes(options, file, content);
+        long now = Clock.SYSTEM.micros();
         long time = content instanceof LoadKind.Extract extract
                 ? extract.time()
-                : content instanceof LoadKind.ChangesAt dated ? dated.time() : Micros.now();
-        Consumer<RecordShape> shapes = shape -> out.accept(shape.at(time));
-        try {
-            if (file.format() == FileKind.Format.JSON_LINES
-                    && options.addsColumns()
-                    && content instanceof LoadKind.Extract) {
-                readExtract(shapes);
-            } else if (file.format() == FileKind.Format.JSON_LINES
-                    && (options.addsColumns() || hasEvents(options, file, content))) {
-                readLines(shapes);
-            } else if (options.addsColumns()) {
-                shapes.accept(shapeOfHeader(options, file, content));
-            }
-            if (options.addsColumns()) {
-                shapes.accept(RecordShape.untyped(options, file.folders()));
-            }
-        } catch (IOException | UncheckedIOException e) {
-            throw file.unreadable(e);
+                : content instanceof LoadKind.ChangesAt dated ? dated.time() : now;
+        Consumer<RecordShape> dated = shape -> out.accept(shape.at(time));
+        boolean extract = content instanceof LoadKind.Extract;
+        if (options.addsColumns() || shapes.parser().readsEvents()) {
+            FileRecords.read(file, options.files(), shapes.parser(), now, new FileRecords.Visitor() {
+                @Override
+                public boolean header(FileRecords.Header header) {
+                    try {
+                        dated.accept(shapeOf(header, shapes, extract || options.partial() == InputOptions.Partial.OFF));
+                    } catch (BadRecordException e) {
+                        throw new UserException(file.name() + ": " + e.reason());
+                    }
+                    return false;
+                }
+
+                @Override
+                public void record(long line, InputRecord record) {
+                    add(line, record, extract ? shape -> gather(shape, dated) : dated);
+                }
+            });
+        }
+        // JSON writers often leave nulls out, so the fields of all of an extract's records together stand for its
+        // header.
+        distinct.remove(RecordShape.NONE);
+        if (!tooManyShapes && !distinct.isEmpty()) {
+            dated.accept(RecordShape.union(distinct).asComplete());
+        }
+        distinct.forEach(dated);
+        distinct.clear();
+        if (options.addsColumns()) {
+            dated.accept(RecordShape.untyped(options, file.folders()));
         }
     }
 
     /** The origin is that of the file's entries, but for their lines. */
     public List<Truncate> truncates(TableSchema tableSchema, Origin origin) {
-        List<Truncate> found = new ArrayList<>();
+        List<Decoded> found = new ArrayList<>();
         if (!candidates.isEmpty()) {
-            TableDecoder decoder = new TableDecoder(options, tableSchema, Payloads.JSON, warning -> {});
-            candidates.forEach((line, bytes) -> decoder.decode(
-                    new MessageDecoder.Message(null, bytes, origin.recordedAt()), origin.at(line), entry -> {
-                        if (entry instanceof Truncate truncate) {
-                            found.add(truncate);
-                        }
-                    }));
+            TableDecoder decoder = new TableDecoder(options, tableSchema, shapes, null, warning -> {});
+            candidates.forEach((line, record) -> decoder.decode(record, origin.at(line), found::add));
         }
-        return found;
+        return found.stream()
+                .filter(Truncate.class::isInstance)
+                .map(Truncate.class::cast)
+                .toList();
     }
 
-    static boolean hasEvents(InputOptions options, SourceFile file, LoadKind content) {
-        return options.format().isDebezium()
-                && content instanceof LoadKind.Changes
-                && file.format() == FileKind.Format.JSON_LINES;
+    /** Only JSON that is loaded as changes is read as a topic's records are, with events and schemas. */
+    static RecordShapes shapes(InputOptions options, SourceFile file, LoadKind content) {
+        boolean messages = content instanceof LoadKind.Changes && file.format() == FileKind.Format.JSON_LINES;
+        return new RecordShapes(options, new MessageParser(options, Payloads.JSON, messages), content.validity());
     }
 
-    /** Whether a line of a file without events is still read as a topic's record is, since it has a schema. */
-    static boolean hasSchema(ConnectPayloads payloads, byte[] line, LoadKind content) {
-        return content instanceof LoadKind.Changes && payloads.unwraps(line);
+    /** A column whose type the file's schema does not settle holds bytes. */
+    static RecordShape shapeOf(FileRecords.Header header, RecordShapes shapes, boolean complete) {
+        Map<String, String> fields = new LinkedHashMap<>();
+        header.names()
+                .forEach(name -> fields.put(
+                        name, header.types() == null ? "" : header.types().getOrDefault(name, "BYTES")));
+        return header.types() == null ? shapes.untyped(fields, complete) : shapes.typed(fields);
     }
 
-    /** That of all rows of a file that is not JSON. */
-    static RecordShape shapeOfHeader(InputOptions options, SourceFile file, LoadKind content) throws IOException {
+    private void add(long line, InputRecord record, Consumer<RecordShape> out) {
+        if (shapes.parser().readsEvents()
+                && TRUNCATE.matcher(new String(record.raw(), ISO_8859_1)).find()) {
+            candidates.put(line, record);
+        }
         try {
-            if (file.format() == FileKind.Format.PARQUET) {
-                return RecordShape.typed(options, withoutValidity(ParquetRecords.allTypes(file), content));
+            RecordShape before = last;
+            last = options.addsColumns() ? shapes.of(record) : last;
+            if (!before.equals(last)) {
+                out.accept(last);
             }
-            Grid.Header header;
-            try (Grid grid = Grid.open(file, options.files())) {
-                header = grid.findHeader(name -> !name.isBlank());
-            }
-            Map<String, String> names = new LinkedHashMap<>();
-            (header == null ? List.<String>of() : header.names()).forEach(name -> names.put(name, ""));
-            RecordShape shape = RecordShape.untyped(options, withoutValidity(names, content));
-            boolean whole = options.partial() == InputOptions.Partial.OFF || content instanceof LoadKind.Extract;
-            return header != null && whole ? shape.asComplete() : shape;
         } catch (BadRecordException e) {
-            throw new UserException(file.name() + ": " + e.reason());
+            // The load reports it.
         }
     }
 
-    /** That of a line that is no event. */
-    static RecordShape shapeOfLine(InputOptions options, byte[] line, LoadKind content) {
-        return line.length <= Limits.MAX_RECORD_BYTES && JsonValues.parse(line) instanceof Map<?, ?> record
-                ? RecordShape.untyped(options, withoutValidity(record, content))
-                : RecordShape.NONE;
-    }
-
-    private static <K, V> Map<K, V> withoutValidity(Map<K, V> fields, LoadKind content) {
-        if (content instanceof LoadKind.Versions versions) {
-            fields.keySet()
-                    .removeIf(name -> versions.validity().stream()
-                            .anyMatch(own -> Names.fold(own).equals(Names.fold(String.valueOf(name)))));
+    private void gather(RecordShape shape, Consumer<RecordShape> overflow) {
+        if (distinct.add(shape) && distinct.size() > MAX_SHAPES) {
+            tooManyShapes = true;
+            distinct.forEach(overflow);
+            distinct.clear();
         }
-        return fields;
-    }
-
-    /** JSON writers often leave nulls out, so the fields of all of an extract's records together stand for its header. */
-    private void readExtract(Consumer<RecordShape> shapes) throws IOException {
-        Set<RecordShape> distinct = new LinkedHashSet<>();
-        AtomicBoolean gathered = new AtomicBoolean(true);
-        readLines(shape -> {
-            if (distinct.add(shape) && distinct.size() > MAX_SHAPES) {
-                gathered.set(false);
-                distinct.forEach(shapes);
-                distinct.clear();
-            }
-        });
-        distinct.remove(RecordShape.NONE);
-        if (gathered.get() && !distinct.isEmpty()) {
-            shapes.accept(RecordShape.union(distinct).asComplete());
-        }
-        distinct.forEach(shapes);
-    }
-
-    private void readLines(Consumer<RecordShape> shapes) throws IOException {
-        boolean events = hasEvents(options, file, content);
-        RecordShapes ofEvents = new RecordShapes(options, Payloads.JSON);
-        AtomicReference<RecordShape> last = new AtomicReference<>(RecordShape.NONE);
-        JsonRecords.read(file, options.files().jsonRecords(), (line, bytes) -> {
-            if (events && TRUNCATE.matcher(new String(bytes, ISO_8859_1)).find()) {
-                candidates.put(line, bytes);
-            }
-            try {
-                RecordShape shape = !options.addsColumns()
-                        ? RecordShape.NONE
-                        : events || hasSchema(ofEvents.payloads(), bytes, content)
-                                ? ofEvents.of(new MessageDecoder.Message(null, bytes, Micros.NONE))
-                                : shapeOfLine(options, bytes, content);
-                if (!last.getAndSet(shape).equals(shape)) {
-                    shapes.accept(shape);
-                }
-            } catch (BadRecordException e) {
-                // The load reports it.
-            }
-        });
     }
 }

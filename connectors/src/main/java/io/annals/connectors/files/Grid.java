@@ -3,7 +3,9 @@ package io.annals.connectors.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.annals.connectors.formats.record.CsvOptions;
+import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.FileOptions;
+import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.value.BadRecordException;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -56,6 +58,68 @@ abstract class Grid implements AutoCloseable {
         }
     }
 
+    /** A row under its header, as a record. */
+    record Cells(
+            Grid grid, Header header, Row row, @Override long timestamp) implements InputRecord {
+        @Override
+        public Map<String, @Nullable Object> value() {
+            return byName(checked());
+        }
+
+        @Override
+        public @Nullable Object[] slots(Fields wanted) {
+            return wanted.read(header.names, checked());
+        }
+
+        @Override
+        public Map<String, @Nullable Object> uncheckedCells() {
+            return byName(row.cells);
+        }
+
+        @Override
+        public byte[] raw() {
+            return row.text(header);
+        }
+
+        /** A last row may be a total or a note, for which the advice differs. */
+        @Override
+        public BadRecordException explain(BadRecordException problem) {
+            boolean note = row.last
+                    && row.cells.stream().filter(Objects::nonNull).count() == 1
+                    && row.firstText().matches("(?s)[^\\d\\s].*\\s.*");
+            if (!note && !isTotal()) {
+                return problem;
+            }
+            String advice = "If this last row is a total or a note, set csv.footer to how it starts";
+            return (problem.kind() == BadRecordException.Kind.MAY_MEAN_NULL ? problem.withoutHint() : problem)
+                    .and(
+                            advice + ": "
+                                    + BadRecordException.show(row.firstText().split("[\\s\\d]", 2)[0]) + ".",
+                            advice + ".");
+        }
+
+        /** Whether it is the last row, and says that it is a total. */
+        boolean isTotal() {
+            return row.last && TOTAL.matcher(row.firstText()).lookingAt();
+        }
+
+        /** A cell for each of the header's names. */
+        private List<@Nullable Object> checked() {
+            grid.check(header, row);
+            while (row.cells.size() < header.names.size()) {
+                row.cells.add(null);
+            }
+            return row.cells;
+        }
+
+        private Map<String, @Nullable Object> byName(List<@Nullable Object> cells) {
+            Map<String, @Nullable Object> record = new LinkedHashMap<>();
+            IntStream.range(0, Math.min(header.names.size(), cells.size()))
+                    .forEach(cell -> record.put(header.names.get(cell), cells.get(cell)));
+            return record;
+        }
+    }
+
     final SourceFile file;
     final CsvOptions settings;
 
@@ -97,43 +161,5 @@ abstract class Grid implements AutoCloseable {
                                 .matches("(?s)" + Pattern.quote(settings.footer()) + "(?!(?<=\\p{L})\\p{L}).*"))) {
             out.accept(new Row(last.line, last.cells, true));
         }
-    }
-
-    /** A cell for each of the header's names, or {@link BadRecordException}. */
-    List<@Nullable Object> cells(Header header, Row row) {
-        check(header, row);
-        List<@Nullable Object> cells = row.cells;
-        while (cells.size() < header.names.size()) {
-            cells.add(null);
-        }
-        return cells;
-    }
-
-    static Map<String, @Nullable Object> byName(List<String> names, List<@Nullable Object> cells) {
-        Map<String, @Nullable Object> record = new LinkedHashMap<>();
-        IntStream.range(0, Math.min(names.size(), cells.size()))
-                .forEach(cell -> record.put(names.get(cell), cells.get(cell)));
-        return record;
-    }
-
-    /** Whether a row is the last, and says that it is a total. */
-    static boolean isFooter(Row row) {
-        return row.last && TOTAL.matcher(row.firstText()).lookingAt();
-    }
-
-    /** The problem of a row, with other advice if the row may be a total or a note at the file's end. */
-    static BadRecordException explain(Row row, BadRecordException problem) {
-        boolean note = row.last
-                && row.cells.stream().filter(Objects::nonNull).count() == 1
-                && row.firstText().matches("(?s)[^\\d\\s].*\\s.*");
-        if (!note && !isFooter(row)) {
-            return problem;
-        }
-        String advice = " If this last row is a total or a note, set csv.footer to how it starts";
-        String misleading = " " + BadRecordException.MAY_MEAN_NULL;
-        return new BadRecordException(
-                problem.reason().replace(misleading, "") + advice + ": "
-                        + BadRecordException.show(row.firstText().split("[\\s\\d]", 2)[0]) + ".",
-                problem.withoutValues().replace(misleading, "") + advice + ".");
     }
 }

@@ -1,6 +1,6 @@
 package io.annals.connectors.files;
 
-import io.annals.connectors.UserException;
+import io.annals.core.problem.UserException;
 
 /** A file's header lacks a column that is needed. */
 public final class MissingColumnException extends UserException {

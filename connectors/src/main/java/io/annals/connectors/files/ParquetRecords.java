@@ -1,13 +1,9 @@
 package io.annals.connectors.files;
 
 import java.io.IOException;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
@@ -28,20 +24,21 @@ import org.jspecify.annotations.Nullable;
 final class ParquetRecords {
     private ParquetRecords() {}
 
-    /** Tells the file's columns, then visits each record's wanted fields with its number, from 1. */
-    static void read(
-            SourceFile file,
-            Predicate<String> wanted,
-            Consumer<List<String>> columns,
-            BiConsumer<Long, Map<String, @Nullable Object>> out)
+    /** Tells the visitor of the file's columns, and then hands over each record's wanted fields with its number, from 1. */
+    static void read(SourceFile file, FileRecords.Visitor visitor, BiConsumer<Long, Map<String, @Nullable Object>> out)
             throws IOException {
         try (ParquetFileReader reader = open(file)) {
             MessageType stored = reader.getFileMetaData().getSchema();
-            columns.accept(stored.getFields().stream().map(Type::getName).toList());
+            if (!visitor.header(new FileRecords.Header(
+                    file.name(),
+                    stored.getFields().stream().map(Type::getName).toList(),
+                    ParquetTypes.fields(stored)))) {
+                return;
+            }
             MessageType read = new MessageType(
                     stored.getName(),
                     stored.getFields().stream()
-                            .filter(field -> wanted.test(field.getName()))
+                            .filter(field -> visitor.wants(field.getName()))
                             .toList());
             reader.setRequestedSchema(read);
             long number = 0;
@@ -61,24 +58,6 @@ final class ParquetRecords {
                     }
                 }
             }
-        }
-    }
-
-    /** Each column's Flink SQL type, where the schema settles it. */
-    static Map<String, String> types(SourceFile file) throws IOException {
-        try (ParquetFileReader reader = open(file)) {
-            return ParquetTypes.fields(reader.getFileMetaData().getSchema());
-        }
-    }
-
-    /** As above, with BYTES where it does not. */
-    static Map<String, String> allTypes(SourceFile file) throws IOException {
-        try (ParquetFileReader reader = open(file)) {
-            MessageType schema = reader.getFileMetaData().getSchema();
-            Map<String, String> types = new LinkedHashMap<>();
-            schema.getFields().forEach(field -> types.put(field.getName(), "BYTES"));
-            types.putAll(ParquetTypes.fields(schema));
-            return types;
         }
     }
 

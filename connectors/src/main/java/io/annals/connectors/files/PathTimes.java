@@ -3,7 +3,7 @@ package io.annals.connectors.files;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.UsageException;
+import io.annals.core.problem.UsageException;
 import java.text.ParsePosition;
 import java.time.DateTimeException;
 import java.time.Instant;

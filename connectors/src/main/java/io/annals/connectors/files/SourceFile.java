@@ -1,9 +1,9 @@
 package io.annals.connectors.files;
 
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
-import io.annals.connectors.RetryableException;
-import io.annals.connectors.UserException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.UserException;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package io.annals.connectors.files;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.FolderFields;
 import java.io.File;
 import java.io.FileNotFoundException;

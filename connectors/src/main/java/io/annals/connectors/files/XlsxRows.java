@@ -1,10 +1,10 @@
 package io.annals.connectors.files;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.xlsx.SheetReader;
 import io.annals.connectors.files.xlsx.XlsxBook;
 import io.annals.connectors.files.xlsx.XlsxBook.Sheet;
 import io.annals.connectors.formats.record.FileOptions;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Names;
 import java.io.IOException;
 import java.io.InputStream;

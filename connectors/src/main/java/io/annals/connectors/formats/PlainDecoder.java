@@ -1,12 +1,11 @@
 package io.annals.connectors.formats;
 
-import com.google.protobuf.Message;
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
-import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.RecordDecoder;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -15,59 +14,151 @@ import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
+import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Records that hold a row's fields directly. A tombstone deletes its key, at its Kafka timestamp. */
-final class PlainDecoder extends MessageDecoder {
-
+/** Records that hold a row's fields directly: changes, the rows of an extract, or versions. A tombstone deletes its key, at its Kafka timestamp. */
+final class PlainDecoder extends RecordDecoder {
+    private final InputOptions options;
+    private final TableSchema tableSchema;
+    private final @Nullable FileInput file;
+    private final LoadKind kind;
+    private final Scope scope;
     private final List<Column> key;
     private final Map<Integer, Column> columns = new HashMap<>();
     private final DebeziumValues values;
-
-    /** JSON leaves out what is null, also where it has a schema. */
-    private final boolean expectsAll;
-
     private final Fields keyFields = new Fields(field -> {});
+    /** The values of the file's folders, in the slots of those that are wanted. */
+    private final @Nullable Object[] ofFolders;
 
-    PlainDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries, Payloads payloads) {
-        super(entries, payloads);
+    PlainDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries, @Nullable FileInput file) {
+        super(entries);
+        this.options = options;
+        this.tableSchema = tableSchema;
+        this.file = file;
+        kind = file == null ? new LoadKind.Changes() : file.kind;
+        kind.validity().forEach(entries::slot);
+        scope = kind instanceof LoadKind.Extract extract ? Scope.parse(extract.scope()) : Scope.WHOLE;
         values = new DebeziumValues(options.debezium());
-        expectsAll = options.format() != RecordFormat.JSON_CONFLUENT;
         options.columns().stream()
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE)
                 .forEach(column -> columns.put(entries.fields().slot(column.fields()), column));
-        key = tableSchema.keyColumns().stream()
-                .map(column -> Column.find(options.columns(), column.name()).orElseThrow())
+        key = tableSchema.keyNames().stream()
+                .map(name -> Column.find(options.columns(), name).orElseThrow())
                 .toList();
         key.forEach(column -> keyFields.alias(keyFields.slot(column.fields()), column.name()));
+        Map<String, @Nullable String> folders = new HashMap<>(file == null ? Map.of() : file.folders);
+        folders.keySet().removeIf(name -> !entries.fields().wants(name));
+        ofFolders = folders.isEmpty() ? new Object[0] : entries.fields().read(folders);
+    }
+
+    /** Fills the slots that a row has no field for from the file's folders. */
+    @Nullable
+    Object[] withFolders(@Nullable Object[] fields) {
+        for (int slot = 0; slot < ofFolders.length; slot++) {
+            fields[slot] = fields[slot] == Fields.ABSENT ? ofFolders[slot] : fields[slot];
+        }
+        return fields;
     }
 
     @Override
-    protected List<Decoded> decode(Message message, Origin origin) {
-        if (message.value() != null) {
-            Object[] fields = payloads.slots(message, entries.fields());
-            slots = fields;
-            boolean typed = payloads.schema(message) != null;
-            if (typed) {
-                columns.forEach((slot, column) -> fields[slot] = flattened(fields[slot], column));
-            }
-            ChangeEntry change = entries.change(fields, origin, message.heard());
-            if (typed && !change.kind().isGone() && expectsAll) {
-                entries.noteLacking(fields);
-            }
-            return List.of(change);
+    protected List<Decoded> decode(InputRecord record, Origin origin) {
+        if (record.isTombstone()) {
+            return List.of(tombstone(record, origin));
         }
-        if (message.key() == null) {
-            throw new BadRecordException("the record has neither a key nor a value.");
+        Object[] fields = withFolders(record.slots(entries.fields()));
+        slots = fields;
+        if (file != null) {
+            note(file, fields);
         }
-        Object given = payloads.key(message);
+        if (record instanceof QueryRow row) {
+            return List.of(row.change(options, entries, fields, origin));
+        } else if (kind instanceof LoadKind.Versions versions) {
+            return entries.version(fields, origin, versions.from(), versions.to());
+        } else if (kind instanceof LoadKind.Extract extract) {
+            ChangeEntry row = entries.extracted(fields, origin, extract.time());
+            return row == null ? List.of() : List.of(withinScope(row));
+        } else if (kind instanceof LoadKind.ChangesAt dated) {
+            return List.of(entries.changeAt(fields, origin, dated.time()));
+        }
+        boolean typed = record.schema() != null;
+        if (typed) {
+            columns.forEach((slot, column) -> fields[slot] = flattened(fields[slot], column));
+        }
+        ChangeEntry change = entries.change(fields, origin, record.timestamp());
+        // JSON leaves out what is null, also where it has a schema in a registry.
+        if (typed && !change.kind().isGone() && options.format() != RecordFormat.JSON_CONFLUENT) {
+            entries.noteLacking(fields);
+        }
+        return List.of(change);
+    }
+
+    /** An extract says nothing of the key of a bad row, so that key gets a gap. */
+    @Override
+    public List<Decoded> reject(
+            @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
+        Decoded reject = super.reject(fields == null ? leadingKey(record) : fields, record, origin, problem)
+                .get(0);
+        byte[] row = reject.row();
+        return kind instanceof LoadKind.Extract extract && row != null && scope.contains(tableSchema.keyOf(row))
+                ? List.of(reject, ChangeEntry.of(ChangeEntry.Kind.EXTRACT_GAP, origin, extract.time(), row))
+                : List.of(reject);
+    }
+
+    /** In a row of the wrong length, only the cells of a key that comes first are sure to be in their places. */
+    private @Nullable Object @Nullable [] leadingKey(InputRecord record) {
+        List<Integer> keySlots =
+                key.stream().map(column -> entries.slot(column.name())).toList();
+        Map<String, @Nullable Object> leading = new HashMap<>();
+        try {
+            for (Map.Entry<String, @Nullable Object> cell :
+                    record.uncheckedCells().entrySet()) {
+                Object[] filled = entries.fields().readHeader(List.of(cell.getKey()));
+                if (keySlots.stream().allMatch(slot -> filled[slot] == Fields.ABSENT)) {
+                    break;
+                }
+                leading.put(cell.getKey(), cell.getValue());
+            }
+            return record.uncheckedCells().isEmpty()
+                    ? null
+                    : withFolders(entries.fields().read(leading));
+        } catch (BadRecordException e) {
+            return null;
+        }
+    }
+
+    private void note(FileInput input, @Nullable Object[] fields) {
+        if (input.present.size()
+                < tableSchema.columns().size()
+                        - tableSchema.tracking().dropped().size()) {
+            entries.notePresent(fields, input.present);
+        }
+        input.hasTime = input.hasTime || entries.hasTime(fields);
+    }
+
+    private ChangeEntry withinScope(ChangeEntry row) {
+        if (!scope.isWhole() && !scope.contains(tableSchema.keyOf(row.row()))) {
+            String outside = " is outside the scope, " + tableSchema.describe(scope.values()) + ". Check --scope.";
+            throw new BadRecordException(
+                    "the row of "
+                            + tableSchema.describe(
+                                    scope.around(tableSchema.keyOf(row.row())).values()) + outside,
+                    "the row" + outside);
+        }
+        return row;
+    }
+
+    private ChangeEntry tombstone(InputRecord record, Origin origin) {
+        Object given = record.key();
         Map<String, @Nullable Object> fields = new HashMap<>();
-        if (given instanceof Map<?, ?> record) {
-            Object[] found = keyFields.read(record);
+        if (given == null) {
+            throw new BadRecordException("the record has neither a key nor a value.");
+        } else if (given instanceof Map<?, ?> named) {
+            Object[] found = keyFields.read(named);
             key.forEach(column -> fields.put(column.from(), found[keyFields.slot(column.fields())]));
         } else if (key.size() == 1) {
             fields.put(key.get(0).from(), given);
@@ -76,8 +167,8 @@ final class PlainDecoder extends MessageDecoder {
                     "the tombstone's key is one value, but the table's key has " + key.size() + " columns.");
         }
         slots = entries.fields().read(fields);
-        long time = EntryDecoder.kafkaTime(message.heard());
-        return List.of(entries.change(ChangeEntry.Kind.DELETE, slots, origin, time, ChangeEntry.NO_SEQUENCE, time));
+        long time = EntryDecoder.kafkaTime(record.timestamp());
+        return entries.change(ChangeEntry.Kind.DELETE, slots, origin, time, ChangeEntry.NO_SEQUENCE, time);
     }
 
     /** A record with a schema may be a flattened Debezium event, with its placeholders and infinities. */
@@ -87,7 +178,7 @@ final class PlainDecoder extends MessageDecoder {
                     ? raw
                     : values.isPlaceholder(raw) ? RowDecoder.UNCHANGED : values.of(raw, column, true, "");
         } catch (BadRecordException e) {
-            // A delete does not need it.
+            // A delete does not need the value.
             return new UnreadableValue(e);
         }
     }

@@ -2,8 +2,8 @@ package io.annals.connectors.formats;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.formats.debezium.ConnectPayloads;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import io.annals.connectors.formats.debezium.DebeziumDecoder;
 import io.annals.connectors.formats.evolve.KeyChangedException;
 import io.annals.connectors.formats.evolve.NewFields;
@@ -11,21 +11,26 @@ import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.evolve.RecordShapes;
 import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.RecordDecoder;
+import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.TableSchema;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
-/** Decodes a table's records in its format, each by its own shape where the table adds columns. Not safe for two threads at once. */
+/**
+ * The one path from a record to a table's entries, for Kafka, files and queries alike. Where the table adds columns, each record is
+ * decoded by its own shape. Not safe for two threads at once.
+ */
 public final class TableDecoder {
     private static final int MAX_SHAPES = 200;
 
@@ -33,89 +38,121 @@ public final class TableDecoder {
     private final TableSchema tableSchema;
     private final Consumer<Warning> warnings;
     private final RecordShapes shapes;
-    private final ConnectPayloads payloads;
+    private final @Nullable FileInput file;
     private final NewFields stored;
     private final List<Column> key;
+    /** By the identity of a shape. Empty where the table lacks a column for the shape. */
+    private final LoadingCache<RecordShape, Optional<RecordDecoder>> byShape;
+    /** For records with no schema, for all where the columns are declared, and for the rows under a header. */
+    private RecordDecoder plain;
 
-    /** For records with no schema, and for all where the columns are declared. */
-    private final MessageDecoder plain;
-
-    /** Empty where the table lacks a column for the shape. */
-    private final IdentityHashMap<RecordShape, Optional<MessageDecoder>> byShape = new IdentityHashMap<>();
-
+    private boolean shapeVaries;
     private List<String> checkedKey = List.of();
 
+    /** For changes that are not from a file. */
     public TableDecoder(InputOptions options, TableSchema tableSchema, Payloads payloads, Consumer<Warning> warnings) {
+        this(options, tableSchema, new RecordShapes(options, payloads), null, warnings);
+    }
+
+    public TableDecoder(
+            InputOptions options,
+            TableSchema tableSchema,
+            RecordShapes shapes,
+            @Nullable FileInput file,
+            Consumer<Warning> warnings) {
         this.options = options;
         this.tableSchema = tableSchema;
         this.warnings = warnings;
-        this.shapes = new RecordShapes(options, payloads);
-        this.payloads = shapes.payloads();
-        this.stored = new NewFields(options, tableSchema);
+        this.shapes = shapes;
+        this.file = file;
+        stored = new NewFields(options, tableSchema);
+        shapeVaries = options.addsColumns();
         InputOptions bound = RecordShape.NONE.bind(options, tableSchema);
-        this.plain = create(bound);
-        this.key = tableSchema.keyColumns().stream()
-                .map(column -> Column.find(bound.columns(), column.name()).orElseThrow())
+        plain = create(bound);
+        key = tableSchema.keyNames().stream()
+                .map(name -> Column.find(bound.columns(), name).orElseThrow())
                 .toList();
+        byShape = Caffeine.newBuilder()
+                .weakKeys()
+                .maximumSize(MAX_SHAPES)
+                .executor(Runnable::run)
+                .build(this::bind);
     }
 
-    /** The record's shape, if the table needs further or wider columns for it, or must first weigh what it shows of private fields. */
-    public Optional<RecordShape> unheld(MessageDecoder.Message message) {
-        return shapeIf(
-                message, shape -> stored.isNews(shape) || stored.doubt(shape).isPresent());
+    public InputRecord parse(Message message) {
+        return shapes.parser().parse(message);
     }
 
-    /** Adds what a record needs. One that needs nothing by itself may undo what the one before showed of a private field. */
-    public void gather(MessageDecoder.Message message, NewFields wanted) {
-        shapeIf(message, shape -> true).ifPresent(wanted::add);
+    /** The decoder of the fields of a file's rows, or of records with no schema. */
+    public EntryDecoder entries() {
+        return plain.entries;
     }
 
-    /** The shape with its time, if it needs columns, or if some fields are private and it passes the test. */
-    private Optional<RecordShape> shapeIf(MessageDecoder.Message message, Predicate<RecordShape> matters) {
+    /** All rows from here on have this header, and this shape. Returns the slots that those rows can fill. */
+    public @Nullable Object[] useHeader(List<String> names, RecordShape shape) {
+        plain = shapeVaries ? bind(shape).orElseThrow(NewFields::tooMany) : plain;
+        shapeVaries = false;
+        return ((PlainDecoder) plain).withFolders(plain.entries.fields().readHeader(names));
+    }
+
+    /** Adds the columns that a record needs. One that needs none may still undo what the one before showed of a private field. */
+    public void gather(InputRecord record, NewFields wanted) {
         try {
-            if (!options.addsColumns()) {
-                return Optional.empty();
+            if (shapeVaries) {
+                RecordShape shape = shapes.of(record);
+                if (byShape.get(shape).isEmpty() || !options.privacy().isEmpty()) {
+                    wanted.add(shape.at(record.timestamp()));
+                }
             }
-            RecordShape shape = shapes.of(message);
-            boolean held = decoderOf(shape).isPresent();
-            return held && options.privacy().isEmpty()
-                    ? Optional.empty()
-                    : Optional.of(shape.at(message.heard())).filter(dated -> !held || matters.test(dated));
         } catch (BadRecordException | KeyChangedException e) {
-            return Optional.empty();
+            // Decoding the record reports that.
         }
     }
 
-    /** Emits at least one entry. A record that the table has no room for, or whose key is another, is a reject. */
-    public void decode(MessageDecoder.Message message, Origin origin, Consumer<Decoded> out) {
-        try {
-            decodeUnlessKeyChanged(message, origin, out);
-        } catch (KeyChangedException e) {
-            out.accept(plain.reject(null, message, origin, new BadRecordException(requireNonNull(e.getMessage()))));
-        }
+    public void decode(Message message, Origin origin, Consumer<Decoded> out) {
+        decode(parse(message), origin, out);
     }
 
-    /** As above, but throws {@link KeyChangedException} before it has emitted anything. Both throw a {@link UserException} for a record that may leak a private field. */
-    public void decodeUnlessKeyChanged(MessageDecoder.Message message, Origin origin, Consumer<Decoded> out) {
-        MessageDecoder decoder;
+    /**
+     * Emits a record's entries, of which a change has at least one. A bad record is a reject, as is one that the table has no room for.
+     * Throws {@link RefusedRecordException}, before it has emitted anything, if the table must wait for the user.
+     */
+    public void decode(InputRecord record, Origin origin, Consumer<Decoded> out) {
+        requireNonNull(decode(record, origin, false)).forEach(out);
+    }
+
+    /** As above, but returns false and emits nothing if the table first needs further or wider columns, or must note a private field. */
+    public boolean tryDecode(InputRecord record, Origin origin, Consumer<Decoded> out) {
+        List<Decoded> decoded = decode(record, origin, true);
+        if (decoded != null) {
+            decoded.forEach(out);
+        }
+        return decoded != null;
+    }
+
+    private @Nullable List<Decoded> decode(InputRecord record, Origin origin, boolean mayWait) {
         try {
             if (options.keyFromKafka() && origin.isKafka()) {
-                checkKey(message);
+                checkKey(record);
             }
-            decoder = options.addsColumns() ? decoderOf(message, origin) : plain;
+            RecordDecoder decoder = shapeVaries ? decoderOf(record, origin, mayWait) : plain;
+            return decoder == null ? null : decoder.decodeOrReject(record, origin);
         } catch (BadRecordException e) {
-            out.accept(plain.reject(null, message, origin, e));
-            return;
+            return plain.reject(null, record, origin, e);
+        } catch (RefusedRecordException e) {
+            if (e instanceof KeyChangedException && !origin.isKafka()) {
+                return plain.reject(null, record, origin, new BadRecordException(e.problem()));
+            }
+            throw e.at(origin.place());
         }
-        decoder.decode(message, origin, out);
     }
 
     /** Debezium sends no key once a table has lost its primary key. Any other producer may simply not set one. */
-    private void checkKey(MessageDecoder.Message message) {
-        if (shapes.row(message) == null) {
+    private void checkKey(InputRecord record) {
+        if (shapes.row(record) == null) {
             return;
         }
-        List<String> given = shapes.keyFields(message);
+        List<String> given = RecordShapes.keyFields(record);
         if (given.isEmpty() ? !options.format().isDebezium() : given.equals(checkedKey)) {
             return;
         } else if (given.size() != key.size()
@@ -127,31 +164,29 @@ public final class TableDecoder {
         checkedKey = given;
     }
 
-    /** A load's doubts have been settled before it begins, by all of its files. */
-    private MessageDecoder decoderOf(MessageDecoder.Message message, Origin origin) {
-        RecordShape shape = shapes.of(message);
-        if (origin.isKafka() && !options.privacy().isEmpty()) {
-            stored.doubt(shape.at(message.heard())).ifPresent(reason -> {
-                throw new UserException(origin.place() + ": " + reason);
-            });
+    /** Null if the record is to wait. A load's doubts about private fields have been settled before it begins, by all of its files. */
+    private @Nullable RecordDecoder decoderOf(InputRecord record, Origin origin, boolean mayWait) {
+        RecordShape shape = shapes.of(record);
+        Optional<RecordDecoder> decoder = byShape.get(shape);
+        RecordShape dated = origin.isKafka() && !options.privacy().isEmpty() ? shape.at(record.timestamp()) : null;
+        Optional<String> doubt = dated == null ? Optional.empty() : stored.doubt(dated);
+        if (mayWait && (decoder.isEmpty() || doubt.isPresent() || (dated != null && stored.isNews(dated)))) {
+            return null;
+        } else if (doubt.isPresent()) {
+            throw new RefusedRecordException(doubt.get());
         }
-        return decoderOf(shape).orElseThrow(NewFields::tooMany);
+        return decoder.orElseThrow(NewFields::tooMany);
     }
 
-    private Optional<MessageDecoder> decoderOf(RecordShape shape) {
-        if (byShape.size() >= MAX_SHAPES) {
-            byShape.clear();
-        }
-        return byShape.computeIfAbsent(shape, any -> {
-            InputOptions bound = shape.typed() ? shape.bind(options, tableSchema) : null;
-            return stored.holds(shape) ? Optional.of(bound == null ? plain : create(bound)) : Optional.empty();
-        });
+    private Optional<RecordDecoder> bind(RecordShape shape) {
+        InputOptions bound = shape.typed() ? shape.bind(options, tableSchema) : null;
+        return stored.holds(shape) ? Optional.of(bound == null ? plain : create(bound)) : Optional.empty();
     }
 
-    private MessageDecoder create(InputOptions bound) {
-        EntryDecoder entries = new EntryDecoder(bound, tableSchema, null, warnings);
-        return options.format().isDebezium()
-                ? new DebeziumDecoder(bound, tableSchema, entries, payloads)
-                : new PlainDecoder(bound, tableSchema, entries, payloads);
+    private RecordDecoder create(InputOptions bound) {
+        EntryDecoder entries = new EntryDecoder(bound, tableSchema, file == null ? null : file.decimalMark, warnings);
+        return shapes.parser().readsEvents()
+                ? new DebeziumDecoder(bound, tableSchema, entries)
+                : new PlainDecoder(bound, tableSchema, entries, file);
     }
 }

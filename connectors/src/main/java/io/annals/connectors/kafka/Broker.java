@@ -1,10 +1,10 @@
 package io.annals.connectors.kafka;
 
-import io.annals.connectors.AddOn;
-import io.annals.connectors.RetryableException;
-import io.annals.connectors.Secrets;
-import io.annals.connectors.UserException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AddOn;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.Secrets;
+import io.annals.core.problem.UserException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;

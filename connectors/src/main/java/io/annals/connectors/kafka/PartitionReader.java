@@ -1,5 +1,6 @@
 package io.annals.connectors.kafka;
 
+import io.annals.connectors.source.RecordHandler;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;

@@ -2,6 +2,7 @@ package io.annals.connectors.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.source.SourceCommand;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -125,13 +126,18 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Topi
             boolean first = reading.isEmpty();
             paused.remove(read.table());
             reading.put(read.table(), read);
-            partitions.put(read.table(), new HashSet<>(read.partitions()));
+            Set<TopicPartition> known = new HashSet<>();
+            read.ends()
+                    .next()
+                    .forEach((topic, ends) ->
+                            ends.keySet().forEach(partition -> known.add(new TopicPartition(topic, partition))));
+            partitions.put(read.table(), known);
             watch.add(read.ids());
             if (first) {
                 // Later tables can wait for the next regular look.
                 watch.lookNow(context);
             }
-            context.registeredReaders().keySet().forEach(reader -> assign(reader, read, read.partitions()));
+            context.registeredReaders().keySet().forEach(reader -> assign(reader, read, known));
         } else if (command instanceof SourceCommand.Pause pause) {
             paused.put(pause.table(), pause);
             SourceCommand.Read read = reading.remove(pause.table());

@@ -2,7 +2,11 @@ package io.annals.connectors.kafka;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.Restarts;
+import io.annals.connectors.source.RecordHandler;
+import io.annals.connectors.source.SourceCommand;
+import io.annals.core.Clock;
+import io.annals.core.problem.UserException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -67,7 +71,7 @@ final class TopicReader<T> implements SourceReader<T, KafkaPartitionSplit> {
     /** For how long the broker has not answered the {@link TopicWatch}. */
     long silentSeconds() {
         long since = silentSince;
-        return since == 0 ? 0 : Math.max(1, (System.currentTimeMillis() - since) / 1000);
+        return since == 0 ? 0 : Math.max(1, (Clock.SYSTEM.millis() - since) / 1000);
     }
 
     @Override
@@ -90,6 +94,14 @@ final class TopicReader<T> implements SourceReader<T, KafkaPartitionSplit> {
 
     @Override
     public InputStatus pollNext(ReaderOutput<T> output) throws Exception {
+        try {
+            return next(output);
+        } catch (RuntimeException e) {
+            throw Restarts.unlessCertain(e);
+        }
+    }
+
+    private InputStatus next(ReaderOutput<T> output) throws Exception {
         if (!pausedAt.isEmpty() || !lost.isEmpty()) {
             stopTables(output);
         }

@@ -2,9 +2,10 @@ package io.annals.connectors.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.RetryableException;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
+import io.annals.core.Clock;
 import io.annals.core.journal.Offsets;
+import io.annals.core.problem.RetryableException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -27,7 +28,7 @@ public record TopicSamples(Topics topics) {
     private static final int FETCH_BYTES = 64 << 10;
 
     /** Up to so many of each partition's last records. */
-    public void latest(int count, Consumer<MessageDecoder.Message> out) {
+    public void latest(int count, Consumer<Message> out) {
         read(
                 partition -> Math.max(requireNonNull(topics.earliest().get(partition)), end(partition) - count),
                 Function.identity(),
@@ -38,7 +39,7 @@ public record TopicSamples(Topics topics) {
     }
 
     /** Each topic's records from its first, for as long as the test wants more of that topic. */
-    public void first(Predicate<MessageDecoder.Message> wantsMore) {
+    public void first(Predicate<Message> wantsMore) {
         read(
                 partition -> requireNonNull(topics.earliest().get(partition)),
                 TopicPartition::topic,
@@ -46,8 +47,8 @@ public record TopicSamples(Topics topics) {
     }
 
     /** Each partition's first record from the given offsets on, if it has one. The marks of transactions are none. */
-    public Map<TopicPartition, MessageDecoder.Message> next(Offsets from) {
-        Map<TopicPartition, MessageDecoder.Message> next = new HashMap<>();
+    public Map<TopicPartition, Message> next(Offsets from) {
+        Map<TopicPartition, Message> next = new HashMap<>();
         read(
                 partition -> from.get(
                         partition.topic(),
@@ -65,7 +66,7 @@ public record TopicSamples(Topics topics) {
     private <G> void read(
             ToLongFunction<TopicPartition> start,
             Function<TopicPartition, G> group,
-            BiPredicate<TopicPartition, MessageDecoder.Message> wantsMore) {
+            BiPredicate<TopicPartition, Message> wantsMore) {
         Set<TopicPartition> left = new HashSet<>(topics.end().keySet());
         left.removeIf(partition -> start.applyAsLong(partition) >= end(partition));
         if (left.isEmpty()) {
@@ -77,7 +78,7 @@ public record TopicSamples(Topics topics) {
             consumer.assign(left);
             left.forEach(partition -> consumer.seek(partition, start.applyAsLong(partition)));
             Set<G> enough = new HashSet<>();
-            for (long heardAt = System.currentTimeMillis(); !left.isEmpty(); ) {
+            for (long lastRecordAt = Clock.SYSTEM.steadyMillis(); !left.isEmpty(); ) {
                 for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(200))) {
                     TopicPartition partition = new TopicPartition(record.topic(), record.partition());
                     if (!enough.contains(group.apply(partition))
@@ -85,14 +86,14 @@ public record TopicSamples(Topics topics) {
                             && !wantsMore.test(partition, Topics.message(record))) {
                         enough.add(group.apply(partition));
                     }
-                    heardAt = System.currentTimeMillis();
+                    lastRecordAt = Clock.SYSTEM.steadyMillis();
                 }
                 List<TopicPartition> done = left.stream()
                         .filter(each -> enough.contains(group.apply(each)) || consumer.position(each) >= end(each))
                         .toList();
                 consumer.pause(done);
                 done.forEach(left::remove);
-                if (!left.isEmpty() && System.currentTimeMillis() - heardAt > Broker.TIMEOUT_MILLIS) {
+                if (!left.isEmpty() && Clock.SYSTEM.steadyMillis() - lastRecordAt > Broker.TIMEOUT_MILLIS) {
                     throw new RetryableException(topics.kafka() + " sends no records of "
                             + left.iterator().next().topic() + ". Check that the broker is up.");
                 }

@@ -1,6 +1,7 @@
 package io.annals.connectors.kafka;
 
 import io.annals.connectors.TableMetric;
+import io.annals.connectors.source.RecordHandler;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SourceReader;

@@ -1,6 +1,7 @@
 package io.annals.connectors.kafka;
 
-import io.annals.connectors.UserException;
+import io.annals.core.Clock;
+import io.annals.core.problem.UserException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -53,7 +54,7 @@ final class TopicWatch implements AutoCloseable {
     private final Consumer<SourceEvent> readers;
     private @Nullable Admin admin;
     private boolean closed;
-    private long answeredAt = System.currentTimeMillis();
+    private long answeredAt = Clock.SYSTEM.millis();
     private boolean silent;
 
     TopicWatch(
@@ -124,7 +125,7 @@ final class TopicWatch implements AutoCloseable {
         if (failure != null) {
             ExceptionUtils.rethrow(failure);
         }
-        report(answer, System.currentTimeMillis());
+        report(answer, Clock.SYSTEM.millis());
     }
 
     /** Tells the readers what follows from an answer, or from the lack of one. */

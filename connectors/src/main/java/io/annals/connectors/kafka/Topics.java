@@ -2,9 +2,9 @@ package io.annals.connectors.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.core.journal.Offsets;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Micros;
 import java.io.Serializable;
 import java.util.Collection;
@@ -145,10 +145,10 @@ public record Topics(
         }
     }
 
-    static MessageDecoder.Message message(ConsumerRecord<byte[], byte[]> record) {
-        long heard =
+    static Message message(ConsumerRecord<byte[], byte[]> record) {
+        long timestamp =
                 record.timestamp() < 0 ? Micros.NONE : Math.min(record.timestamp(), Micros.END_OF_TIME / 1000) * 1000;
-        return new MessageDecoder.Message(record.key(), record.value(), heard, record.topic(), name -> {
+        return new Message(record.key(), record.value(), timestamp, record.topic(), name -> {
             Header header = record.headers().lastHeader(name);
             return header == null ? null : header.value();
         });

@@ -1,7 +1,7 @@
 package io.annals.core.journal;
 
+import io.annals.core.Clock;
 import io.annals.core.row.Key;
-import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -218,9 +218,9 @@ public final class ControlEntries implements Serializable {
     }
 
     /** Now, but after every entry here even if clocks disagree, since an extract builds on those before it. */
-    public long nextRecordingTime() {
+    public long nextRecordingTime(Clock clock) {
         return Math.max(
-                Micros.now(),
+                clock.micros(),
                 entries.stream()
                         .mapToLong(entry -> entry.origin().recordedAt() + 1)
                         .max()

@@ -27,7 +27,6 @@ public final class Erasures {
     private final TableSchema tableSchema;
     private byte[] salt = new byte[SALT_BYTES];
     private long size;
-    private long lastEpoch;
 
     /** Pairs of numbers, by a byte of the hash. The parts grow one at a time, so the whole is never held twice. */
     private final long[][] parts = new long[PARTS][8];
@@ -43,7 +42,7 @@ public final class Erasures {
     /** Takes in an entry of the journal. */
     public void add(Erasure entry) {
         salt = size == 0 ? HexFormat.of().parseHex(entry.salt()) : salt;
-        lastEpoch = Math.max(lastEpoch, entry.origin().epoch());
+
         ByteBuffer hashes = ByteBuffer.wrap(entry.hashes());
         for (int at = 0; at < hashes.limit(); at += HASH_BYTES) {
             add(hashes.getLong(at), hashes.getLong(at + Long.BYTES));
@@ -53,11 +52,6 @@ public final class Erasures {
 
     public boolean isEmpty() {
         return size == 0;
-    }
-
-    /** The epoch of the last erasure, or 0. */
-    public long lastEpoch() {
-        return lastEpoch;
     }
 
     public boolean covers(Key key) {

@@ -58,7 +58,7 @@ public final class Explanation implements ReplayOutput {
         entries.stream()
                 .filter(entry -> entry.kind().isExtracted())
                 .forEach(entry -> extracts.add(key, entry, reject -> {}));
-        Map<Integer, ExtractWords.Word> words = extracts.words(key).stream()
+        Map<Integer, ExtractChanges.Word> words = extracts.words(key).stream()
                 .collect(Collectors.toMap(word -> word.statement().extract().number(), word -> word));
         Stream<Placed> changes = Stream.concat(
                         entries.stream().filter(entry -> !entry.kind().isExtracted()),
@@ -68,7 +68,7 @@ public final class Explanation implements ReplayOutput {
         Stream<Placed> extracted = control.loads().stream()
                 .filter(load -> load.isExtract() && load.scope().contains(key))
                 .map(load -> {
-                    ExtractWords.Word word = words.get(load.number());
+                    ExtractChanges.Word word = words.get(load.number());
                     return new Placed(
                             word == null ? load.time() : word.time(),
                             word == null ? null : word.change(),

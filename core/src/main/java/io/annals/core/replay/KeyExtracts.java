@@ -127,11 +127,11 @@ final class KeyExtracts {
     }
 
     /** Applies the extracts that count, each only where it differs from the one before. Hands over the words of fresh rows. */
-    void applyTo(Key key, Timeline timeline, Consumer<Edit> edits, Consumer<ExtractWords.Word> freshRows) {
-        List<ExtractWords.Word> words = journaled.isEmpty() ? List.of() : words(key);
-        Iterator<ExtractWords.Word> atInstants =
+    void applyTo(Key key, Timeline timeline, Consumer<Edit> edits, Consumer<ExtractChanges.Word> freshRows) {
+        List<ExtractChanges.Word> words = journaled.isEmpty() ? List.of() : words(key);
+        Iterator<ExtractChanges.Word> atInstants =
                 words.stream().filter(word -> !word.isOwnTimeRow()).iterator();
-        ExtractWords.Word next = atInstants.hasNext() ? atInstants.next() : null;
+        ExtractChanges.Word next = atInstants.hasNext() ? atInstants.next() : null;
         Change before = Change.extracted(null);
         long[] times = journaled.isEmpty() ? new long[0] : counting.of(key).times();
         for (int i = 0; i < times.length; i++) {
@@ -154,7 +154,7 @@ final class KeyExtracts {
             }
         }
         timeline.endExtracts(edits);
-        for (ExtractWords.Word word : words) {
+        for (ExtractChanges.Word word : words) {
             if (word.isOwnTimeRow()) {
                 timeline.apply(word.time(), word.change(), edits);
             }
@@ -171,8 +171,8 @@ final class KeyExtracts {
     }
 
     /** Of the extracts at one time, the one that ranks highest and says anything speaks. */
-    List<ExtractWords.Word> words(Key key) {
-        List<ExtractWords.Statement> statements = new ArrayList<>();
+    List<ExtractChanges.Word> words(Key key) {
+        List<ExtractChanges.Statement> statements = new ArrayList<>();
         ChangeEntry absent =
                 ChangeEntry.of(ChangeEntry.Kind.EXTRACT_ABSENCE, new Origin(0, 0, "", 0, 0, 0), 0, new byte[0]);
         for (Load extract : counting.of(key).loads()) {
@@ -182,10 +182,10 @@ final class KeyExtracts {
                         && statements.get(statements.size() - 1).extract().time() == extract.time()) {
                     statements.remove(statements.size() - 1);
                 }
-                statements.add(new ExtractWords.Statement(extract, entry));
+                statements.add(new ExtractChanges.Statement(extract, entry));
             }
         }
-        return ExtractWords.of(statements);
+        return ExtractChanges.of(statements);
     }
 
     /** An extract's word on the key. One that repeats the extract before has no line of its own. */

@@ -62,9 +62,9 @@ public final class Doubts {
         if (capture == null || !capture.hasIdType()) {
             return Optional.empty();
         }
-        Moment near = moments.floor(entry.time(), Slot.ANY);
+        Moment near = moments.floor(entry.time(), PageEntry.ANY);
         if (near == null || near.row() == null) {
-            near = moments.ceiling(entry.time() + 1, Slot.ANY);
+            near = moments.ceiling(entry.time() + 1, PageEntry.ANY);
         }
         Change winner = near == null ? null : near.winner();
         long holder = near == null || (near.time() > entry.time() && (winner == null || winner.captured() == null))
@@ -121,8 +121,10 @@ public final class Doubts {
             return Optional.empty();
         }
         long old = Micros.NONE;
-        Moment moment = moments.ceiling(countsAt - Change.Logged.MAX_SHIFT, Slot.ANY);
-        for (; moment != null && moment.time() < entry.time(); moment = moments.ceiling(moment.time() + 1, Slot.ANY)) {
+        Moment moment = moments.ceiling(countsAt - Change.Logged.MAX_SHIFT, PageEntry.ANY);
+        for (;
+                moment != null && moment.time() < entry.time();
+                moment = moments.ceiling(moment.time() + 1, PageEntry.ANY)) {
             for (Change change : moment.changes()) {
                 long time = change.ownTime(moment.time());
                 if (rules.restores().yields(read, change, time)) {
@@ -152,7 +154,7 @@ public final class Doubts {
         long unsettled = extracts.length == 0 ? Long.MIN_VALUE : extracts[extracts.length - 1] + 1;
         List<Truncates.Delete> candidates = new ArrayList<>(newTruncates);
         for (long time : unsureRows) {
-            Moment next = moments.ceiling(time + 1, Slot.ANY);
+            Moment next = moments.ceiling(time + 1, PageEntry.ANY);
             candidates.addAll(rules.truncates()
                     .between(Math.max(time, unsettled), next == null ? Version.OPEN : next.time() - 1));
         }
@@ -175,7 +177,7 @@ public final class Doubts {
     }
 
     private boolean mayBeMeant(Truncates.Delete delete) {
-        Moment moment = moments.floor(delete.time(), Slot.ANY);
+        Moment moment = moments.floor(delete.time(), PageEntry.ANY);
         return moment != null
                 && moment.row() != null
                 && rules.truncates()
@@ -189,7 +191,7 @@ public final class Doubts {
     private boolean cameFrom(long source, Moment from) {
         for (Moment moment = from;
                 moment != null && moment.row() != null;
-                moment = moments.floor(moment.time() - 1, Slot.ANY)) {
+                moment = moments.floor(moment.time() - 1, PageEntry.ANY)) {
             if (moment.changes().stream().anyMatch(change -> change.row() != null && change.source() == source)) {
                 return true;
             } else if (moment.source() != from.source()) {
@@ -202,7 +204,8 @@ public final class Doubts {
     /** Whether the read has come before, or says what the key has at that time anyway. */
     private boolean isRepeat(Change read, long countsAt) {
         byte[] row = requireNonNull(read.row());
-        byte[] known = requireNonNull(moments.floor(read.readAt(), Slot.ANY)).row();
+        byte[] known =
+                requireNonNull(moments.floor(read.readAt(), PageEntry.ANY)).row();
         return (known != null && rules.values().repeats(known, rules.values().resolve(row, known), true))
                 || requireNonNull(moments.at(countsAt)).changes().stream()
                         .anyMatch(other -> other.isRead()

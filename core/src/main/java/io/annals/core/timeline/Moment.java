@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param boundary false if this only continues the version before it
  */
 record Moment(long time, List<Change> changes, byte @Nullable [] row, long until, boolean boundary, Notes notes)
-        implements Slot {
+        implements PageEntry {
     /**
      * What only the rules for change data capture need to know of a moment.
      *

@@ -16,7 +16,7 @@ final class Moments {
     private static final byte[] ABOVE_ANY_SEQUENCE = {(byte) 0xFF};
 
     private final PageTree past;
-    private final List<Slot> recent;
+    private final List<PageEntry> recent;
     /** The last boundary in the tree, where it is known without reading a page. */
     private @Nullable Moment pastBoundary;
 
@@ -39,7 +39,7 @@ final class Moments {
 
     @Nullable
     Moment at(long time) {
-        Moment found = floor(time, Slot.ANY);
+        Moment found = floor(time, PageEntry.ANY);
         return found != null && found.time() == time ? found : null;
     }
 
@@ -50,14 +50,14 @@ final class Moments {
         if (found != null) {
             return found;
         }
-        boolean known = mark == Slot.BOUNDARY && pastBoundary != null && pastBoundary.time() <= time;
+        boolean known = mark == PageEntry.BOUNDARY && pastBoundary != null && pastBoundary.time() <= time;
         return known ? pastBoundary : past.floor(time, mark);
     }
 
     /** The first moment with a mark, at or after a time. */
     @Nullable
     Moment ceiling(long time, int mark) {
-        boolean beyond = mark == Slot.BOUNDARY && pastBoundary != null && pastBoundary.time() < time;
+        boolean beyond = mark == PageEntry.BOUNDARY && pastBoundary != null && pastBoundary.time() < time;
         Moment found = beyond || isRecent(time) ? null : past.ceiling(time, mark);
         return found != null ? found : past.ceiling(recent, time, mark);
     }
@@ -101,8 +101,8 @@ final class Moments {
     }
 
     private void spill() {
-        List<Slot> older = recent.subList(0, recent.size() - 1);
-        Moment boundary = past.floor(older, Version.OPEN, Slot.BOUNDARY);
+        List<PageEntry> older = recent.subList(0, recent.size() - 1);
+        Moment boundary = past.floor(older, Version.OPEN, PageEntry.BOUNDARY);
         if (boundary != null) {
             pastBoundary = boundary;
         }
@@ -111,7 +111,7 @@ final class Moments {
     }
 
     private byte[] head() {
-        Moment boundary = floor(Version.OPEN, Slot.BOUNDARY);
+        Moment boundary = floor(Version.OPEN, PageEntry.BOUNDARY);
         Moment carried = boundary == null || isRecent(boundary.time()) ? null : boundary;
         return PageFormat.encode(new PageFormat.Head(past.root(), past.pageCount(), highestSequence, carried, recent));
     }

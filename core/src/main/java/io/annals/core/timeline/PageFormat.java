@@ -46,7 +46,7 @@ final class PageFormat {
             long pageCount,
             byte[] highestSequence,
             @Nullable Moment pastBoundary,
-            List<Slot> recent) {}
+            List<PageEntry> recent) {}
 
     private final ByteCursor bytes;
     private long time;
@@ -85,18 +85,18 @@ final class PageFormat {
         long pageCount = in.bytes.readVarint();
         long root = pageCount > 0 ? in.bytes.readVarint() : 0;
         Moment carried = in.bytes.readVarint() == 0 ? null : in.readMoment();
-        List<Slot> recent = in.read(in::readMoment);
+        List<PageEntry> recent = in.read(in::readMoment);
         return new Head(root, pageCount, in.readDifference(in.sequence), carried, recent);
     }
 
-    static byte[] encode(List<Slot> page) {
+    static byte[] encode(List<PageEntry> page) {
         PageFormat out = writer();
         out.bytes.writeVarint(page.get(0) instanceof Moment ? 0 : 1);
         out.write(page);
         return out.bytes.written();
     }
 
-    static List<Slot> decode(byte[] stored) {
+    static List<PageEntry> decode(byte[] stored) {
         PageFormat in = reader(stored);
         return in.bytes.readVarint() == 0 ? in.read(in::readMoment) : in.read(in::readChild);
     }
@@ -116,10 +116,10 @@ final class PageFormat {
         return in;
     }
 
-    private void write(List<Slot> slots) {
+    private void write(List<PageEntry> slots) {
         bytes.writeVarint(slots.size());
-        for (Slot slot : slots) {
-            if (slot instanceof Slot.Child child) {
+        for (PageEntry slot : slots) {
+            if (slot instanceof PageEntry.Child child) {
                 writeTime(child.time());
                 bytes.writeVarint(child.marks());
                 bytes.writeVarint(child.page());
@@ -129,17 +129,17 @@ final class PageFormat {
         }
     }
 
-    private List<Slot> read(Supplier<Slot> next) {
+    private List<PageEntry> read(Supplier<PageEntry> next) {
         int count = (int) bytes.readVarint();
-        List<Slot> slots = new ArrayList<>(count + 2);
+        List<PageEntry> slots = new ArrayList<>(count + 2);
         for (int i = 0; i < count; i++) {
             slots.add(next.get());
         }
         return slots;
     }
 
-    private Slot.Child readChild() {
-        return new Slot.Child(readTime(), (int) bytes.readVarint(), bytes.readVarint());
+    private PageEntry.Child readChild() {
+        return new PageEntry.Child(readTime(), (int) bytes.readVarint(), bytes.readVarint());
     }
 
     private void write(Moment moment) {

@@ -18,7 +18,7 @@ final class PageTree {
     private static final int MAX_LEAF_BYTES = 16 * 1024;
 
     private final Pages pages;
-    private final Map<Long, List<Slot>> loaded = new HashMap<>();
+    private final Map<Long, List<PageEntry>> loaded = new HashMap<>();
     private final Set<Long> changed = new HashSet<>();
     private long root;
     private long pageCount;
@@ -48,11 +48,12 @@ final class PageTree {
 
     /** The last marked moment at or before a time, in or below the given slots. */
     @Nullable
-    Moment floor(List<Slot> slots, long time, int mark) {
+    Moment floor(List<PageEntry> slots, long time, int mark) {
         for (int i = indexAt(slots, time); i >= 0; i--) {
-            Slot slot = slots.get(i);
+            PageEntry slot = slots.get(i);
             if ((slot.marks() & mark) != 0) {
-                Moment found = slot instanceof Slot.Child child ? floor(page(child.page()), time, mark) : (Moment) slot;
+                Moment found =
+                        slot instanceof PageEntry.Child child ? floor(page(child.page()), time, mark) : (Moment) slot;
                 if (found != null) {
                     return found;
                 }
@@ -68,12 +69,12 @@ final class PageTree {
 
     /** The first marked moment at or after a time, in or below the given slots. */
     @Nullable
-    Moment ceiling(List<Slot> slots, long time, int mark) {
+    Moment ceiling(List<PageEntry> slots, long time, int mark) {
         for (int i = Math.max(0, indexAt(slots, time)); i < slots.size(); i++) {
-            Slot slot = slots.get(i);
+            PageEntry slot = slots.get(i);
             if ((slot.marks() & mark) != 0) {
                 Moment found =
-                        slot instanceof Slot.Child child ? ceiling(page(child.page()), time, mark) : (Moment) slot;
+                        slot instanceof PageEntry.Child child ? ceiling(page(child.page()), time, mark) : (Moment) slot;
                 if (found != null && found.time() >= time) {
                     return found;
                 }
@@ -88,9 +89,9 @@ final class PageTree {
     }
 
     /** Adds moments that are later than all in the tree, without reading any leaf. */
-    void append(List<Slot> moments) {
+    void append(List<PageEntry> moments) {
         boolean first = isEmpty();
-        List<Slot> leaves = store(pageCount++, new ArrayList<>(moments));
+        List<PageEntry> leaves = store(pageCount++, new ArrayList<>(moments));
         if (first) {
             root = pageCount++;
             grow(store(root, leaves));
@@ -108,10 +109,10 @@ final class PageTree {
         loaded.clear();
     }
 
-    private List<Slot> put(long page, Moment moment) {
-        List<Slot> slots = page(page);
+    private List<PageEntry> put(long page, Moment moment) {
+        List<PageEntry> slots = page(page);
         int index = Math.max(0, indexAt(slots, moment.time()));
-        if (slots.get(index) instanceof Slot.Child child) {
+        if (slots.get(index) instanceof PageEntry.Child child) {
             slots.remove(index);
             slots.addAll(index, put(child.page(), moment));
         } else {
@@ -120,9 +121,9 @@ final class PageTree {
         return store(page, slots);
     }
 
-    private List<Slot> append(long page, List<Slot> leaves) {
-        List<Slot> slots = page(page);
-        Slot.Child last = (Slot.Child) slots.get(slots.size() - 1);
+    private List<PageEntry> append(long page, List<PageEntry> leaves) {
+        List<PageEntry> slots = page(page);
+        PageEntry.Child last = (PageEntry.Child) slots.get(slots.size() - 1);
         if ((last.marks() & PageFormat.BRANCH) != 0) {
             slots.remove(slots.size() - 1);
             slots.addAll(append(last.page(), leaves));
@@ -132,7 +133,7 @@ final class PageTree {
         return store(page, slots);
     }
 
-    private void grow(List<Slot> top) {
+    private void grow(List<PageEntry> top) {
         if (top.size() > 1) {
             root = pageCount++;
             grow(store(root, top));
@@ -140,28 +141,28 @@ final class PageTree {
     }
 
     /** Keeps slots as a page, or as several if they are too many, and returns the pointers to them. */
-    private List<Slot> store(long page, List<Slot> slots) {
+    private List<PageEntry> store(long page, List<PageEntry> slots) {
         if (slots.size() > MAX_SLOTS || (slots.size() > 1 && rowBytes(slots) > MAX_LEAF_BYTES)) {
             int half = slots.size() / 2;
-            List<Slot> pointers = store(page, new ArrayList<>(slots.subList(0, half)));
+            List<PageEntry> pointers = store(page, new ArrayList<>(slots.subList(0, half)));
             pointers.addAll(store(pageCount++, new ArrayList<>(slots.subList(half, slots.size()))));
             return pointers;
         }
         loaded.put(page, slots);
         changed.add(page);
-        int marks = slots.get(0) instanceof Slot.Child ? PageFormat.BRANCH : 0;
-        for (Slot slot : slots) {
+        int marks = slots.get(0) instanceof PageEntry.Child ? PageFormat.BRANCH : 0;
+        for (PageEntry slot : slots) {
             marks |= slot.marks();
         }
-        List<Slot> pointers = new ArrayList<>(2);
-        pointers.add(new Slot.Child(slots.get(0).time(), marks, page));
+        List<PageEntry> pointers = new ArrayList<>(2);
+        pointers.add(new PageEntry.Child(slots.get(0).time(), marks, page));
         return pointers;
     }
 
-    private static long rowBytes(List<Slot> slots) {
+    private static long rowBytes(List<PageEntry> slots) {
         long bytes = 0;
         byte[] previous = null;
-        for (Slot slot : slots) {
+        for (PageEntry slot : slots) {
             if (slot instanceof Moment moment && moment.row() != null && !Arrays.equals(moment.row(), previous)) {
                 previous = moment.row();
                 bytes += previous.length;
@@ -170,12 +171,12 @@ final class PageTree {
         return bytes;
     }
 
-    private List<Slot> page(long page) {
+    private List<PageEntry> page(long page) {
         return loaded.computeIfAbsent(page, id -> PageFormat.decode(pages.read(id)));
     }
 
     /** Puts a moment into a leaf, in place of the one at its time if there is one. */
-    static void place(List<Slot> leaf, Moment moment) {
+    static void place(List<PageEntry> leaf, Moment moment) {
         int index = indexAt(leaf, moment.time());
         if (index >= 0 && leaf.get(index).time() == moment.time()) {
             leaf.set(index, moment);
@@ -185,7 +186,7 @@ final class PageTree {
     }
 
     /** The index of the last slot at or before a time, or -1. */
-    private static int indexAt(List<Slot> slots, long time) {
+    private static int indexAt(List<PageEntry> slots, long time) {
         int low = 0;
         int high = slots.size() - 1;
         while (low <= high) {

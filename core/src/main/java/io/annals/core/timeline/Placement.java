@@ -49,9 +49,9 @@ final class Placement {
     /** The changes that must move back to the given time, which is the own time of a change that has just come. */
     List<Overtaken> overtakenBy(long time, Change change) {
         List<Overtaken> overtaken = new ArrayList<>();
-        Moment moment = moments.ceiling(time + 1, Slot.READ);
+        Moment moment = moments.ceiling(time + 1, PageEntry.READ);
         long last = time + Restores.MAX_SNAPSHOT;
-        for (; moment != null && moment.time() <= last; moment = moments.ceiling(moment.time() + 1, Slot.READ)) {
+        for (; moment != null && moment.time() <= last; moment = moments.ceiling(moment.time() + 1, PageEntry.READ)) {
             for (Change read : moment.changes()) {
                 if (read.isRead() && restores.yields(read, change, time)) {
                     overtaken.add(new Overtaken(moment.time(), read));
@@ -67,8 +67,8 @@ final class Placement {
     /** A change with an own time within the read's reach may count an hour before that. */
     private long timeOfRead(long time, Change read) {
         long earliest = time;
-        Moment moment = moments.ceiling(restores.reachOf(read) - MAX_SHIFT, Slot.ANY);
-        for (; moment != null && moment.time() < earliest; moment = moments.ceiling(moment.time() + 1, Slot.ANY)) {
+        Moment moment = moments.ceiling(restores.reachOf(read) - MAX_SHIFT, PageEntry.ANY);
+        for (; moment != null && moment.time() < earliest; moment = moments.ceiling(moment.time() + 1, PageEntry.ANY)) {
             for (Change change : moment.changes()) {
                 long own = change.ownTime(moment.time());
                 earliest = own < earliest && restores.yields(read, change, own) ? own : earliest;
@@ -84,7 +84,7 @@ final class Placement {
      */
     private long timeOfLogged(long time, Change change) {
         long earliest = time;
-        Moment moment = moments.floor(time - 1, Slot.LOGGED);
+        Moment moment = moments.floor(time - 1, PageEntry.LOGGED);
         while (moment != null) {
             boolean last = moment.time() < time - 2 * MAX_SHIFT;
             for (Change other : moment.changes()) {
@@ -94,14 +94,14 @@ final class Placement {
                     earliest = Math.min(earliest, other.loggedTime());
                 }
             }
-            moment = last ? null : moments.floor(moment.time() - 1, Slot.LOGGED);
+            moment = last ? null : moments.floor(moment.time() - 1, PageEntry.LOGGED);
         }
         return earliest;
     }
 
     /** The search ends at a change that is not earlier in the log and has not moved: it has overtaken all beyond it. */
     private void addOvertakenLogged(long time, Change change, List<Overtaken> overtaken) {
-        Moment moment = moments.ceiling(time + 1, Slot.LOGGED);
+        Moment moment = moments.ceiling(time + 1, PageEntry.LOGGED);
         while (moment != null) {
             boolean last = moment.time() > time + MAX_SHIFT;
             for (Change other : moment.changes()) {
@@ -111,7 +111,7 @@ final class Placement {
                     overtaken.add(new Overtaken(moment.time(), other));
                 }
             }
-            moment = last ? null : moments.ceiling(moment.time() + 1, Slot.LOGGED);
+            moment = last ? null : moments.ceiling(moment.time() + 1, PageEntry.LOGGED);
         }
     }
 

@@ -68,7 +68,7 @@ public final class Timeline {
 
     /** Whether the key exists at a time. */
     public boolean existsAt(long time) {
-        Moment moment = moments.floor(time, Slot.ANY);
+        Moment moment = moments.floor(time, PageEntry.ANY);
         return moment != null && moment.row() != null && moment.until() > time;
     }
 
@@ -99,9 +99,9 @@ public final class Timeline {
 
     /** Where the earliest version starts by its changes, or {@link Version#OPEN} if there is none. */
     public long firstStart() {
-        Moment moment = moments.ceiling(Long.MIN_VALUE, Slot.BOUNDARY);
+        Moment moment = moments.ceiling(Long.MIN_VALUE, PageEntry.BOUNDARY);
         while (moment != null && moment.row() == null) {
-            moment = moments.ceiling(moment.time() + 1, Slot.BOUNDARY);
+            moment = moments.ceiling(moment.time() + 1, PageEntry.BOUNDARY);
         }
         return moment == null ? Version.OPEN : moment.time();
     }
@@ -120,7 +120,7 @@ public final class Timeline {
         doubts.noteTruncate(delete);
         Moment held = holding(delete);
         if (held != null) {
-            if (rules.resolve(held.time(), held.changes(), moments.floor(held.time() - 1, Slot.ANY))
+            if (rules.resolve(held.time(), held.changes(), moments.floor(held.time() - 1, PageEntry.ANY))
                     .saysTheSameAs(held)) {
                 return false;
             }
@@ -138,7 +138,7 @@ public final class Timeline {
     private boolean mayMatter(Truncates.Delete delete) {
         long reach = rules.truncates().reachOf(delete.time());
         Moment moment = moments.last();
-        for (; moment != null && moment.time() >= reach; moment = moments.floor(moment.time() - 1, Slot.ANY)) {
+        for (; moment != null && moment.time() >= reach; moment = moments.floor(moment.time() - 1, PageEntry.ANY)) {
             if (moment.changes().stream()
                     .anyMatch(change -> change.row() != null || change.kind() != Change.Kind.EXTRACT)) {
                 return true;
@@ -200,7 +200,7 @@ public final class Timeline {
             return change.row() == null ? Effect.NONE : Effect.DUPLICATE; // An extract that repeats the one before.
         }
         byte[] winning = winner.row();
-        Moment before = moments.floor(time - 1, Slot.ANY);
+        Moment before = moments.floor(time - 1, PageEntry.ANY);
         int rank = Change.RANK.compare(winner, change.at(time));
         if (rank < 0) {
             return Effect.NONE;
@@ -245,7 +245,7 @@ public final class Timeline {
     /** An extract that has no moment yet says what the last moment before it says, itself an extract's. */
     private void bringOutExtract(long time) {
         if (time != Version.OPEN) {
-            Moment floor = moments.floor(time, Slot.ANY);
+            Moment floor = moments.floor(time, PageEntry.ANY);
             if (floor == null || floor.time() < time) {
                 Change word = floor == null ? Change.extracted(null) : floor.word();
                 if (word != null && word.row() == null) {
@@ -258,7 +258,7 @@ public final class Timeline {
 
     /** Sets the changes at an instant, lets them flow into later moments, and reports the versions that differ. */
     private boolean set(long time, List<Change> changes, Consumer<Edit> edits) {
-        Moment before = moments.floor(time - 1, Slot.ANY);
+        Moment before = moments.floor(time - 1, PageEntry.ANY);
         Moment moment = rules.resolve(time, changes, before);
         if (before != null && isUnseenAfterLast(before, moment)) {
             put(moment);
@@ -266,8 +266,8 @@ public final class Timeline {
         }
         List<Moment> updated = new ArrayList<>(2);
         updated.add(moment);
-        Moment next = moments.ceiling(time + 1, Slot.ANY);
-        for (; next != null; next = moments.ceiling(next.time() + 1, Slot.ANY)) {
+        Moment next = moments.ceiling(time + 1, PageEntry.ANY);
+        for (; next != null; next = moments.ceiling(next.time() + 1, PageEntry.ANY)) {
             Moment redone = rules.resolve(next.time(), next.changes(), moment);
             if (redone.saysTheSameAs(next)) {
                 break;
@@ -326,16 +326,16 @@ public final class Timeline {
     /** The versions that have a moment in a range of times, ends included. */
     private List<Version> versions(long from, long to) {
         List<Version> versions = new ArrayList<>(2);
-        Moment first = moments.floor(from, Slot.BOUNDARY);
+        Moment first = moments.floor(from, PageEntry.BOUNDARY);
         if (first == null) {
-            first = moments.ceiling(from, Slot.BOUNDARY);
+            first = moments.ceiling(from, PageEntry.BOUNDARY);
         }
         while (first != null && first.time() <= to) {
-            Moment next = moments.ceiling(first.time() + 1, Slot.BOUNDARY);
+            Moment next = moments.ceiling(first.time() + 1, PageEntry.BOUNDARY);
             long end = next == null ? Version.OPEN : next.time();
-            Moment last = requireNonNull(moments.floor(end - 1, Slot.ANY));
+            Moment last = requireNonNull(moments.floor(end - 1, PageEntry.ANY));
             while (last.winner() == null && !last.boundary()) {
-                last = requireNonNull(moments.floor(last.time() - 1, Slot.ANY));
+                last = requireNonNull(moments.floor(last.time() - 1, PageEntry.ANY));
             }
             Version version = rules.version(key, first, last, end);
             if (version != null) {

@@ -1,11 +1,11 @@
 package io.annals.job.action;
 
-import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.row.KeySelection;
 import io.annals.job.batch.LoadInput;
 import io.annals.job.batch.ReplayResult;
+import io.annals.store.journal.JournalScan;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;

@@ -1,25 +1,25 @@
 package io.annals.job.action;
 
-import io.annals.connectors.RetryableException;
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.TableLocator;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.TakenOverException;
-import io.annals.connectors.iceberg.commit.WriteResult;
-import io.annals.connectors.iceberg.commit.Writers;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.iceberg.journal.JournalScan;
-import io.annals.connectors.iceberg.journal.JournalWriter;
-import io.annals.connectors.iceberg.maintenance.Maintenance;
-import io.annals.core.AnnalsException;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Offsets;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.KeySelection;
 import io.annals.core.timeline.Edit;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.batch.ReplaySpec;
 import io.annals.job.engine.ProgressListener;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.TakenOverException;
+import io.annals.store.commit.Prepared;
+import io.annals.store.commit.WriteResult;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.iceberg.IcebergStore;
+import io.annals.store.iceberg.Maintenance;
+import io.annals.store.journal.JournalScan;
+import io.annals.store.journal.JournalWriter;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  */
 record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mode) {
     void run() {
-        TableLocator table = context.pipeline().locate(context.pipeline().single());
-        try (HistoryTables seen = table.find()) {
+        IcebergStore table = context.pipeline().locate(context.pipeline().single());
+        try (StoreSnapshot seen = table.find()) {
             boolean repair = seen != null && seen.needsRepair();
             if (mode instanceof WriteMode.Commit && repair) {
                 write(table, false);
@@ -60,10 +60,10 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
         }
     }
 
-    private void write(TableLocator table, boolean isNew) {
+    private void write(IcebergStore table, boolean isNew) {
         try (CommandSession session = CommandSession.begin(context, amendment.command(), table::openOrCreate)) {
             try {
-                session.repair();
+                session.repairIfNeeded();
                 write(session);
             } catch (RuntimeException e) {
                 if (isNew) {
@@ -76,8 +76,8 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
     }
 
     private void write(CommandSession session) {
-        HistoryTables tables = session.tables();
-        Amendment.Journal journal = look(tables, session.writer().fence().epoch());
+        StoreSnapshot tables = session.writer().snapshot();
+        Amendment.Journal journal = look(tables, session.writer().epoch());
         Amendment.Draft draft = amendment.draft(journal);
         announce(draft);
         if (draft.entries().isEmpty()) {
@@ -93,10 +93,10 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
             try {
                 amendment.check(journal, draft, result).forEach(writer::write);
             } catch (UserException e) {
-                result.written().discard(tables);
+                session.writer().discard(Prepared.of(result.patch().written()));
                 throw e;
             }
-            session.commits().commitJournal(result.written().and(WriteResult.of(writer.finish(), Offsets.NONE)));
+            session.writer().commitJournal(result.patch().written().and(WriteResult.of(writer.finish(), Offsets.NONE)));
         } catch (TakenOverException e) {
             throw new RetryableException(tables.name() + " has been taken over by another writer, so nothing of this "
                     + amendment.command() + " was recorded. Run it again.");
@@ -114,15 +114,13 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
 
     private void commitHistory(CommandSession session, ReplayResult result) {
         try {
-            try {
-                session.commits().commitHistory(result.written(), result.positions());
-            } catch (TableCommit.CompactedException e) {
+            if (!session.writer().repair(result.patch())) {
                 session.rebuild();
             }
         } catch (TakenOverException e) {
             throw new RetryableException(
                     "This " + amendment.command() + " is in the journal of "
-                            + session.tables().name() + ", but another writer"
+                            + context.pipeline().single().name() + ", but another writer"
                             + " took the table over before the history had it. That writer brings the history up to date, and so does 'annals rebuild PIPELINE'.");
         }
     }
@@ -139,10 +137,10 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
     }
 
     /** After the table has been given back, and only where no job will do it. */
-    static void maintain(TableLocator table, ProgressListener listener) {
-        try (HistoryTables tables = table.open()) {
-            if (new Writers(tables).job().isEmpty()) {
-                Maintenance.light(tables);
+    static void maintain(IcebergStore table, ProgressListener listener) {
+        try (StoreSnapshot tables = table.open()) {
+            if (tables.writers(WriterProcess.LOCAL).job().isEmpty()) {
+                Maintenance.light(table);
             }
         } catch (TakenOverException e) {
             // The next writer does it.
@@ -152,7 +150,7 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
         }
     }
 
-    private Amendment.Journal look(HistoryTables tables, long epoch) {
+    private Amendment.Journal look(StoreSnapshot tables, long epoch) {
         JournalScan journal = tables.scanJournal();
         ControlEntries control = journal.controlEntries();
         return new Amendment.Journal(

@@ -3,21 +3,21 @@ package io.annals.job.action;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.catalog.TableLocator;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.TableSchema;
 import io.annals.job.discovery.Drift;
+import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.discovery.TableFinder;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.Pipeline;
-import io.annals.job.pipeline.TableEntry;
+import io.annals.job.pipeline.TableGroup;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.iceberg.IcebergStore;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -48,24 +48,25 @@ public final class CheckAction {
         }
     }
 
-    private void check(TableEntry entry, Broker broker) {
+    private void check(TableGroup entry, Broker broker) {
         TableSpec table = entry.table();
         if (table.topics().isEmpty()) {
             TableSchema unused = describe(entry.locate(table.name()), null, broker);
             return;
         }
-        Topics topics = TableFinder.describe(entry, broker);
+        GroupPolicy policy = GroupPolicy.of(entry);
+        Topics topics = policy.describe(broker);
         topics.compactionWarnings().forEach(listener::say);
         if (table.options().format().needsRegistry()) {
             requireNonNull(pipeline.registry()).check();
         }
-        if (entry.isPattern()) {
+        if (policy.mayGrow()) {
             out.accept(
                     table.name(),
                     table.topics().get(0) + " matches "
                             + Words.count(topics.ids().size(), "topic") + ".");
         }
-        TableFinder.Result result = new TableFinder(entry, broker).look(topics);
+        TableFinder.Result result = new TableFinder(entry, broker).search(topics);
         Drift drift = new Drift(entry);
         for (TableFinder.Found found : result.found()) {
             try {
@@ -74,18 +75,16 @@ public final class CheckAction {
                         .forEach(topic -> {
                             throw new UserException(Topics.deleted(topic));
                         });
-                drift.watch(found, describe(found.locator(), topics.only(found.topics()), broker));
+                drift.watch(found, describe(found.store(), topics.only(found.topics()), broker));
             } catch (UserException e) {
-                if (!entry.isPattern()) {
-                    throw e;
-                }
+                policy.isolate(e);
                 wrong.add(found.name() + " would be parked: " + e.getMessage());
             }
         }
         result.waiting().forEach(name -> out.accept(name, "ok. It will be created with its first record."));
         result.problems()
                 .forEach((name, problem) -> wrong.add(
-                        name + (entry.isPattern() ? " would be parked: " : " cannot be created: ") + problem));
+                        name + (policy.parksTables() ? " would be parked: " : " cannot be created: ") + problem));
         drift.sample(topics);
         drift.messages().forEach(listener::say);
         if (wrong.isEmpty()) {
@@ -94,10 +93,10 @@ public final class CheckAction {
     }
 
     /** Returns the table's schema, if that is known before its first load. */
-    private @Nullable TableSchema describe(TableLocator table, @Nullable Topics topics, Broker broker) {
+    private @Nullable TableSchema describe(IcebergStore table, @Nullable Topics topics, Broker broker) {
         TableSchema tableSchema;
         String state;
-        try (HistoryTables found = table.find()) {
+        try (StoreSnapshot found = table.find()) {
             if (found == null) {
                 tableSchema =
                         table.definition().isComplete() ? table.definition().initialSchema() : null;
@@ -111,11 +110,11 @@ public final class CheckAction {
                                 + " was rolled back to an earlier snapshot, and no longer agrees with its journal. 'annals rebuild' repairs it.");
                 return null;
             } else {
-                found.evolution().notices().forEach(listener::say);
+                found.notices().forEach(listener::say);
                 if (topics != null) {
                     // Kafka is asked again, since a running job may have got past the ends that were found before.
                     broker.describe(topics.ids().keySet(), Topics::deleted)
-                            .checkResumable(StoredProperties.topicIds(found.journal()), found.offsets());
+                            .checkResumable(found.topicIds(), found.offsets());
                 }
                 tableSchema = found.tableSchema();
                 state = found.isRetracked() ? "exists, and its past will be rebuilt for the new tracking" : "exists";

@@ -1,27 +1,27 @@
 package io.annals.job.action;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.TableLocator;
-import io.annals.connectors.iceberg.commit.Admission;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.Heartbeat;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.TakenOverException;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
-import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.iceberg.commit.Writers;
+import io.annals.core.Clock;
+import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.row.KeySelection;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.batch.ReplaySpec;
+import io.annals.store.Claim;
+import io.annals.store.HistoryStore;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.catalog.TakenOverException;
+import io.annals.store.heartbeat.Admission;
+import io.annals.store.heartbeat.Heartbeat;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.heartbeat.Writers;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -31,54 +31,55 @@ import org.slf4j.LoggerFactory;
 final class CommandSession implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(CommandSession.class);
     private static final long POLL_MILLIS = 100;
-    private static final int MAX_REBUILD_ATTEMPTS = 3;
-
     /** A new journal has epoch 1. */
     private static final long FIRST_CLAIM = 2;
 
     private final ActionContext context;
     private final Heartbeat heartbeat;
-    private final WriterSession session;
-    private final TableCommit commits;
+    private final StoreWriter writer;
 
-    private CommandSession(ActionContext context, Heartbeat heartbeat, WriterSession session) {
+    private CommandSession(ActionContext context, Heartbeat heartbeat, StoreWriter writer) {
         this.context = context;
         this.heartbeat = heartbeat;
-        this.session = session;
-        this.commits = new TableCommit(session.tables(), session.fence());
+        this.writer = writer;
     }
 
-    /** Opens the tables in the given way, as often as it has to look. */
-    static CommandSession begin(ActionContext context, String command, Supplier<HistoryTables> open) {
-        Heartbeat heartbeat = new Heartbeat(UUID.randomUUID().toString(), Beat.Role.COMMAND);
+    /** Takes a snapshot in the given way, again and again until the table is free. */
+    static CommandSession begin(ActionContext context, String command, Supplier<StoreSnapshot> open) {
+        Heartbeat heartbeat =
+                new Heartbeat(UUID.randomUUID().toString(), HeartbeatRecord.Role.COMMAND, context.process());
+        Admission admission = Admission.ofCommand(context.takeover());
         Set<String> said = new HashSet<>();
         Consumer<String> sayOnce =
                 message -> Optional.of(message).filter(said::add).ifPresent(context.listener()::say);
-        HistoryTables seen = open.get();
+        StoreSnapshot seen = open.get();
         try {
             LOG.info("{}: {} asks for the table", seen.name(), command);
-            checkSameSettingsAsJob(seen, context.takeover());
-            checkJobIsUpgraded(seen, context.takeover());
-            for (int look = 1; ; look++) {
-                if (Admission.ofCommand(seen, context.takeover()) instanceof Admission.Waiting waiting) {
-                    sayOnce.accept(seen.name() + ": waiting for " + waiting.reason() + ".");
-                    heartbeat.request(seen);
-                    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(POLL_MILLIS * Math.min(10, 1 + look / 50)));
+            if (context.takeover() == TakeoverPolicy.RESPECT) {
+                checkJobCanGoOn(seen, context.process());
+            }
+            for (int attempt = 1; ; attempt++) {
+                Writers writers = seen.writers(context.process());
+                Optional<String> obstacle = admission.tryAcquire(writers);
+                if (obstacle.isPresent()) {
+                    sayOnce.accept(seen.name() + ": waiting for " + obstacle.get() + ".");
+                    heartbeat.request(writers);
+                    context.process().clock().sleep(POLL_MILLIS * Math.min(10, 1 + attempt / 50));
                 } else {
-                    seen.evolution().notices().forEach(sayOnce);
+                    seen.notices().forEach(sayOnce);
                     try {
                         return new CommandSession(
-                                context, heartbeat, WriterSession.claim(seen, heartbeat, context.takeover()));
+                                context, heartbeat, new Claim(seen, heartbeat).newEpoch(context.takeover()));
                     } catch (TakenOverException e) {
-                        // Another writer was quicker, and is seen at the next look.
+                        // Another writer was quicker, and the next snapshot shows it.
                     }
                 }
-                HistoryTables earlier = seen;
+                StoreSnapshot earlier = seen;
                 seen = open.get();
                 earlier.close();
             }
         } catch (RuntimeException | Error e) {
-            heartbeat.stop(Beat.State.ENDED);
+            heartbeat.stop(HeartbeatRecord.State.ENDED);
             throw e;
         } finally {
             heartbeat.withdrawRequest();
@@ -86,65 +87,49 @@ final class CommandSession implements AutoCloseable {
         }
     }
 
-    /** A claim gives the table today's format, which a job of an earlier release refuses. */
-    private static void checkJobIsUpgraded(HistoryTables tables, TakeoverPolicy takeover) {
-        if (takeover == TakeoverPolicy.RESPECT && tables.hasEarlierFormat()) {
-            new Writers(tables).job().ifPresent(job -> {
-                throw new UserException(
-                        tables.name() + " is kept by a job of an earlier release, " + job.describe()
-                                + ", which could not go on after this command. Stop that job, and start it with this release first.");
-            });
+    /**
+     * Refuses to disturb a running job that could not go on as it is. A job has applied its own file's edits, and would take back any
+     * others as soon as it had the table again. And a claim gives the table today's format, which an earlier release's job refuses.
+     */
+    private static void checkJobCanGoOn(StoreSnapshot tables, WriterProcess process) {
+        boolean edited = tables.history().isPresent() && (tables.isRetracked() || tables.hasEditsToApply());
+        HeartbeatRecord job = edited || tables.hasEarlierFormat()
+                ? tables.writers(process).job().orElse(null)
+                : null;
+        if (job != null && edited && hasOwnEdits(tables.store(), process.clock())) {
+            throw new UserException(
+                    "This pipeline file has edits that " + tables.name() + " lacks, and its job, " + job.describe()
+                            + ", is running. Use the job's file, or start the job with this one first and let it catch up.");
+        } else if (job != null && tables.hasEarlierFormat()) {
+            throw new UserException(
+                    tables.name() + " is kept by a job of an earlier release, " + job.describe()
+                            + ", which could not go on after this command. Stop that job, and start it with this release first.");
         }
     }
 
-    /** A job has applied its own file's edits, and would take back any others as soon as it had the table again. */
-    private static void checkSameSettingsAsJob(HistoryTables tables, TakeoverPolicy takeover) {
-        if (takeover == TakeoverPolicy.RESPECT
-                && tables.hasHistory()
-                && (tables.isRetracked() || tables.hasEditsToApply())) {
-            new Writers(tables)
-                    .job()
-                    .filter(job -> hasOwnEdits(tables.locator()))
-                    .ifPresent(job -> {
-                        throw new UserException(
-                                "This pipeline file has edits that " + tables.name() + " lacks, and its job, "
-                                        + job.describe()
-                                        + ", is running. Use the job's file, or start the job with this one first and let it catch up.");
-                    });
-        }
-    }
-
-    /** Columns that a load adds are no edits of the file. Nor are those that the job is adding just now, so it looks more than once. */
-    private static boolean hasOwnEdits(TableLocator table) {
-        for (int look = 0; look < (table.definition().growth() == null ? 1 : 10); look++) {
-            try (HistoryTables plain = table.expecting(List.of()).open()) {
+    /** Columns that a load adds are no edits of the file. Nor are those that the job is adding just now, so this looks several times. */
+    private static boolean hasOwnEdits(HistoryStore store, Clock clock) {
+        for (int attempt = 0; attempt < 10; attempt++) {
+            try (StoreSnapshot plain = store.expecting(List.of()).open()) {
                 if (!plain.isRetracked() && !plain.hasEditsToApply()) {
                     return false;
                 }
             }
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(POLL_MILLIS));
+            clock.sleep(POLL_MILLIS);
         }
         return true;
     }
 
-    HistoryTables tables() {
-        return session.tables();
-    }
-
-    WriterSession writer() {
-        return session;
-    }
-
-    TableCommit commits() {
-        return commits;
+    StoreWriter writer() {
+        return writer;
     }
 
     /** Makes up for a crash between two commits, a rollback, a change of tracking, or the rules of an earlier release. */
-    void repair() {
-        if (tables().needsRepair()) {
+    void repairIfNeeded() {
+        if (writer.snapshot().needsRepair()) {
             ReplayCounts counts = rebuild();
             context.listener()
-                    .say(tables().name()
+                    .say(writer.snapshot().name()
                             + " was behind its journal, its pipeline file or this release's rules, and has been replayed: "
                             + (counts.differences() == 0 ? "no version changed." : counts.describe()));
         }
@@ -152,45 +137,32 @@ final class CommandSession implements AutoCloseable {
 
     /** Compares all of the history with the journal, and commits the difference. */
     ReplayCounts rebuild() {
-        for (int attempt = 1; ; attempt++) {
-            ReplaySpec.Stored all = ReplaySpec.Stored.of(tables(), KeySelection.ALL);
+        ReplayResult result;
+        do {
+            StoreSnapshot tables = writer.snapshot();
+            ReplaySpec.Stored all = ReplaySpec.Stored.of(tables, KeySelection.ALL);
             ReplaySpec spec = new ReplaySpec(
-                    tables().name(),
-                    all.journal().controlEntries(),
-                    all,
-                    null,
-                    new ReplaySpec.ToFiles(tables().target()));
-            ReplayResult result = context.replays().run("rebuild", spec, edit -> {});
-            try {
-                commits.commitHistory(result.written(), result.positions());
-                return result.counts();
-            } catch (TableCommit.CompactedException e) {
-                if (attempt == MAX_REBUILD_ATTEMPTS) {
-                    throw e;
-                }
-            }
-        }
-    }
-
-    static String describe(ReplayCounts counts) {
-        return counts.differences() == 0 ? "the history already agrees with the journal." : counts.describe();
+                    tables.name(), all.journal().controlEntries(), all, null, new ReplaySpec.ToFiles(tables.target()));
+            result = context.replays().run("rebuild", spec, edit -> {});
+        } while (!writer.repair(result.patch()));
+        return result.counts();
     }
 
     /** Takes back the creation of a table that no other writer has had, and into which nothing has come. */
     void dropIfUnused() {
         try {
-            if (session.fence().epoch() == FIRST_CLAIM) {
-                heartbeat.stop(Beat.State.ENDED);
-                session.dropIfEmpty();
+            if (writer.epoch() == FIRST_CLAIM) {
+                heartbeat.stop(HeartbeatRecord.State.ENDED);
+                writer.dropIfEmpty();
             }
         } catch (TakenOverException e) {
-            // It is the new writer's now.
+            // The table is the new writer's now.
         }
     }
 
     @Override
     public void close() {
-        heartbeat.stop(Beat.State.ENDED);
-        session.close();
+        heartbeat.stop(HeartbeatRecord.State.ENDED);
+        writer.close();
     }
 }

@@ -3,12 +3,12 @@ package io.annals.job.action;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Display;
 import java.util.ArrayList;
 import java.util.Collections;

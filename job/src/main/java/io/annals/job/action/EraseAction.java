@@ -2,20 +2,21 @@ package io.annals.job.action;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.catalog.TableLocator;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.iceberg.erasure.KeyErasure;
-import io.annals.connectors.iceberg.erasure.Purge;
-import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.Clock;
 import io.annals.core.Words;
 import io.annals.core.journal.Erasures;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
 import io.annals.job.embedded.LocalState;
 import io.annals.job.embedded.ScratchFolder;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.iceberg.IcebergSnapshot;
+import io.annals.store.iceberg.IcebergStore;
+import io.annals.store.journal.JournalScan;
+import io.annals.store.rewrite.KeyErasure;
+import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -32,7 +33,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
 
     /** What there is of the keys, in words. */
     public String extent() {
-        try (HistoryTables tables = table().open()) {
+        try (StoreSnapshot tables = table().open()) {
             KeySelection wanted = new KeySelection.Listed(keys);
             Set<Key> found = new HashSet<>();
             AtomicLong entries = new AtomicLong();
@@ -50,11 +51,10 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
     }
 
     public void run() {
-        KeyErasure erasure;
-        try (HistoryTables tables = table().open()) {
+        try (IcebergSnapshot tables = table().open()) {
             Purge.checkAllowed(tables);
             context.listener().progress("erase: working");
-            erasure = new KeyErasure(tables.tableSchema(), keys);
+            KeyErasure erasure = new KeyErasure(tables.tableSchema(), keys);
             erasure.prepare(tables);
             try (CommandSession session = begin(erasure)) {
                 erase(session, erasure);
@@ -72,12 +72,13 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
     }
 
     private void erase(CommandSession session, KeyErasure erasure) {
-        long claimedAt = System.currentTimeMillis();
-        HistoryTables tables = session.tables();
-        session.repair();
+        Clock clock = context.process().clock();
+        long claimedAt = clock.millis();
+        session.repairIfNeeded();
+        StoreSnapshot tables = session.writer().snapshot();
         JournalScan journal = tables.scanJournal();
         Erasures earlier = journal.erasures();
-        KeyErasure.Found found = erasure.commit(session.commits(), journal.controlEntries(), earlier);
+        KeyErasure.Found found = erasure.commit(session.writer(), journal.controlEntries(), earlier, clock);
         List<String> left = new ArrayList<>();
         if (!found.sharedPaths().isEmpty()) {
             left.add("Paths that spell an erased key, of files that have other keys too, in these loads: "
@@ -89,7 +90,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         ScratchFolder.parents(context.pipeline().flink()).stream()
                 .flatMap(parent -> ScratchFolder.sweep(parent).stream())
                 .forEach(folder -> left.add("Temporary files in " + folder + ", which a running Flink may be using."));
-        left.addAll(Purge.run(tables, session.writer().fence(), claimedAt));
+        left.addAll(Purge.run(session.writer(), claimedAt));
         if (context.takeover() == TakeoverPolicy.REPLACE) {
             left.add("Files that the replaced writer may still be writing. Erase again once it has ended.");
         }
@@ -105,7 +106,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                         "erased %s (journal entries: %,d)",
                         named(tables, found.keys().size()),
                         found.entries());
-        List<String> outOfReach = outOfReach(tables, left);
+        List<String> outOfReach = outOfReach(session.writer().snapshot(), left);
         context.listener()
                 .report(
                         tables.name(),
@@ -129,7 +130,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
     }
 
     /** A key of a list that is spelled otherwise than in the table would leave a person there unnoticed. */
-    private void nameMissed(HistoryTables tables, Set<Key> found, Erasures earlier) {
+    private void nameMissed(StoreSnapshot tables, Set<Key> found, Erasures earlier) {
         List<Key> missed = keys.stream()
                 .filter(key -> !found.contains(key) && !earlier.covers(key))
                 .sorted()
@@ -153,25 +154,25 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         }
     }
 
-    private String named(HistoryTables tables, long found) {
+    private String named(StoreSnapshot tables, long found) {
         return keys.size() == 1
                 ? tables.tableSchema().describe(keys.iterator().next())
                 : "the " + Words.count(found, "key that was", "keys that were") + " found, of "
                         + Words.number(keys.size()) + " given";
     }
 
-    private TableLocator table() {
+    private IcebergStore table() {
         return context.pipeline().locate(context.pipeline().single());
     }
 
-    private static List<String> outOfReach(HistoryTables tables, List<String> ofTables) {
+    private static List<String> outOfReach(StoreSnapshot tables, List<String> ofTables) {
         List<String> places = new ArrayList<>(ofTables);
         AtomicLong unreadable = new AtomicLong();
         tables.scanJournal().readRejects(reject -> unreadable.addAndGet(reject.row() == null ? 1 : 0));
         if (unreadable.get() > 0) {
             places.add("Rejects whose key was unreadable: " + unreadable + ". 'annals show --rejects' lists them.");
         }
-        Set<String> topics = StoredProperties.topicIds(tables.journal()).keySet();
+        Set<String> topics = tables.topicIds().keySet();
         places.add(
                 topics.isEmpty()
                         ? "The files that were loaded."

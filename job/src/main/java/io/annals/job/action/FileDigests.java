@@ -3,8 +3,8 @@ package io.annals.job.action;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.core.Json;
 import io.annals.core.row.FolderFields;
 import io.annals.job.pipeline.TableSpec;

@@ -1,10 +1,9 @@
 package io.annals.job.action;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.MissingColumnException;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.record.FileOptions;
 import io.annals.connectors.formats.record.InputOptions;
@@ -13,6 +12,7 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;

@@ -2,8 +2,8 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.FileId;

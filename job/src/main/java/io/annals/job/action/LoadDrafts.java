@@ -2,11 +2,10 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
-import io.annals.connectors.files.LoadKind;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.OnBadRecord;
-import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.Clock;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Erasures;
@@ -15,6 +14,7 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.SourceTables;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.Micros;
@@ -22,6 +22,7 @@ import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import io.annals.job.batch.LoadInput;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -104,7 +105,7 @@ final class LoadDrafts {
         ControlEntries control = journal.control();
         List<Load> loads = new ArrayList<>();
         List<LoadInput.Part> parts = new ArrayList<>();
-        long now = control.nextRecordingTime();
+        long now = control.nextRecordingTime(Clock.SYSTEM);
         for (RepeatedLoads.Item item : joined(verdict.items())) {
             Load load = load(
                     journal,

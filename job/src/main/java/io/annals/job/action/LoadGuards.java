@@ -2,7 +2,6 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.OnBadRecord;
@@ -10,6 +9,7 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
+import io.annals.core.problem.UserException;
 import io.annals.core.replay.Faults;
 import io.annals.core.replay.RespeltKeys;
 import io.annals.core.replay.Warning;

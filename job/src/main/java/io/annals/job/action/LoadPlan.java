@@ -2,23 +2,23 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileSurvey;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.core.journal.Truncate;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Names;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import io.annals.job.batch.LoadInput;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.TableDefinition;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,7 +45,7 @@ public final class LoadPlan {
                 .toList();
         TableSchema stored = null;
         if (table.options().addsColumns()) {
-            try (HistoryTables found = given.locate(table).find()) {
+            try (StoreSnapshot found = given.locate(table).find()) {
                 stored = found == null ? null : found.tableSchema();
             }
         }

@@ -2,12 +2,12 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
@@ -15,6 +15,7 @@ import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -64,7 +65,7 @@ public final class RetractAction implements Amendment {
                 SOURCE,
                 0,
                 0,
-                control.nextRecordingTime());
+                control.nextRecordingTime(Clock.SYSTEM));
         if (!(target instanceof OfKey of ? stillCounts(of, journal, control) : stillCounts((OfLoad) target, control))) {
             return new Draft(
                     List.of(),

@@ -3,28 +3,30 @@ package io.annals.job.action;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.SourceFiles;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.Heartbeat;
-import io.annals.connectors.iceberg.commit.JobIdentity;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
 import io.annals.connectors.kafka.TopicSource;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
+import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.embedded.LocalState;
 import io.annals.job.embedded.RunWatch;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.Failures;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
-import io.annals.job.stream.EntrySpec;
+import io.annals.job.pipeline.TableGroup;
 import io.annals.job.stream.StreamGraphs;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.read.KafkaChanges;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.JobIdentity;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.iceberg.IcebergStore;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -34,6 +36,7 @@ import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.runtime.scheduler.stopwithsavepoint.StopWithSavepointStoppingException;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.function.ThrowingConsumer;
@@ -87,12 +90,13 @@ public final class RunAction {
         try {
             start();
         } catch (IllegalStateException e) {
-            if (ExceptionUtils.findThrowableWithMessage(e, "failed during stopping")
+            if (ExceptionUtils.findThrowable(e, StopWithSavepointStoppingException.class)
                             .isEmpty()
                     || mode != Engine.Mode.EMBEDDED) {
                 throw e;
             }
-            eachTable(new JobIdentity(jobId, Beat.Role.JOB, null, 0, TakeoverPolicy.RESPECT)::checkNotReplaced);
+            JobIdentity job = new JobIdentity(jobId, HeartbeatRecord.Role.JOB, TakeoverPolicy.RESPECT);
+            eachTable(tables -> job.checkNotReplaced(tables.writers(context.process())));
             ActionContext again =
                     new ActionContext(context.pipeline(), context.engine(), context.listener(), TakeoverPolicy.RESPECT);
             new RunAction(again, new Request(request.untilCaughtUp, null, request.maxRejects)).start();
@@ -105,7 +109,8 @@ public final class RunAction {
         TopicSource.AtEnd atEnd = !request.untilCaughtUp
                 ? TopicSource.AtEnd.READ_ON
                 : mode == Engine.Mode.EMBEDDED ? TopicSource.AtEnd.STAY : TopicSource.AtEnd.FINISH;
-        List<EntrySpec> specs = new RunPlanner(context, jobId, request.from, restores).plan(pipeline.entries(), atEnd);
+        List<TableGroupSpec> specs =
+                new RunPlanner(context, jobId, request.from, restores).plan(pipeline.entries(), atEnd);
         if (mode != Engine.Mode.EMBEDDED) {
             submit(specs, job -> {
                 if (request.untilCaughtUp && mode == Engine.Mode.SESSION) {
@@ -134,7 +139,7 @@ public final class RunAction {
             throw e;
         }
         if (request.untilCaughtUp) {
-            eachTable(tables -> AmendmentRunner.maintain(tables.locator(), context.listener()));
+            eachTable(tables -> AmendmentRunner.maintain((IcebergStore) tables.store(), context.listener()));
         }
     }
 
@@ -174,7 +179,7 @@ public final class RunAction {
         }
     }
 
-    private void submit(List<EntrySpec> specs, ThrowingConsumer<JobClient, Exception> watch) {
+    private void submit(List<TableGroupSpec> specs, ThrowingConsumer<JobClient, Exception> watch) {
         StreamExecutionEnvironment environment = context.engine().environment(configuration);
         specs.forEach(spec -> StreamGraphs.keepTopics(environment, spec));
         try {
@@ -187,13 +192,13 @@ public final class RunAction {
     }
 
     /** Waits for the job's end. A short job may end between two of its source's looks at its topics. */
-    private void checkComplete(JobClient job, List<EntrySpec> specs) {
+    private void checkComplete(JobClient job, List<TableGroupSpec> specs) {
         List<String> parked = StreamGraphs.parked(job.getJobExecutionResult().join());
         if (!parked.isEmpty()) {
             throw new UserException(String.join("\n", parked) + "\nAll other tables have caught up.");
         }
-        for (EntrySpec spec : specs) {
-            Map<String, String> ids = requireNonNull(spec.topics()).ids();
+        for (TableGroupSpec spec : specs) {
+            Map<String, String> ids = ((KafkaChanges) spec.source()).planned().ids();
             Topics.describe(pipeline.kafka(), List.copyOf(ids.keySet())).checkSame(ids);
         }
     }
@@ -211,21 +216,23 @@ public final class RunAction {
     /** Its tasks could not know that Flink would not restart them. */
     private void endHeartbeats() {
         try {
-            eachTable(tables -> Heartbeat.end(tables, jobId));
+            eachTable(tables -> tables.writers(context.process()).markEnded(jobId));
         } catch (RuntimeException e) {
             // They fall silent by themselves, and the job's own failure is the one to report.
         }
     }
 
     /** Those that exist, but for any that is parked because it cannot be opened. */
-    private void eachTable(Consumer<HistoryTables> action) {
-        pipeline.expanded().tables().stream()
-                .map(table -> RunPlanner.tryToFind(pipeline.locate(table)))
-                .flatMap(Optional::stream)
-                .forEach(found -> {
-                    try (found) {
-                        action.accept(found);
-                    }
-                });
+    private void eachTable(Consumer<StoreSnapshot> action) {
+        for (TableGroup group : pipeline.entries()) {
+            GroupPolicy policy = GroupPolicy.of(group);
+            policy.known()
+                    .forEach(table -> RunPlanner.tryToFind(pipeline.locate(table), policy)
+                            .ifPresent(found -> {
+                                try (found) {
+                                    action.accept(found);
+                                }
+                            }));
+        }
     }
 }

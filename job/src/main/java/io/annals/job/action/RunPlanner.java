@@ -1,31 +1,31 @@
 package io.annals.job.action;
 
-import static java.util.Objects.requireNonNull;
-
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.catalog.TableLocator;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.JobIdentity;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
-import io.annals.connectors.iceberg.commit.Writers;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.TopicSource;
 import io.annals.connectors.kafka.Topics;
+import io.annals.core.problem.UserException;
+import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.discovery.TableFinder;
 import io.annals.job.engine.Engine;
-import io.annals.job.pipeline.TableEntry;
-import io.annals.job.pipeline.TablePattern;
-import io.annals.job.stream.EntrySpec;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.read.KafkaChanges;
+import io.annals.store.HistoryStore;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.JobIdentity;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.Writers;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Plans a job's entries, and refuses here what the job would refuse later, where that can be told. It leaves to the job what
+ * Plans a job's table groups, and refuses here what the job would refuse later, where that can be told. It leaves to the job what
  * would only park a table.
  *
  * @param from "earliest", a time, or null
@@ -33,83 +33,68 @@ import org.jspecify.annotations.Nullable;
  */
 record RunPlanner(
         ActionContext context, String jobId, @Nullable String from, boolean restores) {
-    List<EntrySpec> plan(List<TableEntry> entries, TopicSource.AtEnd atEnd) {
+    List<TableGroupSpec> plan(List<TableGroup> groups, TopicSource.AtEnd atEnd) {
         try (Broker broker = new Broker(context.pipeline().kafka())) {
-            return entries.stream().map(entry -> plan(entry, broker, atEnd)).toList();
+            return groups.stream().map(group -> plan(group, broker, atEnd)).toList();
         }
     }
 
-    /** Gives nothing for a table that does not exist, or that cannot follow the pipeline file. */
-    static Optional<HistoryTables> tryToFind(TableLocator table) {
-        try {
-            return Optional.ofNullable(table.find());
-        } catch (UserException e) {
-            return Optional.empty();
-        }
-    }
-
-    private EntrySpec plan(TableEntry entry, Broker broker, TopicSource.AtEnd atEnd) {
+    private TableGroupSpec plan(TableGroup group, Broker broker, TopicSource.AtEnd atEnd) {
         if (from != null) {
-            applyFrom(entry, broker, from);
+            applyFrom(group, broker, from);
         }
+        GroupPolicy policy = GroupPolicy.of(group);
+        JobIdentity job = new JobIdentity(jobId, HeartbeatRecord.Role.JOB, context.takeover());
         Map<String, JobIdentity> planned = new HashMap<>();
-        Topics topics;
-        // The tables come first, so that no writer can have got past the topics' ends.
-        if (entry.isPattern()) {
-            planExisting(entry, planned);
-            topics = TableFinder.describe(entry, broker);
-        } else {
-            try (HistoryTables found = entry.locate(entry.table().name()).find()) {
-                topics = TableFinder.describe(entry, broker);
+        List<Consumer<Topics>> checks = new ArrayList<>();
+        // The tables are read first, so that no writer can have got past the topics' ends.
+        for (String name : policy.claimable()) {
+            try (StoreSnapshot found = tryToFind(group.locate(name), policy).orElse(null)) {
                 if (found != null) {
-                    checkNoOtherJob(found);
-                    found.evolution().notices().forEach(context.listener()::say);
-                    planned.put(found.name(), JobIdentity.plan(jobId, Beat.Role.JOB, found, context.takeover()));
+                    planned.put(name, job.after(found.writers(context.process())));
+                    if (policy.owns(found.topicIds().keySet())) {
+                        checkNoOtherJob(found);
+                        found.notices().forEach(context.listener()::say);
+                    }
                     // A savepoint may have a commit that moves the offsets on.
-                    topics.checkResumable(
-                            StoredProperties.topicIds(found.journal()),
-                            restores ? found.offsets().max(topics.start()) : found.offsets());
+                    checks.add(topics -> topics.checkResumable(
+                            found.topicIds(), restores ? found.offsets().max(topics.start()) : found.offsets()));
                 }
             }
+        }
+        Topics topics = policy.describe(broker);
+        if (!policy.parksTables()) {
+            checks.forEach(check -> check.accept(topics));
         }
         topics.compactionWarnings().forEach(context.listener()::say);
         if (topics.ids().isEmpty()) {
             context.listener()
-                    .say("Warning: no topic matches " + entry.table().topics().get(0) + " so far.");
+                    .say("Warning: no topic matches " + group.table().topics().get(0) + " so far.");
         }
-        return new EntrySpec(
-                entry, JobIdentity.plan(jobId, Beat.Role.JOB, null, context.takeover()), planned, topics, atEnd);
+        return new TableGroupSpec(group, job, planned, new KafkaChanges(group, topics, atEnd), group::locate);
     }
 
-    /** A table with a name of the pattern's may have been fed from elsewhere so far, and be another job's. */
-    private void planExisting(TableEntry entry, Map<String, JobIdentity> planned) {
-        TablePattern pattern = requireNonNull(entry.pattern());
-        for (String name : entry.locate(pattern.name()).neighbours()) {
-            try (HistoryTables found =
-                    pattern.covers(name) ? tryToFind(entry.locate(name)).orElse(null) : null) {
-                if (found != null) {
-                    planned.put(name, JobIdentity.plan(jobId, Beat.Role.JOB, found, context.takeover()));
-                    if (StoredProperties.topicIds(found.journal()).keySet().stream()
-                            .anyMatch(topic -> pattern.tableOf(topic).isPresent())) {
-                        checkNoOtherJob(found);
-                        found.evolution().notices().forEach(context.listener()::say);
-                    }
-                }
-            }
+    /** Gives nothing for a table that does not exist, or that the job would park because it cannot follow the pipeline file. */
+    static Optional<StoreSnapshot> tryToFind(HistoryStore store, GroupPolicy policy) {
+        try {
+            return Optional.ofNullable(store.find());
+        } catch (UserException e) {
+            policy.isolate(e);
+            return Optional.empty();
         }
     }
 
-    private void applyFrom(TableEntry entry, Broker broker, String start) {
-        Topics topics = TableFinder.describe(entry, broker);
+    private void applyFrom(TableGroup entry, Broker broker, String start) {
+        Topics topics = GroupPolicy.of(entry).describe(broker);
         for (TableFinder.Found table :
-                new TableFinder(entry, broker).look(topics).found()) {
-            try (HistoryTables found = table.locator().find()) {
+                new TableFinder(entry, broker).search(topics).found()) {
+            try (StoreSnapshot found = table.store().find()) {
                 checkNoOtherJob(found);
             }
             if (topics.ids().keySet().containsAll(table.topics())) {
                 StartPoint point = StartPoint.of(
                         entry.table().named(table.name(), table.topics()), topics.only(table.topics()), start);
-                try (CommandSession session = CommandSession.begin(context, "--from", table.locator()::openOrCreate)) {
+                try (CommandSession session = CommandSession.begin(context, "--from", table.store()::openOrCreate)) {
                     point.apply(session.writer(), context.listener());
                 }
             }
@@ -117,14 +102,16 @@ record RunPlanner(
     }
 
     /** In application mode, the job that it would find may be this very one. */
-    private void checkNoOtherJob(@Nullable HistoryTables tables) {
+    private void checkNoOtherJob(@Nullable StoreSnapshot tables) {
         if (tables != null
                 && context.engine().mode() != Engine.Mode.APPLICATION
                 && context.takeover() == TakeoverPolicy.RESPECT) {
-            Writers writers = new Writers(tables);
-            writers.job().filter(job -> job.state() != Beat.State.INTERRUPTED).ifPresent(job -> {
-                throw writers.refusal(job, "add --take-over");
-            });
+            Writers writers = tables.writers(context.process());
+            writers.job()
+                    .filter(job -> job.state() != HeartbeatRecord.State.INTERRUPTED)
+                    .ifPresent(job -> {
+                        throw writers.refusal(job, "add --take-over");
+                    });
         }
     }
 }

@@ -1,14 +1,13 @@
 package io.annals.job.action;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -26,10 +25,10 @@ record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
     }
 
     /** Says what will be skipped and what read again, and then records the start. */
-    void apply(WriterSession writer, ProgressListener listener) {
-        HistoryTables tables = writer.tables();
+    void apply(StoreWriter writer, ProgressListener listener) {
+        StoreSnapshot tables = writer.snapshot();
 
-        Map<String, String> knownIds = StoredProperties.topicIds(tables.journal());
+        Map<String, String> knownIds = tables.topicIds();
         Predicate<String> sameTopic = topic -> topics.ids().containsKey(topic)
                 && Objects.equals(knownIds.get(topic), topics.ids().get(topic));
         Offsets read = tables.offsets();
@@ -64,7 +63,7 @@ record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
         }
         listener.say(table.name() + ", --from: "
                 + (effects.isEmpty() ? "it skips no record, and reads none again." : String.join(" ", effects)));
-        writer.recordTopics(topics.ids(), read.replacing(offsets));
+        writer.recordTopics(tables, topics.ids(), read.replacing(offsets));
     }
 
     private long retractedAgain(JournalScan journal, Predicate<String> sameTopic) {

@@ -1,7 +1,7 @@
 package io.annals.job.batch;
 
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.Load;

@@ -1,11 +1,10 @@
 package io.annals.job.batch;
 
-import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.job.embedded.LiveMetrics;
 import io.annals.job.operator.ClassUnloading;
-import java.io.File;
+import io.annals.job.operator.SubtaskInfo;
 import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
@@ -16,19 +15,13 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.IOUtils;
 
 /** A {@link ReplayTask} in a batch job. */
-public final class ReplayOperator extends AbstractStreamOperator<ReplayResult>
+final class ReplayOperator extends AbstractStreamOperator<ReplayResult>
         implements OneInputStreamOperator<ReplayInput, ReplayResult> {
     private final ReplaySpec spec;
     private transient ReplayTask task;
 
     ReplayOperator(ReplaySpec spec) {
         this.spec = spec;
-    }
-
-    /** A task's sorter spills where Flink does. */
-    public static Sorter.Budget budget(Environment task, long bytes) {
-        File[] folders = task.getIOManager().getSpillingDirectories();
-        return new Sorter.Budget(bytes, folders[task.getTaskInfo().getIndexOfThisSubtask() % folders.length]);
     }
 
     @Override
@@ -38,8 +31,8 @@ public final class ReplayOperator extends AbstractStreamOperator<ReplayResult>
         int slots = environment.getTaskManagerInfo().getConfiguration().get(TaskManagerOptions.NUM_TASK_SLOTS);
         task = new ReplayTask(
                 spec,
-                KeyGroups.ofSubtask(getRuntimeContext().getTaskInfo()),
-                budget(environment, Runtime.getRuntime().maxMemory() / 4 / slots),
+                SubtaskInfo.keyGroups(getRuntimeContext().getTaskInfo()),
+                new Sorter.Budget(Runtime.getRuntime().maxMemory() / 4 / slots, SubtaskInfo.folder(environment)),
                 piece -> output.collect(new StreamRecord<>(piece)),
                 getMetricGroup().counter(LiveMetrics.REPLAY_STEPS)::inc);
     }

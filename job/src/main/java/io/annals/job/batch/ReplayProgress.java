@@ -1,5 +1,6 @@
 package io.annals.job.batch;
 
+import io.annals.core.Clock;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
@@ -21,7 +22,7 @@ final class ReplayProgress implements AutoCloseable {
         this.command = command;
         this.total = Math.max(1, 2 * rows);
         ticking = timer.scheduleAtFixedRate(
-                () -> out.accept(status(steps.getAsLong(), System.nanoTime())), 1, 1, TimeUnit.SECONDS);
+                () -> out.accept(status(steps.getAsLong(), Clock.SYSTEM.steadyMillis())), 1, 1, TimeUnit.SECONDS);
     }
 
     @Override
@@ -31,15 +32,15 @@ final class ReplayProgress implements AutoCloseable {
     }
 
     /** The time before the first step is that of Flink's start, and says nothing of the pace. */
-    String status(long steps, long nanos) {
+    String status(long steps, long millis) {
         if (firstSteps == 0) {
             firstSteps = steps;
-            firstAt = nanos;
+            firstAt = millis;
         }
         if (steps == firstSteps) {
             return command + ": working";
         }
-        long seconds = 1 + (long) ((nanos - firstAt) / 1e9 * Math.max(0, total - steps) / (steps - firstSteps));
+        long seconds = 1 + (long) ((millis - firstAt) / 1e3 * Math.max(0, total - steps) / (steps - firstSteps));
         return command + ": working, " + Math.min(99, 100 * steps / total) + "% done, about "
                 + (seconds < 100 ? seconds + " s" : (seconds + 30) / 60 + " min") + " left";
     }

@@ -2,10 +2,9 @@ package io.annals.job.batch;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.Stripe;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
@@ -13,6 +12,7 @@ import io.annals.core.journal.Erasures;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
+import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayInput;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -57,7 +57,7 @@ final class ReplayReader {
                 result.files.add(load(requireNonNull(spec.files()), parts.get(part), erasures));
             } catch (UserException e) {
                 // The other files are still read, so that all faults are heard of at once.
-                result.counts
+                result.counts()
                         .refusals()
                         .add(
                                 parts.get(part).part.origin(),
@@ -128,12 +128,12 @@ final class ReplayReader {
             rejects++;
             boolean keyless = part.kind() instanceof LoadKind.Extract && reject.row() == null;
             if (files.onBadRecord() == OnBadRecord.FAIL || keyless) {
-                result.counts.refusals().add(entry.origin(), reject.reason());
+                result.counts().refusals().add(entry.origin(), reject.reason());
                 result.keyless |= keyless;
                 result.rejectable |= !keyless;
                 return;
             }
-            result.counts.rejects().add(entry.origin(), reject.reason());
+            result.counts().rejects().add(entry.origin(), reject.reason());
         }
         out.accept(new ReplayInput.Entry(spec.control().tableSchema().keyOrNone(entry.row()), entry));
     }

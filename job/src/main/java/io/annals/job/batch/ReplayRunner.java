@@ -1,6 +1,5 @@
 package io.annals.job.batch;
 
-import io.annals.connectors.iceberg.data.KeyGroups;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.timeline.Edit;
@@ -12,6 +11,7 @@ import io.annals.job.operator.TableKey;
 import io.annals.job.operator.WireType;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.store.data.KeyGroups;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.apache.flink.configuration.ConfigOption;

@@ -1,13 +1,13 @@
 package io.annals.job.batch;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.WriteTarget;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.iceberg.history.HistoryScan;
-import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
 import io.annals.core.row.KeySelection;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.WriteTarget;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.history.HistoryScan;
+import io.annals.store.journal.JournalScan;
 import java.io.Serializable;
 import java.util.List;
 import java.util.stream.Stream;
@@ -32,7 +32,7 @@ public record ReplaySpec(
 
     /** What the tables have of the keys that are replayed. */
     public record Stored(JournalScan journal, HistoryScan history, KeySelection keys) implements Serializable {
-        public static Stored of(HistoryTables tables, KeySelection keys) {
+        public static Stored of(StoreSnapshot tables, KeySelection keys) {
             return new Stored(tables.scanJournal().forKeys(keys), tables.scanHistory(keys, KeyGroups.ALL), keys);
         }
     }

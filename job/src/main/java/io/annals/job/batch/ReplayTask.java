@@ -2,7 +2,7 @@ package io.annals.job.batch;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.core.Clock;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.replay.ReplayInput;
@@ -10,6 +10,8 @@ import io.annals.core.replay.ReplayOutput;
 import io.annals.core.replay.Replayer;
 import io.annals.core.timeline.Edit;
 import io.annals.core.timeline.Version;
+import io.annals.store.PatchWriter;
+import io.annals.store.data.KeyGroups;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -40,14 +42,17 @@ final class ReplayTask implements AutoCloseable {
 
     void finish() {
         if (spec.destination() instanceof ReplaySpec.ToFiles files) {
-            try (DifferenceWriter writer = new DifferenceWriter(files.target(), groups)) {
-                writer.finish(requireNonNull(spec.stored()).history(), replayer.replay(writer, countInput), out);
+            try (PatchWriter writer = new PatchWriter(files.target(), groups, Clock.SYSTEM)) {
+                writer.finish(
+                        requireNonNull(spec.stored()).history(),
+                        replayer.replay(writer, countInput),
+                        patch -> out.accept(ReplayResult.of(patch)));
             }
         } else {
             ReplayOutput edits =
                     spec.destination() instanceof ReplaySpec.ToCaller ? this::report : (stored, wanted) -> {};
             ReplayCounts counts = replayer.replay(edits, countInput);
-            piece.counts.add(counts);
+            piece.counts().add(counts);
             out.accept(piece);
         }
     }

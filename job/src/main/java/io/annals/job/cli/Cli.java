@@ -2,9 +2,9 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.files.SourceFiles;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.Host;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.Failures;
 import io.annals.job.output.Console;
@@ -113,10 +113,6 @@ public final class Cli {
 
     Printer printer(Printer.Format format) {
         return Printer.of(format, host.out(), console::clear);
-    }
-
-    String locate(String argument) {
-        return SourceFiles.locate(argument, host.folder());
     }
 
     Pipeline read(String file) {

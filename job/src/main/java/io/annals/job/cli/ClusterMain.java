@@ -3,11 +3,12 @@ package io.annals.job.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.CatalogSettings;
+import io.annals.core.problem.UserException;
+import io.annals.job.cli.common.Host;
 import io.annals.job.engine.Engine;
 import io.annals.job.operator.ClassUnloading;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.store.catalog.CatalogSettings;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicReference;

@@ -1,12 +1,13 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.VersionOptions;
 import io.annals.job.output.DiffSummary;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.DiffQuery;
+import io.annals.store.StoreSnapshot;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -43,7 +44,7 @@ final class DiffCommand extends PipelineCommand {
         } else if (earlier > later) {
             throw new UsageException("FROM is after TO. Give the earlier time first.");
         }
-        try (HistoryTables tables = pipeline.locate(table).open();
+        try (StoreSnapshot tables = pipeline.locate(table).open();
                 Printer printer = output.printer(cli)) {
             DiffQuery diff = new DiffQuery(versions.query(table, tables), earlier, later);
             if (summary && output.isTable()) {

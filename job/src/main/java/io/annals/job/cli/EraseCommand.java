@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UsageException;
 import io.annals.connectors.files.SourceFiles;
+import io.annals.core.problem.UsageException;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
 import io.annals.job.action.EraseAction;
@@ -46,7 +46,10 @@ final class EraseCommand extends PipelineCommand.Summarized {
         TableSchema tableSchema = pipeline.locate(table).tableSchema();
         Set<Key> keys = keysFrom == null
                 ? Set.of(new KeyFilter(table, tableSchema, key).whole())
-                : KeysFile.read(table, tableSchema, SourceFiles.list(keysFrom, cli.locate(keysFrom)));
+                : KeysFile.read(
+                        table,
+                        tableSchema,
+                        SourceFiles.list(keysFrom, cli.host().locate(keysFrom)));
         EraseAction erase = new EraseAction(writing.context(cli, pipeline), keys);
         if (!confirmed) {
             throw new UsageException(

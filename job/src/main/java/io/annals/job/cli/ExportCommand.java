@@ -1,12 +1,13 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UsageException;
 import io.annals.connectors.files.SourceFiles;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Words;
+import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.VersionOptions;
 import io.annals.job.output.Export;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.StoreSnapshot;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -43,7 +44,7 @@ final class ExportCommand extends PipelineCommand {
         }
         Export export =
                 new Export(cli.host().folder().resolve(target).toAbsolutePath().normalize(), exact, overwrite);
-        try (HistoryTables tables = pipeline.locate(table).open()) {
+        try (StoreSnapshot tables = pipeline.locate(table).open()) {
             long rows = export.write(versions.query(table, tables), asOf.time(table));
             cli.console()
                     .say(

@@ -2,9 +2,6 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.Secrets;
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileSample;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.DebeziumOptions;
@@ -14,6 +11,10 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.TopicSamples;
+import io.annals.core.problem.Secrets;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
+import io.annals.job.cli.common.InputFiles;
 import io.annals.job.pipeline.PipelineGenerator;
 import io.annals.job.pipeline.TablePattern;
 import io.annals.job.text.SafeText;
@@ -94,7 +95,7 @@ final class InitCommand implements Runnable {
                     null);
             return;
         }
-        input.around(cli, files, found -> {
+        input.around(cli.host(), files, found -> {
             FileSample sample = new FileSample(found);
             if (!sample.passedOver().isEmpty()) {
                 cli.console()

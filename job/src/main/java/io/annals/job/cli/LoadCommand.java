@@ -2,19 +2,22 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UsageException;
 import io.annals.connectors.files.FileKind;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.PathTimes;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.Clock;
+import io.annals.core.problem.UsageException;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Validity;
 import io.annals.job.action.LoadAction;
 import io.annals.job.action.LoadPlan;
+import io.annals.job.cli.common.DryRun;
+import io.annals.job.cli.common.InputFiles;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
@@ -127,7 +130,7 @@ final class LoadCommand extends PipelineCommand {
     void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
         checkOptions(table);
-        input.around(cli, arguments, files -> {
+        input.around(cli.host(), arguments, files -> {
             LoadPlan plan = new LoadPlan(pipeline, batches(table, files));
             if (!scope.isEmpty()) {
                 plan.limitTo(new KeyFilter(
@@ -144,7 +147,8 @@ final class LoadCommand extends PipelineCommand {
                     allowances(),
                     extractPerFile || timeInPath != null,
                     unsure);
-            dryRun.around(cli, plan.pipeline(), new LoadAction(writing.context(cli, plan.pipeline()), request)::run);
+            dryRun.around(
+                    cli::printer, plan.pipeline(), new LoadAction(writing.context(cli, plan.pipeline()), request)::run);
         });
     }
 
@@ -266,7 +270,7 @@ final class LoadCommand extends PipelineCommand {
 
     private static LoadKind extractAt(TableSpec table, long time) {
         try {
-            table.options().checkTime(time, Micros.now());
+            table.options().checkTime(time, Clock.SYSTEM.micros());
             return new LoadKind.Extract(time);
         } catch (BadRecordException e) {
             throw new UsageException("The extract cannot be loaded: " + e.reason());

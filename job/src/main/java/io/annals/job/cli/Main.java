@@ -3,6 +3,7 @@ package io.annals.job.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.annals.job.cli.common.Host;
 import io.annals.job.embedded.EmbeddedEngine;
 import io.annals.job.embedded.Logs;
 import io.annals.job.embedded.ObjectStores;

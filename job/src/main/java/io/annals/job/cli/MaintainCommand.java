@@ -1,11 +1,12 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.TakenOverException;
-import io.annals.connectors.iceberg.maintenance.Maintenance;
 import io.annals.core.Words;
+import io.annals.core.problem.UserException;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.TakenOverException;
+import io.annals.store.iceberg.IcebergStore;
+import io.annals.store.iceberg.Maintenance;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -25,9 +26,9 @@ final class MaintainCommand extends PipelineCommand {
         });
     }
 
-    private static Maintenance.Report maintain(HistoryTables tables) {
+    private static Maintenance.Report maintain(StoreSnapshot tables) {
         try {
-            return Maintenance.thorough(tables);
+            return Maintenance.thorough((IcebergStore) tables.store());
         } catch (TakenOverException e) {
             throw new UserException(tables.name() + " got a new writer meanwhile. Run 'annals maintain' again.");
         }

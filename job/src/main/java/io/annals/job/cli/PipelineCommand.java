@@ -1,12 +1,12 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
+import io.annals.core.problem.UserException;
 import io.annals.job.action.ActionContext;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.heartbeat.TakeoverPolicy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -102,9 +102,9 @@ abstract class PipelineCommand implements Runnable {
     }
 
     /** Does something with each table that exists, and refuses if none does. */
-    void eachExisting(Pipeline pipeline, Consumer<HistoryTables> action) {
+    void eachExisting(Pipeline pipeline, Consumer<StoreSnapshot> action) {
         for (TableSpec table : pipeline.tables()) {
-            try (HistoryTables found = pipeline.tables().size() == 1
+            try (StoreSnapshot found = pipeline.tables().size() == 1
                     ? pipeline.locate(table).open()
                     : pipeline.locate(table).find()) {
                 if (found == null) {

@@ -12,11 +12,6 @@ import picocli.CommandLine.Option;
         description = "Makes the history agree with the journal, under today's pipeline file.",
         footer = "  annals rebuild pipeline.yaml")
 final class RebuildCommand extends PipelineCommand.Summarized {
-    @Option(
-            names = "--savepoint",
-            paramLabel = "DIR",
-            description = "Also writes an empty savepoint, for scripts that expect one.")
-    private @Nullable String savepoint;
 
     @Option(names = "--from", paramLabel = "earliest|TIME", description = "Where the next run starts to read.")
     private @Nullable String from;
@@ -26,6 +21,6 @@ final class RebuildCommand extends PipelineCommand.Summarized {
 
     @Override
     void run(Pipeline pipeline) {
-        new RebuildAction(writing.context(cli, pipeline)).run(savepoint == null ? null : cli.locate(savepoint), from);
+        new RebuildAction(writing.context(cli, pipeline)).run(from);
     }
 }

@@ -1,9 +1,9 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.iceberg.catalog.Relocation;
-import io.annals.connectors.iceberg.catalog.Warehouse;
+import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.store.catalog.Relocation;
+import io.annals.store.catalog.Warehouse;
 import picocli.CommandLine.Command;
 
 @Command(

@@ -1,7 +1,8 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UsageException;
+import io.annals.core.problem.UsageException;
 import io.annals.job.action.RetractAction;
+import io.annals.job.cli.common.DryRun;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
@@ -45,7 +46,7 @@ final class RetractCommand extends PipelineCommand {
         } else {
             throw new UsageException("Say what to take back: either --load N, or --key COLUMN=VALUE and --at TIME.");
         }
-        dryRun.around(cli, pipeline, new RetractAction(writing.context(cli, pipeline), target)::run);
+        dryRun.around(cli::printer, pipeline, new RetractAction(writing.context(cli, pipeline), target)::run);
     }
 
     @Override

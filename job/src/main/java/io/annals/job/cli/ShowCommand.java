@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.VersionOptions;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
@@ -10,6 +10,7 @@ import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
 import io.annals.job.query.WhyQuery;
 import io.annals.job.text.TimelineChart;
+import io.annals.store.StoreSnapshot;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -48,7 +49,7 @@ final class ShowCommand extends PipelineCommand {
         TableSpec table = pipeline.single();
         checkOptions();
         long validAt = asOf.time(table);
-        try (HistoryTables tables = pipeline.locate(table).open()) {
+        try (StoreSnapshot tables = pipeline.locate(table).open()) {
             VersionQuery query = versions.query(table, tables);
             TimelineChart picture = new TimelineChart(tables.tableSchema());
             Printer printer = output.printer(cli);

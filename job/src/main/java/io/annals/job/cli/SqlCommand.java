@@ -3,7 +3,7 @@ package io.annals.job.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UsageException;
+import io.annals.core.problem.UsageException;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.sql.SqlSession;

@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Durations;
 import io.annals.job.pipeline.Pipeline;

@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
-import io.annals.connectors.UserException;
 import io.annals.core.Words;
+import io.annals.core.problem.UserException;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;

@@ -2,26 +2,26 @@ package io.annals.job.discovery;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.TableFailure;
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.evolve.NewFields;
-import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.evolve.RecordShapes;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.kafka.TopicSamples;
 import io.annals.connectors.kafka.Topics;
+import io.annals.core.Clock;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.Warning;
-import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
 import io.annals.core.row.TableSchema;
-import io.annals.job.pipeline.TableEntry;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.store.catalog.TableFailure;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -31,7 +31,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import org.apache.commons.lang3.Strings;
 import org.jspecify.annotations.Nullable;
 
 /** Decodes samples of an entry's topics as a job would, and words where the records and the pipeline file have come apart. */
@@ -56,7 +58,7 @@ public final class Drift {
 
     private boolean sawRow;
 
-    public Drift(TableEntry entry) {
+    public Drift(TableGroup entry) {
         this.entry = entry.table().name();
         this.options = entry.table().options();
         this.payloads = entry.payloads();
@@ -87,35 +89,38 @@ public final class Drift {
         new TopicSamples(topics.only(byTopic.keySet())).latest(RECORDS_A_PARTITION, this::add);
     }
 
-    private void add(MessageDecoder.Message message) {
+    private void add(Message message) {
         Watched table = requireNonNull(byTopic.get(message.topic()));
+        InputRecord record = table.decoder.parse(message);
+        Origin origin = new Origin(0, 0, message.topic(), 0, 0, Clock.SYSTEM.micros());
         try {
-            noteFields(message);
-            Optional<RecordShape> unheld = table.decoder.unheld(message);
-            table.decoder.gather(message, table.added);
+            noteFields(record);
+            table.decoder.gather(record, table.added);
             // The decoder knows only what is stored, and the records before this one may have shown more.
-            unheld.flatMap(table.added::doubt).ifPresent(reason -> {
-                throw new UserException(reason);
+            table.added.firstDoubt().ifPresent(reason -> {
+                throw new RefusedRecordException(reason);
             });
-            table.decoder.decodeUnlessKeyChanged(
-                    message, new Origin(0, 0, message.topic(), 0, 0, Micros.now()), decoded -> {
-                        if (decoded instanceof Decoded.Reject reject && unheld.isEmpty()) {
-                            reasons.put(table.name, reject.reason());
-                        } else if (!(decoded instanceof Decoded.Skipped)) {
-                            readable.add(table.name);
-                        }
-                    });
+            Consumer<Decoded> note = decoded -> {
+                if (decoded instanceof Decoded.Reject reject) {
+                    reasons.put(table.name, reject.reason());
+                } else if (!(decoded instanceof Decoded.Skipped)) {
+                    readable.add(table.name);
+                }
+            };
+            if (!table.decoder.tryDecode(record, origin, note)) {
+                readable.add(table.name);
+            }
         } catch (RuntimeException e) {
-            String reason = TableFailure.of(e).orElseThrow(() -> e).reason();
+            String reason = e instanceof RefusedRecordException refusal
+                    ? refusal.problem()
+                    : TableFailure.of(e).orElseThrow(() -> e).reason();
             add(
                     table.warnings,
-                    new Warning(
-                            "a run would stop reading this table at a record",
-                            reason.replaceAll("^.*?, offset 0: |\\.$", "")));
+                    new Warning("a run would stop reading this table at a record", Strings.CS.removeEnd(reason, ".")));
         }
     }
 
-    private void noteFields(MessageDecoder.Message message) {
+    private void noteFields(InputRecord message) {
         try {
             Map<?, ?> row = shapes.row(message);
             if (row != null) {

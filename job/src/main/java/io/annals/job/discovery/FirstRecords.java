@@ -2,12 +2,13 @@ package io.annals.job.discovery;
 
 import io.annals.connectors.formats.evolve.RecordShapes;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.ColumnTypes;
-import io.annals.connectors.iceberg.catalog.TableDefinition;
-import io.annals.job.pipeline.TableEntry;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.store.catalog.TableDefinition;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -25,14 +26,15 @@ final class FirstRecords {
     private @Nullable String problem;
     private int records;
 
-    FirstRecords(TableEntry entry, String table, Payloads payloads) {
+    FirstRecords(TableGroup entry, String table, Payloads payloads) {
         this.given = entry.locate(table).definition();
         this.options = entry.table().options();
         this.shapes = new RecordShapes(options, payloads);
     }
 
     /** Returns whether it wants another. */
-    boolean add(MessageDecoder.Message message) {
+    boolean add(Message bytes) {
+        InputRecord message = shapes.parser().parse(bytes);
         try {
             if (complete == null && (given.isComplete() || shapes.row(message) != null)) {
                 learn(message);
@@ -63,12 +65,12 @@ final class FirstRecords {
         return records < MAX_RECORDS;
     }
 
-    private void learn(MessageDecoder.Message message) {
+    private void learn(InputRecord message) {
         if (given.isComplete()) {
             complete = given;
             return;
         }
-        List<String> key = given.key().isEmpty() ? shapes.keyFields(message) : given.key();
+        List<String> key = given.key().isEmpty() ? RecordShapes.keyFields(message) : given.key();
         TableDefinition learnt = given.withKey(key)
                 .expecting(options.addsColumns() ? shapes.of(message).fields(options.privacy()) : List.of());
         if (key.isEmpty()) {

@@ -2,17 +2,16 @@ package io.annals.job.discovery;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.TableFailure;
 import io.annals.connectors.formats.record.Payloads;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.TableLocator;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.TopicSamples;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.AnnalsException;
 import io.annals.core.journal.Offsets;
-import io.annals.job.pipeline.TableEntry;
-import io.annals.job.pipeline.TablePattern;
+import io.annals.core.problem.AnnalsException;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.TableFailure;
+import io.annals.store.iceberg.IcebergStore;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,23 +20,22 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
-/** Finds an entry's tables, look by look: those that exist, and those whose topics have had their first record. It changes nothing. */
+/** Finds a group's tables, search by search: those that exist, and those whose topics have had their first record. It changes nothing. */
 public final class TableFinder {
-    /** A table that exists, or that its locator can create. */
-    public record Found(TableLocator locator, List<String> topics) {
+    /** A table that exists, or that its store can create. */
+    public record Found(IcebergStore store, List<String> topics) {
         public String name() {
-            return locator.name();
+            return store.name();
         }
     }
 
     /**
-     * What one look has found.
+     * What one search has found.
      *
-     * @param found the tables that no earlier look has given
+     * @param found the tables that no earlier search has given
      * @param problems why topics have no table, by the table's name or, where that is another's, by the topic's
      * @param waiting the tables whose topics have no row yet
      */
@@ -46,33 +44,24 @@ public final class TableFinder {
     /** What topics' first records were when they ended at some offsets. */
     private record Sampled(Offsets ends, FirstRecords records) {}
 
-    private final TableEntry entry;
+    private final TableGroup entry;
+    private final GroupPolicy policy;
     private final Broker broker;
     private final Payloads payloads;
     private final Set<String> foundTopics = new HashSet<>();
     private final Map<String, Sampled> sampled = new HashMap<>();
-    /** The topics that a pattern's tables had been read from at the first look. */
-    private @Nullable Set<String> readBefore;
+    /** The topics whose tables needed no first record at the first search. */
+    private @Nullable Set<String> ready;
 
-    public TableFinder(TableEntry entry, Broker broker) {
+    public TableFinder(TableGroup entry, Broker broker) {
         this.entry = entry;
+        this.policy = GroupPolicy.of(entry);
         this.broker = broker;
         this.payloads = entry.payloads();
     }
 
-    /** An entry's topics as they are now. */
-    public static Topics describe(TableEntry entry, Broker broker) {
-        TablePattern pattern = entry.pattern();
-        return broker.describe(
-                pattern == null
-                        ? entry.table().topics()
-                        : broker.topicNames().stream()
-                                .filter(topic -> pattern.tableOf(topic).isPresent())
-                                .toList());
-    }
-
-    /** Looks at the given topics, or with null at all that Kafka has. */
-    public Result look(@Nullable Topics fixed) {
+    /** Searches among the given topics, or with null among all that Kafka has. */
+    public Result search(@Nullable Topics fixed) {
         Result result = new Result(new ArrayList<>(), new TreeMap<>(), new ArrayList<>());
         Map<String, List<String>> unborn = new TreeMap<>();
         candidates(fixed, result.problems).forEach((table, topics) -> {
@@ -88,9 +77,7 @@ public final class TableFinder {
             for (String table : List.copyOf(unborn.keySet())) {
                 trySample(Map.of(table, requireNonNull(unborn.get(table))), fixed)
                         .ifPresent(failure -> {
-                            if (!entry.isPattern()) {
-                                throw failure;
-                            }
+                            policy.isolate(failure);
                             unborn.remove(table);
                             result.problems.put(
                                     table, "its first records cannot be read: " + AnnalsException.reason(failure));
@@ -102,7 +89,7 @@ public final class TableFinder {
             first.definition()
                     .ifPresentOrElse(
                             definition ->
-                                    result.found.add(new Found(new TableLocator(entry.catalog(), definition), topics)),
+                                    result.found.add(new Found(new IcebergStore(entry.catalog(), definition), topics)),
                             () -> first.problem()
                                     .ifPresentOrElse(
                                             problem -> result.problems.put(
@@ -115,25 +102,18 @@ public final class TableFinder {
 
     /** The topics of each table that has not been found yet. */
     private Map<String, List<String>> candidates(@Nullable Topics fixed, Map<String, String> problems) {
-        TablePattern pattern = entry.pattern();
-        if (pattern == null) {
-            return foundTopics.isEmpty()
-                    ? Map.of(entry.table().name(), entry.table().topics())
-                    : Map.of();
-        } else if (readBefore == null) {
-            readBefore = entry.existing().stream()
-                    .flatMap(table -> table.topics().stream())
-                    .collect(Collectors.toSet());
-        }
-        Set<String> beingRead = new HashSet<>(readBefore);
+        ready = ready == null ? policy.readyTopics() : ready;
+        Set<String> beingRead = new HashSet<>(ready);
         beingRead.addAll(foundTopics);
         Map<String, List<String>> candidates = new TreeMap<>();
         for (TopicMatch match :
-                TopicMatch.of(pattern, fixed != null ? fixed.ids().keySet() : broker.topicNames(), beingRead)) {
+                policy.match(() -> fixed != null ? fixed.ids().keySet() : broker.topicNames(), beingRead)) {
             if (match.problem() != null) {
                 problems.put(match.topic(), match.problem());
             } else if (!foundTopics.contains(match.topic())) {
-                candidates.put(match.table(), List.of(match.topic()));
+                candidates
+                        .computeIfAbsent(match.table(), any -> new ArrayList<>())
+                        .add(match.topic());
             }
         }
         return candidates;
@@ -141,10 +121,10 @@ public final class TableFinder {
 
     /** Whether a table needs no first record. One that cannot be opened counts too, and whoever opens it next says why. */
     private boolean isReady(String table, List<String> topics) {
-        if (readBefore == null ? entry.table().definition().isComplete() : readBefore.containsAll(topics)) {
+        if (requireNonNull(ready).containsAll(topics)) {
             return true;
         }
-        try (HistoryTables found = entry.locate(table).find()) {
+        try (StoreSnapshot found = entry.locate(table).find()) {
             return found != null;
         } catch (RuntimeException e) {
             return TableFailure.of(e).map(any -> true).orElseThrow(() -> e);

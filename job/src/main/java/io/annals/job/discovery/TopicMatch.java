@@ -1,7 +1,7 @@
 package io.annals.job.discovery;
 
-import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.job.pipeline.TablePattern;
+import io.annals.store.catalog.TableDefinition;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;

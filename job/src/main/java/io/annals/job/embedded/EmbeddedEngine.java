@@ -3,8 +3,8 @@ package io.annals.job.embedded;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.UserException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UserException;
 import io.annals.job.engine.Engine;
 import java.time.Duration;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.annals.job.embedded;
 
-import io.annals.connectors.iceberg.data.Listing;
 import io.annals.job.action.WriteMode;
+import io.annals.store.data.Listing;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;

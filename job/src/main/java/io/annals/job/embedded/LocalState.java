@@ -2,7 +2,7 @@ package io.annals.job.embedded;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UserException;
+import io.annals.core.problem.UserException;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TablePattern;
 import java.io.BufferedInputStream;

@@ -1,6 +1,6 @@
 package io.annals.job.embedded;
 
-import io.annals.connectors.AddOn;
+import io.annals.core.problem.AddOn;
 import java.net.URI;
 import java.util.HashMap;
 import java.util.Map;

@@ -2,9 +2,10 @@ package io.annals.job.embedded;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.RetryableException;
 import io.annals.connectors.TableMetric;
 import io.annals.connectors.kafka.TopicSource;
+import io.annals.core.Clock;
+import io.annals.core.problem.RetryableException;
 import io.annals.job.engine.ProgressListener;
 import java.util.Collections;
 import java.util.Locale;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /** Stays with an embedded job: shows its status, and stops it with a savepoint when it has caught up or is told to. */
 public final class RunWatch {
     private static final long POLL_MILLIS = 50;
-    private static final long STATUS_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long STATUS_MILLIS = 1000;
     private static final int STOP_ATTEMPTS = 20;
 
     private final JobClient job;
@@ -33,7 +34,7 @@ public final class RunWatch {
     private final Totals totals;
     private final long maxRejects;
     private boolean tooManyRejects;
-    private long shownAt = System.nanoTime();
+    private long shownAt = Clock.SYSTEM.steadyMillis();
     private long shownChanges;
     private long restarts;
 
@@ -66,7 +67,7 @@ public final class RunWatch {
                     stopping = job.stopWithSavepoint(
                             false, requireNonNullElse(savepoints, local.uri("stopped")), SavepointFormatType.NATIVE);
                 }
-                if (System.nanoTime() - shownAt > STATUS_NANOS) {
+                if (Clock.SYSTEM.steadyMillis() - shownAt > STATUS_MILLIS) {
                     show();
                     if (LiveMetrics.sum(id, LiveMetrics.CHECKPOINTS) > 0) {
                         local.checkpointed();
@@ -132,9 +133,9 @@ public final class RunWatch {
 
     private void show() {
         warn();
-        long now = System.nanoTime();
+        long now = Clock.SYSTEM.steadyMillis();
         long changes = totals.of(TableMetric.CHANGES);
-        long rate = Math.max(0, changes - shownChanges) * STATUS_NANOS / (now - shownAt);
+        long rate = Math.max(0, changes - shownChanges) * STATUS_MILLIS / Math.max(1, now - shownAt);
         long since = LiveMetrics.values(id, TableMetric.SECONDS_SINCE_COMMIT.label()).stream()
                 .mapToLong(Long.class::cast)
                 .min()

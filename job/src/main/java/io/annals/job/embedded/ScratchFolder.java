@@ -2,7 +2,7 @@ package io.annals.job.embedded;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UserException;
+import io.annals.core.problem.UserException;
 import java.io.File;
 import java.io.IOException;
 import java.nio.channels.FileChannel;

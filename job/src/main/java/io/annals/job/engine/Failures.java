@@ -3,12 +3,12 @@ package io.annals.job.engine;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.AddOn;
-import io.annals.connectors.RetryableException;
-import io.annals.connectors.UnreachableException;
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AddOn;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.UnreachableException;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.exception.ExceptionUtils;

@@ -1,17 +1,17 @@
 package io.annals.job.output;
 
-import io.annals.connectors.Secrets;
+import io.annals.core.Clock;
+import io.annals.core.problem.Secrets;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.text.SafeText;
 import java.io.PrintWriter;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
 
 /** Standard error: messages, and a line of progress below them. */
 public final class Console implements ProgressListener {
-    private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final long QUIET_MILLIS = 10_000;
     private static final String CLEAR_LINE = "\r\u001b[K";
 
     private static final String LINE_UP = "\u001b[A";
@@ -22,7 +22,7 @@ public final class Console implements ProgressListener {
     private final BooleanSupplier wantsStop;
     private final Summary summary = new Summary();
     private Secrets secrets = Secrets.NONE;
-    private long progressAt = System.nanoTime();
+    private long progressAt = Clock.SYSTEM.steadyMillis();
     private int drawn;
     private String pipeline = "PIPELINE";
 
@@ -83,8 +83,8 @@ public final class Console implements ProgressListener {
             err.print("\u001b[?7l" + status + "\u001b[?7h");
             err.flush();
             drawn = (int) status.lines().count();
-        } else if (System.nanoTime() - progressAt > QUIET_NANOS) {
-            progressAt = System.nanoTime();
+        } else if (Clock.SYSTEM.steadyMillis() - progressAt > QUIET_MILLIS) {
+            progressAt = Clock.SYSTEM.steadyMillis();
             print(status.replace("\n", ", "));
         }
     }

@@ -2,12 +2,12 @@ package io.annals.job.output;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.parquet.ParquetAppender;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
 import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
+import io.annals.store.parquet.ParquetAppender;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;

@@ -1,7 +1,7 @@
 package io.annals.job.pipeline;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.core.problem.UsageException;
+import io.annals.store.data.KeyGroups;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;

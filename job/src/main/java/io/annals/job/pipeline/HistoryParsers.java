@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.connectors.formats.value.TimeReader;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.maintenance.SnapshotExpiry;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Validity;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.compaction.SnapshotExpiry;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;

@@ -2,12 +2,12 @@ package io.annals.job.pipeline;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Secrets;
-import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.registry.SchemaRegistry;
-import io.annals.connectors.iceberg.catalog.CatalogSettings;
-import io.annals.connectors.iceberg.catalog.TableLocator;
 import io.annals.connectors.kafka.KafkaSettings;
+import io.annals.core.problem.Secrets;
+import io.annals.core.problem.UsageException;
+import io.annals.store.catalog.CatalogSettings;
+import io.annals.store.iceberg.IcebergStore;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,7 +27,7 @@ public record Pipeline(
         @Nullable SchemaRegistry registry,
         Map<String, String> flink,
         List<TableSpec> tables,
-        List<TableEntry> patterns,
+        List<TableGroup> patterns,
         Secrets secrets) {
     /** The pipeline with only the named tables and patterns, or all if there are no names. */
     public Pipeline select(List<String> names) {
@@ -43,7 +43,7 @@ public record Pipeline(
                             file.getFileName() + " has no table '" + name + "'. " + Spelling.hint(name, known)))
                     .named(name));
         }
-        List<TableEntry> whole = patterns.stream()
+        List<TableGroup> whole = patterns.stream()
                 .filter(entry -> names.contains(entry.table().name()))
                 .toList();
         picked.removeIf(table ->
@@ -63,7 +63,7 @@ public record Pipeline(
         return new Pipeline(file, catalog, kafka, registry, flink, others, patterns, secrets);
     }
 
-    public List<TableEntry> entries() {
+    public List<TableGroup> entries() {
         return Stream.concat(tables.stream().map(this::entryOf), patterns.stream())
                 .toList();
     }
@@ -73,8 +73,8 @@ public record Pipeline(
         return entries().stream().map(entry -> entry.table().name()).toList();
     }
 
-    public TableEntry entryOf(TableSpec table) {
-        return new TableEntry(catalog, kafka, registry, table, null);
+    public TableGroup entryOf(TableSpec table) {
+        return new TableGroup(catalog, kafka, registry, table, null);
     }
 
     /** The one table, for a command that works on one. */
@@ -86,8 +86,8 @@ public record Pipeline(
         return tables.get(0);
     }
 
-    public TableLocator locate(TableSpec table) {
-        return new TableLocator(catalog, table.definition());
+    public IcebergStore locate(TableSpec table) {
+        return new IcebergStore(catalog, table.definition());
     }
 
     /** Where an embedded run keeps its logs and checkpoints. */

@@ -2,13 +2,13 @@ package io.annals.job.pipeline;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Secrets;
-import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.registry.SchemaRegistry;
-import io.annals.connectors.iceberg.catalog.CatalogSettings;
-import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.connectors.kafka.KafkaSettings;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.Secrets;
+import io.annals.core.problem.UsageException;
+import io.annals.store.catalog.CatalogSettings;
+import io.annals.store.catalog.TableDefinition;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -96,9 +96,9 @@ public final class PipelineFile {
                 .toList();
         List<TablePattern> all =
                 tables.values().stream().flatMap(Optional::stream).toList();
-        List<TableEntry> patterns = new ArrayList<>();
+        List<TableGroup> patterns = new ArrayList<>();
         tables.forEach((table, pattern) -> pattern.ifPresent(
-                own -> patterns.add(new TableEntry(where, broker, registry, table, own.yieldingTo(listed, all)))));
+                own -> patterns.add(new TableGroup(where, broker, registry, table, own.yieldingTo(listed, all)))));
         return new Pipeline(file, where, broker, registry, flink, listed, patterns, secrets);
     }
 

@@ -3,13 +3,13 @@ package io.annals.job.pipeline;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.Secrets;
 import io.annals.connectors.files.FileSample;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.Json;
+import io.annals.core.problem.Secrets;
 import io.annals.core.row.Names;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,8 +2,8 @@ package io.annals.job.pipeline;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.Secrets;
-import io.annals.connectors.UsageException;
+import io.annals.core.problem.Secrets;
+import io.annals.core.problem.UsageException;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.Set;

@@ -1,6 +1,6 @@
 package io.annals.job.pipeline;
 
-import io.annals.connectors.iceberg.catalog.TableDefinition;
+import io.annals.store.catalog.TableDefinition;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -1,12 +1,12 @@
 package io.annals.job.pipeline;
 
-import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.TimeReader;
-import io.annals.connectors.iceberg.catalog.TableDefinition;
-import io.annals.core.row.Micros;
+import io.annals.core.Clock;
+import io.annals.core.problem.UsageException;
+import io.annals.store.catalog.TableDefinition;
 import java.io.Serializable;
 import java.util.List;
 
@@ -39,10 +39,10 @@ public record TableSpec(
     /** Reads a time from the command line, as the table's input would be read. */
     public long time(String flag, String text) {
         try {
-            return text.equals("now") ? Micros.now() : new TimeReader(options.times()).micros(text);
+            return text.equals("now") ? Clock.SYSTEM.micros() : new TimeReader(options.times()).micros(text);
         } catch (BadRecordException e) {
             throw new UsageException(
-                    e.reason().contains("is not a date or time")
+                    e.kind() == BadRecordException.Kind.NOT_A_TIME
                             ? flag + " takes a time such as 2024-01-31, 2024-01-31T12:00:00Z or now, and "
                                     + BadRecordException.show(text) + " is not a date or time."
                             : flag + " " + e.reason());

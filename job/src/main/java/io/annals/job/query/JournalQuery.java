@@ -2,7 +2,6 @@ package io.annals.job.query;
 
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
@@ -10,6 +9,7 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
 import io.annals.core.row.KeySelection;
+import io.annals.store.StoreSnapshot;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
@@ -20,7 +20,7 @@ import java.util.function.UnaryOperator;
  *
  * @param storedPath takes the values of private fields out of a path, which has them if it was stored before they were private
  */
-public record JournalQuery(HistoryTables tables, UnaryOperator<String> storedPath) {
+public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPath) {
     public void loads(ResultWriter answer) {
         ControlEntries control = tables.scanJournal().controlEntries();
         answer.columns(

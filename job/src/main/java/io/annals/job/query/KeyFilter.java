@@ -3,13 +3,13 @@ package io.annals.job.query;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.NumberMarks;
 import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.problem.UsageException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
@@ -68,7 +68,7 @@ public final class KeyFilter {
                 cells.put(names.indexOf(column.name()), cell.build());
             } catch (BadRecordException e) {
                 throw new UsageException(option + " " + column.name() + ": "
-                        + e.reason().replace(" Correct it, or declare a STRING.", ""));
+                        + (e.kind() == BadRecordException.Kind.NOT_A_NUMBER ? e.withoutHint() : e).reason());
             }
         }
     }

@@ -2,9 +2,6 @@ package io.annals.job.query;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
@@ -15,6 +12,9 @@ import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.row.Key;
 import io.annals.core.row.Ranges;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.journal.JournalScan;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -26,7 +26,6 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.codec.digest.MurmurHash3;
-import org.apache.iceberg.util.PropertyUtil;
 
 /**
  * Finds the rejects that still need someone's attention. Of all readings of a record, only the last one counts: it is
@@ -55,7 +54,7 @@ public final class OpenRejects {
         }
     }
 
-    private final HistoryTables tables;
+    private final StoreSnapshot tables;
     private final long topicReplaced;
 
     /** The loads that count, by number. */
@@ -70,9 +69,9 @@ public final class OpenRejects {
     private byte[] lastOrder = {};
     private byte[] lastPlace = {};
 
-    public OpenRejects(HistoryTables tables) {
+    public OpenRejects(StoreSnapshot tables) {
         this.tables = tables;
-        topicReplaced = PropertyUtil.propertyAsLong(tables.journal().properties(), StoredProperties.TOPIC_REPLACED, 0);
+        topicReplaced = tables.journal().number(StoredProperties.TOPIC_REPLACED);
     }
 
     /** Reads them once, in no useful order. */

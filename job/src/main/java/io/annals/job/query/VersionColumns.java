@@ -1,6 +1,5 @@
 package io.annals.job.query;
 
-import io.annals.connectors.iceberg.history.HistoryRows;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
@@ -8,6 +7,7 @@ import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Edit;
 import io.annals.core.timeline.Version;
+import io.annals.store.history.HistoryRows;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.Schema;

@@ -1,13 +1,13 @@
 package io.annals.job.query;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.Replayer;
 import io.annals.core.row.Micros;
 import io.annals.core.timeline.Version;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.journal.JournalScan;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -16,7 +16,7 @@ import java.util.function.Consumer;
  *
  * @param knownAt the time by which what counts had been recorded, or {@link Micros#NONE} for the history as it is
  */
-public record VersionQuery(HistoryTables tables, KeyFilter keys, long knownAt) {
+public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
     /** A version, and when it was written, or {@link Micros#NONE}. */
     public record Row(Version version, long writtenAt) {
         private static final Encoding<Row> ENCODING = new Encoding<>(

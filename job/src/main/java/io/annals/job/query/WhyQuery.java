@@ -2,8 +2,6 @@ package io.annals.job.query;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
@@ -17,6 +15,8 @@ import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param storedPath as in {@link JournalQuery}
  */
-public record WhyQuery(HistoryTables tables, Key key, long knownAt, UnaryOperator<String> storedPath) {
+public record WhyQuery(StoreSnapshot tables, Key key, long knownAt, UnaryOperator<String> storedPath) {
     private static final Validity ANY_NAMES = Validity.of("from", "to");
 
     public void list(ResultWriter out) {

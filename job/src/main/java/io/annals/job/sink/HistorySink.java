@@ -1,19 +1,21 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.iceberg.catalog.CatalogSettings;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.JobIdentity;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
-import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.FlinkSettings;
-import io.annals.job.pipeline.TableEntry;
+import io.annals.job.pipeline.TableGroup;
 import io.annals.job.pipeline.TableSpec;
-import io.annals.job.stream.EntrySpec;
 import io.annals.job.stream.StreamGraphs;
-import io.annals.job.stream.StreamItem;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.CatalogSettings;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.JobIdentity;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.WriterProcess;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.dag.Transformation;
@@ -38,7 +40,7 @@ import org.apache.flink.types.RowKind;
 record HistorySink(Settings settings, DataType rowType, List<String> primaryKey) implements DynamicTableSink {
 
     /** What the options come to. */
-    record Settings(TableEntry entry, boolean takeOver, boolean sameInstantDeletes) {}
+    record Settings(TableGroup entry, boolean takeOver, boolean sameInstantDeletes) {}
 
     /** Only where Flink knows the key can it tell when an update's row from before may be left out. */
     @Override
@@ -65,7 +67,7 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
     private DataStreamSink<?> keep(DataStream<RowData> rows, DataStructureConverter converter) {
         check(rows);
         TableSpec table = settings.entry.table();
-        EntrySpec spec = plan();
+        TableGroupSpec spec = plan();
         DataStream<StreamItem> entries = rows.transform(
                         "decode " + table.name(), StreamItem.TYPE, new RowOperator(spec, converter))
                 .uid(spec.uids().source())
@@ -108,12 +110,15 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
     }
 
     /** It only looks, since it also runs for EXPLAIN and beside a job that has the table. */
-    private EntrySpec plan() {
-        try (HistoryTables found =
+    private TableGroupSpec plan() {
+        try (StoreSnapshot found =
                 settings.entry.locate(settings.entry.table().name()).find()) {
             TakeoverPolicy takeover = settings.takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
-            return EntrySpec.ofSink(
-                    settings.entry, JobIdentity.plan(UUID.randomUUID().toString(), Beat.Role.SINK, found, takeover));
+            JobIdentity job = new JobIdentity(UUID.randomUUID().toString(), HeartbeatRecord.Role.SINK, takeover);
+            TableGroup group = settings.entry;
+            Map<String, JobIdentity> planned =
+                    found == null ? Map.of() : Map.of(found.name(), job.after(found.writers(WriterProcess.LOCAL)));
+            return new TableGroupSpec(group, job, planned, new QueryChanges(group), group::locate);
         }
     }
 }

@@ -1,10 +1,10 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.UsageException;
+import io.annals.connectors.formats.QueryRow;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.QueryRowDecoder;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
+import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
@@ -89,8 +89,7 @@ public final class HistorySinkFactory implements DynamicTableSinkFactory {
                     place + " needs 'time': the column that says when each change happened. The time of"
                             + " arrival will not do, since it differs when input is read again.");
         }
-        List<String> missing = new QueryRowDecoder(options, table.definition().initialSchema(), warning -> {})
-                .missing(columns.getFieldNames());
+        List<String> missing = QueryRow.missing(options, table.definition().initialSchema(), columns.getFieldNames());
         if (!missing.isEmpty()) {
             throw new UsageException(
                     place + " has no column " + String.join(" or ", missing) + ", which the settings of " + table.name()

@@ -2,17 +2,21 @@ package io.annals.job.sink;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.formats.record.QueryRowDecoder;
+import io.annals.connectors.Restarts;
+import io.annals.connectors.formats.QueryRow;
+import io.annals.connectors.formats.TableDecoder;
+import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.WarningReporter;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.Clock;
 import io.annals.core.journal.Origin;
 import io.annals.job.operator.ClassUnloading;
 import io.annals.job.pipeline.TableSpec;
-import io.annals.job.stream.EntryPacker;
-import io.annals.job.stream.EntrySpec;
-import io.annals.job.stream.Notice;
-import io.annals.job.stream.NoticeReader;
-import io.annals.job.stream.StreamItem;
+import io.annals.job.stream.protocol.Notice;
+import io.annals.job.stream.protocol.NoticeReader;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.read.EntryPacker;
+import io.annals.store.StoreSnapshot;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -31,18 +35,18 @@ import org.apache.flink.types.Row;
  */
 final class RowOperator extends AbstractStreamOperator<StreamItem>
         implements OneInputStreamOperator<RowData, StreamItem> {
-    private final EntrySpec spec;
+    private final TableGroupSpec spec;
     private final TableSpec table;
     private final DynamicTableSink.DataStructureConverter converter;
-    private transient QueryRowDecoder rows;
+    private transient TableDecoder rows;
     private transient EntryPacker packer;
     private transient long epoch;
     private transient int restoredFrom;
     private transient long position;
 
-    RowOperator(EntrySpec spec, DynamicTableSink.DataStructureConverter converter) {
+    RowOperator(TableGroupSpec spec, DynamicTableSink.DataStructureConverter converter) {
         this.spec = spec;
-        this.table = spec.entry().table();
+        this.table = spec.group().table();
         this.converter = converter;
     }
 
@@ -70,18 +74,26 @@ final class RowOperator extends AbstractStreamOperator<StreamItem>
         }
         converter.open(RuntimeConverter.Context.create(getUserCodeClassloader()));
         packer = new EntryPacker(table.name(), table.onBadRecord(), getMetricGroup());
-        try (HistoryTables tables = spec.open(table.name(), epoch, List.of())) {
-            packer.begin(read.get().slot(), tables);
-            rows = new QueryRowDecoder(
-                    table.options(), tables.tableSchema(), new WarningReporter(getMetricGroup(), table.name()));
+        try (StoreSnapshot tables = spec.open(table.name(), epoch, List.of())) {
+            packer.begin(read.get().tableId(), tables);
+            rows = new TableDecoder(
+                    table.options(),
+                    tables.tableSchema(),
+                    Payloads.JSON,
+                    new WarningReporter(getMetricGroup(), table.name()));
+        } catch (RuntimeException e) {
+            throw Restarts.unlessCertain(e);
         }
     }
 
     @Override
     public void processElement(StreamRecord<RowData> record) {
-        Origin origin = new Origin(epoch, 0, Origin.QUERY, restoredFrom, position, System.currentTimeMillis() * 1000);
+        Origin origin = new Origin(epoch, 0, Origin.QUERY, restoredFrom, position, Clock.SYSTEM.millis() * 1000);
         position += getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
-        output.collect(new StreamRecord<>(
-                packer.pack(rows.decode((Row) requireNonNull(converter.toExternal(record.getValue())), origin))));
+        Row row = (Row) requireNonNull(converter.toExternal(record.getValue()));
+        Restarts.guard(() -> rows.decode(
+                new QueryRow(row, origin.recordedAt()),
+                origin,
+                entry -> output.collect(new StreamRecord<>(packer.pack(entry)))));
     }
 }

@@ -1,11 +1,13 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.connectors.Restarts;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.row.Key;
 import io.annals.core.timeline.Timeline;
-import io.annals.job.stream.EntrySpec;
-import io.annals.job.stream.TimelineOperator;
+import io.annals.job.operator.SubtaskInfo;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.timeline.TimelineOperator;
+import io.annals.store.data.KeyGroups;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
@@ -17,7 +19,7 @@ final class SinkTimelineOperator extends TimelineOperator {
     private final StaleDeletes staleDeletes;
     private transient ListState<byte[]> suspects;
 
-    SinkTimelineOperator(EntrySpec spec, StaleDeletes staleDeletes) {
+    SinkTimelineOperator(TableGroupSpec spec, StaleDeletes staleDeletes) {
         super(spec);
         this.staleDeletes = staleDeletes;
     }
@@ -27,7 +29,7 @@ final class SinkTimelineOperator extends TimelineOperator {
         super.initializeState(context);
         suspects = context.getOperatorStateStore()
                 .getUnionListState(new ListStateDescriptor<>("taken-back", BytePrimitiveArraySerializer.INSTANCE));
-        KeyGroups own = KeyGroups.ofSubtask(getRuntimeContext().getTaskInfo());
+        KeyGroups own = SubtaskInfo.keyGroups(getRuntimeContext().getTaskInfo());
         suspects.get().forEach(suspect -> staleDeletes.restore(suspect, own::contains));
     }
 
@@ -45,12 +47,12 @@ final class SinkTimelineOperator extends TimelineOperator {
     @Override
     public void prepareSnapshotPreBarrier(long checkpoint) {
         super.prepareSnapshotPreBarrier(checkpoint);
-        staleDeletes.checkpoint();
+        Restarts.guard(staleDeletes::checkpoint);
     }
 
     @Override
     public void finish() {
         super.finish();
-        staleDeletes.end();
+        Restarts.guard(staleDeletes::end);
     }
 }

@@ -1,7 +1,7 @@
 package io.annals.job.sink;
 
-import io.annals.connectors.UserException;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;

@@ -2,15 +2,16 @@ package io.annals.job.sql;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.Restarts;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
@@ -90,21 +91,18 @@ final class DebeziumRows implements DeserializationSchema<RowData> {
     @Override
     public void deserialize(byte @Nullable [] event, Collector<RowData> out) {
         requireNonNull(decoder)
-                .decode(
-                        new MessageDecoder.Message(null, event, Micros.NONE),
-                        new Origin(0, 0, Origin.QUERY, 0, 0, 0),
-                        entry -> {
-                            if (entry instanceof ChangeEntry change) {
-                                out.collect(unavailable(change)
-                                        .map(problem -> reject(problem))
-                                        .orElseGet(() -> row(change)));
-                            } else if (entry instanceof Decoded.Reject reject) {
-                                out.collect(reject(reject.reason() + " The record: " + reject.raw()));
-                            } else if (entry instanceof Truncate truncate) {
-                                out.collect(reject("the table was truncated at " + Display.time(truncate.time())
-                                        + ", which no row can say. Load a full extract."));
-                            }
-                        });
+                .decode(new Message(null, event, Micros.NONE), new Origin(0, 0, Origin.QUERY, 0, 0, 0), entry -> {
+                    if (entry instanceof ChangeEntry change) {
+                        out.collect(unavailable(change)
+                                .map(problem -> reject(problem))
+                                .orElseGet(() -> row(change)));
+                    } else if (entry instanceof Decoded.Reject reject) {
+                        out.collect(reject(reject.reason() + " The record: " + reject.raw()));
+                    } else if (entry instanceof Truncate truncate) {
+                        out.collect(reject("the table was truncated at " + Display.time(truncate.time())
+                                + ", which no row can say. Load a full extract."));
+                    }
+                });
     }
 
     @Override
@@ -146,8 +144,8 @@ final class DebeziumRows implements DeserializationSchema<RowData> {
 
     private RowData reject(String problem) {
         if (!metadata.contains(Metadata.REJECT)) {
-            throw new UserException("A Debezium event cannot be a row: " + problem
-                    + "\nTo go on past such events, give the table a column with METADATA FROM 'value.reject'.");
+            throw Restarts.unlessCertain(new UserException("A Debezium event cannot be a row: " + problem
+                    + "\nTo go on past such events, give the table a column with METADATA FROM 'value.reject'."));
         }
         return withMetadata(
                 new GenericRowData(columns.getFieldCount()),

@@ -2,14 +2,15 @@ package io.annals.job.sql;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.Restarts;
 import io.annals.connectors.files.FileDecoder;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.TableSchema;
@@ -45,7 +46,9 @@ record FilesSource(List<SourceFile> files, InputOptions options, Tracking tracki
                     ProviderContext provider, StreamExecutionEnvironment environment) {
                 return environment
                         .fromSequence(0, files.size() - 1L)
-                        .flatMap(FilesSource.this::read, InternalTypeInfo.of(type));
+                        .flatMap(
+                                (Long index, Collector<RowData> out) -> Restarts.guard(() -> read(index, out)),
+                                InternalTypeInfo.of(type));
             }
 
             @Override

@@ -1,7 +1,7 @@
 package io.annals.job.sql;
 
-import io.annals.connectors.UsageException;
 import io.annals.connectors.files.SourceFiles;
+import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.sink.HistorySinkFactory;

@@ -1,8 +1,8 @@
 package io.annals.job.sql;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.UserException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UsageException;
+import io.annals.core.problem.UserException;
 import java.time.ZoneId;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.exception.ExceptionUtils;

@@ -2,11 +2,9 @@ package io.annals.job.sql;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UsageException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
-import io.annals.connectors.iceberg.catalog.CatalogForSql;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
+import io.annals.core.problem.UsageException;
 import io.annals.job.embedded.Totals;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.Failures;
@@ -16,6 +14,7 @@ import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.ResultWriter;
 import io.annals.job.sink.HistorySinkFactory;
+import io.annals.store.StoreSnapshot;
 import java.nio.file.Path;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
@@ -139,7 +138,7 @@ public final class SqlSession {
                 continue;
             }
             List<Column> columns = table.options().columns();
-            try (HistoryTables found =
+            try (StoreSnapshot found =
                     table.options().addsColumns() ? pipeline.locate(table).find() : null) {
                 Stream<String> added = found == null
                         ? Stream.empty()

@@ -2,7 +2,7 @@ package io.annals.job.status;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.kafka.TopicSamples;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.journal.Offsets;
@@ -24,12 +24,12 @@ public record Lag(long records, long readUpTo, long askedAt) {
         Offsets next = offsets.orElse(topics.start());
         long records = 0;
         long readUpTo = askedAt;
-        for (Map.Entry<TopicPartition, MessageDecoder.Message> unread :
+        for (Map.Entry<TopicPartition, Message> unread :
                 new TopicSamples(topics).next(next).entrySet()) {
             TopicPartition partition = unread.getKey();
             records +=
                     requireNonNull(topics.end().get(partition)) - next.get(partition.topic(), partition.partition(), 0);
-            long time = unread.getValue().heard();
+            long time = unread.getValue().timestamp();
             readUpTo = Math.min(readUpTo, time == Micros.NONE ? undated : time);
         }
         return new Lag(records, readUpTo, askedAt);

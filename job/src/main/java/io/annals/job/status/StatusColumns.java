@@ -2,10 +2,11 @@ package io.annals.job.status;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.core.Words;
 import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
+import io.annals.store.catalog.TableSummary;
+import io.annals.store.heartbeat.HeartbeatRecord;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -29,8 +30,10 @@ public final class StatusColumns {
     /** The function words each message. */
     public static StatusColumns exact(UnaryOperator<String> worded) {
         StatusColumns all = new StatusColumns();
-        all.ofWriter("writer", Beat::describe);
-        all.ofWriter("writer_seen", writer -> Instant.ofEpochMilli(writer.at()).toString());
+        all.ofWriter("writer", HeartbeatRecord::describe);
+        all.ofWriter(
+                "writer_seen",
+                writer -> Instant.ofEpochMilli(writer.timestamp()).toString());
         all.ofStored("last_commit", stored -> Display.time(stored.lastCommit()));
         all.ofLag("lag", Lag::records);
         all.ofLag("read_up_to", lag -> Display.time(lag.readUpTo()));
@@ -50,7 +53,7 @@ public final class StatusColumns {
     /** It leaves the drift and the problem to messages. */
     public static StatusColumns brief() {
         StatusColumns some = new StatusColumns();
-        some.ofWriter("writer", Beat::describe);
+        some.ofWriter("writer", HeartbeatRecord::describe);
         some.ofStored("last_commit", stored -> second(stored.lastCommit()));
         some.ofLag("lag", lag -> Words.number(lag.records()));
         some.ofLag("read_up_to", lag -> second(lag.readUpTo()));
@@ -75,7 +78,7 @@ public final class StatusColumns {
         columns.put(name, status -> status.stored() == null ? null : value.apply(status.stored()));
     }
 
-    private void ofWriter(String name, Function<Beat, Object> value) {
+    private void ofWriter(String name, Function<HeartbeatRecord, Object> value) {
         ofStored(name, stored -> stored.writer() == null ? null : value.apply(stored.writer()));
     }
 
@@ -89,7 +92,7 @@ public final class StatusColumns {
                 : Micros.instant(micros).truncatedTo(ChronoUnit.SECONDS).toString();
     }
 
-    private static String size(TableStatus.Size size) {
+    private static String size(TableSummary.Size size) {
         return FileUtils.byteCountToDisplaySize(size.bytes()) + " in " + Words.count(size.files(), "file");
     }
 }

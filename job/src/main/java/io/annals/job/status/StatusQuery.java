@@ -2,24 +2,28 @@ package io.annals.job.status;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.RetryableException;
-import io.annals.connectors.UserException;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.Writers;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.AnnalsException;
+import io.annals.core.Clock;
 import io.annals.core.journal.Offsets;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Micros;
 import io.annals.job.discovery.Drift;
+import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.discovery.TableFinder;
 import io.annals.job.engine.Failures;
 import io.annals.job.pipeline.Pipeline;
-import io.annals.job.pipeline.TableEntry;
+import io.annals.job.pipeline.TableGroup;
 import io.annals.job.query.OpenRejects;
 import io.annals.job.status.TableStatus.State;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableSummary;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.heartbeat.Writers;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,8 +32,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.Table;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -53,16 +55,15 @@ public final class StatusQuery implements AutoCloseable {
         broker.close();
     }
 
-    private void read(TableEntry entry, Consumer<TableStatus> out) {
-        if (!entry.isPattern()) {
-            out.accept(status(entry, entry.table().name(), entry.table().topics()));
-            return;
-        }
+    private void read(TableGroup entry, Consumer<TableStatus> out) {
+
         Map<String, Supplier<TableStatus>> tables = new TreeMap<>();
-        entry.existing().forEach(table -> tables.put(table.name(), () -> status(entry, table.name(), table.topics())));
+        GroupPolicy.of(entry)
+                .known()
+                .forEach(table -> tables.put(table.name(), () -> status(entry, table.name(), table.topics())));
         try {
-            long askedAt = Micros.now();
-            TableFinder.Result now = askKafka(() -> new TableFinder(entry, broker).look(null));
+            long askedAt = Clock.SYSTEM.micros();
+            TableFinder.Result now = askKafka(() -> new TableFinder(entry, broker).search(null));
             now.found()
                     .forEach(table ->
                             tables.putIfAbsent(table.name(), () -> status(entry, table.name(), table.topics())));
@@ -80,14 +81,12 @@ public final class StatusQuery implements AutoCloseable {
         tables.values().forEach(table -> out.accept(table.get()));
     }
 
-    private TableStatus status(TableEntry entry, String name, List<String> topics) {
-        HistoryTables found;
+    private TableStatus status(TableGroup entry, String name, List<String> topics) {
+        StoreSnapshot found;
         try {
             found = entry.locate(name).find();
         } catch (UserException e) {
-            if (!entry.isPattern()) {
-                throw e;
-            }
+            GroupPolicy.of(entry).isolate(e);
             return absent(name, State.PARKED, null, e.getMessage());
         }
         try (found) {
@@ -100,7 +99,7 @@ public final class StatusQuery implements AutoCloseable {
             return new TableStatus(name, State.ABSENT, false, null, null, List.of(), null);
         }
         try {
-            long askedAt = Micros.now();
+            long askedAt = Clock.SYSTEM.micros();
             return absent(
                     name,
                     State.ABSENT,
@@ -111,24 +110,24 @@ public final class StatusQuery implements AutoCloseable {
         }
     }
 
-    private TableStatus ofExisting(TableEntry entry, HistoryTables tables, List<String> names) {
-        Writers writers = new Writers(tables);
-        Optional<Beat> job = writers.job();
-        Optional<Beat> writer = writers.current().or(() -> job);
-        String problem = job.map(Beat::parked).orElse(null);
+    private TableStatus ofExisting(TableGroup entry, StoreSnapshot tables, List<String> names) {
+        Writers writers = tables.writers(WriterProcess.LOCAL);
+        Optional<HeartbeatRecord> job = writers.job();
+        Optional<HeartbeatRecord> writer = writers.current().or(() -> job);
+        String problem = job.map(HeartbeatRecord::parked).orElse(null);
         State state =
                 problem != null ? State.PARKED : writer.map(StatusQuery::state).orElse(State.STOPPED);
         long lastCommit = lastCommit(tables.journal());
         Lag lag = null;
         List<String> drift = List.of();
         try {
-            if (!tables.hasHistory() || tables.wasRolledBack()) {
+            if (tables.history().isEmpty() || tables.wasRolledBack()) {
                 throw new UserException(
                         tables.name() + " is missing, or was rolled back. 'annals rebuild PIPELINE' repairs it.");
             } else if (!names.isEmpty()) {
-                long askedAt = Micros.now();
+                long askedAt = Clock.SYSTEM.micros();
                 Topics topics = askKafka(() -> broker.describe(names, Topics::deleted));
-                topics.checkResumable(StoredProperties.topicIds(tables.journal()), tables.offsets());
+                topics.checkResumable(tables.topicIds(), tables.offsets());
                 lag = askKafka(
                         () -> Lag.of(topics, tables.offsets(), askedAt, lastCommit == Micros.NONE ? 0 : lastCommit));
                 lag = tables.isHistoryBehind() ? lag.lacking(lastCommit) : lag;
@@ -137,7 +136,7 @@ public final class StatusQuery implements AutoCloseable {
         } catch (AnnalsException e) {
             problem = requireNonNullElse(problem, e.getMessage());
             // Under a pattern, a job parks a table that it cannot go on with, and may never have become its writer.
-            state = entry.isPattern() && !Failures.isRetryable(e) ? State.PARKED : state;
+            state = GroupPolicy.of(entry).parksTables() && !Failures.isRetryable(e) ? State.PARKED : state;
         }
         return new TableStatus(
                 tables.name(),
@@ -149,36 +148,37 @@ public final class StatusQuery implements AutoCloseable {
                 problem);
     }
 
-    private static TableStatus.Stored stored(HistoryTables tables, @Nullable Beat writer, long lastCommit) {
+    private static TableStatus.Stored stored(StoreSnapshot tables, @Nullable HeartbeatRecord writer, long lastCommit) {
         AtomicLong rejects = new AtomicLong();
         new OpenRejects(tables).read(reject -> rejects.incrementAndGet());
         return new TableStatus.Stored(
                 writer,
                 lastCommit,
                 rejects.get(),
-                TableStatus.Size.of(tables.hasHistory() ? tables.history().currentSnapshot() : null),
-                TableStatus.Size.of(tables.journal().currentSnapshot()));
+                tables.history().map(TableSummary::size).orElse(TableSummary.Size.NONE),
+                tables.journal().size());
     }
 
-    private static List<String> drift(TableEntry entry, HistoryTables tables, Topics topics) {
+    private static List<String> drift(TableGroup entry, StoreSnapshot tables, Topics topics) {
         Drift drift = new Drift(entry);
         drift.watch(
-                new TableFinder.Found(tables.locator(), List.copyOf(topics.ids().keySet())), tables.tableSchema());
+                new TableFinder.Found(
+                        entry.locate(tables.name()), List.copyOf(topics.ids().keySet())),
+                tables.tableSchema());
         drift.sample(topics);
         return drift.messages();
     }
 
-    private static State state(Beat writer) {
-        return writer.role() == Beat.Role.COMMAND || writer.state() == Beat.State.YIELDED
+    private static State state(HeartbeatRecord writer) {
+        return writer.role() == HeartbeatRecord.Role.COMMAND || writer.state() == HeartbeatRecord.State.YIELDED
                 ? State.PAUSED
                 : State.RUNNING;
     }
 
     /** A journal of format 1 has only its snapshots to go by. */
-    private static long lastCommit(Table journal) {
-        Snapshot last = journal.currentSnapshot();
+    private static long lastCommit(TableSummary journal) {
         long millis = PropertyUtil.propertyAsLong(
-                journal.properties(), StoredProperties.COMMITTED_AT, last == null ? -1 : last.timestampMillis());
+                journal.properties(), StoredProperties.COMMITTED_AT, journal.snapshotMillis());
         return millis < 0 ? Micros.NONE : TimeUnit.MILLISECONDS.toMicros(millis);
     }
 

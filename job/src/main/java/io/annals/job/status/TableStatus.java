@@ -1,16 +1,12 @@
 package io.annals.job.status;
 
-import io.annals.connectors.iceberg.commit.Beat;
 import io.annals.core.Words;
+import io.annals.store.catalog.TableSummary;
+import io.annals.store.heartbeat.HeartbeatRecord;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.ToLongFunction;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
-import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,20 +43,12 @@ public record TableStatus(
     }
 
     /** What the tables themselves say. */
-    public record Stored(@Nullable Beat writer, long lastCommit, long openRejects, Size history, Size journal) {}
-
-    /** What a table's current snapshot is made of. Its records include deleted ones. */
-    public record Size(long records, long files, long bytes) {
-        static Size of(@Nullable Snapshot snapshot) {
-            Map<String, String> summary = snapshot == null ? Map.of() : snapshot.summary();
-            ToLongFunction<String> total = name -> PropertyUtil.propertyAsLong(summary, name, 0);
-            return new Size(
-                    total.applyAsLong(SnapshotSummary.TOTAL_RECORDS_PROP),
-                    total.applyAsLong(SnapshotSummary.TOTAL_DATA_FILES_PROP)
-                            + total.applyAsLong(SnapshotSummary.TOTAL_DELETE_FILES_PROP),
-                    total.applyAsLong(SnapshotSummary.TOTAL_FILE_SIZE_PROP));
-        }
-    }
+    public record Stored(
+            @Nullable HeartbeatRecord writer,
+            long lastCommit,
+            long openRejects,
+            TableSummary.Size history,
+            TableSummary.Size journal) {}
 
     /** Why the table fails a limit on its lag, if it does. */
     public Optional<String> beyond(Duration maxLag) {

@@ -1,12 +1,15 @@
 package io.annals.job.stream;
 
-import static java.util.Objects.requireNonNull;
-
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.kafka.TopicSource;
-import io.annals.job.operator.KeySerializer;
 import io.annals.job.operator.TableKey;
-import io.annals.job.operator.TableKeySerializer;
+import io.annals.job.stream.commit.CommitOperator;
+import io.annals.job.stream.commit.Format1Commits;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
+import io.annals.job.stream.protocol.Uids;
+import io.annals.job.stream.read.KafkaChanges;
+import io.annals.job.stream.timeline.TimelineOperator;
+import io.annals.store.data.KeyGroups;
 import java.util.List;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -14,29 +17,27 @@ import org.apache.flink.api.common.typeinfo.BasicTypeInfo;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
-/** Puts an entry's operators together. */
+/** Puts a table group's operators together. */
 public final class StreamGraphs {
-    /** The start of the names of accumulators. */
-    static final String PARKED = "annals parked ";
-
     private StreamGraphs() {}
 
-    /** Keeps an entry's tables from its topics. */
-    public static void keepTopics(StreamExecutionEnvironment environment, EntrySpec spec) {
-        TopicSource<StreamItem> source = new TopicSource<>(
-                spec.name(), requireNonNull(spec.topics()), spec.atEnd(), reader -> new TopicHandler(spec, reader));
+    /** Keeps a group's tables from its topics. The spec's source must be {@link KafkaChanges}. */
+    public static void keepTopics(StreamExecutionEnvironment environment, TableGroupSpec spec) {
         DataStream<StreamItem> entries = environment
-                .fromSource(source, WatermarkStrategy.noWatermarks(), "kafka " + spec.name(), StreamItem.TYPE)
+                .fromSource(
+                        ((KafkaChanges) spec.source()).flinkSource(spec),
+                        WatermarkStrategy.noWatermarks(),
+                        "kafka " + spec.name(),
+                        StreamItem.TYPE)
                 .uid(spec.uids().source());
         keep(entries, spec, new TimelineOperator(spec));
     }
 
     /** Journals entries, applies them to their keys' timelines, and commits both at each checkpoint. */
-    public static DataStream<Void> keep(DataStream<StreamItem> entries, EntrySpec spec, TimelineOperator timelines) {
+    public static DataStream<Void> keep(
+            DataStream<StreamItem> entries, TableGroupSpec spec, TimelineOperator timelines) {
         Uids uids = spec.uids();
-        return entries.keyBy(
-                        item -> TableKey.of(item.key()),
-                        spec.isPattern() ? TableKeySerializer.TYPE : KeySerializer.TYPE)
+        return entries.keyBy(item -> TableKey.of(item.key()), spec.policy().keyType())
                 .transform("timeline " + spec.name(), TaskReport.TYPE, timelines)
                 .uid(uids.timeline())
                 .setMaxParallelism(KeyGroups.COUNT)
@@ -54,7 +55,7 @@ public final class StreamGraphs {
     /** Why each table that was parked when a job ended was. */
     public static List<String> parked(JobExecutionResult job) {
         return job.getAllAccumulatorResults().entrySet().stream()
-                .filter(accumulator -> accumulator.getKey().startsWith(PARKED))
+                .filter(accumulator -> accumulator.getKey().startsWith(CommitOperator.PARKED))
                 .flatMap(accumulator -> ((List<?>) accumulator.getValue()).stream())
                 .map(String::valueOf)
                 .sorted()

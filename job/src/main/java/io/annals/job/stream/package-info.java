@@ -1,4 +1,4 @@
-/** The streaming job, from decoded records to commits. */
+/** Puts the streaming job together. Each of its three operators has a package below this one. */
 @Internal
 @NullMarked
 package io.annals.job.stream;

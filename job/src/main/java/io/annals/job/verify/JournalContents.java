@@ -1,11 +1,11 @@
 package io.annals.job.verify;
 
-import io.annals.connectors.iceberg.journal.JournalScan;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Load;
+import io.annals.store.journal.JournalScan;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

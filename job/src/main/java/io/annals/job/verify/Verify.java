@@ -1,15 +1,14 @@
 package io.annals.job.verify;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.history.HistoryScan;
-import io.annals.connectors.iceberg.journal.JournalScan;
+import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.row.Key;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.history.HistoryScan;
+import io.annals.store.journal.JournalScan;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.functions.FlatMapFunction;
@@ -22,16 +21,19 @@ import org.apache.flink.types.Row;
 
 /** Recomputes a history from its journal, and names the keys for which the stored rows differ. */
 public final class Verify {
-    private static final int LOOKS = 40;
+    private static final int RETRIES = 40;
 
     private Verify() {}
 
     /** The environment must be one for batch jobs. */
-    public static void differences(StreamExecutionEnvironment environment, HistoryTables tables, Consumer<Key> out) {
+    public static void differences(StreamExecutionEnvironment environment, StoreSnapshot first, Consumer<Key> out) {
         // A running writer is between its two commits for a moment. One that crashed there stays so.
-        for (int look = 0; look < LOOKS && tables.isHistoryBehind(); look++) {
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(100));
-            tables.refresh();
+        StoreSnapshot tables = first;
+        for (int retry = 0; retry < RETRIES && tables.isHistoryBehind(); retry++) {
+            Clock.SYSTEM.sleep(100);
+            try (StoreSnapshot later = first.store().open()) {
+                tables = later; // The first snapshot keeps the catalog open.
+            }
         }
         JournalScan journal = tables.scanJournal();
         HistoryScan history = tables.scanHistory();

@@ -2,7 +2,6 @@ package io.annals.job.batch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 class ReplayProgressTest {
@@ -10,7 +9,7 @@ class ReplayProgressTest {
     void theEstimateGoesByThePaceSinceTheFirstStep() {
         ReplayProgress progress = new ReplayProgress("load", 500, () -> 0, status -> {});
         progress.close();
-        long second = TimeUnit.SECONDS.toNanos(1);
+        long second = 1000;
         assertThat(progress.status(0, second)).isEqualTo("load: working");
         assertThat(progress.status(100, 50 * second)).isEqualTo("load: working");
         assertThat(progress.status(300, 60 * second)).isEqualTo("load: working, 30% done, about 36 s left");

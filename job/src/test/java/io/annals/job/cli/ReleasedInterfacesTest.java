@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import picocli.CommandLine;
 
-/** What users write against. A line may be added to the list, and never removed. */
+/** What users write against. A line is removed from the list only together with an upgrade step in the changelog. */
 class ReleasedInterfacesTest {
     @Test
     void nothingOnTheListHasDisappearedAndNothingIsMissingFromIt() throws IOException {

@@ -3,7 +3,7 @@ package io.annals.job.pipeline;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.UsageException;
+import io.annals.core.problem.UsageException;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;

@@ -5,17 +5,17 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.errorprone.annotations.FormatMethod;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.history.HistoryScan;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.timeline.Version;
 import io.annals.dist.EmbeddedKafka;
+import io.annals.store.history.HistoryScan;
 import io.annals.testing.rig.Outcome;
 import io.annals.testing.rig.Peers;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.math.BigInteger;
@@ -223,9 +223,9 @@ final class Bench implements AutoCloseable {
     /** The sum over all versions of the first 60 bits of the MD5 of their columns, as the peers compute it. */
     static String checksum(Project project) {
         BigInteger[] sum = {BigInteger.ZERO};
-        try (HistoryTables tables = project.tables()) {
-            HistoryScan scan = tables.scanHistory();
-            StructType columns = tables.tableSchema().struct();
+        try (Tables tables = project.tables()) {
+            HistoryScan scan = tables.snapshot().scanHistory();
+            StructType columns = tables.snapshot().tableSchema().struct();
             scan.readAll(stored -> {
                 Version row = stored.version();
                 String text = Display.struct(columns, CellCodec.struct(columns, new Cells(row.row()))).values().stream()

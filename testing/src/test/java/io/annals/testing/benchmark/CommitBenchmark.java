@@ -2,20 +2,18 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.CommitPosition;
-import io.annals.connectors.iceberg.commit.Prepared;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.WriteResult;
-import io.annals.connectors.iceberg.commit.WriterSession;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.connectors.iceberg.history.HistoryWriter;
-import io.annals.connectors.iceberg.lookup.FileIndexes;
-import io.annals.connectors.iceberg.maintenance.FileOwner;
-import io.annals.connectors.iceberg.maintenance.Landings;
+import io.annals.core.Clock;
+import io.annals.core.Pools;
 import io.annals.core.row.Key;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.timeline.Version;
+import io.annals.store.FileOwner;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.commit.Prepared;
+import io.annals.store.commit.WriteResult;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.history.HistoryWriter;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import java.nio.file.Path;
@@ -41,10 +39,9 @@ public final class CommitBenchmark implements AutoCloseable {
 
     private final int keys;
     private final Project project;
-    private final WriterSession session;
-    private final HistoryTables tables;
-    private final TableCommit commits;
-    private final Landings landings = new Landings();
+    private final StoreWriter session;
+    private final StoreSnapshot tables;
+
     private final Map<KeyGroups, FileOwner> owners = new LinkedHashMap<>();
     private final SplittableRandom random = new SplittableRandom(8);
     private final RowBuilder row = new RowBuilder();
@@ -55,13 +52,13 @@ public final class CommitBenchmark implements AutoCloseable {
         project = new Project(folder.resolve("commit-" + keys))
                 .table("columns: {id: BIGINT, v: BIGINT}, key: [id], time: ts");
         session = project.claim();
-        tables = session.tables();
-        commits = new TableCommit(tables, session.fence());
+        tables = session.snapshot();
         for (int subtask = 0; subtask < SUBTASKS; subtask++) {
             KeyGroups groups = KeyGroups.ofSubtask(subtask, SUBTASKS);
             owners.put(
                     groups,
-                    new FileOwner(tables, groups, new FileIndexes(folder.toFile()), landings, Assertions::fail));
+                    tables.store().fileOwner(groups, folder.toFile(), Pools.of(1, "compaction"), Assertions::fail));
+            owners.get(groups).follow(tables);
         }
         int rounds = 1 + (keys - 1) / KEYS_A_ROUND;
         for (int round = 0; round < rounds; round++) {
@@ -94,7 +91,7 @@ public final class CommitBenchmark implements AutoCloseable {
     public void close() {
         owners.values().forEach(FileOwner::close);
         assertThat(Bench.versions(project)).isEqualTo(keys);
-        commits.close();
+
         session.close();
     }
 
@@ -109,7 +106,7 @@ public final class CommitBenchmark implements AutoCloseable {
         List<Prepared> parts = new ArrayList<>();
         checkpoint++;
         owners.forEach((groups, owner) -> {
-            try (HistoryWriter writer = tables.target().historyWriter(groups)) {
+            try (HistoryWriter writer = tables.target().historyWriter(groups, Clock.SYSTEM)) {
                 ids.get()
                         .mapToObj(this::version)
                         .filter(version -> groups.contains(version.key()))
@@ -121,14 +118,14 @@ public final class CommitBenchmark implements AutoCloseable {
                         });
                 owner.add(WriteResult.of(writer.finish()));
             }
-            owner.prepare(checkpoint).ifPresent(parts::add);
+            parts.add(owner.prepare(checkpoint));
         });
-        owners.values().forEach(FileOwner::startCompaction);
+        owners.values().forEach(owner -> owner.checkpointComplete(checkpoint, true));
         WriteResult written = parts.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-        assertThat(commits.commit(CommitPosition.of(tables).next("run", written), parts)
-                        && commits.commitRewrites(parts))
+        assertThat(session.commit(session.snapshot().position().next("run", written), parts)
+                        && session.commitCompactions(parts))
                 .isTrue();
-        landings.land(checkpoint, -1);
+        owners.values().forEach(owner -> owner.committed(checkpoint, -1));
     }
 
     private Version version(int id) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -217,7 +218,7 @@ final class CorrectionBenchmark {
                         new LatencyProbe(bench, full.project.tables(), full.topic, () -> keys.of(full.events.next()));
                 LatencyProbe other = new LatencyProbe(
                         bench,
-                        pipeline.locate(pipeline.tables().get(1)).open(),
+                        new Tables(pipeline.locate(pipeline.tables().get(1))),
                         otherTopic,
                         () -> keys.of(others.next()))) {
             corrected.awaitSteady();

@@ -2,9 +2,9 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.journal.Offsets;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -29,7 +29,7 @@ final class LatencyProbe implements AutoCloseable {
     private record Sent(int partition, long offset, long atMillis) {}
 
     private final String topic;
-    private final HistoryTables tables;
+    private final Tables tables;
     private final KafkaProducer<byte[], byte[]> producer;
     private final ScheduledExecutorService timer = Executors.newScheduledThreadPool(2);
     private final List<Future<?>> tasks;
@@ -37,7 +37,7 @@ final class LatencyProbe implements AutoCloseable {
     private final Map<Sent, Double> delays = new ConcurrentHashMap<>();
 
     /** It closes the tables. */
-    LatencyProbe(Bench bench, HistoryTables tables, String topic, Supplier<Events.Event> events) {
+    LatencyProbe(Bench bench, Tables tables, String topic, Supplier<Events.Event> events) {
         this.topic = topic;
         this.tables = tables;
         producer = bench.kafka().producer(Map.of("linger.ms", 0));
@@ -84,9 +84,9 @@ final class LatencyProbe implements AutoCloseable {
 
     private void look() {
         tables.refresh();
-        Offsets next = tables.offsets();
+        Offsets next = tables.snapshot().offsets();
         long now = System.currentTimeMillis();
-        if (!tables.isHistoryBehind()) {
+        if (!tables.snapshot().isHistoryBehind()) {
             waiting.removeIf(sent -> sent.offset < next.get(topic, sent.partition, 0)
                     && delays.put(sent, (now - sent.atMillis) / 1000.0) == null);
         }

@@ -2,9 +2,7 @@ package io.annals.testing.compatibility;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.StoredProperties;
-import io.annals.connectors.iceberg.data.KeyGroups;
+import io.annals.store.data.KeyGroups;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
@@ -12,6 +10,7 @@ import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Tables;
 import java.io.File;
 import java.net.URI;
 import java.nio.file.Files;
@@ -81,7 +80,7 @@ class FixturesIT {
                 feed.model.apply(step);
             }
         }
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             // The topic here is a copy of the one that was read, and Kafka has given it another id.
             tables.journal().updateProperties().remove("annals.topic-ids").commit();
         }
@@ -90,7 +89,7 @@ class FixturesIT {
             job.await(
                     "the savepoint's pending commit",
                     () -> project.committed() == feed.sent()
-                            && !project.look(tables -> StoredProperties.topicIds(tables.journal()))
+                            && !project.look(tables -> tables.snapshot().topicIds())
                                     .isEmpty());
             feed.assertKept(project);
             if (rulesChangeIt && !overtakenByALoad) {

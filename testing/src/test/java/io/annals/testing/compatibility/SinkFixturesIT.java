@@ -2,7 +2,6 @@ package io.annals.testing.compatibility;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.rig.Feed;
@@ -54,7 +53,7 @@ class SinkFixturesIT {
 
         assertThat(project.history()).isEqualTo(feed.model.history());
         assertThat(project.journal()).hasSize((int) feed.sent());
-        assertThat(project.<Boolean>look(HistoryTables::hasEarlierFormat))
+        assertThat(project.<Boolean>look(tables -> tables.snapshot().hasEarlierFormat()))
                 .as("the format that it was stored in")
                 .isFalse();
     }

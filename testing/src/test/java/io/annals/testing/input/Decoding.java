@@ -3,7 +3,7 @@ package io.annals.testing.input;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.annals.connectors.formats.TableDecoder;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
@@ -31,7 +31,7 @@ record Decoding(TableSpec table) {
     List<JournalEntry> entries(byte[] key, byte[] value) {
         List<JournalEntry> entries = new ArrayList<>();
         new TableDecoder(table.options(), table.definition().initialSchema(), Payloads.JSON, field -> {})
-                .decode(new MessageDecoder.Message(key, value, 0), new Origin(1, 0, "topic", 0, 0, 0), entries::add);
+                .decode(new Message(key, value, 0), new Origin(1, 0, "topic", 0, 0, 0), entries::add);
         return entries;
     }
 

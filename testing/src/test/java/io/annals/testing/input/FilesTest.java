@@ -6,14 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.github.luben.zstd.Zstd;
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.JsonLines;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.files.SourceFiles;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;

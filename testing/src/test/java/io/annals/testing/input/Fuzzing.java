@@ -2,25 +2,26 @@ package io.annals.testing.input;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.FileSurvey;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.files.SourceFiles;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.TableDecoder;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.evolve.NewFields;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
-import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.SourceField;
-import io.annals.job.pipeline.TableEntry;
+import io.annals.job.pipeline.TableGroup;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.testing.rig.Specs;
 import io.annals.testing.rig.StandInRegistry;
 import java.io.IOException;
@@ -57,7 +58,7 @@ public final class Fuzzing {
     private static Fuzzing current;
 
     private final String target;
-    private final List<TableEntry> tables = new ArrayList<>();
+    private final List<TableGroup> tables = new ArrayList<>();
     private final List<Payloads> payloads = new ArrayList<>();
     private final byte[] frame;
     private final Path file;
@@ -114,14 +115,12 @@ public final class Fuzzing {
     private void feedRecord(TableSpec table, Payloads of, byte[] input) {
         int tab = frame.length > 0 ? -1 : ArrayUtils.indexOf(input, (byte) '\t');
         byte[] value = ArrayUtils.addAll(frame, Arrays.copyOfRange(input, tab + 1, input.length));
-        MessageDecoder.Message message = new MessageDecoder.Message(
-                tab < 0 ? null : Arrays.copyOf(input, tab), value.length == 0 ? null : value, 0);
+        Message message = new Message(tab < 0 ? null : Arrays.copyOf(input, tab), value.length == 0 ? null : value, 0);
         TableDefinition definition = table.definition();
-        TableSchema schema = new TableDecoder(table.options(), definition.initialSchema(), of, warning -> {})
-                .unheld(message)
-                .map(shape -> definition.expecting(shape.fields(table.options().privacy())))
-                .orElse(definition)
-                .initialSchema();
+        TableDecoder first = new TableDecoder(table.options(), definition.initialSchema(), of, warning -> {});
+        NewFields wanted = new NewFields(table.options(), definition.initialSchema());
+        first.gather(first.parse(message), wanted);
+        TableSchema schema = definition.expecting(wanted.fields()).initialSchema();
         List<Decoded> entries = new ArrayList<>();
         new TableDecoder(table.options(), schema, of, warning -> {}).decode(message, ORIGIN, entries::add);
         assertThat(entries).isNotEmpty().allSatisfy(entry -> show(schema, entry));

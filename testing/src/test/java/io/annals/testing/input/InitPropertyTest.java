@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.files.FileDecoder;
-import io.annals.connectors.files.LoadKind;
 import io.annals.connectors.files.SourceFiles;
+import io.annals.connectors.formats.LoadKind;
 import io.annals.core.Json;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;

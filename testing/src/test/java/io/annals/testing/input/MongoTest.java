@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.TableDecoder;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.Json;
 import io.annals.core.journal.ChangeEntry;
@@ -150,7 +150,7 @@ class MongoTest {
                             Payloads.JSON,
                             warnings::add)
                     .decode(
-                            new MessageDecoder.Message(
+                            new Message(
                                     null,
                                     event("u", "{'_id': 1, 'v': " + now + "}", 1000, 1, update)
                                             .getBytes(UTF_8),

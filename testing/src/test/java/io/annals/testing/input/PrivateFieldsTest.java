@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.evolve.PrivateTraces;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.Json;
 import io.annals.core.row.ColumnSource;
@@ -310,7 +310,7 @@ class PrivateFieldsTest {
         List<String> rows = List.of("'id': 1", "'id': 1, 'ssn': 1", "'id': 1, 'social': 1");
         for (int i = 0; i < rows.size(); i++) {
             String event = json("{'op': 'c', 'source': {}, 'after': {" + rows.get(i) + "}}");
-            decoder.gather(new MessageDecoder.Message(null, event.getBytes(UTF_8), i + 1), wanted);
+            decoder.gather(decoder.parse(new Message(null, event.getBytes(UTF_8), i + 1)), wanted);
         }
 
         assertThat(wanted.columns()).isEmpty();

@@ -9,26 +9,27 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.TableDecoder;
+import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.evolve.RecordShapes;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.registry.RegistryPayloads;
 import io.annals.connectors.formats.registry.SchemaRegistry;
 import io.annals.connectors.formats.value.BadRecordException;
-import io.annals.connectors.iceberg.catalog.TableDefinition;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.TableSchema;
-import io.annals.job.pipeline.TableEntry;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Specs;
 import io.annals.testing.rig.StandInRegistry;
@@ -141,9 +142,9 @@ class RegistryFormatsTest {
         Payloads payloads = entry("protobuf-confluent", "").payloads();
         byte[] header = ArrayUtils.addAll(start, HexFormat.of().parseHex("040000"));
 
-        assertThat(payloads.value(message(start, "0400000a0161"))).isEqualTo(Map.of("id", "a"));
-        assertThat(payloads.value(new MessageDecoder.Message(
-                        null, HexFormat.of().parseHex("0a0162"), 0, "items", name -> header)))
+        assertThat(payloads.value(message(start, "0400000a0161")).value()).isEqualTo(Map.of("id", "a"));
+        assertThat(payloads.value(new Message(null, HexFormat.of().parseHex("0a0162"), 0, "items", name -> header))
+                        .value())
                 .isEqualTo(Map.of("id", "b"));
         assertShows(column("protobuf-confluent", message(start, "0208")), "bad: which of its schema's messages");
         assertShows(
@@ -157,8 +158,7 @@ class RegistryFormatsTest {
                 new SchemaRegistry("http://127.0.0.1:" + registry.port(), Map.of(), Duration.ZERO),
                 DebeziumOptions.DEFAULTS,
                 null);
-        MessageDecoder.Message stray =
-                new MessageDecoder.Message(null, "{\"test\": 1}".getBytes(UTF_8), 0, "items", name -> null);
+        Message stray = new Message(null, "{\"test\": 1}".getBytes(UTF_8), 0, "items", name -> null);
         Sample sample = new Sample(null);
 
         sample.add(stray, payloads);
@@ -226,7 +226,7 @@ class RegistryFormatsTest {
         server.setHttpsConfigurator(new HttpsConfigurator(tls));
 
         try (StandInRegistry secured = new StandInRegistry(server)) {
-            MessageDecoder.Message message = message(secured.register("JSON", "{}", Map.of()), "7b7d");
+            Message message = message(secured.register("JSON", "{}", Map.of()), "7b7d");
             String settings = "url: 'https://127.0.0.1:" + secured.port() + "', bearer.auth.token: open-sesame";
 
             assertThatThrownBy(
@@ -252,12 +252,11 @@ class RegistryFormatsTest {
         }
     }
 
-    private static MessageDecoder.Message message(byte[] start, String hex) {
-        return new MessageDecoder.Message(
-                null, ArrayUtils.addAll(start, HexFormat.of().parseHex(hex)), 0);
+    private static Message message(byte[] start, String hex) {
+        return new Message(null, ArrayUtils.addAll(start, HexFormat.of().parseHex(hex)), 0);
     }
 
-    private TableEntry entry(String format, String settings) {
+    private TableGroup entry(String format, String settings) {
         return Specs.pipeline(
                         "kafka: {bootstrap.servers: '127.0.0.1:1'}\nschema-registry: {"
                                 + (settings.isEmpty() ? "url: 'http://127.0.0.1:" + registry.port() + "'" : settings)
@@ -269,13 +268,14 @@ class RegistryFormatsTest {
     }
 
     /** The type and the value that the field v gets in a table which adds columns, or why the record is bad. */
-    private String column(String format, MessageDecoder.Message message) {
-        TableEntry entry = entry(format, "");
+    private String column(String format, Message message) {
+        TableGroup entry = entry(format, "");
         InputOptions options = entry.table().options();
         TableDefinition definition = entry.table().definition();
         try {
-            definition = definition.expecting(
-                    new RecordShapes(options, entry.payloads()).of(message).fields(options.privacy()));
+            definition = definition.expecting(new RecordShapes(options, entry.payloads())
+                    .of(new MessageParser(options, entry.payloads(), true).parse(message))
+                    .fields(options.privacy()));
         } catch (BadRecordException e) {
             // Decoding says why.
         }

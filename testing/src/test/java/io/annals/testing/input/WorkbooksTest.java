@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.connectors.UserException;
+import io.annals.core.problem.UserException;
 import io.annals.testing.rig.Specs;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.annals.connectors.TableMetric;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.job.pipeline.PipelineFile;
 import io.annals.testing.model.Fact;
@@ -198,14 +197,14 @@ class ClusterIT {
             feed.apply(feed.story.versions(), project);
             sendAndAwait("shop.items");
             assertThat(flink.restarts()).isZero();
-            long epoch = project.look(HistoryTables::epoch);
+            long epoch = project.look(tables -> tables.snapshot().epoch());
 
             feed.send(300);
             Processes.kill(first);
             flink.start("standalone-job", arguments.toArray(String[]::new));
             sendAndAwait("shop.items");
 
-            assertThat(project.<Long>look(HistoryTables::epoch)).isEqualTo(epoch);
+            assertThat(project.<Long>look(tables -> tables.snapshot().epoch())).isEqualTo(epoch);
             feed.assertKept(project);
         }
     }

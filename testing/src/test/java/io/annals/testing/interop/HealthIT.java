@@ -2,12 +2,12 @@ package io.annals.testing.interop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -46,7 +46,7 @@ class HealthIT {
 
         try (Project.Running job = project.start("run")) {
             job.await("the first commits", () -> project.committed() == feed.sent());
-            try (HistoryTables tables = project.tables()) {
+            try (Tables tables = project.tables()) {
                 for (long commit = 0;
                         commit < COMMITS;
                         commit = Long.parseLong(tables.history().properties().get("annals.commit"))) {
@@ -76,7 +76,7 @@ class HealthIT {
                 "The most in commits 401 to 700: " + earlier + "\nThe most in commits 701 to 1000: " + later);
         later.forEach((what, max) -> assertThat(max).as(what).isLessThanOrEqualTo(earlier.get(what) * 5 / 4 + 10));
         assertThat(project.history()).isEqualTo(feed.model.history());
-        try (HistoryTables tables = project.tables()) {
+        try (Tables tables = project.tables()) {
             long opened = OtherEngine.tasks(tables.history()).stream()
                     .mapToLong(FileScanTask::sizeBytes)
                     .sum();
@@ -88,7 +88,7 @@ class HealthIT {
         }
     }
 
-    private static void count(HistoryTables tables, Map<String, Long> max) {
+    private static void count(Tables tables, Map<String, Long> max) {
         Map.of("history", tables.history(), "journal", tables.journal()).forEach((name, table) -> {
             Snapshot snapshot = table.currentSnapshot();
             max.merge(name + " data files", Long.parseLong(snapshot.summary().get("total-data-files")), Math::max);

@@ -2,8 +2,8 @@ package io.annals.testing.interop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.store.StoreSnapshot;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -48,7 +48,8 @@ class KillIT {
             // Most kills fall just after some commit to the journal; the others on a start that has raised the epoch.
             long before = progress(project);
             long commits = random.nextInt(5) == 0 ? 0 : 1 + random.nextInt(4);
-            long epoch = before < 0 ? 0 : project.look(HistoryTables::epoch);
+            long epoch =
+                    before < 0 ? 0 : project.look(tables -> tables.snapshot().epoch());
             Set<Long> seen = new HashSet<>(List.of(before, -1L, 0L));
             int known = seen.size();
             Awaitility.await()
@@ -63,12 +64,16 @@ class KillIT {
                         long now = progress(project);
                         seen.add(now);
                         return seen.size() - known >= Math.max(1, commits)
-                                || (commits == 0 && now >= 0 && project.look(HistoryTables::epoch) > epoch);
+                                || (commits == 0
+                                        && now >= 0
+                                        && project.look(tables ->
+                                                        tables.snapshot().epoch())
+                                                > epoch);
                     });
             // A random delay moves the kill on, into the history's commit or the next checkpoint.
             Thread.sleep(random.nextBoolean() ? 0 : random.nextInt(400));
             Processes.kill(process);
-            whileBehind += project.look(HistoryTables::isHistoryBehind) ? 1 : 0;
+            whileBehind += project.look(tables -> tables.snapshot().isHistoryBehind()) ? 1 : 0;
             if (random.nextInt(3) == 0 || kill == KILLS / 2) {
                 project.deleteState();
             }
@@ -92,9 +97,11 @@ class KillIT {
             Rig.await(
                     "the first commit",
                     () -> Files.exists(folder.resolve("warehouse/shop/items")) && project.committed() == feed.sent());
-            long epoch = project.look(HistoryTables::epoch);
+            long epoch = project.look(tables -> tables.snapshot().epoch());
             Process command = Processes.start(Processes.annals(folder, "rebuild", Project.FILE), output);
-            Rig.await("the command's claim", () -> project.look(HistoryTables::epoch) > epoch);
+            Rig.await(
+                    "the command's claim",
+                    () -> project.look(tables -> tables.snapshot().epoch()) > epoch);
             Processes.kill(command);
             feed.send(100);
             Rig.await("the job to go on", () -> project.committed() == feed.sent());
@@ -117,7 +124,7 @@ class KillIT {
     /** The number of records in the journal, or -1 before there is one. */
     private static long progress(Project project) {
         Pipeline pipeline = project.pipeline();
-        try (HistoryTables tables = pipeline.locate(pipeline.single()).find()) {
+        try (StoreSnapshot tables = pipeline.locate(pipeline.single()).find()) {
             return tables == null ? -1 : tables.offsets().sum();
         }
     }

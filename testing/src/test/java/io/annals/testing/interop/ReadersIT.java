@@ -3,7 +3,6 @@ package io.annals.testing.interop;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
@@ -14,6 +13,7 @@ import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Servers;
+import io.annals.testing.rig.Tables;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -76,7 +76,7 @@ class ReadersIT {
                 + "', options => map('rewrite-all', 'true'))"));
 
         for (TableSpec table : project.pipeline().tables()) {
-            try (HistoryTables tables = project.pipeline().locate(table).open()) {
+            try (Tables tables = new Tables(project.pipeline().locate(table))) {
                 assertThat(tables.history().currentSnapshot().summary().get("total-position-deletes"))
                         .isNotEqualTo("0");
                 Outcome python = Processes.run(new ProcessBuilder(

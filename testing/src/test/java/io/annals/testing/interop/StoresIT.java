@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.sun.net.httpserver.HttpServer;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
 import io.annals.core.Json;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.model.Model;
@@ -20,6 +19,7 @@ import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Servers;
+import io.annals.testing.rig.Tables;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.ConnectException;
@@ -83,7 +83,7 @@ class StoresIT {
             assertThat(savepoint.find()).isTrue();
 
             Step.LoadChanges load = new Step.LoadChanges(feed.story.changes(50));
-            try (HistoryTables tables = project.tables()) {
+            try (Tables tables = project.tables()) {
                 SupportsPrefixOperations store =
                         (SupportsPrefixOperations) tables.journal().io();
                 for (int half = 0; half < 2; half++) {
@@ -154,8 +154,10 @@ class StoresIT {
         }
         feed.assertKept(project);
         assertThat(project.<String>look(tables -> new String(
-                        SerializationUtils.serialize(
-                                new ArrayList<>(List.of(tables.target(), tables.scanJournal(), tables.scanHistory()))),
+                        SerializationUtils.serialize(new ArrayList<>(List.of(
+                                tables.snapshot().target(),
+                                tables.snapshot().scanJournal(),
+                                tables.snapshot().scanHistory()))),
                         ISO_8859_1)))
                 .doesNotContain("vended-");
 
@@ -256,7 +258,13 @@ class StoresIT {
                                     + store.getAddress().getPort()
                                     + "', gcs.project-id: shop, gcs.oauth2.token: static-token}");
             addOn("gcs");
-            annals("rebuild", "--savepoint", "unused").ended(1, "403");
+            annals(
+                            "load",
+                            new Project(folder)
+                                    .write(
+                                            "one.jsonl",
+                                            feed.story.changes(1).get(0).json(feed.shape)))
+                    .ended(1, "403");
             assertThat(asked)
                     .anyMatch(request -> request.startsWith("Bearer static-token /upload/storage/v1/b/warehouse/o"));
         } finally {

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.core.Clock;
 import io.annals.core.Json;
 import io.annals.core.row.Display;
-import io.annals.core.row.Micros;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -77,7 +77,7 @@ class DiffExportIT {
         Project project = new Project(folder).table(feed.shape.settings());
         feed.apply(new Step.LoadChanges(feed.story.changes(150)), project);
         Map<List<String>, List<String>> histories = new HashMap<>();
-        histories.put(List.of("--known-at", Display.time(Micros.now())), feed.model.history());
+        histories.put(List.of("--known-at", Display.time(Clock.SYSTEM.micros())), feed.model.history());
         feed.apply(new Step.LoadChanges(feed.story.changes(150)), project);
         histories.put(List.of(), feed.model.history());
 

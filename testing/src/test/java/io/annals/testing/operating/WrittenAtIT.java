@@ -3,6 +3,7 @@ package io.annals.testing.operating;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.core.Clock;
 import io.annals.core.row.Micros;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -50,7 +51,7 @@ class WrittenAtIT {
                     feed.story.extract(),
                     new Step.RetractLoad(2),
                     new Step.Erase(1))) {
-                long since = Micros.now();
+                long since = Clock.SYSTEM.micros();
                 feed.apply(step, project);
                 List<JsonNode> before = project.show();
                 project.annals("maintain").succeeded();

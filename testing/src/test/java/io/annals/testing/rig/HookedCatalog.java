@@ -1,7 +1,7 @@
 package io.annals.testing.rig;
 
-import io.annals.connectors.iceberg.catalog.CatalogSettings;
 import io.annals.core.Json;
+import io.annals.store.catalog.CatalogSettings;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.nio.file.Path;

@@ -5,18 +5,20 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.catalog.TableLocator;
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.Heartbeat;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
-import io.annals.connectors.iceberg.commit.WriterSession;
 import io.annals.core.journal.JournalEntry;
 import io.annals.job.cli.Cli;
-import io.annals.job.cli.Host;
+import io.annals.job.cli.common.Host;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.PipelineFile;
+import io.annals.store.Claim;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.heartbeat.Heartbeat;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.iceberg.IcebergStore;
 import io.annals.testing.model.Model;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -190,30 +192,30 @@ public final class Project {
     }
 
     /** The first table, to be closed by the caller. */
-    public HistoryTables tables() {
-        return first(pipeline()).open();
+    public Tables tables() {
+        return new Tables(first(pipeline()));
     }
 
     /** Claims the first table, which it creates if need be, as a command would. */
-    public WriterSession claim() {
+    public StoreWriter claim() {
         Pipeline pipeline = pipeline();
-        Heartbeat heartbeat = new Heartbeat("test", Beat.Role.COMMAND);
-        try (HistoryTables seen = pipeline.locate(pipeline.tables().get(0)).openOrCreate()) {
-            return WriterSession.claim(seen, heartbeat, TakeoverPolicy.RESPECT);
+        Heartbeat heartbeat = new Heartbeat("test", HeartbeatRecord.Role.COMMAND, WriterProcess.LOCAL);
+        try (StoreSnapshot seen = pipeline.locate(pipeline.tables().get(0)).openOrCreate()) {
+            return new Claim(seen, heartbeat).newEpoch(TakeoverPolicy.RESPECT);
         } finally {
-            heartbeat.stop(Beat.State.ENDED);
+            heartbeat.stop(HeartbeatRecord.State.ENDED);
         }
     }
 
-    public <T> T look(Function<HistoryTables, T> question) {
-        try (HistoryTables tables = tables()) {
+    public <T> T look(Function<Tables, T> question) {
+        try (Tables tables = tables()) {
             return question.apply(tables);
         }
     }
 
     /** How many Kafka records the first or the named table's history reflects, or -1 while it is missing or behind. */
     public long committed(String... table) {
-        try (HistoryTables tables = first(pipeline().select(List.of(table))).find()) {
+        try (StoreSnapshot tables = first(pipeline().select(List.of(table))).find()) {
             return tables == null || tables.isHistoryBehind()
                     ? -1
                     : tables.offsets().sum();
@@ -222,8 +224,8 @@ public final class Project {
 
     public List<JournalEntry> journal() {
         List<JournalEntry> entries = new ArrayList<>();
-        try (HistoryTables tables = tables()) {
-            tables.scanJournal().readAll((key, entry) -> entries.add(entry));
+        try (Tables tables = tables()) {
+            tables.snapshot().scanJournal().readAll((key, entry) -> entries.add(entry));
         }
         return entries;
     }
@@ -250,7 +252,7 @@ public final class Project {
     }
 
     /** Where there are only patterns, it is shop.items. */
-    private static TableLocator first(Pipeline pipeline) {
+    private static IcebergStore first(Pipeline pipeline) {
         return pipeline.locate((pipeline.tables().isEmpty() ? pipeline.select(List.of("shop.items")) : pipeline)
                 .tables()
                 .get(0));

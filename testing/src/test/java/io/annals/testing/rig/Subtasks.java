@@ -1,21 +1,26 @@
 package io.annals.testing.rig;
 
-import io.annals.connectors.iceberg.commit.Beat;
-import io.annals.connectors.iceberg.commit.JobIdentity;
-import io.annals.connectors.iceberg.commit.TakeoverPolicy;
-import io.annals.connectors.iceberg.data.KeyGroups;
-import io.annals.core.AnnalsException;
+import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.problem.AnnalsException;
 import io.annals.core.row.Key;
 import io.annals.core.timeline.Timeline;
-import io.annals.job.operator.KeySerializer;
 import io.annals.job.operator.TableKey;
-import io.annals.job.operator.TableKeySerializer;
-import io.annals.job.stream.EntrySpec;
-import io.annals.job.stream.Notice;
-import io.annals.job.stream.StreamItem;
-import io.annals.job.stream.TaskReport;
-import io.annals.job.stream.TimelineOperator;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.job.stream.protocol.Notice;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
+import io.annals.job.stream.protocol.TaskRuntime;
+import io.annals.job.stream.timeline.TimelineOperator;
+import io.annals.store.FakeClock;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.JobIdentity;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.WriterProcess;
+import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.flink.runtime.checkpoint.OperatorSubtaskState;
@@ -29,21 +34,27 @@ import org.apache.flink.streaming.util.KeyedOneInputStreamOperatorTestHarness;
 public final class Subtasks {
     private Subtasks() {}
 
-    public static EntrySpec spec(Project project) {
-        return EntrySpec.ofSink(
-                project.pipeline().entries().get(0),
-                JobIdentity.plan("job", Beat.Role.SINK, null, TakeoverPolicy.RESPECT));
+    public static TableGroupSpec spec(Project project) {
+        return spec(project, HeartbeatRecord.Role.SINK);
+    }
+
+    /** A timeline subtask never asks the source, so the spec has none. */
+    public static TableGroupSpec spec(Project project, HeartbeatRecord.Role role) {
+        TableGroup group = project.pipeline().entries().get(0);
+        return new TableGroupSpec(
+                group, new JobIdentity("job", role, TakeoverPolicy.RESPECT), Map.of(), null, group::locate);
     }
 
     /** An operator with no saved state and its usual memory, that has caught up as the notice says. */
     public static KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> harness(
-            EntrySpec spec, Notice.CatchUp notice) throws Exception {
+            TableGroupSpec spec, Notice.CatchUp notice) throws Exception {
         return harness(spec, notice, null, null);
     }
 
     /** An operator that has caught up as the notice says. */
     public static KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> harness(
-            EntrySpec spec, Notice.CatchUp notice, Number bufferBytes, OperatorSubtaskState saved) throws Exception {
+            TableGroupSpec spec, Notice.CatchUp notice, Number bufferBytes, OperatorSubtaskState saved)
+            throws Exception {
         var harness = opened(spec, notice, bufferBytes, saved);
         awaitCatchUp(harness);
         return harness;
@@ -51,11 +62,12 @@ public final class Subtasks {
 
     /** An operator that has been told to catch up. With null for the bytes, it sizes its buffers as in a job. */
     public static KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport> opened(
-            EntrySpec spec, Notice.CatchUp notice, Number bufferBytes, OperatorSubtaskState saved) throws Exception {
+            TableGroupSpec spec, Notice.CatchUp notice, Number bufferBytes, OperatorSubtaskState saved)
+            throws Exception {
         var harness = new KeyedOneInputStreamOperatorTestHarness<TableKey, StreamItem, TaskReport>(
                 new Told(spec, notice, bufferBytes),
                 item -> TableKey.of(item.key()),
-                spec.entry().isPattern() ? TableKeySerializer.TYPE : KeySerializer.TYPE,
+                spec.policy().keyType(),
                 KeyGroups.COUNT,
                 1,
                 0);
@@ -85,24 +97,37 @@ public final class Subtasks {
     public static final class Told extends TimelineOperator {
         public Consumer<Notice> listener;
         public int changesBeforeFailure = -1;
+        /** How far its clock is ahead of the system's. */
+        public volatile long frozenMillis;
 
         private final Notice.CatchUp notice;
         private final Number bufferBytes;
 
-        Told(EntrySpec spec, Notice.CatchUp notice, Number bufferBytes) {
+        Told(TableGroupSpec spec, Notice.CatchUp notice, Number bufferBytes) {
             super(spec);
             this.notice = notice;
             this.bufferBytes = bufferBytes;
         }
 
         @Override
-        protected long bufferBytes() {
-            return bufferBytes == null ? super.bufferBytes() : bufferBytes.longValue();
+        protected long heapBytes() {
+            return bufferBytes == null ? super.heapBytes() : bufferBytes.longValue();
         }
 
         @Override
-        protected long sorterBytes() {
-            return bufferBytes == null ? super.sorterBytes() : bufferBytes.longValue();
+        protected TaskRuntime runtime(Executor workers) {
+            Clock clock = new FakeClock() {
+                @Override
+                public long micros() {
+                    return Clock.SYSTEM.micros() + 1000 * frozenMillis;
+                }
+            };
+            TaskRuntime local = super.runtime(workers);
+            return new TaskRuntime(
+                    new WriterProcess(new WriterProcess.Id("test", 1, 1, null), clock, (task, delay) -> {}),
+                    workers,
+                    local.maintenance(),
+                    local.metrics());
         }
 
         @Override

@@ -4,8 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.formats.TableDecoder;
-import io.annals.connectors.formats.record.EntryDecoder;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ChangeEntry;
@@ -23,8 +22,6 @@ import io.annals.core.replay.ReplayOutput;
 import io.annals.core.replay.Replayer;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
-import io.annals.core.row.RowBuilder;
-import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Change;
 import io.annals.core.timeline.MemoryPages;
@@ -35,6 +32,7 @@ import io.annals.core.timeline.Version;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
+import io.annals.testing.model.Amendments;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
@@ -59,7 +57,7 @@ final class MemoryTable {
     private final List<JournalEntry> journal = new ArrayList<>();
     private final Map<List<Object>, Version> rows = new HashMap<>();
     private final Map<Key, KeyState> state = new HashMap<>();
-    private TableSpec ownTimes;
+
     private ControlEntries control;
     private long epoch = 1;
     private long position;
@@ -90,8 +88,8 @@ final class MemoryTable {
     List<Decoded> decode(List<Fact> facts, int load) {
         TableDecoder messages = new TableDecoder(spec.options(), tableSchema, Payloads.JSON, field -> {});
         List<Decoded> entries = new ArrayList<>();
-        facts.forEach(fact -> messages.decode(
-                new MessageDecoder.Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(load), entries::add));
+        facts.forEach(fact ->
+                messages.decode(new Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(load), entries::add));
         return entries;
     }
 
@@ -116,62 +114,12 @@ final class MemoryTable {
             return;
         }
         epoch++;
-        int number = control.loads().size() + 1;
-        long time = step instanceof Step.LoadExtract extract ? Micros.of(Fact.instant(extract.time())) : Micros.NONE;
-        boolean ownTime = step instanceof Step.LoadExtract extract && extract.ownTime();
-        String scope = step instanceof Step.LoadExtract extract && extract.scope() != null
-                ? new Scope(Key.of(row(extract.scope()))).hex()
-                : null;
-        Load load = new Load(
-                number,
-                epoch,
-                0,
-                time,
-                new Load.Details("", List.of("file"), "", null, 0, 0, scope, ownTime, null, List.of(), List.of()));
-        EntryDecoder decoder =
-                new EntryDecoder((ownTime ? ownTimeSpec() : spec).options(), tableSchema, null, field -> {});
-        List.of("valid_from", "valid_to").forEach(decoder::slot);
-        List<JournalEntry> listed = new ArrayList<>();
-        ControlEntry note = load;
-        if (step instanceof Step.LoadChanges changes) {
-            SourceTables sources = new SourceTables(List.of());
-            for (Decoded entry : decode(changes.facts(), number)) {
-                control = control.with(Stream.ofNullable(sources.firstOf(entry)).toList());
-                if (entry instanceof Truncate truncate) {
-                    control = control.with(List.of(truncate));
-                } else {
-                    journal.add(entry);
-                }
-            }
-        } else if (step instanceof Step.LoadExtract extract) {
-            for (Fact row : extract.rows()) {
-                listed.add(
-                        row.values().get("u") instanceof String
-                                ? ChangeEntry.of(ChangeEntry.Kind.EXTRACT_GAP, origin(number), time, row(row.id()))
-                                : decoder.extracted(
-                                        decoder.fields()
-                                                .readJson(Step.lines(List.of(row), 0)
-                                                        .get(0)
-                                                        .getBytes(UTF_8)),
-                                        origin(number),
-                                        time));
-            }
-        } else if (step instanceof Step.LoadVersions versions) {
-            Step.lines(versions.rows(), 0)
-                    .forEach(line -> journal.addAll(decoder.version(
-                            decoder.fields().readJson(line.getBytes(UTF_8)),
-                            origin(number),
-                            "valid_from",
-                            "valid_to")));
-        } else if (step instanceof Step.RetractLoad retract) {
-            note = new ControlEntry.LoadRetraction(origin(retract.number()));
-        } else if (step instanceof Step.RetractKey retract) {
-
-            note = new ControlEntry.KeyRetraction(
-                    origin(0), row(retract.id()), Micros.of(Fact.instant(retract.time())));
-        }
-        control = control.with(List.of(note));
-        replay(listed, load.isExtract() ? List.of(load) : List.of());
+        Amendments entries = new Amendments(shape, control, epoch, step);
+        control = control.with(entries.control);
+        List<Load> extracts =
+                entries.freshLoads().stream().filter(Load::isExtract).toList();
+        journal.addAll(extracts.isEmpty() ? entries.changes : List.of());
+        replay(extracts.isEmpty() ? List.of() : List.copyOf(entries.changes), extracts);
         epoch++;
     }
 
@@ -267,17 +215,6 @@ final class MemoryTable {
                 }
             });
         }
-    }
-
-    private TableSpec ownTimeSpec() {
-        ownTimes = ownTimes == null ? Specs.table(shape.settings() + ", extract-rows: own-time") : ownTimes;
-        return ownTimes;
-    }
-
-    private static byte[] row(int id) {
-        RowBuilder row = new RowBuilder();
-        row.add(id);
-        return row.build();
     }
 
     private Origin origin(int load) {

@@ -8,20 +8,19 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.record.OnBadRecord;
-import io.annals.connectors.iceberg.catalog.HistoryTables;
-import io.annals.connectors.iceberg.commit.CommitPosition;
-import io.annals.connectors.iceberg.commit.Prepared;
-import io.annals.connectors.iceberg.commit.TableCommit;
-import io.annals.connectors.iceberg.commit.WriteResult;
-import io.annals.connectors.iceberg.commit.WriterSession;
 import io.annals.core.journal.Decoded;
-import io.annals.job.stream.EntryPacker;
-import io.annals.job.stream.EntrySpec;
-import io.annals.job.stream.Notice;
-import io.annals.job.stream.StreamItem;
-import io.annals.job.stream.TaskReport;
-import io.annals.job.stream.TimelineOperator;
-import io.annals.job.stream.state.CatchUpPlan;
+import io.annals.job.stream.protocol.Notice;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
+import io.annals.job.stream.read.EntryPacker;
+import io.annals.job.stream.timeline.TimelineTask;
+import io.annals.store.CatchUpPlan;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.commit.CommitPosition;
+import io.annals.store.commit.Prepared;
+import io.annals.store.commit.WriteResult;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
@@ -59,12 +58,12 @@ class TimelineOperatorTest {
         Story story = new Story(random, shape, 3, random.nextBoolean() ? 15 : 400);
         Project project = new Project(folder).table(shape.settings());
         OperatorSubtaskState saved = null;
-        try (WriterSession session = project.claim()) {
-            HistoryTables tables = session.tables();
-            EntrySpec spec = spec(project);
+        try (StoreWriter session = project.claim()) {
+            StoreSnapshot tables = session.snapshot();
+            TableGroupSpec spec = spec(project);
             EntryPacker packer = new EntryPacker(TABLE, OnBadRecord.FAIL, new UnregisteredMetricsGroup());
             packer.begin(0, tables);
-            TableCommit commits = new TableCommit(tables, session.fence());
+
             for (int start = 0; start < 4; start++) {
                 saved = random.nextInt(4) == 0 ? null : saved;
                 CatchUpPlan plan = saved == null ? new CatchUpPlan.Everything("") : new CatchUpPlan.Nothing();
@@ -88,7 +87,7 @@ class TimelineOperatorTest {
                             .toList();
                     WriteResult written =
                             parts.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-                    assertThat(commits.commit(CommitPosition.of(tables).next("run", written), parts))
+                    assertThat(session.commit(session.snapshot().position().next("run", written), parts))
                             .isTrue();
                     // What follows the checkpoint is lost in the crash.
                     for (Decoded entry : decoder.decode(story.changes(20), 0)) {
@@ -112,9 +111,9 @@ class TimelineOperatorTest {
                                         .mapToObj(id -> id + "," + keys + ",2024-01-01")
                                         .collect(joining("\n"))))
                 .succeeded();
-        EntrySpec spec = spec(project);
+        TableGroupSpec spec = spec(project);
         load.accept(5000);
-        CommitPosition position = project.look(CommitPosition::of);
+        CommitPosition position = project.look(tables -> tables.snapshot().position());
         OperatorSubtaskState saved;
         try (var harness = harness(
                 spec,
@@ -125,7 +124,10 @@ class TimelineOperatorTest {
         }
         load.accept(1000);
         Notice.CatchUp since = new Notice.CatchUp(
-                TABLE, 0, project.look(HistoryTables::epoch), new CatchUpPlan.Since(position, false, List.of()));
+                TABLE,
+                0,
+                project.look(tables -> tables.snapshot().epoch()),
+                new CatchUpPlan.Since(position, false, List.of()));
 
         // There is room for 500 touched keys.
         try (var harness = opened(spec, since, 100_000, saved)) {
@@ -136,7 +138,7 @@ class TimelineOperatorTest {
         }
 
         try (var harness = harness(spec, since, AMPLE, saved)) {
-            assertThat(harness.extractOutputValues()).contains(new TaskReport.CaughtUp(TABLE, 1, 5000));
+            assertThat(harness.extractOutputValues()).contains(new TaskReport.CaughtUp(TABLE, 1, 5000, null));
         }
     }
 
@@ -145,11 +147,11 @@ class TimelineOperatorTest {
         Random random = new Random(Story.seed("stall"));
         Shape shape = Shape.random(random);
         Project project = new Project(folder).table(shape.settings());
-        try (WriterSession session = project.claim()) {
+        try (StoreWriter session = project.claim()) {
             EntryPacker packer = new EntryPacker(TABLE, OnBadRecord.FAIL, new UnregisteredMetricsGroup());
-            packer.begin(0, session.tables());
+            packer.begin(0, session.snapshot());
             Notice.CatchUp notice =
-                    new Notice.CatchUp(TABLE, 0, session.tables().epoch(), new CatchUpPlan.Nothing());
+                    new Notice.CatchUp(TABLE, 0, session.snapshot().epoch(), new CatchUpPlan.Nothing());
             Iterator<Decoded> entries = new MemoryTable(shape)
                     .decode(new Story(random, shape, 3, 400).changes(2000), 0)
                     .iterator();
@@ -162,8 +164,8 @@ class TimelineOperatorTest {
                     stalling.processElement(item, 0);
                     flowing.processElement(item, 0);
                     sent++;
-                    stalling.setProcessingTime(4L * sent * TimelineOperator.STALL_MILLIS);
-                    flowing.setProcessingTime(sent * TimelineOperator.STALL_MILLIS);
+                    stalling.setProcessingTime(4L * sent * TimelineTask.TICK_MILLIS);
+                    flowing.setProcessingTime(sent * TimelineTask.TICK_MILLIS);
                     if (writtenAfterStall == 0
                             && keyCount(stalling.getOperator().getKeyedStateBackend()) > 0) {
                         writtenAfterStall = sent;

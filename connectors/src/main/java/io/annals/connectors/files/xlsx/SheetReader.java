@@ -1,8 +1,8 @@
 package io.annals.connectors.files.xlsx;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.value.Limits;
+import io.annals.core.problem.UserException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;

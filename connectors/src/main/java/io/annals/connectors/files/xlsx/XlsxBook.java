@@ -3,8 +3,8 @@ package io.annals.connectors.files.xlsx;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.value.Limits;
+import io.annals.core.problem.UserException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.URLDecoder;

@@ -71,7 +71,7 @@ record XlsxCell(String type, NumberFormat format, @Nullable String stored, boole
     private @Nullable Object parse(XlsxBook book, CsvOptions settings) throws IOException {
         if (stored != null && isError(stored)) {
             if (!settings.meansNull(stored)) {
-                throw BadRecordException.of(stored, "is a formula's error", BadRecordException.MAY_MEAN_NULL);
+                throw BadRecordException.mayMeanNull(stored, "is a formula's error");
             }
             return null;
         } else if (stored != null && (type.equals("str") || type.equals("inlineStr"))) {

@@ -2,11 +2,11 @@ package io.annals.connectors.formats.debezium;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.protobuf.Message;
 import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.RecordDecoder;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
@@ -31,7 +31,7 @@ import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Debezium's change events, with or without their schemas. */
-public final class DebeziumDecoder extends MessageDecoder {
+public final class DebeziumDecoder extends RecordDecoder {
     /** The field that a pipeline file can name to reach the event's {@code source} block. */
     private static final String SOURCE = "source";
 
@@ -44,15 +44,13 @@ public final class DebeziumDecoder extends MessageDecoder {
     private final Map<Integer, Column> columns = new LinkedHashMap<>();
     private final Set<Integer> keySlots = new HashSet<>();
     private final Set<Integer> sourceSlots = new HashSet<>();
-    private final ConnectPayloads connect;
 
-    public DebeziumDecoder(
-            InputOptions options, TableSchema tableSchema, EntryDecoder entries, ConnectPayloads payloads) {
-        super(entries, payloads);
+    public DebeziumDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries) {
+        super(entries);
         this.options = options;
 
         this.values = new DebeziumValues(options.debezium());
-        this.connect = payloads;
+
         options.columns().stream()
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE)
                 .forEach(column -> columns.put(entries.fields().slot(column.fields()), column));
@@ -68,8 +66,9 @@ public final class DebeziumDecoder extends MessageDecoder {
     }
 
     @Override
-    protected List<Decoded> decode(Message message, Origin origin) {
-        Object payload = message.value() == null ? null : payloads.value(message);
+    protected List<Decoded> decode(InputRecord record, Origin origin) {
+        MessageParser.Parsed message = (MessageParser.Parsed) record;
+        Object payload = message.value();
         if (payload == null
                 || isControlMessage(payload)
                 || (payload instanceof Map<?, ?> logged && "m".equals(logged.get("op")))) {
@@ -92,17 +91,17 @@ public final class DebeziumDecoder extends MessageDecoder {
 
         boolean mongo = MongoEvents.isEvent(event);
         boolean registered = options.format().needsRegistry();
-        boolean typed = mongo || registered || connect.isWrapped(message);
+        boolean typed = mongo || registered || message.isWrapped();
         DebeziumSource source = new DebeziumSource(event);
         if (kind == ChangeEntry.Kind.TRUNCATE) {
             return List.of(truncate(event, source, message, origin));
         }
-        Object key = message.key() == null ? null : payloads.key(message);
+        Object key = message.key();
         checkKey(key);
         if (kind == ChangeEntry.Kind.DELETE) {
             Object[] fields = event.get("before") != null
                     ? read(event.get("before"), kind, event, typed)
-                    : read(key, kind, event, mongo || registered || (key != null && connect.isKeyWrapped(message)));
+                    : read(key, kind, event, mongo || registered || (key != null && message.isKeyWrapped()));
             return List.of(entry(kind, false, fields, source, message, origin));
         }
         if (mongo) {
@@ -129,7 +128,7 @@ public final class DebeziumDecoder extends MessageDecoder {
             entries.noteLacking(fields);
         }
         if (!lost.isEmpty()) {
-            decoded.add(reject(fields, message, origin, new BadRecordException(lostByKeyChange(lost))));
+            decoded.addAll(reject(fields, message, origin, new BadRecordException(lostByKeyChange(lost))));
         }
         return decoded;
     }
@@ -191,7 +190,7 @@ public final class DebeziumDecoder extends MessageDecoder {
             boolean creates,
             @Nullable Object[] fields,
             DebeziumSource source,
-            Message message,
+            MessageParser.Parsed message,
             Origin origin) {
         long time = time(kind, fields, source, message);
         byte[] order = order(kind, fields, source);
@@ -199,22 +198,22 @@ public final class DebeziumDecoder extends MessageDecoder {
         boolean plain = kind == ChangeEntry.Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
         ChangeEntry.Kind counted =
                 entries.isDelete(fields) ? ChangeEntry.Kind.DELETE : plain ? ChangeEntry.Kind.CHANGE : kind;
-        ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.heard());
+        ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.timestamp());
         boolean read = kind == ChangeEntry.Kind.SNAPSHOT_READ;
         Capture capture = source.capture(
                 read,
                 creates && !counted.isGone(),
                 logDecides && (!read || counted == kind),
-                source.connector().equals(MongoEvents.CONNECTOR) ? connect.idType(message) : null);
+                source.connector().equals(MongoEvents.CONNECTOR) ? message.idType() : null);
         return entry.captured(
                 hasPlaceholder(fields) ? capture.withPlaceholder() : capture,
                 logDecides && !read ? source.log() : null);
     }
 
-    private Truncate truncate(Map<?, ?> event, DebeziumSource source, Message message, Origin origin) {
+    private Truncate truncate(Map<?, ?> event, DebeziumSource source, MessageParser.Parsed message, Origin origin) {
         Object[] fields = read(Map.of(), ChangeEntry.Kind.DELETE, event, true);
         long time = time(ChangeEntry.Kind.DELETE, fields, source, message);
-        options.checkTime(time, message.heard());
+        options.checkTime(time, message.timestamp());
         return new Truncate(
                 origin,
                 time,
@@ -223,10 +222,11 @@ public final class DebeziumDecoder extends MessageDecoder {
                 source.capture(false, false, logDecides(), null));
     }
 
-    private long time(ChangeEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, Message message) {
+    private long time(
+            ChangeEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, MessageParser.Parsed message) {
         boolean ownTime = options.time() != null && (kind != ChangeEntry.Kind.DELETE || entries.hasTime(fields));
         return InputOptions.KAFKA_TIMESTAMP.equals(options.time())
-                ? EntryDecoder.kafkaTime(message.heard())
+                ? EntryDecoder.kafkaTime(message.timestamp())
                 : ownTime ? entries.time(fields) : source.time();
     }
 

@@ -1,9 +1,9 @@
 package io.annals.connectors.formats.evolve;
 
-import io.annals.connectors.UserException;
+import io.annals.connectors.formats.record.RefusedRecordException;
 
 /** A record's key is not the table's, in its fields or their types. */
-public final class KeyChangedException extends UserException {
+public final class KeyChangedException extends RefusedRecordException {
     public KeyChangedException(String what) {
         super(
                 what

@@ -1,10 +1,10 @@
 package io.annals.connectors.formats.evolve;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.PrivateFields;
 import io.annals.core.row.TableSchema;
@@ -102,6 +102,11 @@ public final class NewFields {
             privacy.accept(next);
             addColumns(next);
         }
+    }
+
+    /** Why the first of the shapes that are still in doubt must not be stored, if any is. */
+    public Optional<String> firstDoubt() {
+        return waiting.keySet().stream().findFirst().flatMap(this::doubt);
     }
 
     /** Refuses a load if any of the shapes is still in doubt. */

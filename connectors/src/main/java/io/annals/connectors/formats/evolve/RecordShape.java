@@ -8,6 +8,7 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.Clock;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
@@ -105,7 +106,7 @@ public record RecordShape(
 
     /** A record with no time of its own counts as of now. */
     public RecordShape at(long when) {
-        return new RecordShape(types, typed, complete, traces, when == Micros.NONE ? Micros.now() : when);
+        return new RecordShape(types, typed, complete, traces, when == Micros.NONE ? Clock.SYSTEM.micros() : when);
     }
 
     /**

@@ -1,106 +1,119 @@
 package io.annals.connectors.formats.evolve;
 
-import io.annals.connectors.formats.debezium.ConnectPayloads;
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.record.WriterSchema;
-import io.annals.connectors.formats.value.Limits;
-import java.util.HashMap;
+import io.annals.core.row.Names;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the shapes and the keys of Kafka's records. */
+/** Finds the shapes of one input's records. Its methods throw {@link BadRecordException} for a record that cannot be parsed. */
 public final class RecordShapes {
     private static final int MAX_REMEMBERED = 200;
 
     private final InputOptions options;
-    private final ConnectPayloads payloads;
+    private final MessageParser parser;
+    private final Set<String> ignored;
     private final boolean flat;
     private final PrivateTraces.Finder traces;
-
     /** By a schema, or by a list of names. */
-    private final Map<Object, RecordShape> known = new HashMap<>();
+    private final Cache<Object, RecordShape> known = Caffeine.newBuilder()
+            .maximumSize(MAX_REMEMBERED)
+            .executor(Runnable::run)
+            .build();
 
+    /** For changes. */
     public RecordShapes(InputOptions options, Payloads payloads) {
+        this(options, new MessageParser(options, payloads, true), List.of());
+    }
+
+    /** The ignored fields are no data, and get no columns. */
+    public RecordShapes(InputOptions options, MessageParser parser, List<String> ignored) {
         this.options = options;
-        this.payloads = new ConnectPayloads(options, payloads);
+        this.parser = parser;
+        this.ignored = ignored.stream().map(Names::fold).collect(Collectors.toSet());
         this.flat = RecordShape.opened(options).isEmpty();
         this.traces = new PrivateTraces.Finder(options, Set.of());
     }
 
-    /** A decoder that reads through these does not parse a record again. */
-    public ConnectPayloads payloads() {
-        return payloads;
+    /** What makes records of this input's messages. */
+    public MessageParser parser() {
+        return parser;
     }
 
-    /** Equal shapes are mostly the same object. Throws {@link BadRecordException}. */
-    public RecordShape of(MessageDecoder.Message message) {
-        Map<?, ?> row = row(message);
+    /** Equal shapes are mostly the same object. */
+    public RecordShape of(InputRecord record) {
+        Map<?, ?> row = row(record);
         if (row == null) {
             return RecordShape.NONE;
         }
-        WriterSchema schema = payloads.schema(message);
+        WriterSchema schema = record.schema();
         if (schema != null) {
-            return remembered(
-                    schema,
-                    () -> RecordShape.typed(
-                            options,
-                            schema.types(SchemaTypes.LOSSLESS, options.format().isDebezium())));
+            return known.get(schema, any -> typed(schema.types(SchemaTypes.LOSSLESS, parser.readsEvents())));
         }
-        boolean complete = hasAllColumns(message);
-        Supplier<RecordShape> shape =
-                () -> complete ? RecordShape.untyped(options, row).asComplete() : RecordShape.untyped(options, row);
+        boolean complete = hasAllColumns(record);
         if (!flat) {
-            return shape.get();
+            return untyped(row, complete);
         }
         boolean deep = !options.privacy().isEmpty()
                 && row.values().stream().anyMatch(value -> value instanceof Map || value instanceof List);
-        return remembered(
-                List.of(List.copyOf(row.keySet()), complete, deep ? traces.in(row) : PrivateTraces.NONE), shape);
+        return known.get(
+                List.of(List.copyOf(row.keySet()), complete, deep ? traces.in(row) : PrivateTraces.NONE),
+                any -> untyped(row, complete));
     }
 
-    /** Debezium sends each column of a new row, be it null. A document has only the fields that it has. */
-    private boolean hasAllColumns(MessageDecoder.Message message) {
-        return options.format().isDebezium()
-                && options.partial() == InputOptions.Partial.OFF
-                && payloads.value(message) instanceof Map<?, ?> event
-                && event.get("after") != null
-                && !(event.get("source") instanceof Map<?, ?> source && "mongodb".equals(source.get("connector")));
+    /** The shape of rows whose fields have these Flink SQL types. */
+    public RecordShape typed(Map<String, String> types) {
+        return RecordShape.typed(options, withoutIgnored(types));
+    }
+
+    /** The shape of a row with no schema. It is complete if a field that it lacks is not in the source either. */
+    public RecordShape untyped(Map<?, ?> row, boolean complete) {
+        RecordShape shape = RecordShape.untyped(options, withoutIgnored(row));
+        return complete ? shape.asComplete() : shape;
     }
 
     /** The fields of the row that a record is about, or null if it has none. */
-    public @Nullable Map<?, ?> row(MessageDecoder.Message message) {
-        if (message.value() == null) {
-            return null;
-        } else if (message.value().length > Limits.MAX_RECORD_BYTES) {
-            throw Limits.tooLarge();
+    public @Nullable Map<?, ?> row(InputRecord record) {
+        Object payload = record.value();
+        if (parser.readsEvents()) {
+            payload = payload instanceof Map<?, ?> event
+                    ? event.get(event.get("after") == null ? "before" : "after")
+                    : null;
         }
-        Object payload = payloads.value(message);
-        if (!options.format().isDebezium()) {
-            return payload instanceof Map<?, ?> row ? row : null;
-        }
-        return payload instanceof Map<?, ?> event
-                        && event.get(event.get("after") == null ? "before" : "after") instanceof Map<?, ?> row
-                ? row
-                : null;
+        return payload instanceof Map<?, ?> row ? row : null;
     }
 
     /** The names of the fields in a record's Kafka key. None if it has no key, or one that is a plain value. */
-    public List<String> keyFields(MessageDecoder.Message message) {
-        return message.key() != null && payloads.key(message) instanceof Map<?, ?> fields
+    public static List<String> keyFields(InputRecord record) {
+        return record.key() instanceof Map<?, ?> fields
                 ? fields.keySet().stream().map(String::valueOf).toList()
                 : List.of();
     }
 
-    private RecordShape remembered(Object by, Supplier<RecordShape> shape) {
-        if (known.size() >= MAX_REMEMBERED) {
-            known.clear();
+    /** Debezium sends each column of a new row, be it null. A document has only the fields that it has. */
+    private boolean hasAllColumns(InputRecord record) {
+        return parser.readsEvents()
+                && options.partial() == InputOptions.Partial.OFF
+                && record.value() instanceof Map<?, ?> event
+                && event.get("after") != null
+                && !(event.get("source") instanceof Map<?, ?> source && "mongodb".equals(source.get("connector")));
+    }
+
+    private <K, V extends @Nullable Object> Map<K, V> withoutIgnored(Map<K, V> fields) {
+        Map<K, V> kept = ignored.isEmpty() ? fields : new LinkedHashMap<>(fields);
+        if (!ignored.isEmpty()) {
+            kept.keySet().removeIf(name -> ignored.contains(Names.fold(String.valueOf(name))));
         }
-        return known.computeIfAbsent(by, any -> shape.get());
+        return kept;
     }
 }

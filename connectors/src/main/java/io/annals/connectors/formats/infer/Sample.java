@@ -2,14 +2,13 @@ package io.annals.connectors.formats.infer;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UsageException;
-import io.annals.connectors.formats.debezium.ConnectPayloads;
 import io.annals.connectors.formats.debezium.DebeziumDecoder;
 import io.annals.connectors.formats.debezium.DebeziumValues;
+import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.Fields;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.record.SchemaTypes;
@@ -21,6 +20,7 @@ import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.NumberMarks;
 import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.connectors.formats.value.TimeReader;
+import io.annals.core.problem.UsageException;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
 import java.util.ArrayList;
@@ -155,10 +155,16 @@ public class Sample {
     }
 
     /** Takes a record in JSON or, given a registry's payloads, in any of its formats. Throws {@link BadRecordException} for any other. */
-    public void add(MessageDecoder.Message message, @Nullable RegistryPayloads registry) {
-        if (message.value() == null) {
+    public void add(Message message, @Nullable RegistryPayloads registry) {
+        boolean framed = message.value() != null && RegistryPayloads.isFramed(message);
+        add(new MessageParser(framed && registry != null ? registry : Payloads.JSON).parse(message), registry);
+    }
+
+    public void add(MessageParser.Parsed parsed, @Nullable RegistryPayloads registry) {
+        if (parsed.isTombstone()) {
             return;
         }
+        Message message = parsed.message;
         boolean framed = RegistryPayloads.isFramed(message);
         if (framed && registry == null) {
             throw new UsageException(
@@ -167,14 +173,11 @@ public class Sample {
         if (!framed && format.needsRegistry()) {
             throw new BadRecordException("the record names no schema, as those before it do.");
         }
-        ConnectPayloads payloads = new ConnectPayloads(framed ? requireNonNull(registry) : Payloads.JSON);
-        if (!(payloads.value(message) instanceof Map<?, ?> record)) {
+        if (!(parsed.value() instanceof Map<?, ?> record)) {
             throw new BadRecordException("the record is not an object.");
         }
         boolean event = record.containsKey("op") && record.get("source") instanceof Map;
-        if (!event
-                && (format.isDebezium() || payloads.isWrapped(message))
-                && DebeziumDecoder.isControlMessage(record)) {
+        if (!event && (format.isDebezium() || parsed.isWrapped()) && DebeziumDecoder.isControlMessage(record)) {
             return;
 
         } else if (!event && format.isDebezium()) {
@@ -194,14 +197,14 @@ public class Sample {
         format = !event ? plain : framed ? RecordFormat.DEBEZIUM_AVRO_CONFLUENT : RecordFormat.DEBEZIUM_JSON;
         documents =
                 event && record.get("source") instanceof Map<?, ?> source && "mongodb".equals(source.get("connector"));
-        WriterSchema schema = payloads.schema(message);
+        WriterSchema schema = parsed.schema();
         if (schema != null) {
             declare(schema.types(SchemaTypes.PROPOSED, event));
         }
         if ((event ? record.get("after") : record) instanceof Map<?, ?> row) {
             addRow(row);
         }
-        if (message.key() != null && payloads.key(message) instanceof Map<?, ?> fields) {
+        if (parsed.key() instanceof Map<?, ?> fields) {
             key = fields.keySet().stream().map(Object::toString).toList();
         }
     }

@@ -1,5 +1,6 @@
 package io.annals.connectors.formats.json;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonFactory;
@@ -16,6 +17,8 @@ import io.annals.connectors.formats.value.Numeral;
 import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.Json;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,20 +51,16 @@ public final class JsonValues {
 
     /** Reads the one document that the bytes must hold. */
     public static <T> T parse(byte[] bytes, Reader<T> reader) {
+
         try (JsonParser parser = JSON.createParser(bytes)) {
             if (parser.nextToken() == null) {
                 throw new BadRecordException("the record is empty.");
             }
-            T value = reader.read(parser);
+            T value = readWithinLimits(parser, reader);
             if (parser.nextToken() != null) {
                 throw new BadRecordException("more text follows the JSON value. Send one object a record or line.");
             }
             return value;
-        } catch (StreamConstraintsException e) {
-            throw new BadRecordException(
-                    e.getOriginalMessage().contains("nesting")
-                            ? "the JSON is nested more than " + Limits.MAX_DEPTH + " deep."
-                            : "the JSON has a name or a number that is too long.");
         } catch (JsonProcessingException e) {
             String reason = e.getOriginalMessage().replaceAll("(?s)\\s*\\(?(start marker|for \\w+ starting) at.*", "");
             throw notJson(bytes, reason);
@@ -70,12 +69,33 @@ public final class JsonValues {
         }
     }
 
+    /** The start of some bytes as text, if it is valid UTF-8. */
+    public static Optional<String> utf8(byte[] bytes, int length) {
+        try {
+            return Optional.of(
+                    UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes, 0, length)).toString());
+        } catch (CharacterCodingException e) {
+            return Optional.empty();
+        }
+    }
+
+    private static <T> T readWithinLimits(JsonParser parser, Reader<T> reader) throws IOException {
+        try {
+            return reader.read(parser);
+        } catch (StreamConstraintsException e) {
+            throw new BadRecordException(
+                    parser.getParsingContext().getNestingDepth() > Limits.MAX_DEPTH
+                            ? "the JSON is nested more than " + Limits.MAX_DEPTH + " deep."
+                            : "the JSON has a name or a number that is too long.");
+        }
+    }
+
     private static BadRecordException notJson(byte[] bytes, String reason) {
         if (bytes.length > 0 && bytes[0] == 0) {
             return new BadRecordException(
                     NOT_JSON + ". It starts with a zero, as those with a schema in a registry do: check 'format'.");
         }
-        String hint = reason.contains("UTF-8") ? " Save it as UTF-8." : "";
+        String hint = utf8(bytes, bytes.length).isEmpty() ? " Save it as UTF-8." : "";
         return new BadRecordException(NOT_JSON + ": " + reason + "." + hint, NOT_JSON + "." + hint);
     }
 

@@ -137,18 +137,19 @@ public final class EntryDecoder {
         if (!options.privacy().exclude().isEmpty() && options.privacy().excludes(field)) {
             return;
         } else if (options.newColumns() == InputOptions.NewColumns.FAIL) {
-            throw new NewFieldException(field);
+            throw new RefusedRecordException("no column takes the field " + BadRecordException.show(field)
+                    + ", and 'new-columns' is fail. Add it to 'columns' or to 'exclude'.");
         }
         warnings.accept(Warning.leftOut(field));
     }
 
-    /** A change or a delete. {@code heard} is the record's Kafka timestamp, or the time of its load. */
-    public ChangeEntry change(@Nullable Object[] slots, Origin origin, long heard) {
-        long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time()) ? kafkaTime(heard) : time(slots);
-        return change(slots, origin, time, heard);
+    /** A change or a delete. {@code timestamp} is the record's Kafka timestamp, or the time of its load. */
+    public ChangeEntry change(@Nullable Object[] slots, Origin origin, long timestamp) {
+        long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time()) ? kafkaTime(timestamp) : time(slots);
+        return change(slots, origin, time, timestamp);
     }
 
-    private ChangeEntry change(@Nullable Object[] slots, Origin origin, long time, long heard) {
+    private ChangeEntry change(@Nullable Object[] slots, Origin origin, long time, long timestamp) {
         boolean delete = isDelete(slots);
         boolean read = !delete && isMarked(slots, snapshotMarks, "'snapshot-when', but are not snapshot reads");
         ChangeEntry entry = change(
@@ -157,7 +158,7 @@ public final class EntryDecoder {
                 origin,
                 time,
                 sequence.isEmpty() && !snapshotMarks.isEmpty() && !read ? AFTER_ANY_READ : sequence(slots),
-                heard);
+                timestamp);
         return !delete && ArrayUtils.contains(slots, RowDecoder.UNCHANGED)
                 ? entry.captured(
                         Capture.of(read ? Capture.Role.SNAPSHOT : Capture.Role.STREAM)
@@ -168,8 +169,8 @@ public final class EntryDecoder {
 
     /** As above, where the format knows the kind, the time and the sequence. */
     public ChangeEntry change(
-            ChangeEntry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long heard) {
-        options.checkTime(time, heard);
+            ChangeEntry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long timestamp) {
+        options.checkTime(time, timestamp);
         if (kind.isGone()) {
             return new ChangeEntry(kind, origin, time, Micros.NONE, order, rows.keyRow(slots));
         }
@@ -293,11 +294,11 @@ public final class EntryDecoder {
         return Key.of(builder.build()).bytes();
     }
 
-    public static long kafkaTime(long heard) {
-        if (heard == Micros.NONE) {
+    public static long kafkaTime(long timestamp) {
+        if (timestamp == Micros.NONE) {
             throw new BadRecordException("the record has no Kafka timestamp to take its time from.");
         }
-        return heard;
+        return timestamp;
     }
 
     private long time(@Nullable Object[] slots, int slot, String field) {

@@ -162,7 +162,7 @@ public final class Fields {
     public @Nullable Object[] readJson(byte[] json) {
         return JsonValues.parse(json, parser -> {
             if (parser.currentToken() != JsonToken.START_OBJECT) {
-                throw new BadRecordException("the record is not a JSON object. Send one object a record or line.");
+                throw notAnObject();
             }
             Object[] slots = start();
             for (int place = 0; ; place++) {
@@ -244,6 +244,10 @@ public final class Fields {
             }
         });
         return kept;
+    }
+
+    public static BadRecordException notAnObject() {
+        return new BadRecordException("the record is not a JSON object. Send one object a record or line.");
     }
 
     public static BadRecordException twice(String name) {

@@ -1,7 +1,7 @@
 package io.annals.connectors.formats.record;
 
-import io.annals.connectors.UserException;
 import io.annals.core.journal.Decoded;
+import io.annals.core.problem.UserException;
 
 /** What to do with a record that cannot be read. */
 public enum OnBadRecord {

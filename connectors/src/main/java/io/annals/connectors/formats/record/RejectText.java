@@ -8,8 +8,6 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Numeral;
 import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.row.Names;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.HashMap;
@@ -40,12 +38,10 @@ final class RejectText {
         while (length > 0 && length < raw.length && (raw[length] & 0xC0) == 0x80) {
             length--;
         }
-        try {
-            return UTF_8.newDecoder().decode(ByteBuffer.wrap(raw, 0, length)).toString();
-        } catch (CharacterCodingException e) {
-            byte[] start = Arrays.copyOf(raw, Math.min(raw.length, MAX_BYTES / 4 * 3 - 6));
-            return "base64:" + Base64.getEncoder().encodeToString(start);
-        }
+        return JsonValues.utf8(raw, length)
+                .orElseGet(() -> "base64:"
+                        + Base64.getEncoder()
+                                .encodeToString(Arrays.copyOf(raw, Math.min(raw.length, MAX_BYTES / 4 * 3 - 6))));
     }
 
     /**

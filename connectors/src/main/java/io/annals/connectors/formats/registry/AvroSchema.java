@@ -3,6 +3,7 @@ package io.annals.connectors.formats.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.annals.connectors.formats.debezium.DebeziumValues;
+import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.record.WriterSchema;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -54,7 +55,7 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
     }
 
     @Override
-    public Datum read(ByteBuffer afterId, ByteBuffer body) {
+    public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
         BinaryDecoder in = DecoderFactory.get().binaryDecoder(ByteBuffers.toByteArray(body), null);
         valuesLeft = Limits.MAX_RECORD_BYTES;
         try {
@@ -62,7 +63,7 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
             if (!in.isEnd()) {
                 throw new EOFException();
             }
-            return new Datum(value, this);
+            return new Payloads.Datum(value, this);
         } catch (BadRecordException e) {
             throw e;
         } catch (IOException | RuntimeException e) {

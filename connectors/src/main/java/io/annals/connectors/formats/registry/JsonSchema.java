@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import io.annals.connectors.formats.debezium.ConnectValues;
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.json.JsonValues;
+import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.record.WriterSchema;
 import io.annals.core.Json;
@@ -62,9 +63,9 @@ final class JsonSchema implements RegisteredSchema {
     }
 
     @Override
-    public Datum read(ByteBuffer afterId, ByteBuffer body) {
+    public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
         Object value = ConnectValues.apply(connect, JsonValues.parse(ByteBuffers.toByteArray(body)), debezium);
-        return new Datum(
+        return new Payloads.Datum(
                 value,
                 new Open(
                         this,

@@ -6,6 +6,7 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Descriptors.FileDescriptor;
 import com.google.protobuf.DynamicMessage;
 import com.google.protobuf.WireFormat;
+import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Limits;
 import io.annals.core.Words;
@@ -27,11 +28,11 @@ final class ProtobufSchema implements RegisteredSchema {
     }
 
     @Override
-    public Datum read(ByteBuffer afterId, ByteBuffer body) {
+    public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
         Descriptor type = messageType(afterId);
         try {
             check(type, CodedInputStream.newInstance(body.slice()), 1, new AtomicInteger());
-            return new Datum(
+            return new Payloads.Datum(
                     new ProtobufValues().of(DynamicMessage.parseFrom(type, CodedInputStream.newInstance(body))),
                     new ProtobufTypes(type));
         } catch (IOException e) {

@@ -2,15 +2,14 @@ package io.annals.connectors.formats.registry;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.record.DebeziumOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.RecordFormat;
-import io.annals.connectors.formats.record.WriterSchema;
 import io.annals.connectors.formats.value.BadRecordException;
-import io.annals.core.AnnalsException;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UserException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Locale;
@@ -33,8 +32,6 @@ public final class RegistryPayloads implements Payloads {
     private final @Nullable RecordFormat expected;
     private final Map<SchemaRegistry.SchemaId, SchemaRegistry.Texts> fetched = new HashMap<>();
     private final Map<SchemaRegistry.SchemaId, RegisteredSchema> schemas = new HashMap<>();
-    private MessageDecoder.@Nullable Message last;
-    private RegisteredSchema.@Nullable Datum lastValue;
 
     /** Values must be of the given format, unless that is null. Keys may be of any. */
     public RegistryPayloads(SchemaRegistry registry, DebeziumOptions settings, @Nullable RecordFormat format) {
@@ -44,46 +41,32 @@ public final class RegistryPayloads implements Payloads {
     }
 
     /** Whether the record's value names a schema. */
-    public static boolean isFramed(MessageDecoder.Message message) {
+    public static boolean isFramed(Message message) {
         return framed(message, "value", requireNonNull(message.value())) != null;
     }
 
     /** The format of the record's value. */
-    public RecordFormat format(MessageDecoder.Message message) {
+    public RecordFormat format(Message message) {
         return formatOf(framedValue(message));
     }
 
     @Override
-    public @Nullable Object value(MessageDecoder.Message message) {
-        return datum(message).value();
+    public Datum value(Message message) {
+        Framed value = framedValue(message);
+        RecordFormat format = formatOf(value);
+        if (expected != null && format != expected) {
+            throw new BadRecordException("the record's schema is for 'format: "
+                    + format.name().toLowerCase(Locale.ROOT).replace('_', '-') + "'.");
+        }
+        return schemaOf(value).read(value.afterId, value.body);
     }
 
     @Override
-    public WriterSchema schema(MessageDecoder.Message message) {
-        return datum(message).schema();
-    }
-
-    @Override
-    public @Nullable Object key(MessageDecoder.Message message) {
+    public @Nullable Object key(Message message) {
         Framed key = framed(message, "key", requireNonNull(message.key()));
         return key == null
                 ? JSON.key(message)
                 : schemaOf(key).read(key.afterId, key.body).value();
-    }
-
-    @SuppressWarnings("ReferenceEquality") // It is the very record that was asked for last, or another.
-    private RegisteredSchema.Datum datum(MessageDecoder.Message message) {
-        if (lastValue == null || message != last) {
-            Framed value = framedValue(message);
-            RecordFormat format = formatOf(value);
-            if (expected != null && format != expected) {
-                throw new BadRecordException("the record's schema is for 'format: "
-                        + format.name().toLowerCase(Locale.ROOT).replace('_', '-') + "'.");
-            }
-            lastValue = schemaOf(value).read(value.afterId, value.body);
-            last = message;
-        }
-        return lastValue;
     }
 
     private RecordFormat formatOf(Framed datum) {
@@ -115,7 +98,7 @@ public final class RegistryPayloads implements Payloads {
         });
     }
 
-    private static Framed framedValue(MessageDecoder.Message message) {
+    private static Framed framedValue(Message message) {
         Framed value = framed(message, "value", requireNonNull(message.value()));
         if (value == null) {
             throw new BadRecordException(
@@ -124,8 +107,8 @@ public final class RegistryPayloads implements Payloads {
         return value;
     }
 
-    private static @Nullable Framed framed(MessageDecoder.Message message, String part, byte[] bytes) {
-        byte[] header = message.headers().last("__" + part + "_schema_id");
+    private static @Nullable Framed framed(Message message, String part, byte[] bytes) {
+        byte[] header = message.headers().apply("__" + part + "_schema_id");
         ByteBuffer body = ByteBuffer.wrap(bytes);
         ByteBuffer id = header == null ? body : ByteBuffer.wrap(header);
         if (id.remaining() >= NUMBER_BYTES && id.get(0) == 0) {

@@ -3,11 +3,11 @@ package io.annals.connectors.formats.registry;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.connectors.UnreachableException;
-import io.annals.connectors.UserException;
 import io.annals.connectors.formats.value.BadRecordException;
-import io.annals.core.AnnalsException;
 import io.annals.core.Json;
+import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.UnreachableException;
+import io.annals.core.problem.UserException;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -27,11 +27,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.iceberg.util.Tasks;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
@@ -140,35 +139,40 @@ public record SchemaRegistry(String url, Map<String, String> settings, Duration 
         setting("bearer.auth.logical.cluster").ifPresent(cluster -> request.header("target-sr-cluster", cluster));
         setting("bearer.auth.identity.pool.id").ifPresent(pool -> request.header("Confluent-Identity-Pool-Id", pool));
         HttpClient http = CLIENTS.computeIfAbsent(settings, any -> client());
-        long deadline = System.nanoTime() + patience.toNanos();
-        for (long pause = 100; ; pause = Math.min(2 * pause, 3000)) {
-            String problem;
-            try {
-                HttpResponse<String> response = http.send(request.build(), HttpResponse.BodyHandlers.ofString());
-                int status = response.statusCode();
-                if (status == 200 || (status == 404 && response.body().contains("error_code"))) {
-                    return Json.read(response.body(), JsonNode.class);
-                } else if (status < 500 && status != 408 && status != 429) {
-                    throw wrong("answered HTTP " + status + " for " + path);
-                }
-                problem = "HTTP " + status;
-            } catch (UncheckedIOException e) {
-                throw wrong("did not answer in JSON for " + path + ", as a registry does");
-            } catch (IOException e) {
-                if (ExceptionUtils.indexOfType(e, CertificateException.class) >= 0) {
-                    throw wrong("is not trusted: " + AnnalsException.reason(e));
-                }
-                problem = AnnalsException.reason(e);
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                throw new IllegalStateException(e);
+        List<JsonNode> answer = new ArrayList<>();
+        Tasks.foreach(request.build())
+                .retry(Integer.MAX_VALUE - 1)
+                .exponentialBackoff(100, 3000, patience.toMillis(), 2)
+                .onlyRetryOn(UnreachableException.class)
+                .run(built -> answer.add(send(http, built, path)));
+        return answer.get(0);
+    }
+
+    private JsonNode send(HttpClient http, HttpRequest request, String path) {
+        try {
+            HttpResponse<String> response = http.send(request, HttpResponse.BodyHandlers.ofString());
+            int status = response.statusCode();
+            if (status == 200 || (status == 404 && response.body().contains("error_code"))) {
+                return Json.read(response.body(), JsonNode.class);
             }
-            if (System.nanoTime() > deadline) {
-                throw new UnreachableException(
-                        this + " does not answer: " + problem + ". No record is lost; start again when it is back.");
-            }
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pause));
+            throw status < 500 && status != 408 && status != 429
+                    ? wrong("answered HTTP " + status + " for " + path)
+                    : down("HTTP " + status);
+        } catch (UncheckedIOException e) {
+            throw wrong("did not answer in JSON for " + path + ", as a registry does");
+        } catch (IOException e) {
+            throw ExceptionUtils.indexOfType(e, CertificateException.class) >= 0
+                    ? wrong("is not trusted: " + AnnalsException.reason(e))
+                    : down(AnnalsException.reason(e));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException(e);
         }
+    }
+
+    private UnreachableException down(String problem) {
+        return new UnreachableException(
+                this + " does not answer: " + problem + ". No record is lost; start again when it is back.");
     }
 
     private Optional<String> setting(String name) {

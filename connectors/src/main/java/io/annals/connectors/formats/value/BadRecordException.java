@@ -1,17 +1,28 @@
 package io.annals.connectors.formats.value;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 
-/** A record, or a value in it, cannot be read. The message says why, and what would help. */
+/** A record, or a value in it, cannot be read. It says why, and what would help. */
 public final class BadRecordException extends RuntimeException {
-    public static final String MAY_MEAN_NULL = "If it means null, add it to csv.null-literal.";
     private static final int SHOWN_CHARACTERS = 80;
 
-    private final String withoutValues;
+    /** What sort of problem it is, for a caller that knows better advice than the hint. */
+    public enum Kind {
+        NOT_A_TIME,
+        /** Text where a number is wanted, which no setting would make one. */
+        NOT_A_NUMBER,
+        /** A cell that is no value of its type, and may be the file's way to write null. */
+        MAY_MEAN_NULL,
+        OTHER
+    }
+
+    private final Kind kind;
+    private final String problem;
+    private final String problemWithoutValues;
+    /** Empty, or a space and some sentences. */
+    private final String hint;
 
     /** The reason must quote nothing of the record but names and its time. */
     public BadRecordException(String reason) {
@@ -19,28 +30,57 @@ public final class BadRecordException extends RuntimeException {
     }
 
     public BadRecordException(String reason, String withoutValues) {
-        super(reason, null, false, false);
-        this.withoutValues = withoutValues;
+        this(Kind.OTHER, reason, withoutValues, "");
+    }
+
+    private BadRecordException(Kind kind, String problem, String withoutValues, String hint) {
+        super(problem + hint, null, false, false);
+        this.kind = kind;
+        this.problem = problem;
+        this.problemWithoutValues = withoutValues;
+        this.hint = hint;
     }
 
     /** A value is not what it should be. The hint is a sentence, or empty. */
     public static BadRecordException of(Object raw, String problem, String hint) {
-        String rest = " " + problem + "." + (hint.isEmpty() ? "" : " " + hint);
-        return new BadRecordException(show(raw) + rest, "(value withheld)" + rest);
+        return of(Kind.OTHER, raw, problem, hint);
+    }
+
+    public static BadRecordException of(Kind kind, Object raw, String problem, String hint) {
+        String rest = " " + problem + ".";
+        return new BadRecordException(
+                kind, show(raw) + rest, "(value withheld)" + rest, hint.isEmpty() ? "" : " " + hint);
+    }
+
+    public static BadRecordException mayMeanNull(Object raw, String problem) {
+        return of(Kind.MAY_MEAN_NULL, raw, problem, "If it means null, add it to csv.null-literal.");
+    }
+
+    public Kind kind() {
+        return kind;
     }
 
     /** The same problem, said of a field. */
     public BadRecordException in(String field) {
-        return new BadRecordException(field + " " + reason(), field + " " + withoutValues);
+        return new BadRecordException(kind, field + " " + problem, field + " " + problemWithoutValues, hint);
+    }
+
+    public BadRecordException withoutHint() {
+        return new BadRecordException(kind, problem, problemWithoutValues, "");
+    }
+
+    /** The same with further advice, in a form that may quote the record and in one that does not. */
+    public BadRecordException and(String advice, String adviceWithoutValues) {
+        return new BadRecordException(kind, reason() + " " + advice, withoutValues() + " " + adviceWithoutValues, "");
+    }
+
+    public String reason() {
+        return problem + hint;
     }
 
     /** The reason, for a table whose records may hold values that must not be kept. */
     public String withoutValues() {
-        return withoutValues;
-    }
-
-    public String reason() {
-        return requireNonNull(getMessage());
+        return problemWithoutValues + hint;
     }
 
     /** A value as a message quotes it. */

@@ -101,14 +101,14 @@ public final class NumberReader {
                     ? groups.group(1) + groups.group(2).replaceAll("\\D", "") + groups.group(3)
                     : text;
             if (commas && plain.contains(".")) {
-                throw notOfType(raw, "csv.decimal is \",\", so a point has no place in it. " + hint(text));
+                throw notANumber(raw, text, "csv.decimal is \",\", so a point has no place in it. ");
             }
             plain = commas ? plain.replace(',', '.') : plain;
         }
         try {
             return new BigDecimal(plain);
         } catch (NumberFormatException e) {
-            throw notOfType(raw, hint(text));
+            throw notANumber(raw, text, "");
         }
     }
 
@@ -119,8 +119,8 @@ public final class NumberReader {
                 "([-+]?)([1-9]\\d{0,2}(?:" + mark + "\\d{2,3})*" + mark + "\\d{3})((?:[" + decimal + "]\\d+)?)");
     }
 
-    /** Names each setting under which the text would be a number. */
-    private String hint(String text) {
+    /** Its hint names each setting under which the text would be a number. */
+    private BadRecordException notANumber(Object raw, String text, String remark) {
         List<String> ways = new ArrayList<>();
         if (marks.isGrid() && !commas && text.matches("[-+]?\\d+,\\d+")) {
             ways.add("If commas mark decimals here, set csv.decimal to \",\".");
@@ -137,15 +137,14 @@ public final class NumberReader {
                 ways.add("Set thousands-separator to \"" + mark + "\", and csv.decimal to \"" + other + "\".");
             }
         }
-        return !ways.isEmpty()
-                ? String.join(" ", ways)
-                : text.matches("(?s).*\\p{Nd}.*") || !marks.isGrid()
-                        ? "Correct it, or declare a STRING."
-                        : BadRecordException.MAY_MEAN_NULL;
-    }
-
-    private BadRecordException notOfType(Object raw, String hint) {
-        return BadRecordException.of(raw, "is not " + name(), hint.strip());
+        String problem = "is not " + name();
+        if (ways.isEmpty() && remark.isEmpty() && marks.isGrid() && !text.matches("(?s).*\\p{Nd}.*")) {
+            return BadRecordException.mayMeanNull(raw, problem);
+        }
+        return ways.isEmpty()
+                ? BadRecordException.of(
+                        BadRecordException.Kind.NOT_A_NUMBER, raw, problem, remark + "Correct it, or declare a STRING.")
+                : BadRecordException.of(raw, problem, remark + String.join(" ", ways));
     }
 
     private BadRecordException tooLarge(Object raw) {

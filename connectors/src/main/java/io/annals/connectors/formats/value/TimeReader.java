@@ -191,7 +191,8 @@ public final class TimeReader {
         if (!(raw instanceof Number
                 || raw instanceof Numeral
                 || NUMBER.matcher(text).matches())) {
-            throw BadRecordException.of(raw, "is not a date or time", TypedDates.advice(text));
+            throw BadRecordException.of(
+                    BadRecordException.Kind.NOT_A_TIME, raw, "is not a date or time", TypedDates.advice(text));
         }
         if (unit == null) {
             throw BadRecordException.of(raw, "is a number, not a date or time", TypedDates.adviceForNumber(text));

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import io.annals.connectors.formats.record.DebeziumOptions;
-import io.annals.connectors.formats.record.MessageDecoder;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.core.Json;
 import java.io.IOException;
@@ -81,14 +81,15 @@ class SchemaRegistryTest {
         SchemaRegistry registry =
                 new SchemaRegistry("http://127.0.0.1:" + server.getAddress().getPort(), Map.of(), Duration.ZERO);
         return new RegistryPayloads(registry, DebeziumOptions.DEFAULTS, RecordFormat.AVRO_CONFLUENT)
-                .value(new MessageDecoder.Message(
+                .value(new Message(
                         null,
                         HexFormat.of().parseHex(value),
                         0,
                         "items",
                         name -> header != null && name.equals("__value_schema_id")
                                 ? HexFormat.of().parseHex(header)
-                                : null));
+                                : null))
+                .value();
     }
 
     @Test

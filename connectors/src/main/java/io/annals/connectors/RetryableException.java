@@ -1,8 +1,0 @@
-package io.annals.connectors;
-
-/** Ends a command as any {@link UserException} does, but the same command may succeed later. */
-public final class RetryableException extends UserException {
-    public RetryableException(String message) {
-        super(message);
-    }
-}

@@ -1,8 +1,0 @@
-package io.annals.connectors;
-
-/** A wrong call or a wrong pipeline file. */
-public final class UsageException extends UserException {
-    public UsageException(String message) {
-        super(message);
-    }
-}

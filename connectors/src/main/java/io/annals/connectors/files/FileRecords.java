@@ -1,0 +1,87 @@
+package io.annals.connectors.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.formats.debezium.MessageParser;
+import io.annals.connectors.formats.record.FileOptions;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.Message;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the records of a file of any format. */
+final class FileRecords {
+    /**
+     * The names that all of a file's rows have.
+     *
+     * @param place where it stands, for messages
+     * @param types the Flink SQL types that the file's schema settles, or null if the file has no schema
+     */
+    record Header(
+            String place, List<String> names, @Nullable Map<String, String> types) {}
+
+    /** Is told what a file holds. */
+    interface Visitor {
+        /** Whether a field is looked for. That finds the header among a file's first rows, and picks Parquet's columns. */
+        default boolean wants(String name) {
+            return !name.isBlank();
+        }
+
+        /** Comes first, if the file has a header. Returns whether its rows are to be read. */
+        boolean header(Header header);
+
+        /** The line is the record's number where a file has no lines. */
+        void record(long line, InputRecord record);
+    }
+
+    /** A row of a Parquet file. */
+    private record Columns(
+            Map<String, @Nullable Object> fields, @Override long timestamp) implements InputRecord {
+        @Override
+        public Object value() {
+            return fields;
+        }
+
+        @Override
+        public byte[] raw() {
+            return fields.toString().getBytes(UTF_8);
+        }
+    }
+
+    private FileRecords() {}
+
+    /** JSON goes through the parser. Each record gets the timestamp. */
+    static void read(SourceFile file, FileOptions options, MessageParser parser, long timestamp, Visitor visitor) {
+        try {
+            switch (file.format()) {
+                case JSON_LINES ->
+                    JsonRecords.read(
+                            file,
+                            options.jsonRecords(),
+                            (line, bytes) -> visitor.record(line, parser.parse(new Message(null, bytes, timestamp))));
+                case PARQUET ->
+                    ParquetRecords.read(
+                            file, visitor, (number, fields) -> visitor.record(number, new Columns(fields, timestamp)));
+                case CSV, XLSX -> {
+                    try (Grid grid = Grid.open(file, options)) {
+                        Grid.Header header = grid.findHeader(visitor::wants);
+                        if (header != null
+                                && visitor.header(new Header(
+                                        header.line() == 0 ? "csv.header" : file.name() + ":" + header.line(),
+                                        header.names(),
+                                        null))) {
+                            grid.read(
+                                    header,
+                                    row -> visitor.record(row.line(), new Grid.Cells(grid, header, row, timestamp)));
+                        }
+                    }
+                }
+            }
+        } catch (IOException | UncheckedIOException e) {
+            throw file.unreadable(e);
+        }
+    }
+}

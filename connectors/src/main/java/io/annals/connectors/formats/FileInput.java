@@ -1,0 +1,34 @@
+package io.annals.connectors.formats;
+
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** What the rows of one file are, and what they have shown while they were decoded. */
+public final class FileInput {
+    final LoadKind kind;
+    final @Nullable Character decimalMark;
+    final Map<String, @Nullable String> folders;
+    /** The columns that the file has a field for. */
+    public final Set<String> present = new TreeSet<>();
+
+    boolean hasTime;
+
+    /**
+     * Describes a file.
+     *
+     * @param decimalMark that of a CSV file or a spreadsheet, or null for any other
+     * @param folders the values that folders such as {@code region=EU} give its rows
+     */
+    public FileInput(LoadKind kind, @Nullable Character decimalMark, Map<String, @Nullable String> folders) {
+        this.kind = kind;
+        this.decimalMark = decimalMark;
+        this.folders = folders;
+    }
+
+    /** Whether any row has had the field that {@code time} names. */
+    public boolean hasTime() {
+        return hasTime;
+    }
+}

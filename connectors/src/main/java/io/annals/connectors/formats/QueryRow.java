@@ -1,0 +1,72 @@
+package io.annals.connectors.formats;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.Fields;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.FlinkValues;
+import io.annals.core.Json;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
+import io.annals.core.row.TableSchema;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+import org.jspecify.annotations.Nullable;
+
+/** A row of a Flink query, of any kind. */
+public record QueryRow(Row row, @Override long timestamp) implements InputRecord {
+    /** The fields that a table's settings name, and that a query's rows with these columns lack. */
+    public static List<String> missing(InputOptions options, TableSchema tableSchema, List<String> columns) {
+        EntryDecoder entries = new EntryDecoder(options, tableSchema, null, warning -> {});
+        Object[] slots = entries.fields().readHeader(columns);
+        return Stream.concat(
+                        options.columns().stream()
+                                .filter(column ->
+                                        !column.use().mayBeMissing() && options.partial() == InputOptions.Partial.OFF)
+                                .map(Column::from),
+                        options.orderingFields())
+                .filter(field -> slots[entries.slot(field)] == Fields.ABSENT)
+                .distinct()
+                .toList();
+    }
+
+    @Override
+    public @Nullable Object value() {
+        return FlinkValues.raw(row);
+    }
+
+    @Override
+    public byte[] raw() {
+        return (row.getKind().shortString() + " " + Json.write(requireNonNull(FlinkValues.shown(row)))).getBytes(UTF_8);
+    }
+
+    /** An update's row from before is the end of a version, which yields to the row from after at the same instant. */
+    ChangeEntry change(InputOptions options, EntryDecoder entries, @Nullable Object[] slots, Origin origin) {
+        boolean takenBack = row.getKind() == RowKind.DELETE || row.getKind() == RowKind.UPDATE_BEFORE;
+        if (row.getKind() == RowKind.UPDATE_BEFORE && options.partial() != InputOptions.Partial.OFF) {
+            throw new UserException(
+                    "The query takes rows back to update them, which does not go with 'partial-updates'. Remove that setting.");
+        }
+        ChangeEntry.Kind kind = row.getKind() == RowKind.UPDATE_BEFORE
+                ? ChangeEntry.Kind.VERSION_END
+                : takenBack || entries.isDelete(slots) ? ChangeEntry.Kind.DELETE : ChangeEntry.Kind.CHANGE;
+        try {
+            ChangeEntry entry =
+                    entries.change(kind, slots, origin, entries.time(slots), entries.sequence(slots), timestamp);
+            return takenBack ? entry.asTakenBack() : entry;
+        } catch (BadRecordException e) {
+            throw takenBack && !entries.hasTime(slots)
+                    ? new UserException("The query deletes a row without saying when: " + e.reason()
+                            + " Take 'time' from a column that deletes have too, such as the source's commit time.")
+                    : e;
+        }
+    }
+}

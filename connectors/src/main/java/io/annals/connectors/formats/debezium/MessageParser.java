@@ -1,0 +1,223 @@
+package io.annals.connectors.formats.debezium;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
+
+import io.annals.connectors.formats.record.DebeziumOptions;
+import io.annals.connectors.formats.record.Fields;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.Message;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.RecordFormat;
+import io.annals.connectors.formats.record.WriterSchema;
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.Limits;
+import io.annals.core.row.Names;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Makes records of messages. It takes off what Kafka Connect and Debezium put around values: the schema beside a JSON payload, and the text in which MongoDB's documents come. */
+public final class MessageParser {
+    private static final Pattern WRAPPER_START = Pattern.compile("\\s*\\{\\s*\"schema\"");
+    private static final int WRAPPER_START_BYTES = 32;
+
+    private final Payloads payloads;
+    private final DebeziumValues values;
+    private final boolean events;
+    private final boolean unwraps;
+
+    /** {@code changes} is false for the rows of an extract or of a history, which are taken as they are. */
+    public MessageParser(InputOptions options, Payloads payloads, boolean changes) {
+        this(
+                payloads,
+                options.debezium(),
+                changes && options.format().isDebezium(),
+                changes
+                        && (options.format().isDebezium()
+                                || (options.format() == RecordFormat.JSON && !readsWrapper(options))));
+    }
+
+    /** For records of which nothing is known yet. */
+    public MessageParser(Payloads payloads) {
+        this(payloads, DebeziumOptions.DEFAULTS, true, true);
+    }
+
+    private MessageParser(Payloads payloads, DebeziumOptions settings, boolean events, boolean unwraps) {
+        this.payloads = payloads;
+        this.values = new DebeziumValues(settings);
+        this.events = events;
+        this.unwraps = unwraps;
+    }
+
+    /** Whether its records are Debezium's events, and not rows. */
+    public boolean readsEvents() {
+        return events;
+    }
+
+    /** Nothing is parsed until the record is asked for its content. */
+    public Parsed parse(Message message) {
+        return new Parsed(message);
+    }
+
+    /** A key or a value, and whether it came with Connect's schema beside it. */
+    private record Part(
+            @Nullable Object payload,
+            boolean wrapped,
+            @Nullable WriterSchema schema) {}
+
+    /** A message as a record. Not safe for two threads at once. */
+    public final class Parsed implements InputRecord {
+        public final Message message;
+        private @Nullable Part value;
+        private @Nullable Part key;
+        private @Nullable BadRecordException problem;
+        /** The type of the _id of the MongoDB document that the message has, if it has one. */
+        private @Nullable String idType;
+
+        private Parsed(Message message) {
+            this.message = message;
+        }
+
+        @Override
+        public long timestamp() {
+            return message.timestamp();
+        }
+
+        @Override
+        public byte[] raw() {
+            return message.bytes();
+        }
+
+        @Override
+        public boolean isTombstone() {
+            return message.value() == null;
+        }
+
+        @Override
+        public @Nullable Object value() {
+            return isTombstone() ? null : parsedValue().payload;
+        }
+
+        @Override
+        public @Nullable Object key() {
+            return message.key() == null ? null : parsedKey().payload;
+        }
+
+        @Override
+        public @Nullable WriterSchema schema() {
+            return isTombstone() || isPlainJson() ? null : parsedValue().schema;
+        }
+
+        /** Plain JSON goes straight into the slots, and no values are built for the fields that are not wanted. */
+        @Override
+        public @Nullable Object[] slots(Fields wanted) {
+            checkSize();
+            if (isPlainJson()) {
+                return wanted.readJson(message.bytes());
+            } else if (payloads.equals(Payloads.JSON) && !isWrapped() && !(value() instanceof Map)) {
+                throw Fields.notAnObject();
+            }
+            return InputRecord.super.slots(wanted);
+        }
+
+        public boolean isWrapped() {
+            return parsedValue().wrapped;
+        }
+
+        boolean isKeyWrapped() {
+            return parsedKey().wrapped;
+        }
+
+        /** The type of the _id that an event of MongoDB's is about. A delete may have that only in its key. */
+        @Nullable
+        String idType() {
+            parsedValue();
+            return idType != null || message.key() == null
+                    ? idType
+                    : MongoEvents.idTypeOfKey(unwrap(payloads.key(message), null).payload);
+        }
+
+        /** Whether it has not been parsed so far, and does not start as Connect's converter starts a schema with a payload. */
+        private boolean isPlainJson() {
+            if (value != null || problem != null || events || !payloads.equals(Payloads.JSON)) {
+                return false;
+            }
+            byte[] json = message.bytes();
+            return !unwraps
+                    || (json.length > 2 && json[0] == '{' && json[1] == '"' && json[2] != 's')
+                    || !WRAPPER_START
+                            .matcher(new String(json, 0, Math.min(json.length, WRAPPER_START_BYTES), ISO_8859_1))
+                            .lookingAt();
+        }
+
+        private Part parsedValue() {
+            if (value == null && problem == null) {
+                try {
+                    checkSize();
+                    Payloads.Datum datum = payloads.value(message);
+                    Part part = unwrap(datum.value(), datum.schema());
+                    if (events && MongoEvents.isEvent(part.payload)) {
+                        MongoEvents.Parsed mongo = MongoEvents.withDocuments((Map<?, ?>) requireNonNull(part.payload));
+                        idType = mongo.idType();
+                        part = new Part(mongo.event(), part.wrapped, null);
+                    }
+                    value = part;
+                } catch (BadRecordException e) {
+                    problem = e;
+                }
+            }
+            if (problem != null) {
+                throw problem;
+            }
+            return requireNonNull(value);
+        }
+
+        private Part parsedKey() {
+            if (key == null) {
+                checkSize();
+                Part part = unwrap(payloads.key(message), null);
+                key = events && MongoEvents.isEvent(value())
+                        ? new Part(MongoEvents.key(part.payload), part.wrapped, null)
+                        : part;
+            }
+            return key;
+        }
+
+        private void checkSize() {
+            if (message.bytes().length > Limits.MAX_RECORD_BYTES) {
+                throw Limits.tooLarge();
+            }
+        }
+    }
+
+    private Part unwrap(@Nullable Object document, @Nullable WriterSchema own) {
+        if (!unwraps
+                || !(document instanceof Map<?, ?> wrapper
+                        && wrapper.size() == 2
+                        && wrapper.containsKey("schema")
+                        && wrapper.containsKey("payload"))) {
+            return new Part(document, false, own);
+        }
+        Object schema = wrapper.get("schema");
+        return new Part(
+                ConnectValues.apply(schema, wrapper.get("payload"), values),
+                true,
+                schema instanceof Map<?, ?> struct ? new WriterSchema.Connect(struct) : null);
+    }
+
+    /** A table may take the wrapper as its record, with columns such as {@code from: payload.id}. */
+    private static boolean readsWrapper(InputOptions options) {
+        List<String> fields = options.columns().stream()
+                .filter(Column::isDeclared)
+                .flatMap(column -> column.fields().stream())
+                .map(Names::fold)
+                .toList();
+        return fields.stream().anyMatch(field -> field.startsWith("payload."))
+                || (!options.addsColumns()
+                        && fields.stream().allMatch(field -> field.matches("payload|schema(\\..*)?")));
+    }
+}

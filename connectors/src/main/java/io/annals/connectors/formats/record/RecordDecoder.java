@@ -1,0 +1,40 @@
+package io.annals.connectors.formats.record;
+
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Origin;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Gives the records of one format and one shape their meaning, as entries. Bad ones become rejects. */
+public abstract class RecordDecoder {
+    public final EntryDecoder entries;
+    /** The fields of the record being decoded, once they are known, so that a reject can have its key. */
+    protected @Nullable Object @Nullable [] slots;
+
+    protected RecordDecoder(EntryDecoder entries) {
+        this.entries = entries;
+    }
+
+    public final List<Decoded> decodeOrReject(InputRecord record, Origin origin) {
+        slots = null;
+        try {
+            return decode(record, origin);
+        } catch (BadRecordException e) {
+            return reject(slots, record, origin, e);
+        }
+    }
+
+    /** The entries of a bad record, whose fields may be unknown. */
+    public List<Decoded> reject(
+            @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
+        return List.of(entries.reject(
+                fields,
+                origin,
+                record.explain(problem),
+                record.raw(),
+                () -> record.isTombstone() ? record.key() : record.value()));
+    }
+
+    protected abstract List<Decoded> decode(InputRecord record, Origin origin);
+}

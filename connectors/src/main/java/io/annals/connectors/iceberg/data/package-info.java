@@ -1,7 +1,0 @@
-/** Reads and writes the data and delete files of any table. */
-@Internal
-@NullMarked
-package io.annals.connectors.iceberg.data;
-
-import io.annals.core.Internal;
-import org.jspecify.annotations.NullMarked;

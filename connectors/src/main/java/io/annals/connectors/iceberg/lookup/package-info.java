@@ -1,7 +1,0 @@
-/** Finds where in its files the history has a version. */
-@Internal
-@NullMarked
-package io.annals.connectors.iceberg.lookup;
-
-import io.annals.core.Internal;
-import org.jspecify.annotations.NullMarked;

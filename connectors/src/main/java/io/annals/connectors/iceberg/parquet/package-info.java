@@ -1,7 +1,0 @@
-/** Rows of cells as Parquet's pages, and back. */
-@Internal
-@NullMarked
-package io.annals.connectors.iceberg.parquet;
-
-import io.annals.core.Internal;
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,78 @@
+package io.annals.core;
+
+import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.apache.commons.lang3.concurrent.BasicThreadFactory;
+import org.slf4j.LoggerFactory;
+
+/** Threads for work that comes now and then. */
+public final class Pools {
+    private Pools() {}
+
+    /** Its threads end when idle, so that they keep no job's classes loaded. */
+    public static ThreadPoolExecutor of(int threads, String name) {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                threads, threads, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), daemons(name));
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
+    }
+
+    public static ThreadFactory daemons(String name) {
+        return BasicThreadFactory.builder()
+                .namingPattern(name.replace("%", "%%") + "-%d")
+                .daemon(true)
+                .build();
+    }
+
+    /** Ends long work whose thread has been told to stop, by a {@link CancellationException}. */
+    public static void stopIfInterrupted() {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new CancellationException();
+        }
+    }
+
+    public static Future<?> submit(Executor executor, Runnable work) {
+        return call(executor, Executors.callable(work));
+    }
+
+    public static <T> Future<T> call(Executor executor, Callable<T> work) {
+        FutureTask<T> task = new FutureTask<>(work);
+        executor.execute(task);
+        return task;
+    }
+
+    /** Throws what the work has thrown, or {@link CancellationException} if this thread is interrupted. */
+    public static <T> T await(Future<T> work) {
+        try {
+            return work.get();
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof Error error) {
+                throw error;
+            }
+            throw e.getCause() instanceof RuntimeException failure ? failure : new IllegalStateException(e.getCause());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new CancellationException();
+        }
+    }
+
+    /** Waits a while for a pool that has been shut down. */
+    public static void awaitEnd(ThreadPoolExecutor pool) {
+        try {
+            if (!pool.awaitTermination(30, TimeUnit.SECONDS)) {
+                LoggerFactory.getLogger(Pools.class).warn("Some work has not ended with its task");
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,8 @@
+package io.annals.core.problem;
+
+/** A wrong call or a wrong pipeline file. */
+public final class UsageException extends UserException {
+    public UsageException(String message) {
+        super(message);
+    }
+}

@@ -1,0 +1,75 @@
+package io.annals.core.replay;
+
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Load;
+import io.annals.core.timeline.Change;
+import io.annals.core.timeline.Version;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Works out what a key's extracts come to: what each says at its own instant and, for those whose rows have their own times, the
+ * instants at which the rows count.
+ */
+final class ExtractChanges {
+    /** An extract, and its row of the key or the key's absence. */
+    record Statement(Load extract, ChangeEntry entry) {
+        boolean isPresent() {
+            return entry.kind() == ChangeEntry.Kind.EXTRACT_ROW;
+        }
+
+        boolean hasOwnTime() {
+            return extract.details().ownTime();
+        }
+    }
+
+    /** The change that a statement makes, and when. */
+    record Word(Statement statement, long time, Change change) {
+        /** Whether it is no word at the extract's instant, but a change like any other. */
+        boolean isOwnTimeRow() {
+            return statement.hasOwnTime() && statement.isPresent();
+        }
+    }
+
+    private ExtractChanges() {}
+
+    /** The statements must be in the order of their times, one for each. Those that come to nothing give no word. */
+    static List<Word> of(List<Statement> statements) {
+        List<Word> words = new ArrayList<>(statements.size());
+        long counted = Long.MIN_VALUE;
+        Statement before = null;
+        for (int i = 0; i < statements.size(); i++) {
+            Statement now = statements.get(i);
+            long time = now.extract.time();
+            byte[] row = now.isPresent() ? now.entry.row() : null;
+            if (!now.hasOwnTime()) {
+                counted = time;
+                words.add(new Word(now, time, Change.extracted(row)));
+            } else if (row == null) {
+                counted = before != null && before.isPresent() ? time : counted;
+                words.add(new Word(now, time, Change.ofOwnTime(null)));
+            } else if (before == null || !repeats(before, now)) {
+                long own = now.entry.time();
+                long next = i + 1 < statements.size()
+                        ? statements.get(i + 1).extract.time()
+                        : Version.OPEN;
+                counted = counted < own && own < next ? own : time;
+                // The extracts since then have only just missed the row.
+                while (!words.isEmpty() && words.get(words.size() - 1).time >= counted) {
+                    words.remove(words.size() - 1);
+                }
+                words.add(new Word(now, counted, Change.ofOwnTime(row)));
+            }
+            before = now;
+        }
+        return words;
+    }
+
+    private static boolean repeats(Statement before, Statement now) {
+        return before.isPresent()
+                && before.hasOwnTime()
+                && before.entry.time() == now.entry.time()
+                && Arrays.equals(before.entry.row(), now.entry.row());
+    }
+}

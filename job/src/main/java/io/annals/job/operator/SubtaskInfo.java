@@ -1,0 +1,21 @@
+package io.annals.job.operator;
+
+import io.annals.store.data.KeyGroups;
+import java.io.File;
+import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.runtime.execution.Environment;
+
+/** What Flink has given a subtask. */
+public final class SubtaskInfo {
+    private SubtaskInfo() {}
+
+    public static KeyGroups keyGroups(TaskInfo task) {
+        return KeyGroups.ofSubtask(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks());
+    }
+
+    /** A folder for temporary files: one of those that Flink itself spills to. */
+    public static File folder(Environment task) {
+        File[] folders = task.getIOManager().getSpillingDirectories();
+        return folders[task.getTaskInfo().getIndexOfThisSubtask() % folders.length];
+    }
+}

@@ -1,0 +1,155 @@
+package io.annals.job.stream.commit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.job.stream.protocol.Notice;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.TableState;
+import io.annals.store.catalog.TakenOverException;
+import io.annals.store.commit.CommitPosition;
+import io.annals.store.commit.Committable;
+import io.annals.store.commit.Prepared;
+import io.annals.store.commit.WriteResult;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Makes one commit of each checkpoint's files, chained to the one before, and commits it once the checkpoint is complete. Its state is
+ * saved between the two, so that a restore can finish what a crash has cut short.
+ */
+final class CheckpointCommitter implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(CheckpointCommitter.class);
+
+    /** A checkpoint has no commit if its parts are only compactions. */
+    private record Pending(@Nullable Committable commit, List<Prepared> parts) {}
+
+    private final StoreWriter writer;
+    private final String table;
+    private final int subtasks;
+    private final CommitMetrics metrics;
+    private final TableController.Context context;
+    private final String run = UUID.randomUUID().toString();
+    private final NavigableMap<Long, Pending> pending = new TreeMap<>();
+    private final List<Prepared> gathered = new ArrayList<>();
+    /** What the timelines reflect, pending commits included; null once they have been abandoned. */
+    private @Nullable CommitPosition position;
+
+    private long staleSince = -1;
+    private boolean maintenanceDue;
+
+    /** The timelines must have caught up with the snapshot. Closing this closes the writer. */
+    CheckpointCommitter(
+            StoreWriter writer,
+            StoreSnapshot tables,
+            int subtasks,
+            CommitMetrics metrics,
+            TableController.Context context) {
+        this.writer = writer;
+        this.table = tables.name();
+        this.subtasks = subtasks;
+        this.metrics = metrics;
+        this.context = context;
+        this.position = tables.position();
+    }
+
+    int subtasks() {
+        return subtasks;
+    }
+
+    void add(Prepared part) {
+        if (position == null) {
+            writer.discard(part);
+        } else {
+            gathered.add(part);
+        }
+    }
+
+    void prepare(long checkpoint) {
+        if (position != null && !gathered.isEmpty()) {
+            WriteResult written =
+                    gathered.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
+            Committable commit = written.isEmpty() ? null : position.next(run, written);
+            pending.put(checkpoint, new Pending(commit, List.copyOf(gathered)));
+            position = commit == null ? position : commit.after();
+            gathered.clear();
+        }
+    }
+
+    void commitUpTo(long checkpoint) {
+        while (!pending.isEmpty() && pending.firstKey() <= checkpoint) {
+            long next = pending.firstKey();
+            Pending due = pending.firstEntry().getValue();
+            boolean fresh = due.commit == null
+                    || metrics.timeCommit(() -> writer.commit(requireNonNull(due.commit), due.parts));
+            pending.remove(next);
+            staleSince = tryMaintenance(() -> writer.commitCompactions(due.parts)) && fresh ? staleSince : next;
+            context.notices().accept(new Notice.Committed(table, next, staleSince));
+            maintenanceDue = true;
+        }
+        maintenanceDue = maintenanceDue
+                && tryMaintenance(
+                        () -> writer.maintain(subtasks, context.runtime().maintenance()));
+    }
+
+    boolean hasPending() {
+        return !pending.isEmpty();
+    }
+
+    boolean hasWork() {
+        return hasPending() || maintenanceDue;
+    }
+
+    void checkStillWriter() {
+        if (position != null) {
+            writer.checkStillWriter();
+        }
+    }
+
+    TableState state() {
+        return new TableState(
+                position,
+                pending.values().stream()
+                        .flatMap(each -> Stream.ofNullable(each.commit))
+                        .toList());
+    }
+
+    /** Commits nothing more. The files of pending commits stay, since an earlier checkpoint may still be restored. */
+    void abandon() {
+        List<Prepared> unwanted = new ArrayList<>(gathered);
+        pending.values().forEach(each -> each.parts.forEach(part -> unwanted.add(part.compactions())));
+        position = null;
+        maintenanceDue = false;
+        pending.clear();
+        gathered.clear();
+        unwanted.forEach(writer::discard);
+    }
+
+    @Override
+    public void close() {
+        try (writer) {
+            abandon();
+        }
+    }
+
+    /** Maintenance that fails does not fail the job. It then counts as having returned false. */
+    private boolean tryMaintenance(BooleanSupplier step) {
+        try {
+            return step.getAsBoolean();
+        } catch (TakenOverException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            metrics.countMaintenanceFailure();
+            LOG.warn("Maintenance of {} failed, and is tried again after a commit", table, e);
+            return false;
+        }
+    }
+}

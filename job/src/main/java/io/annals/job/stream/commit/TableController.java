@@ -1,0 +1,409 @@
+package io.annals.job.stream.commit;
+
+import io.annals.connectors.source.SourceCommand;
+import io.annals.core.Clock;
+import io.annals.core.Words;
+import io.annals.core.problem.UserException;
+import io.annals.core.replay.ReplayCounts;
+import io.annals.job.stream.commit.Phase.CatchingUp;
+import io.annals.job.stream.commit.Phase.Committing;
+import io.annals.job.stream.commit.Phase.Draining;
+import io.annals.job.stream.commit.Phase.Idle;
+import io.annals.job.stream.commit.Phase.Parked;
+import io.annals.job.stream.commit.Phase.Reading;
+import io.annals.job.stream.commit.Phase.Waiting;
+import io.annals.job.stream.protocol.ChangeSource;
+import io.annals.job.stream.protocol.Notice;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
+import io.annals.job.stream.protocol.TaskRuntime;
+import io.annals.store.CatchUpPlan;
+import io.annals.store.HistoryStore;
+import io.annals.store.StartPlanner;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.TableState;
+import io.annals.store.catalog.TableFailure;
+import io.annals.store.catalog.TakenOverException;
+import io.annals.store.heartbeat.Admission;
+import io.annals.store.heartbeat.Heartbeat;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.JobIdentity;
+import io.annals.store.heartbeat.Writers;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The one place that decides what a job does with a table. It takes the table through its {@link Phase phases}: it gets the table,
+ * has the state catch up, has records read and committed, and gives the table up when a command asks for it or when it is parked.
+ *
+ * <p>Calls must come one at a time, and reports in their order with the checkpoints' barriers. So {@link #state} always describes the
+ * timelines of the same checkpoint.
+ */
+final class TableController {
+    private static final Logger LOG = LoggerFactory.getLogger(TableController.class);
+    private static final long POLL_MILLIS = 10_000;
+    /** For so long a waiting job lets one command after another go first. */
+    private static final long PATIENCE_MILLIS = 60_000;
+
+    /** What all tables of a group share: the task's runtime, the source, and the ways to the other tasks. */
+    record Context(
+            TaskRuntime runtime,
+            ChangeSource.Session source,
+            Consumer<Notice> notices,
+            Consumer<SourceCommand> readers) {}
+
+    private final Context context;
+    private final HistoryStore store;
+    private final String name;
+    private final int tableId;
+    private final JobIdentity job;
+    private final CommitMetrics metrics;
+    private final Clock clock;
+    private final Heartbeat heartbeat;
+    private final StartPlanner planner;
+    private final Backoff backoff = new Backoff();
+
+    private Phase phase;
+    private Admission admission;
+    private OptionalLong polledAt = OptionalLong.empty();
+    /** The epoch that the table had when the last poll tried to start with it, if that poll got so far. */
+    private OptionalLong attemptedIn = OptionalLong.empty();
+
+    private long completedCheckpoint;
+    private boolean settled;
+
+    TableController(
+            Context context,
+            HistoryStore store,
+            int tableId,
+            JobIdentity job,
+            TableState restored,
+            CommitMetrics metrics) {
+        this.context = context;
+        this.store = store;
+        this.name = store.name();
+        this.tableId = tableId;
+        this.job = job;
+        this.metrics = metrics;
+        clock = context.runtime.clock();
+        heartbeat = new Heartbeat(job.id(), job.role(), context.runtime.process());
+        planner = new StartPlanner(heartbeat);
+        phase = new Waiting(restored, clock.steadyMillis());
+        admission = Admission.ofJob(job);
+    }
+
+    String name() {
+        return name;
+    }
+
+    Phase phase() {
+        return phase;
+    }
+
+    TableState state() {
+        return phase.state();
+    }
+
+    /** Whether the source has been told to read the table, or not to wait for it. */
+    boolean isSettled() {
+        return settled;
+    }
+
+    void accept(TaskReport report) {
+        if (report instanceof TaskReport.Written written) {
+            in(Committing.class).committer().add(written.part());
+        } else if (report instanceof TaskReport.Replayed replayed) {
+            in(CatchingUp.class).patch().add(replayed.piece());
+        } else if (report instanceof TaskReport.CaughtUp answer) {
+            CatchingUp catchingUp = in(CatchingUp.class);
+            catchingUp.answers().add(answer);
+            if (catchingUp.answers().size() == answer.subtasks()) {
+                fenced(() -> finishCatchUp(catchingUp));
+            }
+        } else if (report instanceof TaskReport.CompactionStopped) {
+            in(Draining.class).countStoppedSubtask();
+        } else if (report instanceof StreamItem.Paused paused) {
+            in(Draining.class).countPausedReader(paused);
+        } else if (report instanceof StreamItem.ReadFailed failed
+                && !(phase instanceof Draining draining && draining.toPark)) {
+            park(failed.failure());
+        } else if (report instanceof TaskReport.RoundFailed failed) {
+            abandon(failed.failure());
+        }
+        giveUpIfDrained();
+    }
+
+    void prepareCommit(long checkpoint) {
+        if (phase instanceof Committing committing) {
+            committing.committer().prepare(checkpoint);
+        }
+    }
+
+    /** Notes that a checkpoint is complete, and returns whether {@link #commit} has work to do. */
+    boolean complete(long checkpoint) {
+        completedCheckpoint = Math.max(completedCheckpoint, checkpoint);
+        return phase instanceof Draining
+                || (phase instanceof Reading reading && reading.committer().hasWork());
+    }
+
+    void commit() {
+        fenced(() -> in(Committing.class).committer().commitUpTo(completedCheckpoint));
+        giveUpIfDrained();
+    }
+
+    /** Whether {@link #step} has work to do. A job that has only just begun to wait polls more often than one that has waited long. */
+    boolean isDue() {
+        long now = clock.steadyMillis();
+        long pause = phase instanceof Waiting waiting
+                ? Math.min(POLL_MILLIS / 10, (now - waiting.since()) / 20)
+                : POLL_MILLIS * context.runtime.process().slowdown();
+        return (phase instanceof Reading && heartbeat.isAsked())
+                || polledAt.isEmpty()
+                || now - polledAt.getAsLong() >= pause;
+    }
+
+    void step() {
+        boolean first = polledAt.isEmpty();
+        polledAt = OptionalLong.of(clock.steadyMillis());
+        if (phase instanceof Reading reading && heartbeat.isAsked()) {
+            drain(reading, false);
+        } else if (phase instanceof Idle idle && first) {
+            tryStart(idle, true);
+        } else if (phase instanceof Idle idle) {
+            despiteOutage(
+                    () -> tryStart(idle, false),
+                    failure -> TableFailure.of(failure).isPresent());
+        } else if (phase instanceof Committing committing) {
+            fenced(() -> despiteOutage(committing.committer()::checkStillWriter, UserException.class::isInstance));
+        }
+    }
+
+    /** Parks the table after a step has failed. What has not been committed by now never will be, so the timelines are void. */
+    void abandon(TableFailure failure) {
+        if (phase instanceof Committing committing) {
+            committing.committer().abandon();
+        }
+        park(failure);
+    }
+
+    /** The input has ended. If that was before a failover, no task is left that could catch up or read anything again. */
+    void checkFinished() {
+        if ((phase instanceof Waiting || phase instanceof CatchingUp)
+                && !state().pending().isEmpty()) {
+            throw new UserException("The job's input had ended, and " + name
+                    + " got another writer before the last commit was made. Run the job again.");
+        }
+    }
+
+    /** A job that has ended with a commit still to make is about to be restarted, so its heartbeat does not say that it has ended. */
+    void close(boolean ended) {
+        boolean pending =
+                phase instanceof Committing committing && committing.committer().hasPending();
+        release();
+        heartbeat.stop(ended && !pending ? HeartbeatRecord.State.ENDED : HeartbeatRecord.State.INTERRUPTED);
+    }
+
+    /** The first poll makes the pending commits even if a command is waiting, so that a job that keeps failing holds up nobody. */
+    private void tryStart(Idle idle, boolean first) {
+        attemptedIn = OptionalLong.empty();
+        try (StoreSnapshot seen = backoff.hasFailed() ? store.find() : store.openOrCreate()) {
+            if (seen == null || !backoff.allows(seen.epoch(), clock.steadyMillis())) {
+                return;
+            } else if (idle.state().pending().isEmpty()) {
+                // A table whose offsets are void is refused before it costs a claim.
+                Optional<?> unused = context.source.position(seen);
+            }
+            Writers writers = seen.writers(context.runtime.process());
+            Optional<String> obstacle = admission.tryAcquire(writers);
+            if (obstacle.isPresent()) {
+                metrics.say("waiting for " + obstacle.get() + ".");
+                job.lastEpoch(writers)
+                        .filter(epoch -> first)
+                        .ifPresent(epoch -> heartbeat.start(writers, epoch, HeartbeatRecord.State.YIELDED));
+            } else if (!first && givesWay(idle, writers)) {
+                heartbeat.set(HeartbeatRecord.State.YIELDED);
+            } else {
+                boolean handOver = first && givesWay(idle, writers);
+                attemptedIn = OptionalLong.of(seen.epoch());
+                planner.tryStart(seen, idle.state()).ifPresent(start -> begin(idle, start, handOver));
+            }
+        }
+    }
+
+    private boolean givesWay(Idle idle, Writers writers) {
+        return job.role() == HeartbeatRecord.Role.JOB
+                && clock.steadyMillis() - idle.since() < PATIENCE_MILLIS
+                && writers.isRequested();
+    }
+
+    private void begin(Idle idle, StartPlanner.Start start, boolean handOver) {
+        StoreSnapshot tables = start.writer().snapshot();
+        TableState state = start.plan() instanceof CatchUpPlan.Nothing ? TableState.at(tables) : idle.state();
+        if (handOver) {
+            start.writer().close();
+            handOver(new Waiting(state, idle.since()));
+            return;
+        }
+        tables.notices().forEach(LOG::warn);
+        if (start.plan() instanceof CatchUpPlan.Everything everything) {
+            state = TableState.NONE;
+            if (!tables.isEmpty()) {
+                metrics.say("building state from the journal in epoch " + tables.epoch() + ", since "
+                        + everything.reason() + ".");
+            }
+        }
+        catchUp(state, start);
+    }
+
+    private void catchUp(TableState state, StartPlanner.Start start) {
+        phase = phase.become(new CatchingUp(state, start));
+        context.notices.accept(new Notice.CatchUp(name, tableId, start.writer().epoch(), start.plan()));
+    }
+
+    private void finishCatchUp(CatchingUp done) {
+        StoreWriter writer = done.start().writer();
+        Optional<TableFailure> failure = done.answers().stream()
+                .flatMap(answer -> Stream.ofNullable(answer.failure()))
+                .findFirst();
+        if (failure.isPresent()) {
+            phase = phase.become(new CatchingUp(TableState.NONE, done.start()));
+            park(failure.get());
+            return;
+        } else if ((done.patch().counts().differences() > 0 || writer.snapshot().needsRepair())
+                && !writer.repair(done.patch())) {
+            catchUp(done.state(), done.start());
+            return;
+        }
+        // The timelines have caught up, and stay valid if the source refuses the table.
+        StoreSnapshot caughtUp = writer.ownSnapshot();
+        phase = phase.become(new CatchingUp(TableState.at(caughtUp), done.start()));
+        Optional<ChangeSource.Position> position = context.source.position(caughtUp);
+        // Noting where unread partitions start lets a later run tell if records have left them meanwhile.
+        position.ifPresent(topics -> writer.recordTopics(caughtUp, topics.ids(), topics.resumeAt()));
+        StoreSnapshot tables = writer.ownSnapshot();
+        sayCaughtUp(done, tables);
+        phase = phase.become(new Reading(
+                new CheckpointCommitter(writer, tables, done.answers().size(), metrics, context)));
+        settled = true;
+        metrics.setPaused(false);
+        showParked(null);
+        context.notices.accept(new Notice.Read(name, tableId, tables.epoch()));
+        position.ifPresent(topics -> context.readers.accept(
+                new SourceCommand.Read(name, tableId, tables.epoch(), tables.offsets(), topics.ids(), topics.ends())));
+    }
+
+    private void sayCaughtUp(CatchingUp done, StoreSnapshot tables) {
+        ReplayCounts repaired = done.patch().counts();
+        if (!(done.start().plan() instanceof CatchUpPlan.Nothing) && !tables.isEmpty()) {
+            long keys =
+                    done.answers().stream().mapToLong(TaskReport.CaughtUp::keys).sum();
+            metrics.say("level with the journal in epoch " + tables.epoch() + ", with " + Words.count(keys, "timeline")
+                    + " replaced." + (repaired.differences() > 0 ? " The history had " + repaired.describe() : ""));
+        } else if (metrics.hasSaidAnything()) {
+            metrics.say("reading on, in epoch " + tables.epoch() + ".");
+        }
+    }
+
+    /** Where a table is parked. If its records are being read, it drains first. */
+    private void park(TableFailure failure) {
+        // A failure before any attempt to start has cost next to nothing, so it needs no backoff.
+        attemptedIn.ifPresent(seen -> backoff.fail(Math.max(seen, heartbeat.epoch()), failure, clock.steadyMillis()));
+        settled = true;
+        showParked(failure.reason());
+        if (phase instanceof Reading reading) {
+            drain(reading, true);
+            return;
+        } else if (phase instanceof Draining draining) {
+            draining.toPark = true;
+        } else {
+            stopWriting(new Parked(state(), phase instanceof Idle idle ? idle.since() : clock.steadyMillis()));
+        }
+        // The source may have paused the table for a command, and be waiting for it to come back.
+        context.readers.accept(new SourceCommand.Pause(name, true));
+    }
+
+    /** Users see a table as parked until it is read again, also while the job is making another attempt. */
+    private void showParked(@Nullable String reason) {
+        metrics.setParked(reason);
+        heartbeat.setParked(reason);
+    }
+
+    private void drain(Reading reading, boolean toPark) {
+        phase = phase.become(new Draining(reading.committer(), toPark));
+        context.readers.accept(new SourceCommand.Pause(name, toPark));
+        context.notices.accept(new Notice.StopCompaction(name));
+    }
+
+    private void giveUpIfDrained() {
+        if (phase instanceof Draining draining && draining.isDrained(completedCheckpoint)) {
+            if (draining.toPark) {
+                stopWriting(new Parked(state(), clock.steadyMillis()));
+            } else {
+                handOver(new Waiting(state(), clock.steadyMillis()));
+            }
+        }
+    }
+
+    private void handOver(Waiting next) {
+        metrics.say("handed over to a command, in epoch " + heartbeat.epoch() + ".");
+        stopWriting(next);
+    }
+
+    private void stopWriting(Idle next) {
+        release();
+        phase = phase.become(next);
+        admission = Admission.ofJob(job);
+        metrics.setPaused(true);
+        heartbeat.set(HeartbeatRecord.State.YIELDED);
+    }
+
+    private void release() {
+        if (phase instanceof Committing committing) {
+            IOUtils.closeQuietly(committing.committer());
+        } else if (phase instanceof CatchingUp catchingUp) {
+            catchingUp.start().writer().close();
+        }
+    }
+
+    /** The current phase, which must be one in which the message at hand can come. */
+    private <P extends Phase> P in(Class<P> expected) {
+        if (!expected.isInstance(phase)) {
+            throw new IllegalStateException(
+                    name + " is " + phase.getClass().getSimpleName() + ", not " + expected.getSimpleName());
+        }
+        return expected.cast(phase);
+    }
+
+    /** A job that another job has replaced ends for good. A job that a command has taken for dead starts over. */
+    private void fenced(Runnable step) {
+        try {
+            step.run();
+        } catch (TakenOverException e) {
+            try (StoreSnapshot now = store.open()) {
+                job.checkNotReplaced(now.writers(context.runtime.process()));
+            }
+            throw TableGroupSpec.claimedUnasked(name);
+        }
+    }
+
+    /** Polling is not urgent, so an outage of the catalog does not fail a job that has nothing to commit. */
+    private void despiteOutage(Runnable poll, Predicate<RuntimeException> isNoOutage) {
+        try {
+            poll.run();
+        } catch (RuntimeException e) {
+            if (isNoOutage.test(e)) {
+                throw e;
+            }
+            LOG.warn("The catalog did not answer about {}, and is asked again", name, e);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+package io.annals.job.stream.protocol;
+
+import io.annals.job.operator.WireType;
+import io.annals.store.HistoryPatch;
+import io.annals.store.catalog.TableFailure;
+import io.annals.store.commit.Committable;
+import io.annals.store.commit.Prepared;
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What reaches a table group's committer. Reports travel in the stream, so they keep their order with the checkpoints' barriers. */
+public sealed interface TaskReport extends Serializable
+        permits TaskReport.Written,
+                TaskReport.RoundFailed,
+                TaskReport.CompactionStopped,
+                TaskReport.Replayed,
+                TaskReport.CaughtUp,
+                TaskReport.Forgotten,
+                TaskReport.Restored,
+                StreamItem.Paused,
+                StreamItem.ReadFailed {
+    WireType<TaskReport> TYPE = WireType.ofRare(TaskReport.class);
+
+    String table();
+
+    /** A subtask's part of the checkpoint whose barrier follows. */
+    record Written(@Override String table, Prepared part) implements TaskReport {}
+
+    /** A subtask has lost some of a table's entries, so no part of the checkpoint whose barrier follows may be committed. */
+    record RoundFailed(@Override String table, TableFailure failure) implements TaskReport {}
+
+    /** A subtask writes no further files for the table by itself. */
+    record CompactionStopped(@Override String table) implements TaskReport {}
+
+    /** A piece of what a catch-up has found wrong with the history. */
+    record Replayed(@Override String table, HistoryPatch piece) implements TaskReport {}
+
+    /** One of so many subtasks has caught up, by replacing the timelines of so many keys; or it has failed to. */
+    record CaughtUp(
+            @Override String table,
+            int subtasks,
+            long keys,
+            @Nullable TableFailure failure) implements TaskReport {}
+
+    /** One of so many subtasks has removed a table's timelines. */
+    record Forgotten(@Override String table, int subtasks) implements TaskReport {}
+
+    /** The pending commits that a savepoint of format 1 has apart from the committer's state. It comes before the first tick. */
+    record Restored(@Override String table, List<Committable> pending) implements TaskReport {}
+}

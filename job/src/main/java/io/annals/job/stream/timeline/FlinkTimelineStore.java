@@ -1,0 +1,181 @@
+package io.annals.job.stream.timeline;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.row.Key;
+import io.annals.core.timeline.Pages;
+import io.annals.core.timeline.Timeline;
+import io.annals.job.operator.TableKey;
+import io.annals.store.data.KeyGroups;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.io.function.Uncheck;
+import org.apache.flink.api.common.functions.RuntimeContext;
+import org.apache.flink.api.common.state.MapState;
+import org.apache.flink.api.common.state.MapStateDescriptor;
+import org.apache.flink.api.common.state.ValueState;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.LongSerializer;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.runtime.state.KeyedStateBackend;
+import org.apache.flink.runtime.state.VoidNamespace;
+import org.apache.flink.util.function.RunnableWithException;
+import org.jspecify.annotations.Nullable;
+
+/** Timelines in Flink's keyed state. Only for the task's own thread. */
+final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
+    static final String HEAD = "head";
+    static final String PAST = "past";
+    private static final int KEYS_A_CALL = 2000;
+
+    private final KeyedStateBackend<TableKey> backend;
+    private final ValueState<byte[]> head;
+    private final MapState<Long, byte[]> past;
+    private final Set<String> wiped = ConcurrentHashMap.newKeySet();
+    private final String group;
+    private final KeyGroups groups;
+    private final @Nullable RocksDbAccess rocks;
+    private @Nullable StateCompaction compaction;
+
+    FlinkTimelineStore(RuntimeContext context, KeyedStateBackend<TableKey> backend, KeyGroups groups, String group) {
+        this.backend = backend;
+        this.groups = groups;
+        this.group = group;
+        head = context.getState(new ValueStateDescriptor<>(HEAD, BytePrimitiveArraySerializer.INSTANCE));
+        past = context.getMapState(
+                new MapStateDescriptor<>(PAST, LongSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
+        rocks = RocksDbAccess.of(backend).orElse(null);
+    }
+
+    @Override
+    public List<byte @Nullable []> readHeads(List<TableKey> keys) {
+        RocksDbAccess direct = rocks;
+        return direct != null && !keys.isEmpty()
+                ? Arrays.asList(Uncheck.get(() -> direct.read(backend.getKeySerializer(), keys)))
+                : keys.stream()
+                        .<byte @Nullable []>map(key -> with(key, head::value))
+                        .toList();
+    }
+
+    @Override
+    public void writeHeads(List<TableKey> keys, List<byte[]> heads) {
+        RocksDbAccess direct = rocks;
+        if (direct != null) {
+            Uncheck.run(() -> direct.write(backend.getKeySerializer(), keys, heads));
+        } else {
+            IntStream.range(0, keys.size()).forEach(i -> change(keys.get(i), () -> head.update(heads.get(i))));
+        }
+    }
+
+    @Override
+    public Pages pages(TableKey key) {
+        return new Pages() {
+            @Override
+            public byte[] read(long page) {
+                return requireNonNull(with(key, () -> past.get(page)));
+            }
+
+            @Override
+            public void write(long page, byte[] bytes) {
+                change(key, () -> past.put(page, bytes));
+            }
+        };
+    }
+
+    @Override
+    public void remove(TableKey key, boolean strayPages) {
+        change(key, () -> {
+            byte[] saved = head.value();
+            if (strayPages) {
+                past.clear();
+            } else if (saved != null) {
+                for (long page = Timeline.pageCount(saved) - 1; page >= 0; page--) {
+                    past.remove(page);
+                }
+            }
+            if (saved != null) {
+                head.clear();
+            }
+        });
+    }
+
+    @Override
+    public Supplier<List<Key>> keys(String table) {
+        return new Supplier<>() {
+            private int keyGroup = groups.first();
+            private @Nullable Key after;
+
+            @Override
+            public List<Key> get() {
+                List<Key> some = new ArrayList<>();
+                while (some.size() < KEYS_A_CALL && keyGroup <= groups.last()) {
+                    some.addAll(rocks == null ? allOnHeap() : next(rocks));
+                }
+                return some;
+            }
+
+            private List<Key> next(RocksDbAccess from) {
+                List<Key> keys =
+                        Uncheck.get(() -> from.keys(backend.getKeySerializer(), keyGroup, table, after, KEYS_A_CALL));
+                after = keys.size() < KEYS_A_CALL ? null : keys.get(keys.size() - 1);
+                keyGroup += after == null ? 1 : 0;
+                return keys;
+            }
+
+            private List<Key> allOnHeap() {
+                keyGroup = groups.last() + 1;
+                try (Stream<TableKey> keys = backend.getKeys(HEAD, VoidNamespace.INSTANCE)) {
+                    return keys.filter(key -> key.table().equals(table))
+                            .map(TableKey::key)
+                            .toList();
+                }
+            }
+        };
+    }
+
+    @Override
+    public Set<String> wiped() {
+        return wiped;
+    }
+
+    @Override
+    public void compact() {
+        close();
+        compaction = rocks == null ? null : new StateCompaction(rocks, group);
+    }
+
+    boolean isCompacting() {
+        return compaction != null && !compaction.isDone();
+    }
+
+    @Override
+    public void close() {
+        if (compaction != null) {
+            compaction.close();
+            compaction = null;
+        }
+    }
+
+    private void change(TableKey key, RunnableWithException access) {
+        with(key, () -> {
+            access.run();
+            return null;
+        });
+    }
+
+    private byte @Nullable [] with(TableKey key, Callable<byte @Nullable []> access) {
+        backend.setCurrentKey(key);
+        try {
+            return access.call();
+        } catch (Exception e) {
+            throw new IllegalStateException("Cannot reach a timeline in Flink's state", e);
+        }
+    }
+}

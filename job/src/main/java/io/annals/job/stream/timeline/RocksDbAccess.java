@@ -1,0 +1,153 @@
+package io.annals.job.stream.timeline;
+
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.row.Key;
+import io.annals.job.operator.TableKey;
+import io.annals.store.data.KeyGroups;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
+import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
+import org.apache.flink.runtime.state.KeyedStateBackend;
+import org.apache.flink.runtime.state.VoidNamespace;
+import org.apache.flink.runtime.state.VoidNamespaceSerializer;
+import org.apache.flink.state.rocksdb.RocksDBKeyedStateBackend;
+import org.jspecify.annotations.Nullable;
+import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.RocksIterator;
+import org.rocksdb.WriteBatch;
+import org.rocksdb.WriteOptions;
+
+/** The database behind Flink's keyed state. Flink can neither list some of its keys, nor read or write many at once, nor cancel a compaction, so this reaches into its backend. */
+record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pasts) {
+    /** None for another kind of backend. */
+    static Optional<RocksDbAccess> of(KeyedStateBackend<?> backend) {
+        if (!(backend instanceof RocksDBKeyedStateBackend)) {
+            return Optional.empty();
+        }
+        try {
+            Map<?, ?> states = (Map<?, ?>) FieldUtils.readField(backend, "kvStateInformation", true);
+            return Optional.of(new RocksDbAccess(
+                    (RocksDB) FieldUtils.readField(backend, "db", true),
+                    family(states, FlinkTimelineStore.HEAD),
+                    family(states, FlinkTimelineStore.PAST)));
+        } catch (IllegalAccessException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /**
+     * Some keys of a table's timelines in one key group, in the order in which they are stored, after a given one or from the
+     * first. A stored key is its group in two bytes, and then what the serializer writes, which starts with the table.
+     */
+    List<Key> keys(TypeSerializer<TableKey> serializer, int group, String table, @Nullable Key after, int limit)
+            throws IOException {
+        DataOutputSerializer start = new DataOutputSerializer(64);
+        start.writeShort(group);
+        serializer.serialize(new TableKey(table, after == null ? Key.NONE : after), start);
+        List<Key> keys = new ArrayList<>();
+        try (RocksIterator stored = db.newIterator(heads)) {
+            for (stored.seek(start.getCopyOfBuffer()); stored.isValid() && keys.size() < limit; stored.next()) {
+                DataInputDeserializer in = new DataInputDeserializer(stored.key());
+                TableKey key = in.readShort() == group ? serializer.deserialize(in) : null;
+                if (key == null || !key.table().equals(table)) {
+                    break;
+                } else if (!key.key().equals(after)) {
+                    keys.add(key.key());
+                }
+            }
+            stored.status();
+        } catch (RocksDBException e) {
+            throw new IOException(e);
+        }
+        return keys;
+    }
+
+    /** The heads of some timelines, with null for one that there is not. */
+    byte[] @Nullable [] read(TypeSerializer<TableKey> serializer, List<TableKey> keys) throws IOException {
+        int[] order = storedOrder(keys);
+        List<byte[]> stored = new ArrayList<>(order.length);
+        DataOutputSerializer scratch = new DataOutputSerializer(64);
+        for (int index : order) {
+            stored.add(storedKey(serializer, keys.get(index), scratch));
+        }
+        try {
+            List<byte[]> values = db.multiGetAsList(Collections.nCopies(order.length, heads), stored);
+            byte[] @Nullable [] found = new byte[order.length][];
+            for (int i = 0; i < order.length; i++) {
+                byte[] value = values.get(i);
+                found[order[i]] = value == null ? null : Arrays.copyOfRange(value, Integer.BYTES, value.length);
+            }
+            return found;
+        } catch (RocksDBException e) {
+            throw new IOException(e);
+        }
+    }
+
+    /** A stored head is its length and then its bytes. Like Flink, this keeps no log, since checkpoints flush. */
+    void write(TypeSerializer<TableKey> serializer, List<TableKey> keys, List<byte[]> values) throws IOException {
+        DataOutputSerializer scratch = new DataOutputSerializer(64);
+        try (WriteBatch batch = new WriteBatch();
+                WriteOptions options = new WriteOptions()) {
+            for (int index : storedOrder(keys)) {
+                byte[] value = values.get(index);
+                batch.put(
+                        heads,
+                        storedKey(serializer, keys.get(index), scratch),
+                        ByteBuffer.allocate(Integer.BYTES + value.length)
+                                .putInt(value.length)
+                                .put(value)
+                                .array());
+            }
+            db.write(options.setDisableWAL(true), batch);
+        } catch (RocksDBException e) {
+            throw new IOException(e);
+        }
+    }
+
+    /** The places of sorted keys, group by group. RocksDB is several times faster for each key that lies beside the last. */
+    private static int[] storedOrder(List<TableKey> keys) {
+        int[] groups = keys.stream().mapToInt(RocksDbAccess::group).toArray();
+        int[] next = new int[KeyGroups.COUNT + 1];
+        for (int group : groups) {
+            next[group + 1]++;
+        }
+        for (int group = 1; group < next.length; group++) {
+            next[group] += next[group - 1];
+        }
+        int[] order = new int[groups.length];
+        for (int index = 0; index < groups.length; index++) {
+            order[next[groups[index]]++] = index;
+        }
+        return order;
+    }
+
+    private static byte[] storedKey(TypeSerializer<TableKey> serializer, TableKey key, DataOutputSerializer scratch)
+            throws IOException {
+        scratch.clear();
+        scratch.writeShort(group(key));
+        serializer.serialize(key, scratch);
+        VoidNamespaceSerializer.INSTANCE.serialize(VoidNamespace.INSTANCE, scratch);
+        return scratch.getCopyOfBuffer();
+    }
+
+    private static int group(TableKey key) {
+        return KeyGroupRangeAssignment.assignToKeyGroup(key, KeyGroups.COUNT);
+    }
+
+    private static ColumnFamilyHandle family(Map<?, ?> states, String name) {
+        return ((RocksDBKeyedStateBackend.RocksDbKvStateInfo) requireNonNull(states.get(name))).columnFamilyHandle;
+    }
+}

@@ -1,0 +1,255 @@
+package io.annals.store;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.core.Json;
+import io.annals.core.journal.Offsets;
+import io.annals.store.catalog.CommitStamp;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.catalog.TableSummary;
+import io.annals.store.catalog.TakenOverException;
+import io.annals.store.commit.Committable;
+import io.annals.store.commit.Fence;
+import io.annals.store.commit.GuardedUpdate;
+import io.annals.store.commit.JobCommits;
+import io.annals.store.commit.Prepared;
+import io.annals.store.commit.WriteResult;
+import io.annals.store.heartbeat.WriterProcess;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.Executor;
+import java.util.function.Predicate;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The one way by which content reaches a history and its journal, from a {@link Claim} until the next. Not safe for two threads at
+ * once.
+ *
+ * <ul>
+ *   <li>The journal commits first. Until the history follows, their {@code annals.content} differ, and the next writer repairs that.
+ *   <li>Each commit passes the {@link Fence}, and names the stamp of the commit that it must follow.
+ *   <li>Any commit may be repeated after it has succeeded. It then finds its own stamp, and is skipped.
+ * </ul>
+ */
+public final class StoreWriter implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(StoreWriter.class);
+    private static final int MAX_VOID_PATCHES = 3;
+
+    private final TableCommitter tables;
+    private final Fence fence;
+    private final WriterProcess process;
+    private final String run = UUID.randomUUID().toString();
+    private int voidPatches;
+
+    StoreWriter(TableCommitter tables, Fence fence, WriterProcess process) {
+        this.tables = tables;
+        this.fence = fence;
+        this.process = process;
+    }
+
+    /**
+     * Gives the tables their definition's columns from a task that is not the writer itself, but works under its fence. Tasks may
+     * race, since columns are only ever appended.
+     */
+    public static void addColumns(HistoryStore store, Fence fence) {
+        try (TableCommitter tables = store.committer()) {
+            tables.applyEdits(fence);
+        }
+    }
+
+    public long epoch() {
+        return fence.epoch();
+    }
+
+    /** The tables as this writer last saw them. The snapshot need not be closed, and is valid while this writer is open. */
+    public StoreSnapshot snapshot() {
+        return tables.snapshot();
+    }
+
+    /** As {@link #snapshot}, but throws if the tables show another writer's commits. */
+    public StoreSnapshot ownSnapshot() {
+        StoreSnapshot now = snapshot();
+        fence.check(now.journal());
+        now.history().ifPresent(fence::check);
+        return now;
+    }
+
+    /** Asks the catalog, for a writer that has nothing to commit and would otherwise never learn that it has been replaced. */
+    public void checkStillWriter() {
+        tables.refresh();
+        ownSnapshot();
+    }
+
+    /** Commits a checkpoint, or whichever half of it is still missing. Returns false if a subtask's view of its files was out of date. */
+    public boolean commit(Committable commit, List<Prepared> parts) {
+        boolean changesHistory = !commit.written().rounds().isEmpty();
+        Map<String, String> content = changesHistory ? content(commit.stamp()) : Map.of();
+        Map<String, String> properties = dated(content);
+        properties.put(StoredProperties.OFFSETS, Json.write(commit.after().offsets()));
+        tables.appendToJournal(
+                stamped(commit.before().journal(), commit.stamp(), base -> {
+                    if (!base.stamp().run().equals(commit.stamp().run())) {
+                        properties.put(
+                                StoredProperties.JOB_COMMITS,
+                                JobCommits.of(base.properties()).json());
+                    }
+                    return properties;
+                }),
+                commit.written());
+        return !changesHistory
+                || tables.changeHistory(
+                        stamped(commit.before().history(), commit.stamp(), base -> content), parts, Map.of());
+    }
+
+    /** Commits entries in place of a checkpoint's that a claim has fenced. They count as that commit, and leave the history behind. */
+    void commitInPlaceOf(CommitStamp fenced, WriteResult written) {
+        TableSummary journal = snapshot().journal();
+        Map<String, String> properties = dated(Map.of(
+                StoredProperties.CONTENT,
+                fence.epoch() + "." + fenced.run() + fenced.number(),
+                StoredProperties.JOB_COMMITS,
+                JobCommits.of(journal.properties()).and(fenced).json()));
+        tables.appendToJournal(
+                new GuardedUpdate(
+                        now -> JobCommits.of(now.properties()).includes(fenced),
+                        following(journal.stamp(), base -> properties)),
+                written);
+    }
+
+    /** Commits a command's entries. From here on the history is behind, until it has been {@linkplain #repair repaired}. */
+    public void commitJournal(WriteResult written) {
+        tables.appendToJournal(nextJournalUpdate(), written);
+    }
+
+    /**
+     * The one way to make a history agree with its journal: commits the patch that a replay has found. Returns false if another
+     * engine has compacted the files that the replay read. The caller must then replay all keys again.
+     */
+    public boolean repair(HistoryPatch patch) {
+        try {
+            tables.changeHistory(nextHistoryUpdate(), List.of(Prepared.of(patch.written)), patch.positions);
+            return true;
+        } catch (TableCommitter.CompactedException e) {
+            if (++voidPatches == MAX_VOID_PATCHES) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** The conditions of a command's next commit to the journal. */
+    public GuardedUpdate nextJournalUpdate() {
+        CommitStamp last = snapshot().journal().stamp();
+        return stamped(last, last.next(run), base -> dated(content(last.next(run))));
+    }
+
+    /** The conditions of a commit after which the history reflects the journal, under today's tracking. */
+    public GuardedUpdate nextHistoryUpdate() {
+        StoreSnapshot now = snapshot();
+        Map<String, String> properties = new HashMap<>(
+                Map.of(StoredProperties.TRACKING, Json.write(now.tableSchema().tracking())));
+        Optional.ofNullable(now.journal().properties().get(StoredProperties.CONTENT))
+                .ifPresent(content -> properties.put(StoredProperties.CONTENT, content));
+        CommitStamp last = now.position().history();
+        long number = Math.max(now.journal().stamp().number(), last.number() + 1);
+        return stamped(last, new CommitStamp(fence.epoch(), run, number), base -> properties);
+    }
+
+    /**
+     * Records the ids of some topics, and where reading goes on, unless the journal has had a commit since the snapshot that those offsets
+     * were worked out from. The fence would not do here: a frozen task that wakes has the same epoch and job as the task that replaced it.
+     */
+    public void recordTopics(StoreSnapshot basis, Map<String, String> ids, Offsets offsets) {
+        Map<String, String> all = basis.topicIds();
+        Map<String, String> properties = new HashMap<>();
+        ids.forEach((topic, id) -> {
+            if (!requireNonNullElse(all.put(topic, id), id).equals(id)) {
+                properties.put(StoredProperties.TOPIC_REPLACED, Long.toString(fence.epoch()));
+            }
+        });
+        properties.put(StoredProperties.TOPICS, Json.write(all));
+        properties.put(StoredProperties.OFFSETS, Json.write(offsets));
+        setInJournal(basis, properties);
+    }
+
+    /** Drops tables that hold nothing. No catalog can fence a drop, so a fenced mark first keeps other writers out. */
+    public void dropIfEmpty() {
+        tables.refresh();
+        StoreSnapshot now = snapshot();
+        if (now.isEmpty()) {
+            setInJournal(
+                    now,
+                    Map.of(
+                            StoredProperties.DROPPING,
+                            Long.toString(process.clock().millis())));
+            tables.drop();
+            now.writers(process).files().delete(fence.epoch());
+            LOG.info("{}: dropped again, since nothing has come into it", now.name());
+        }
+    }
+
+    /** See {@link TableCommitter#commitCompactions}. */
+    public boolean commitCompactions(List<Prepared> parts) {
+        return tables.commitCompactions(fence, parts);
+    }
+
+    /** See {@link TableCommitter#maintain}. */
+    public boolean maintain(int subtasks, Executor background) {
+        return tables.maintain(fence, subtasks, background);
+    }
+
+    /** Deletes the files of a part that will never be committed. */
+    public void discard(Prepared part) {
+        tables.discard(part);
+    }
+
+    /** For the rewrites of this module, which replace files that are there. */
+    public TableCommitter committer() {
+        return tables;
+    }
+
+    @Override
+    public void close() {
+        tables.close();
+    }
+
+    private void setInJournal(StoreSnapshot basis, Map<String, String> properties) {
+        Predicate<TableSummary> isSet = now -> now.properties().entrySet().containsAll(properties.entrySet());
+        tables.setProperties(
+                TableRole.JOURNAL,
+                new GuardedUpdate(isSet, following(basis.journal().stamp(), base -> properties)));
+    }
+
+    private GuardedUpdate stamped(CommitStamp after, CommitStamp stamp, GuardedUpdate.Guard more) {
+        return new GuardedUpdate(now -> now.stamp().includes(stamp), following(after, base -> {
+            Map<String, String> properties = new HashMap<>(more.check(base));
+            properties.putAll(stamp.properties());
+            return properties;
+        }));
+    }
+
+    private GuardedUpdate.Guard following(CommitStamp after, GuardedUpdate.Guard more) {
+        return base -> {
+            fence.check(base);
+            if (!base.stamp().equals(after)) {
+                throw new TakenOverException(fence.table());
+            }
+            return more.check(base);
+        };
+    }
+
+    private Map<String, String> dated(Map<String, String> properties) {
+        Map<String, String> all = new HashMap<>(properties);
+        all.put(StoredProperties.COMMITTED_AT, Long.toString(process.clock().millis()));
+        return all;
+    }
+
+    private static Map<String, String> content(CommitStamp stamp) {
+        return Map.of(StoredProperties.CONTENT, stamp.epoch() + "." + stamp.number());
+    }
+}

@@ -1,0 +1,172 @@
+package io.annals.store.catalog;
+
+import io.annals.core.Clock;
+import io.annals.core.problem.AnnalsException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.CatalogUtil;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.io.DelegateFileIO;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.FileInfo;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.io.StorageCredential;
+import org.apache.iceberg.io.SupportsStorageCredentials;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A table's files, by the credentials that its catalog vends. It loads the table again when half of their life has
+ * passed. A serialized copy has none of them, and gets its own.
+ */
+final class VendedFileIO implements DelegateFileIO {
+    private static final Logger LOG = LoggerFactory.getLogger(VendedFileIO.class);
+    private static final Pattern CREDENTIAL =
+            Pattern.compile("s3\\.(access-key-id|session-token)|gcs\\.oauth2\\.token|adls\\.(sas-token\\..*|token)");
+
+    /** Where the catalog does not say, they are taken to last as long as AWS's shortest. */
+    private static final long UNSTATED_MILLIS = TimeUnit.MINUTES.toMillis(15);
+
+    private static final long MIN_MILLIS = 500;
+
+    private record Lease(DelegateFileIO io, long renewAt, long expiresAt) {}
+
+    private final CatalogSettings catalog;
+    private final String[] name;
+    private transient @Nullable Lease lease;
+
+    /** Streams that were opened before the last renewal may still use it. */
+    private transient @Nullable FileIO retired;
+
+    /** That of the table as it was loaded, which its catalog closes. */
+    private final transient @Nullable FileIO borrowed;
+
+    private VendedFileIO(CatalogSettings catalog, TableIdentifier table, DelegateFileIO first) {
+        this.catalog = catalog;
+        this.name = ArrayUtils.add(table.namespace().levels(), table.name());
+        this.borrowed = first;
+        this.lease = lease(first);
+    }
+
+    /** The table itself if its catalog has given it no credentials. */
+    static Table renewing(CatalogSettings catalog, TableIdentifier name, Table loaded) {
+        if (!catalog.isRest()
+                || !(loaded.io() instanceof DelegateFileIO io)
+                || granted(io)
+                        .noneMatch(property ->
+                                CREDENTIAL.matcher(property.getKey()).matches()
+                                        && !property.getValue()
+                                                .equals(catalog.properties().get(property.getKey())))) {
+            return loaded;
+        }
+        return ForwardingOperations.withIO(loaded, new VendedFileIO(catalog, name, io));
+    }
+
+    @Override
+    public InputFile newInputFile(String path) {
+        return io().newInputFile(path);
+    }
+
+    @Override
+    public InputFile newInputFile(String path, long length) {
+        return io().newInputFile(path, length);
+    }
+
+    @Override
+    public OutputFile newOutputFile(String path) {
+        return io().newOutputFile(path);
+    }
+
+    @Override
+    public void deleteFile(String path) {
+        io().deleteFile(path);
+    }
+
+    @Override
+    public void deleteFiles(Iterable<String> paths) {
+        io().deleteFiles(paths);
+    }
+
+    @Override
+    public Iterable<FileInfo> listPrefix(String prefix) {
+        return io().listPrefix(prefix);
+    }
+
+    @Override
+    public void deletePrefix(String prefix) {
+        io().deletePrefix(prefix);
+    }
+
+    @Override
+    public Map<String, String> properties() {
+        return catalog.properties();
+    }
+
+    private synchronized DelegateFileIO io() {
+        long now = Clock.SYSTEM.millis();
+        if (lease == null) {
+            lease = lease(load());
+        } else if (now >= lease.renewAt) {
+            lease = renewed(lease, now);
+        }
+        return lease.io;
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private Lease renewed(Lease old, long now) {
+        try {
+            Lease fresh = lease(load());
+            if (retired != null && retired != borrowed) {
+                retired.close();
+            }
+            retired = old.io;
+            return fresh;
+        } catch (RuntimeException e) {
+            if (now >= old.expiresAt) {
+                throw e;
+            }
+            LOG.warn(
+                    "The credentials for {} could not be renewed yet: {}",
+                    TableIdentifier.of(name),
+                    AnnalsException.reason(e));
+            return new Lease(old.io, now + Math.max(MIN_MILLIS, (old.expiresAt - now) / 10), old.expiresAt);
+        }
+    }
+
+    /** A copy of the table's own, which ends with its catalog. */
+    private DelegateFileIO load() {
+        try (SharedCatalog shared = new SharedCatalog(catalog)) {
+            FileIO io = shared.get().loadTable(TableIdentifier.of(name)).io();
+            return (DelegateFileIO) CatalogUtil.loadFileIO(
+                    io.getClass().getName(), io.properties(), new Configuration(), credentials(io));
+        }
+    }
+
+    private static Lease lease(DelegateFileIO io) {
+        long now = Clock.SYSTEM.millis();
+        long expiresAt = granted(io)
+                .filter(property -> property.getKey().contains("expires-at"))
+                .mapToLong(property -> Long.parseLong(property.getValue()))
+                .min()
+                .orElse(now + UNSTATED_MILLIS);
+        return new Lease(io, now + Math.max(MIN_MILLIS, (expiresAt - now) / 2), expiresAt);
+    }
+
+    private static Stream<Map.Entry<String, String>> granted(FileIO io) {
+        return Stream.concat(
+                        Stream.of(io.properties()), credentials(io).stream().map(StorageCredential::config))
+                .flatMap(properties -> properties.entrySet().stream());
+    }
+
+    private static List<StorageCredential> credentials(FileIO io) {
+        return io instanceof SupportsStorageCredentials scoped ? scoped.credentials() : List.of();
+    }
+}

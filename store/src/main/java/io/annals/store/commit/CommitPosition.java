@@ -1,0 +1,33 @@
+package io.annals.store.commit;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.annals.core.journal.Offsets;
+import io.annals.store.catalog.CommitStamp;
+import io.annals.store.catalog.TableSummary;
+import java.io.Serializable;
+
+/**
+ * What a job's state knows of its tables: the last commits that it has made or has pending. It is stored as JSON.
+ *
+ * @param tables the UUIDs of the journal and the history, which tell them from other tables of the same names
+ */
+public record CommitPosition(
+        @JsonProperty("tables") String tables,
+        @JsonProperty("journal") CommitStamp journal,
+        @JsonProperty("history") CommitStamp history,
+        @JsonProperty("offsets") Offsets offsets)
+        implements Serializable {
+    public boolean isOfJournal(TableSummary other) {
+        return tables.startsWith(other.uuid() + " ");
+    }
+
+    /** Whether tables at this position are at the other, or may get there by commits that are pending. */
+    public boolean leadsTo(CommitPosition other) {
+        return tables.equals(other.tables) && journal.leadsTo(other.journal) && history.leadsTo(other.history);
+    }
+
+    /** The commit that a run makes next. */
+    public Committable next(String run, WriteResult written) {
+        return new Committable(this, (history.number() > journal.number() ? history : journal).next(run), written);
+    }
+}

@@ -1,0 +1,18 @@
+package io.annals.store.commit;
+
+import io.annals.store.catalog.TableSummary;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/**
+ * The conditions of one commit to one table, and the properties that it sets.
+ *
+ * @param isCommitted tells from the table whether an earlier attempt has succeeded. A catalog may report a failure for a commit
+ *     that it took, and a restored job repeats its pending commits.
+ */
+public record GuardedUpdate(Predicate<TableSummary> isCommitted, Guard guard) {
+    /** Runs inside the catalog's atomic swap. It throws to stop the commit, or gives the properties to set. */
+    public interface Guard {
+        Map<String, String> check(TableSummary base);
+    }
+}

@@ -1,0 +1,104 @@
+package io.annals.store.commit;
+
+import io.annals.core.Json;
+import io.annals.core.bytes.ByteCursor;
+import io.annals.core.journal.Offsets;
+import io.annals.store.data.DataFileJson;
+import io.annals.store.data.Leftovers;
+import io.annals.store.history.Round;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Table;
+
+/**
+ * Files that are written but not committed.
+ *
+ * @param journalFiles as {@link DataFileJson}
+ * @param offsets how far Kafka has been read for them
+ */
+public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round> rounds) implements Serializable {
+    public static final WriteResult NOTHING = new WriteResult(List.of(), Offsets.NONE, List.of());
+
+    public static WriteResult of(List<String> journalFiles, Offsets offsets) {
+        return new WriteResult(journalFiles, offsets, List.of());
+    }
+
+    public static WriteResult of(Round round) {
+        return round.isEmpty() ? NOTHING : new WriteResult(List.of(), Offsets.NONE, List.of(round));
+    }
+
+    public boolean isEmpty() {
+        return journalFiles.isEmpty() && offsets.next().isEmpty() && rounds.isEmpty();
+    }
+
+    public WriteResult and(WriteResult later) {
+        return new WriteResult(
+                Stream.concat(journalFiles.stream(), later.journalFiles.stream())
+                        .toList(),
+                offsets.max(later.offsets),
+                Stream.concat(rounds.stream(), later.rounds.stream()).toList());
+    }
+
+    public List<String> historyFiles() {
+        return rounds.stream().flatMap(round -> round.files().stream()).toList();
+    }
+
+    public List<String> removalsFiles() {
+        return rounds.stream()
+                .flatMap(round -> Stream.ofNullable(round.removalsFile()))
+                .toList();
+    }
+
+    /** Deletes the files, which must never be committed. */
+    public void discard(Table journal, Table history) {
+        Leftovers.delete(
+                journal, DataFileJson.read(journal, journalFiles).stream().map(DataFile::location));
+        Leftovers.delete(
+                history, DataFileJson.read(history, historyFiles()).stream().map(DataFile::location));
+        Leftovers.delete(history, removalsFiles().stream());
+    }
+
+    /** These bytes are part of savepoints. */
+    void write(ByteCursor out) {
+        writeTexts(out, journalFiles);
+        out.writeText(Json.write(offsets));
+        out.writeInt(rounds.size());
+        for (Round round : rounds) {
+            writeTexts(out, round.files());
+            out.writeBytes(round.removalsFile() == null ? round.removals() : null);
+            Optional.ofNullable(round.removalsFile()).ifPresent(out::writeText);
+        }
+    }
+
+    static WriteResult read(int storedFormat, ByteCursor in) {
+        List<String> journalFiles = readTexts(in);
+        Offsets offsets = Json.read(in.readText(), Offsets.class);
+        List<Round> rounds = new ArrayList<>();
+        for (int left = in.readInt(); left > 0; left--) {
+            List<String> files = readTexts(in);
+            byte[] removals = in.readBytesOrNull();
+            rounds.add(removals != null ? new Round(files, removals) : new Round(files, new byte[0], in.readText()));
+        }
+        if (storedFormat == 2) {
+            in.readInt(); // Format 2 noted which format the entries needed. A claim now stamps the latest.
+        }
+        return new WriteResult(journalFiles, offsets, rounds);
+    }
+
+    private static void writeTexts(ByteCursor out, List<String> texts) {
+        out.writeInt(texts.size());
+        texts.forEach(out::writeText);
+    }
+
+    private static List<String> readTexts(ByteCursor in) {
+        List<String> texts = new ArrayList<>();
+        for (int left = in.readInt(); left > 0; left--) {
+            texts.add(in.readText());
+        }
+        return texts;
+    }
+}

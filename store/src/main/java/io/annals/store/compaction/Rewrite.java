@@ -1,0 +1,142 @@
+package io.annals.store.compaction;
+
+import io.annals.core.Pools;
+import io.annals.core.bytes.Encoding;
+import io.annals.core.bytes.Sorter;
+import io.annals.store.data.Delta;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.data.Leftovers;
+import io.annals.store.data.LiveFile;
+import io.annals.store.data.RollingDataWriter;
+import io.annals.store.history.RowIdentifier;
+import io.annals.store.lookup.PositionResolver;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Some files of a table, and new ones that hold their live rows. The writing needs no lock. Rows that die meanwhile do not
+ * spoil it: the swap deletes them again in the new files.
+ */
+public final class Rewrite {
+    private final Map<DataFile, BitSet> sources = new LinkedHashMap<>();
+    private List<DataFile> written = List.of();
+
+    /** Notes the files as they are now. */
+    public Rewrite(List<LiveFile> files) {
+        files.forEach(file -> sources.put(file.data(), file.dead()));
+    }
+
+    public List<String> sources() {
+        return sources.keySet().stream().map(DataFile::location).toList();
+    }
+
+    public List<DataFile> written() {
+        return written;
+    }
+
+    /** Copies those rows of one file that are to be kept, in their order. */
+    public void copy(RowLineage rows, Predicate<byte[]> kept) {
+        DataFile source = sources.keySet().iterator().next();
+        try (RollingDataWriter out = writer(rows, KeyGroups.ofSorted(source).orElse(null))) {
+            read(rows, row -> {
+                if (kept.test(row)) {
+                    out.write(row);
+                }
+            });
+            written = out.finishFiles();
+        }
+    }
+
+    /** Copies the rows in the order of some bytes that start with their keys. Those that pass the test get files of their own. */
+    void copySorted(RowLineage rows, Function<byte[], byte[]> order, Predicate<byte[]> apart) {
+        KeyGroups groups = sources.keySet().stream()
+                .map(KeyGroups::of)
+                .reduce(KeyGroups::span)
+                .orElseThrow();
+        try (Sorter<byte[]> sorter = new Sorter<>(Encoding.BYTES);
+                RollingDataWriter some = writer(rows, groups);
+                RollingDataWriter others = writer(rows, groups)) {
+            read(rows, row -> sorter.add(order.apply(row), row));
+            sorter.drain(row -> {
+                Pools.stopIfInterrupted();
+                (apart.test(row) ? some : others).write(row);
+            });
+            written = Stream.concat(some.finishFiles().stream(), others.finishFiles().stream())
+                    .toList();
+        }
+    }
+
+    /** Whether a source has just the rows that it had. */
+    public boolean isCurrent(LiveFile file) {
+        return sources.entrySet().stream()
+                .anyMatch(source -> source.getKey().location().equals(file.location())
+                        && source.getValue().equals(file.dead()));
+    }
+
+    /**
+     * Adds the swap to a delta, for the table's files as they are now. Returns false, with the delta spoilt, if someone else has
+     * replaced a source or brought a row of it back. Only a history has a resolver, and only a history's rows are expected to die.
+     */
+    boolean swap(Map<String, LiveFile> files, @Nullable PositionResolver resolver, Delta delta) {
+        List<RowIdentifier> diedSince = new ArrayList<>();
+        for (Map.Entry<DataFile, BitSet> source : sources.entrySet()) {
+            LiveFile now = files.get(source.getKey().location());
+            if (now == null) {
+                return false;
+            }
+            BitSet died = (BitSet) now.dead().clone();
+            died.xor(source.getValue());
+            if (!died.isEmpty()) {
+                if (resolver == null || died.intersects(source.getValue())) {
+                    return false;
+                }
+                diedSince.addAll(resolver.removalsAt(now.data(), died));
+            }
+            delta.remove(now);
+        }
+        int before = delta.added().size();
+        delta.add(written);
+        if (resolver != null) {
+            resolver.remove(
+                    diedSince, delta.added().subList(before, delta.added().size()), delta);
+        }
+        return true;
+    }
+
+    /** Deletes the new files, which must never have been part of a commit that may have succeeded. */
+    public void discard(Table table) {
+        Leftovers.delete(table, written.stream().map(DataFile::location));
+        written = List.of();
+    }
+
+    /**
+     * Sources that add up to about the target size make one file. The writer overestimates what it has written, and would cut
+     * them into files so small that they are picked again.
+     */
+    private RollingDataWriter writer(RowLineage rows, @Nullable KeyGroups groups) {
+        long target = RollingDataWriter.targetBytes(rows.table());
+        long bytes =
+                sources.keySet().stream().mapToLong(DataFile::fileSizeInBytes).sum();
+        return new RollingDataWriter(
+                rows.table(), rows.schema(), groups, bytes / 2 <= target ? Long.MAX_VALUE : target);
+    }
+
+    private void read(RowLineage rows, Consumer<byte[]> out) {
+        sources.forEach((file, dead) -> rows.read(file, (row, position) -> {
+            Pools.stopIfInterrupted();
+            if (!dead.get(position)) {
+                out.accept(row);
+            }
+        }));
+    }
+}

@@ -1,0 +1,72 @@
+package io.annals.store.compaction;
+
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.RowBuilder;
+import io.annals.store.data.DataFileReader;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ObjIntConsumer;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableUtil;
+
+/**
+ * Reads rows for a copy of them. In Iceberg's format 3 a row has an id and the sequence number of its last update. A new row
+ * takes both from its file's place in the manifests, so a copy has to store them, in two further columns.
+ */
+public final class RowLineage {
+    private final Table table;
+    private final Schema schema;
+
+    /** The table's files as their manifests have them; none in format 2. */
+    private final Map<String, DataFile> committed = new HashMap<>();
+
+    /** The table must not change from here on. */
+    public RowLineage(Table table) {
+        this.table = table;
+        boolean tracked = TableUtil.supportsRowLineage(table);
+        schema = tracked ? MetadataColumns.schemaWithRowLineage(table.schema()) : table.schema();
+        if (tracked) {
+            DataFileReader.plan(table).forEach(task -> committed.put(task.file().location(), task.file()));
+        }
+    }
+
+    Table table() {
+        return table;
+    }
+
+    /** That of the rows that it gives. */
+    Schema schema() {
+        return schema;
+    }
+
+    void read(DataFile file, ObjIntConsumer<byte[]> out) {
+        DataFile listed = committed.get(file.location());
+        RowBuilder builder = new RowBuilder();
+        DataFileReader.read(
+                table,
+                file,
+                schema,
+                List.of(),
+                (row, position) -> out.accept(
+                        listed == null || listed.firstRowId() == null ? row : complete(row, listed, position, builder),
+                        position));
+    }
+
+    private byte[] complete(byte[] row, DataFile file, int position, RowBuilder out) {
+        Cells cell = new Cells(row);
+        for (int column = table.schema().columns().size(); column > 0; column--) {
+            cell.next();
+            out.add(cell);
+        }
+        for (long inherited : new long[] {file.firstRowId() + position, file.dataSequenceNumber()}) {
+            cell.next();
+            out.add(cell.hasValue() ? CellCodec.number(cell) : inherited);
+        }
+        return out.build();
+    }
+}

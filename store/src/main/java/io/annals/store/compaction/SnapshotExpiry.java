@@ -1,0 +1,86 @@
+package io.annals.store.compaction;
+
+import io.annals.store.commit.Fence;
+import io.annals.store.commit.GuardedCommit;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.StreamSupport;
+import org.apache.iceberg.ExpireSnapshots;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.util.PropertyUtil;
+
+/** Expires a table's old snapshots, by Iceberg's own age limit and by a limit on their number. */
+public final class SnapshotExpiry {
+    /** The table property that limits the number of snapshots. */
+    public static final String MAX_SNAPSHOTS = "annals.max-snapshots";
+
+    private static final int MAX_SNAPSHOTS_DEFAULT = 300;
+    private static final int MAX_SCHEMAS = 50;
+    private static final long NO_SNAPSHOT = -1;
+
+    private SnapshotExpiry() {}
+
+    /** Each expiry costs, so it may wait until {@code slack} times the limit are due. */
+    public static boolean isDue(Table table, double slack, long nowMillis) {
+        List<Long> times = times(table);
+        long before = limit(table, times, nowMillis);
+        long due = times.stream().filter(time -> time < before).count();
+        return isAllowed(table.properties())
+                && Math.min(due, times.size() - 1L) > slack * Math.min(maxSnapshots(table), times.size());
+    }
+
+    /** Returns how many it expired. */
+    public static int expire(Table table, Fence fence, long nowMillis) {
+        List<Long> times = times(table);
+        long before = limit(table, times, nowMillis);
+        GuardedCommit.attempt(
+                table,
+                fence,
+                guarded -> expireBefore(guarded, before)
+                        .cleanExpiredMetadata(hasManySchemas(table))
+                        .commit());
+        table.refresh();
+        return Math.max(0, times.size() - times(table).size());
+    }
+
+    public static boolean isAllowed(Map<String, String> properties) {
+        return PropertyUtil.propertyAsBoolean(properties, TableProperties.GC_ENABLED, true);
+    }
+
+    /**
+     * Naming any id makes Iceberg delete only files that no snapshot reaches. Its other way deletes a Puffin file with
+     * the first deletion vector to leave it, and other engines keep several in one.
+     */
+    public static ExpireSnapshots expireBefore(Table table, long millis) {
+        return table.expireSnapshots().expireSnapshotId(NO_SNAPSHOT).expireOlderThan(millis);
+    }
+
+    /** Each holds all columns, so those of a table that keeps adding some would outgrow its metadata. Not every catalog can remove one. */
+    private static boolean hasManySchemas(Table table) {
+        return table.schemas().size() > MAX_SCHEMAS;
+    }
+
+    /** The time before which snapshots expire. */
+    private static long limit(Table table, List<Long> times, long nowMillis) {
+        int max = maxSnapshots(table);
+        long byAge = nowMillis
+                - PropertyUtil.propertyAsLong(
+                        table.properties(),
+                        TableProperties.MAX_SNAPSHOT_AGE_MS,
+                        TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+        return times.size() > max ? Math.max(byAge, times.get(times.size() - max)) : byAge;
+    }
+
+    private static int maxSnapshots(Table table) {
+        return Math.max(1, PropertyUtil.propertyAsInt(table.properties(), MAX_SNAPSHOTS, MAX_SNAPSHOTS_DEFAULT));
+    }
+
+    private static List<Long> times(Table table) {
+        return StreamSupport.stream(table.snapshots().spliterator(), false)
+                .map(Snapshot::timestampMillis)
+                .sorted()
+                .toList();
+    }
+}

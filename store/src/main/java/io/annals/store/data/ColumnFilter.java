@@ -1,0 +1,69 @@
+package io.annals.store.data;
+
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.Ranges;
+import io.annals.core.row.RowBuilder;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.function.BiPredicate;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.types.Conversions;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Says of the least and the greatest value of a column whether anything between them is wanted. A reader asks that of
+ * files, row groups and pages, and passes over those where it is not, or where the column is all null. Other rows
+ * may still come.
+ */
+public record ColumnFilter(NestedField column, BiPredicate<Cells, Cells> overlaps) {
+    public static ColumnFilter notNull(NestedField column) {
+        return new ColumnFilter(column, (min, max) -> true);
+    }
+
+    public static ColumnFilter within(NestedField column, Ranges ranges) {
+        return new ColumnFilter(column, (min, max) -> ranges.overlaps(CellCodec.number(min), CellCodec.number(max)));
+    }
+
+    /** A filter for each of a key's columns whose values are known. */
+    public static List<ColumnFilter> ofKeys(List<NestedField> keyColumns, KeySelection keys) {
+        List<ColumnFilter> filters = new ArrayList<>();
+        for (NestedField column : keyColumns) {
+            keys.values(keyColumns.indexOf(column)).ifPresent(values -> {
+                NavigableSet<byte[]> sorted = new TreeSet<>(Arrays::compareUnsigned);
+                sorted.addAll(values);
+                filters.add(new ColumnFilter(column, (min, max) -> {
+                    byte[] next = sorted.ceiling(min.copy());
+                    return next != null && Arrays.compareUnsigned(next, max.copy()) <= 0;
+                }));
+            });
+        }
+        return filters;
+    }
+
+    /** By the statistics in the manifest. Missing ones rule nothing out. */
+    public boolean mayMatch(DataFile file) {
+        Long nulls = statistic(file.nullValueCounts());
+        ByteBuffer min = statistic(file.lowerBounds());
+        ByteBuffer max = statistic(file.upperBounds());
+        return (nulls == null || nulls < file.recordCount())
+                && (min == null || max == null || overlaps.test(cell(min), cell(max)));
+    }
+
+    private <T> @Nullable T statistic(@Nullable Map<Integer, T> byColumn) {
+        return byColumn == null ? null : byColumn.get(column.fieldId());
+    }
+
+    private Cells cell(ByteBuffer bound) {
+        RowBuilder row = new RowBuilder();
+        CellCodec.write(column.type(), Conversions.fromByteBuffer(column.type(), bound), row);
+        return Cells.at(row.build(), 0);
+    }
+}

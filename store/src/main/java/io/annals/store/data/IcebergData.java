@@ -1,0 +1,74 @@
+package io.annals.store.data;
+
+import static java.util.stream.Collectors.toMap;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntPredicate;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Predicate;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.SerializableTable;
+import org.apache.iceberg.Table;
+
+/**
+ * The Parquet files of an Iceberg table.
+ *
+ * @param deletes the delete files of each data file, by its location
+ */
+public record IcebergData(
+        Table table, @Override Schema schema, @Override List<DataFile> files, Map<String, List<DeleteFile>> deletes)
+        implements TableData {
+    /** Lists the files of the table's current snapshot. The schema may have columns that the table is yet to get. */
+    public static IcebergData forReading(Table table, Schema schema) {
+        List<FileScanTask> tasks = DataFileReader.plan(table);
+        return new IcebergData(
+                SerializableTable.copyOf(table),
+                schema,
+                tasks.stream().map(FileScanTask::file).toList(),
+                tasks.stream()
+                        .collect(toMap(task -> task.file().location(), FileScanTask::deletes, (one, same) -> one)));
+    }
+
+    /** Lists no files. */
+    public static IcebergData forWriting(Table table) {
+        return new IcebergData(SerializableTable.copyOf(table), table.schema(), List.of(), Map.of());
+    }
+
+    @Override
+    public List<DataFile> parse(List<String> written) {
+        return DataFileJson.read(table, written);
+    }
+
+    @Override
+    public Optional<String> anyMissing(List<DataFile> some) {
+        return DataFileJson.anyMissing(table, some);
+    }
+
+    @Override
+    public void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
+        if (filters.stream().allMatch(filter -> filter.mayMatch(file))) {
+            DeletedRows deleted = new DeletedRows(table, file, deletes.getOrDefault(file.location(), List.of()));
+            IntPredicate dead = filters.isEmpty() ? deleted.all()::get : deleted.onDemand();
+            DataFileReader.read(table, file, schema, filters, (row, position) -> {
+                if (!dead.test(position)) {
+                    out.accept(row, position);
+                }
+            });
+        }
+    }
+
+    @Override
+    public boolean anyMatch(DataFile file, List<ColumnFilter> filters, Predicate<byte[]> test) {
+        return DataFileReader.anyMatch(table, file, schema, filters, test);
+    }
+
+    @Override
+    public RowWriter writer(KeyGroups groups) {
+        return new RollingDataWriter(table, schema, groups, RollingDataWriter.targetBytes(table));
+    }
+}

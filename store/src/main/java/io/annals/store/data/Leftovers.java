@@ -1,0 +1,26 @@
+package io.annals.store.data;
+
+import io.annals.core.problem.AnnalsException;
+import java.util.stream.Stream;
+import org.apache.iceberg.Table;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Files that no commit needs. Some stores let nothing be deleted, and remove such files themselves. */
+public final class Leftovers {
+    private static final Logger LOG = LoggerFactory.getLogger(Leftovers.class);
+
+    private Leftovers() {}
+
+    /** Deletes them as far as the store allows. */
+    public static void delete(Table table, Stream<String> locations) {
+        try {
+            locations.forEach(table.io()::deleteFile);
+        } catch (RuntimeException e) {
+            LOG.warn(
+                    "Some files that {} does not need could not be deleted: {}",
+                    table.name(),
+                    AnnalsException.reason(e));
+        }
+    }
+}

@@ -1,0 +1,103 @@
+package io.annals.store.data;
+
+import io.annals.core.row.Cells;
+import io.annals.store.parquet.CellReader;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.PrimitiveIterator;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.shaded.org.apache.parquet.column.impl.ColumnReadStoreImpl;
+import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
+import org.apache.iceberg.shaded.org.apache.parquet.example.DummyRecordConverter;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.iceberg.shaded.org.apache.parquet.internal.column.columnindex.OffsetIndexBuilder;
+import org.apache.iceberg.shaded.org.apache.parquet.internal.filter2.columnindex.RowRanges;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
+import org.apache.iceberg.types.TypeUtil;
+
+/**
+ * Narrows some rows of a row group down to those that pass a filter, by decoding the filter's column alone. With random keys each file has a page
+ * that could hold a key, and few hold it, so the other columns' pages are mostly spared.
+ */
+record RowSelector(ParquetFileReader file, int rowGroup) {
+    /** Many scattered rows cost more to pick than to decode. */
+    private static final int MAX_RUNS = 1000;
+
+    /** It leaves the file's reader with another requested schema. */
+    RowRanges narrow(RowRanges rows, ColumnFilter filter, Schema projection) throws IOException {
+        CellReader cells = new CellReader(
+                TypeUtil.select(projection, Set.of(filter.column().fieldId())),
+                file.getFileMetaData().getSchema());
+        if (cells.columns().size() != 1) {
+            return rows;
+        }
+        int depth = cells.columns().get(0).getPath().length;
+        List<long[]> runs = new ArrayList<>();
+        file.setRequestedSchema(cells.columns());
+        PageReadStore pages = open(rows, cells);
+        try (pages) {
+            for (PrimitiveIterator.OfLong each = rows.iterator(); each.hasNext() && runs.size() <= MAX_RUNS; ) {
+                long row = each.nextLong();
+                if (passes(filter, cells.read(), depth)) {
+                    add(runs, row);
+                }
+            }
+        }
+        return runs.size() > MAX_RUNS ? rows : readable(ranges(runs));
+    }
+
+    /** Has a reader stand on the first of some rows. */
+    PageReadStore open(RowRanges rows, CellReader cells) throws IOException {
+        MessageType stored = file.getFileMetaData().getSchema();
+        PageReadStore pages = file.readFilteredRowGroup(rowGroup, rows);
+        cells.connect(new ColumnReadStoreImpl(
+                pages,
+                new DummyRecordConverter(stored).getRootConverter(),
+                stored,
+                file.getFileMetaData().getCreatedBy()));
+        return pages;
+    }
+
+    /** Where the last row stands alone and in another page than the one before, Parquet's reader gives an earlier row's values for it. */
+    RowRanges readable(RowRanges rows) {
+        List<RowRanges.Range> ranges = rows.getRanges();
+        long last = ranges.size() < 2 ? 0 : ranges.get(ranges.size() - 1).to;
+        return last == 0 ? rows : RowRanges.union(rows, ranges(List.of(new long[] {last - 1, last})));
+    }
+
+    private static boolean passes(ColumnFilter filter, byte[] row, int depth) {
+        Cells cell = Cells.at(row, 0);
+        for (int level = 1; level < depth; level++) {
+            cell = cell.inner();
+            cell.next();
+        }
+        return cell.hasValue() && filter.overlaps().test(cell, cell);
+    }
+
+    private static void add(List<long[]> runs, long row) {
+        if (!runs.isEmpty() && runs.get(runs.size() - 1)[1] == row - 1) {
+            runs.get(runs.size() - 1)[1] = row;
+        } else {
+            runs.add(new long[] {row, row});
+        }
+    }
+
+    /** Parquet makes ranges only of pages, so each run and each gap before one poses as a page. */
+    private RowRanges ranges(List<long[]> runs) {
+        if (runs.isEmpty()) {
+            return RowRanges.EMPTY;
+        }
+        OffsetIndexBuilder pages = OffsetIndexBuilder.getBuilder();
+        long next = 0;
+        for (long[] run : runs) {
+            pages.add(1, run[0] - next);
+            pages.add(1, run[1] + 1 - run[0]);
+            next = run[1] + 1;
+        }
+        return RowRanges.create(
+                next, IntStream.range(0, runs.size()).map(run -> 2 * run + 1).iterator(), pages.build());
+    }
+}

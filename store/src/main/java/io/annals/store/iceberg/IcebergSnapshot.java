@@ -1,0 +1,123 @@
+package io.annals.store.iceberg;
+
+import io.annals.core.problem.UserException;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.TableSchema;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.WriteTarget;
+import io.annals.store.catalog.ForwardingOperations;
+import io.annals.store.catalog.SchemaEvolution;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.catalog.TableSummary;
+import io.annals.store.data.IcebergData;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.HeartbeatFiles;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.heartbeat.Writers;
+import io.annals.store.history.HistoryScan;
+import io.annals.store.journal.JournalScan;
+import java.util.List;
+import java.util.Optional;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+
+/** The metadata of a history and its journal, as it was read from the catalog. */
+public final class IcebergSnapshot implements StoreSnapshot {
+    private final IcebergStore store;
+    private final Table journal;
+    private final @Nullable Table history;
+    private final SchemaEvolution evolution;
+    private final Runnable releaseCatalog;
+    private @Nullable TableSchema tableSchema;
+
+    IcebergSnapshot(IcebergStore store, Table journal, @Nullable Table history, Runnable releaseCatalog) {
+        this.store = store;
+        this.journal = ForwardingOperations.frozen(journal);
+        this.history = history == null ? null : ForwardingOperations.frozen(history);
+        this.evolution = new SchemaEvolution(store.definition(), this.journal);
+        this.releaseCatalog = releaseCatalog;
+    }
+
+    /** Refuses a pipeline file that the tables cannot follow. */
+    IcebergSnapshot checked() {
+        evolution.check(history);
+        return this;
+    }
+
+    /** One of the two Iceberg tables, which can be neither refreshed nor changed. */
+    public Table table(TableRole role) {
+        return role == TableRole.JOURNAL ? journal : existing(history, name());
+    }
+
+    static <T> T existing(@Nullable T history, String name) {
+        if (history == null) {
+            throw new UserException(name + " is missing, but its journal is there. 'annals rebuild' makes it again.");
+        }
+        return history;
+    }
+
+    @Override
+    public IcebergStore store() {
+        return store;
+    }
+
+    @Override
+    public TableSummary journal() {
+        return TableSummary.of(journal);
+    }
+
+    @Override
+    public Optional<TableSummary> history() {
+        return Optional.ofNullable(history).map(TableSummary::of);
+    }
+
+    @Override
+    public synchronized TableSchema tableSchema() {
+        tableSchema = tableSchema == null ? evolution.tableSchema() : tableSchema;
+        return tableSchema;
+    }
+
+    @Override
+    public int schemaId() {
+        return journal.schema().schemaId();
+    }
+
+    @Override
+    public boolean hasEditsToApply() {
+        return !evolution.journalEdits().isEmpty()
+                || !evolution.historyEdits(table(TableRole.HISTORY)).isEmpty();
+    }
+
+    @Override
+    public List<String> notices() {
+        return evolution.notices();
+    }
+
+    @Override
+    public Writers writers(WriterProcess asking) {
+        return new Writers(name(), journal(), new HeartbeatFiles(journal.io(), journal.location()), asking);
+    }
+
+    @Override
+    public JournalScan scanJournal() {
+        return new JournalScan(IcebergData.forReading(journal, evolution.journalSchema()), tableSchema());
+    }
+
+    @Override
+    public HistoryScan scanHistory(KeySelection keys, KeyGroups groups) {
+        Table table = table(TableRole.HISTORY);
+        return new HistoryScan(
+                IcebergData.forReading(table, evolution.historySchema(table)), tableSchema(), keys, groups);
+    }
+
+    @Override
+    public WriteTarget target() {
+        return new WriteTarget(
+                tableSchema(), IcebergData.forWriting(journal), IcebergData.forWriting(table(TableRole.HISTORY)));
+    }
+
+    @Override
+    public void close() {
+        releaseCatalog.run();
+    }
+}

@@ -1,0 +1,134 @@
+package io.annals.store.iceberg;
+
+import io.annals.core.Clock;
+import io.annals.core.problem.UserException;
+import io.annals.core.row.TableSchema;
+import io.annals.core.schema.SourceField;
+import io.annals.store.FileOwner;
+import io.annals.store.HistoryStore;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.CatalogSettings;
+import io.annals.store.catalog.CatalogTables;
+import io.annals.store.catalog.SharedCatalog;
+import io.annals.store.catalog.TableDefinition;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.commit.Prepared;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.lookup.FileIndexes;
+import java.io.File;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.jspecify.annotations.Nullable;
+
+/** A history and its journal in an Iceberg catalog. */
+public record IcebergStore(CatalogSettings catalog, TableDefinition definition) implements HistoryStore {
+    @Override
+    public String name() {
+        return definition.name();
+    }
+
+    @Override
+    public IcebergStore expecting(List<SourceField> fields) {
+        return new IcebergStore(catalog, definition.expecting(fields));
+    }
+
+    @Override
+    public @Nullable IcebergSnapshot find() {
+        if (catalog.isUnborn()) {
+            return null;
+        }
+        CatalogTables tables = new CatalogTables(catalog, definition);
+        IcebergSnapshot found = null;
+        try {
+            Table journal = tables.load(TableRole.JOURNAL);
+            Table history = tables.load(TableRole.HISTORY);
+            if (journal == null && history != null) {
+                // Another writer may have created both since the first look.
+                journal = tables.load(TableRole.JOURNAL);
+            }
+            if (journal == null && history != null) {
+                throw new UserException(name() + " has lost its journal, " + name() + TableDefinition.JOURNAL_SUFFIX
+                        + ". Register the journal in the catalog again, or export the history and import it into a new table"
+                        + " with 'annals load --versions'.");
+            }
+            found = journal == null ? null : new IcebergSnapshot(this, journal, history, tables::close).checked();
+            return found;
+        } finally {
+            if (found == null) {
+                tables.close();
+            }
+        }
+    }
+
+    @Override
+    public IcebergSnapshot open() {
+        return (IcebergSnapshot) HistoryStore.super.open();
+    }
+
+    @Override
+    public IcebergSnapshot openOrCreate() {
+        IcebergSnapshot found = find();
+        if (found != null) {
+            return found;
+        }
+        definition.checkPartitioning();
+        try (CatalogTables tables = new CatalogTables(catalog, definition)) {
+            tables.createJournal();
+            return open();
+        }
+    }
+
+    @Override
+    public IcebergCommitter committer() {
+        return new IcebergCommitter(this);
+    }
+
+    @Override
+    public FileOwner fileOwner(KeyGroups groups, File folder, Executor compactions, Runnable onCompactionFailure) {
+        return new IcebergFileOwner(
+                this, groups, new FileIndexes(folder), compactions, onCompactionFailure, Clock.SYSTEM);
+    }
+
+    @Override
+    public void deleteIfErased(long epoch, List<Prepared> parts, boolean sink) {
+        new UncommittedFiles(this, epoch, parts, sink).deleteIfErased();
+    }
+
+    /** The schema that the tables have, or would have were they created now. */
+    public TableSchema tableSchema() {
+        try (StoreSnapshot tables = find()) {
+            return tables == null ? definition.initialSchema() : tables.tableSchema();
+        }
+    }
+
+    /** The names of the histories in this one's namespace, as far as the names of journals tell. */
+    public List<String> neighbours() {
+        if (catalog.isUnborn()) {
+            return List.of();
+        }
+        try (SharedCatalog shared = new SharedCatalog(catalog)) {
+            return shared.get().listTables(TableIdentifier.parse(name()).namespace()).stream()
+                    .map(TableIdentifier::toString)
+                    .filter(name -> name.endsWith(TableDefinition.JOURNAL_SUFFIX))
+                    .map(name -> name.substring(0, name.length() - TableDefinition.JOURNAL_SUFFIX.length()))
+                    .sorted()
+                    .toList();
+        } catch (NoSuchNamespaceException e) {
+            return List.of();
+        }
+    }
+
+    /** The topics that the journal has been fed from, whatever the pipeline file says. None if there is no journal. */
+    public Set<String> topicsRead() {
+        if (catalog.isUnborn()) {
+            return Set.of();
+        }
+        try (CatalogTables tables = new CatalogTables(catalog, definition)) {
+            return tables.topicsRead();
+        }
+    }
+}

@@ -1,0 +1,114 @@
+package io.annals.store.iceberg;
+
+import io.annals.core.journal.Erasures;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.commit.Prepared;
+import io.annals.store.data.DataFileJson;
+import io.annals.store.data.Leftovers;
+import io.annals.store.data.TableData;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.journal.JournalRows;
+import io.annals.store.journal.JournalScan;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.ManifestReader;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.util.Tasks;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The files that one subtask has sent to the committer in an epoch, and has not heard of since. See {@link HistoryStore#deleteIfErased}. */
+record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, boolean sink) {
+    private static final Logger LOG = LoggerFactory.getLogger(UncommittedFiles.class);
+
+    /** Without an erasure the files stay, since a restore reads them to learn which keys its state has wrong. */
+    void deleteIfErased() {
+        try {
+            // An erasure that is under way deletes manifests that this may be reading.
+            Tasks.range(parts.isEmpty() ? 0 : 1).retry(2).run(once -> {
+                try (IcebergSnapshot now = store.find()) {
+                    // Until the history has the new epoch, a commit may still succeed, and an erasure has yet to look
+                    // for
+                    // files.
+                    if (now != null
+                            && now.history()
+                                    .filter(history -> history.stamp().epoch() > epoch)
+                                    .isPresent()) {
+                        // A command that is still at work may be an erasure that has not journaled its keys yet.
+                        boolean mayBeErasing = now.writers(WriterProcess.LOCAL)
+                                .current()
+                                .filter(writer -> writer.role() == HeartbeatRecord.Role.COMMAND)
+                                .isPresent();
+                        try (IcebergSnapshot later = store.open()) {
+                            deleteIfErased(later, mayBeErasing);
+                        }
+                    }
+                }
+            });
+        } catch (RuntimeException e) {
+            LOG.warn(
+                    "Uncommitted files of {} may be left. If a key was erased just now, erase it again",
+                    store.name(),
+                    e);
+        }
+    }
+
+    private void deleteIfErased(IcebergSnapshot now, boolean mayBeErasing) {
+        Table entriesTable = now.table(TableRole.JOURNAL);
+        Table history = now.table(TableRole.HISTORY);
+        JournalScan journal = now.scanJournal();
+        if (!mayBeErasing && !journal.hasErasureAfter(epoch)) {
+            return;
+        }
+        Erasures erased = journal.erasures();
+        List<DataFile> entries = unused(entriesTable, part -> part.written().journalFiles());
+        entries.removeIf(file -> sink && !holdsAny(now, file, erased));
+        entries.addAll(unused(entriesTable, part -> part.journalRewrite().added()));
+        Leftovers.delete(entriesTable, entries.stream().map(DataFile::location));
+
+        List<DataFile> versions = unused(
+                history,
+                part -> Stream.of(
+                                part.written().historyFiles(),
+                                part.historyRewrite().added())
+                        .flatMap(List::stream)
+                        .toList());
+        Leftovers.delete(history, versions.stream().map(DataFile::location));
+        Leftovers.delete(history, parts.stream().flatMap(part -> part.written().removalsFiles().stream()));
+    }
+
+    /** A part may have been committed just before the claim, so the table decides which of its files are unused. */
+    private List<DataFile> unused(Table table, Function<Prepared, List<String>> files) {
+        List<DataFile> unused = new ArrayList<>();
+        parts.forEach(part -> unused.addAll(DataFileJson.read(table, files.apply(part))));
+        Set<ManifestFile> manifests = new HashSet<>();
+        if (!unused.isEmpty()) {
+            table.snapshots().forEach(snapshot -> manifests.addAll(snapshot.dataManifests(table.io())));
+        }
+        for (ManifestFile manifest : manifests) {
+            try (ManifestReader<DataFile> used = ManifestFiles.read(manifest, table.io(), table.specs())) {
+                used.forEach(file -> unused.removeIf(own -> own.location().equals(file.location())));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+        return unused;
+    }
+
+    private static boolean holdsAny(IcebergSnapshot tables, DataFile file, Erasures erased) {
+        TableData journal = tables.target().journal();
+        JournalRows rows = new JournalRows(tables.tableSchema());
+        return journal.anyMissing(List.of(file)).isEmpty()
+                && journal.anyMatch(file, List.of(), row -> erased.covers(rows.key(row)));
+    }
+}

@@ -1,0 +1,329 @@
+package io.annals.store.journal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.core.journal.Capture;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Erasures;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Offsets;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.Reach;
+import io.annals.core.journal.Truncate;
+import io.annals.core.row.Key;
+import io.annals.core.row.KeyCollector;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.Ranges;
+import io.annals.core.row.TableSchema;
+import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.data.TableData;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.BinaryOperator;
+import java.util.function.Consumer;
+import java.util.function.IntPredicate;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
+
+/**
+ * The journal at one snapshot, or the part of it that is about some keys, to be read here or, file by file, in tasks.
+ * Files are sorted by key, so the entries of a few keys are in a few pages of each.
+ */
+public final class JournalScan implements Serializable {
+    private final TableData data;
+    private final Schema schema;
+    private final TableSchema tableSchema;
+    private final List<DataFile> files;
+    private final KeySelection keys;
+    private final KeyGroups groups;
+
+    public JournalScan(TableData data, TableSchema tableSchema) {
+        this(data, tableSchema, KeySelection.ALL, KeyGroups.ALL);
+    }
+
+    private JournalScan(TableData data, TableSchema tableSchema, KeySelection keys, KeyGroups groups) {
+        this.data = data;
+        this.schema = data.schema();
+        this.tableSchema = tableSchema;
+        this.files = data.files().stream()
+                .filter(file -> KeyGroups.of(file).overlaps(groups))
+                .toList();
+        this.keys = keys;
+        this.groups = groups;
+    }
+
+    public JournalScan forKeys(KeySelection wanted) {
+        return new JournalScan(data, tableSchema, wanted, groups);
+    }
+
+    public JournalScan inGroups(KeyGroups wanted) {
+        return new JournalScan(data, tableSchema, keys, wanted);
+    }
+
+    /** The number of rows in each file. */
+    public List<Long> sizes() {
+        return files.stream().map(DataFile::recordCount).toList();
+    }
+
+    /** Reads the files with the given places in the scan. An entry about no key comes with {@link Key#NONE}. */
+    public void read(IntPredicate wanted, BiConsumer<Key, JournalEntry> out) {
+        List<ColumnFilter> filters = keyFilters();
+        Predicate<DataFile> mayHold = KeyGroups.mayHoldAny(keys);
+        IntStream.range(0, files.size())
+                .filter(wanted)
+                .mapToObj(files::get)
+                .filter(mayHold)
+                .forEach(file -> data.read(file, filters, entries(out)));
+    }
+
+    public void readAll(BiConsumer<Key, JournalEntry> out) {
+        read(file -> true, out);
+    }
+
+    /** Reads files that were written for this journal, whether they have been committed or not. */
+    public void readWritten(List<String> written, BiConsumer<Key, JournalEntry> out) {
+        data.parse(written).stream()
+                .filter(file -> KeyGroups.of(file).overlaps(groups))
+                .forEach(file -> data.read(file, keyFilters(), entries(out)));
+    }
+
+    /** The location of one of some files that were written for this journal and have since been deleted, if any has. */
+    public Optional<String> anyMissing(List<String> written) {
+        return data.anyMissing(data.parse(written));
+    }
+
+    /** Whether any of some files that were written for this journal has a control entry that passes a test. */
+    public boolean hasControlEntry(List<String> written, Predicate<JournalEntry> test) {
+        return anyWhere(data.parse(written), ColumnFilter.notNull(column("note")), test);
+    }
+
+    public ControlEntries controlEntries() {
+        List<ControlEntry> entries = new ArrayList<>();
+        readWhere(
+                List.of(
+                        ColumnFilter.notNull(column("note")),
+                        kindsOtherThan(JournalRows.REJECT),
+                        kindsOtherThan(JournalRows.ERASURE)),
+                (key, entry) -> {
+                    if (entry instanceof ControlEntry control) {
+                        entries.add(control);
+                    }
+                });
+        return new ControlEntries(tableSchema, entries);
+    }
+
+    /** Those of the whole table, whichever keys this scan is for. They are many, so only those who need them read them. */
+    public Erasures erasures() {
+        Erasures erasures = new Erasures(tableSchema);
+        JournalRows rows = new JournalRows(tableSchema);
+        List<ColumnFilter> filters = List.of(kind(JournalRows.ERASURE), ColumnFilter.notNull(column("note")));
+        data.files()
+                .forEach(file -> data.read(file, filters, (cells, position) -> {
+                    if (rows.entry(cells) instanceof Erasure erasure) {
+                        erasures.add(erasure);
+                    }
+                }));
+        return erasures;
+    }
+
+    /** Whether a key has been erased after an epoch. It reads none of the earlier erasures' hashes. */
+    public boolean hasErasureAfter(long epoch) {
+        JournalRows rows = new JournalRows(tableSchema);
+        List<ColumnFilter> filters =
+                List.of(kind(JournalRows.ERASURE), within("epoch", Ranges.of(epoch + 1, Long.MAX_VALUE)));
+        return data.files().stream()
+                .anyMatch(file -> data.anyMatch(
+                        file,
+                        filters,
+                        cells -> rows.entry(cells) instanceof Erasure erasure
+                                && erasure.origin().epoch() > epoch));
+    }
+
+    /** Whether any entry is of a kind. */
+    public boolean has(ChangeEntry.Kind kind) {
+        return anyWhere(
+                files,
+                kind(kind.label()),
+                entry -> entry instanceof Truncate
+                        ? kind == ChangeEntry.Kind.TRUNCATE
+                        : entry instanceof ChangeEntry change && change.kind() == kind);
+    }
+
+    /** Whether any change has been captured in a certain way. */
+    public boolean has(Capture.Role role) {
+        return anyWhere(
+                files,
+                equalTo("capture", role.label()),
+                entry -> entry instanceof ChangeEntry change
+                        && change.capture() != null
+                        && change.capture().role() == role);
+    }
+
+    /** Whether any change or truncate is in a log whose order outranks time. */
+    public boolean hasLoggedChange() {
+        return anyWhere(
+                files,
+                ColumnFilter.notNull(column("source_log")),
+                entry -> entry instanceof Truncate truncate
+                        ? truncate.log() != null
+                        : entry instanceof ChangeEntry change && change.log() != null);
+    }
+
+    /** Reads at least the entries of some loads. */
+    public void readLoads(Ranges loads, BiConsumer<Key, JournalEntry> out) {
+        readWhere(List.of(JournalRows.ofLoads(schema, loads)), out);
+    }
+
+    public void readRejects(Consumer<Decoded.Reject> out) {
+        readWhere(List.of(ColumnFilter.notNull(column("note"))), (key, entry) -> {
+            if (entry instanceof Decoded.Reject reject) {
+                out.accept(reject);
+            }
+        });
+    }
+
+    /** Reads at least the entries from an epoch on that came from certain offsets or lines. */
+    public void readAt(long fromEpoch, Ranges positions, BiConsumer<Key, JournalEntry> out) {
+        readWhere(
+                List.of(within("epoch", Ranges.of(fromEpoch, Long.MAX_VALUE)), within("source_offset", positions)),
+                out);
+    }
+
+    /** The changes that retractions of a key have taken back. */
+    public List<Origin> retractedChanges(ControlEntries control) {
+        List<Origin> origins = new ArrayList<>();
+        forKeys(new KeySelection.Listed(control.keysWithRetractions())).readAll((key, entry) -> {
+            if (entry instanceof ChangeEntry change
+                    && !change.kind().isExtracted()
+                    && control.isRetracted(change, key)) {
+                origins.add(entry.origin());
+            }
+        });
+        return origins;
+    }
+
+    /** Gathers the keys whose timelines the entries after an epoch bear on. The control entries may be ahead of the journal. */
+    public void keysTouchedAfter(long epoch, ControlEntries control, KeyCollector out) {
+        Reach reach = Reach.after(epoch, control);
+        if (reach.all()) {
+            out.addAll();
+            return;
+        }
+        reach.keys().stream().filter(groups::contains).forEach(out::add);
+        keysWhere(
+                List.of(within("epoch", Ranges.of(epoch + 1, Long.MAX_VALUE))),
+                change -> change.origin().epoch() > epoch,
+                out);
+        keysWhere(List.of(JournalRows.ofLoads(schema, reach.loads())), reach::covers, out);
+        keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
+    }
+
+    /** Gathers the keys of the records that were read in one epoch from some offsets on, given where reading has got to. */
+    public void keysReadFrom(long epoch, Offsets from, Offsets reached, KeyCollector out) {
+        long lowest = from.lowestIn(reached);
+        keysWhere(
+                List.of(
+                        within("epoch", Ranges.of(epoch, epoch)),
+                        within("source_offset", Ranges.of(lowest, Long.MAX_VALUE))),
+                change -> change.origin().epoch() == epoch
+                        && change.origin().position()
+                                >= from.get(
+                                        change.origin().source(),
+                                        change.origin().partition(),
+                                        0),
+                out);
+    }
+
+    /** Where each partition goes on, by its last entry from an epoch on. It reads everything. */
+    public Offsets offsetsOfEntries(long fromEpoch) {
+        Map<List<Object>, Origin> last = new HashMap<>();
+        BinaryOperator<Origin> later =
+                BinaryOperator.maxBy(Comparator.comparingLong(Origin::epoch).thenComparingLong(Origin::position));
+        readAll((key, entry) -> {
+            Origin origin = entry.origin();
+            if (entry instanceof Decoded && origin.isKafka() && origin.epoch() >= fromEpoch) {
+                last.merge(List.of(origin.source(), origin.partition()), origin, later);
+            }
+        });
+        Offsets.Builder offsets = new Offsets.Builder();
+        last.values().forEach(origin -> offsets.add(origin.source(), origin.partition(), origin.position() + 1));
+        return offsets.build();
+    }
+
+    private void keysWhere(List<ColumnFilter> filters, Predicate<ChangeEntry> wanted, KeyCollector out) {
+        readWhere(filters, (key, entry) -> {
+            if (entry instanceof ChangeEntry change && wanted.test(change)) {
+                out.add(key);
+            }
+        });
+    }
+
+    private void readWhere(List<ColumnFilter> more, BiConsumer<Key, JournalEntry> out) {
+        List<ColumnFilter> filters =
+                Stream.concat(more.stream(), keyFilters().stream()).toList();
+        files.forEach(file -> data.read(file, filters, entries(out)));
+    }
+
+    private ObjIntConsumer<byte[]> entries(BiConsumer<Key, JournalEntry> out) {
+        JournalRows rows = new JournalRows(tableSchema);
+        return (cells, position) -> {
+            Key key = rows.key(cells);
+            if (keys.contains(key) && groups.contains(key)) {
+                out.accept(key, rows.entry(cells));
+            }
+        };
+    }
+
+    private List<ColumnFilter> keyFilters() {
+        return ColumnFilter.ofKeys(JournalRows.keyColumns(schema, tableSchema), keys);
+    }
+
+    private boolean anyWhere(List<DataFile> some, ColumnFilter filter, Predicate<JournalEntry> test) {
+        JournalRows rows = new JournalRows(tableSchema);
+        return some.stream()
+                .anyMatch(file -> data.anyMatch(file, List.of(filter), cells -> test.test(rows.entry(cells))));
+    }
+
+    private ColumnFilter kind(String label) {
+        return equalTo("kind", label);
+    }
+
+    private ColumnFilter equalTo(String name, String text) {
+        byte[] wanted = text.getBytes(UTF_8);
+        return new ColumnFilter(
+                column(name),
+                (min, max) -> Arrays.compareUnsigned(min.copy(), wanted) <= 0
+                        && Arrays.compareUnsigned(wanted, max.copy()) <= 0);
+    }
+
+    private ColumnFilter kindsOtherThan(String label) {
+        byte[] unwanted = label.getBytes(UTF_8);
+        return new ColumnFilter(
+                column("kind"), (min, max) -> !min.isSameAs(max) || !Arrays.equals(min.copy(), unwanted));
+    }
+
+    private ColumnFilter within(String name, Ranges ranges) {
+        return ColumnFilter.within(column(name), ranges);
+    }
+
+    private NestedField column(String name) {
+        return schema.asStruct().field(name);
+    }
+}

@@ -1,0 +1,191 @@
+package io.annals.store.parquet;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.Arrays;
+import org.apache.iceberg.shaded.org.apache.parquet.bytes.BytesInput;
+import org.apache.iceberg.shaded.org.apache.parquet.bytes.BytesUtils;
+import org.apache.iceberg.shaded.org.apache.parquet.bytes.HeapByteBufferAllocator;
+import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
+import org.apache.iceberg.shaded.org.apache.parquet.column.Encoding;
+import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageWriter;
+import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics;
+import org.apache.iceberg.shaded.org.apache.parquet.column.values.bloomfilter.BloomFilter;
+import org.apache.iceberg.shaded.org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
+import org.apache.iceberg.shaded.org.apache.parquet.io.api.Binary;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One column of a row group. It only gathers a page's values, and encodes them in one go when the page ends. That takes a
+ * fraction of the time of Parquet's own writer, which does every step for each value as it comes.
+ */
+final class ColumnBuffer {
+    @SuppressWarnings("deprecation") // Pages of Parquet's first version, which every engine reads, have this one.
+    static final Encoding DICTIONARY = Encoding.PLAIN_DICTIONARY;
+
+    private static final int LEVEL_BITS = 16;
+
+    private final ColumnDescriptor column;
+    private final ColumnSettings settings;
+    private final PageWriter out;
+    private final PlainValues values;
+    private final ChunkDictionary dictionary;
+    private final @Nullable BloomFilter bloomFilter;
+    private boolean numbered;
+
+    /** For each run of equal levels, both levels and how many entries the page had before it. */
+    private int[] runs = new int[8];
+
+    private int runInts;
+    private int levels = -1;
+    private int entries;
+    private long firstRow;
+
+    ColumnBuffer(ColumnDescriptor column, ColumnSettings settings, PageWriter out) {
+        this.column = column;
+        this.settings = settings;
+        this.out = out;
+        values = new PlainValues(width(column.getPrimitiveType()));
+        dictionary = new ChunkDictionary(values.width(), settings.dictionaryBytes());
+        numbered = settings.dictionaryBytes() > 0 && !isBoolean();
+        bloomFilter = isBoolean() ? null : settings.newBloomFilter();
+    }
+
+    /** Adds an entry, and gives the place for its value. Only a null leaves that alone. */
+    PlainValues add(int repetition, int definition) {
+        int both = repetition << LEVEL_BITS | definition;
+        if (both != levels) {
+            startRun(both);
+        }
+        entries++;
+        return values;
+    }
+
+    int pageBytes() {
+        return values.size() + runInts * Integer.BYTES;
+    }
+
+    long bufferedBytes() {
+        return pageBytes() + out.getMemSize();
+    }
+
+    /** It must be called between two rows, with the number of rows in the row group so far. */
+    void endPage(long rows) throws IOException {
+        if (entries == 0) {
+            return;
+        }
+        int[] numbers = numbered && values.count() > 0 ? dictionary.number(values) : null;
+        numbered &= numbers != null || values.count() == 0;
+        out.writePage(
+                BytesInput.concat(
+                        levels(LEVEL_BITS, column.getMaxRepetitionLevel()),
+                        levels(0, column.getMaxDefinitionLevel()),
+                        numbers != null
+                                ? numbers(numbers)
+                                : isBoolean() ? bits() : BytesInput.from(values.array(), 0, values.size())),
+                entries,
+                Math.toIntExact(rows - firstRow),
+                statistics(numbers),
+                Encoding.RLE,
+                Encoding.RLE,
+                numbers != null ? DICTIONARY : Encoding.PLAIN);
+        for (int at = 0; bloomFilter != null && at < values.size(); at = values.end(at)) {
+            // A filter hashes every type by its plain bytes.
+            bloomFilter.insertHash(bloomFilter.hash(
+                    Binary.fromReusedByteArray(values.array(), values.start(at), values.end(at) - values.start(at))));
+        }
+        values.clear(2 * settings.pageBytes());
+        runInts = 0;
+        levels = -1;
+        entries = 0;
+        firstRow = rows;
+    }
+
+    void endRowGroup(long rows, ColumnChunkPageWriteStore store) throws IOException {
+        endPage(rows);
+        dictionary.writeIfUsed(out);
+        if (bloomFilter != null) {
+            store.getBloomFilterWriter(column).writeBloomFilter(bloomFilter);
+        }
+    }
+
+    private static int width(PrimitiveType type) {
+        return switch (type.getPrimitiveTypeName()) {
+            case BOOLEAN -> 1;
+            case INT32, FLOAT -> Integer.BYTES;
+            case INT64, DOUBLE -> Long.BYTES;
+            case FIXED_LEN_BYTE_ARRAY, INT96 -> type.getTypeLength();
+            case BINARY -> PlainValues.VARIABLE;
+        };
+    }
+
+    private boolean isBoolean() {
+        return column.getPrimitiveType().getPrimitiveTypeName() == PrimitiveTypeName.BOOLEAN;
+    }
+
+    private void startRun(int both) {
+        if (runInts == runs.length) {
+            runs = Arrays.copyOf(runs, 2 * runInts);
+        }
+        runs[runInts++] = both;
+        runs[runInts++] = entries;
+        levels = both;
+    }
+
+    private Statistics<?> statistics(int @Nullable [] numbers) {
+        if (!settings.statistics()) {
+            return Statistics.noopStats(column.getPrimitiveType());
+        }
+        Statistics<?> statistics = PageStatistics.of(column.getPrimitiveType(), values, numbers);
+        statistics.incrementNumNulls((long) entries - values.count());
+        return statistics;
+    }
+
+    private BytesInput levels(int shift, int max) throws IOException {
+        if (max == 0) {
+            return BytesInput.empty();
+        }
+        try (RunLengthBitPackingHybridEncoder encoder = encoder(BytesUtils.getWidthFromMaxInt(max))) {
+            for (int run = 0; run < runInts; run += 2) {
+                int level = runs[run] >> shift & ((1 << LEVEL_BITS) - 1);
+                for (int left = (run + 2 < runInts ? runs[run + 3] : entries) - runs[run + 1]; left > 0; left--) {
+                    encoder.writeInt(level);
+                }
+            }
+            BytesInput encoded = encoder.toBytes();
+            return BytesInput.concat(BytesInput.fromInt(Math.toIntExact(encoded.size())), copy(encoded));
+        }
+    }
+
+    private BytesInput numbers(int[] numbers) throws IOException {
+        try (RunLengthBitPackingHybridEncoder encoder = encoder(dictionary.bitWidth())) {
+            for (int number : numbers) {
+                encoder.writeInt(number);
+            }
+            return BytesInput.concat(
+                    BytesInput.from(new byte[] {(byte) dictionary.bitWidth()}), copy(encoder.toBytes()));
+        }
+    }
+
+    private BytesInput bits() {
+        byte[] packed = new byte[(values.count() + Byte.SIZE - 1) / Byte.SIZE];
+        for (int i = 0; i < values.count(); i++) {
+            packed[i / Byte.SIZE] |= (byte) (values.array()[i] << (i % Byte.SIZE));
+        }
+        return BytesInput.from(packed);
+    }
+
+    private RunLengthBitPackingHybridEncoder encoder(int bitWidth) {
+        return new RunLengthBitPackingHybridEncoder(
+                bitWidth, 64, Math.max(64, settings.pageBytes()), HeapByteBufferAllocator.getInstance());
+    }
+
+    private static BytesInput copy(BytesInput bytes) throws IOException {
+        ByteArrayOutputStream copy = new ByteArrayOutputStream(Math.toIntExact(bytes.size()));
+        bytes.writeAllTo(copy);
+        return BytesInput.from(copy);
+    }
+}

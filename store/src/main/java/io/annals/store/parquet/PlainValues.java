@@ -1,0 +1,112 @@
+package io.annals.store.parquet;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+
+/** Values of one column, one after the other, in Parquet's plain encoding. A boolean takes a byte. */
+final class PlainValues {
+    /** The width of values that each stand behind their length. */
+    static final int VARIABLE = 0;
+
+    private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+    private static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+    private static final long ODD = 0x9E3779B97F4A7C15L;
+
+    private final int width;
+
+    /** It always has room to read or write a long at the end of the last value. */
+    private byte[] bytes = new byte[64];
+
+    private int size;
+    private int count;
+
+    PlainValues(int width) {
+        this.width = width;
+    }
+
+    int width() {
+        return width;
+    }
+
+    byte[] array() {
+        return bytes;
+    }
+
+    int size() {
+        return size;
+    }
+
+    int count() {
+        return count;
+    }
+
+    /** Keeps as many of the low bytes as a value is wide. */
+    void add(long bits) {
+        reserve(Long.BYTES);
+        LONG.set(bytes, size, bits);
+        size += width;
+        count++;
+    }
+
+    void add(byte[] source, int start, int length) {
+        reserve(Integer.BYTES + length);
+        if (width == VARIABLE) {
+            INT.set(bytes, size, length);
+            size += Integer.BYTES;
+        }
+        System.arraycopy(source, start, bytes, size, length);
+        size += length;
+        count++;
+    }
+
+    /** Forgets the values, and the room that they took if it is beyond a limit. */
+    void clear(int maxKeptBytes) {
+        bytes = bytes.length > maxKeptBytes ? new byte[64] : bytes;
+        size = 0;
+        count = 0;
+    }
+
+    /** Where the bytes proper of the value at a place begin. */
+    int start(int at) {
+        return width == VARIABLE ? at + Integer.BYTES : at;
+    }
+
+    /** The place of the next value. */
+    int end(int at) {
+        return at + (width == VARIABLE ? Integer.BYTES + (int) INT.get(bytes, at) : width);
+    }
+
+    /** The bits of a value of four or eight bytes. */
+    long number(int at) {
+        return width == Long.BYTES ? (long) LONG.get(bytes, at) : (int) INT.get(bytes, at);
+    }
+
+    /** A number that sorts as the first eight bytes of a value do. */
+    long prefix(int at) {
+        int length = Math.min(Long.BYTES, end(at) - start(at));
+        long word = Long.reverseBytes((long) LONG.get(bytes, start(at)));
+        return (length == 0 ? 0 : word & (-1L << (Long.SIZE - Byte.SIZE * length))) ^ Long.MIN_VALUE;
+    }
+
+    int compareUnsigned(int at, int otherAt) {
+        return Arrays.compareUnsigned(bytes, start(at), end(at), bytes, start(otherAt), end(otherAt));
+    }
+
+    /** Two values of one length, up to eight bytes, have the same hash only if they are the same. */
+    long hash(int at, int end) {
+        long hash = 0;
+        int next = at;
+        for (; next + Long.BYTES < end; next += Long.BYTES) {
+            hash = Long.rotateLeft((hash ^ (long) LONG.get(bytes, next)) * ODD, Integer.SIZE);
+        }
+        return (hash ^ ((long) LONG.get(bytes, next) & (-1L >>> (Long.SIZE - Byte.SIZE * (end - next))))) * ODD;
+    }
+
+    private void reserve(int more) {
+        if (size + more + Long.BYTES > bytes.length) {
+            bytes = Arrays.copyOf(bytes, Math.max(size + more + Long.BYTES, 2 * bytes.length));
+        }
+    }
+}

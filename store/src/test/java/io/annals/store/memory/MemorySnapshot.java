@@ -1,0 +1,158 @@
+package io.annals.store.memory;
+
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.TableSchema;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.WriteTarget;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.catalog.TableSummary;
+import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.data.TableData;
+import io.annals.store.heartbeat.HeartbeatFiles;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.heartbeat.Writers;
+import io.annals.store.history.HistoryScan;
+import io.annals.store.journal.JournalScan;
+import io.annals.store.memory.MemoryStore.Operation;
+import io.annals.store.memory.MemoryTables.Metadata;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Predicate;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+
+/** The metadata of some {@link MemoryTables} at one moment. */
+record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> metadata) implements StoreSnapshot {
+    @Override
+    public TableSummary journal() {
+        return metadata.get(TableRole.JOURNAL).summary();
+    }
+
+    @Override
+    public Optional<TableSummary> history() {
+        return Optional.ofNullable(metadata.get(TableRole.HISTORY)).map(Metadata::summary);
+    }
+
+    @Override
+    public TableSchema tableSchema() {
+        return store.tables().tableSchema;
+    }
+
+    @Override
+    public int schemaId() {
+        return 0;
+    }
+
+    @Override
+    public boolean hasEditsToApply() {
+        return false;
+    }
+
+    @Override
+    public List<String> notices() {
+        return List.of();
+    }
+
+    @Override
+    public Writers writers(WriterProcess asking) {
+        return new Writers(name(), journal(), new HeartbeatFiles(new HeartbeatIO(store), name()), asking);
+    }
+
+    @Override
+    public JournalScan scanJournal() {
+        return new JournalScan(data(TableRole.JOURNAL), tableSchema());
+    }
+
+    @Override
+    public HistoryScan scanHistory(KeySelection keys, KeyGroups groups) {
+        return new HistoryScan(data(TableRole.HISTORY), tableSchema(), keys, groups);
+    }
+
+    @Override
+    public WriteTarget target() {
+        return new WriteTarget(tableSchema(), data(TableRole.JOURNAL), data(TableRole.HISTORY));
+    }
+
+    @Override
+    public void close() {}
+
+    private TableData data(TableRole role) {
+        store.before().accept(Operation.READ);
+        return new Data(store, role, metadata.get(role));
+    }
+
+    /** A written file is known by its location alone. Filters are ignored, as they may be. */
+    private record Data(MemoryStore store, TableRole role, Metadata table) implements TableData {
+        @Override
+        public Schema schema() {
+            return store.tables().schemas.get(role);
+        }
+
+        @Override
+        public List<DataFile> files() {
+            return table.files();
+        }
+
+        @Override
+        public List<DataFile> parse(List<String> written) {
+            return written.stream()
+                    .map(location -> DataFiles.builder(PartitionSpec.unpartitioned())
+                            .withPath(location)
+                            .withFileSizeInBytes(1)
+                            .withRecordCount(1)
+                            .build())
+                    .toList();
+        }
+
+        @Override
+        public Optional<String> anyMissing(List<DataFile> files) {
+            return files.stream()
+                    .map(DataFile::location)
+                    .filter(location -> !store.tables().files.containsKey(location))
+                    .findFirst();
+        }
+
+        @Override
+        public void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
+            store.tables().read(table, file, out);
+        }
+
+        @Override
+        public boolean anyMatch(DataFile file, List<ColumnFilter> filters, Predicate<byte[]> test) {
+            List<byte[]> rows = new ArrayList<>();
+            read(file, filters, (row, position) -> rows.add(row));
+            return rows.stream().anyMatch(test);
+        }
+
+        @Override
+        public RowWriter writer(KeyGroups groups) {
+            List<byte[]> rows = new ArrayList<>();
+            return new RowWriter() {
+                @Override
+                public void write(byte[] row) {
+                    rows.add(row);
+                }
+
+                @Override
+                public List<String> finish() {
+                    if (rows.isEmpty()) {
+                        return List.of();
+                    }
+                    store.before().accept(Operation.WRITE);
+                    DataFile file = store.tables().write(role, rows, groups);
+                    rows.clear();
+                    return List.of(file.location());
+                }
+
+                @Override
+                public void close() {}
+            };
+        }
+    }
+}

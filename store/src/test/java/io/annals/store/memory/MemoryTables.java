@@ -1,0 +1,110 @@
+package io.annals.store.memory;
+
+import io.annals.core.row.TableSchema;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.TableDefinition;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.catalog.TableSummary;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.history.HistoryRows;
+import io.annals.store.journal.JournalRows;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.exceptions.NotFoundException;
+
+/**
+ * A history and its journal in memory: files of rows, and the metadata that a commit swaps. All processes of a test share one, and each
+ * reaches it through its own {@link MemoryStore}.
+ */
+public final class MemoryTables {
+    /** One version of a table's metadata. It is replaced, never changed. */
+    record Metadata(String uuid, Map<String, String> properties, List<DataFile> files, Map<String, BitSet> deleted) {
+        TableSummary summary() {
+            return new TableSummary(
+                    uuid, properties, false, files.isEmpty(), TableSummary.Size.NONE, OptionalLong.empty(), -1);
+        }
+    }
+
+    record StoredFile(DataFile file, boolean journal, List<byte[]> rows) {}
+
+    final TableDefinition definition;
+    final TableSchema tableSchema;
+    final Map<TableRole, Schema> schemas;
+    final Map<TableRole, Metadata> metadata = new EnumMap<>(TableRole.class);
+    final Map<String, StoredFile> files = new TreeMap<>();
+    final Map<String, byte[]> heartbeats = new HashMap<>();
+    /** Hears of each commit, directly after its swap. */
+    public Consumer<TableRole> onCommit = role -> {};
+
+    private int created;
+
+    public MemoryTables(TableDefinition definition) {
+        this.definition = definition;
+        tableSchema = definition.initialSchema();
+        schemas = Map.of(
+                TableRole.JOURNAL,
+                JournalRows.schema(tableSchema.struct()),
+                TableRole.HISTORY,
+                HistoryRows.schema(tableSchema));
+    }
+
+    /** The tables as they are now, through a store that never fails. Null if they do not exist. */
+    public StoreSnapshot find() {
+        return new MemoryStore(this, operation -> {}).find();
+    }
+
+    /** Rewrites the history's live rows into one file, as another engine would. */
+    public void compactHistory() {
+        Metadata before = metadata.get(TableRole.HISTORY);
+        if (before != null && !before.files.isEmpty()) {
+            List<byte[]> rows = new ArrayList<>();
+            before.files.forEach(file -> read(before, file, (row, position) -> rows.add(row)));
+            metadata.put(
+                    TableRole.HISTORY,
+                    new Metadata(
+                            before.uuid,
+                            before.properties,
+                            List.of(write(TableRole.HISTORY, rows, KeyGroups.ALL)),
+                            Map.of()));
+        }
+    }
+
+    void create(TableRole role, Map<String, String> properties) {
+        metadata.computeIfAbsent(role, any -> new Metadata("uuid-" + created++, properties, List.of(), Map.of()));
+    }
+
+    DataFile write(TableRole role, List<byte[]> rows, KeyGroups groups) {
+        DataFile file = DataFiles.builder(PartitionSpec.unpartitioned())
+                .withPath(created++ + "-" + groups.inName() + "annals-memory.parquet")
+                .withFileSizeInBytes(1)
+                .withRecordCount(rows.size())
+                .build();
+        files.put(file.location(), new StoredFile(file, role == TableRole.JOURNAL, List.copyOf(rows)));
+        return file;
+    }
+
+    void read(Metadata table, DataFile file, ObjIntConsumer<byte[]> out) {
+        StoredFile stored = files.get(file.location());
+        if (stored == null) {
+            throw new NotFoundException("%s has been deleted", file.location());
+        }
+        BitSet deleted = table.deleted.getOrDefault(file.location(), new BitSet());
+        for (int position = 0; position < stored.rows.size(); position++) {
+            if (!deleted.get(position)) {
+                out.accept(stored.rows.get(position), position);
+            }
+        }
+    }
+}

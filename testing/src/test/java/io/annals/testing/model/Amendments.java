@@ -1,0 +1,113 @@
+package io.annals.testing.model;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.formats.TableDecoder;
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.Message;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTables;
+import io.annals.core.journal.Truncate;
+import io.annals.core.row.Key;
+import io.annals.core.row.Micros;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.row.Scope;
+import io.annals.core.row.TableSchema;
+import io.annals.testing.rig.Specs;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The entries that the product's decoders make of a load or a retraction. */
+public final class Amendments {
+    /** The note of the load or the retraction, and any truncates and tables of the source that the load has. */
+    public final List<ControlEntry> control = new ArrayList<>();
+    /** The rows of the load. */
+    public final List<Decoded> changes = new ArrayList<>();
+
+    private final long epoch;
+    private long position;
+
+    /** The control entries are those of the journal so far. */
+    public Amendments(Shape shape, ControlEntries before, long epoch, Step step) {
+        this.epoch = epoch;
+        TableSchema tableSchema = before.tableSchema();
+        int number = before.loads().size() + 1;
+        Step.LoadExtract extract = step instanceof Step.LoadExtract given ? given : null;
+        long time = extract == null ? Micros.NONE : Micros.of(Fact.instant(extract.time()));
+        boolean ownTime = extract != null && extract.ownTime();
+        String scope =
+                extract == null || extract.scope() == null ? null : new Scope(Key.of(row(extract.scope()))).hex();
+        InputOptions options = Specs.table(shape.settings() + (ownTime ? ", extract-rows: own-time" : ""))
+                .options();
+        EntryDecoder decoder = new EntryDecoder(options, tableSchema, null, warning -> {});
+        List.of("valid_from", "valid_to").forEach(decoder::slot);
+        Function<String, Object[]> fields = line -> decoder.fields().readJson(line.getBytes(UTF_8));
+        ControlEntry note = new Load(
+                number,
+                epoch,
+                0,
+                time,
+                new Load.Details("", List.of("file"), "", null, 0, 0, scope, ownTime, null, List.of(), List.of()));
+        if (step instanceof Step.LoadChanges load) {
+            TableDecoder messages = new TableDecoder(options, tableSchema, Payloads.JSON, warning -> {});
+            SourceTables sources = new SourceTables(List.of());
+            load.facts()
+                    .forEach(fact -> messages.decode(
+                            new Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(number), entry -> {
+                                Optional.ofNullable(sources.firstOf(entry)).ifPresent(control::add);
+                                if (entry instanceof Truncate truncate) {
+                                    control.add(truncate);
+                                } else {
+                                    changes.add(entry);
+                                }
+                            }));
+        } else if (extract != null) {
+            extract.rows()
+                    .forEach(row -> changes.add(
+                            row.values().get("u") instanceof String
+                                    ? ChangeEntry.of(ChangeEntry.Kind.EXTRACT_GAP, origin(number), time, row(row.id()))
+                                    : decoder.extracted(
+                                            fields.apply(
+                                                    Step.lines(List.of(row), 0).get(0)),
+                                            origin(number),
+                                            time)));
+        } else if (step instanceof Step.LoadVersions versions) {
+            Step.lines(versions.rows(), 0)
+                    .forEach(line -> changes.addAll(
+                            decoder.version(fields.apply(line), origin(number), "valid_from", "valid_to")));
+        } else if (step instanceof Step.RetractLoad retract) {
+            note = new ControlEntry.LoadRetraction(origin(retract.number()));
+        } else if (step instanceof Step.RetractKey retract) {
+            note = new ControlEntry.KeyRetraction(
+                    origin(0), row(retract.id()), Micros.of(Fact.instant(retract.time())));
+        }
+        control.add(note);
+    }
+
+    public List<Load> freshLoads() {
+        return control.stream()
+                .filter(Load.class::isInstance)
+                .map(Load.class::cast)
+                .toList();
+    }
+
+    /** The row of a key alone. */
+    public static byte[] row(int id) {
+        RowBuilder row = new RowBuilder();
+        row.add(id);
+        return row.build();
+    }
+
+    private Origin origin(int load) {
+        return new Origin(epoch, load, "file", 0, ++position, 0);
+    }
+}

@@ -1,0 +1,154 @@
+package io.annals.testing.simulation;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.connectors.formats.record.Message;
+import io.annals.core.journal.Offsets;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.row.Micros;
+import io.annals.job.pipeline.TableSpec;
+import io.annals.job.query.VersionColumns;
+import io.annals.job.query.VersionQuery;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.memory.MemoryTables;
+import io.annals.testing.model.Fact;
+import io.annals.testing.model.Model;
+import io.annals.testing.model.Shape;
+import io.annals.testing.model.Step;
+import io.annals.testing.model.Story;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** One table of a simulation: its topic, its history and journal in memory, and the naive model of what they must hold. */
+final class SimulatedTable {
+    static final int PARTITIONS = 2;
+    static final int KEYS = 6;
+
+    final String name;
+    final String topic;
+    final TableSpec spec;
+    final Shape shape;
+    final Story story;
+    final Model model;
+    final MemoryTables tables;
+    final List<List<Fact>> partitions =
+            Stream.<List<Fact>>generate(ArrayList::new).limit(PARTITIONS).toList();
+    /** What each command does to the model once it has committed to the journal, by the command's epoch. */
+    final Map<Long, Step> commands = new HashMap<>();
+
+    private final boolean sink;
+    private final VersionColumns columns;
+    /** How many records of each partition the model has heard. */
+    private final int[] heard = new int[PARTITIONS];
+
+    SimulatedTable(String name, TableSpec settings, Shape shape, boolean sink, Random random) {
+        this.name = name;
+        this.topic = sink ? Origin.QUERY : name;
+        this.spec = settings.named(name, List.of(topic));
+        this.shape = shape;
+        this.sink = sink;
+        story = new Story(random, shape, KEYS, 12).truncating(30);
+        model = new Model(shape);
+        tables = new MemoryTables(spec.definition());
+        columns = new VersionColumns(spec.definition().initialSchema());
+        tables.onCommit = this::check;
+    }
+
+    /** A key keeps to one partition, and so to its order. */
+    void send(int count) {
+        story.changes(count)
+                .forEach(fact -> partitions.get(fact.id() % PARTITIONS).add(fact));
+    }
+
+    Message record(int partition, int offset) {
+        return new Message(
+                null, partitions.get(partition).get(offset).json(shape).getBytes(UTF_8), 0, topic, header -> null);
+    }
+
+    Offsets ends() {
+        Offsets.Builder ends = new Offsets.Builder();
+        IntStream.range(0, PARTITIONS)
+                .forEach(partition ->
+                        ends.add(topic, partition, partitions.get(partition).size()));
+        return ends.build();
+    }
+
+    /** Whether the history has as many records as have been sent. */
+    boolean isCaughtUp() {
+        StoreSnapshot now = tables.find();
+        return now != null
+                && !now.isHistoryBehind()
+                && (sink ? journaled(now).size() : now.offsets().sum()) >= ends().sum();
+    }
+
+    /** Asserts that the history is the model's, and that the journal has each record exactly once. */
+    void assertKept() {
+        hearUpTo(ends());
+        StoreSnapshot now = tables.find();
+        assertThat(history(now)).as("the history of %s", name).isEqualTo(model.history());
+        assertThat(journaled(now))
+                .as("the records in the journal of %s", name)
+                .doesNotHaveDuplicates()
+                .hasSize((int) ends().sum());
+    }
+
+    /**
+     * Runs after each commit. The model hears of records when the journal does, so that both have them in the same order with commands.
+     * From then on, a history that does not say that it is behind must be right. A sink's journal has no offsets to go by.
+     */
+    private void check(TableRole committed) {
+        StoreSnapshot now = tables.find();
+        hearUpTo(now.offsets());
+        if (now.journal().stamp().number() > 0) {
+            Optional.ofNullable(commands.remove(now.epoch())).ifPresent(model::apply);
+        }
+        if (committed == TableRole.HISTORY && !sink && !now.isHistoryBehind()) {
+            assertThat(history(now))
+                    .as("the history of %s after a commit", name)
+                    .isEqualTo(model.history());
+        }
+    }
+
+    private void hearUpTo(Offsets offsets) {
+        for (int partition = 0; partition < PARTITIONS; partition++) {
+            int end = (int) offsets.get(topic, partition, 0);
+            assertThat(end)
+                    .as("the offsets of %s, which must never go back", name)
+                    .isGreaterThanOrEqualTo(heard[partition]);
+            model.apply(new Step.Send(partitions.get(partition).subList(heard[partition], end)));
+            heard[partition] = end;
+        }
+    }
+
+    private List<String> history(StoreSnapshot now) {
+        List<String> rows = new ArrayList<>();
+        now.scanHistory()
+                .readAll(stored -> rows.add(columns.values(new VersionQuery.Row(stored.version(), Micros.NONE)).stream()
+                        .limit(6)
+                        .map(String::valueOf)
+                        .collect(joining(" "))));
+        Collections.sort(rows);
+        return rows;
+    }
+
+    private List<String> journaled(StoreSnapshot now) {
+        List<String> places = new ArrayList<>();
+        now.scanJournal().readAll((key, entry) -> {
+            if (entry.origin().source().equals(topic) && !(entry instanceof SourceTable)) {
+                places.add(entry.origin().partition() + ":" + entry.origin().position());
+            }
+        });
+        return places;
+    }
+}
