@@ -21,6 +21,7 @@ import java.io.InputStreamReader;
 import java.io.Reader;
 import java.io.StringReader;
 import java.nio.charset.Charset;
+import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CodingErrorAction;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -55,9 +56,8 @@ final class CsvRows extends Grid {
     @Override
     @Nullable
     Header findHeader(Predicate<String> wanted) throws IOException {
-        String delimiter = settings.delimiter() == null
-                ? findDelimiter(wanted)
-                : settings.delimiter().toString();
+        Character given = settings.delimiter();
+        String delimiter = given == null ? findDelimiter(wanted) : given.toString();
         if (settings.header() != null) {
             return spaced(new Header(delimiter, 0, settings.header()));
         }
@@ -73,26 +73,21 @@ final class CsvRows extends Grid {
         // If there is a header, broken quoting below it is reported when its row is reached.
         if (!failures.isEmpty() && (best == null || matches.applyAsLong(best) == 0)) {
             throw failures.get(0);
-        } else if (best != null && !best.names().stream().allMatch(Converters::isUnicode)) {
+        } else if (best == null) {
+            return null;
+        } else if (!best.names().stream().allMatch(Converters::isUnicode)) {
             throw new UserException(file.name() + ":" + best.line() + ": "
                     + undecodable(String.join(",", best.names())).reason());
         }
-        if (best == null) {
-            return null;
-        }
-        // Where two exports were joined, the second one's header may match better, but must not hide the first one's
-        // rows.
+        // Where two exports were joined, the second's header may match better, but must not hide the first's rows.
         Header first = candidates.stream()
-                .filter(header -> header.names().size() > 1)
-                .filter(header ->
-                        2 * matches.applyAsLong(header) >= matches.applyAsLong(best) && header.line() <= best.line())
+                .filter(header -> header.names().size() > 1 && header.line() <= best.line())
+                .filter(header -> 2 * matches.applyAsLong(header) >= matches.applyAsLong(best))
                 .findFirst()
                 .orElse(best);
         // A file of one column has no delimiter, whatever its values hold.
-        return spaced(
-                first.names().size() == 1 && settings.delimiter() == null
-                        ? new Header(DELIMITERS.get(0), first.line(), first.names())
-                        : first);
+        boolean oneColumn = first.names().size() == 1 && given == null;
+        return spaced(oneColumn ? new Header(DELIMITERS.get(0), first.line(), first.names()) : first);
     }
 
     /**
@@ -115,9 +110,8 @@ final class CsvRows extends Grid {
             Map.Entry<Integer, Long> usual = widths.entrySet().stream()
                     .max(Map.Entry.<Integer, Long>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
                     .orElse(Map.entry(0, 0L));
-            long[] score = {
-                fit, widths.values().stream().mapToLong(count -> count).sum(), usual.getValue(), usual.getKey()
-            };
+            long splitRows = widths.values().stream().mapToLong(count -> count).sum();
+            long[] score = {fit, splitRows, usual.getValue(), usual.getKey()};
             if (Arrays.compare(score, bestScore) > 0) {
                 best = delimiter;
                 bestScore = score;
@@ -131,11 +125,10 @@ final class CsvRows extends Grid {
         List<Row> rows = earlyRows(header.delimiter() + " ", new ArrayList<>()).stream()
                 .filter(row -> row.line() >= header.line())
                 .toList();
-        boolean spaced = settings.delimiter() == null
-                && header.names().size() > 1
-                && !rows.isEmpty()
-                && rows.stream()
-                        .allMatch(row -> row.cells().size() == header.names().size());
+        int width = header.names().size();
+        boolean fits =
+                !rows.isEmpty() && rows.stream().allMatch(row -> row.cells().size() == width);
+        boolean spaced = settings.delimiter() == null && width > 1 && fits;
         return spaced ? new Header(header.delimiter() + " ", header.line(), header.names()) : header;
     }
 
@@ -162,12 +155,11 @@ final class CsvRows extends Grid {
             String cell = i < cells.size() ? (String) cells.get(i) : null;
             boolean named = i < width && !header.names().get(i).isBlank();
             if (i >= cells.size() ? named : i >= width && cell != null) {
-                throw BadRecordException.of(
-                                new String(row.text(header), UTF_8),
-                                "has " + Words.count(cells.size(), "cell") + ", but the header has " + width,
-                                cells.size() < width
-                                        ? "Add the missing cells, even if they are empty."
-                                        : "Put cells that hold the delimiter in quotes.")
+                String problem = "has " + Words.count(cells.size(), "cell") + ", but the header has " + width;
+                String hint = cells.size() < width
+                        ? "Add the missing cells, even if they are empty."
+                        : "Put cells that hold the delimiter in quotes.";
+                throw BadRecordException.of(new String(row.text(header), UTF_8), problem, hint)
                         .in("the row");
             } else if (cell != null && !Converters.isUnicode(cell)) {
                 throw undecodable(cell);
@@ -176,10 +168,8 @@ final class CsvRows extends Grid {
     }
 
     private BadRecordException undecodable(String text) {
-        return BadRecordException.of(
-                text.replace(UNDECODABLE, "?"),
-                "is not " + settings.encoding(),
-                "Say how the file is saved with csv.encoding, such as windows-1252.");
+        String hint = "Say how the file is saved with csv.encoding, such as windows-1252.";
+        return BadRecordException.of(text.replace(UNDECODABLE, "?"), "is not " + settings.encoding(), hint);
     }
 
     private void parse(String delimiter, Predicate<Row> goOn) throws IOException {
@@ -216,12 +206,10 @@ final class CsvRows extends Grid {
 
     private Reader text(BOMInputStream in) throws IOException {
         Charset charset = Charset.forName(requireNonNullElse(in.getBOMCharsetName(), settings.encoding()));
-        return new InputStreamReader(
-                in,
-                charset.newDecoder()
-                        .onMalformedInput(CodingErrorAction.REPLACE)
-                        .onUnmappableCharacter(CodingErrorAction.REPLACE)
-                        .replaceWith(UNDECODABLE));
+        CharsetDecoder decoder = charset.newDecoder()
+                .onMalformedInput(CodingErrorAction.REPLACE)
+                .onUnmappableCharacter(CodingErrorAction.REPLACE);
+        return new InputStreamReader(in, decoder.replaceWith(UNDECODABLE));
     }
 
     private final class Cells extends CsvCallbackHandler<Row> {
@@ -247,8 +235,8 @@ final class CsvRows extends Grid {
         }
 
         private void refuseIf(boolean pastLimit) {
-            tooLarge |= pastLimit;
             if (pastLimit) {
+                tooLarge = true;
                 throw new CsvParseException("The row is too large");
             }
         }

@@ -102,7 +102,7 @@ public final class FileDecoder {
             options.columns().forEach(column -> input.present.add(column.name()));
         }
         return new Summary(
-                records, file.format() != FileKind.Format.JSON_LINES, input.present, input.hasTime(), warnings);
+                records, file.format() != FileKind.Format.JSON_LINES, input.present, input.hasTime, warnings);
     }
 
     /** A saved answer of an API may be all on one line, which is then rejected. */
@@ -123,9 +123,8 @@ public final class FileDecoder {
     private void checkHeader(FileRecords.Header header) {
         Object[] slots;
         try {
-            slots = decoder.useHeader(
-                    header.names(),
-                    options.addsColumns() ? FileSurvey.shapeOf(header, shapes, false) : RecordShape.NONE);
+            RecordShape shape = options.addsColumns() ? FileSurvey.shapeOf(header, shapes, false) : RecordShape.NONE;
+            slots = decoder.useHeader(header.names(), shape);
         } catch (BadRecordException e) {
             throw new UserException(header.place() + ": " + e.reason());
         } catch (RefusedRecordException e) {
@@ -137,19 +136,18 @@ public final class FileDecoder {
             entries.noteLacking(slots);
         }
         List<String> needed = new ArrayList<>(tableSchema.keyNames());
+        boolean ownTimes =
+                content instanceof LoadKind.Changes || (content instanceof LoadKind.Extract && options.hasOwnTimes());
         if (content instanceof LoadKind.Versions versions) {
             needed.addAll(List.of(versions.from(), versions.to()));
-        } else if ((content instanceof LoadKind.Changes
-                        || (content instanceof LoadKind.Extract && options.hasOwnTimes()))
-                && options.time() != null) {
+        } else if (ownTimes && options.time() != null) {
             needed.add(options.time());
         }
         if (content instanceof LoadKind.Changes || content instanceof LoadKind.ChangesAt) {
+            String what = "no row is a delete where a file lacks the field of 'delete-when'";
             options.deleteWhen().keySet().stream()
                     .filter(field -> slots[entries.slot(field)] == Fields.ABSENT)
-                    .forEach(field -> warn(new Warning(
-                            "no row is a delete where a file lacks the field of 'delete-when'",
-                            field + " in " + file.name())));
+                    .forEach(field -> warn(new Warning(what, field + " in " + file.name())));
         }
         needed.removeIf(field -> slots[entries.slot(field)] != Fields.ABSENT);
         if (!needed.isEmpty()) {

@@ -23,7 +23,7 @@ final class FileRecords {
     record Header(
             String place, List<String> names, @Nullable Map<String, String> types) {}
 
-    /** Is told what a file holds. */
+    /** Receives a file's header and records. */
     interface Visitor {
         /** Whether a field is looked for. That finds the header among a file's first rows, and picks Parquet's columns. */
         default boolean wants(String name) {
@@ -65,23 +65,21 @@ final class FileRecords {
                 case PARQUET ->
                     ParquetRecords.read(
                             file, visitor, (number, fields) -> visitor.record(number, new Columns(fields, timestamp)));
-                case CSV, XLSX -> {
-                    try (Grid grid = Grid.open(file, options)) {
-                        Grid.Header header = grid.findHeader(visitor::wants);
-                        if (header != null
-                                && visitor.header(new Header(
-                                        header.line() == 0 ? "csv.header" : file.name() + ":" + header.line(),
-                                        header.names(),
-                                        null))) {
-                            grid.read(
-                                    header,
-                                    row -> visitor.record(row.line(), new Grid.Cells(grid, header, row, timestamp)));
-                        }
-                    }
-                }
+                case CSV, XLSX -> readGrid(file, options, timestamp, visitor);
             }
         } catch (IOException | UncheckedIOException e) {
             throw file.unreadable(e);
+        }
+    }
+
+    private static void readGrid(SourceFile file, FileOptions options, long timestamp, Visitor visitor)
+            throws IOException {
+        try (Grid grid = Grid.open(file, options)) {
+            Grid.Header header = grid.findHeader(visitor::wants);
+            String place = header == null || header.line() == 0 ? "csv.header" : file.name() + ":" + header.line();
+            if (header != null && visitor.header(new Header(place, header.names(), null))) {
+                grid.read(header, row -> visitor.record(row.line(), new Grid.Cells(grid, header, row, timestamp)));
+            }
         }
     }
 }

@@ -96,22 +96,18 @@ public final class FileSample {
             key.forEach(fields::slot);
             Map<Long, Integer> rows = new HashMap<>();
             AtomicBoolean unique = new AtomicBoolean(true);
-            read(
-                    file,
-                    MAX_KEYS,
-                    new Sample(null) {
-                        @Override
-                        public void addRow(Map<?, ?> row) {
-                            long hash = ByteBuffer.wrap(DigestUtils.sha256(Arrays.toString(fields.read(row))))
-                                    .getLong();
-                            if (requireNonNullElse(rows.putIfAbsent(hash, row.hashCode()), row.hashCode())
-                                    != row.hashCode()) {
-                                unique.set(false);
-                                throw new Enough();
-                            }
-                        }
-                    },
-                    new Faults());
+            Sample checker = new Sample(null) {
+                @Override
+                public void addRow(Map<?, ?> row) {
+                    byte[] hash = DigestUtils.sha256(Arrays.toString(fields.read(row)));
+                    Integer earlier = rows.putIfAbsent(ByteBuffer.wrap(hash).getLong(), row.hashCode());
+                    if (earlier != null && earlier != row.hashCode()) {
+                        unique.set(false);
+                        throw new Enough();
+                    }
+                }
+            };
+            read(file, MAX_KEYS, checker, new Faults());
             if (!unique.get()) {
                 return false;
             }

@@ -12,7 +12,6 @@ import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.core.Clock;
-import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
@@ -30,7 +29,7 @@ import java.util.regex.Pattern;
 /** What must be known of a file before it is loaded: the shapes of its records, where the table adds columns, and its truncates. */
 public final class FileSurvey {
     private static final Pattern TRUNCATE = Pattern.compile("\"op\"\\s*:\\s*\"t\"");
-    /** Only where names are data does a file have more. */
+    /** A file has more shapes than this only if its fields' names are themselves data, such as ids. */
     private static final int MAX_SHAPES = 10_000;
 
     private final InputOptions options;
@@ -43,7 +42,7 @@ public final class FileSurvey {
     private RecordShape last = RecordShape.NONE;
     private boolean tooManyShapes;
 
-    /** It reads the file only if there is something to learn. A bad record is left for the load to report. */
+    /** Reads the file only if there is something to learn. A bad record is left for the load to report. */
     public FileSurvey(InputOptions options, SourceFile file, LoadKind content, Consumer<RecordShape> out) {
         this.options = options;
         this.shapes = shapes(options, file, content);
@@ -71,8 +70,7 @@ public final class FileSurvey {
                 }
             });
         }
-        // JSON writers often leave nulls out, so the fields of all of an extract's records together stand for its
-        // header.
+        // JSON writers often leave nulls out, so the union of an extract's records' fields stands for its header.
         distinct.remove(RecordShape.NONE);
         if (!tooManyShapes && !distinct.isEmpty()) {
             dated.accept(RecordShape.union(distinct).asComplete());
@@ -86,15 +84,16 @@ public final class FileSurvey {
 
     /** The origin is that of the file's entries, but for their lines. */
     public List<Truncate> truncates(TableSchema tableSchema, Origin origin) {
-        List<Decoded> found = new ArrayList<>();
+        List<Truncate> found = new ArrayList<>();
         if (!candidates.isEmpty()) {
             TableDecoder decoder = new TableDecoder(options, tableSchema, shapes, null, warning -> {});
-            candidates.forEach((line, record) -> decoder.decode(record, origin.at(line), found::add));
+            candidates.forEach((line, record) -> decoder.decode(record, origin.at(line), entry -> {
+                if (entry instanceof Truncate truncate) {
+                    found.add(truncate);
+                }
+            }));
         }
-        return found.stream()
-                .filter(Truncate.class::isInstance)
-                .map(Truncate.class::cast)
-                .toList();
+        return found;
     }
 
     /** Only JSON that is loaded as changes is read as a topic's records are, with events and schemas. */
@@ -106,10 +105,9 @@ public final class FileSurvey {
     /** A column whose type the file's schema does not settle holds bytes. */
     static RecordShape shapeOf(FileRecords.Header header, RecordShapes shapes, boolean complete) {
         Map<String, String> fields = new LinkedHashMap<>();
-        header.names()
-                .forEach(name -> fields.put(
-                        name, header.types() == null ? "" : header.types().getOrDefault(name, "BYTES")));
-        return header.types() == null ? shapes.untyped(fields, complete) : shapes.typed(fields);
+        Map<String, String> types = header.types();
+        header.names().forEach(name -> fields.put(name, types == null ? "" : types.getOrDefault(name, "BYTES")));
+        return types == null ? shapes.untyped(fields, complete) : shapes.typed(fields);
     }
 
     private void add(long line, InputRecord record, Consumer<RecordShape> out) {

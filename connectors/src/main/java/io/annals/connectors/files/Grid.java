@@ -91,11 +91,9 @@ abstract class Grid implements AutoCloseable {
                 return problem;
             }
             String advice = "If this last row is a total or a note, set csv.footer to how it starts";
-            return (problem.kind() == BadRecordException.Kind.MAY_MEAN_NULL ? problem.withoutHint() : problem)
-                    .and(
-                            advice + ": "
-                                    + BadRecordException.show(row.firstText().split("[\\s\\d]", 2)[0]) + ".",
-                            advice + ".");
+            String start = BadRecordException.show(row.firstText().split("[\\s\\d]", 2)[0]);
+            boolean wrongHint = problem.kind() == BadRecordException.Kind.MAY_MEAN_NULL;
+            return (wrongHint ? problem.withoutHint() : problem).and(advice + ": " + start + ".", advice + ".");
         }
 
         /** Whether it is the last row, and says that it is a total. */
@@ -135,7 +133,7 @@ abstract class Grid implements AutoCloseable {
     /** The early row that names the most wanted fields. Null for a file with no rows. */
     abstract @Nullable Header findHeader(Predicate<String> wanted) throws IOException;
 
-    /** Visits the rows that are not empty, for as long as it is told to. */
+    /** Visits the rows that are not empty, until {@code goOn} returns false. */
     abstract void parse(Header header, Predicate<Row> goOn) throws IOException;
 
     /** Throws {@link BadRecordException} if a row does not fit its header. */
@@ -155,10 +153,10 @@ abstract class Grid implements AutoCloseable {
             return true;
         });
         Row last = before.poll();
-        if (last != null
-                && (settings.footer() == null
-                        || !last.firstText()
-                                .matches("(?s)" + Pattern.quote(settings.footer()) + "(?!(?<=\\p{L})\\p{L}).*"))) {
+        String footer = settings.footer() == null
+                ? null
+                : "(?s)" + Pattern.quote(settings.footer()) + "(?!(?<=\\p{L})\\p{L}).*";
+        if (last != null && (footer == null || !last.firstText().matches(footer))) {
             out.accept(new Row(last.line, last.cells, true));
         }
     }

@@ -61,14 +61,11 @@ final class JsonRecords {
             if (parser.nextToken() != JsonToken.START_OBJECT) {
                 return Optional.empty();
             }
-            for (JsonToken token = parser.nextToken();
-                    token != null && !parser.getParsingContext().inRoot();
-                    token = parser.nextToken()) {
-                if (token == JsonToken.START_ARRAY && path == null) {
+            while (parser.nextToken() != null && !parser.getParsingContext().inRoot()) {
+                if (parser.currentToken() == JsonToken.START_ARRAY && path == null) {
                     String pointer = parser.getParsingContext().pathAsPointer().toString();
-                    path = !pointer.isEmpty() && parser.nextToken() == JsonToken.START_OBJECT
-                            ? pointer.substring(1).replace('/', '.')
-                            : null;
+                    boolean ofObjects = !pointer.isEmpty() && parser.nextToken() == JsonToken.START_OBJECT;
+                    path = ofObjects ? pointer.substring(1).replace('/', '.') : null;
                 }
             }
             return parser.nextToken() == null ? Optional.ofNullable(path) : Optional.empty();
@@ -85,7 +82,7 @@ final class JsonRecords {
         }
     }
 
-    /** A broken first line of JSON Lines is not followed by the rest of its object. */
+    /** Whether the first value ends on its own line. A broken first value counts too, since the file may be JSON Lines with a bad first line. */
     private static boolean isFirstLineWhole(SourceFile file) throws IOException {
         try (InputStream in = JsonLines.openUtf8(file);
                 JsonParser parser = JSON.createParser(in)) {
@@ -103,24 +100,21 @@ final class JsonRecords {
                 JsonParser parser = JSON.createParser(in)) {
             for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
                 if (!find(parser, token == JsonToken.START_ARRAY ? null : requireNonNullElse(path, ""))) {
-                    throw new UserException(file.name() + " has no array "
-                            + (path == null
-                                    ? "at line " + parser.currentLocation().getLineNr()
-                                            + ". Name it *.jsonl if it has one record a line."
-                                    : "at " + path
-                                            + ". Correct json.records, or leave the file out if it is a saved error."));
+                    int line = parser.currentLocation().getLineNr();
+                    String where = path == null
+                            ? "line " + line + ". Name it *.jsonl if it has one record a line."
+                            : path + ". Correct json.records, or leave the file out if it is a saved error.";
+                    throw new UserException(file.name() + " has no array at " + where);
                 }
             }
         } catch (JsonProcessingException e) {
             JsonLocation place = e.getLocation();
-            // The parser's own words may quote a private value.
-            throw new UserException(
-                    file.name()
-                            + (place == null ? "" : ", line " + place.getLineNr() + ", column " + place.getColumnNr())
-                            + ": "
-                            + (e instanceof StreamConstraintsException
-                                    ? "a value after record " + number + " is too long or nested too deep."
-                                    : "this is not valid JSON, so where records end is unknown. Check that the file is complete, and UTF-8."));
+            String where = place == null ? "" : ", line " + place.getLineNr() + ", column " + place.getColumnNr();
+            // The parser's own message may quote a private value.
+            String problem = e instanceof StreamConstraintsException
+                    ? "a value after record " + number + " is too long or nested too deep."
+                    : "this is not valid JSON, so where records end is unknown. Check that the file is complete, and UTF-8.";
+            throw new UserException(file.name() + where + ": " + problem);
         }
     }
 

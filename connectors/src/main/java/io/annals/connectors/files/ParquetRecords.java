@@ -1,9 +1,11 @@
 package io.annals.connectors.files;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
@@ -14,6 +16,7 @@ import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.iceberg.shaded.org.apache.parquet.io.ColumnIOFactory;
 import org.apache.iceberg.shaded.org.apache.parquet.io.DelegatingSeekableInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.io.InputFile;
+import org.apache.iceberg.shaded.org.apache.parquet.io.MessageColumnIO;
 import org.apache.iceberg.shaded.org.apache.parquet.io.RecordReader;
 import org.apache.iceberg.shaded.org.apache.parquet.io.SeekableInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
@@ -29,17 +32,12 @@ final class ParquetRecords {
             throws IOException {
         try (ParquetFileReader reader = open(file)) {
             MessageType stored = reader.getFileMetaData().getSchema();
-            if (!visitor.header(new FileRecords.Header(
-                    file.name(),
-                    stored.getFields().stream().map(Type::getName).toList(),
-                    ParquetTypes.fields(stored)))) {
+            List<String> names = stored.getFields().stream().map(Type::getName).toList();
+            if (!visitor.header(new FileRecords.Header(file.name(), names, ParquetTypes.fields(stored)))) {
                 return;
             }
-            MessageType read = new MessageType(
-                    stored.getName(),
-                    stored.getFields().stream()
-                            .filter(field -> visitor.wants(field.getName()))
-                            .toList());
+            Stream<Type> wanted = stored.getFields().stream().filter(field -> visitor.wants(field.getName()));
+            MessageType read = new MessageType(stored.getName(), wanted.toList());
             reader.setRequestedSchema(read);
             long number = 0;
             for (int group = 0; group < reader.getRowGroups().size(); group++) {
@@ -48,11 +46,9 @@ final class ParquetRecords {
                 }
                 int index = group;
                 try (PageReadStore pages = damaged(file, () -> reader.readRowGroup(index))) {
-                    RecordReader<Group> records = damaged(
-                            file,
-                            () -> new ColumnIOFactory()
-                                    .getColumnIO(read, stored)
-                                    .getRecordReader(pages, new GroupRecordConverter(read)));
+                    MessageColumnIO columns = damaged(file, () -> new ColumnIOFactory().getColumnIO(read, stored));
+                    RecordReader<Group> records =
+                            damaged(file, () -> columns.getRecordReader(pages, new GroupRecordConverter(read)));
                     for (long row = 0; row < pages.getRowCount(); row++) {
                         out.accept(++number, damaged(file, () -> ParquetValues.record(records.read())));
                     }

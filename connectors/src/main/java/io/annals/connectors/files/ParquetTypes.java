@@ -35,8 +35,9 @@ final class ParquetTypes {
         GroupType group = type.asGroupType();
         if (ParquetValues.isList(group)) {
             Type repeated = group.getType(0);
+            boolean twoLevels = ParquetValues.isElement(repeated);
             return "ARRAY<"
-                    + (ParquetValues.isElement(repeated)
+                    + (twoLevels
                             ? value(repeated)
                             : field(repeated.asGroupType().getType(0))) + ">";
         } else if (ParquetValues.isMap(group)) {

@@ -1,14 +1,12 @@
 package io.annals.connectors.files;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.Numeral;
 import io.annals.connectors.formats.value.TextOrBytes;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.charset.CharacterCodingException;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -138,18 +136,14 @@ final class ParquetValues {
         if (logical != null && !isText(logical)) {
             return value;
         }
-        try {
-            String text = UTF_8.newDecoder().decode(ByteBuffer.wrap(value)).toString();
-            return logical == null ? new TextOrBytes(text) : text;
-        } catch (CharacterCodingException e) {
-            return value; // A text column rejects bytes.
-        }
+        // What is not UTF-8 stays bytes, which a text column rejects.
+        String text = JsonValues.utf8(value, value.length).orElse(null);
+        return text == null ? value : logical == null ? new TextOrBytes(text) : text;
     }
 
     private static Instant legacyTimestamp(ByteBuffer bytes) {
         long nanos = bytes.getLong();
-        return Instant.EPOCH
-                .plus(bytes.getInt() - JULIAN_DAY_OF_1970, ChronoUnit.DAYS)
-                .plusNanos(nanos);
+        long days = bytes.getInt() - JULIAN_DAY_OF_1970;
+        return Instant.EPOCH.plus(days, ChronoUnit.DAYS).plusNanos(nanos);
     }
 }

@@ -21,6 +21,7 @@ import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 
 /** Finds the times of extracts in their files' paths. */
 public final class PathTimes {
@@ -58,13 +59,11 @@ public final class PathTimes {
     public TemporalAccessor of(SourceFile file) {
         Set<TemporalAccessor> found = find(file.name());
         if (found.size() != 1) {
-            throw new UsageException(
-                    file.name()
-                            + (found.isEmpty()
-                                    ? " has no time of the form " + pattern
-                                            + " in its path. Correct --time-in-path, or pick the files with a glob."
-                                    : " has several times of the form " + pattern
-                                            + " in its path. Add the text before the right one to --time-in-path, in single quotes."));
+            String wayOut = found.isEmpty()
+                    ? "Correct --time-in-path, or pick the files with a glob."
+                    : "Add the text before the right one to --time-in-path, in single quotes.";
+            throw new UsageException(file.name() + (found.isEmpty() ? " has no time" : " has several times")
+                    + " of the form " + pattern + " in its path. " + wayOut);
         }
         return found.iterator().next();
     }
@@ -100,12 +99,9 @@ public final class PathTimes {
                     && format.toFormat().parseObject(path, position) instanceof TemporalAccessor parsed
                     && !splitsNumber(path, position.getIndex())
                     && parsed.query(TemporalQueries.localDate()) != null) {
-                found.add(
-                        parsed.isSupported(ChronoField.INSTANT_SECONDS)
-                                ? Instant.from(parsed)
-                                : LocalDate.from(parsed)
-                                        .atTime(requireNonNullElse(
-                                                parsed.query(TemporalQueries.localTime()), LocalTime.MIDNIGHT)));
+                LocalTime time = requireNonNullElse(parsed.query(TemporalQueries.localTime()), LocalTime.MIDNIGHT);
+                boolean zoned = parsed.isSupported(ChronoField.INSTANT_SECONDS);
+                found.add(zoned ? Instant.from(parsed) : LocalDate.from(parsed).atTime(time));
                 start = position.getIndex() - 1;
             }
         }
@@ -113,10 +109,7 @@ public final class PathTimes {
     }
 
     private static boolean splitsNumber(String text, int at) {
-        return at > 0
-                && at < text.length()
-                && Character.isDigit(text.charAt(at - 1))
-                && Character.isDigit(text.charAt(at));
+        return at > 0 && at < text.length() && StringUtils.isNumeric(text.substring(at - 1, at + 1));
     }
 
     private UsageException notAPattern() {

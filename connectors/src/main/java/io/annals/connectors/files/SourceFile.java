@@ -51,7 +51,7 @@ public record SourceFile(
         return kind.format();
     }
 
-    /** A guess. */
+    /** An estimate of how many rows the file has. */
     public long rows() {
         return content == null ? bytes / BYTES_A_ROW : content.rows;
     }

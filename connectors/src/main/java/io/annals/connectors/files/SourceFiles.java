@@ -41,13 +41,13 @@ public final class SourceFiles {
         return list(argument, location, null);
     }
 
-    /** They come by name, less hidden ones such as _SUCCESS. A format, given as a file's ending, stands in for those of their names. */
+    /** The files in the order of their names, less hidden ones such as _SUCCESS. A format, given as a file's ending, stands in for those of their names. */
     public static List<SourceFile> list(String argument, String location, @Nullable String format) {
-        SourceFiles found = new SourceFiles(
-                format == null
-                        ? null
-                        : FileKind.of(format)
-                                .orElseThrow(() -> new UsageException("--format is " + FileKind.ENDINGS + ".")));
+        FileKind kind = format == null ? null : FileKind.of(format).orElse(null);
+        if (format != null && kind == null) {
+            throw new UsageException("--format is " + FileKind.ENDINGS + ".");
+        }
+        SourceFiles found = new SourceFiles(kind);
         Path path = new Path(location);
         try {
             if (GLOB.matcher(argument).find() && !path.getFileSystem().exists(path)) {
@@ -80,12 +80,8 @@ public final class SourceFiles {
         }
         // Shells let ** match no folder at all.
         PathMatcher matcher = FileSystems.getDefault().getPathMatcher("glob:" + glob.replace("**/", "{,**/}"));
-        collectMatches(
-                start,
-                "",
-                folder.getFileSystem().getFileStatus(folder),
-                matcher,
-                glob.contains("**") ? Integer.MAX_VALUE : depth);
+        int maxDepth = glob.contains("**") ? Integer.MAX_VALUE : depth;
+        collectMatches(start, "", folder.getFileSystem().getFileStatus(folder), matcher, maxDepth);
     }
 
     private void collectMatches(String start, String below, FileStatus folder, PathMatcher matcher, int depth)
@@ -118,14 +114,14 @@ public final class SourceFiles {
     }
 
     private void add(String name, FileStatus status, long offset, long bytes) {
-        FileKind kind = Optional.ofNullable(given)
-                .or(() -> FileKind.of(name))
-                .orElseThrow(() -> new UsageException(name + " does not say what it holds. "
-                        + (name.toLowerCase(Locale.ROOT).matches(".*\\.(xls[bm]?|ods)")
-                                ? "Save it as .xlsx."
-                                : "Pick the wanted files with a glob in quotes, or give --format: " + FileKind.ENDINGS
-                                        + ".")));
-        if (kind.format() == FileKind.Format.PARQUET && (offset >= 0 || kind.packing() != FileKind.Packing.NONE)) {
+        FileKind kind = given != null ? given : FileKind.of(name).orElse(null);
+        if (kind == null) {
+            String wayOut = name.toLowerCase(Locale.ROOT).matches(".*\\.(xls[bm]?|ods)")
+                    ? "Save it as .xlsx."
+                    : "Pick the wanted files with a glob in quotes, or give --format: " + FileKind.ENDINGS + ".";
+            throw new UsageException(name + " does not say what it holds. " + wayOut);
+        } else if (kind.format() == FileKind.Format.PARQUET
+                && (offset >= 0 || kind.packing() != FileKind.Packing.NONE)) {
             throw new UsageException(name + " is Parquet, which cannot be read while it is packed. Unpack it.");
         }
         files.add(new SourceFile(name, status.getPath().toUri(), offset, bytes, kind, FolderFields.of(name), null));

@@ -13,7 +13,8 @@ public final class FileInput {
     /** The columns that the file has a field for. */
     public final Set<String> present = new TreeSet<>();
 
-    boolean hasTime;
+    /** Whether any row has had the field that {@code time} names. */
+    public boolean hasTime;
 
     /**
      * Describes a file.
@@ -25,10 +26,5 @@ public final class FileInput {
         this.kind = kind;
         this.decimalMark = decimalMark;
         this.folders = folders;
-    }
-
-    /** Whether any row has had the field that {@code time} names. */
-    public boolean hasTime() {
-        return hasTime;
     }
 }

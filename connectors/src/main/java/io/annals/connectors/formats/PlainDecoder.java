@@ -115,26 +115,23 @@ final class PlainDecoder extends RecordDecoder {
                 key.stream().map(column -> entries.slot(column.name())).toList();
         Map<String, @Nullable Object> leading = new HashMap<>();
         try {
-            for (Map.Entry<String, @Nullable Object> cell :
-                    record.uncheckedCells().entrySet()) {
+            Map<String, @Nullable Object> cells = record.uncheckedCells();
+            for (Map.Entry<String, @Nullable Object> cell : cells.entrySet()) {
                 Object[] filled = entries.fields().readHeader(List.of(cell.getKey()));
                 if (keySlots.stream().allMatch(slot -> filled[slot] == Fields.ABSENT)) {
                     break;
                 }
                 leading.put(cell.getKey(), cell.getValue());
             }
-            return record.uncheckedCells().isEmpty()
-                    ? null
-                    : withFolders(entries.fields().read(leading));
+            return cells.isEmpty() ? null : withFolders(entries.fields().read(leading));
         } catch (BadRecordException e) {
             return null;
         }
     }
 
     private void note(FileInput input, @Nullable Object[] fields) {
-        if (input.present.size()
-                < tableSchema.columns().size()
-                        - tableSchema.tracking().dropped().size()) {
+        int dropped = tableSchema.tracking().dropped().size();
+        if (input.present.size() < tableSchema.columns().size() - dropped) {
             entries.notePresent(fields, input.present);
         }
         input.hasTime = input.hasTime || entries.hasTime(fields);
@@ -143,11 +140,9 @@ final class PlainDecoder extends RecordDecoder {
     private ChangeEntry withinScope(ChangeEntry row) {
         if (!scope.isWhole() && !scope.contains(tableSchema.keyOf(row.row()))) {
             String outside = " is outside the scope, " + tableSchema.describe(scope.values()) + ". Check --scope.";
+            Scope own = scope.around(tableSchema.keyOf(row.row()));
             throw new BadRecordException(
-                    "the row of "
-                            + tableSchema.describe(
-                                    scope.around(tableSchema.keyOf(row.row())).values()) + outside,
-                    "the row" + outside);
+                    "the row of " + tableSchema.describe(own.values()) + outside, "the row" + outside);
         }
         return row;
     }

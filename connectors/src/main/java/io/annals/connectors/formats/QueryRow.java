@@ -12,6 +12,7 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
 import io.annals.core.Json;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ChangeEntry.Kind;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
@@ -27,12 +28,10 @@ public record QueryRow(Row row, @Override long timestamp) implements InputRecord
     public static List<String> missing(InputOptions options, TableSchema tableSchema, List<String> columns) {
         EntryDecoder entries = new EntryDecoder(options, tableSchema, null, warning -> {});
         Object[] slots = entries.fields().readHeader(columns);
-        return Stream.concat(
-                        options.columns().stream()
-                                .filter(column ->
-                                        !column.use().mayBeMissing() && options.partial() == InputOptions.Partial.OFF)
-                                .map(Column::from),
-                        options.orderingFields())
+        Stream<String> needed = options.columns().stream()
+                .filter(column -> !column.use().mayBeMissing() && options.partial() == InputOptions.Partial.OFF)
+                .map(Column::from);
+        return Stream.concat(needed, options.orderingFields())
                 .filter(field -> slots[entries.slot(field)] == Fields.ABSENT)
                 .distinct()
                 .toList();
@@ -55,13 +54,13 @@ public record QueryRow(Row row, @Override long timestamp) implements InputRecord
             throw new UserException(
                     "The query takes rows back to update them, which does not go with 'partial-updates'. Remove that setting.");
         }
-        ChangeEntry.Kind kind = row.getKind() == RowKind.UPDATE_BEFORE
-                ? ChangeEntry.Kind.VERSION_END
-                : takenBack || entries.isDelete(slots) ? ChangeEntry.Kind.DELETE : ChangeEntry.Kind.CHANGE;
+        Kind kind = row.getKind() == RowKind.UPDATE_BEFORE
+                ? Kind.VERSION_END
+                : takenBack || entries.isDelete(slots) ? Kind.DELETE : Kind.CHANGE;
         try {
             ChangeEntry entry =
                     entries.change(kind, slots, origin, entries.time(slots), entries.sequence(slots), timestamp);
-            return takenBack ? entry.asTakenBack() : entry;
+            return takenBack ? entry.marked(ChangeEntry.Mark.TAKEN_BACK) : entry;
         } catch (BadRecordException e) {
             throw takenBack && !entries.hasTime(slots)
                     ? new UserException("The query deletes a row without saying when: " + e.reason()

@@ -121,7 +121,7 @@ public final class TableDecoder {
         requireNonNull(decode(record, origin, false)).forEach(out);
     }
 
-    /** As above, but returns false and emits nothing if the table first needs further or wider columns, or must note a private field. */
+    /** Like {@code decode}, but returns false and emits nothing if the table first needs further or wider columns, or must note a private field. */
     public boolean tryDecode(InputRecord record, Origin origin, Consumer<Decoded> out) {
         List<Decoded> decoded = decode(record, origin, true);
         if (decoded != null) {

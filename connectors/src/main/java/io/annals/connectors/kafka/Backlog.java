@@ -14,7 +14,7 @@ import org.apache.kafka.common.TopicPartition;
 final class Backlog {
     private static final long MIN_RECORDS = 100_000;
 
-    /** A reader's word to the enumerator. */
+    /** Tells the enumerator whether a reader has a backlog. */
     record Status(boolean behind) implements SourceEvent {}
 
     private final Map<TopicPartition, Long> ends;

@@ -21,6 +21,7 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.ListOffsetsResult;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.IsolationLevel;
@@ -45,7 +46,7 @@ public final class Broker implements AutoCloseable {
         this.kafka = kafka;
     }
 
-    /** All but Kafka's own. */
+    /** The names of all topics but Kafka's internal ones. */
     public Set<String> topicNames() {
         return await(admin().listTopics().names(), "");
     }
@@ -54,7 +55,7 @@ public final class Broker implements AutoCloseable {
         return describe(names, name -> kafka + " has no topic '" + name + "'. Create it, or correct 'topic'.");
     }
 
-    /** The function words the refusal of a topic that is not there. */
+    /** {@code missing} gives the message for a topic that does not exist. */
     public Topics describe(Collection<String> names, UnaryOperator<String> missing) {
         Map<String, String> ids = new TreeMap<>();
         List<TopicPartition> partitions = new ArrayList<>();
@@ -83,10 +84,9 @@ public final class Broker implements AutoCloseable {
         Map<TopicPartition, OffsetSpec> asked =
                 partitions.stream().collect(Collectors.toMap(each -> each, each -> which));
         if (!asked.isEmpty()) {
-            await(
-                            admin().listOffsets(asked, new ListOffsetsOptions(IsolationLevel.READ_COMMITTED))
-                                    .all(),
-                            "A topic has just been deleted. Try again.")
+            ListOffsetsResult answer =
+                    admin().listOffsets(asked, new ListOffsetsOptions(IsolationLevel.READ_COMMITTED));
+            await(answer.all(), "A topic has just been deleted. Try again.")
                     .forEach((partition, info) -> offsets.put(partition, info.offset()));
         }
         return offsets;
@@ -135,10 +135,9 @@ public final class Broker implements AutoCloseable {
         String reason = silent ? "no answer in " + TIMEOUT_MILLIS / 1000 + " s" : AnnalsException.reason(cause);
         // A JAAS parser's complaint quotes the word after a missing quote, which may be half of a password.
         String safe = reason.replaceAll("(?s)(Value not specified for key).*", "sasl.jaas.config is malformed");
-        String message = Secrets.NONE
-                .and(kafka.given())
-                .hide(kafka + " cannot be reached: " + safe
-                        + ". Check 'kafka' in the pipeline file, and that the broker is up.");
+        String problem = kafka + " cannot be reached: " + safe
+                + ". Check 'kafka' in the pipeline file, and that the broker is up.";
+        String message = Secrets.NONE.and(kafka.given()).hide(problem);
         return cause.getCause() instanceof RetriableException
                 ? new RetryableException(message)
                 : new UserException(message);

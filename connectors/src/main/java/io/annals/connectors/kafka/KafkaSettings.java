@@ -25,21 +25,14 @@ public record KafkaSettings(Map<String, String> given) implements Serializable {
     private static final String ALLOWED_URLS = "org.apache.kafka.sasl.oauthbearer.allowed.urls";
     private static final String OWN_ALLOWED_URLS = "annals.oauthbearer.allowed.urls";
 
-    private static final Map<String, String> DEFAULTS = Map.of(
-            ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG,
-            "false",
-            ConsumerConfig.MAX_POLL_RECORDS_CONFIG,
-            "5000",
-            ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG,
-            "100",
-            ConsumerConfig.RECEIVE_BUFFER_CONFIG,
-            "-1",
-            ConsumerConfig.ENABLE_METRICS_PUSH_CONFIG,
-            "false",
-            ConsumerConfig.KEY_DESERIALIZER_CLASS_CONFIG,
-            ByteArrayDeserializer.class.getName(),
-            ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG,
-            ByteArrayDeserializer.class.getName());
+    private static final Map<String, String> DEFAULTS = Map.ofEntries(
+            Map.entry(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, "false"),
+            Map.entry(ConsumerConfig.MAX_POLL_RECORDS_CONFIG, "5000"),
+            Map.entry(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, "100"),
+            Map.entry(ConsumerConfig.RECEIVE_BUFFER_CONFIG, "-1"),
+            Map.entry(ConsumerConfig.ENABLE_METRICS_PUSH_CONFIG, "false"),
+            Map.entry(ConsumerConfig.KEY_DESERIALIZER_CLASS_CONFIG, ByteArrayDeserializer.class.getName()),
+            Map.entry(ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG, ByteArrayDeserializer.class.getName()));
 
     public Properties properties() {
         Properties properties = new Properties();
@@ -55,7 +48,7 @@ public record KafkaSettings(Map<String, String> given) implements Serializable {
         return properties;
     }
 
-    /** How often topics are looked at. With 0 or less they still are, but new partitions and topics are left alone. */
+    /** How often the broker is asked about the topics. With 0 or less it is still asked, but new partitions and topics are not read. */
     public long discoveryMillis() {
         return Long.parseLong(given.getOrDefault(KafkaSourceOptions.PARTITION_DISCOVERY_INTERVAL_MS.key(), "5000"));
     }

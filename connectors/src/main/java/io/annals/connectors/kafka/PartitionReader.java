@@ -37,10 +37,10 @@ final class PartitionReader<T> implements AutoCloseable {
     private final RecordHandler<T> handler;
     private final KafkaSourceReaderMetrics metrics;
 
-    /** Those that Flink's reader has, and has not read to their ends. */
+    /** The partitions that Flink's reader has, and has not read to their ends. */
     private final Set<TopicPartition> unfinished = new HashSet<>();
 
-    /** Those that it gets at the next poll, all together. */
+    /** The partitions that Flink's reader gets at the next poll, all together. */
     private final List<KafkaPartitionSplit> added = new ArrayList<>();
 
     private @Nullable KafkaSourceReader<T> kafka;

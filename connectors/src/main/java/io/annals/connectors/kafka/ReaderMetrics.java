@@ -28,10 +28,9 @@ final class ReaderMetrics extends KafkaSourceReaderMetrics {
     public void registerKafkaConsumerMetrics(KafkaConsumer<?, ?> consumer) {
         MetricGroup gauges = group.addGroup(KAFKA_SOURCE_READER_METRIC_GROUP).addGroup(KAFKA_CONSUMER_METRIC_GROUP);
         consumer.metrics().forEach((name, metric) -> {
-            if (ofConsumer.put(name.name(), metric) == null) {
-                gauges.gauge(
-                        name.name(),
-                        () -> requireNonNull(ofConsumer.get(name.name())).metricValue());
+            String key = name.name();
+            if (ofConsumer.put(key, metric) == null) {
+                gauges.gauge(key, () -> requireNonNull(ofConsumer.get(key)).metricValue());
             }
         });
     }

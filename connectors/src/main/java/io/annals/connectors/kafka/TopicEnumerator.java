@@ -40,7 +40,7 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Topi
 
     private final Map<String, SourceCommand.Pause> paused = new HashMap<>();
 
-    /** Those that have been assigned, by table. */
+    /** The partitions that have been assigned, by table. */
     private final Map<String, Set<TopicPartition>> partitions = new HashMap<>();
 
     private boolean settled;
@@ -127,15 +127,14 @@ final class TopicEnumerator implements SplitEnumerator<KafkaPartitionSplit, Topi
             paused.remove(read.table());
             reading.put(read.table(), read);
             Set<TopicPartition> known = new HashSet<>();
-            read.ends()
-                    .next()
-                    .forEach((topic, ends) ->
-                            ends.keySet().forEach(partition -> known.add(new TopicPartition(topic, partition))));
+            Map<String, Map<Integer, Long>> ends = read.ends().next();
+            ends.forEach((topic, offsets) ->
+                    offsets.keySet().forEach(partition -> known.add(new TopicPartition(topic, partition))));
             partitions.put(read.table(), known);
             watch.add(read.ids());
             if (first) {
-                // Later tables can wait for the next regular look.
-                watch.lookNow(context);
+                // Later tables can wait for the next regular check.
+                watch.checkNow(context);
             }
             context.registeredReaders().keySet().forEach(reader -> assign(reader, read, known));
         } else if (command instanceof SourceCommand.Pause pause) {

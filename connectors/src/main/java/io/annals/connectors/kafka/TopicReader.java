@@ -63,7 +63,7 @@ final class TopicReader<T> implements SourceReader<T, KafkaPartitionSplit> {
         this.backlog = new Backlog(planned.end(), context::sendSourceEventToCoordinator);
     }
 
-    /** It stays true through a pause, before which all that has been read is committed. */
+    /** Whether the reader has reached the planned ends. This stays true through a pause, before which all that has been read is committed. */
     boolean isCaughtUp() {
         return caughtUp;
     }
@@ -171,12 +171,10 @@ final class TopicReader<T> implements SourceReader<T, KafkaPartitionSplit> {
             handler.begin(read);
         }
         List<KafkaPartitionSplit> splits = new ArrayList<>();
-        assignment
-                .offsets()
-                .forEach((partition, from) -> splits.add(new KafkaPartitionSplit(
-                        partition,
-                        from,
-                        bounded ? planned.end().getOrDefault(partition, 0L) : KafkaPartitionSplit.NO_STOPPING_OFFSET)));
+        assignment.offsets().forEach((partition, from) -> {
+            long end = bounded ? planned.end().getOrDefault(partition, 0L) : KafkaPartitionSplit.NO_STOPPING_OFFSET;
+            splits.add(new KafkaPartitionSplit(partition, from, end));
+        });
         backlog.add(splits);
         partitions.add(splits);
     }

@@ -29,40 +29,30 @@ public record TopicSamples(Topics topics) {
 
     /** Up to so many of each partition's last records. */
     public void latest(int count, Consumer<Message> out) {
-        read(
-                partition -> Math.max(requireNonNull(topics.earliest().get(partition)), end(partition) - count),
-                Function.identity(),
-                (partition, message) -> {
-                    out.accept(message);
-                    return true;
-                });
+        ToLongFunction<TopicPartition> start = partition -> Math.max(earliest(partition), end(partition) - count);
+        read(start, Function.identity(), (partition, message) -> {
+            out.accept(message);
+            return true;
+        });
     }
 
     /** Each topic's records from its first, for as long as the test wants more of that topic. */
     public void first(Predicate<Message> wantsMore) {
-        read(
-                partition -> requireNonNull(topics.earliest().get(partition)),
-                TopicPartition::topic,
-                (partition, message) -> wantsMore.test(message));
+        read(this::earliest, TopicPartition::topic, (partition, message) -> wantsMore.test(message));
     }
 
     /** Each partition's first record from the given offsets on, if it has one. The marks of transactions are none. */
     public Map<TopicPartition, Message> next(Offsets from) {
         Map<TopicPartition, Message> next = new HashMap<>();
-        read(
-                partition -> from.get(
-                        partition.topic(),
-                        partition.partition(),
-                        requireNonNull(topics.earliest().get(partition))),
-                Function.identity(),
-                (partition, message) -> {
-                    next.put(partition, message);
-                    return false;
-                });
+        ToLongFunction<TopicPartition> start = each -> from.get(each.topic(), each.partition(), earliest(each));
+        read(start, Function.identity(), (partition, message) -> {
+            next.put(partition, message);
+            return false;
+        });
         return next;
     }
 
-    /** Once no more is wanted of a partition, all that have its group are left. */
+    /** Once {@code wantsMore} returns false for a partition, no partition of the same group is read any further. */
     private <G> void read(
             ToLongFunction<TopicPartition> start,
             Function<TopicPartition, G> group,
@@ -99,6 +89,10 @@ public record TopicSamples(Topics topics) {
                 }
             }
         }
+    }
+
+    private long earliest(TopicPartition partition) {
+        return requireNonNull(topics.earliest().get(partition));
     }
 
     private long end(TopicPartition partition) {

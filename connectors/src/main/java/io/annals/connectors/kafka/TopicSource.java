@@ -13,10 +13,11 @@ import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplitSerializ
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /**
- * Flink's Kafka reader, under an enumerator that reads only what the entry's committer tells it to. It keeps no state:
+ * Flink's Kafka reader, under an enumerator that reads only what the table group's committer tells it to. It keeps no state:
  * the journal has the offsets. Whatever a savepoint has for it is dropped.
  */
-public final class TopicSource<T> implements Source<T, KafkaPartitionSplit, TopicSource.NoState> {
+public record TopicSource<T>(String table, Topics topics, AtEnd atEnd, RecordHandler.Factory<T> handlers)
+        implements Source<T, KafkaPartitionSplit, TopicSource.NoState> {
     /** The gauge that turns true when a reader that stays has read all that it should. */
     public static final String CAUGHT_UP = "caughtUp";
 
@@ -30,18 +31,6 @@ public final class TopicSource<T> implements Source<T, KafkaPartitionSplit, Topi
 
     /** The enumerator's state. */
     public record NoState() {}
-
-    private final String table;
-    private final Topics topics;
-    private final AtEnd atEnd;
-    private final RecordHandler.Factory<T> handlers;
-
-    public TopicSource(String table, Topics topics, AtEnd atEnd, RecordHandler.Factory<T> handlers) {
-        this.table = table;
-        this.topics = topics;
-        this.atEnd = atEnd;
-        this.handlers = handlers;
-    }
 
     @Override
     public Boundedness getBoundedness() {

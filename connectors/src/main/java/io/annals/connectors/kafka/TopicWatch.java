@@ -26,13 +26,13 @@ import org.jspecify.annotations.Nullable;
  * Asks the broker every few seconds whether the topics that are being read are still the same, and which partitions they
  * have. A consumer cannot tell: once a topic that was created again has grown past its offset, it reads on from there.
  *
- * <p>Records may be committed between the topic's creation and the next look. That loses none, since the journal keeps the
+ * <p>Records may be committed between the topic's creation and the next check. That loses none, since the journal keeps the
  * old id, so no run goes on until {@code --from} has said where.
  */
 final class TopicWatch implements AutoCloseable {
     private static final Duration INTERVAL = Duration.ofSeconds(5);
 
-    /** The enumerator's word to the readers: since when the broker has not answered, or 0 if it does. */
+    /** Tells the readers since when the broker has not answered, or 0 if it does. */
     record Silence(long sinceMillis) implements SourceEvent {}
 
     /** A topic cannot be read any further. */
@@ -67,11 +67,11 @@ final class TopicWatch implements AutoCloseable {
     void start(SplitEnumeratorContext<?> context) {
         long wanted = kafka.discoveryMillis();
         context.callAsync(
-                this::look, this::looked, 0, wanted > 0 ? Math.min(wanted, INTERVAL.toMillis()) : INTERVAL.toMillis());
+                this::ask, this::answered, 0, wanted > 0 ? Math.min(wanted, INTERVAL.toMillis()) : INTERVAL.toMillis());
     }
 
-    void lookNow(SplitEnumeratorContext<?> context) {
-        context.callAsync(this::look, this::looked);
+    void checkNow(SplitEnumeratorContext<?> context) {
+        context.callAsync(this::ask, this::answered);
     }
 
     /** Takes topics' ids by their names. */
@@ -92,7 +92,7 @@ final class TopicWatch implements AutoCloseable {
     }
 
     /** Gives nothing if the broker does not answer. */
-    private Optional<Answer> look() throws InterruptedException {
+    private Optional<Answer> ask() throws InterruptedException {
         Answer answer = new Answer(Map.copyOf(ids), new HashMap<>());
         Collection<KafkaFuture<TopicDescription>> topics;
         try {
@@ -121,7 +121,7 @@ final class TopicWatch implements AutoCloseable {
         return admin.describeTopics(names).topicNameValues().values();
     }
 
-    private void looked(Optional<Answer> answer, @Nullable Throwable failure) {
+    private void answered(Optional<Answer> answer, @Nullable Throwable failure) {
         if (failure != null) {
             ExceptionUtils.rethrow(failure);
         }

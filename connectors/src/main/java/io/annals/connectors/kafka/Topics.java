@@ -11,9 +11,9 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
@@ -36,6 +36,10 @@ public record Topics(
     private static final Logger LOG = LoggerFactory.getLogger(Topics.class);
 
     private static final String SAY_WHERE = " Say where to start with --from earliest or --from TIME.";
+    private static final String IS_COMPACTED = " is compacted. Changes that Kafka cleans before Annals has"
+            + " read them are lost unnoticed, and a key whose delete is lost stays current. Set its"
+            + " min.compaction.lag.ms above the longest time that the job may be stopped or behind. A full"
+            + " extract closes such keys.";
 
     /** Asks the broker, or refuses within seconds. */
     public static Topics describe(KafkaSettings kafka, List<String> names) {
@@ -137,7 +141,8 @@ public record Topics(
         try (Broker broker = new Broker(kafka)) {
             Map<ConfigResource, Config> settings = broker.settings(topics);
             return topics.stream()
-                    .flatMap(topic -> compactionWarning(topic.name(), requireNonNull(settings.get(topic))).stream())
+                    .filter(topic -> isCompacted(requireNonNull(settings.get(topic))))
+                    .map(topic -> "Warning: the topic " + topic.name() + IS_COMPACTED)
                     .toList();
         } catch (UserException e) {
             LOG.info("Cannot tell whether {} are compacted: {}", ids.keySet(), e.getMessage());
@@ -160,13 +165,8 @@ public record Topics(
         return offsets.build();
     }
 
-    private static Optional<String> compactionWarning(String topic, Config settings) {
-        return Optional.ofNullable(settings.get(TopicConfig.CLEANUP_POLICY_CONFIG))
-                .filter(policy -> String.valueOf(policy.value()).contains(TopicConfig.CLEANUP_POLICY_COMPACT))
-                .map(policy ->
-                        "Warning: the topic " + topic + " is compacted. Changes that Kafka cleans before Annals has"
-                                + " read them are lost unnoticed, and a key whose delete is lost stays current. Set its"
-                                + " min.compaction.lag.ms above the longest time that the job may be stopped or behind. A full"
-                                + " extract closes such keys.");
+    private static boolean isCompacted(Config settings) {
+        ConfigEntry policy = settings.get(TopicConfig.CLEANUP_POLICY_CONFIG);
+        return policy != null && String.valueOf(policy.value()).contains(TopicConfig.CLEANUP_POLICY_COMPACT);
     }
 }

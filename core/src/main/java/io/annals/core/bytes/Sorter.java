@@ -23,13 +23,13 @@ import org.apache.commons.io.function.Uncheck;
 /** Sorts any number of values by keys of bytes, in bounded memory, spilling to temporary files. */
 public final class Sorter<T> implements AutoCloseable {
     private static final int FILE_BUFFER_BYTES = 1 << 16;
+    private static final double SMALL_BYTES = 128 << 20;
 
     /** The memory that a sorter may take, and the folder that it spills to. */
     public record Budget(long bytes, File folder) {
         /** For a sorter that works beside others. */
         public static Budget small() {
-            return ofHeap(Math.min(
-                    1.0 / 16, (128.0 * (1 << 20)) / Runtime.getRuntime().maxMemory()));
+            return ofHeap(Math.min(1.0 / 16, SMALL_BYTES / Runtime.getRuntime().maxMemory()));
         }
 
         public static Budget ofHeap(double share) {
@@ -92,10 +92,8 @@ public final class Sorter<T> implements AutoCloseable {
             runs.add(new Run(Files.newInputStream(file, StandardOpenOption.DELETE_ON_CLOSE), buffer.size()));
             ByteBuffer lengths = ByteBuffer.allocate(2 * Integer.BYTES);
             buffer.drainPacked((page, start, keyLength, valueLength) -> Uncheck.run(() -> {
-                out.write(lengths.clear()
-                        .putInt(keyLength)
-                        .putInt(keyLength + valueLength)
-                        .array());
+                lengths.clear().putInt(keyLength).putInt(keyLength + valueLength);
+                out.write(lengths.array());
                 out.write(page, start, keyLength + valueLength);
             }));
         }

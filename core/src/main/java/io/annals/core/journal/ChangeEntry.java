@@ -35,9 +35,9 @@ public record ChangeEntry(
     /** What is special about an entry. */
     public enum Mark {
         NONE,
-        /** It is a row that a changelog takes back. */
+        /** The entry is a row that a changelog takes back. */
         TAKEN_BACK,
-        /** It is from a file that was read again, and its line had been retracted. So it does not count either. */
+        /** The entry is from a second reading of a file, and does not count because the first reading's line was retracted. */
         RETRACTED
     }
 
@@ -64,7 +64,7 @@ public record ChangeEntry(
             return label;
         }
 
-        /** Whether it is an extract's, which the journal has only where it differs from the extract before. */
+        /** Whether the entry comes from an extract. The journal has such entries only where they differ from the extract before. */
         public boolean isExtracted() {
             return this == EXTRACT_ROW || this == EXTRACT_ABSENCE || this == EXTRACT_GAP;
         }
@@ -102,10 +102,6 @@ public record ChangeEntry(
 
     public ChangeEntry marked(Mark other) {
         return new ChangeEntry(kind, origin, time, until, sequence, log, row, other, capture);
-    }
-
-    public ChangeEntry asTakenBack() {
-        return marked(Mark.TAKEN_BACK);
     }
 
     public boolean takenBack() {

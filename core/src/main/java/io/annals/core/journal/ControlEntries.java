@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -56,21 +57,20 @@ public final class ControlEntries implements Serializable {
         loads.forEach(this::addRereadings);
         Map<List<?>, Load> byPlace = new HashMap<>();
         loads.stream()
-                .filter(load -> load.isExtract()
-                        && !isRetracted(load)
-                        && readAgainBy(load).isEmpty())
+                .filter(load -> load.isExtract() && !isRetracted(load))
+                .filter(load -> readAgainBy(load).isEmpty())
                 .sorted(Load.ORDER)
                 .forEach(load -> byPlace.put(List.of(load.time(), load.scope()), load));
         extracts = byPlace.values().stream().sorted(Load.ORDER).toList();
     }
 
-    /** As they will be with further entries. */
+    /** The control entries as they will be once some more have been added. */
     public ControlEntries with(List<? extends ControlEntry> more) {
         return new ControlEntries(
                 tableSchema, Stream.concat(entries.stream(), more.stream()).toList());
     }
 
-    /** Those with certain origins, such as all that had been recorded by some time. */
+    /** The control entries with certain origins, such as all that had been recorded by some time. */
     public ControlEntries only(Predicate<Origin> wanted) {
         return new ControlEntries(
                 tableSchema,
@@ -115,12 +115,8 @@ public final class ControlEntries implements Serializable {
 
     /** Whether the table is fed by more than one table of its source. */
     public boolean hasSeveralSources() {
-        return sourceTables().stream()
-                        .map(SourceTable::name)
-                        .distinct()
-                        .limit(2)
-                        .count()
-                > 1;
+        List<SourceTable> tables = sourceTables();
+        return tables.stream().map(SourceTable::name).distinct().count() > 1;
     }
 
     /**
@@ -176,13 +172,14 @@ public final class ControlEntries implements Serializable {
 
     /** The loads that count and have read any of a load's files again, in their order. */
     public List<Load> readAgainBy(Load load) {
-        return readAgain.isEmpty()
-                ? List.of()
-                : load.files().stream()
-                        .flatMap(file -> readAgain.getOrDefault(file, List.of()).stream())
-                        .distinct()
-                        .sorted(Comparator.comparingInt(Load::number))
-                        .toList();
+        if (readAgain.isEmpty()) {
+            return List.of();
+        }
+        return load.files().stream()
+                .flatMap(file -> readAgain.getOrDefault(file, List.of()).stream())
+                .distinct()
+                .sorted(Comparator.comparingInt(Load::number))
+                .toList();
     }
 
     /** The reading that an entry has come from, unless that is its file's first. */
@@ -194,14 +191,13 @@ public final class ControlEntries implements Serializable {
     public ChangeEntry ranked(ChangeEntry entry) {
         Load.Reading reading = rereading(entry.origin());
         FileId first = reading == null ? null : reading.rank();
+        long line = entry.origin().position();
         return first == null
                 ? entry
-                : entry.withOrigin(load(first.load())
-                        .origin(first.file())
-                        .at(entry.origin().position()));
+                : entry.withOrigin(load(first.load()).origin(first.file()).at(line));
     }
 
-    /** The extracts that stand in the way of one, since they have its time and scope or its files. The newest is first. */
+    /** The extracts that replace the given one, because they have its time and scope or have read its files again. The newest is first. */
     public List<Load> replacements(Load extract) {
         if (!extract.isExtract()) {
             return List.of();
@@ -217,14 +213,11 @@ public final class ControlEntries implements Serializable {
                 .toList();
     }
 
-    /** Now, but after every entry here even if clocks disagree, since an extract builds on those before it. */
+    /** The time at which to record a new entry: now, but after every entry here even if clocks disagree, since an extract builds on those before it. */
     public long nextRecordingTime(Clock clock) {
-        return Math.max(
-                clock.micros(),
-                entries.stream()
-                        .mapToLong(entry -> entry.origin().recordedAt() + 1)
-                        .max()
-                        .orElse(0));
+        LongStream afterEach =
+                entries.stream().mapToLong(entry -> entry.origin().recordedAt() + 1);
+        return Math.max(clock.micros(), afterEach.max().orElse(0));
     }
 
     private void addRereadings(Load load) {

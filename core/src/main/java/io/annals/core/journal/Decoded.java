@@ -6,6 +6,7 @@ import io.annals.core.bytes.Encoding;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
+import io.annals.core.row.Struct;
 import io.annals.core.row.TableSchema;
 import org.jspecify.annotations.Nullable;
 
@@ -19,12 +20,9 @@ public sealed interface Decoded extends JournalEntry
 
         /** For an entry that is bad only beside others, and whose record's text is no longer at hand. Its row stands for that. */
         public static Reject of(ChangeEntry entry, TableSchema schema, String reason) {
-            return new Reject(
-                    entry.origin(),
-                    schema.rowOf(schema.keyOf(entry.row())),
-                    reason,
-                    Json.write(Display.struct(
-                            schema.struct(), CellCodec.struct(schema.struct(), new Cells(entry.row())))));
+            Struct values = CellCodec.struct(schema.struct(), new Cells(entry.row()));
+            String raw = Json.write(Display.struct(schema.struct(), values));
+            return new Reject(entry.origin(), schema.rowOf(schema.keyOf(entry.row())), reason, raw);
         }
     }
 

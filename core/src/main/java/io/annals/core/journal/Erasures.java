@@ -4,7 +4,6 @@ import io.annals.core.row.Key;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import java.nio.ByteBuffer;
-import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -124,8 +123,6 @@ public final class Erasures {
     }
 
     private byte[] hash(Key key) {
-        MessageDigest digest = DigestUtils.getSha256Digest();
-        digest.update(salt);
-        return digest.digest(key.bytes());
+        return DigestUtils.updateDigest(DigestUtils.getSha256Digest(), salt).digest(key.bytes());
     }
 }

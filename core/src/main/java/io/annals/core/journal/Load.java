@@ -39,25 +39,23 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
      * @param readings one for each file; none in formats 1 and 2
      * @param unchanged files of earlier loads that the command read with these settings, and skipped since that changed nothing
      */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
     public record Details(
             @JsonProperty("content") String content,
             @JsonProperty("files") List<String> files,
             @JsonProperty("fingerprint") String fingerprint,
 
-            @JsonProperty("digest") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            String digest,
+            @JsonProperty("digest") @Nullable String digest,
 
             @JsonProperty("records") long records,
             @JsonProperty("rejects") long rejects,
 
-            @JsonProperty("scope") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            String scope,
+            @JsonProperty("scope") @Nullable String scope,
 
             @JsonProperty("ownTime") @JsonInclude(JsonInclude.Include.NON_DEFAULT)
             boolean ownTime,
 
-            @JsonProperty("dating") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            Dating dating,
+            @JsonProperty("dating") @Nullable Dating dating,
 
             @JsonProperty("readings") @JsonInclude(JsonInclude.Include.NON_EMPTY)
             List<Reading> readings,
@@ -153,7 +151,7 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return isExtract() && details.scope == null && !details.ownTime && details.rejects == 0;
     }
 
-    /** Whether both are extracts of which only one counts. */
+    /** Whether both loads are extracts of the same time and scope, so that only one of them counts. */
     public boolean hasPlaceOf(Load other) {
         return isExtract() && time == other.time && Objects.equals(details.scope, other.details.scope);
     }
@@ -190,22 +188,18 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
     }
 
     private Load with(List<String> files, long records, long rejects, @Nullable String scope) {
-        return new Load(
-                number,
-                epoch,
-                recordedAt,
-                time,
-                new Details(
-                        details.content,
-                        files,
-                        details.fingerprint,
-                        details.digest,
-                        records,
-                        rejects,
-                        scope,
-                        details.ownTime,
-                        details.dating,
-                        details.readings,
-                        details.unchanged));
+        Details changed = new Details(
+                details.content,
+                files,
+                details.fingerprint,
+                details.digest,
+                records,
+                rejects,
+                scope,
+                details.ownTime,
+                details.dating,
+                details.readings,
+                details.unchanged);
+        return new Load(number, epoch, recordedAt, time, changed);
     }
 }

@@ -43,7 +43,7 @@ public record Origin(long epoch, int load, String source, int partition, long po
         return Arrays.copyOf(rank, put(rank, put(rank, size, partition), position));
     }
 
-    /** The origin that has a {@link #rank}, but for its time of recording. An extract's word has none. */
+    /** The origin that has a {@link #rank}, but for its time of recording. A change that an extract makes has no origin. */
     public static Optional<Origin> ofRank(byte[] rank, List<Load> loads) {
         if (rank.length <= 1) {
             return Optional.empty();
@@ -56,12 +56,12 @@ public record Origin(long epoch, int load, String source, int partition, long po
         }
         int partition = (int) take(in);
         long position = take(in);
-        return name.isEmpty()
-                ? loads.stream()
-                        .filter(load -> load.epoch() == epoch)
-                        .findFirst()
-                        .map(load -> load.origin(partition).at(position))
-                : Optional.of(new Origin(epoch, 0, name.toString(), partition, position, 0));
+        if (!name.isEmpty()) {
+            return Optional.of(new Origin(epoch, 0, name.toString(), partition, position, 0));
+        }
+        Optional<Load> ofEpoch =
+                loads.stream().filter(load -> load.epoch() == epoch).findFirst();
+        return ofEpoch.map(load -> load.origin(partition).at(position));
     }
 
     /** The place, behind the number of its load if it has one. */

@@ -23,11 +23,13 @@ import java.util.stream.Collectors;
  * @param times times of changes
  */
 public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times) {
-    /** It adds up the commands one by one, so it still holds for state that had got part of the way. */
+    /** Adds up the commands one by one, so that the result also holds for state that already reflects the first few of them. */
     public static Reach after(long epoch, ControlEntries control) {
-        Set<Integer> retracted = control.entries().stream()
-                .filter(entry -> entry instanceof ControlEntry.LoadRetraction
-                        && entry.origin().epoch() > epoch)
+        List<ControlEntry> later = control.entries().stream()
+                .filter(entry -> entry.origin().epoch() > epoch)
+                .toList();
+        Set<Integer> retracted = later.stream()
+                .filter(ControlEntry.LoadRetraction.class::isInstance)
                 .map(entry -> entry.origin().load())
                 .collect(Collectors.toSet());
         // A reading of a file that starts or stops counting does the opposite to the readings before it.
@@ -46,8 +48,7 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times) {
                 && control.loads().stream().anyMatch(load -> load.isExtract() && changed.test(load.origin()));
         Reach reach = new Reach(false, new HashSet<>(), new Ranges(), new Ranges());
         reread.stream().filter(load -> !control.load(load).isExtract()).forEach(load -> reach.loads.add(load, load));
-        Map<Long, List<ControlEntry>> byEpoch = control.entries().stream()
-                .filter(entry -> entry.origin().epoch() > epoch)
+        Map<Long, List<ControlEntry>> byEpoch = later.stream()
                 .collect(Collectors.groupingBy(entry -> entry.origin().epoch(), TreeMap::new, Collectors.toList()));
         ControlEntries before = control.only(origin -> origin.epoch() <= epoch);
         for (List<ControlEntry> command : byEpoch.values()) {

@@ -19,10 +19,10 @@ public final class SourceTables {
         Capture capture = entry instanceof ChangeEntry change
                 ? change.capture()
                 : entry instanceof Truncate truncate ? truncate.capture() : null;
-        String name = capture == null ? null : capture.source();
-        if (capture == null || name == null || capture.hasIdType()) {
+        if (capture == null || capture.source() == null || capture.hasIdType()) {
             return null;
         }
+        String name = capture.source();
         boolean bySnapshot = capture.role().isSnapshot();
         return (bySnapshot ? read : streamed).add(name) ? new SourceTable(entry.origin(), name, bySnapshot) : null;
     }

@@ -1,10 +1,12 @@
 package io.annals.core.journal;
 
+import io.annals.core.journal.ChangeEntry.Kind;
+import io.annals.core.journal.ChangeEntry.Mark;
 import io.annals.core.row.Micros;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A delete of every key that has come from its table in the source, also of those that are heard of later. One that names no
+ * A delete of every key that has come from its table in the source, also of keys that arrive later. One that names no
  * table deletes all keys.
  *
  * @param log as in {@link ChangeEntry}
@@ -15,21 +17,12 @@ public record Truncate(
         byte[] sequence,
         @Nullable String log,
         @Nullable Capture capture) implements Decoded, ControlEntry {
-    /** What it says of the key that a row has. */
+    /** The truncate as a delete of the key that a row has. */
     public ChangeEntry of(byte[] keyRow) {
-        return new ChangeEntry(
-                ChangeEntry.Kind.TRUNCATE,
-                origin,
-                time,
-                Micros.NONE,
-                sequence,
-                log,
-                keyRow,
-                ChangeEntry.Mark.NONE,
-                capture);
+        return new ChangeEntry(Kind.TRUNCATE, origin, time, Micros.NONE, sequence, log, keyRow, Mark.NONE, capture);
     }
 
-    /** What it says of any key. */
+    /** The truncate as a delete with an empty row, which stands for any key. */
     public ChangeEntry ofAnyKey() {
         return of(new byte[0]);
     }

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /** The clients that are too large to come with Annals, and how the need for one shows. */
 public enum AddOn {
@@ -34,9 +35,7 @@ public enum AddOn {
 
     /** Refuses properties that need an add-on which is not there. */
     public static void check(Map<String, String> properties) {
-        properties.forEach((name, value) -> missingFor(name + "=" + value).ifPresent(refusal -> {
-            throw refusal;
-        }));
+        properties.forEach((name, value) -> missingFor(name + "=" + value).ifPresent(ExceptionUtils::rethrow));
     }
 
     /** The refusal for a setting or a stack trace that shows the need for an add-on which is not there. */

@@ -15,11 +15,11 @@ import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -58,22 +58,16 @@ public final class Explanation implements ReplayOutput {
         entries.stream()
                 .filter(entry -> entry.kind().isExtracted())
                 .forEach(entry -> extracts.add(key, entry, reject -> {}));
-        Map<Integer, ExtractChanges.Word> words = extracts.words(key).stream()
-                .collect(Collectors.toMap(word -> word.statement().extract().number(), word -> word));
-        Stream<Placed> changes = Stream.concat(
-                        entries.stream().filter(entry -> !entry.kind().isExtracted()),
-                        control.truncates().stream()
-                                .map(each -> each.of(control.tableSchema().rowOf(key))))
-                .map(explanation::place);
+        Map<Integer, ExtractChanges.Word> byLoad = new HashMap<>();
+        extracts.words(key)
+                .forEach(made -> byLoad.put(made.statement().extract().number(), made));
+        byte[] keyRow = control.tableSchema().rowOf(key);
+        Stream<ChangeEntry> own = entries.stream().filter(entry -> !entry.kind().isExtracted());
+        Stream<ChangeEntry> truncates = control.truncates().stream().map(each -> each.of(keyRow));
+        Stream<Placed> changes = Stream.concat(own, truncates).map(explanation::place);
         Stream<Placed> extracted = control.loads().stream()
                 .filter(load -> load.isExtract() && load.scope().contains(key))
-                .map(load -> {
-                    ExtractChanges.Word word = words.get(load.number());
-                    return new Placed(
-                            word == null ? load.time() : word.time(),
-                            word == null ? null : word.change(),
-                            extracts.entryOf(load, key));
-                });
+                .map(load -> place(load, byLoad.get(load.number()), extracts.entryOf(load, key)));
         return Stream.concat(changes, extracted)
                 .sorted(Comparator.comparingLong(Placed::time)
                         .thenComparing(placed -> requireNonNullElse(placed.change, Change.extracted(null)), Change.RANK)
@@ -95,6 +89,10 @@ public final class Explanation implements ReplayOutput {
         timeline = whole;
     }
 
+    private static Placed place(Load extract, ExtractChanges.@Nullable Word made, ChangeEntry entry) {
+        return made == null ? new Placed(extract.time(), null, entry) : new Placed(made.time(), made.change(), entry);
+    }
+
     private Placed place(ChangeEntry entry) {
         Change change = Change.of(control.ranked(entry));
         long time = timeline.countsAt(entry.time(), change);
@@ -103,20 +101,16 @@ public final class Explanation implements ReplayOutput {
 
     private Line line(Key key, Placed placed) {
         ChangeEntry entry = placed.entry;
-        Load load =
-                entry.origin().load() == 0 ? null : control.load(entry.origin().load());
-        if ((load != null && control.isRetracted(load))
-                || (!entry.kind().isExtracted() && control.isRetracted(entry, key))) {
+        int number = entry.origin().load();
+        Load load = number == 0 ? null : control.load(number);
+        boolean extracted = entry.kind().isExtracted();
+        if ((load != null && control.isRetracted(load)) || (!extracted && control.isRetracted(entry, key))) {
             return new Line(entry, "retracted", versionAt(placed.time));
-        } else if (entry.kind().isExtracted()
-                ? !control.extracts().contains(load)
-                : control.isReadAgain(entry.origin())) {
+        } else if (extracted ? !control.extracts().contains(load) : control.isReadAgain(entry.origin())) {
             return new Line(entry, "replaced", versionAt(placed.time));
         } else if (placed.change == null) {
-            return new Line(
-                    entry,
-                    (entry.kind() == ChangeEntry.Kind.EXTRACT_ROW ? Effect.DUPLICATE : Effect.NONE).label(),
-                    versionAt(placed.time));
+            Effect unseen = entry.kind() == ChangeEntry.Kind.EXTRACT_ROW ? Effect.DUPLICATE : Effect.NONE;
+            return new Line(entry, unseen.label(), versionAt(placed.time));
         }
         Effect effect = timeline.effectOf(placed.time, placed.change);
         return new Line(entry, effect.label(), versionAt(effect == Effect.CLOSES ? placed.time - 1 : placed.time));

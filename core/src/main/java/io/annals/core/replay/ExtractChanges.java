@@ -26,7 +26,7 @@ final class ExtractChanges {
 
     /** The change that a statement makes, and when. */
     record Word(Statement statement, long time, Change change) {
-        /** Whether it is no word at the extract's instant, but a change like any other. */
+        /** Whether this is a row with its own time, which is applied as an ordinary change and not at the extract's instant. */
         boolean isOwnTimeRow() {
             return statement.hasOwnTime() && statement.isPresent();
         }
@@ -34,7 +34,7 @@ final class ExtractChanges {
 
     private ExtractChanges() {}
 
-    /** The statements must be in the order of their times, one for each. Those that come to nothing give no word. */
+    /** The statements must be in the order of their times, one for each. A row that repeats the one before, with the same own time, makes no change. */
     static List<Word> of(List<Statement> statements) {
         List<Word> words = new ArrayList<>(statements.size());
         long counted = Long.MIN_VALUE;
@@ -51,11 +51,11 @@ final class ExtractChanges {
                 words.add(new Word(now, time, Change.ofOwnTime(null)));
             } else if (before == null || !repeats(before, now)) {
                 long own = now.entry.time();
-                long next = i + 1 < statements.size()
-                        ? statements.get(i + 1).extract.time()
-                        : Version.OPEN;
+                boolean isLast = i + 1 == statements.size();
+                long next =
+                        isLast ? Version.OPEN : statements.get(i + 1).extract.time();
                 counted = counted < own && own < next ? own : time;
-                // The extracts since then have only just missed the row.
+                // Extracts taken since the row's own time lack it only because it had not reached them yet.
                 while (!words.isEmpty() && words.get(words.size() - 1).time >= counted) {
                     words.remove(words.size() - 1);
                 }

@@ -1,12 +1,12 @@
 package io.annals.core.replay;
 
+import io.annals.core.Words;
 import io.annals.core.journal.Origin;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -53,15 +53,11 @@ public final class Faults implements Serializable {
     }
 
     public List<String> lines() {
-        return Stream.concat(
-                        listed.stream().map(Fault::text),
-                        others.entrySet().stream()
-                                .sorted(Map.Entry.<String, Long>comparingByValue()
-                                        .reversed()
-                                        .thenComparing(Map.Entry.comparingByKey()))
-                                .map(kind ->
-                                        String.format(Locale.ROOT, "And %,d more: %s", kind.getValue(), kind.getKey())))
-                .toList();
+        Comparator<Map.Entry<String, Long>> mostFirst = Map.Entry.comparingByValue(Comparator.reverseOrder());
+        Stream<String> counted = others.entrySet().stream()
+                .sorted(mostFirst.thenComparing(Map.Entry.comparingByKey()))
+                .map(kind -> "And " + Words.number(kind.getValue()) + " more: " + kind.getKey());
+        return Stream.concat(listed.stream().map(Fault::text), counted).toList();
     }
 
     private void count(String kind, long count) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ChangeEntry.Kind;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.FileId;
@@ -33,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What the extracts say of one key. The journal holds only how each extract differs from the last one loaded before it that had the
- * key in its scope, so an extract's word on the key is the last entry with its load number or a lower one.
+ * key in its scope, so what an extract says of the key is the last entry with its load number or a lower one.
  */
 final class KeyExtracts {
     private final ControlEntries control;
@@ -69,16 +70,11 @@ final class KeyExtracts {
                 + ". An extract has one row a key: remove one, or check 'key'.";
         TableSchema schema = control.tableSchema();
         Stream.of(other, entry)
-                .filter(each -> each.kind() == ChangeEntry.Kind.EXTRACT_ROW)
+                .filter(each -> each.kind() == Kind.EXTRACT_ROW)
                 .forEach(each -> rejects.accept(Decoded.Reject.of(each, schema, reason)));
         conflicts.add(load);
-        listed.put(
-                load,
-                ChangeEntry.of(
-                        ChangeEntry.Kind.EXTRACT_GAP,
-                        entry.origin(),
-                        control.load(load).time(),
-                        schema.rowOf(key)));
+        long time = control.load(load).time();
+        listed.put(load, ChangeEntry.of(Kind.EXTRACT_GAP, entry.origin(), time, schema.rowOf(key)));
     }
 
     /** The fresh extracts whose scope holds a key. */
@@ -94,9 +90,7 @@ final class KeyExtracts {
             if (row != null) {
                 lists.accept(load);
             }
-            if (row == null
-                    ? last != null && last.kind() != ChangeEntry.Kind.EXTRACT_ABSENCE
-                    : last == null || !saySame(last, row)) {
+            if (row == null ? has(load) : last == null || !saySame(last, row)) {
                 ChangeEntry difference = row != null ? row : absence(load, key);
                 journaled.put(load.number(), difference);
                 journal.accept(difference);
@@ -126,7 +120,7 @@ final class KeyExtracts {
         return index > 0 && has(loads.get(index - 1));
     }
 
-    /** Applies the extracts that count, each only where it differs from the one before. Hands over the words of fresh rows. */
+    /** Applies the extracts that count, each only where it differs from the one before. Hands over the changes that fresh rows make. */
     void applyTo(Key key, Timeline timeline, Consumer<Edit> edits, Consumer<ExtractChanges.Word> freshRows) {
         List<ExtractChanges.Word> words = journaled.isEmpty() ? List.of() : words(key);
         Iterator<ExtractChanges.Word> atInstants =
@@ -141,13 +135,12 @@ final class KeyExtracts {
                     word = next.change();
                     next = atInstants.hasNext() ? atInstants.next() : null;
                 }
-                // The timeline takes an absence to rank as the last extract of its instant has it, which may say
-                // nothing of the key.
+                // For an absence that it materializes, the timeline uses the rank of the last extract at that instant.
+                // That extract may say nothing of the key, so a shared instant is always written out.
                 boolean sharesInstant = i + 1 < times.length && times[i + 1] == times[i];
-                if (sharesInstant
-                        || (word == null
-                                ? before != null
-                                : before == null || !Arrays.equals(word.row(), before.row()))) {
+                boolean repeats =
+                        word == null ? before == null : before != null && Arrays.equals(word.row(), before.row());
+                if (sharesInstant || !repeats) {
                     timeline.applyExtract(times[i], word, edits);
                 }
                 before = word;
@@ -170,17 +163,16 @@ final class KeyExtracts {
         conflicts.clear();
     }
 
-    /** Of the extracts at one time, the one that ranks highest and says anything speaks. */
+    /** The changes that the extracts make to a key. Of several extracts at one time, the highest in rank counts, unless its row was bad. */
     List<ExtractChanges.Word> words(Key key) {
         List<ExtractChanges.Statement> statements = new ArrayList<>();
-        ChangeEntry absent =
-                ChangeEntry.of(ChangeEntry.Kind.EXTRACT_ABSENCE, new Origin(0, 0, "", 0, 0, 0), 0, new byte[0]);
+        ChangeEntry absent = ChangeEntry.of(Kind.EXTRACT_ABSENCE, new Origin(0, 0, "", 0, 0, 0), 0, new byte[0]);
         for (Load extract : counting.of(key).loads()) {
             ChangeEntry entry = requireNonNullElse(stored(extract), absent);
-            if (entry.kind() != ChangeEntry.Kind.EXTRACT_GAP) {
-                if (!statements.isEmpty()
-                        && statements.get(statements.size() - 1).extract().time() == extract.time()) {
-                    statements.remove(statements.size() - 1);
+            if (entry.kind() != Kind.EXTRACT_GAP) {
+                int last = statements.size() - 1;
+                if (last >= 0 && statements.get(last).extract().time() == extract.time()) {
+                    statements.remove(last);
                 }
                 statements.add(new ExtractChanges.Statement(extract, entry));
             }
@@ -188,13 +180,13 @@ final class KeyExtracts {
         return ExtractChanges.of(statements);
     }
 
-    /** An extract's word on the key. One that repeats the extract before has no line of its own. */
+    /** What an extract says of the key, as an entry. An extract that repeats the extract before has no line of its own. */
     ChangeEntry entryOf(Load extract, Key key) {
         ChangeEntry last = stored(extract);
         if (last == null) {
             return absence(extract, key);
         }
-        boolean ownTime = extract.details().ownTime() && last.kind() == ChangeEntry.Kind.EXTRACT_ROW;
+        boolean ownTime = extract.details().ownTime() && last.kind() == Kind.EXTRACT_ROW;
         return last.origin().load() == extract.number()
                 ? last
                 : ChangeEntry.of(last.kind(), extract.origin(), ownTime ? last.time() : extract.time(), last.row());
@@ -218,7 +210,7 @@ final class KeyExtracts {
     /** Whether an extract has a row of the key, good or bad. */
     private boolean has(Load extract) {
         ChangeEntry entry = stored(extract);
-        return entry != null && entry.kind() != ChangeEntry.Kind.EXTRACT_ABSENCE;
+        return entry != null && entry.kind() != Kind.EXTRACT_ABSENCE;
     }
 
     private boolean saySame(ChangeEntry earlier, ChangeEntry entry) {
@@ -228,16 +220,13 @@ final class KeyExtracts {
     }
 
     private boolean hasOwnTime(ChangeEntry entry) {
-        return entry.kind() == ChangeEntry.Kind.EXTRACT_ROW
+        return entry.kind() == Kind.EXTRACT_ROW
                 && control.load(entry.origin().load()).details().ownTime();
     }
 
     private ChangeEntry absence(Load extract, Key key) {
-        return ChangeEntry.of(
-                ChangeEntry.Kind.EXTRACT_ABSENCE,
-                extract.origin(),
-                extract.time(),
-                control.tableSchema().rowOf(key));
+        byte[] keyRow = control.tableSchema().rowOf(key);
+        return ChangeEntry.of(Kind.EXTRACT_ABSENCE, extract.origin(), extract.time(), keyRow);
     }
 
     private @Nullable ChangeEntry stored(Load extract) {

@@ -10,10 +10,12 @@ import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Effect;
 import io.annals.core.timeline.Timeline;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A load's records that have no effect, since a change with other values ranks higher at their instant. It keeps an example of each cause. */
@@ -81,19 +83,16 @@ public final class Outranked implements Serializable {
 
     /** A sentence for each cause. */
     public List<String> lines(ControlEntries control) {
-        return byCause.entrySet().stream()
-                .map(each -> {
-                    Group group = each.getValue();
-                    return Words.count(group.count, "record has", "records have") + " no effect, since "
-                            + each.getKey().words + " outranks " + (group.count == 1 ? "it" : "each")
-                            + " at the same time" + (group.count == 1 ? ": " : ", such as ") + group.first.place()
-                            + " ("
-                            + control.tableSchema().describe(group.key) + ")"
-                            + Origin.ofRank(group.winner, control.loads())
-                                    .map(winner -> ", by " + winner.placeInLoad())
-                                    .orElse("")
-                            + ".";
-                })
-                .toList();
+        List<String> lines = new ArrayList<>();
+        byCause.forEach((cause, group) -> {
+            Optional<Origin> winner = Origin.ofRank(group.winner, control.loads());
+            lines.add(Words.count(group.count, "record has", "records have") + " no effect, since " + cause.words
+                    + (group.count == 1
+                            ? " outranks it at the same time: "
+                            : " outranks each at the same time, such as ")
+                    + group.first.place() + " (" + control.tableSchema().describe(group.key) + ")"
+                    + winner.map(origin -> ", by " + origin.placeInLoad()).orElse("") + ".");
+        });
+        return lines;
     }
 }

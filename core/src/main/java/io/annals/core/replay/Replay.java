@@ -63,7 +63,7 @@ final class Replay {
         /** Fresh changes that a later one may still outrank, in the order of their times. */
         final Deque<Fresh> recent = new ArrayDeque<>(0);
 
-        /** The same of those that come out of that order: snapshot reads, and extracts' rows with their own times. */
+        /** Fresh changes that may still be outranked and do not come in time order: snapshot reads, and extracts' rows with their own times. */
         final List<Fresh> early = new ArrayList<>(0);
 
         final List<ChangeEntry> freshReads = new ArrayList<>(0);
@@ -178,16 +178,12 @@ final class Replay {
     /** A fresh change that is earlier than all of the journal's has been applied before anyone could know that its key is taken. */
     private void checkKeyIsFree(Current key, ChangeEntry stored) {
         if (key.hasFreshChange) {
-            key.timeline
-                    .doubts()
-                    .takenKey(stored, control.tableSchema())
-                    .ifPresent(clash -> counts.refusals()
-                            .add(
-                                    clash.origin(),
-                                    "These files have a document that clashes with "
-                                            + clash.origin().placeInLoad() + ": " + clash.reason()
-                                            + " Or leave its events out of the files.",
-                                    "documents whose key is taken."));
+            key.timeline.doubts().takenKey(stored, control.tableSchema()).ifPresent(clash -> {
+                String text = "These files have a document that clashes with "
+                        + clash.origin().placeInLoad() + ": " + clash.reason()
+                        + " Or leave its events out of the files.";
+                counts.refusals().add(clash.origin(), text, "documents whose key is taken.");
+            });
         }
     }
 
@@ -210,12 +206,8 @@ final class Replay {
             extracts.applyTo(key.key, key.timeline, made, word -> {
                 noteFresh(word.time());
                 if (word.isOwnTimeRow()) {
-                    key.early.add(new Fresh(
-                            extracts.entryOf(word.statement().extract(), key.key)
-                                    .origin(),
-                            word.time(),
-                            word.change(),
-                            false));
+                    ChangeEntry row = extracts.entryOf(word.statement().extract(), key.key);
+                    key.early.add(new Fresh(row.origin(), word.time(), word.change(), false));
                 }
             });
         }
@@ -234,13 +226,10 @@ final class Replay {
     private void checkOverlap(Current key, ChangeEntry version) {
         ChangeEntry before = key.lastVersion;
         if (before != null && before.until() > version.time()) {
-            counts.refusals()
-                    .add(
-                            version.origin(),
-                            before.origin().place() + " and " + version.origin().place() + " give versions of "
-                                    + control.tableSchema().describe(key.key) + " that overlap at "
-                                    + Display.time(version.time()) + ". Fix their periods, or check 'key'.",
-                            "versions that overlap.");
+            String text = before.origin().place() + " and " + version.origin().place() + " give versions of "
+                    + control.tableSchema().describe(key.key) + " that overlap at "
+                    + Display.time(version.time()) + ". Fix their periods, or check 'key'.";
+            counts.refusals().add(version.origin(), text, "versions that overlap.");
         }
         key.lastVersion = version;
     }
@@ -278,19 +267,12 @@ final class Replay {
         Doubts doubts = key.timeline.doubts();
         for (ChangeEntry read : key.freshReads) {
             doubts.restore(control.ranked(read))
-                    .ifPresent(reason -> counts.refusals()
-                            .add(
-                                    read.origin(),
-                                    read.origin().place() + ": " + reason,
-                                    "reads that may follow a restore."));
+                    .ifPresent(reason -> refuse(read.origin(), reason, "reads that may follow a restore."));
         }
-        doubts.truncate()
-                .filter(doubtfulTruncates::add)
-                .ifPresent(truncate -> counts.refusals()
-                        .add(
-                                truncate.origin(),
-                                truncate.origin().place() + ": " + Doubts.explain(truncate),
-                                "truncates of one of several tables."));
+        Truncate doubtful = doubts.truncate().orElse(null);
+        if (doubtful != null && doubtfulTruncates.add(doubtful)) {
+            refuse(doubtful.origin(), Doubts.explain(doubtful), "truncates of one of several tables.");
+        }
         if (mayBeRespelt) {
             extracts.turns(key.key, (extract, listed) -> {
                 // A row with its own time has opened its key before its extract.
@@ -302,6 +284,10 @@ final class Replay {
                 }
             });
         }
+    }
+
+    private void refuse(Origin origin, String reason, String kind) {
+        counts.refusals().add(origin, origin.place() + ": " + reason, kind);
     }
 
     private void judge(Current key, Fresh fresh) {
@@ -341,9 +327,8 @@ final class Replay {
         Edit edit = new Edit(old == null ? null : old.version(), now);
         counts.count(edit);
         boolean endMoved = now != null && (old == null || old.version().end() != now.end());
-        long start = edit.start() == rules.firstFrom()
-                ? requireNonNull(current).timeline.firstStart()
-                : edit.start();
+        Timeline timeline = requireNonNull(current).timeline;
+        long start = edit.start() == rules.firstFrom() ? timeline.firstStart() : edit.start();
         if ((old == null || !endMoved) && freshTimes.remove(start)) {
             counts.countEffective();
         }

@@ -12,7 +12,7 @@ import java.util.Set;
 
 /**
  * The one way to replay a journal, for commands, questions and a job's start alike: add its entries and perhaps the
- * history's rows, in any order, and hear how the history differs from what they add up to.
+ * history's rows, in any order, and learn how the history differs from what they add up to.
  */
 public final class Replayer implements AutoCloseable {
     private final ControlEntries control;

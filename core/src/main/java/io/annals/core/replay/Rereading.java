@@ -78,7 +78,7 @@ final class Rereading {
         return reading != null && !earlier.containsKey(Line.of(requireNonNull(reading.previous()), fresh));
     }
 
-    /** Notes that such a change has lost to one with a later rank, unless that came with its first reading or comes with this one. */
+    /** Notes that an added line has lost a tie to a change with a later rank, unless the winner is from the file's first load or from this one. */
     void noteOutranked(Origin addition, byte[] winner) {
         int first = requireNonNull(requireNonNull(control.rereading(addition)).rank())
                 .load();

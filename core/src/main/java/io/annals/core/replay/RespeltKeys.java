@@ -13,6 +13,7 @@ import java.util.Locale;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.commons.codec.digest.MurmurHash3;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
@@ -34,10 +35,6 @@ public final class RespeltKeys implements Serializable {
         private Spellings and(Spellings more) {
             return new Spellings(
                     count + more.count, opened == null ? more.opened : opened, ended == null ? more.ended : ended);
-        }
-
-        private boolean isRespelt() {
-            return opened != null && ended != null;
         }
     }
 
@@ -62,19 +59,18 @@ public final class RespeltKeys implements Serializable {
     /** About how many keys are opened in place of another spelling. */
     public long count() {
         long sampled = sample.values().stream().mapToLong(Spellings::count).sum();
-        long respelt = sample.values().stream()
-                .filter(Spellings::isRespelt)
-                .mapToLong(Spellings::count)
-                .sum();
+        long respelt = respelt().mapToLong(Spellings::count).sum();
         return respelt == 0 ? 0 : Math.round((double) opened * respelt / sampled);
     }
 
     /** One such pair, if {@link #count} is not 0. */
     public Spellings example() {
-        return sample.values().stream()
-                .filter(Spellings::isRespelt)
-                .min(Comparator.comparing(pair -> requireNonNull(pair.ended)))
-                .orElseThrow();
+        Comparator<Spellings> byEnded = Comparator.comparing(pair -> requireNonNull(pair.ended));
+        return respelt().min(byEnded).orElseThrow();
+    }
+
+    private Stream<Spellings> respelt() {
+        return sample.values().stream().filter(pair -> pair.opened != null && pair.ended != null);
     }
 
     private void add(long hash, Spellings spellings) {
@@ -93,11 +89,8 @@ public final class RespeltKeys implements Serializable {
             cell.next();
             if (isText(column)) {
                 String text = SPACES.matcher(new String(cell.copy(), UTF_8)).replaceAll("");
-                plain.add(LEADING_ZEROS
-                        .matcher(text)
-                        .replaceAll("")
-                        .toUpperCase(Locale.ROOT)
-                        .getBytes(UTF_8));
+                String unpadded = LEADING_ZEROS.matcher(text).replaceAll("");
+                plain.add(unpadded.toUpperCase(Locale.ROOT).getBytes(UTF_8));
             } else {
                 plain.add(cell);
             }

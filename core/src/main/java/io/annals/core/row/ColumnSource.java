@@ -28,12 +28,7 @@ public record ColumnSource(String field, @Nullable String maskKey) implements Se
 
     /** A column that has this source. */
     public NestedField column(String name, Type type) {
-        return maskKey == null && name.equals(field)
-                ? NestedField.optional(0, name, type)
-                : NestedField.optional(
-                        0,
-                        name,
-                        type,
-                        (maskKey == null ? "" : "Masked with the key " + maskKey + ". ") + "From the field " + field);
+        String comment = (maskKey == null ? "" : "Masked with the key " + maskKey + ". ") + "From the field " + field;
+        return NestedField.optional(0, name, type, maskKey == null && name.equals(field) ? null : comment);
     }
 }

@@ -37,11 +37,7 @@ public final class Display {
                 time(Instant.EPOCH.plusNanos((Long) value), ((Types.TimestampNanoType) type).shouldAdjustToUTC());
             case BINARY, FIXED -> Base64.getEncoder().encodeToString(ByteBuffers.toByteArray((ByteBuffer) value));
             case STRUCT -> struct(type.asStructType(), (StructLike) value);
-            case LIST ->
-                ((Collection<?>) value)
-                        .stream()
-                                .map(element -> of(type.asListType().elementType(), element))
-                                .toList();
+            case LIST -> list(type.asListType().elementType(), (Collection<?>) value);
             case MAP -> map(type.asMapType(), (Map<?, ?>) value);
             default -> value;
         };
@@ -70,6 +66,10 @@ public final class Display {
     public static String time(Instant instant, boolean zoned) {
         String text = instant.toString();
         return zoned ? text : text.substring(0, text.length() - 1);
+    }
+
+    private static List<?> list(Type elementType, Collection<?> list) {
+        return list.stream().map(element -> of(elementType, element)).toList();
     }
 
     private static Map<String, @Nullable Object> map(Types.MapType type, Map<?, ?> map) {

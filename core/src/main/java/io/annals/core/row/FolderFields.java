@@ -23,19 +23,17 @@ public final class FolderFields {
     /** Those of a file's path, by name. */
     public static Map<String, @Nullable String> of(String path) {
         Map<String, @Nullable String> fields = new TreeMap<>();
-        FOLDER.matcher(path)
-                .results()
-                .forEach(folder -> fields.put(
-                        folder.group(1), folder.group(2).equals(HIVE_NULL) ? null : unescape(folder.group(2))));
+        for (Matcher folder = FOLDER.matcher(path); folder.find(); ) {
+            fields.put(folder.group(1), folder.group(2).equals(HIVE_NULL) ? null : unescape(folder.group(2)));
+        }
         return fields;
     }
 
     /** A path without the values of some fields. */
     public static String withhold(String path, Predicate<String> isPrivate) {
-        return NAMED_VALUE
-                .matcher(path)
-                .replaceAll(part -> Matcher.quoteReplacement(
-                        isPrivate.test(unescape(part.group(1))) ? part.group(1) + "=(withheld)" : part.group()));
+        Matcher parts = NAMED_VALUE.matcher(path);
+        return parts.replaceAll(part -> Matcher.quoteReplacement(
+                isPrivate.test(unescape(part.group(1))) ? part.group(1) + "=(withheld)" : part.group()));
     }
 
     /** Writers escape only with %, and leave a + as it is. */

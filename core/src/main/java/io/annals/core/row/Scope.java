@@ -1,8 +1,5 @@
 package io.annals.core.row;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
@@ -30,16 +27,14 @@ public record Scope(Key values, @Nullable String salt) implements KeySelection {
             return WHOLE;
         }
         int colon = hex.indexOf(':');
-        return new Scope(
-                new Key(HexFormat.of().parseHex(hex, colon + 1, hex.length())),
-                colon < 0 ? null : hex.substring(0, colon));
+        Key values = new Key(HexFormat.of().parseHex(hex, colon + 1, hex.length()));
+        return new Scope(values, colon < 0 ? null : hex.substring(0, colon));
     }
 
     /** The form in which it is stored; null for all keys. */
     public @Nullable String hex() {
-        return isWhole()
-                ? null
-                : (salt == null ? "" : salt + ":") + HexFormat.of().formatHex(values.bytes());
+        String prefix = salt == null ? "" : salt + ":";
+        return isWhole() ? null : prefix + HexFormat.of().formatHex(values.bytes());
     }
 
     public boolean isHidden() {
@@ -78,9 +73,8 @@ public record Scope(Key values, @Nullable String salt) implements KeySelection {
             } else if (salt == null) {
                 row.add(own);
             } else {
-                MessageDigest digest = DigestUtils.getSha256Digest();
-                digest.update(salt.getBytes(UTF_8));
-                row.add(digest.digest(own.copy()));
+                row.add(DigestUtils.updateDigest(DigestUtils.getSha256Digest(), salt)
+                        .digest(own.copy()));
             }
         }
         return new Scope(Key.of(row.build()), salt);

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param restores the times at which the source's log positions started over, in their order. Null unless the pipeline file
  *     speaks of them.
  */
+@JsonInclude(JsonInclude.Include.NON_NULL)
 public record Tracking(
         @JsonProperty("tracked") List<String> tracked,
         @JsonProperty("untracked") List<String> untracked,
@@ -29,14 +30,12 @@ public record Tracking(
         @JsonProperty("ends") boolean ends,
         @JsonProperty("openEnd") long openEnd,
 
-        @JsonProperty("firstFrom") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        Long firstFrom,
+        @JsonProperty("firstFrom") @Nullable Long firstFrom,
 
-        @JsonProperty("restores") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        List<Long> restores)
+        @JsonProperty("restores") @Nullable List<Long> restores)
         implements Serializable {
 
-    /** Whether a history that was built with the other is also right under this one. New columns do no harm. */
+    /** Whether a history that was built with the earlier settings is also right under these. New columns do no harm. */
     public boolean continues(Tracking earlier) {
         return latest == earlier.latest
                 && ends == earlier.ends

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
@@ -50,9 +51,8 @@ public final class ColumnPlan {
     /** Whether the columns as they are hold a field. */
     public boolean holds(SourceField field) {
         int place = placeOf(field);
-        return place >= 0
-                && widened(columns.get(place).type(), field.type())
-                        .equals(columns.get(place).type());
+        Type stored = place < 0 ? null : columns.get(place).type();
+        return stored != null && widened(stored, field.type()).equals(stored);
     }
 
     /** Whether a field would get a further column, beside one of another type. */
@@ -77,14 +77,12 @@ public final class ColumnPlan {
     }
 
     private static Stream<String> pathsInside(String path, Type type) {
-        return type.isPrimitiveType()
-                ? Stream.empty()
-                : type.asNestedType().fields().stream().flatMap(inner -> {
-                    String own = path + "." + ColumnSource.of(inner).field();
-                    return type.isStructType()
-                            ? Stream.concat(Stream.of(own), pathsInside(own, inner.type()))
-                            : pathsInside(path, inner.type());
-                });
+        return fieldsOf(type).flatMap(inner -> {
+            String own = path + "." + ColumnSource.of(inner).field();
+            return type.isStructType()
+                    ? Stream.concat(Stream.of(own), pathsInside(own, inner.type()))
+                    : pathsInside(path, inner.type());
+        });
     }
 
     /** Makes room for all of a record's fields, or for none if that would pass the limit. Returns which. */
@@ -103,7 +101,7 @@ public final class ColumnPlan {
         return true;
     }
 
-    /** The ids in it mean nothing. */
+    /** The planned columns. Their field ids mean nothing. */
     public StructType struct() {
         return StructType.of(columns);
     }
@@ -112,11 +110,8 @@ public final class ColumnPlan {
         int place = placeOf(field);
         if (place >= 0) {
             NestedField column = columns.get(place);
-            columns.set(
-                    place,
-                    NestedField.from(column)
-                            .ofType(widened(column.type(), field.type()))
-                            .build());
+            Type wider = widened(column.type(), field.type());
+            columns.set(place, NestedField.from(column).ofType(wider).build());
             return;
         }
         List<Integer> others = placesOf(field.source());
@@ -151,20 +146,15 @@ public final class ColumnPlan {
             return stored;
         } else if (stored.isStructType()) {
             ColumnPlan inside = new ColumnPlan(stored.asStructType(), List.of(), List.of());
-            wanted.asStructType()
-                    .fields()
+            fieldsOf(wanted)
                     .forEach(field -> inside.add(new SourceField(new ColumnSource(field.name(), null), field.type())));
             return inside.struct();
         } else if (stored instanceof Types.ListType list) {
-            return Types.ListType.ofOptional(
-                    list.elementId(),
-                    widened(list.elementType(), wanted.asListType().elementType()));
+            Type element = widened(list.elementType(), wanted.asListType().elementType());
+            return Types.ListType.ofOptional(list.elementId(), element);
         } else if (stored instanceof Types.MapType map) {
-            return Types.MapType.ofOptional(
-                    map.keyId(),
-                    map.valueId(),
-                    map.keyType(),
-                    widened(map.valueType(), wanted.asMapType().valueType()));
+            Type value = widened(map.valueType(), wanted.asMapType().valueType());
+            return Types.MapType.ofOptional(map.keyId(), map.valueId(), map.keyType(), value);
         }
         return TypeUtil.isPromotionAllowed(stored, wanted.asPrimitiveType()) ? wanted : stored;
     }
@@ -180,10 +170,11 @@ public final class ColumnPlan {
     }
 
     private static int width(Type type) {
-        return type.isPrimitiveType()
-                ? 1
-                : type.asNestedType().fields().stream()
-                        .mapToInt(field -> width(field.type()))
-                        .sum();
+        IntStream inside = fieldsOf(type).mapToInt(field -> width(field.type()));
+        return type.isPrimitiveType() ? 1 : inside.sum();
+    }
+
+    private static Stream<NestedField> fieldsOf(Type type) {
+        return type.isPrimitiveType() ? Stream.empty() : type.asNestedType().fields().stream();
     }
 }

@@ -103,13 +103,10 @@ public record Change(
         Logged logged = entry.log() == null ? null : new Logged(entry.log().getBytes(UTF_8), entry.time());
         Capture capture =
                 entry.capture() == null && kind == Kind.READ ? Capture.of(Capture.Role.SNAPSHOT) : entry.capture();
+        long readAt = kind == Kind.READ ? entry.time() : Micros.NONE;
         Captured captured = capture == null
                 ? null
-                : new Captured(
-                        capture.role(),
-                        hashOf(capture.source()),
-                        kind == Kind.READ ? entry.time() : Micros.NONE,
-                        capture.sentAt());
+                : new Captured(capture.role(), hashOf(capture.source()), readAt, capture.sentAt());
         return new Change(kind, until, entry.sequence(), entry.origin().rank(), row, logged, captured);
     }
 
@@ -166,18 +163,16 @@ public record Change(
      * transaction may be from before the snapshot's, so there the connector's clock tells which it sent first.
      */
     boolean followsInLog(Change read) {
-        boolean speaksOfIt = kind == Kind.PLAIN
-                || (kind == Kind.TRUNCATE
-                        && (source() == read.source()
-                                || source() == UNKNOWN_SOURCE
-                                || read.source() == UNKNOWN_SOURCE));
-        return speaksOfIt
-                && (hasLaterPositionThan(read)
-                        || (startsStream()
-                                && sentAt() >= (read.sentAt() == Micros.NONE ? read.readAt() : read.sentAt())));
+        boolean mayShareSource =
+                source() == read.source() || source() == UNKNOWN_SOURCE || read.source() == UNKNOWN_SOURCE;
+        if (kind != Kind.PLAIN && !(kind == Kind.TRUNCATE && mayShareSource)) {
+            return false;
+        }
+        return hasLaterPositionThan(read)
+                || (startsStream() && sentAt() >= (read.sentAt() == Micros.NONE ? read.readAt() : read.sentAt()));
     }
 
-    /** Whether it is of PostgreSQL's first streamed transaction. */
+    /** Whether the change belongs to PostgreSQL's first streamed transaction. */
     boolean startsStream() {
         return !isRead() && sentAt() != Micros.NONE;
     }

@@ -64,20 +64,18 @@ public final class Doubts {
         }
         Moment near = moments.floor(entry.time(), PageEntry.ANY);
         if (near == null || near.row() == null) {
-            near = moments.ceiling(entry.time() + 1, PageEntry.ANY);
+            near = moments.after(entry.time());
         }
         Change winner = near == null ? null : near.winner();
         long holder = near == null || (near.time() > entry.time() && (winner == null || winner.captured() == null))
                 ? Change.UNKNOWN_SOURCE
                 : near.source();
-        return holder == Change.UNKNOWN_SOURCE || holder == Change.hashOf(capture.source())
-                ? Optional.empty()
-                : Optional.of(Decoded.Reject.of(
-                        entry,
-                        schema,
-                        "the document " + schema.describe(key) + " has an " + capture.source()
-                                + ", and another document, whose _id has another type, already has that key."
-                                + " Give one of them another _id."));
+        if (holder == Change.UNKNOWN_SOURCE || holder == Change.hashOf(capture.source())) {
+            return Optional.empty();
+        }
+        String reason = "the document " + schema.describe(key) + " has an " + capture.source()
+                + ", and another document, whose _id has another type, already has that key. Give one of them another _id.";
+        return Optional.of(Decoded.Reject.of(entry, schema, reason));
     }
 
     /** The columns for which an applied change has a placeholder, and the key no earlier value. A large value is never null. */
@@ -122,9 +120,7 @@ public final class Doubts {
         }
         long old = Micros.NONE;
         Moment moment = moments.ceiling(countsAt - Change.Logged.MAX_SHIFT, PageEntry.ANY);
-        for (;
-                moment != null && moment.time() < entry.time();
-                moment = moments.ceiling(moment.time() + 1, PageEntry.ANY)) {
+        for (; moment != null && moment.time() < entry.time(); moment = moments.after(moment.time())) {
             for (Change change : moment.changes()) {
                 long time = change.ownTime(moment.time());
                 if (rules.restores().yields(read, change, time)) {
@@ -154,7 +150,7 @@ public final class Doubts {
         long unsettled = extracts.length == 0 ? Long.MIN_VALUE : extracts[extracts.length - 1] + 1;
         List<Truncates.Delete> candidates = new ArrayList<>(newTruncates);
         for (long time : unsureRows) {
-            Moment next = moments.ceiling(time + 1, PageEntry.ANY);
+            Moment next = moments.after(time);
             candidates.addAll(rules.truncates()
                     .between(Math.max(time, unsettled), next == null ? Version.OPEN : next.time() - 1));
         }
@@ -178,20 +174,15 @@ public final class Doubts {
 
     private boolean mayBeMeant(Truncates.Delete delete) {
         Moment moment = moments.floor(delete.time(), PageEntry.ANY);
+        long truncated = delete.change().source();
         return moment != null
                 && moment.row() != null
-                && rules.truncates()
-                        .mayBeMeant(
-                                delete,
-                                moment.source(),
-                                () -> cameFrom(delete.change().source(), moment));
+                && rules.truncates().mayBeMeant(delete, moment.source(), () -> cameFrom(truncated, moment));
     }
 
     /** Whether a row was in the given source before it had its present one, with no delete in between. */
     private boolean cameFrom(long source, Moment from) {
-        for (Moment moment = from;
-                moment != null && moment.row() != null;
-                moment = moments.floor(moment.time() - 1, PageEntry.ANY)) {
+        for (Moment moment = from; moment != null && moment.row() != null; moment = moments.before(moment.time())) {
             if (moment.changes().stream().anyMatch(change -> change.row() != null && change.source() == source)) {
                 return true;
             } else if (moment.source() != from.source()) {

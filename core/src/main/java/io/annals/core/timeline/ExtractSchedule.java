@@ -27,7 +27,7 @@ public final class ExtractSchedule {
             return index < times.length ? times[index] : Version.OPEN;
         }
 
-        /** The one that ranks highest at a time, which must have one. */
+        /** The extract that ranks highest at a time. There must be an extract at that time. */
         Load at(long time) {
             int index = Arrays.binarySearch(times, time);
             while (index + 1 < times.length && times[index + 1] == time) {
@@ -57,14 +57,11 @@ public final class ExtractSchedule {
     }
 
     public OfKey of(Key key) {
-        return kinds.isEmpty()
-                ? ofAnyKey
-                : known.computeIfAbsent(
-                        kinds.stream()
-                                .map(kind -> kind.around(key))
-                                .filter(byScope::containsKey)
-                                .toList(),
-                        this::merged);
+        if (kinds.isEmpty()) {
+            return ofAnyKey;
+        }
+        Stream<Scope> around = kinds.stream().map(kind -> kind.around(key));
+        return known.computeIfAbsent(around.filter(byScope::containsKey).toList(), this::merged);
     }
 
     private OfKey merged(List<Scope> scopes) {

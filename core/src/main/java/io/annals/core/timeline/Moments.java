@@ -43,6 +43,18 @@ final class Moments {
         return found != null && found.time() == time ? found : null;
     }
 
+    /** The last moment that is earlier than a time. */
+    @Nullable
+    Moment before(long time) {
+        return floor(time - 1, PageEntry.ANY);
+    }
+
+    /** The first moment that is later than a time. */
+    @Nullable
+    Moment after(long time) {
+        return ceiling(time + 1, PageEntry.ANY);
+    }
+
     /** The last moment with a mark, at or before a time. */
     @Nullable
     Moment floor(long time, int mark) {

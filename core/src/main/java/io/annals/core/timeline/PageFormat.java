@@ -145,10 +145,9 @@ final class PageFormat {
     private void write(Moment moment) {
         List<Change> changes = moment.changes();
         byte[] resolved = moment.row();
-        boolean own = resolved != null
-                && (changes.isEmpty()
-                        || !Arrays.equals(
-                                resolved, changes.get(changes.size() - 1).row()));
+        byte[] ofLastChange =
+                changes.isEmpty() ? null : changes.get(changes.size() - 1).row();
+        boolean own = resolved != null && !Arrays.equals(resolved, ofLastChange);
         writeTime(moment.time());
         Moment.Notes notes = moment.notes();
         boolean hasNotes = !notes.equals(Moment.Notes.NONE);
@@ -185,13 +184,8 @@ final class PageFormat {
             until = changes[changes.length - 1].until();
         }
         long notes = format >= 3 && (flags & 8) != 0 ? bytes.readVarint() : 0;
-        return new Moment(
-                time,
-                List.of(changes),
-                (flags & 2) != 0 ? row : null,
-                until,
-                (flags & 1) != 0,
-                Moment.Notes.of((int) (notes / 8), readSource(notes), (notes & 4) != 0));
+        Moment.Notes noted = Moment.Notes.of((int) (notes / 8), readSource(notes), (notes & 4) != 0);
+        return new Moment(time, List.of(changes), (flags & 2) != 0 ? row : null, until, (flags & 1) != 0, noted);
     }
 
     private void write(Change change) {
@@ -267,21 +261,20 @@ final class PageFormat {
         }
         Change.Logged logged = (flags & 64) != 0 ? readLogged() : null;
         int extras = (flags & 128) != 0 ? (int) bytes.readVarint() : 0;
+        Change.Kind kind = Change.Kind.ofCode(extras / 128 * 4 + (flags & 3));
+        return new Change(kind, until, sequence, origin, (flags & 16) != 0 ? row : null, logged, readCaptured(extras));
+    }
+
+    private Change.@Nullable Captured readCaptured(int extras) {
         int role = extras / 4 % 8;
-        return new Change(
-                Change.Kind.ofCode(extras / 128 * 4 + (flags & 3)),
-                until,
-                sequence,
-                origin,
-                (flags & 16) != 0 ? row : null,
-                logged,
-                role == 0
-                        ? null
-                        : new Change.Captured(
-                                ROLES.get(role - 1),
-                                readSource(extras),
-                                (extras & 32) != 0 ? time + readSigned() : Micros.NONE,
-                                (extras & 64) != 0 ? time + readSigned() : Micros.NONE));
+        if (role == 0) {
+            return null;
+        }
+        return new Change.Captured(
+                ROLES.get(role - 1),
+                readSource(extras),
+                (extras & 32) != 0 ? time + readSigned() : Micros.NONE,
+                (extras & 64) != 0 ? time + readSigned() : Micros.NONE);
     }
 
     private Change.Logged readLogged() {

@@ -68,7 +68,7 @@ final class Placement {
     private long timeOfRead(long time, Change read) {
         long earliest = time;
         Moment moment = moments.ceiling(restores.reachOf(read) - MAX_SHIFT, PageEntry.ANY);
-        for (; moment != null && moment.time() < earliest; moment = moments.ceiling(moment.time() + 1, PageEntry.ANY)) {
+        for (; moment != null && moment.time() < earliest; moment = moments.after(moment.time())) {
             for (Change change : moment.changes()) {
                 long own = change.ownTime(moment.time());
                 earliest = own < earliest && restores.yields(read, change, own) ? own : earliest;

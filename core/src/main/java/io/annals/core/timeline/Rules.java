@@ -19,13 +19,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * One table's settings, as far as they shape versions.
  *
+ * @param tracksEnds whether equal versions that touch stay apart when their stated ends differ
  * @param firstFrom where each key's earliest version starts at the latest, or {@link Version#OPEN}
  * @param trustsPositions whether the pipeline file says that the source's log positions have never started over
  */
 public record Rules(
         RowValues values,
         Keep keep,
-        Ends ends,
+        boolean tracksEnds,
         long firstFrom,
         ExtractSchedule extracts,
         Truncates truncates,
@@ -42,12 +43,6 @@ public record Rules(
         CURRENT
     }
 
-    /** Whether equal versions that touch stay apart when their stated ends differ. */
-    public enum Ends {
-        TRACKED,
-        UNTRACKED
-    }
-
     /** The rules of a table, given its extracts and truncates. Not safe for two threads at once. */
     public static Rules of(ControlEntries control) {
         TableSchema tableSchema = control.tableSchema();
@@ -56,7 +51,7 @@ public record Rules(
         return new Rules(
                 new RowValues(tableSchema),
                 keep,
-                tracking.ends() ? Ends.TRACKED : Ends.UNTRACKED,
+                tracking.ends(),
                 requireNonNullElse(tracking.firstFrom(), Version.OPEN),
                 new ExtractSchedule(control.extracts()),
                 new Truncates(control),
@@ -93,15 +88,10 @@ public record Rules(
                 && before != null
                 && before.row() != null
                 && before.until() >= time
-                && (ends == Ends.UNTRACKED || before.until() == until)
+                && (!tracksEnds || before.until() == until)
                 && values.repeats(before.row(), row, spaced != earlier.spaced());
-        return new Moment(
-                time,
-                changes,
-                row,
-                row == null ? Version.OPEN : until,
-                !continues,
-                Moment.Notes.of(idle, source, spaced));
+        Moment.Notes notes = Moment.Notes.of(idle, source, spaced);
+        return new Moment(time, changes, row, row == null ? Version.OPEN : until, !continues, notes);
     }
 
     /**

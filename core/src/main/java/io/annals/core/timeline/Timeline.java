@@ -12,6 +12,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Extracts are the exception. What they say at their instants is applied first, in time order, and only where they differ from the
  * extract before. With extracts at 10, 20 and 30 that all say gold, the timeline holds gold@10 alone; a
- * late silver@15 then brings gold@20 out, and leaves gold [10,15), silver [15,20), gold [20,).
+ * late silver@15 then materializes gold@20, and leaves gold [10,15), silver [15,20), gold [20,).
  */
 public final class Timeline {
     private final Key key;
@@ -120,8 +121,8 @@ public final class Timeline {
         doubts.noteTruncate(delete);
         Moment held = holding(delete);
         if (held != null) {
-            if (rules.resolve(held.time(), held.changes(), moments.floor(held.time() - 1, PageEntry.ANY))
-                    .saysTheSameAs(held)) {
+            Moment redone = rules.resolve(held.time(), held.changes(), moments.before(held.time()));
+            if (redone.saysTheSameAs(held)) {
                 return false;
             }
             set(held.time(), held.changes(), edits);
@@ -138,7 +139,7 @@ public final class Timeline {
     private boolean mayMatter(Truncates.Delete delete) {
         long reach = rules.truncates().reachOf(delete.time());
         Moment moment = moments.last();
-        for (; moment != null && moment.time() >= reach; moment = moments.floor(moment.time() - 1, PageEntry.ANY)) {
+        for (; moment != null && moment.time() >= reach; moment = moments.before(moment.time())) {
             if (moment.changes().stream()
                     .anyMatch(change -> change.row() != null || change.kind() != Change.Kind.EXTRACT)) {
                 return true;
@@ -147,7 +148,7 @@ public final class Timeline {
         return moment != null && moment.row() != null && rules.truncates().ends(delete.change(), moment.source());
     }
 
-    /** A truncate brings out the next extract. If that has the key, a further truncate becomes due. */
+    /** Applying a truncate materializes the next extract. If that extract has the key, a further truncate becomes due. */
     private boolean applyDue(Consumer<Edit> edits) {
         boolean edited = false;
         for (Truncates.Delete delete = due.poll(); delete != null; delete = due.poll()) {
@@ -161,10 +162,8 @@ public final class Timeline {
     /** The moment that has a truncate, if the timeline has it. */
     private @Nullable Moment holding(Truncates.Delete delete) {
         Moment moment = moments.at(placement.timeOf(delete.time(), delete.change()));
-        return moment != null
-                        && moment.changes().stream().anyMatch(other -> Change.RANK.compare(other, delete.change()) == 0)
-                ? moment
-                : null;
+        Predicate<Change> isTheTruncate = other -> Change.RANK.compare(other, delete.change()) == 0;
+        return moment != null && moment.changes().stream().anyMatch(isTheTruncate) ? moment : null;
     }
 
     private boolean applyAlone(long time, Change change, Consumer<Edit> edits) {
@@ -200,16 +199,14 @@ public final class Timeline {
             return change.row() == null ? Effect.NONE : Effect.DUPLICATE; // An extract that repeats the one before.
         }
         byte[] winning = winner.row();
-        Moment before = moments.floor(time - 1, PageEntry.ANY);
+        Moment before = moments.before(time);
         int rank = Change.RANK.compare(winner, change.at(time));
         if (rank < 0) {
             return Effect.NONE;
         } else if (rank > 0) {
-            return Arrays.equals(winning, change.row()) && winner.until() == change.until()
-                    ? Effect.DUPLICATE
-                    : change.row() != null && winning != null && !Cells.isWhole(winning)
-                            ? Effect.COMBINED
-                            : Effect.OUTRANKED;
+            boolean repeats = Arrays.equals(winning, change.row()) && winner.until() == change.until();
+            boolean combines = change.row() != null && winning != null && !Cells.isWhole(winning);
+            return repeats ? Effect.DUPLICATE : combines ? Effect.COMBINED : Effect.OUTRANKED;
         } else if (moment.row() == null) {
             return before != null && before.row() != null && before.until() >= time ? Effect.CLOSES : Effect.NONE;
         }
@@ -242,7 +239,7 @@ public final class Timeline {
         return set(time, existing == null ? List.of(ranked) : rules.merge(existing.changes(), ranked), edits);
     }
 
-    /** An extract that has no moment yet says what the last moment before it says, itself an extract's. */
+    /** Gives the extract at a time a moment of its own. An extract that has none repeats the last moment before it, which is also an extract's. */
     private void bringOutExtract(long time) {
         if (time != Version.OPEN) {
             Moment floor = moments.floor(time, PageEntry.ANY);
@@ -258,7 +255,7 @@ public final class Timeline {
 
     /** Sets the changes at an instant, lets them flow into later moments, and reports the versions that differ. */
     private boolean set(long time, List<Change> changes, Consumer<Edit> edits) {
-        Moment before = moments.floor(time - 1, PageEntry.ANY);
+        Moment before = moments.before(time);
         Moment moment = rules.resolve(time, changes, before);
         if (before != null && isUnseenAfterLast(before, moment)) {
             put(moment);
@@ -266,8 +263,8 @@ public final class Timeline {
         }
         List<Moment> updated = new ArrayList<>(2);
         updated.add(moment);
-        Moment next = moments.ceiling(time + 1, PageEntry.ANY);
-        for (; next != null; next = moments.ceiling(next.time() + 1, PageEntry.ANY)) {
+        Moment next = moments.after(time);
+        for (; next != null; next = moments.after(next.time())) {
             Moment redone = rules.resolve(next.time(), next.changes(), moment);
             if (redone.saysTheSameAs(next)) {
                 break;
@@ -313,7 +310,7 @@ public final class Timeline {
                 : version;
     }
 
-    /** The common case of a duplicate in order, which needs no look at the versions. */
+    /** The common case of a duplicate in order, for which the versions need not be compared. */
     private boolean isUnseenAfterLast(Moment before, Moment moment) {
         return !moment.boundary()
                 && moment.until() == before.until()
@@ -333,9 +330,9 @@ public final class Timeline {
         while (first != null && first.time() <= to) {
             Moment next = moments.ceiling(first.time() + 1, PageEntry.BOUNDARY);
             long end = next == null ? Version.OPEN : next.time();
-            Moment last = requireNonNull(moments.floor(end - 1, PageEntry.ANY));
+            Moment last = requireNonNull(moments.before(end));
             while (last.winner() == null && !last.boundary()) {
-                last = requireNonNull(moments.floor(last.time() - 1, PageEntry.ANY));
+                last = requireNonNull(moments.before(last.time()));
             }
             Version version = rules.version(key, first, last, end);
             if (version != null) {

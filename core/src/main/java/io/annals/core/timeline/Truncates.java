@@ -51,9 +51,8 @@ public final class Truncates {
             Delete delete = new Delete(truncate, Change.of(control.ranked(truncate.ofAnyKey())));
             byTime.computeIfAbsent(truncate.time(), any -> new ArrayList<>()).add(delete);
             byOrigin.put(truncate.origin(), delete);
-            timesBySource
-                    .computeIfAbsent(delete.change.source(), any -> new TreeSet<>())
-                    .add(truncate.time());
+            long source = delete.change.source();
+            timesBySource.computeIfAbsent(source, any -> new TreeSet<>()).add(truncate.time());
         }
         shift = truncates.stream().anyMatch(truncate -> truncate.log() != null) ? Change.Logged.MAX_SHIFT : 0;
         severalSources = control.hasTruncateOfSource() && control.hasSeveralSources();
@@ -82,7 +81,7 @@ public final class Truncates {
                 || (source == Change.UNKNOWN_SOURCE && !severalSources);
     }
 
-    /** Those that a log's order may move a change to, or that the change may move. */
+    /** The truncates to whose times a log's order may move a change, and those that the change may move. */
     List<Delete> around(long time, Change change, Restores restores) {
         List<Delete> found = between(time - 2 * shift, time + shift);
         if (change.isRead()) {
@@ -94,7 +93,7 @@ public final class Truncates {
         return found;
     }
 
-    /** Those that may end the row of a moment: the next one of its source, and all that a log's order may put beside either. */
+    /** The truncates that may end the row of a moment: the next one of its source, and all that a log's order may put beside either. */
     List<Delete> after(Moment moment) {
         long from = moment.time() + shift;
         List<Delete> found = between(moment.time() - shift, from);
@@ -134,7 +133,7 @@ public final class Truncates {
                         && (!read.contains(delete.change.source()) || alsoReadThere.getAsBoolean()));
     }
 
-    /** Those from one time through another, in a list of their own. */
+    /** The truncates from one time through another, in a list of their own. */
     List<Delete> between(long from, long to) {
         List<Delete> found = new ArrayList<>();
         if (from <= to) {

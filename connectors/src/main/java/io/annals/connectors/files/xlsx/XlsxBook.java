@@ -7,6 +7,7 @@ import io.annals.connectors.formats.value.Limits;
 import io.annals.core.problem.UserException;
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.URLDecoder;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -67,7 +68,7 @@ public final class XlsxBook implements Closeable {
         }
     }
 
-    /** There is at least one. */
+    /** The sheets of cells, of which there is at least one. */
     public List<Sheet> sheets() {
         return sheets;
     }
@@ -102,13 +103,12 @@ public final class XlsxBook implements Closeable {
         if (part == null) {
             throw new IOException("it lacks the part " + name);
         }
-        return new XmlPart(
-                name,
-                ChecksumInputStream.builder()
-                        .setInputStream(zip.getInputStream(part))
-                        .setChecksum(new CRC32())
-                        .setExpectedChecksumValue(part.getCrc())
-                        .get());
+        InputStream checked = ChecksumInputStream.builder()
+                .setInputStream(zip.getInputStream(part))
+                .setChecksum(new CRC32())
+                .setExpectedChecksumValue(part.getCrc())
+                .get();
+        return new XmlPart(name, checked);
     }
 
     /** Reads a text that may be split into runs of different fonts. A phonetic reading beside it is no part of it. */
@@ -141,9 +141,8 @@ public final class XlsxBook implements Closeable {
                 while (xml.nextChild(1, "Relationship")) {
                     String type = FilenameUtils.getName(xml.requiredAttribute("Type"));
                     if (!"External".equals(xml.attribute("TargetMode"))) {
-                        links.put(
-                                xml.requiredAttribute("Id"),
-                                new Link(type, resolve(folder, xml.requiredAttribute("Target"))));
+                        String id = xml.requiredAttribute("Id");
+                        links.put(id, new Link(type, resolve(folder, xml.requiredAttribute("Target"))));
                     }
                 }
                 xml.finish();

@@ -60,9 +60,8 @@ record XlsxCell(String type, NumberFormat format, @Nullable String stored, boole
     Object value(XlsxBook book, CsvOptions settings) throws IOException {
         try {
             Object value = parse(book, settings);
-            return value == null || (!(value instanceof Boolean) && settings.meansNull(value.toString()))
-                    ? null
-                    : value;
+            boolean meansNull = value != null && !(value instanceof Boolean) && settings.meansNull(value.toString());
+            return meansNull ? null : value;
         } catch (BadRecordException e) {
             return new UnreadableValue(e);
         }
@@ -75,9 +74,9 @@ record XlsxCell(String type, NumberFormat format, @Nullable String stored, boole
             }
             return null;
         } else if (stored != null && (type.equals("str") || type.equals("inlineStr"))) {
-            return ESCAPE.matcher(stored)
-                    .replaceAll(
-                            code -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(code.group(1), 16))));
+            Matcher codes = ESCAPE.matcher(stored);
+            return codes.replaceAll(
+                    code -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(code.group(1), 16))));
         }
         String text = stored == null ? "" : stored.strip();
         // A library that cannot work formulas out leaves their values empty or, as XlsxWriter does, writes 0.

@@ -12,6 +12,7 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ChangeEntry.Kind;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
@@ -55,10 +56,9 @@ public final class DebeziumDecoder extends RecordDecoder {
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE)
                 .forEach(column -> columns.put(entries.fields().slot(column.fields()), column));
         tableSchema.keyColumns().forEach(column -> keySlots.add(entries.slot(column.name())));
-        Stream.of(
-                        Stream.ofNullable(options.time()),
-                        options.sequence().stream(),
-                        options.columns().stream().filter(Column::isDeclared).map(Column::from))
+        Stream<String> declared =
+                options.columns().stream().filter(Column::isDeclared).map(Column::from);
+        Stream.of(Stream.ofNullable(options.time()), options.sequence().stream(), declared)
                 .flatMap(paths -> paths)
                 .filter(path -> path.startsWith(SOURCE + "."))
                 .forEach(path -> sourceSlots.add(entries.slot(path)));
@@ -78,12 +78,12 @@ public final class DebeziumDecoder extends RecordDecoder {
             throw new BadRecordException("the record is not a Debezium event: it has no 'op'. For flattened events, use"
                     + " 'format: json' with 'delete-when'.");
         }
-        ChangeEntry.Kind kind = switch (op) {
-            case "c", "u" -> ChangeEntry.Kind.CHANGE;
-            case "r" -> ChangeEntry.Kind.SNAPSHOT_READ;
-            case "d" -> ChangeEntry.Kind.DELETE;
+        Kind kind = switch (op) {
+            case "c", "u" -> Kind.CHANGE;
+            case "r" -> Kind.SNAPSHOT_READ;
+            case "d" -> Kind.DELETE;
 
-            case "t" -> ChangeEntry.Kind.TRUNCATE;
+            case "t" -> Kind.TRUNCATE;
             default ->
                 throw BadRecordException.of(requireNonNull(op), "is not an operation of Debezium's", "")
                         .in("op");
@@ -93,12 +93,12 @@ public final class DebeziumDecoder extends RecordDecoder {
         boolean registered = options.format().needsRegistry();
         boolean typed = mongo || registered || message.isWrapped();
         DebeziumSource source = new DebeziumSource(event);
-        if (kind == ChangeEntry.Kind.TRUNCATE) {
+        if (kind == Kind.TRUNCATE) {
             return List.of(truncate(event, source, message, origin));
         }
         Object key = message.key();
         checkKey(key);
-        if (kind == ChangeEntry.Kind.DELETE) {
+        if (kind == Kind.DELETE) {
             Object[] fields = event.get("before") != null
                     ? read(event.get("before"), kind, event, typed)
                     : read(key, kind, event, mongo || registered || (key != null && message.isKeyWrapped()));
@@ -112,16 +112,16 @@ public final class DebeziumDecoder extends RecordDecoder {
         boolean creates = op.equals("c");
         // Only where an event has a key does Debezium itself split a change of it into a delete and an insert.
         if (event.get("before") instanceof Map<?, ?> old && (key == null || hasPlaceholder(fields))) {
-            Object[] before = read(old, ChangeEntry.Kind.DELETE, event, typed);
+            Object[] before = read(old, Kind.DELETE, event, typed);
             if (hasSameKey(before, fields)) {
                 fields = hasPlaceholder(fields) ? read(filled(event.get("after"), old), kind, event, typed) : fields;
             } else if (key == null) {
-                decoded.add(entry(ChangeEntry.Kind.DELETE, false, before, source, message, origin));
+                decoded.add(entry(Kind.DELETE, false, before, source, message, origin));
                 creates = true;
             }
             slots = fields;
         }
-        // What the key had before is another row's.
+        // Placeholders in a newly created key cannot be filled, since the key's earlier values belong to another row.
         List<String> lost = creates && hasPlaceholder(fields) ? clearPlaceholders(fields) : List.of();
         decoded.add(entry(kind, creates, fields, source, message, origin));
         if (!mongo) {
@@ -143,11 +143,10 @@ public final class DebeziumDecoder extends RecordDecoder {
      */
     private Map<?, ?> filled(@Nullable Object after, Map<?, ?> before) {
         Map<Object, @Nullable Object> row = new HashMap<>((Map<?, ?>) requireNonNull(after));
-        row.replaceAll((name, value) -> values.isPlaceholder(value)
-                        && ObjectUtils.isNotEmpty(before.get(name))
-                        && !"{}".equals(before.get(name))
-                ? before.get(name)
-                : value);
+        row.replaceAll((name, value) -> {
+            Object old = before.get(name);
+            return values.isPlaceholder(value) && ObjectUtils.isNotEmpty(old) && !"{}".equals(old) ? old : value;
+        });
         return row;
     }
 
@@ -186,7 +185,7 @@ public final class DebeziumDecoder extends RecordDecoder {
     }
 
     private ChangeEntry entry(
-            ChangeEntry.Kind kind,
+            Kind kind,
             boolean creates,
             @Nullable Object[] fields,
             DebeziumSource source,
@@ -195,45 +194,35 @@ public final class DebeziumDecoder extends RecordDecoder {
         long time = time(kind, fields, source, message);
         byte[] order = order(kind, fields, source);
         boolean logDecides = logDecides();
-        boolean plain = kind == ChangeEntry.Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
-        ChangeEntry.Kind counted =
-                entries.isDelete(fields) ? ChangeEntry.Kind.DELETE : plain ? ChangeEntry.Kind.CHANGE : kind;
+        boolean plain = kind == Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
+        Kind counted = entries.isDelete(fields) ? Kind.DELETE : plain ? Kind.CHANGE : kind;
         ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.timestamp());
-        boolean read = kind == ChangeEntry.Kind.SNAPSHOT_READ;
-        Capture capture = source.capture(
-                read,
-                creates && !counted.isGone(),
-                logDecides && (!read || counted == kind),
-                source.connector().equals(MongoEvents.CONNECTOR) ? message.idType() : null);
-        return entry.captured(
-                hasPlaceholder(fields) ? capture.withPlaceholder() : capture,
-                logDecides && !read ? source.log() : null);
+        boolean read = kind == Kind.SNAPSHOT_READ;
+        String idType = source.connector().equals(MongoEvents.CONNECTOR) ? message.idType() : null;
+        Capture capture =
+                source.capture(read, creates && !counted.isGone(), logDecides && (!read || counted == kind), idType);
+        String log = logDecides && !read ? source.log() : null;
+        return entry.captured(hasPlaceholder(fields) ? capture.withPlaceholder() : capture, log);
     }
 
     private Truncate truncate(Map<?, ?> event, DebeziumSource source, MessageParser.Parsed message, Origin origin) {
-        Object[] fields = read(Map.of(), ChangeEntry.Kind.DELETE, event, true);
-        long time = time(ChangeEntry.Kind.DELETE, fields, source, message);
+        Object[] fields = read(Map.of(), Kind.DELETE, event, true);
+        long time = time(Kind.DELETE, fields, source, message);
         options.checkTime(time, message.timestamp());
-        return new Truncate(
-                origin,
-                time,
-                order(ChangeEntry.Kind.DELETE, fields, source),
-                logDecides() ? source.log() : null,
-                source.capture(false, false, logDecides(), null));
+        byte[] order = order(Kind.DELETE, fields, source);
+        String log = logDecides() ? source.log() : null;
+        return new Truncate(origin, time, order, log, source.capture(false, false, logDecides(), null));
     }
 
-    private long time(
-            ChangeEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source, MessageParser.Parsed message) {
-        boolean ownTime = options.time() != null && (kind != ChangeEntry.Kind.DELETE || entries.hasTime(fields));
+    private long time(Kind kind, @Nullable Object[] fields, DebeziumSource source, MessageParser.Parsed message) {
+        boolean ownTime = options.time() != null && (kind != Kind.DELETE || entries.hasTime(fields));
         return InputOptions.KAFKA_TIMESTAMP.equals(options.time())
                 ? EntryDecoder.kafkaTime(message.timestamp())
                 : ownTime ? entries.time(fields) : source.time();
     }
 
-    private byte[] order(ChangeEntry.Kind kind, @Nullable Object[] fields, DebeziumSource source) {
-        return options.sequence().isEmpty()
-                ? source.position(kind == ChangeEntry.Kind.SNAPSHOT_READ)
-                : entries.sequence(fields);
+    private byte[] order(Kind kind, @Nullable Object[] fields, DebeziumSource source) {
+        return options.sequence().isEmpty() ? source.position(kind == Kind.SNAPSHOT_READ) : entries.sequence(fields);
     }
 
     /** The log outranks time only where it gives both times and order. */
@@ -241,8 +230,8 @@ public final class DebeziumDecoder extends RecordDecoder {
         return options.sequence().isEmpty() && options.time() == null;
     }
 
-    private @Nullable Object[] read(@Nullable Object image, ChangeEntry.Kind kind, Map<?, ?> event, boolean bySchema) {
-        boolean delete = kind == ChangeEntry.Kind.DELETE;
+    private @Nullable Object[] read(@Nullable Object image, Kind kind, Map<?, ?> event, boolean bySchema) {
+        boolean delete = kind == Kind.DELETE;
         if (!(image instanceof Map<?, ?> row)) {
             throw new BadRecordException("the event has no row in '" + (delete ? "before" : "after")
                     + (delete ? "', and the record no key." : "'."));
@@ -274,7 +263,7 @@ public final class DebeziumDecoder extends RecordDecoder {
         return ArrayUtils.contains(fields, RowDecoder.UNCHANGED);
     }
 
-    /** Puts nulls in their place, and returns their columns. */
+    /** Replaces the placeholders with nulls, and returns the names of their columns. */
     private List<String> clearPlaceholders(@Nullable Object[] fields) {
         List<String> cleared = new ArrayList<>();
         columns.forEach((slot, column) -> {

@@ -85,11 +85,8 @@ final class DebeziumSource {
                 ? (mayShareKey ? Capture.Role.CREATION : Capture.Role.STREAM)
                 : connector().equals("mysql") ? Capture.Role.MYSQL_SNAPSHOT : Capture.Role.SNAPSHOT;
         BigInteger sent = postgres && byLog && (read || isFirstTransaction()) ? number(event.get("ts_ms")) : null;
-        return new Capture(
-                role,
-                idType != null ? Capture.ofIdType(idType) : table(),
-                sent == null || sent.bitLength() > 52 ? Micros.NONE : sent.longValue() * 1000,
-                false);
+        long sentAt = sent == null || sent.bitLength() > 52 ? Micros.NONE : sent.longValue() * 1000;
+        return new Capture(role, idType != null ? Capture.ofIdType(idType) : table(), sentAt, false);
     }
 
     private @Nullable String table() {

@@ -1,5 +1,6 @@
 package io.annals.connectors.formats.debezium;
 
+import static io.annals.connectors.formats.value.Numeral.isNumber;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -11,8 +12,7 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.NumberMarks;
 import io.annals.connectors.formats.value.NumberReader;
-import io.annals.connectors.formats.value.Numeral;
-import io.annals.connectors.formats.value.TimeOptions;
+import io.annals.connectors.formats.value.TimeOptions.Unit;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.Json;
@@ -36,6 +36,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.UnaryOperator;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
@@ -121,14 +122,15 @@ public final class DebeziumValues {
         try {
             return switch (name.substring(name.lastIndexOf('.') + 1)) {
                 case "Date" -> date(whole(raw));
-                case "Time" -> time(raw, TimeOptions.Unit.MILLIS);
-                case "MicroTime" -> time(raw, TimeOptions.Unit.MICROS);
-                case "NanoTime" -> time(raw, TimeOptions.Unit.NANOS);
-                case "Timestamp" -> timestamp(raw, TimeOptions.Unit.MILLIS);
-                case "MicroTimestamp" -> timestamp(raw, TimeOptions.Unit.MICROS);
-                case "NanoTimestamp" -> timestamp(raw, TimeOptions.Unit.NANOS);
+                case "Time" -> time(raw, Unit.MILLIS);
+                case "MicroTime" -> time(raw, Unit.MICROS);
+                case "NanoTime" -> time(raw, Unit.NANOS);
+                case "Timestamp" -> timestamp(raw, Unit.MILLIS);
+                case "MicroTimestamp" -> timestamp(raw, Unit.MICROS);
+                case "NanoTimestamp" -> timestamp(raw, Unit.NANOS);
                 case "IsoDate" ->
-                    date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE)
+                    date(DateTimeFormatter.ISO_DATE
+                            .parse(raw.toString(), LocalDate::from)
                             .toEpochDay());
                 case "IsoTime" -> LocalTime.parse(raw.toString(), DateTimeFormatter.ISO_TIME);
                 case "IsoTimestamp" -> bounded(LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME));
@@ -149,12 +151,10 @@ public final class DebeziumValues {
         } catch (BadRecordException e) {
             return new UnreadableValue(e);
         } catch (DateTimeException | ArithmeticException e) {
-            return new UnreadableValue(BadRecordException.of(
-                    raw,
-                    "is not a valid " + name,
-                    name.contains(".Structured")
-                            ? "If it is a zero date, set another time.precision.mode on the connector."
-                            : ""));
+            String hint = name.contains(".Structured")
+                    ? "If it is a zero date, set another time.precision.mode on the connector."
+                    : "";
+            return new UnreadableValue(BadRecordException.of(raw, "is not a valid " + name, hint));
         }
     }
 
@@ -163,25 +163,19 @@ public final class DebeziumValues {
             return raw;
         }
         try {
-            if (raw instanceof Map<?, ?> struct
-                    && struct.keySet().equals(VARIABLE_SCALE_FIELDS)
-                    && (!typed || struct.get("value") instanceof byte[])
-                    && type.is(LogicalTypeFamily.PREDEFINED)) {
-                return decimal(raw, 0);
-            } else if (raw instanceof Map<?, ?> struct
-                    && StructuredTimes.isTime(struct)
-                    && type.is(LogicalTypeFamily.DATETIME)) {
-                return declared(StructuredTimes.time(struct), type, true, connector);
-            } else if (raw instanceof Map<?, ?> struct
-                    && StructuredTimes.isInterval(struct)
-                    && type.is(LogicalTypeFamily.PREDEFINED)) {
-                return type.is(LogicalTypeFamily.CHARACTER_STRING)
-                        ? StructuredTimes.intervalText(struct)
-                        : declared(
-                                time(StructuredTimes.duration(struct).toNanos(), TimeOptions.Unit.NANOS),
-                                type,
-                                true,
-                                connector);
+            if (raw instanceof Map<?, ?> struct) {
+                boolean plain = type.is(LogicalTypeFamily.PREDEFINED);
+                boolean encoded = !typed || struct.get("value") instanceof byte[];
+                if (plain && encoded && struct.keySet().equals(VARIABLE_SCALE_FIELDS)) {
+                    return decimal(raw, 0);
+                } else if (StructuredTimes.isTime(struct) && type.is(LogicalTypeFamily.DATETIME)) {
+                    return declared(StructuredTimes.time(struct), type, true, connector);
+                } else if (StructuredTimes.isInterval(struct) && type.is(LogicalTypeFamily.CHARACTER_STRING)) {
+                    return StructuredTimes.intervalText(struct);
+                } else if (StructuredTimes.isInterval(struct) && plain) {
+                    return declared(
+                            time(StructuredTimes.duration(struct).toNanos(), Unit.NANOS), type, true, connector);
+                }
             } else if (raw instanceof Duration && !type.is(LogicalTypeRoot.BIGINT)) {
                 throw BadRecordException.of(
                         raw, "is a TIME outside of a day", "Declare a BIGINT, which holds its microseconds.");
@@ -212,13 +206,13 @@ public final class DebeziumValues {
                     yield encoded ? decimal(raw, LogicalTypeChecks.getScale(type)) : raw;
                 }
                 case BINARY, VARBINARY -> raw instanceof String text ? bytes(text) : raw;
-                case ARRAY ->
-                    raw instanceof List<?> list
-                            ? list.stream()
-                                    .map(each ->
-                                            declared(each, type.getChildren().get(0), typed, connector))
-                                    .toList()
+                case ARRAY -> {
+                    UnaryOperator<@Nullable Object> element =
+                            each -> declared(each, type.getChildren().get(0), typed, connector);
+                    yield raw instanceof List<?> list
+                            ? list.stream().map(element).toList()
                             : raw;
+                }
                 default -> raw;
             };
         } catch (DateTimeException | ArithmeticException | IllegalArgumentException e) {
@@ -228,7 +222,7 @@ public final class DebeziumValues {
     }
 
     /** The unit that the connector uses for a column of this precision. */
-    private TimeOptions.Unit unit(LogicalType type, String connector) {
+    private Unit unit(LogicalType type, String connector) {
         int precision = LogicalTypeChecks.getPrecision(type);
         boolean timeOfDay = type.is(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE);
         boolean alwaysMicros = timeOfDay
@@ -236,14 +230,12 @@ public final class DebeziumValues {
                         || connector.equals("mysql")
                         || connector.equals("mariadb"));
         return switch (settings.timeMode()) {
-            case CONNECT -> TimeOptions.Unit.MILLIS;
-            case MICROSECONDS -> TimeOptions.Unit.MICROS;
-            case NANOSECONDS -> TimeOptions.Unit.NANOS;
+            case CONNECT -> Unit.MILLIS;
+            case MICROSECONDS -> Unit.MICROS;
+            case NANOSECONDS -> Unit.NANOS;
             case ISOSTRING, STRUCTURED -> throw new DateTimeException("A number, where none was promised");
             case ADAPTIVE, ADAPTIVE_TIME_MICROSECONDS ->
-                precision > 6
-                        ? TimeOptions.Unit.NANOS
-                        : precision > 3 || alwaysMicros ? TimeOptions.Unit.MICROS : TimeOptions.Unit.MILLIS;
+                precision > 6 ? Unit.NANOS : precision > 3 || alwaysMicros ? Unit.MICROS : Unit.MILLIS;
         };
     }
 
@@ -284,7 +276,7 @@ public final class DebeziumValues {
         return date;
     }
 
-    private static Object timestamp(Object raw, TimeOptions.Unit unit) {
+    private static Object timestamp(Object raw, Unit unit) {
         long count = whole(raw);
         return INFINITE_NANOS.contains(count)
                 ? unbounded(count > 0 ? "infinity" : "-infinity", false)
@@ -299,7 +291,7 @@ public final class DebeziumValues {
     }
 
     /** A time of day or, where it is negative or too long to be one, a duration. */
-    private static Object time(Object raw, TimeOptions.Unit unit) {
+    private static Object time(Object raw, Unit unit) {
         long nanos = BigDecimal.valueOf(whole(raw)).movePointRight(unit.scale).longValueExact();
         return ChronoField.NANO_OF_DAY.range().isValidValue(nanos)
                 ? LocalTime.ofNanoOfDay(nanos)
@@ -325,10 +317,6 @@ public final class DebeziumValues {
         byte[] bytes = raw instanceof byte[] given ? given : Converters.base64(raw, Base64.getDecoder());
         long bits = length == null ? 0 : whole(length);
         return bits > MAX_FILLED_BITS ? bytes : Arrays.copyOf(bytes, Math.max(bytes.length, (int) (bits + 7) / 8));
-    }
-
-    private static boolean isNumber(Object raw) {
-        return raw instanceof Number || raw instanceof Numeral;
     }
 
     static long whole(@Nullable Object raw) {

@@ -17,6 +17,7 @@ import io.annals.connectors.formats.value.Limits;
 import io.annals.core.row.Names;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class MessageParser {
     private static final Pattern WRAPPER_START = Pattern.compile("\\s*\\{\\s*\"schema\"");
     private static final int WRAPPER_START_BYTES = 32;
+    private static final Set<String> WRAPPER_FIELDS = Set.of("schema", "payload");
 
     private final Payloads payloads;
     private final DebeziumValues values;
@@ -32,13 +34,7 @@ public final class MessageParser {
 
     /** {@code changes} is false for the rows of an extract or of a history, which are taken as they are. */
     public MessageParser(InputOptions options, Payloads payloads, boolean changes) {
-        this(
-                payloads,
-                options.debezium(),
-                changes && options.format().isDebezium(),
-                changes
-                        && (options.format().isDebezium()
-                                || (options.format() == RecordFormat.JSON && !readsWrapper(options))));
+        this(payloads, options.debezium(), changes && options.format().isDebezium(), changes && unwraps(options));
     }
 
     /** For records of which nothing is known yet. */
@@ -147,11 +143,11 @@ public final class MessageParser {
                 return false;
             }
             byte[] json = message.bytes();
-            return !unwraps
-                    || (json.length > 2 && json[0] == '{' && json[1] == '"' && json[2] != 's')
-                    || !WRAPPER_START
-                            .matcher(new String(json, 0, Math.min(json.length, WRAPPER_START_BYTES), ISO_8859_1))
-                            .lookingAt();
+            if (!unwraps || (json.length > 2 && json[0] == '{' && json[1] == '"' && json[2] != 's')) {
+                return true;
+            }
+            String start = new String(json, 0, Math.min(json.length, WRAPPER_START_BYTES), ISO_8859_1);
+            return !WRAPPER_START.matcher(start).lookingAt();
         }
 
         private Part parsedValue() {
@@ -195,29 +191,28 @@ public final class MessageParser {
     }
 
     private Part unwrap(@Nullable Object document, @Nullable WriterSchema own) {
-        if (!unwraps
-                || !(document instanceof Map<?, ?> wrapper
-                        && wrapper.size() == 2
-                        && wrapper.containsKey("schema")
-                        && wrapper.containsKey("payload"))) {
+        if (!(unwraps
+                && document instanceof Map<?, ?> wrapper
+                && wrapper.keySet().equals(WRAPPER_FIELDS))) {
             return new Part(document, false, own);
         }
         Object schema = wrapper.get("schema");
-        return new Part(
-                ConnectValues.apply(schema, wrapper.get("payload"), values),
-                true,
-                schema instanceof Map<?, ?> struct ? new WriterSchema.Connect(struct) : null);
+        WriterSchema given = schema instanceof Map<?, ?> struct ? new WriterSchema.Connect(struct) : null;
+        return new Part(ConnectValues.apply(schema, wrapper.get("payload"), values), true, given);
     }
 
-    /** A table may take the wrapper as its record, with columns such as {@code from: payload.id}. */
-    private static boolean readsWrapper(InputOptions options) {
+    /** Whether Connect's wrapper is taken off. A table of plain JSON may take it as its record, with columns such as {@code from: payload.id}. */
+    private static boolean unwraps(InputOptions options) {
+        if (options.format() != RecordFormat.JSON) {
+            return options.format().isDebezium();
+        }
         List<String> fields = options.columns().stream()
                 .filter(Column::isDeclared)
                 .flatMap(column -> column.fields().stream())
                 .map(Names::fold)
                 .toList();
-        return fields.stream().anyMatch(field -> field.startsWith("payload."))
-                || (!options.addsColumns()
-                        && fields.stream().allMatch(field -> field.matches("payload|schema(\\..*)?")));
+        boolean onlyWrapper = fields.stream().allMatch(field -> field.matches("payload|schema(\\..*)?"));
+        return fields.stream().noneMatch(field -> field.startsWith("payload."))
+                && (options.addsColumns() || !onlyWrapper);
     }
 }

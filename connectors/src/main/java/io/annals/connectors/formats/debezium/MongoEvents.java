@@ -18,11 +18,12 @@ import java.util.function.Supplier;
 import org.bson.BsonBinary;
 import org.bson.BsonBinarySubType;
 import org.bson.BsonDocument;
+import org.bson.BsonJavaScriptWithScope;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /** The events of Debezium's MongoDB connector, whose documents and keys are text in Extended JSON, in any of its modes. */
-final class MongoEvents {
+public final class MongoEvents {
     static final String CONNECTOR = "mongodb";
 
     /** An event with rows in place of the texts, as other connectors have them; and the type of their _id, if it has any. */
@@ -34,7 +35,7 @@ final class MongoEvents {
 
     private MongoEvents() {}
 
-    static boolean isEvent(@Nullable Object payload) {
+    public static boolean isEvent(@Nullable Object payload) {
         return payload instanceof Map<?, ?> event
                 && event.get("source") instanceof Map<?, ?> source
                 && CONNECTOR.equals(source.get("connector"));
@@ -140,12 +141,10 @@ final class MongoEvents {
                         + value.asRegularExpression().getOptions();
             case SYMBOL -> value.asSymbol().getSymbol();
             case JAVASCRIPT -> value.asJavaScript().getCode();
-            case JAVASCRIPT_WITH_SCOPE ->
-                Map.of(
-                        "code",
-                        value.asJavaScriptWithScope().getCode(),
-                        "scope",
-                        fields(value.asJavaScriptWithScope().getScope()));
+            case JAVASCRIPT_WITH_SCOPE -> {
+                BsonJavaScriptWithScope script = value.asJavaScriptWithScope();
+                yield Map.of("code", script.getCode(), "scope", fields(script.getScope()));
+            }
             case DB_POINTER ->
                 value.asDBPointer().getNamespace() + "/"
                         + value.asDBPointer().getId().toHexString();

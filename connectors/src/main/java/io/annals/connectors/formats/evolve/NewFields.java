@@ -4,6 +4,7 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.Words;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.PrivateFields;
@@ -14,7 +15,6 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -56,11 +56,9 @@ public final class NewFields {
     }
 
     public static BadRecordException tooMany() {
-        return new BadRecordException(String.format(
-                Locale.ROOT,
-                "the record's new fields would give the table more than %,d columns. If their names are data, put them inside one field;"
-                        + " or declare the wanted columns, with 'new-columns: warn'.",
-                ColumnPlan.MAX_COLUMNS));
+        return new BadRecordException(
+                "the record's new fields would give the table more than " + Words.number(ColumnPlan.MAX_COLUMNS)
+                        + " columns. If their names are data, put them inside one field; or declare the wanted columns, with 'new-columns: warn'.");
     }
 
     /** Whether the table, with what has been gathered, holds a shape. */
@@ -128,7 +126,7 @@ public final class NewFields {
         return !fields.isEmpty() || privacy.hasNews();
     }
 
-    /** One of the type NULL counts too: its values may follow when the private field's leaving is old news. */
+    /** The shape's paths that no column holds. A field of the type NULL counts too, since its values may come after the private field's absence has been accepted. */
     private List<String> newPaths(RecordShape shape) {
         List<String> paths = new ArrayList<>();
         shape.types()

@@ -35,7 +35,7 @@ final class PrivacyWatch {
         matched.addAll(shape.traces().names());
     }
 
-    /** So is a name that a masked column was made for, of which a table from an earlier release has no sighting. */
+    /** A name for which a masked column exists is spelt right. A table from an earlier release has no sighting that says so. */
     void noteMasked(String field) {
         privacy.namesOf(field).map(Names::fold).forEach(matched::add);
     }
@@ -62,13 +62,13 @@ final class PrivacyWatch {
                 .filter(path -> lacks(shape, path) && known.of(path).expectsAt(shape.time()))
                 .toList();
         List<String> arrived = lacking.isEmpty() ? List.of() : newFields.get();
-        return arrived.isEmpty()
-                ? Optional.empty()
-                : Optional.of((lacking.size() == 1 ? "the private field " : "the private fields ")
-                        + String.join(", ", lacking) + (lacking.size() == 1 ? " is" : " are") + " missing, and "
-                        + String.join(", ", arrived) + (arrived.size() == 1 ? " is" : " are")
-                        + " new, so the source may have renamed a field. Add each new field to 'exclude' or 'mask', or declare it"
-                        + " under 'columns', with 'new-columns: add', to store it as it is.");
+        if (arrived.isEmpty()) {
+            return Optional.empty();
+        }
+        return Optional.of((lacking.size() == 1 ? "the private field " : "the private fields ") + asSubject(lacking)
+                + " missing, and " + asSubject(arrived)
+                + " new, so the source may have renamed a field. Add each new field to 'exclude' or 'mask', or declare it"
+                + " under 'columns', with 'new-columns: add', to store it as it is.");
     }
 
     /** Whether the journal must be told of a shape before its records are stored. */
@@ -96,6 +96,10 @@ final class PrivacyWatch {
         return noted.entrySet().stream()
                 .map(field -> SourceField.sighted(field.getKey(), field.getValue()))
                 .toList();
+    }
+
+    private static String asSubject(List<String> names) {
+        return String.join(", ", names) + (names.size() == 1 ? " is" : " are");
     }
 
     private Map<String, Sighting> sightings(RecordShape shape) {

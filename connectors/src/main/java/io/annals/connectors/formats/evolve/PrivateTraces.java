@@ -2,12 +2,12 @@ package io.annals.connectors.formats.evolve;
 
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.core.row.Names;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
@@ -31,18 +31,20 @@ public record PrivateTraces(Set<String> paths, Set<String> names, Set<NearMiss> 
         private static final int MIN_LENGTH_FOR_SLIPS = 3;
 
         /** A name in the settings, as it was written, folded, and without separators. */
-        private record Name(String written, String folded, String letters) {}
+        private record Name(String written, String folded, String letters) {
+            static Name of(String name) {
+                return new Name(name, Names.fold(name), Finder.letters(Names.fold(name)));
+            }
+        }
 
         private final InputOptions options;
         private final Set<String> opened;
-        private final List<Name> names = new ArrayList<>();
+        private final List<Name> names;
 
         Finder(InputOptions options, Set<String> opened) {
             this.options = options;
             this.opened = opened;
-            options.privacy()
-                    .fields()
-                    .forEach(name -> names.add(new Name(name, Names.fold(name), letters(Names.fold(name)))));
+            names = options.privacy().fields().map(Name::of).toList();
         }
 
         /** A field's value is its type if there is a schema. */
@@ -114,16 +116,13 @@ public record PrivateTraces(Set<String> paths, Set<String> names, Set<NearMiss> 
                             || isOneSlip(name.folded, field));
         }
 
-        /** One character more, one fewer, one replaced, or two neighbours swapped. */
+        /** Whether two different names differ by one character more, one fewer, one replaced, or two neighbours swapped. */
         private static boolean isOneSlip(String one, String other) {
             int shorter = Math.min(one.length(), other.length());
             if (shorter < MIN_LENGTH_FOR_SLIPS || Math.abs(one.length() - other.length()) > 1) {
                 return false;
             }
-            int start = 0;
-            while (start < shorter && one.charAt(start) == other.charAt(start)) {
-                start++;
-            }
+            int start = StringUtils.indexOfDifference(one, other);
             int end = 0;
             while (start + end < shorter
                     && one.charAt(one.length() - 1 - end) == other.charAt(other.length() - 1 - end)) {
@@ -150,7 +149,6 @@ public record PrivateTraces(Set<String> paths, Set<String> names, Set<NearMiss> 
 
     /** Whether one name differs from another only by separators or one slip of typing. */
     public static boolean isNear(String name, String field) {
-        String folded = Names.fold(name);
-        return Finder.isNear(new Finder.Name(name, folded, Finder.letters(folded)), Names.fold(field));
+        return Finder.isNear(Finder.Name.of(name), Names.fold(field));
     }
 }

@@ -27,6 +27,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.table.api.ValidationException;
@@ -53,7 +54,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record RecordShape(
         Map<String, LogicalType> types, boolean typed, boolean complete, PrivateTraces traces, long time) {
-    /** That of a record with no row. */
+    /** The shape of a record with no row. */
     public static final RecordShape NONE = new RecordShape(Map.of(), false, false, PrivateTraces.NONE, Micros.NONE);
 
     private static final LogicalType TEXT = VarCharType.STRING_TYPE;
@@ -74,9 +75,8 @@ public record RecordShape(
     /** The paths that settings reach into, folded. Such a field is not one column, but one for each field inside it. */
     static Set<String> opened(InputOptions options) {
         Set<String> opened = new HashSet<>();
-        Stream.concat(
-                        options.privacy().fields(),
-                        options.columns().stream().flatMap(column -> column.fields().stream()))
+        Stream<String> declared = options.columns().stream().flatMap(column -> column.fields().stream());
+        Stream.concat(options.privacy().fields(), declared)
                 .map(Names::fold)
                 .filter(path -> !(options.format().isDebezium() && path.startsWith("source.")))
                 .forEach(path -> {
@@ -87,7 +87,7 @@ public record RecordShape(
         return opened;
     }
 
-    /** That of a file whose records have these shapes. It has all that any of them has. */
+    /** The shape of a file whose records have these shapes: it has every field that any of them has. */
     public static RecordShape union(Collection<RecordShape> shapes) {
         Map<String, LogicalType> types = new LinkedHashMap<>();
         PrivateTraces traces = new PrivateTraces(new TreeSet<>(), new TreeSet<>(), new LinkedHashSet<>());
@@ -174,12 +174,8 @@ public record RecordShape(
             }
             boolean taken =
                     options.columns().stream().anyMatch(other -> other.reads(source.field())) && !key.contains(column);
-            columns.add(new Column(
-                    column.name(),
-                    type,
-                    List.of(source.field()),
-                    fits && !taken ? Column.Use.ADDED : Column.Use.OTHER_TYPE,
-                    source.maskKey()));
+            Column.Use use = fits && !taken ? Column.Use.ADDED : Column.Use.OTHER_TYPE;
+            columns.add(new Column(column.name(), type, List.of(source.field()), use, source.maskKey()));
         }
         columns.addAll(valueless);
         return options.withColumns(columns);
@@ -214,10 +210,9 @@ public record RecordShape(
                     .filter(column -> column.reads(path))
                     .toList();
             String twin = readers.isEmpty() ? null : declared.put(Names.fold(path), path);
-            if (twin != null
-                    && !Stream.of(twin, path)
-                            .allMatch(spelling -> readers.stream()
-                                    .anyMatch(column -> column.fields().contains(spelling)))) {
+            Predicate<String> isDeclared = spelling ->
+                    readers.stream().anyMatch(column -> column.fields().contains(spelling));
+            if (twin != null && !(isDeclared.test(twin) && isDeclared.test(path))) {
                 throw twins(path);
             }
             if (opened.contains(Names.fold(path)) && readers.stream().noneMatch(column -> column.takesWhole(path))) {
@@ -233,10 +228,9 @@ public record RecordShape(
         if (privacy.isEmpty() || privacy.isPrivate(path)) {
             return type;
         }
-        return withoutNulls(
-                type,
-                path,
-                (inner, own) -> privacy.excludes(inner) ? new NullType() : privacy.isPrivate(inner) ? TEXT : own);
+        BiFunction<String, LogicalType, LogicalType> retype =
+                (inner, own) -> privacy.excludes(inner) ? new NullType() : privacy.isPrivate(inner) ? TEXT : own;
+        return withoutNulls(type, path, retype);
     }
 
     private static BadRecordException twins(String path) {
@@ -276,14 +270,14 @@ public record RecordShape(
     private static LogicalType withoutNulls(
             LogicalType type, String path, BiFunction<String, LogicalType, LogicalType> retype) {
         if (type instanceof RowType row && row.getFieldCount() > 0) {
-            List<RowType.RowField> fields = row.getFields().stream()
-                    .map(field -> {
-                        String inner = path + "." + field.getName();
-                        return new RowType.RowField(
-                                field.getName(), withoutNulls(retype.apply(inner, field.getType()), inner, retype));
-                    })
-                    .filter(field -> !field.getType().is(LogicalTypeRoot.NULL))
-                    .toList();
+            List<RowType.RowField> fields = new ArrayList<>();
+            for (RowType.RowField field : row.getFields()) {
+                String inner = path + "." + field.getName();
+                LogicalType kept = withoutNulls(retype.apply(inner, field.getType()), inner, retype);
+                if (!kept.is(LogicalTypeRoot.NULL)) {
+                    fields.add(new RowType.RowField(field.getName(), kept));
+                }
+            }
             return fields.isEmpty() ? new NullType() : new RowType(fields);
         } else if (type instanceof ArrayType array) {
             LogicalType element = withoutNulls(array.getElementType(), path, retype);

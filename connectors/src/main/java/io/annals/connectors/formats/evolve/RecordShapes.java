@@ -3,6 +3,7 @@ package io.annals.connectors.formats.evolve;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.annals.connectors.formats.debezium.MessageParser;
+import io.annals.connectors.formats.debezium.MongoEvents;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Payloads;
@@ -106,14 +107,15 @@ public final class RecordShapes {
                 && options.partial() == InputOptions.Partial.OFF
                 && record.value() instanceof Map<?, ?> event
                 && event.get("after") != null
-                && !(event.get("source") instanceof Map<?, ?> source && "mongodb".equals(source.get("connector")));
+                && !MongoEvents.isEvent(event);
     }
 
     private <K, V extends @Nullable Object> Map<K, V> withoutIgnored(Map<K, V> fields) {
-        Map<K, V> kept = ignored.isEmpty() ? fields : new LinkedHashMap<>(fields);
-        if (!ignored.isEmpty()) {
-            kept.keySet().removeIf(name -> ignored.contains(Names.fold(String.valueOf(name))));
+        if (ignored.isEmpty()) {
+            return fields;
         }
+        Map<K, V> kept = new LinkedHashMap<>(fields);
+        kept.keySet().removeIf(name -> ignored.contains(Names.fold(String.valueOf(name))));
         return kept;
     }
 }

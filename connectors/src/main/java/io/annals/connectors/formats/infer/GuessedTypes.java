@@ -29,20 +29,14 @@ final class GuessedTypes {
     /** The first of a schema's type, if there is one, and some wider ones that the test accepts; or null if none is. */
     static @Nullable String fitting(@Nullable String declared, List<?> values, Predicate<String> fits) {
         boolean texts = !values.isEmpty() && values.stream().allMatch(String.class::isInstance);
-        return Stream.concat(
-                        Stream.ofNullable(declared),
-                        Stream.of(values)
-                                .map(GuessedTypes::of)
-                                // Dates as people type them are too many for a pattern, so they are simply tried.
-                                .flatMap(type ->
-                                        texts && type.equals("STRING") ? Stream.of("DATE", type) : Stream.of(type)))
-                .flatMap(type -> Stream.of(type, type.replaceAll("(TIMESTAMP\\w*)\\(6\\)", "$1(9)")))
-                .filter(fits)
-                .findFirst()
-                .or(() -> Stream.of("STRING", "BYTES", "ARRAY<STRING>", "MAP<STRING, STRING>")
-                        .filter(fits)
-                        .findFirst())
-                .orElse(null);
+        // Dates as people type them are too many for a pattern, so they are simply tried.
+        Stream<String> guessed = Stream.of(values)
+                .map(GuessedTypes::of)
+                .flatMap(type -> texts && type.equals("STRING") ? Stream.of("DATE", type) : Stream.of(type));
+        Stream<String> likely = Stream.concat(Stream.ofNullable(declared), guessed)
+                .flatMap(type -> Stream.of(type, type.replaceAll("(TIMESTAMP\\w*)\\(6\\)", "$1(9)")));
+        Stream<String> widest = Stream.of("STRING", "BYTES", "ARRAY<STRING>", "MAP<STRING, STRING>");
+        return Stream.concat(likely, widest).filter(fits).findFirst().orElse(null);
     }
 
     private static String of(List<?> values) {
@@ -58,11 +52,8 @@ final class GuessedTypes {
             inner.forEach((name, seen) -> types.put(name, of(seen)));
             return types.isEmpty() ? "MAP<STRING, STRING>" : ColumnTypes.row(types);
         } else if (values.stream().allMatch(List.class::isInstance)) {
-            return "ARRAY<"
-                    + of(values.stream()
-                            .flatMap(list -> ((List<?>) list).stream())
-                            .filter(Objects::nonNull)
-                            .toList()) + ">";
+            Stream<?> elements = values.stream().flatMap(list -> ((List<?>) list).stream());
+            return "ARRAY<" + of(elements.filter(Objects::nonNull).toList()) + ">";
         } else if (values.stream().anyMatch(value -> value instanceof byte[] || isControlBytes(value))) {
             return "BYTES";
         } else if (values.stream().anyMatch(Duration.class::isInstance)) {
@@ -70,10 +61,10 @@ final class GuessedTypes {
         }
         Predicate<Pattern> all = pattern -> values.stream()
                 .allMatch(value -> pattern.matcher(value.toString()).matches());
-        boolean numbers = values.stream().allMatch(value -> value instanceof Number || value instanceof Numeral);
+
         if (values.stream().allMatch(value -> value.toString().matches("(?i)true|false"))) {
             return "BOOLEAN";
-        } else if (numbers) {
+        } else if (values.stream().allMatch(Numeral::isNumber)) {
             return all.test(WHOLE) ? "BIGINT" : all.test(DECIMAL) ? "DECIMAL(38, 9)" : "DOUBLE";
         }
         return all.test(DATE)

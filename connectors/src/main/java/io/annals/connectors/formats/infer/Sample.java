@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.annals.connectors.formats.debezium.DebeziumDecoder;
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.debezium.MessageParser;
+import io.annals.connectors.formats.debezium.MongoEvents;
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.Fields;
@@ -195,8 +196,7 @@ public class Sample {
                     "Annals reads Debezium's events as JSON or Avro. Change the connector's converter, or flatten the events.");
         }
         format = !event ? plain : framed ? RecordFormat.DEBEZIUM_AVRO_CONFLUENT : RecordFormat.DEBEZIUM_JSON;
-        documents =
-                event && record.get("source") instanceof Map<?, ?> source && "mongodb".equals(source.get("connector"));
+        documents = event && MongoEvents.isEvent(record);
         WriterSchema schema = parsed.schema();
         if (schema != null) {
             declare(schema.types(SchemaTypes.PROPOSED, event));
@@ -209,7 +209,7 @@ public class Sample {
         }
     }
 
-    /** No file has both names, and they differ only in their spelling, or most values of the one are also the other's. */
+    /** Whether a name is a group's field under a new name: no file has both, and either they differ only in spelling or they share most values. */
     private boolean isRenamed(List<String> group, String name) {
         if (files.stream().anyMatch(file -> file.contains(name) && !Collections.disjoint(file, group))) {
             return false;
@@ -240,29 +240,20 @@ public class Sample {
         try {
             for (Map<?, ?> row : rows) {
                 Object value = fields.read(row)[slot];
-                raw.add(
-                        value == Fields.ABSENT
-                                        || ((format.isDebezium() || hasSchema()) && debezium.isPlaceholder(value))
-                                ? null
-                                : value);
+                boolean placeholder = (format.isDebezium() || hasSchema()) && debezium.isPlaceholder(value);
+                raw.add(value == Fields.ABSENT || placeholder ? null : value);
             }
         } catch (BadRecordException e) {
             return new Field(name, null, true, List.of(), false, group, missing);
         }
-        String type = GuessedTypes.fitting(
-                declared.get(name),
-                raw.stream().filter(Objects::nonNull).toList(),
-                each -> convert(name, each, raw) != null);
-        return type == null
-                ? new Field(name, null, true, List.of(), false, group, missing)
-                : new Field(
-                        name,
-                        type,
-                        !type.equals(declared.get(name)),
-                        requireNonNull(convert(name, type, raw)),
-                        raw.stream().allMatch(this::isTime),
-                        group,
-                        missing);
+        List<?> present = raw.stream().filter(Objects::nonNull).toList();
+        String type = GuessedTypes.fitting(declared.get(name), present, each -> convert(name, each, raw) != null);
+        if (type == null) {
+            return new Field(name, null, true, List.of(), false, group, missing);
+        }
+        List<@Nullable Object> values = requireNonNull(convert(name, type, raw));
+        boolean givesTime = raw.stream().allMatch(this::isTime);
+        return new Field(name, type, !type.equals(declared.get(name)), values, givesTime, group, missing);
     }
 
     /** The values in a type, or null if one does not fit. */

@@ -82,9 +82,8 @@ public final class Converters {
             return raw -> null;
         }
         Type read = column.maskKey() == null ? stored : ColumnTypes.stored(column.type());
-        Converter plain = new Converters(
-                        times, marks, undeclared, column.isDeclared() ? Column.Use.DECLARED : column.use())
-                .of(column.name(), column.type(), read);
+        Column.Use own = column.isDeclared() ? Column.Use.DECLARED : column.use();
+        Converter plain = new Converters(times, marks, undeclared, own).of(column.name(), column.type(), read);
         if (column.maskKey() == null) {
             return plain;
         }
@@ -109,9 +108,9 @@ public final class Converters {
                 try {
                     return present.apply(raw);
                 } catch (BadRecordException e) {
-                    if (!(blankIsNull
-                            && raw instanceof String literal
-                            && marks.nulls().contains(literal.strip()))) {
+                    boolean meansNull =
+                            raw instanceof String text && marks.nulls().contains(text.strip());
+                    if (!(blankIsNull && meansNull)) {
                         throw e;
                     }
                 }
@@ -286,9 +285,8 @@ public final class Converters {
         List<Converter> converters = new ArrayList<>();
         int[] places = new int[stored.fields().size()];
         for (NestedField field : stored.fields()) {
-            String source = use == Column.Use.DECLARED
-                    ? field.name()
-                    : ColumnSource.of(field).field();
+            ColumnSource added = ColumnSource.of(field);
+            String source = use == Column.Use.DECLARED ? field.name() : added.field();
             places[converters.size()] = fields.slot(source);
             converters.add(type.getFields().stream()
                     .filter(given -> Names.fold(given.getName()).equals(Names.fold(source))

@@ -10,6 +10,7 @@ import io.annals.connectors.formats.value.NumberMarks;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ChangeEntry.Kind;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.Warning;
@@ -23,6 +24,7 @@ import io.annals.core.row.TableSchema;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -69,16 +71,12 @@ public final class EntryDecoder {
             Consumer<Warning> warnings) {
         this.options = options;
         this.warnings = warnings;
-        Consumer<String> undeclared = this::leaveOut;
-        fields = new Fields(undeclared);
+        fields = new Fields(this::leaveOut);
         times = new TimeReader(options.times());
-        Converters converters = new Converters(
-                times,
-                new NumberMarks(
-                        decimalMark,
-                        options.thousands(),
-                        decimalMark == null ? List.of() : options.files().csv().nullLiterals()),
-                undeclared);
+        List<String> nulls =
+                decimalMark == null ? List.of() : options.files().csv().nullLiterals();
+        NumberMarks numbers = new NumberMarks(decimalMark, options.thousands(), nulls);
+        Converters converters = new Converters(times, numbers, this::leaveOut);
         options.columns().forEach(fields::add);
         rows = new RowDecoder(options, tableSchema, fields, converters);
         timeSlot = options.time() == null ? -1 : slot(options.time());
@@ -99,15 +97,11 @@ public final class EntryDecoder {
         List<Mark> marks = new ArrayList<>();
         valuesByField.forEach((field, given) -> {
             Set<String> values = given.stream().map(Names::fold).collect(Collectors.toSet());
-            marks.add(new Mark(
-                    field,
-                    slot(field),
-                    values,
-                    values.stream().anyMatch(Converters.TRUE::contains),
-                    values.contains("true")
-                            || Column.find(options.columns(), field)
-                                    .filter(column -> column.type().is(LogicalTypeRoot.BOOLEAN))
-                                    .isPresent()));
+            Optional<Column> column = Column.find(options.columns(), field);
+            boolean isBoolean = values.contains("true")
+                    || (column.isPresent() && column.get().type().is(LogicalTypeRoot.BOOLEAN));
+            boolean anyTrue = values.stream().anyMatch(Converters.TRUE::contains);
+            marks.add(new Mark(field, slot(field), values, anyTrue, isBoolean));
         });
         return marks;
     }
@@ -152,24 +146,19 @@ public final class EntryDecoder {
     private ChangeEntry change(@Nullable Object[] slots, Origin origin, long time, long timestamp) {
         boolean delete = isDelete(slots);
         boolean read = !delete && isMarked(slots, snapshotMarks, "'snapshot-when', but are not snapshot reads");
-        ChangeEntry entry = change(
-                delete ? ChangeEntry.Kind.DELETE : read ? ChangeEntry.Kind.SNAPSHOT_READ : ChangeEntry.Kind.CHANGE,
-                slots,
-                origin,
-                time,
-                sequence.isEmpty() && !snapshotMarks.isEmpty() && !read ? AFTER_ANY_READ : sequence(slots),
-                timestamp);
-        return !delete && ArrayUtils.contains(slots, RowDecoder.UNCHANGED)
-                ? entry.captured(
-                        Capture.of(read ? Capture.Role.SNAPSHOT : Capture.Role.STREAM)
-                                .withPlaceholder(),
-                        null)
-                : entry;
+        Kind kind = delete ? Kind.DELETE : read ? Kind.SNAPSHOT_READ : Kind.CHANGE;
+        byte[] order = sequence.isEmpty() && !snapshotMarks.isEmpty() && !read ? AFTER_ANY_READ : sequence(slots);
+        ChangeEntry entry = change(kind, slots, origin, time, order, timestamp);
+        if (delete || !ArrayUtils.contains(slots, RowDecoder.UNCHANGED)) {
+            return entry;
+        }
+        Capture capture = Capture.of(read ? Capture.Role.SNAPSHOT : Capture.Role.STREAM);
+        return entry.captured(capture.withPlaceholder(), null);
     }
 
-    /** As above, where the format knows the kind, the time and the sequence. */
+    /** A change or a delete, where the format knows the kind, the time and the sequence. */
     public ChangeEntry change(
-            ChangeEntry.Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long timestamp) {
+            Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long timestamp) {
         options.checkTime(time, timestamp);
         if (kind.isGone()) {
             return new ChangeEntry(kind, origin, time, Micros.NONE, order, rows.keyRow(slots));
@@ -190,7 +179,7 @@ public final class EntryDecoder {
         if (options.hasOwnTimes()) {
             options.checkTime(counts, origin.recordedAt());
         }
-        return ChangeEntry.of(ChangeEntry.Kind.EXTRACT_ROW, origin, counts, rows.row(slots, InputOptions.Partial.OFF));
+        return ChangeEntry.of(Kind.EXTRACT_ROW, origin, counts, rows.row(slots, InputOptions.Partial.OFF));
     }
 
     /** A change or a delete at the given time, unless it has one of its own. */
@@ -208,14 +197,13 @@ public final class EntryDecoder {
         } else if (end == start) {
             return List.of();
         } else if (isDelete(slots)) {
-            return List.of(ChangeEntry.of(ChangeEntry.Kind.VERSION_END, origin, start, rows.keyRow(slots)));
+            return List.of(ChangeEntry.of(Kind.VERSION_END, origin, start, rows.keyRow(slots)));
         }
         byte[] row = rows.row(slots, InputOptions.Partial.OFF);
-        ChangeEntry version =
-                new ChangeEntry(ChangeEntry.Kind.VERSION, origin, start, end, ChangeEntry.NO_SEQUENCE, row);
+        ChangeEntry version = new ChangeEntry(Kind.VERSION, origin, start, end, ChangeEntry.NO_SEQUENCE, row);
         return end == Micros.NONE
                 ? List.of(version)
-                : List.of(version, ChangeEntry.of(ChangeEntry.Kind.VERSION_END, origin, end, rows.keyRow(slots)));
+                : List.of(version, ChangeEntry.of(Kind.VERSION_END, origin, end, rows.keyRow(slots)));
     }
 
     /** A bad record, with its key if the slots hold one that can be read. Its fields are only asked for if some are private. */
@@ -231,13 +219,11 @@ public final class EntryDecoder {
         } catch (BadRecordException e) {
             key = null;
         }
-        return options.privacy().isEmpty()
-                ? new Decoded.Reject(origin, key, problem.reason(), RejectText.of(raw))
-                : new Decoded.Reject(
-                        origin,
-                        key,
-                        problem.withoutValues(),
-                        raw.length > Limits.MAX_RECORD_BYTES ? "" : RejectText.without(options, fields, record));
+        if (options.privacy().isEmpty()) {
+            return new Decoded.Reject(origin, key, problem.reason(), RejectText.of(raw));
+        }
+        String kept = raw.length > Limits.MAX_RECORD_BYTES ? "" : RejectText.without(options, fields, record);
+        return new Decoded.Reject(origin, key, problem.withoutValues(), kept);
     }
 
     public void notePresent(@Nullable Object[] slots, Set<String> present) {

@@ -143,7 +143,7 @@ public final class Fields {
         }
     }
 
-    /** Looks for the fields that are wanted inside one field in another. A name that starts with $ is Annals' own. */
+    /** Makes the fields that are wanted inside {@code from} be read from inside {@code to} instead. A name that starts with $ is Annals' own. */
     public void moveInnerFields(String from, String to) {
         Node old = child(root, from);
         child(root, to).children.addAll(old.children);
@@ -235,12 +235,10 @@ public final class Fields {
                     .toList();
             if (value == null || nodes.stream().anyMatch(this::isTakenWhole)) {
                 kept.put(name, value);
+            } else if (value instanceof Map<?, ?> inner && !nodes.isEmpty()) {
+                kept.put(name, onlyWanted(nodes, inner, standIn));
             } else {
-                kept.put(
-                        name,
-                        value instanceof Map<?, ?> inner && !nodes.isEmpty()
-                                ? onlyWanted(nodes, inner, standIn)
-                                : standIn);
+                kept.put(name, standIn);
             }
         });
         return kept;

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -100,12 +101,9 @@ public record InputOptions(
 
     /** A file's path as the journal has it: without the values of private fields, such as that of a folder {@code email=...}. */
     public String storedPath(String path) {
-        return FolderFields.withhold(
-                path,
-                name -> privacy.isPrivate(name)
-                        || Column.find(columns, name)
-                                .filter(column -> column.maskKey() != null)
-                                .isPresent());
+        Predicate<String> isMasked =
+                name -> Column.find(columns, name).map(Column::maskKey).isPresent();
+        return FolderFields.withhold(path, name -> privacy.isPrivate(name) || isMasked.test(name));
     }
 
     /** Throws {@link BadRecordException} for a time that no change may have. {@code heard} may be {@link Micros#NONE}. */

@@ -41,7 +41,7 @@ final class PrivateParts {
 
     private long found;
 
-    private PrivateParts(Privacy privacy, Column column, NestedField stored, TableSchema tableSchema) {
+    PrivateParts(Privacy privacy, Column column, NestedField stored, TableSchema tableSchema) {
         this.privacy = privacy;
         this.column = column;
         this.stored = stored;
@@ -63,13 +63,8 @@ final class PrivateParts {
     }
 
     /** A converter that never lets a private field through. */
-    static Converters.Converter guard(
-            Converters.Converter plain, Column column, NestedField stored, Privacy privacy, TableSchema tableSchema) {
-        if (!mayBeIn(column, stored.type(), privacy)) {
-            return plain;
-        }
-        PrivateParts parts = new PrivateParts(privacy, column, stored, tableSchema);
-        return raw -> plain.convert(parts.without(column.from(), raw));
+    Converters.Converter guard(Converters.Converter plain) {
+        return raw -> plain.convert(without(column.from(), raw));
     }
 
     private @Nullable Object without(String path, @Nullable Object value) {

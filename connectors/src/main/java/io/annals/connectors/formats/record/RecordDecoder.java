@@ -4,6 +4,7 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Gives the records of one format and one shape their meaning, as entries. Bad ones become rejects. */
@@ -28,12 +29,8 @@ public abstract class RecordDecoder {
     /** The entries of a bad record, whose fields may be unknown. */
     public List<Decoded> reject(
             @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
-        return List.of(entries.reject(
-                fields,
-                origin,
-                record.explain(problem),
-                record.raw(),
-                () -> record.isTombstone() ? record.key() : record.value()));
+        Supplier<@Nullable Object> content = () -> record.isTombstone() ? record.key() : record.value();
+        return List.of(entries.reject(fields, origin, record.explain(problem), record.raw(), content));
     }
 
     protected abstract List<Decoded> decode(InputRecord record, Origin origin);

@@ -38,10 +38,9 @@ final class RejectText {
         while (length > 0 && length < raw.length && (raw[length] & 0xC0) == 0x80) {
             length--;
         }
+        byte[] start = Arrays.copyOf(raw, Math.min(raw.length, MAX_BYTES / 4 * 3 - 6));
         return JsonValues.utf8(raw, length)
-                .orElseGet(() -> "base64:"
-                        + Base64.getEncoder()
-                                .encodeToString(Arrays.copyOf(raw, Math.min(raw.length, MAX_BYTES / 4 * 3 - 6))));
+                .orElseGet(() -> "base64:" + Base64.getEncoder().encodeToString(start));
     }
 
     /**
@@ -84,8 +83,7 @@ final class RejectText {
         block.forEach((key, value) -> {
             String name = String.valueOf(key);
             boolean harmless = value == null
-                    || value instanceof Number
-                    || value instanceof Numeral
+                    || Numeral.isNumber(value)
                     || value instanceof Boolean
                     || (value instanceof String && PLACE_OF_EVENT.matcher(name).matches());
             kept.put(name, harmless ? value : WITHHELD);

@@ -8,9 +8,9 @@ import io.annals.connectors.formats.value.Limits;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.Privacy;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -69,24 +69,24 @@ public final class RowDecoder {
         Map<String, Column> byName =
                 options.columns().stream().collect(Collectors.toMap(Column::name, column -> column));
         List<NestedField> key = tableSchema.keyColumns();
-        cells = tableSchema.columns().stream()
-                .map(field -> Optional.ofNullable(byName.get(field.name()))
-                        .map(column -> new Cell(
-                                field,
-                                fields.slot(column.fields()),
-                                PrivateParts.guard(
-                                        converters.of(column, field.type(), options.privacy()),
-                                        column,
-                                        field,
-                                        options.privacy(),
-                                        tableSchema),
-                                key.contains(field),
-                                column.use(),
-                                PrivateParts.mayBeIn(column, field.type(), options.privacy())
-                                        ? AsIs.NONE
-                                        : AsIs.of(column)))
-                        .orElse(new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE)))
-                .toArray(Cell[]::new);
+        Privacy privacy = options.privacy();
+        cells = new Cell[tableSchema.columns().size()];
+        for (int i = 0; i < cells.length; i++) {
+            NestedField field = tableSchema.columns().get(i);
+            Column column = byName.get(field.name());
+            if (column == null) {
+                cells[i] = new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE);
+                continue;
+            }
+            int slot = fields.slot(column.fields());
+            Converters.Converter converter = converters.of(column, field.type(), privacy);
+            AsIs asIs = AsIs.of(column);
+            if (PrivateParts.mayBeIn(column, field.type(), privacy)) {
+                converter = new PrivateParts(privacy, column, field, tableSchema).guard(converter);
+                asIs = AsIs.NONE;
+            }
+            cells[i] = new Cell(field, slot, converter, key.contains(field), column.use(), asIs);
+        }
     }
 
     byte[] row(@Nullable Object[] slots, InputOptions.Partial partial) {

@@ -1,6 +1,7 @@
 package io.annals.connectors.formats.record;
 
 import io.annals.connectors.formats.value.ColumnTypes;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -57,6 +58,11 @@ public enum SchemaTypes {
                 .findAny();
     }
 
+    /** The name of an Avro schema's logical type, or empty if it has none. */
+    public static String logicalName(Schema schema) {
+        return schema.getLogicalType() == null ? "" : schema.getLogicalType().getName();
+    }
+
     public Map<String, String> fields(Schema record) {
         return fields(present(record), 0);
     }
@@ -99,10 +105,7 @@ public enum SchemaTypes {
             return ColumnTypes.decimal(decimal.getPrecision(), decimal.getScale());
         }
         return logical(String.valueOf(schema.getProp("connect.name")), schema.getObjectProp("connect.parameters"))
-                .or(() -> named(
-                        schema.getLogicalType() == null
-                                ? ""
-                                : schema.getLogicalType().getName()))
+                .or(() -> named(logicalName(schema)))
                 .orElseGet(() -> switch (depth > MAX_DEPTH ? Schema.Type.STRING : schema.getType()) {
                     case RECORD -> ColumnTypes.row(fields(schema, depth));
                     case ARRAY -> "ARRAY<" + avro(schema.getElementType(), depth + 1) + ">";
@@ -114,11 +117,8 @@ public enum SchemaTypes {
 
     /** The one branch of a union that is not null, if there is just one. */
     private static Schema present(Schema schema) {
-        List<Schema> branches = schema.isUnion()
-                ? schema.getTypes().stream()
-                        .filter(branch -> !branch.isNullable())
-                        .toList()
-                : List.of();
+        List<Schema> branches = new ArrayList<>(schema.isUnion() ? schema.getTypes() : List.of());
+        branches.removeIf(Schema::isNullable);
         return branches.size() == 1 ? branches.get(0) : schema;
     }
 

@@ -101,9 +101,7 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
             Map<?, ?> parameters = schema.getObjectProp("connect.parameters") instanceof Map<?, ?> map ? map : Map.of();
             return debezium.logical(name, parameters, value);
         }
-        return switch (schema.getLogicalType() == null
-                ? ""
-                : schema.getLogicalType().getName()) {
+        return switch (SchemaTypes.logicalName(schema)) {
             case "date" -> LocalDate.ofEpochDay((Long) value);
             case "time-millis" -> LocalTime.ofNanoOfDay((Long) value * 1_000_000);
             case "time-micros" -> LocalTime.ofNanoOfDay((Long) value * 1000);
@@ -146,9 +144,8 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
     }
 
     private static String text(BinaryDecoder in) throws IOException {
-        return UTF_8.newDecoder()
-                .decode(ByteBuffer.wrap(bytes(in, in.readLong())))
-                .toString();
+        ByteBuffer utf8 = ByteBuffer.wrap(bytes(in, in.readLong()));
+        return UTF_8.newDecoder().decode(utf8).toString();
     }
 
     private static byte[] bytes(BinaryDecoder in, long length) throws IOException {

@@ -16,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.util.ByteBuffers;
 
@@ -26,7 +25,11 @@ import org.apache.iceberg.util.ByteBuffers;
  */
 final class JsonSchema implements RegisteredSchema {
     private static final int MAX_DEPTH = 8;
+    private static final Comparator<JsonNode> BY_INDEX =
+            Comparator.comparingInt(node -> node.path("connect.index").asInt());
     private static final Map<String, Object> TEXT = Map.of("type", "string");
+    private static final Map<String, String> BY_FORMAT =
+            Map.of("date-time", "io.debezium.time.ZonedTimestamp", "date", "io.debezium.time.IsoDate");
 
     /** The schema with the fields that one record has beyond it, which count as text. */
     private record Open(JsonSchema declared, List<String> further) implements WriterSchema {
@@ -65,16 +68,10 @@ final class JsonSchema implements RegisteredSchema {
     @Override
     public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
         Object value = ConnectValues.apply(connect, JsonValues.parse(ByteBuffers.toByteArray(body)), debezium);
-        return new Payloads.Datum(
-                value,
-                new Open(
-                        this,
-                        value instanceof Map<?, ?> row
-                                ? row.keySet().stream()
-                                        .map(String::valueOf)
-                                        .filter(name -> !names.contains(name))
-                                        .toList()
-                                : List.of()));
+        Stream<String> given =
+                value instanceof Map<?, ?> row ? row.keySet().stream().map(String::valueOf) : Stream.empty();
+        List<String> further = given.filter(name -> !names.contains(name)).toList();
+        return new Payloads.Datum(value, new Open(this, further));
     }
 
     /** What has no one type, or contains itself, is text. */
@@ -85,67 +82,52 @@ final class JsonSchema implements RegisteredSchema {
             return TEXT;
         }
         List<JsonNode> path = Stream.concat(above.stream(), Stream.of(node)).toList();
-        List<String> types = (node.path("type").isArray()
-                        ? node.get("type").valueStream()
-                        : Stream.of(node.path("type")))
+        List<Map<String, Object>> fields = fields(part, path);
+        Map<String, Object> schema = new HashMap<>(
+                fields.isEmpty() ? withoutFields(part, path) : Map.of("type", "struct", "fields", fields));
+        schema.put(
+                "name",
+                BY_FORMAT.getOrDefault(
+                        node.path("format").asText(), node.path("title").asText()));
+        Map<String, String> parameters = new HashMap<>();
+        node.path("connect.parameters").forEachEntry((name, value) -> parameters.put(name, value.asText()));
+        schema.put("parameters", parameters);
+        return schema;
+    }
+
+    /** The Connect type of a part that has no properties. */
+    private Map<String, Object> withoutFields(Part part, List<JsonNode> path) {
+        JsonNode given = part.node.path("type");
+        List<String> types = (given.isArray() ? given.valueStream() : Stream.of(given))
                 .map(JsonNode::asText)
                 .filter(type -> !type.equals("null"))
                 .toList();
-        String type = node.path("connect.type").asText(types.size() == 1 ? types.get(0) : "string");
-        List<Map<String, Object>> fields = fields(part, path);
-        Map<String, Object> schema = new HashMap<>(
-                !fields.isEmpty()
-                        ? Map.of("type", "struct", "fields", fields)
-                        : switch (type) {
-                            case "array" ->
-                                Map.of("type", type, "items", connect(part.inner(node.path("items")), path));
-                            case "object", "map" ->
-                                node.path("additionalProperties").isObject()
-                                        ? Map.of(
-                                                "type",
-                                                "map",
-                                                "keys",
-                                                TEXT,
-                                                "values",
-                                                connect(part.inner(node.get("additionalProperties")), path))
-                                        : TEXT;
-                            case "integer" -> Map.of("type", "int64");
-                            case "number" -> Map.of("type", "float64");
-                            default -> Map.of("type", type);
-                        });
-        String format = node.path("format").asText();
-        schema.put(
-                "name",
-                format.equals("date-time")
-                        ? "io.debezium.time.ZonedTimestamp"
-                        : format.equals("date")
-                                ? "io.debezium.time.IsoDate"
-                                : node.path("title").asText());
-        schema.put(
-                "parameters",
-                node.path("connect.parameters")
-                        .propertyStream()
-                        .collect(Collectors.toMap(
-                                Map.Entry::getKey,
-                                parameter -> parameter.getValue().asText())));
-        return schema;
+        String type = part.node.path("connect.type").asText(types.size() == 1 ? types.get(0) : "string");
+        Part values = part.inner(part.node.path("additionalProperties"));
+        return switch (type) {
+            case "array" -> Map.of("type", type, "items", connect(part.inner(part.node.path("items")), path));
+            case "object", "map" ->
+                values.node.isObject() ? Map.of("type", "map", "keys", TEXT, "values", connect(values, path)) : TEXT;
+            case "integer" -> Map.of("type", "int64");
+            case "number" -> Map.of("type", "float64");
+            default -> Map.of("type", type);
+        };
     }
 
     private List<Map<String, Object>> fields(Part object, List<JsonNode> path) {
         Map<String, Map<String, Object>> fields = new LinkedHashMap<>();
-        Stream.concat(
-                        object.node.path("allOf").valueStream().map(each -> resolved(object.inner(each), 0)),
-                        Stream.of(object))
-                .forEach(part -> part.node
-                        .path("properties")
-                        .propertyStream()
-                        .sorted(Comparator.comparingInt(property ->
-                                property.getValue().path("connect.index").asInt()))
-                        .forEach(property -> {
-                            Map<String, Object> field = new HashMap<>(connect(part.inner(property.getValue()), path));
-                            field.put("field", property.getKey());
-                            fields.put(property.getKey(), field);
-                        }));
+        Stream<Part> bases = object.node.path("allOf").valueStream().map(each -> resolved(object.inner(each), 0));
+        for (Part part : Stream.concat(bases, Stream.of(object)).toList()) {
+            JsonNode properties = part.node.path("properties");
+            properties
+                    .propertyStream()
+                    .sorted(Map.Entry.comparingByValue(BY_INDEX))
+                    .forEach(property -> {
+                        Map<String, Object> field = new HashMap<>(connect(part.inner(property.getValue()), path));
+                        field.put("field", property.getKey());
+                        fields.put(property.getKey(), field);
+                    });
+        }
         return List.copyOf(fields.values());
     }
 
@@ -162,9 +144,8 @@ final class JsonSchema implements RegisteredSchema {
             JsonNode document =
                     target[0].isEmpty() ? part.document : references.getOrDefault(target[0], MissingNode.getInstance());
             String pointer = target.length == 2 ? target[1] : "";
-            return resolved(
-                    new Part(document, pointer.matches("(/.*)?") ? document.at(pointer) : MissingNode.getInstance()),
-                    steps + 1);
+            JsonNode node = pointer.matches("(/.*)?") ? document.at(pointer) : MissingNode.getInstance();
+            return resolved(new Part(document, node), steps + 1);
         }
         return choices.size() == 1 ? resolved(part.inner(choices.get(0)), steps + 1) : part;
     }

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -81,7 +82,7 @@ final class ProtoFiles {
         }
     }
 
-    /** A file's text is given up as it is built, so files that import each other end. */
+    /** A file's text is removed before the file is built, so files that import each other do not recurse for ever. */
     private Optional<FileDescriptor> imported(String path) {
         if (!built.containsKey(path)) {
             Optional.ofNullable(texts.remove(path))
@@ -101,16 +102,15 @@ final class ProtoFiles {
 
     private static DescriptorProto message(MessageElement given, boolean proto3) {
         DescriptorProto.Builder message = DescriptorProto.newBuilder().setName(given.getName());
-        if (!given.getGroups().isEmpty()
-                || given.getOneOfs().stream()
-                        .anyMatch(choice -> !choice.getGroups().isEmpty())) {
+        Predicate<OneOfElement> hasGroup = choice -> !choice.getGroups().isEmpty();
+        if (!given.getGroups().isEmpty() || given.getOneOfs().stream().anyMatch(hasGroup)) {
             throw new IllegalArgumentException(given.getName() + " has a group, which Annals does not read");
         } else if (given.getOptions().stream()
                 .anyMatch(option -> option.getName().equals("map_entry")
                         && option.getValue().equals("true"))) {
             message.getOptionsBuilder().setMapEntry(true);
         }
-        // Records count these, so they come before the entries of maps.
+        // Records name a nested message by its index, so declared messages come before those made for maps.
         for (TypeElement type : given.getNestedTypes()) {
             if (type instanceof MessageElement inner) {
                 message.addNestedType(message(inner, proto3));

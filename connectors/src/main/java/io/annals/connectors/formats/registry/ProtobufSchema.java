@@ -32,9 +32,8 @@ final class ProtobufSchema implements RegisteredSchema {
         Descriptor type = messageType(afterId);
         try {
             check(type, CodedInputStream.newInstance(body.slice()), 1, new AtomicInteger());
-            return new Payloads.Datum(
-                    new ProtobufValues().of(DynamicMessage.parseFrom(type, CodedInputStream.newInstance(body))),
-                    new ProtobufTypes(type));
+            DynamicMessage message = DynamicMessage.parseFrom(type, CodedInputStream.newInstance(body));
+            return new Payloads.Datum(new ProtobufValues().of(message), new ProtobufTypes(type));
         } catch (IOException e) {
             throw doesNotFollow(type);
         }

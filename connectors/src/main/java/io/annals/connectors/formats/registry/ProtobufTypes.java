@@ -24,15 +24,15 @@ record ProtobufTypes(Descriptor message) implements WriterSchema {
         Map<String, String> fields = new LinkedHashMap<>();
         type.getFields().stream()
                 .sorted(Comparator.comparingInt(FieldDescriptor::getNumber))
-                .forEach(field -> fields.put(
-                        field.getName(),
-                        field.isMapField()
-                                ? "MAP<STRING, " + single(field.getMessageType().findFieldByNumber(2), wanted, path)
-                                        + ">"
-                                : field.isRepeated()
-                                        ? "ARRAY<" + single(field, wanted, path) + ">"
-                                        : single(field, wanted, path)));
+                .forEach(field -> fields.put(field.getName(), field(field, wanted, path)));
         return fields;
+    }
+
+    private static String field(FieldDescriptor field, SchemaTypes wanted, List<Descriptor> path) {
+        if (field.isMapField()) {
+            return "MAP<STRING, " + single(field.getMessageType().findFieldByNumber(2), wanted, path) + ">";
+        }
+        return field.isRepeated() ? "ARRAY<" + single(field, wanted, path) + ">" : single(field, wanted, path);
     }
 
     private static String single(FieldDescriptor field, SchemaTypes wanted, List<Descriptor> path) {
@@ -61,15 +61,14 @@ record ProtobufTypes(Descriptor message) implements WriterSchema {
             case "google.type.Date" -> "DATE";
             case "google.type.TimeOfDay" -> "TIME(6)";
             case "confluent.type.Decimal" -> wanted == SchemaTypes.LOSSLESS ? "STRING" : "DECIMAL(38, 9)";
-            default ->
-                path.size() > MAX_DEPTH
-                                || path.contains(type)
-                                || type.getFields().isEmpty()
-                        ? "STRING"
-                        : ColumnTypes.row(fields(
-                                type,
-                                wanted,
-                                Stream.concat(path.stream(), Stream.of(type)).toList()));
+            default -> {
+                boolean asText = path.size() > MAX_DEPTH
+                        || path.contains(type)
+                        || type.getFields().isEmpty();
+                List<Descriptor> longer =
+                        Stream.concat(path.stream(), Stream.of(type)).toList();
+                yield asText ? "STRING" : ColumnTypes.row(fields(type, wanted, longer));
+            }
         };
     }
 }

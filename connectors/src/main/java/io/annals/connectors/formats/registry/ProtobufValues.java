@@ -19,11 +19,11 @@ import java.time.LocalTime;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
 import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Turns one record's messages into raw values. A field that is not set is null if it can be told from its default. */
@@ -105,10 +105,7 @@ final class ProtobufValues {
             case "google.protobuf.Value" ->
                 fields.get("null_value") != null
                         ? null
-                        : fields.values().stream()
-                                .filter(Objects::nonNull)
-                                .findAny()
-                                .orElse(null);
+                        : ObjectUtils.firstNonNull(fields.values().toArray());
             case "google.type.Date" ->
                 LocalDate.of(part.applyAsInt("year"), part.applyAsInt("month"), part.applyAsInt("day"));
             case "google.type.TimeOfDay" ->

@@ -58,15 +58,13 @@ public final class RegistryPayloads implements Payloads {
             throw new BadRecordException("the record's schema is for 'format: "
                     + format.name().toLowerCase(Locale.ROOT).replace('_', '-') + "'.");
         }
-        return schemaOf(value).read(value.afterId, value.body);
+        return read(value);
     }
 
     @Override
     public @Nullable Object key(Message message) {
         Framed key = framed(message, "key", requireNonNull(message.key()));
-        return key == null
-                ? JSON.key(message)
-                : schemaOf(key).read(key.afterId, key.body).value();
+        return key == null ? JSON.key(message) : read(key).value();
     }
 
     private RecordFormat formatOf(Framed datum) {
@@ -81,8 +79,8 @@ public final class RegistryPayloads implements Payloads {
         };
     }
 
-    private RegisteredSchema schemaOf(Framed datum) {
-        return schemas.computeIfAbsent(datum.id, id -> {
+    private Datum read(Framed datum) {
+        RegisteredSchema schema = schemas.computeIfAbsent(datum.id, id -> {
             RecordFormat format = formatOf(datum);
             SchemaRegistry.Texts texts = requireNonNull(fetched.get(id));
             try {
@@ -96,6 +94,7 @@ public final class RegistryPayloads implements Payloads {
                         + AnnalsException.reason(e) + ". No record is lost. To go past its records, give --from TIME.");
             }
         });
+        return schema.read(datum.afterId, datum.body);
     }
 
     private static Framed framedValue(Message message) {
@@ -112,15 +111,11 @@ public final class RegistryPayloads implements Payloads {
         ByteBuffer body = ByteBuffer.wrap(bytes);
         ByteBuffer id = header == null ? body : ByteBuffer.wrap(header);
         if (id.remaining() >= NUMBER_BYTES && id.get(0) == 0) {
-            return new Framed(
-                    new SchemaRegistry.Numbered(id.getInt(1), message.topic() + "-" + part),
-                    id.position(NUMBER_BYTES),
-                    body);
+            SchemaRegistry.SchemaId number = new SchemaRegistry.Numbered(id.getInt(1), message.topic() + "-" + part);
+            return new Framed(number, id.position(NUMBER_BYTES), body);
         } else if (header != null && header.length >= GUID_BYTES && header[0] == 1) {
-            return new Framed(
-                    new SchemaRegistry.Guid(new UUID(id.getLong(1), id.getLong(1 + Long.BYTES))),
-                    id.position(GUID_BYTES),
-                    body);
+            UUID guid = new UUID(id.getLong(1), id.getLong(1 + Long.BYTES));
+            return new Framed(new SchemaRegistry.Guid(guid), id.position(GUID_BYTES), body);
         }
         return null;
     }

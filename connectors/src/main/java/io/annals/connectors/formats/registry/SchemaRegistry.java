@@ -60,7 +60,7 @@ public record SchemaRegistry(String url, Map<String, String> settings, Duration 
     /** The start of a subject that is not in the default context. Its references are in that context too. */
     private static final Pattern CONTEXT = Pattern.compile(":\\.[^:]*:");
 
-    /** By the settings, which say whom it trusts. */
+    /** One client for each set of settings, since those say which certificates a client trusts. */
     private static final Map<Map<String, String>, HttpClient> CLIENTS = new ConcurrentHashMap<>();
 
     /** A schema's text, and those that it refers to, each after all that it needs itself. */
@@ -86,7 +86,7 @@ public record SchemaRegistry(String url, Map<String, String> settings, Duration 
         }
     }
 
-    /** The writer's schema of an id. Only the registry's word that it has no such schema makes a record bad. */
+    /** The writer's schema of an id. A record is bad only if the registry answers that it has no such schema. */
     Texts schema(SchemaId id) {
         String path = (id instanceof Guid ? "/schemas/guids/" : "/schemas/ids/") + id;
         JsonNode answer = get(id instanceof Numbered numbered ? path + "?subject=" + escape(numbered.subject) : path);

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Names;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -42,12 +43,11 @@ public final class ColumnTypes {
     /** The struct of the columns, with fresh ids. Every field is optional: decoding enforces NOT NULL. */
     public static StructType stored(List<Column> columns) {
         AtomicInteger ids = new AtomicInteger();
-        List<NestedField> fields = columns.stream()
-                .map(column -> new ColumnSource(column.name(), column.maskKey())
-                        .column(
-                                column.name(),
-                                column.maskKey() == null ? stored(column.type()) : Types.StringType.get()))
-                .toList();
+        List<NestedField> fields = new ArrayList<>();
+        for (Column column : columns) {
+            Type type = column.maskKey() == null ? stored(column.type()) : Types.StringType.get();
+            fields.add(new ColumnSource(column.name(), column.maskKey()).column(column.name(), type));
+        }
         return TypeUtil.assignFreshIds(StructType.of(fields), ids::incrementAndGet)
                 .asStructType();
     }

@@ -7,6 +7,7 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Base64;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -28,24 +29,23 @@ public final class FlinkValues {
         return TypeConversions.fromLogicalToDataType(type.getLogicalType().accept(new LogicalTypeDuplicator() {
             @Override
             public LogicalType visit(StructuredType object) {
-                return new RowType(
-                        object.isNullable(),
-                        object.getAttributes().stream()
-                                .map(field -> new RowType.RowField(
-                                        field.getName(), field.getType().accept(this)))
-                                .toList());
+                List<RowType.RowField> fields = object.getAttributes().stream()
+                        .map(field -> new RowType.RowField(
+                                field.getName(), field.getType().accept(this)))
+                        .toList();
+                return new RowType(object.isNullable(), fields);
             }
         }));
     }
 
     /** As {@link Converters} take them. */
     public static @Nullable Object raw(@Nullable Object value) {
-        return convert(
-                value,
-                UnaryOperator.identity(),
-                plain -> plain instanceof Integer || plain instanceof Short || plain instanceof Byte
-                        ? (Object) ((Number) plain).longValue()
-                        : plain);
+        return convert(value, UnaryOperator.identity(), FlinkValues::rawPlain);
+    }
+
+    private static Object rawPlain(Object plain) {
+        boolean narrow = plain instanceof Integer || plain instanceof Short || plain instanceof Byte;
+        return narrow ? (Object) ((Number) plain).longValue() : plain;
     }
 
     /** As {@link Display#of} gives them. */

@@ -1,5 +1,7 @@
 package io.annals.connectors.formats.value;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * A number as it was written, so that no digit is lost before its type is known.
  *
@@ -8,6 +10,11 @@ package io.annals.connectors.formats.value;
 public record Numeral(String text, boolean elapsedDays) {
     public Numeral(String text) {
         this(text, false);
+    }
+
+    /** Whether a raw value is a number, parsed or still as it was written. */
+    public static boolean isNumber(@Nullable Object raw) {
+        return raw instanceof Number || raw instanceof Numeral;
     }
 
     @Override

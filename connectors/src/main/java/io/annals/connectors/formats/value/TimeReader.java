@@ -177,20 +177,17 @@ public final class TimeReader {
         if (plain != null) {
             return plain;
         }
-        for (DateTimeFormatter format : unit != null
-                        && (!(raw instanceof String)
-                                || (!hasPattern && NUMBER.matcher(text).matches()))
-                ? List.<DateTimeFormatter>of()
-                : formats) {
+        boolean countsUnits = unit != null
+                && (!(raw instanceof String)
+                        || (!hasPattern && NUMBER.matcher(text).matches()));
+        for (DateTimeFormatter format : countsUnits ? List.<DateTimeFormatter>of() : formats) {
             try {
                 return parse(text, format, raw);
             } catch (DateTimeException e) {
                 // The next format may fit.
             }
         }
-        if (!(raw instanceof Number
-                || raw instanceof Numeral
-                || NUMBER.matcher(text).matches())) {
+        if (!Numeral.isNumber(raw) && !NUMBER.matcher(text).matches()) {
             throw BadRecordException.of(
                     BadRecordException.Kind.NOT_A_TIME, raw, "is not a date or time", TypedDates.advice(text));
         }

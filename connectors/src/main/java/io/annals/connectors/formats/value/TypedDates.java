@@ -27,7 +27,7 @@ public final class TypedDates {
     static final List<DateTimeFormatter> WITH_NAMES =
             forms("d MMM uuuu", "d MMMM uuuu", "d-MMM-uuuu", "MMM d[,] uuuu", "MMMM d[,] uuuu");
 
-    /** These do too, unless a setting says that this input has an order of its own. */
+    /** Forms in digits that can mean only one thing, unless a setting says that this input has an order of its own. */
     static final List<DateTimeFormatter> IN_DIGITS = forms("uuuu/M/d", "uuuu.M.d", "d.M.uuuu");
 
     private TypedDates() {}
@@ -36,10 +36,8 @@ public final class TypedDates {
     public static LocalDateTime ofSpreadsheet(BigDecimal days) {
         if (days.compareTo(BigDecimal.valueOf(FIRST_DAY)) < 0
                 || days.compareTo(BigDecimal.valueOf(LAST_DAY + 1)) >= 0) {
-            throw BadRecordException.of(
-                    days,
-                    "is not a spreadsheet's day from March 1900 to 9999",
-                    "Write it as text, such as 1899-12-31.");
+            String problem = "is not a spreadsheet's day from March 1900 to 9999";
+            throw BadRecordException.of(days, problem, "Write it as text, such as 1899-12-31.");
         }
         return DAY_ZERO.plus(millis(days), ChronoUnit.MILLIS);
     }
@@ -55,10 +53,8 @@ public final class TypedDates {
                 .matcher(text);
         if (yearLast.matches()) {
             String half = yearLast.group(7);
-            String rest = "y".repeat(yearLast.group(4).length())
-                    + (yearLast.group(5) == null
-                            ? ""
-                            : half == null ? " H:mm[:ss]" : " h:mm[:ss]" + half.replaceAll("\\S+", "a"));
+            String clock = half == null ? " H:mm[:ss]" : " h:mm[:ss]" + half.replaceAll("\\S+", "a");
+            String rest = "y".repeat(yearLast.group(4).length()) + (yearLast.group(5) == null ? "" : clock);
             String day = "\"" + String.join(yearLast.group(2), "d", "M", rest) + "\"";
             String month = "\"" + String.join(yearLast.group(2), "M", "d", rest) + "\"";
             return "Say whether the day or the month comes first, with time-format: " + day + " or " + month + "."
@@ -73,7 +69,7 @@ public final class TypedDates {
                                 : "Write a date there. If it means null in a CSV file, add it to csv.null-literal.";
     }
 
-    /** The same for a number, where no unit has been set. */
+    /** What would make a number readable as a time, where no unit has been set. */
     static String adviceForNumber(String text) {
         return text.matches("[12]\\d{3}")
                 ? "If it is a year alone, declare an INT or a STRING."
@@ -88,14 +84,9 @@ public final class TypedDates {
         return Stream.of(dates)
                 .map(date -> new DateTimeFormatterBuilder()
                         .parseCaseInsensitive()
-                        .appendPattern(date)
-                        .optionalStart()
-                        .appendPattern(" H:mm")
-                        .optionalStart()
-                        .appendPattern(":ss")
+                        .appendPattern(date + "[ H:mm[:ss")
                         .appendFraction(ChronoField.NANO_OF_SECOND, 0, 9, true)
-                        .optionalEnd()
-                        .optionalEnd()
+                        .appendPattern("]]")
                         .toFormatter(Locale.ENGLISH)
                         .withResolverStyle(ResolverStyle.STRICT))
                 .toList();
