@@ -194,12 +194,10 @@ final class CsvRows extends Grid {
             }
         } catch (CsvParseException e) {
 
+            String reason = handler.tooLarge ? Limits.tooLarge().reason() : AnnalsException.reason(e) + ".";
+            String space = " The rows above have a space after each delimiter, so this one needs it too.";
             throw new UserException(
-                    file.name() + ":" + handler.line + ": "
-                            + (handler.tooLarge ? Limits.tooLarge().reason() : AnnalsException.reason(e) + ".")
-                            + (delimiter.length() > 1
-                                    ? " The rows above have a space after each delimiter, so this one needs it too."
-                                    : "")
+                    file.name() + ":" + handler.line + ": " + reason + (delimiter.length() > 1 ? space : "")
                             + " A quote inside a cell must be doubled, and the cell put in quotes. Where rows end is unknown from here on.");
         }
     }

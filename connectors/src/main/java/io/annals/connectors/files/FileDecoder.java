@@ -121,19 +121,19 @@ public final class FileDecoder {
 
     /** Refuses at once a file whose every row would be bad for want of a field. */
     private void checkHeader(FileRecords.Header header) {
-        Object[] slots;
+        Object[] values;
         try {
             RecordShape shape = options.addsColumns() ? FileSurvey.shapeOf(header, shapes, false) : RecordShape.NONE;
-            slots = decoder.useHeader(header.names(), shape);
+            values = decoder.useHeader(header.names(), shape);
         } catch (BadRecordException e) {
             throw new UserException(header.place() + ": " + e.reason());
         } catch (RefusedRecordException e) {
             throw e.at(header.place());
         }
         EntryDecoder entries = decoder.entries();
-        entries.notePresent(slots, input.present);
+        entries.notePresent(values, input.present);
         if (options.addsColumns()) {
-            entries.noteLacking(slots);
+            entries.noteLacking(values);
         }
         List<String> needed = new ArrayList<>(tableSchema.keyNames());
         boolean ownTimes =
@@ -146,10 +146,10 @@ public final class FileDecoder {
         if (content instanceof LoadKind.Changes || content instanceof LoadKind.ChangesAt) {
             String what = "no row is a delete where a file lacks the field of 'delete-when'";
             options.deleteWhen().keySet().stream()
-                    .filter(field -> slots[entries.slot(field)] == Fields.ABSENT)
+                    .filter(field -> values[entries.fieldIndex(field)] == Fields.ABSENT)
                     .forEach(field -> warn(new Warning(what, field + " in " + file.name())));
         }
-        needed.removeIf(field -> slots[entries.slot(field)] != Fields.ABSENT);
+        needed.removeIf(field -> values[entries.fieldIndex(field)] != Fields.ABSENT);
         if (!needed.isEmpty()) {
             throw new MissingColumnException(
                     header.place() + ": there is no column " + String.join(" or ", needed)

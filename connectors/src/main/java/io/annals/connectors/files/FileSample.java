@@ -93,7 +93,7 @@ public final class FileSample {
     public boolean isUnique(List<List<String>> key) {
         for (SourceFile file : files) {
             Fields fields = new Fields(other -> {});
-            key.forEach(fields::slot);
+            key.forEach(fields::fieldIndex);
             Map<Long, Integer> rows = new HashMap<>();
             AtomicBoolean unique = new AtomicBoolean(true);
             Sample checker = new Sample(null) {

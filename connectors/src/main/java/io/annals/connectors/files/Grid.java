@@ -67,7 +67,7 @@ abstract class Grid implements AutoCloseable {
         }
 
         @Override
-        public @Nullable Object[] slots(Fields wanted) {
+        public @Nullable Object[] fieldValues(Fields wanted) {
             return wanted.read(header.names, checked());
         }
 

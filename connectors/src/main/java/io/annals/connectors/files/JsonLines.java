@@ -22,7 +22,8 @@ public final class JsonLines {
         void visit(long line, byte[] bytes);
     }
 
-    private static final VarHandle WORD = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
+    private static final VarHandle EIGHT_BYTES =
+            MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
     private static final long EACH_BYTE = 0x0101010101010101L;
 
     private JsonLines() {}
@@ -59,7 +60,7 @@ public final class JsonLines {
 
     private static int lineEnd(byte[] buffer, int start, int size) {
         int end = start;
-        while (end + Long.BYTES <= size && !mayEndLine((long) WORD.get(buffer, end))) {
+        while (end + Long.BYTES <= size && !mayEndLine((long) EIGHT_BYTES.get(buffer, end))) {
             end += Long.BYTES;
         }
         while (end < size && buffer[end] != '\n' && buffer[end] != '\r') {
@@ -69,8 +70,8 @@ public final class JsonLines {
     }
 
     /** Whether any of eight bytes is a carriage return or lower. */
-    private static boolean mayEndLine(long word) {
-        return ((word - ('\r' + 1) * EACH_BYTE) & ~word & (EACH_BYTE << 7)) != 0;
+    private static boolean mayEndLine(long eightBytes) {
+        return ((eightBytes - ('\r' + 1) * EACH_BYTE) & ~eightBytes & (EACH_BYTE << 7)) != 0;
     }
 
     private static void emit(long number, ByteArrayOutputStream line, Visitor visitor) {

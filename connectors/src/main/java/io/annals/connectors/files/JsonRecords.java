@@ -11,7 +11,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
-import com.fasterxml.jackson.core.json.JsonReadFeature;
+import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.Limits;
 import io.annals.core.problem.UserException;
 import java.io.ByteArrayOutputStream;
@@ -23,12 +23,8 @@ import org.jspecify.annotations.Nullable;
 /** Finds the records in a JSON file: its lines, the elements of an array, or those of an array inside an object. None is held whole. */
 final class JsonRecords {
     /** A record's own depth is checked when it is decoded. */
-    private static final JsonFactory JSON = JsonFactory.builder()
-            .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-            .streamReadConstraints(StreamReadConstraints.builder()
-                    .maxStringLength(Limits.MAX_RECORD_BYTES)
-                    .build())
-            .build();
+    private static final JsonFactory JSON =
+            JsonValues.factory(StreamReadConstraints.builder().maxStringLength(Limits.MAX_RECORD_BYTES));
 
     private final SourceFile file;
     private final JsonLines.Visitor visitor;

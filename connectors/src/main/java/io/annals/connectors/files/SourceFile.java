@@ -18,6 +18,7 @@ import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.commons.io.input.BoundedInputStream;
 import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.flink.core.fs.Path;
 import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -110,7 +111,7 @@ public record SourceFile(
     }
 
     FSDataInputStream open() throws IOException {
-        org.apache.flink.core.fs.Path path = new org.apache.flink.core.fs.Path(location);
+        Path path = new Path(location);
         return path.getFileSystem().open(path);
     }
 

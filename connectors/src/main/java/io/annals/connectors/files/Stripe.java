@@ -10,12 +10,12 @@ import java.util.stream.IntStream;
 public record Stripe(int index, int count) {
     public static final Stripe WHOLE = new Stripe(0, 1);
 
-    /** With more, reading would outweigh decoding. */
+    /** With more stripes, each task would spend longer on reading the file than on decoding its share. */
     private static final int MAX_COUNT = 8;
 
     private static final int RUN = 64;
 
-    /** About as many as are wanted, for a file that is worth it. */
+    /** Splits a large CSV or JSON file into at most the wanted number of stripes. Any other file is one stripe. */
     public static List<Stripe> of(SourceFile file, long wanted) {
         boolean text = file.format() == FileKind.Format.JSON_LINES || file.format() == FileKind.Format.CSV;
         int count = text ? (int) Math.max(1, Math.min(Math.min(wanted, MAX_COUNT), file.rows() / RUN)) : 1;

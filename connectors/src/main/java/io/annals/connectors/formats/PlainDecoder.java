@@ -32,7 +32,7 @@ final class PlainDecoder extends RecordDecoder {
     private final Map<Integer, Column> columns = new HashMap<>();
     private final DebeziumValues values;
     private final Fields keyFields = new Fields(field -> {});
-    /** The values of the file's folders, in the slots of those that are wanted. */
+    /** The wanted fields that the file's folders give, by field index. */
     private final @Nullable Object[] ofFolders;
 
     PlainDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries, @Nullable FileInput file) {
@@ -41,26 +41,26 @@ final class PlainDecoder extends RecordDecoder {
         this.tableSchema = tableSchema;
         this.file = file;
         kind = file == null ? new LoadKind.Changes() : file.kind;
-        kind.validity().forEach(entries::slot);
+        kind.validity().forEach(entries::fieldIndex);
         scope = kind instanceof LoadKind.Extract extract ? Scope.parse(extract.scope()) : Scope.WHOLE;
         values = new DebeziumValues(options.debezium());
         options.columns().stream()
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE)
-                .forEach(column -> columns.put(entries.fields().slot(column.fields()), column));
+                .forEach(column -> columns.put(entries.fields().fieldIndex(column.fields()), column));
         key = tableSchema.keyNames().stream()
                 .map(name -> Column.find(options.columns(), name).orElseThrow())
                 .toList();
-        key.forEach(column -> keyFields.alias(keyFields.slot(column.fields()), column.name()));
+        key.forEach(column -> keyFields.alias(keyFields.fieldIndex(column.fields()), column.name()));
         Map<String, @Nullable String> folders = new HashMap<>(file == null ? Map.of() : file.folders);
         folders.keySet().removeIf(name -> !entries.fields().wants(name));
         ofFolders = folders.isEmpty() ? new Object[0] : entries.fields().read(folders);
     }
 
-    /** Fills the slots that a row has no field for from the file's folders. */
+    /** Takes the fields that a row lacks from the file's folders. */
     @Nullable
     Object[] withFolders(@Nullable Object[] fields) {
-        for (int slot = 0; slot < ofFolders.length; slot++) {
-            fields[slot] = fields[slot] == Fields.ABSENT ? ofFolders[slot] : fields[slot];
+        for (int fieldIndex = 0; fieldIndex < ofFolders.length; fieldIndex++) {
+            fields[fieldIndex] = fields[fieldIndex] == Fields.ABSENT ? ofFolders[fieldIndex] : fields[fieldIndex];
         }
         return fields;
     }
@@ -70,8 +70,8 @@ final class PlainDecoder extends RecordDecoder {
         if (record.isTombstone()) {
             return List.of(tombstone(record, origin));
         }
-        Object[] fields = withFolders(record.slots(entries.fields()));
-        slots = fields;
+        Object[] fields = withFolders(record.fieldValues(entries.fields()));
+        fieldValues = fields;
         if (file != null) {
             note(file, fields);
         }
@@ -87,7 +87,7 @@ final class PlainDecoder extends RecordDecoder {
         }
         boolean typed = record.schema() != null;
         if (typed) {
-            columns.forEach((slot, column) -> fields[slot] = flattened(fields[slot], column));
+            columns.forEach((fieldIndex, column) -> fields[fieldIndex] = flattened(fields[fieldIndex], column));
         }
         ChangeEntry change = entries.change(fields, origin, record.timestamp());
         // JSON leaves out what is null, also where it has a schema in a registry.
@@ -111,14 +111,14 @@ final class PlainDecoder extends RecordDecoder {
 
     /** In a row of the wrong length, only the cells of a key that comes first are sure to be in their places. */
     private @Nullable Object @Nullable [] leadingKey(InputRecord record) {
-        List<Integer> keySlots =
-                key.stream().map(column -> entries.slot(column.name())).toList();
+        List<Integer> keyIndexes =
+                key.stream().map(column -> entries.fieldIndex(column.name())).toList();
         Map<String, @Nullable Object> leading = new HashMap<>();
         try {
             Map<String, @Nullable Object> cells = record.uncheckedCells();
             for (Map.Entry<String, @Nullable Object> cell : cells.entrySet()) {
                 Object[] filled = entries.fields().readHeader(List.of(cell.getKey()));
-                if (keySlots.stream().allMatch(slot -> filled[slot] == Fields.ABSENT)) {
+                if (keyIndexes.stream().allMatch(fieldIndex -> filled[fieldIndex] == Fields.ABSENT)) {
                     break;
                 }
                 leading.put(cell.getKey(), cell.getValue());
@@ -154,16 +154,16 @@ final class PlainDecoder extends RecordDecoder {
             throw new BadRecordException("the record has neither a key nor a value.");
         } else if (given instanceof Map<?, ?> named) {
             Object[] found = keyFields.read(named);
-            key.forEach(column -> fields.put(column.from(), found[keyFields.slot(column.fields())]));
+            key.forEach(column -> fields.put(column.from(), found[keyFields.fieldIndex(column.fields())]));
         } else if (key.size() == 1) {
             fields.put(key.get(0).from(), given);
         } else {
             throw new BadRecordException(
                     "the tombstone's key is one value, but the table's key has " + key.size() + " columns.");
         }
-        slots = entries.fields().read(fields);
+        fieldValues = entries.fields().read(fields);
         long time = EntryDecoder.kafkaTime(record.timestamp());
-        return entries.change(ChangeEntry.Kind.DELETE, slots, origin, time, ChangeEntry.NO_SEQUENCE, time);
+        return entries.change(ChangeEntry.Kind.DELETE, fieldValues, origin, time, ChangeEntry.NO_SEQUENCE, time);
     }
 
     /** A record with a schema may be a flattened Debezium event, with its placeholders and infinities. */

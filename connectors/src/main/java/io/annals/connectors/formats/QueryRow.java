@@ -27,12 +27,12 @@ public record QueryRow(Row row, @Override long timestamp) implements InputRecord
     /** The fields that a table's settings name, and that a query's rows with these columns lack. */
     public static List<String> missing(InputOptions options, TableSchema tableSchema, List<String> columns) {
         EntryDecoder entries = new EntryDecoder(options, tableSchema, null, warning -> {});
-        Object[] slots = entries.fields().readHeader(columns);
+        Object[] values = entries.fields().readHeader(columns);
         Stream<String> needed = options.columns().stream()
                 .filter(column -> !column.use().mayBeMissing() && options.partial() == InputOptions.Partial.OFF)
                 .map(Column::from);
         return Stream.concat(needed, options.orderingFields())
-                .filter(field -> slots[entries.slot(field)] == Fields.ABSENT)
+                .filter(field -> values[entries.fieldIndex(field)] == Fields.ABSENT)
                 .distinct()
                 .toList();
     }
@@ -48,7 +48,7 @@ public record QueryRow(Row row, @Override long timestamp) implements InputRecord
     }
 
     /** An update's row from before is the end of a version, which yields to the row from after at the same instant. */
-    ChangeEntry change(InputOptions options, EntryDecoder entries, @Nullable Object[] slots, Origin origin) {
+    ChangeEntry change(InputOptions options, EntryDecoder entries, @Nullable Object[] values, Origin origin) {
         boolean takenBack = row.getKind() == RowKind.DELETE || row.getKind() == RowKind.UPDATE_BEFORE;
         if (row.getKind() == RowKind.UPDATE_BEFORE && options.partial() != InputOptions.Partial.OFF) {
             throw new UserException(
@@ -56,13 +56,13 @@ public record QueryRow(Row row, @Override long timestamp) implements InputRecord
         }
         Kind kind = row.getKind() == RowKind.UPDATE_BEFORE
                 ? Kind.VERSION_END
-                : takenBack || entries.isDelete(slots) ? Kind.DELETE : Kind.CHANGE;
+                : takenBack || entries.isDelete(values) ? Kind.DELETE : Kind.CHANGE;
         try {
             ChangeEntry entry =
-                    entries.change(kind, slots, origin, entries.time(slots), entries.sequence(slots), timestamp);
+                    entries.change(kind, values, origin, entries.time(values), entries.sequence(values), timestamp);
             return takenBack ? entry.marked(ChangeEntry.Mark.TAKEN_BACK) : entry;
         } catch (BadRecordException e) {
-            throw takenBack && !entries.hasTime(slots)
+            throw takenBack && !entries.hasTime(values)
                     ? new UserException("The query deletes a row without saying when: " + e.reason()
                             + " Take 'time' from a column that deletes have too, such as the source's commit time.")
                     : e;

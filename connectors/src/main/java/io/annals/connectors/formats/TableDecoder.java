@@ -10,6 +10,7 @@ import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.evolve.RecordShapes;
 import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Message;
@@ -88,7 +89,7 @@ public final class TableDecoder {
         return plain.entries;
     }
 
-    /** All rows from here on have this header, and this shape. Returns the slots that those rows can fill. */
+    /** All rows from here on have this header, and this shape. Returns a value by field index, which is {@link Fields#ABSENT} for the fields that those rows lack. */
     public @Nullable Object[] useHeader(List<String> names, RecordShape shape) {
         plain = shapeVaries ? bind(shape).orElseThrow(NewFields::tooMany) : plain;
         shapeVaries = false;

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Asks the broker every few seconds whether the topics that are being read are still the same, and which partitions they
  * have. A consumer cannot tell: once a topic that was created again has grown past its offset, it reads on from there.
  *
- * <p>Records may be committed between the topic's creation and the next check. That loses none, since the journal keeps the
+ * <p>Records may be committed between the topic's creation and the next check. No record is lost by that: the journal keeps the
  * old id, so no run goes on until {@code --from} has said where.
  */
 final class TopicWatch implements AutoCloseable {

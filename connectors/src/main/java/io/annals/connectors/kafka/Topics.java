@@ -7,6 +7,7 @@ import io.annals.core.journal.Offsets;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Micros;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -123,14 +124,14 @@ public record Topics(
 
     /** The log has lost records, at its start or its end. After a restart the consumer might read on, and skip others. */
     static List<TopicWatch.Lost> offsetsLost(OffsetOutOfRangeException error) {
-        return error.offsetOutOfRangePartitions().entrySet().stream()
-                .map(lost -> new TopicWatch.Lost(
-                        lost.getKey().topic(),
-                        "Partition " + lost.getKey().partition() + " of "
-                                + lost.getKey().topic() + " no longer has offset " + lost.getValue()
-                                + ", at which reading should go on. Its log was cut, or the topic was deleted and created again, so records may be lost."
-                                + SAY_WHERE))
-                .toList();
+        List<TopicWatch.Lost> lost = new ArrayList<>();
+        error.offsetOutOfRangePartitions().forEach((partition, offset) -> {
+            String problem = "Partition " + partition.partition() + " of " + partition.topic()
+                    + " no longer has offset " + offset
+                    + ", at which reading should go on. Its log was cut, or the topic was deleted and created again, so records may be lost.";
+            lost.add(new TopicWatch.Lost(partition.topic(), problem + SAY_WHERE));
+        });
+        return lost;
     }
 
     /** A warning for each topic that Kafka compacts. None if this user may not see the topics' settings. */

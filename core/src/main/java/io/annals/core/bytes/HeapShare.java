@@ -14,7 +14,7 @@ public final class HeapShare implements AutoCloseable {
         HOLDERS.incrementAndGet();
     }
 
-    /** It shrinks when others take a share. */
+    /** The size of this share, which shrinks when others take a share. */
     public long bytes() {
         return TOTAL / Math.max(1, HOLDERS.get());
     }

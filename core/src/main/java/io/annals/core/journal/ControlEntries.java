@@ -47,10 +47,8 @@ public final class ControlEntries implements Serializable {
             } else if (entry instanceof ControlEntry.LoadRetraction) {
                 retractedLoads.add(entry.origin().load());
             } else if (entry instanceof ControlEntry.KeyRetraction retraction) {
-                retractedChanges.merge(
-                        new KeyAt(tableSchema.keyOf(retraction.row()), retraction.time()),
-                        entry.origin().epoch(),
-                        Math::max);
+                KeyAt change = new KeyAt(tableSchema.keyOf(retraction.row()), retraction.time());
+                retractedChanges.merge(change, entry.origin().epoch(), Math::max);
             }
         }
         loads.sort(Comparator.comparingInt(Load::number));

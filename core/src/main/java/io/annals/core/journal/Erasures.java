@@ -32,7 +32,7 @@ public final class Erasures {
 
     private final int[] filled = new int[PARTS];
 
-    /** None so far. */
+    /** Starts with no erased keys, and a random salt. */
     public Erasures(TableSchema tableSchema) {
         this.tableSchema = tableSchema;
         new SecureRandom().nextBytes(salt);
@@ -47,10 +47,6 @@ public final class Erasures {
             add(hashes.getLong(at), hashes.getLong(at + Long.BYTES));
             size++;
         }
-    }
-
-    public boolean isEmpty() {
-        return size == 0;
     }
 
     public boolean covers(Key key) {

@@ -146,7 +146,7 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return Scope.parse(details.scope);
     }
 
-    /** Whether it is an extract that speaks of every key, and at its own time. */
+    /** Whether the load is an extract with no scope and no rejects, whose rows count at the extract's time. */
     public boolean isPlainExtract() {
         return isExtract() && details.scope == null && !details.ownTime && details.rejects == 0;
     }

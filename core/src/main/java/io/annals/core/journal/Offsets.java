@@ -38,7 +38,7 @@ public record Offsets(@JsonProperty("next") Map<String, Map<Integer, Long>> next
         return next.getOrDefault(topic, Map.of()).getOrDefault(partition, otherwise);
     }
 
-    /** Their sum, which is the number of records read where topics start at 0 and have no gaps. */
+    /** The sum of all offsets, which is the number of records read where topics start at 0 and have no gaps. */
     public long sum() {
         return next.values().stream()
                 .flatMap(topic -> topic.values().stream())

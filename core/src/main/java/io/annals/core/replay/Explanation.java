@@ -58,8 +58,8 @@ public final class Explanation implements ReplayOutput {
         entries.stream()
                 .filter(entry -> entry.kind().isExtracted())
                 .forEach(entry -> extracts.add(key, entry, reject -> {}));
-        Map<Integer, ExtractChanges.Word> byLoad = new HashMap<>();
-        extracts.words(key)
+        Map<Integer, ExtractChanges.TimedChange> byLoad = new HashMap<>();
+        extracts.changes(key)
                 .forEach(made -> byLoad.put(made.statement().extract().number(), made));
         byte[] keyRow = control.tableSchema().rowOf(key);
         Stream<ChangeEntry> own = entries.stream().filter(entry -> !entry.kind().isExtracted());
@@ -89,7 +89,7 @@ public final class Explanation implements ReplayOutput {
         timeline = whole;
     }
 
-    private static Placed place(Load extract, ExtractChanges.@Nullable Word made, ChangeEntry entry) {
+    private static Placed place(Load extract, ExtractChanges.@Nullable TimedChange made, ChangeEntry entry) {
         return made == null ? new Placed(extract.time(), null, entry) : new Placed(made.time(), made.change(), entry);
     }
 

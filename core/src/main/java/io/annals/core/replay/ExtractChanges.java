@@ -25,7 +25,7 @@ final class ExtractChanges {
     }
 
     /** The change that a statement makes, and when. */
-    record Word(Statement statement, long time, Change change) {
+    record TimedChange(Statement statement, long time, Change change) {
         /** Whether this is a row with its own time, which is applied as an ordinary change and not at the extract's instant. */
         boolean isOwnTimeRow() {
             return statement.hasOwnTime() && statement.isPresent();
@@ -35,8 +35,8 @@ final class ExtractChanges {
     private ExtractChanges() {}
 
     /** The statements must be in the order of their times, one for each. A row that repeats the one before, with the same own time, makes no change. */
-    static List<Word> of(List<Statement> statements) {
-        List<Word> words = new ArrayList<>(statements.size());
+    static List<TimedChange> of(List<Statement> statements) {
+        List<TimedChange> changes = new ArrayList<>(statements.size());
         long counted = Long.MIN_VALUE;
         Statement before = null;
         for (int i = 0; i < statements.size(); i++) {
@@ -45,10 +45,10 @@ final class ExtractChanges {
             byte[] row = now.isPresent() ? now.entry.row() : null;
             if (!now.hasOwnTime()) {
                 counted = time;
-                words.add(new Word(now, time, Change.extracted(row)));
+                changes.add(new TimedChange(now, time, Change.extracted(row)));
             } else if (row == null) {
                 counted = before != null && before.isPresent() ? time : counted;
-                words.add(new Word(now, time, Change.ofOwnTime(null)));
+                changes.add(new TimedChange(now, time, Change.ofOwnTime(null)));
             } else if (before == null || !repeats(before, now)) {
                 long own = now.entry.time();
                 boolean isLast = i + 1 == statements.size();
@@ -56,14 +56,14 @@ final class ExtractChanges {
                         isLast ? Version.OPEN : statements.get(i + 1).extract.time();
                 counted = counted < own && own < next ? own : time;
                 // Extracts taken since the row's own time lack it only because it had not reached them yet.
-                while (!words.isEmpty() && words.get(words.size() - 1).time >= counted) {
-                    words.remove(words.size() - 1);
+                while (!changes.isEmpty() && changes.get(changes.size() - 1).time >= counted) {
+                    changes.remove(changes.size() - 1);
                 }
-                words.add(new Word(now, counted, Change.ofOwnTime(row)));
+                changes.add(new TimedChange(now, counted, Change.ofOwnTime(row)));
             }
             before = now;
         }
-        return words;
+        return changes;
     }
 
     private static boolean repeats(Statement before, Statement now) {

@@ -121,38 +121,38 @@ final class KeyExtracts {
     }
 
     /** Applies the extracts that count, each only where it differs from the one before. Hands over the changes that fresh rows make. */
-    void applyTo(Key key, Timeline timeline, Consumer<Edit> edits, Consumer<ExtractChanges.Word> freshRows) {
-        List<ExtractChanges.Word> words = journaled.isEmpty() ? List.of() : words(key);
-        Iterator<ExtractChanges.Word> atInstants =
-                words.stream().filter(word -> !word.isOwnTimeRow()).iterator();
-        ExtractChanges.Word next = atInstants.hasNext() ? atInstants.next() : null;
+    void applyTo(Key key, Timeline timeline, Consumer<Edit> edits, Consumer<ExtractChanges.TimedChange> freshRows) {
+        List<ExtractChanges.TimedChange> changes = journaled.isEmpty() ? List.of() : changes(key);
+        Iterator<ExtractChanges.TimedChange> atInstants =
+                changes.stream().filter(timed -> !timed.isOwnTimeRow()).iterator();
+        ExtractChanges.TimedChange next = atInstants.hasNext() ? atInstants.next() : null;
         Change before = Change.extracted(null);
         long[] times = journaled.isEmpty() ? new long[0] : counting.of(key).times();
         for (int i = 0; i < times.length; i++) {
             if (i == 0 || times[i] != times[i - 1]) {
-                Change word = null;
+                Change now = null;
                 if (next != null && next.time() == times[i]) {
-                    word = next.change();
+                    now = next.change();
                     next = atInstants.hasNext() ? atInstants.next() : null;
                 }
                 // For an absence that it materializes, the timeline uses the rank of the last extract at that instant.
                 // That extract may say nothing of the key, so a shared instant is always written out.
                 boolean sharesInstant = i + 1 < times.length && times[i + 1] == times[i];
                 boolean repeats =
-                        word == null ? before == null : before != null && Arrays.equals(word.row(), before.row());
+                        now == null ? before == null : before != null && Arrays.equals(now.row(), before.row());
                 if (sharesInstant || !repeats) {
-                    timeline.applyExtract(times[i], word, edits);
+                    timeline.applyExtract(times[i], now, edits);
                 }
-                before = word;
+                before = now;
             }
         }
         timeline.endExtracts(edits);
-        for (ExtractChanges.Word word : words) {
-            if (word.isOwnTimeRow()) {
-                timeline.apply(word.time(), word.change(), edits);
+        for (ExtractChanges.TimedChange timed : changes) {
+            if (timed.isOwnTimeRow()) {
+                timeline.apply(timed.time(), timed.change(), edits);
             }
-            if (word.statement().isPresent() && word.statement().extract().number() >= firstFresh) {
-                freshRows.accept(word);
+            if (timed.statement().isPresent() && timed.statement().extract().number() >= firstFresh) {
+                freshRows.accept(timed);
             }
         }
     }
@@ -164,7 +164,7 @@ final class KeyExtracts {
     }
 
     /** The changes that the extracts make to a key. Of several extracts at one time, the highest in rank counts, unless its row was bad. */
-    List<ExtractChanges.Word> words(Key key) {
+    List<ExtractChanges.TimedChange> changes(Key key) {
         List<ExtractChanges.Statement> statements = new ArrayList<>();
         ChangeEntry absent = ChangeEntry.of(Kind.EXTRACT_ABSENCE, new Origin(0, 0, "", 0, 0, 0), 0, new byte[0]);
         for (Load extract : counting.of(key).loads()) {

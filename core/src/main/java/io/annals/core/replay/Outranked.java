@@ -28,10 +28,10 @@ public final class Outranked implements Serializable {
         TRUNCATE("a truncate"),
         CHANGE("a change");
 
-        private final String words;
+        private final String description;
 
-        Cause(String words) {
-            this.words = words;
+        Cause(String description) {
+            this.description = description;
         }
 
         static Cause of(Change loser, Change winner) {
@@ -86,7 +86,7 @@ public final class Outranked implements Serializable {
         List<String> lines = new ArrayList<>();
         byCause.forEach((cause, group) -> {
             Optional<Origin> winner = Origin.ofRank(group.winner, control.loads());
-            lines.add(Words.count(group.count, "record has", "records have") + " no effect, since " + cause.words
+            lines.add(Words.count(group.count, "record has", "records have") + " no effect, since " + cause.description
                     + (group.count == 1
                             ? " outranks it at the same time: "
                             : " outranks each at the same time, such as ")

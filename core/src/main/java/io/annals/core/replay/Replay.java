@@ -75,7 +75,7 @@ final class Replay {
         @Nullable
         ChangeEntry lastVersion;
 
-        /** The stored version that starts earlier than its first change, and the earliest time of the journal's rows, where it really does. */
+        /** The stored version whose start is {@link Rules#firstFrom}. By its changes it starts at {@code earliest}, the time of the journal's first row. */
         @Nullable
         Version stretched;
 
@@ -175,7 +175,7 @@ final class Replay {
         counts.countConflict(reject);
     }
 
-    /** A fresh change that is earlier than all of the journal's has been applied before anyone could know that its key is taken. */
+    /** A fresh change that is earlier than the journal's is applied first, so a clash of their ids shows only when a stored change follows. */
     private void checkKeyIsFree(Current key, ChangeEntry stored) {
         if (key.hasFreshChange) {
             key.timeline.doubts().takenKey(stored, control.tableSchema()).ifPresent(clash -> {
@@ -203,11 +203,11 @@ final class Replay {
         if (!key.extractsApplied) {
             key.extractsApplied = true;
             extracts.takeInFresh(key.key, output::journal, counts::countListed);
-            extracts.applyTo(key.key, key.timeline, made, word -> {
-                noteFresh(word.time());
-                if (word.isOwnTimeRow()) {
-                    ChangeEntry row = extracts.entryOf(word.statement().extract(), key.key);
-                    key.early.add(new Fresh(row.origin(), word.time(), word.change(), false));
+            extracts.applyTo(key.key, key.timeline, made, timed -> {
+                noteFresh(timed.time());
+                if (timed.isOwnTimeRow()) {
+                    ChangeEntry row = extracts.entryOf(timed.statement().extract(), key.key);
+                    key.early.add(new Fresh(row.origin(), timed.time(), timed.change(), false));
                 }
             });
         }

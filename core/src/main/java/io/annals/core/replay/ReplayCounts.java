@@ -11,7 +11,6 @@ import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
@@ -65,7 +64,7 @@ public final class ReplayCounts implements Serializable {
         return refusals;
     }
 
-    /** The bad records that they keep aside. */
+    /** The bad records that the fresh loads keep aside. */
     public Faults rejects() {
         return rejects;
     }
@@ -155,16 +154,12 @@ public final class ReplayCounts implements Serializable {
 
     /** What was done to the history, as a sentence. */
     public String describe() {
-        return String.format(
-                Locale.ROOT,
-                "%s added, %,d given another end, %,d restated, %,d removed.",
-                Words.count(of(Edit.Operation.INSERT), "version"),
-                ended(),
-                of(Edit.Operation.RESTATE),
-                of(Edit.Operation.DELETE));
+        return Words.count(of(Edit.Operation.INSERT), "version") + " added, " + Words.number(ended())
+                + " given another end, " + Words.number(of(Edit.Operation.RESTATE)) + " restated, "
+                + Words.number(of(Edit.Operation.DELETE)) + " removed.";
     }
 
-    /** The same, by name. */
+    /** The numbers of {@link #describe}, by name. */
     public Map<String, Long> figures() {
         Map<String, Long> figures = new LinkedHashMap<>();
         figures.put("added", of(Edit.Operation.INSERT));

@@ -22,7 +22,7 @@ public record PrivateFields(
         implements Serializable {
     public static final PrivateFields NONE = new PrivateFields(Map.of(), "", Map.of());
 
-    /** Only where names are data can there be more. */
+    /** A table has more private fields than this only if its fields' names are themselves data, such as ids. */
     private static final int MAX_SIGHTINGS = 1000;
 
     /** For a table whose records were stored with nothing remembered, and may have had any of these fields. */

@@ -80,7 +80,7 @@ public record Scope(Key values, @Nullable String salt) implements KeySelection {
         return new Scope(Key.of(row.build()), salt);
     }
 
-    /** The places in the key of the columns that it goes by. */
+    /** The places in the key of the columns for which the scope has a value. */
     public List<Integer> columns() {
         byte[] row = values.row();
         return IntStream.range(0, row.length)

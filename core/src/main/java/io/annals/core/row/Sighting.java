@@ -48,7 +48,7 @@ public record Sighting(
         return isCurrent() && time > present ? new Sighting(seen, present, time) : this;
     }
 
-    /** Whether it differs from another in more than its times. */
+    /** Whether this sighting differs from an earlier one in more than its times. */
     public boolean isNewsTo(Sighting earlier) {
         return seen != earlier.seen || isCurrent() != earlier.isCurrent();
     }

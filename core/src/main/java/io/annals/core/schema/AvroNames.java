@@ -14,8 +14,9 @@ public final class AvroNames {
         StringBuilder allowed = new StringBuilder(name.isEmpty() || Character.isDigit(name.charAt(0)) ? "_" : "");
         for (int i = 0; i < name.length(); i++) {
             char each = name.charAt(i);
+            boolean stays = Character.isLetterOrDigit(each) || each == '_';
             allowed.append(
-                    Character.isLetterOrDigit(each) || each == '_'
+                    stays
                             ? String.valueOf(each)
                             : "_x" + Integer.toHexString(each).toUpperCase(Locale.ROOT));
         }

@@ -32,11 +32,10 @@ public record Growth(
     }
 
     public Growth expecting(List<SourceField> fields) {
-        return new Growth(
-                trackOthers,
-                named,
-                reserved,
-                fields.stream().filter(SourceField::isColumn).toList(),
-                fields.stream().filter(field -> !field.isColumn()).toList());
+        List<SourceField> columns =
+                fields.stream().filter(SourceField::isColumn).toList();
+        List<SourceField> sightings =
+                fields.stream().filter(field -> !field.isColumn()).toList();
+        return new Growth(trackOthers, named, reserved, columns, sightings);
     }
 }

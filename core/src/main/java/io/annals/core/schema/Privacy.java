@@ -72,7 +72,7 @@ public record Privacy(List<String> exclude, List<String> mask, String key, List<
         return new PrivateFields(since, mask.isEmpty() ? "" : keyId(), sightings);
     }
 
-    /** It tells keys apart, and gives none away. */
+    /** An id that tells mask keys apart without revealing them. */
     public String keyId() {
         return masker().apply("the id of an Annals mask key").substring(0, KEY_ID_LENGTH);
     }

@@ -16,9 +16,9 @@ public final class TypeFamilies {
             case STRUCT -> "row";
             case LIST -> "array_" + of(type.asListType().elementType());
             case MAP ->
-                "map_" + word(type.asMapType().keyType()) + "_"
+                "map_" + plainName(type.asMapType().keyType()) + "_"
                         + of(type.asMapType().valueType());
-            default -> word(type);
+            default -> plainName(type);
         };
     }
 
@@ -26,7 +26,7 @@ public final class TypeFamilies {
         return of(one).equals(of(other));
     }
 
-    private static String word(Type type) {
+    private static String plainName(Type type) {
         return type.isPrimitiveType() ? type.toString().replaceAll("\\W+", "_").replaceAll("_$", "") : of(type);
     }
 }

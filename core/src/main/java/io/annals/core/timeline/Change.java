@@ -30,7 +30,7 @@ public record Change(
         @Nullable Logged logged,
         @Nullable Captured captured) {
     /** The order of changes at one instant. The last one counts. */
-    public static final Comparator<Change> RANK = Comparator.<Change>comparingInt(change -> change.kind.level)
+    public static final Comparator<Change> RANK = Comparator.<Change>comparingInt(change -> change.kind.precedence)
             .thenComparing(Change::sequence, Arrays::compareUnsigned)
             .thenComparing(Change::origin, Arrays::compareUnsigned);
 
@@ -74,11 +74,11 @@ public record Change(
         /** Stored in state. */
         final int code;
 
-        private final int level;
+        private final int precedence;
 
-        Kind(int code, int level) {
+        Kind(int code, int precedence) {
             this.code = code;
-            this.level = level;
+            this.precedence = precedence;
         }
 
         static Kind ofCode(int code) {
@@ -135,12 +135,12 @@ public record Change(
                 : this;
     }
 
-    /** Whether an extract says this at its own instant, and the extracts after it repeat it until one differs. */
-    boolean isExtractsWord() {
+    /** Whether an extract makes this change at the extract's own instant. Later extracts repeat such a change until one differs. */
+    boolean isAtExtract() {
         return kind == Kind.EXTRACT || origin.length == 0;
     }
 
-    /** Whether it is a snapshot read whose position outweighs its time. */
+    /** Whether the change is a snapshot read whose position outweighs its time. */
     boolean isRead() {
         return kind == Kind.READ || kind == Kind.OVERTAKEN_READ;
     }

@@ -131,14 +131,15 @@ public final class Doubts {
                 }
             }
         }
-        return old == Micros.NONE
-                ? Optional.empty()
-                : Optional.of(
-                        "a snapshot has read a row at " + Display.time(entry.time())
-                                + ", but an earlier record changes it at " + Display.time(old)
-                                + " with a higher position in the log, so Annals cannot tell which is newer. If the database was restored"
-                                + " in between, or the read is newer for another reason, add a time from just before the snapshot began to"
-                                + " the table's 'restores', as in 'restores: [2024-01-31T12:00:00Z]'. If the change is newer, set 'restores: []'.");
+        if (old == Micros.NONE) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                "a snapshot has read a row at " + Display.time(entry.time())
+                        + ", but an earlier record changes it at " + Display.time(old)
+                        + " with a higher position in the log, so Annals cannot tell which is newer. If the database was restored"
+                        + " in between, or the read is newer for another reason, add a time from just before the snapshot began to"
+                        + " the table's 'restores', as in 'restores: [2024-01-31T12:00:00Z]'. If the change is newer, set 'restores: []'.");
     }
 
     /** A truncate that may or may not have removed the key, and that no extract has followed. It is asked once the key's entries are applied. */

@@ -51,11 +51,11 @@ record Moment(long time, List<Change> changes, byte @Nullable [] row, long until
         return winner == null ? null : winner.row();
     }
 
-    /** What the extract at this instant says of the key, unless it says nothing. */
+    /** The change that the extract at this instant makes, or null if no extract says anything of the key here. */
     @Nullable
-    Change word() {
+    Change extractChange() {
         for (Change change : changes) {
-            if (change.isExtractsWord()) {
+            if (change.isAtExtract()) {
                 return change;
             }
         }

@@ -88,7 +88,7 @@ final class Moments {
         }
         if (isRecent(moment.time())) {
             PageTree.place(recent, moment);
-            if (recent.size() > PageTree.MAX_SLOTS) {
+            if (recent.size() > PageTree.MAX_ENTRIES) {
                 spill();
             }
         } else {

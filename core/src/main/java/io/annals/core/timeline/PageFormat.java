@@ -116,26 +116,26 @@ final class PageFormat {
         return in;
     }
 
-    private void write(List<PageEntry> slots) {
-        bytes.writeVarint(slots.size());
-        for (PageEntry slot : slots) {
-            if (slot instanceof PageEntry.Child child) {
+    private void write(List<PageEntry> entries) {
+        bytes.writeVarint(entries.size());
+        for (PageEntry entry : entries) {
+            if (entry instanceof PageEntry.Child child) {
                 writeTime(child.time());
                 bytes.writeVarint(child.marks());
                 bytes.writeVarint(child.page());
             } else {
-                write((Moment) slot);
+                write((Moment) entry);
             }
         }
     }
 
     private List<PageEntry> read(Supplier<PageEntry> next) {
         int count = (int) bytes.readVarint();
-        List<PageEntry> slots = new ArrayList<>(count + 2);
+        List<PageEntry> entries = new ArrayList<>(count + 2);
         for (int i = 0; i < count; i++) {
-            slots.add(next.get());
+            entries.add(next.get());
         }
-        return slots;
+        return entries;
     }
 
     private PageEntry.Child readChild() {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * removed. Pages are read once and written back at {@link #flush}.
  */
 final class PageTree {
-    static final int MAX_SLOTS = 64;
+    static final int MAX_ENTRIES = 64;
     private static final int MAX_LEAF_BYTES = 16 * 1024;
 
     private final Pages pages;
@@ -46,14 +46,14 @@ final class PageTree {
         return isEmpty() ? null : floor(page(root), time, mark);
     }
 
-    /** The last marked moment at or before a time, in or below the given slots. */
+    /** The last marked moment at or before a time, in or below the given entries. */
     @Nullable
-    Moment floor(List<PageEntry> slots, long time, int mark) {
-        for (int i = indexAt(slots, time); i >= 0; i--) {
-            PageEntry slot = slots.get(i);
-            if ((slot.marks() & mark) != 0) {
+    Moment floor(List<PageEntry> entries, long time, int mark) {
+        for (int i = indexAt(entries, time); i >= 0; i--) {
+            PageEntry entry = entries.get(i);
+            if ((entry.marks() & mark) != 0) {
                 Moment found =
-                        slot instanceof PageEntry.Child child ? floor(page(child.page()), time, mark) : (Moment) slot;
+                        entry instanceof PageEntry.Child child ? floor(page(child.page()), time, mark) : (Moment) entry;
                 if (found != null) {
                     return found;
                 }
@@ -67,14 +67,15 @@ final class PageTree {
         return isEmpty() ? null : ceiling(page(root), time, mark);
     }
 
-    /** The first marked moment at or after a time, in or below the given slots. */
+    /** The first marked moment at or after a time, in or below the given entries. */
     @Nullable
-    Moment ceiling(List<PageEntry> slots, long time, int mark) {
-        for (int i = Math.max(0, indexAt(slots, time)); i < slots.size(); i++) {
-            PageEntry slot = slots.get(i);
-            if ((slot.marks() & mark) != 0) {
-                Moment found =
-                        slot instanceof PageEntry.Child child ? ceiling(page(child.page()), time, mark) : (Moment) slot;
+    Moment ceiling(List<PageEntry> entries, long time, int mark) {
+        for (int i = Math.max(0, indexAt(entries, time)); i < entries.size(); i++) {
+            PageEntry entry = entries.get(i);
+            if ((entry.marks() & mark) != 0) {
+                Moment found = entry instanceof PageEntry.Child child
+                        ? ceiling(page(child.page()), time, mark)
+                        : (Moment) entry;
                 if (found != null && found.time() >= time) {
                     return found;
                 }
@@ -110,27 +111,27 @@ final class PageTree {
     }
 
     private List<PageEntry> put(long page, Moment moment) {
-        List<PageEntry> slots = page(page);
-        int index = Math.max(0, indexAt(slots, moment.time()));
-        if (slots.get(index) instanceof PageEntry.Child child) {
-            slots.remove(index);
-            slots.addAll(index, put(child.page(), moment));
+        List<PageEntry> entries = page(page);
+        int index = Math.max(0, indexAt(entries, moment.time()));
+        if (entries.get(index) instanceof PageEntry.Child child) {
+            entries.remove(index);
+            entries.addAll(index, put(child.page(), moment));
         } else {
-            place(slots, moment);
+            place(entries, moment);
         }
-        return store(page, slots);
+        return store(page, entries);
     }
 
     private List<PageEntry> append(long page, List<PageEntry> leaves) {
-        List<PageEntry> slots = page(page);
-        PageEntry.Child last = (PageEntry.Child) slots.get(slots.size() - 1);
+        List<PageEntry> entries = page(page);
+        PageEntry.Child last = (PageEntry.Child) entries.get(entries.size() - 1);
         if ((last.marks() & PageFormat.BRANCH) != 0) {
-            slots.remove(slots.size() - 1);
-            slots.addAll(append(last.page(), leaves));
+            entries.remove(entries.size() - 1);
+            entries.addAll(append(last.page(), leaves));
         } else {
-            slots.addAll(leaves);
+            entries.addAll(leaves);
         }
-        return store(page, slots);
+        return store(page, entries);
     }
 
     private void grow(List<PageEntry> top) {
@@ -140,30 +141,30 @@ final class PageTree {
         }
     }
 
-    /** Keeps slots as a page, or as several if they are too many, and returns the pointers to them. */
-    private List<PageEntry> store(long page, List<PageEntry> slots) {
-        if (slots.size() > MAX_SLOTS || (slots.size() > 1 && rowBytes(slots) > MAX_LEAF_BYTES)) {
-            int half = slots.size() / 2;
-            List<PageEntry> pointers = store(page, new ArrayList<>(slots.subList(0, half)));
-            pointers.addAll(store(pageCount++, new ArrayList<>(slots.subList(half, slots.size()))));
+    /** Keeps entries as a page, or as several if they are too many, and returns the pointers to them. */
+    private List<PageEntry> store(long page, List<PageEntry> entries) {
+        if (entries.size() > MAX_ENTRIES || (entries.size() > 1 && rowBytes(entries) > MAX_LEAF_BYTES)) {
+            int half = entries.size() / 2;
+            List<PageEntry> pointers = store(page, new ArrayList<>(entries.subList(0, half)));
+            pointers.addAll(store(pageCount++, new ArrayList<>(entries.subList(half, entries.size()))));
             return pointers;
         }
-        loaded.put(page, slots);
+        loaded.put(page, entries);
         changed.add(page);
-        int marks = slots.get(0) instanceof PageEntry.Child ? PageFormat.BRANCH : 0;
-        for (PageEntry slot : slots) {
-            marks |= slot.marks();
+        int marks = entries.get(0) instanceof PageEntry.Child ? PageFormat.BRANCH : 0;
+        for (PageEntry entry : entries) {
+            marks |= entry.marks();
         }
         List<PageEntry> pointers = new ArrayList<>(2);
-        pointers.add(new PageEntry.Child(slots.get(0).time(), marks, page));
+        pointers.add(new PageEntry.Child(entries.get(0).time(), marks, page));
         return pointers;
     }
 
-    private static long rowBytes(List<PageEntry> slots) {
+    private static long rowBytes(List<PageEntry> entries) {
         long bytes = 0;
         byte[] previous = null;
-        for (PageEntry slot : slots) {
-            if (slot instanceof Moment moment && moment.row() != null && !Arrays.equals(moment.row(), previous)) {
+        for (PageEntry entry : entries) {
+            if (entry instanceof Moment moment && moment.row() != null && !Arrays.equals(moment.row(), previous)) {
                 previous = moment.row();
                 bytes += previous.length;
             }
@@ -185,13 +186,13 @@ final class PageTree {
         }
     }
 
-    /** The index of the last slot at or before a time, or -1. */
-    private static int indexAt(List<PageEntry> slots, long time) {
+    /** The index of the last entry at or before a time, or -1. */
+    private static int indexAt(List<PageEntry> entries, long time) {
         int low = 0;
-        int high = slots.size() - 1;
+        int high = entries.size() - 1;
         while (low <= high) {
             int middle = (low + high) >>> 1;
-            if (slots.get(middle).time() <= time) {
+            if (entries.get(middle).time() <= time) {
                 low = middle + 1;
             } else {
                 high = middle - 1;

@@ -64,7 +64,7 @@ final class Placement {
         return overtaken;
     }
 
-    /** A change with an own time within the read's reach may count an hour before that. */
+    /** The search starts an hour before the read's reach, since a change whose own time is within reach may count up to an hour earlier. */
     private long timeOfRead(long time, Change read) {
         long earliest = time;
         Moment moment = moments.ceiling(restores.reachOf(read) - MAX_SHIFT, PageEntry.ANY);

@@ -153,7 +153,7 @@ public record Rules(
 
     private static boolean alwaysShows(Change change) {
         return change.mayMove()
-                || change.isExtractsWord()
+                || change.isAtExtract()
                 || change.kind() == Change.Kind.TRUNCATE
                 || change.has(Capture.Role.CREATION)
                 || (change.captured() != null && change.row() == null);

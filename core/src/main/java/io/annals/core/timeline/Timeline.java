@@ -94,8 +94,8 @@ public final class Timeline {
     }
 
     /** Applies what an extract says at its instant, or with null that it says nothing there. */
-    public void applyExtract(long time, @Nullable Change word, Consumer<Edit> edits) {
-        set(time, word == null ? List.of() : List.of(word), edits);
+    public void applyExtract(long time, @Nullable Change extracted, Consumer<Edit> edits) {
+        set(time, extracted == null ? List.of() : List.of(extracted), edits);
     }
 
     /** Where the earliest version starts by its changes, or {@link Version#OPEN} if there is none. */
@@ -227,11 +227,11 @@ public final class Timeline {
 
     private boolean place(long time, Change change, Consumer<Edit> edits) {
         long extract = extracts.next(time);
-        bringOutExtract(extract);
-        Change word = extract == time ? requireNonNull(moments.at(time)).word() : null;
-        if (word != null && word.kind() != Change.Kind.EXTRACT) {
+        materializeExtract(extract);
+        Change extracted = extract == time ? requireNonNull(moments.at(time)).extractChange() : null;
+        if (extracted != null && extracted.kind() != Change.Kind.EXTRACT) {
             // The change outranks this absence, so the next one matters.
-            bringOutExtract(extracts.next(time + 1));
+            materializeExtract(extracts.next(time + 1));
         }
         Moment existing = moments.at(time);
         hasTie |= existing != null;
@@ -240,15 +240,15 @@ public final class Timeline {
     }
 
     /** Gives the extract at a time a moment of its own. An extract that has none repeats the last moment before it, which is also an extract's. */
-    private void bringOutExtract(long time) {
+    private void materializeExtract(long time) {
         if (time != Version.OPEN) {
             Moment floor = moments.floor(time, PageEntry.ANY);
             if (floor == null || floor.time() < time) {
-                Change word = floor == null ? Change.extracted(null) : floor.word();
-                if (word != null && word.row() == null) {
-                    word = extracts.at(time).details().ownTime() ? Change.ofOwnTime(null) : Change.extracted(null);
+                Change extracted = floor == null ? Change.extracted(null) : floor.extractChange();
+                if (extracted != null && extracted.row() == null) {
+                    extracted = extracts.at(time).details().ownTime() ? Change.ofOwnTime(null) : Change.extracted(null);
                 }
-                moments.put(rules.resolve(time, word == null ? List.of() : List.of(word), floor));
+                moments.put(rules.resolve(time, extracted == null ? List.of() : List.of(extracted), floor));
             }
         }
     }

@@ -49,7 +49,7 @@ public final class Amendments {
         InputOptions options = Specs.table(shape.settings() + (ownTime ? ", extract-rows: own-time" : ""))
                 .options();
         EntryDecoder decoder = new EntryDecoder(options, tableSchema, null, warning -> {});
-        List.of("valid_from", "valid_to").forEach(decoder::slot);
+        List.of("valid_from", "valid_to").forEach(decoder::fieldIndex);
         Function<String, Object[]> fields = line -> decoder.fields().readJson(line.getBytes(UTF_8));
         ControlEntry note = new Load(
                 number,

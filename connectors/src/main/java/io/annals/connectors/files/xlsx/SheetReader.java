@@ -63,7 +63,7 @@ public final class SheetReader implements Closeable {
         xml.close();
     }
 
-    /** A cell need not state its place either. */
+    /** A cell that does not state its place follows the cell before it. */
     private List<@Nullable Object> readCells() throws IOException {
         List<@Nullable Object> cells = new ArrayList<>();
         long characters = 0;

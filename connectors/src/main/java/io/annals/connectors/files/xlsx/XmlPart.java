@@ -101,7 +101,7 @@ final class XmlPart implements Closeable {
         }
     }
 
-    /** The same, for children of one name. */
+    /** Moves to the next child that has the given name. */
     boolean nextChild(int parent, String name) throws IOException {
         while (nextChild(parent)) {
             if (name().equals(name)) {

@@ -43,8 +43,8 @@ public final class DebeziumDecoder extends RecordDecoder {
 
     private final DebeziumValues values;
     private final Map<Integer, Column> columns = new LinkedHashMap<>();
-    private final Set<Integer> keySlots = new HashSet<>();
-    private final Set<Integer> sourceSlots = new HashSet<>();
+    private final Set<Integer> keyIndexes = new HashSet<>();
+    private final Set<Integer> sourceIndexes = new HashSet<>();
 
     public DebeziumDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries) {
         super(entries);
@@ -54,14 +54,14 @@ public final class DebeziumDecoder extends RecordDecoder {
 
         options.columns().stream()
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE)
-                .forEach(column -> columns.put(entries.fields().slot(column.fields()), column));
-        tableSchema.keyColumns().forEach(column -> keySlots.add(entries.slot(column.name())));
+                .forEach(column -> columns.put(entries.fields().fieldIndex(column.fields()), column));
+        tableSchema.keyColumns().forEach(column -> keyIndexes.add(entries.fieldIndex(column.name())));
         Stream<String> declared =
                 options.columns().stream().filter(Column::isDeclared).map(Column::from);
         Stream.of(Stream.ofNullable(options.time()), options.sequence().stream(), declared)
                 .flatMap(paths -> paths)
                 .filter(path -> path.startsWith(SOURCE + "."))
-                .forEach(path -> sourceSlots.add(entries.slot(path)));
+                .forEach(path -> sourceIndexes.add(entries.fieldIndex(path)));
         entries.fields().moveInnerFields(SOURCE, SOURCE_BLOCK);
     }
 
@@ -119,7 +119,7 @@ public final class DebeziumDecoder extends RecordDecoder {
                 decoded.add(entry(Kind.DELETE, false, before, source, message, origin));
                 creates = true;
             }
-            slots = fields;
+            fieldValues = fields;
         }
         // Placeholders in a newly created key cannot be filled, since the key's earlier values belong to another row.
         List<String> lost = creates && hasPlaceholder(fields) ? clearPlaceholders(fields) : List.of();
@@ -134,7 +134,7 @@ public final class DebeziumDecoder extends RecordDecoder {
     }
 
     private boolean hasSameKey(@Nullable Object[] one, @Nullable Object[] other) {
-        return keySlots.stream().allMatch(slot -> Objects.deepEquals(one[slot], other[slot]));
+        return keyIndexes.stream().allMatch(fieldIndex -> Objects.deepEquals(one[fieldIndex], other[fieldIndex]));
     }
 
     /**
@@ -162,7 +162,7 @@ public final class DebeziumDecoder extends RecordDecoder {
 
     private void checkDocument(Map<?, ?> event, @Nullable Object key) {
         if (event.get("after") == null) {
-            slots = key instanceof Map<?, ?> fields ? entries.fields().read(fields) : null;
+            fieldValues = key instanceof Map<?, ?> fields ? entries.fields().read(fields) : null;
             throw new BadRecordException(MongoEvents.NO_DOCUMENT);
         } else if (MongoEvents.isOvertaken(event)) {
             entries.warn(new Warning(
@@ -172,10 +172,10 @@ public final class DebeziumDecoder extends RecordDecoder {
     }
 
     private void checkKey(@Nullable Object given) {
-        for (int slot : keySlots) {
-            Column column = requireNonNull(columns.get(slot));
+        for (int fieldIndex : keyIndexes) {
+            Column column = requireNonNull(columns.get(fieldIndex));
             if (given instanceof Map<?, ?> key
-                    && !sourceSlots.contains(slot)
+                    && !sourceIndexes.contains(fieldIndex)
                     && key.keySet().stream().noneMatch(name -> column.reads(name.toString()))) {
                 throw new BadRecordException(
                         column.from() + " is not part of the connector's key, " + key.keySet() + ", so deletes would"
@@ -238,22 +238,25 @@ public final class DebeziumDecoder extends RecordDecoder {
         }
         Map<Object, @Nullable Object> record = new HashMap<>(row);
         record.replaceAll((name, value) -> values.isPlaceholder(value) ? RowDecoder.UNCHANGED : value);
-        if (!sourceSlots.isEmpty()) {
+        if (!sourceIndexes.isEmpty()) {
             record.put(SOURCE_BLOCK, event.get(SOURCE));
         }
         Object[] fields = entries.fields().read(record);
-        slots = fields;
+        fieldValues = fields;
         String connector = new DebeziumSource(event).connector();
-        for (int slot = 0; slot < fields.length; slot++) {
-            Object raw = fields[slot];
-            Column column = columns.get(slot);
-            if (sourceSlots.contains(slot) || raw == null || raw == Fields.ABSENT || raw == RowDecoder.UNCHANGED) {
+        for (int fieldIndex = 0; fieldIndex < fields.length; fieldIndex++) {
+            Object raw = fields[fieldIndex];
+            Column column = columns.get(fieldIndex);
+            if (sourceIndexes.contains(fieldIndex)
+                    || raw == null
+                    || raw == Fields.ABSENT
+                    || raw == RowDecoder.UNCHANGED) {
                 continue;
             }
-            if (delete && !keySlots.contains(slot)) {
-                fields[slot] = Fields.ABSENT; // Postgres fills these with defaults and zeros.
+            if (delete && !keyIndexes.contains(fieldIndex)) {
+                fields[fieldIndex] = Fields.ABSENT; // Postgres fills these with defaults and zeros.
             } else if (column != null) {
-                fields[slot] = values.of(raw, column, bySchema, connector);
+                fields[fieldIndex] = values.of(raw, column, bySchema, connector);
             }
         }
         return fields;
@@ -266,9 +269,9 @@ public final class DebeziumDecoder extends RecordDecoder {
     /** Replaces the placeholders with nulls, and returns the names of their columns. */
     private List<String> clearPlaceholders(@Nullable Object[] fields) {
         List<String> cleared = new ArrayList<>();
-        columns.forEach((slot, column) -> {
-            if (fields[slot] == RowDecoder.UNCHANGED) {
-                fields[slot] = null;
+        columns.forEach((fieldIndex, column) -> {
+            if (fields[fieldIndex] == RowDecoder.UNCHANGED) {
+                fields[fieldIndex] = null;
                 cleared.add(column.name());
             }
         });

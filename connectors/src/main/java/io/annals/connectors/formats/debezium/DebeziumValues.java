@@ -129,8 +129,7 @@ public final class DebeziumValues {
                 case "MicroTimestamp" -> timestamp(raw, Unit.MICROS);
                 case "NanoTimestamp" -> timestamp(raw, Unit.NANOS);
                 case "IsoDate" ->
-                    date(DateTimeFormatter.ISO_DATE
-                            .parse(raw.toString(), LocalDate::from)
+                    date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE)
                             .toEpochDay());
                 case "IsoTime" -> LocalTime.parse(raw.toString(), DateTimeFormatter.ISO_TIME);
                 case "IsoTimestamp" -> bounded(LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME));
@@ -180,24 +179,25 @@ public final class DebeziumValues {
                 throw BadRecordException.of(
                         raw, "is a TIME outside of a day", "Declare a BIGINT, which holds its microseconds.");
             }
+            boolean bareNumber = isNumber(raw) && !typed;
             return switch (type.getTypeRoot()) {
-                case DATE -> isNumber(raw) && !typed ? date(whole(raw)) : unbounded(raw, false);
+                case DATE -> bareNumber ? date(whole(raw)) : unbounded(raw, false);
                 case TIME_WITHOUT_TIME_ZONE ->
-                    isNumber(raw) && !typed ? declared(time(raw, unit(type, connector)), type, true, connector) : raw;
+                    bareNumber ? declared(time(raw, unit(type, connector)), type, true, connector) : raw;
                 case BIGINT -> micros(raw);
                 case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> {
                     boolean zoned = type.is(LogicalTypeRoot.TIMESTAMP_WITH_LOCAL_TIME_ZONE);
-                    if (zoned && isNumber(raw) && !typed) {
+                    if (zoned && bareNumber) {
                         throw BadRecordException.of(
                                 raw, "is a timestamp with no zone", "Declare it as the source does: TIMESTAMP(p).");
+                    } else if (bareNumber) {
+                        yield timestamp(raw, unit(type, connector));
                     }
                     boolean isoWallClock =
                             !zoned && !typed && settings.timeMode() == DebeziumOptions.TimeMode.ISOSTRING;
-                    yield isNumber(raw) && !typed
-                            ? timestamp(raw, unit(type, connector))
-                            : isoWallClock && raw instanceof String text && text.endsWith("Z")
-                                    ? text.substring(0, text.length() - 1)
-                                    : unbounded(raw, zoned);
+                    yield isoWallClock && raw instanceof String text && text.endsWith("Z")
+                            ? text.substring(0, text.length() - 1)
+                            : unbounded(raw, zoned);
                 }
                 case DECIMAL -> {
                     boolean encoded = raw instanceof String
@@ -224,11 +224,9 @@ public final class DebeziumValues {
     /** The unit that the connector uses for a column of this precision. */
     private Unit unit(LogicalType type, String connector) {
         int precision = LogicalTypeChecks.getPrecision(type);
-        boolean timeOfDay = type.is(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE);
-        boolean alwaysMicros = timeOfDay
-                && (settings.timeMode() == DebeziumOptions.TimeMode.ADAPTIVE_TIME_MICROSECONDS
-                        || connector.equals("mysql")
-                        || connector.equals("mariadb"));
+        boolean mysql = connector.equals("mysql") || connector.equals("mariadb");
+        boolean alwaysMicros = type.is(LogicalTypeRoot.TIME_WITHOUT_TIME_ZONE)
+                && (mysql || settings.timeMode() == DebeziumOptions.TimeMode.ADAPTIVE_TIME_MICROSECONDS);
         return switch (settings.timeMode()) {
             case CONNECT -> Unit.MILLIS;
             case MICROSECONDS -> Unit.MICROS;

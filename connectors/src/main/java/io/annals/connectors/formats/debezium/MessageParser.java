@@ -108,16 +108,16 @@ public final class MessageParser {
             return isTombstone() || isPlainJson() ? null : parsedValue().schema;
         }
 
-        /** Plain JSON goes straight into the slots, and no values are built for the fields that are not wanted. */
+        /** Plain JSON is read straight into the array, and no values are built for the fields that are not wanted. */
         @Override
-        public @Nullable Object[] slots(Fields wanted) {
+        public @Nullable Object[] fieldValues(Fields wanted) {
             checkSize();
             if (isPlainJson()) {
                 return wanted.readJson(message.bytes());
             } else if (payloads.equals(Payloads.JSON) && !isWrapped() && !(value() instanceof Map)) {
                 throw Fields.notAnObject();
             }
-            return InputRecord.super.slots(wanted);
+            return InputRecord.super.fieldValues(wanted);
         }
 
         public boolean isWrapped() {

@@ -47,7 +47,7 @@ public record PrivateTraces(Set<String> paths, Set<String> names, Set<NearMiss> 
             names = options.privacy().fields().map(Name::of).toList();
         }
 
-        /** A field's value is its type if there is a schema. */
+        /** Takes a record's values by name or, if there is a schema, its types by name. */
         PrivateTraces in(Map<?, ?> fields) {
             if (names.isEmpty()) {
                 return NONE;

@@ -32,7 +32,7 @@ public final class RecordShapes {
             .executor(Runnable::run)
             .build();
 
-    /** For changes. */
+    /** For an input of changes, as opposed to the rows of an extract or a history. */
     public RecordShapes(InputOptions options, Payloads payloads) {
         this(options, new MessageParser(options, payloads, true), List.of());
     }

@@ -235,11 +235,11 @@ public class Sample {
         String name = group.get(0);
         boolean missing = files.stream().anyMatch(file -> !file.isEmpty() && Collections.disjoint(file, group));
         Fields fields = new Fields(other -> {});
-        int slot = fields.slot(group);
+        int fieldIndex = fields.fieldIndex(group);
         List<@Nullable Object> raw = new ArrayList<>();
         try {
             for (Map<?, ?> row : rows) {
-                Object value = fields.read(row)[slot];
+                Object value = fields.read(row)[fieldIndex];
                 boolean placeholder = (format.isDebezium() || hasSchema()) && debezium.isPlaceholder(value);
                 raw.add(value == Fields.ABSENT || placeholder ? null : value);
             }

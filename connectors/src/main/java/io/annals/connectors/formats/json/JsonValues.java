@@ -31,12 +31,8 @@ import org.jspecify.annotations.Nullable;
 public final class JsonValues {
 
     private static final String NOT_JSON = "the record is not valid JSON";
-    private static final JsonFactory JSON = JsonFactory.builder()
-            .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-            .streamReadConstraints(StreamReadConstraints.builder()
-                    .maxNestingDepth(Limits.MAX_DEPTH)
-                    .build())
-            .build();
+    private static final JsonFactory JSON =
+            factory(StreamReadConstraints.builder().maxNestingDepth(Limits.MAX_DEPTH));
 
     /** Reads one value from a parser that stands on its first token. */
     public interface Reader<T> {
@@ -44,6 +40,14 @@ public final class JsonValues {
     }
 
     private JsonValues() {}
+
+    /** Makes parsers that have the given limits, and that take NaN and Infinity as numbers. */
+    public static JsonFactory factory(StreamReadConstraints.Builder limits) {
+        return JsonFactory.builder()
+                .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
+                .streamReadConstraints(limits.build())
+                .build();
+    }
 
     public static @Nullable Object parse(byte[] bytes) {
         return parse(bytes, parser -> Optional.ofNullable(value(parser))).orElse(null);

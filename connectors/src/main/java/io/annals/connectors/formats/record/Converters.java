@@ -287,7 +287,7 @@ public final class Converters {
         for (NestedField field : stored.fields()) {
             ColumnSource added = ColumnSource.of(field);
             String source = use == Column.Use.DECLARED ? field.name() : added.field();
-            places[converters.size()] = fields.slot(source);
+            places[converters.size()] = fields.fieldIndex(source);
             converters.add(type.getFields().stream()
                     .filter(given -> Names.fold(given.getName()).equals(Names.fold(source))
                             && TypeFamilies.same(ColumnTypes.stored(given.getType()), field.type()))
@@ -299,12 +299,13 @@ public final class Converters {
             if (!(document(raw) instanceof Map<?, ?> record)) {
                 throw BadRecordException.of(raw, "is not an object", "");
             }
-            Object[] slots = fields.read(record);
+            Object[] values = fields.read(record);
             Struct struct = new Struct(places.length);
             for (int i = 0; i < places.length; i++) {
                 try {
                     struct.set(
-                            i, converters.get(i).convert(slots[places[i]] == Fields.ABSENT ? null : slots[places[i]]));
+                            i,
+                            converters.get(i).convert(values[places[i]] == Fields.ABSENT ? null : values[places[i]]));
                 } catch (BadRecordException e) {
                     throw e.in("field " + stored.fields().get(i).name());
                 }

@@ -42,22 +42,22 @@ public final class EntryDecoder {
     /** The sequence of a change where the records have none, so that a snapshot read, which has none either, yields to it. */
     private static final byte[] AFTER_ANY_READ = {0};
 
-    private record Ordering(String field, int slot, Type type, Converters.Converter converter) {}
+    private record Ordering(String field, int fieldIndex, Type type, Converters.Converter converter) {}
 
     /**
      * @param values without letter case and surrounding spaces
      * @param anyTrue whether one of the values is a way to write true
      * @param isBoolean whether the mark is {@code true} itself or the field is read as a BOOLEAN, so that all ways to write true are one value
      */
-    private record Mark(String field, int slot, Set<String> values, boolean anyTrue, boolean isBoolean) {}
+    private record Mark(String field, int fieldIndex, Set<String> values, boolean anyTrue, boolean isBoolean) {}
 
     private final InputOptions options;
     private final Consumer<Warning> warnings;
     private final Fields fields;
     private final RowDecoder rows;
     private final TimeReader times;
-    private final int timeSlot;
-    private final int untilSlot;
+    private final int timeIndex;
+    private final int untilIndex;
     private final List<Ordering> sequence = new ArrayList<>();
     private final List<Mark> deleteMarks;
     private final List<Mark> snapshotMarks;
@@ -79,15 +79,15 @@ public final class EntryDecoder {
         Converters converters = new Converters(times, numbers, this::leaveOut);
         options.columns().forEach(fields::add);
         rows = new RowDecoder(options, tableSchema, fields, converters);
-        timeSlot = options.time() == null ? -1 : slot(options.time());
-        untilSlot = options.until() == null ? -1 : slot(options.until());
+        timeIndex = options.time() == null ? -1 : fieldIndex(options.time());
+        untilIndex = options.until() == null ? -1 : fieldIndex(options.until());
         for (String field : options.sequence()) {
             LogicalType type = Column.find(options.columns(), field)
                     .filter(Column::isDeclared)
                     .map(column -> column.type().copy(true))
                     .orElse(new BigIntType());
             Type stored = ColumnTypes.stored(type);
-            sequence.add(new Ordering(field, slot(field), stored, converters.of(field, type, stored)));
+            sequence.add(new Ordering(field, fieldIndex(field), stored, converters.of(field, type, stored)));
         }
         deleteMarks = marks(options.deleteWhen());
         snapshotMarks = marks(options.snapshotWhen());
@@ -101,7 +101,7 @@ public final class EntryDecoder {
             boolean isBoolean = values.contains("true")
                     || (column.isPresent() && column.get().type().is(LogicalTypeRoot.BOOLEAN));
             boolean anyTrue = values.stream().anyMatch(Converters.TRUE::contains);
-            marks.add(new Mark(field, slot(field), values, anyTrue, isBoolean));
+            marks.add(new Mark(field, fieldIndex(field), values, anyTrue, isBoolean));
         });
         return marks;
     }
@@ -110,16 +110,16 @@ public final class EntryDecoder {
         return fields;
     }
 
-    /** The slot of a field that a setting names. It must be asked for before the first record is read. */
-    public int slot(String field) {
-        return fields.slot(
+    /** The index of a field that a setting names. It must be asked for before the first record is read. */
+    public int fieldIndex(String field) {
+        return fields.fieldIndex(
                 Column.find(options.columns(), field).map(Column::fields).orElse(List.of(field)));
     }
 
     /** Warns of the columns that a record lacks, where it should have all. */
-    public void noteLacking(@Nullable Object[] slots) {
+    public void noteLacking(@Nullable Object[] values) {
         if (options.partial() == InputOptions.Partial.OFF) {
-            rows.noteLacking(slots, column -> warnings.accept(Warning.lacking(column)));
+            rows.noteLacking(values, column -> warnings.accept(Warning.lacking(column)));
         }
     }
 
@@ -138,18 +138,18 @@ public final class EntryDecoder {
     }
 
     /** A change or a delete. {@code timestamp} is the record's Kafka timestamp, or the time of its load. */
-    public ChangeEntry change(@Nullable Object[] slots, Origin origin, long timestamp) {
-        long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time()) ? kafkaTime(timestamp) : time(slots);
-        return change(slots, origin, time, timestamp);
+    public ChangeEntry change(@Nullable Object[] values, Origin origin, long timestamp) {
+        long time = InputOptions.KAFKA_TIMESTAMP.equals(options.time()) ? kafkaTime(timestamp) : time(values);
+        return change(values, origin, time, timestamp);
     }
 
-    private ChangeEntry change(@Nullable Object[] slots, Origin origin, long time, long timestamp) {
-        boolean delete = isDelete(slots);
-        boolean read = !delete && isMarked(slots, snapshotMarks, "'snapshot-when', but are not snapshot reads");
+    private ChangeEntry change(@Nullable Object[] values, Origin origin, long time, long timestamp) {
+        boolean delete = isDelete(values);
+        boolean read = !delete && isMarked(values, snapshotMarks, "'snapshot-when', but are not snapshot reads");
         Kind kind = delete ? Kind.DELETE : read ? Kind.SNAPSHOT_READ : Kind.CHANGE;
-        byte[] order = sequence.isEmpty() && !snapshotMarks.isEmpty() && !read ? AFTER_ANY_READ : sequence(slots);
-        ChangeEntry entry = change(kind, slots, origin, time, order, timestamp);
-        if (delete || !ArrayUtils.contains(slots, RowDecoder.UNCHANGED)) {
+        byte[] order = sequence.isEmpty() && !snapshotMarks.isEmpty() && !read ? AFTER_ANY_READ : sequence(values);
+        ChangeEntry entry = change(kind, values, origin, time, order, timestamp);
+        if (delete || !ArrayUtils.contains(values, RowDecoder.UNCHANGED)) {
             return entry;
         }
         Capture capture = Capture.of(read ? Capture.Role.SNAPSHOT : Capture.Role.STREAM);
@@ -158,64 +158,64 @@ public final class EntryDecoder {
 
     /** A change or a delete, where the format knows the kind, the time and the sequence. */
     public ChangeEntry change(
-            Kind kind, @Nullable Object[] slots, Origin origin, long time, byte[] order, long timestamp) {
+            Kind kind, @Nullable Object[] values, Origin origin, long time, byte[] order, long timestamp) {
         options.checkTime(time, timestamp);
         if (kind.isGone()) {
-            return new ChangeEntry(kind, origin, time, Micros.NONE, order, rows.keyRow(slots));
+            return new ChangeEntry(kind, origin, time, Micros.NONE, order, rows.keyRow(values));
         }
-        long until = untilSlot < 0 ? Micros.NONE : end(slots, untilSlot, requireNonNull(options.until()));
+        long until = untilIndex < 0 ? Micros.NONE : end(values, untilIndex, requireNonNull(options.until()));
         if (until <= time) {
             throw new BadRecordException(options.until() + " is not after the start, " + Display.time(time) + ".");
         }
-        return new ChangeEntry(kind, origin, time, until, order, rows.row(slots, options.partial()));
+        return new ChangeEntry(kind, origin, time, until, order, rows.row(values, options.partial()));
     }
 
     /** A row of an extract, or null if it is marked as deleted, and so is not part of the extract. */
-    public @Nullable ChangeEntry extracted(@Nullable Object[] slots, Origin origin, long time) {
-        if (isDelete(slots)) {
+    public @Nullable ChangeEntry extracted(@Nullable Object[] values, Origin origin, long time) {
+        if (isDelete(values)) {
             return null;
         }
-        long counts = options.hasOwnTimes() ? time(slots) : time;
+        long counts = options.hasOwnTimes() ? time(values) : time;
         if (options.hasOwnTimes()) {
             options.checkTime(counts, origin.recordedAt());
         }
-        return ChangeEntry.of(Kind.EXTRACT_ROW, origin, counts, rows.row(slots, InputOptions.Partial.OFF));
+        return ChangeEntry.of(Kind.EXTRACT_ROW, origin, counts, rows.row(values, InputOptions.Partial.OFF));
     }
 
     /** A change or a delete at the given time, unless it has one of its own. */
-    public ChangeEntry changeAt(@Nullable Object[] slots, Origin origin, long time) {
-        return change(slots, origin, hasTime(slots) ? time(slots) : time, origin.recordedAt());
+    public ChangeEntry changeAt(@Nullable Object[] values, Origin origin, long time) {
+        return change(values, origin, hasTime(values) ? time(values) : time, origin.recordedAt());
     }
 
     /** An existing version as its start and, if it has one, its end. An empty version is nothing. */
-    public List<Decoded> version(@Nullable Object[] slots, Origin origin, String from, String to) {
-        long start = time(slots, slot(from), from);
-        long end = end(slots, slot(to), to);
+    public List<Decoded> version(@Nullable Object[] values, Origin origin, String from, String to) {
+        long start = time(values, fieldIndex(from), from);
+        long end = end(values, fieldIndex(to), to);
         options.checkTime(start, origin.recordedAt());
         if (end < start) {
             throw new BadRecordException(to + " is before " + from + ".");
         } else if (end == start) {
             return List.of();
-        } else if (isDelete(slots)) {
-            return List.of(ChangeEntry.of(Kind.VERSION_END, origin, start, rows.keyRow(slots)));
+        } else if (isDelete(values)) {
+            return List.of(ChangeEntry.of(Kind.VERSION_END, origin, start, rows.keyRow(values)));
         }
-        byte[] row = rows.row(slots, InputOptions.Partial.OFF);
+        byte[] row = rows.row(values, InputOptions.Partial.OFF);
         ChangeEntry version = new ChangeEntry(Kind.VERSION, origin, start, end, ChangeEntry.NO_SEQUENCE, row);
         return end == Micros.NONE
                 ? List.of(version)
-                : List.of(version, ChangeEntry.of(Kind.VERSION_END, origin, end, rows.keyRow(slots)));
+                : List.of(version, ChangeEntry.of(Kind.VERSION_END, origin, end, rows.keyRow(values)));
     }
 
-    /** A bad record, with its key if the slots hold one that can be read. Its fields are only asked for if some are private. */
+    /** A bad record, with its key if the values hold one that can be read. Its fields are only asked for if some are private. */
     public Decoded.Reject reject(
-            @Nullable Object @Nullable [] slots,
+            @Nullable Object @Nullable [] values,
             Origin origin,
             BadRecordException problem,
             byte[] raw,
             Supplier<@Nullable Object> record) {
         byte[] key;
         try {
-            key = slots == null ? null : rows.keyRow(slots);
+            key = values == null ? null : rows.keyRow(values);
         } catch (BadRecordException e) {
             key = null;
         }
@@ -226,17 +226,17 @@ public final class EntryDecoder {
         return new Decoded.Reject(origin, key, problem.withoutValues(), kept);
     }
 
-    public void notePresent(@Nullable Object[] slots, Set<String> present) {
-        rows.notePresent(slots, present);
+    public void notePresent(@Nullable Object[] values, Set<String> present) {
+        rows.notePresent(values, present);
     }
 
-    public boolean isDelete(@Nullable Object[] slots) {
-        return isMarked(slots, deleteMarks, "'delete-when', but are not deletes");
+    public boolean isDelete(@Nullable Object[] values) {
+        return isMarked(values, deleteMarks, "'delete-when', but are not deletes");
     }
 
-    private boolean isMarked(@Nullable Object[] slots, List<Mark> marks, String nearMiss) {
+    private boolean isMarked(@Nullable Object[] values, List<Mark> marks, String nearMiss) {
         for (Mark mark : marks) {
-            Object value = slots[mark.slot];
+            Object value = values[mark.fieldIndex];
             if (value == null || value == Fields.ABSENT) {
                 continue;
             }
@@ -252,22 +252,22 @@ public final class EntryDecoder {
         return false;
     }
 
-    public boolean hasTime(@Nullable Object[] slots) {
-        return timeSlot >= 0 && slots[timeSlot] != null && slots[timeSlot] != Fields.ABSENT;
+    public boolean hasTime(@Nullable Object[] values) {
+        return timeIndex >= 0 && values[timeIndex] != null && values[timeIndex] != Fields.ABSENT;
     }
 
-    public long time(@Nullable Object[] slots) {
-        return time(slots, timeSlot, requireNonNull(options.time()));
+    public long time(@Nullable Object[] values) {
+        return time(values, timeIndex, requireNonNull(options.time()));
     }
 
-    public byte[] sequence(@Nullable Object[] slots) {
+    public byte[] sequence(@Nullable Object[] values) {
         if (sequence.isEmpty()) {
             return ChangeEntry.NO_SEQUENCE;
         }
         builder.reset();
         for (Ordering part : sequence) {
             try {
-                Object raw = slots[part.slot];
+                Object raw = values[part.fieldIndex];
                 if (raw instanceof byte[] bytes && part.type.typeId() == Type.TypeID.LONG) {
                     builder.add(bytes);
                 } else {
@@ -287,8 +287,8 @@ public final class EntryDecoder {
         return timestamp;
     }
 
-    private long time(@Nullable Object[] slots, int slot, String field) {
-        Object raw = slots[slot];
+    private long time(@Nullable Object[] values, int fieldIndex, String field) {
+        Object raw = values[fieldIndex];
         if (raw == null || raw == Fields.ABSENT) {
             throw new BadRecordException(
                     field + " is " + (raw == null ? "null" : "missing") + ", but it holds the time.");
@@ -300,8 +300,8 @@ public final class EntryDecoder {
         }
     }
 
-    private long end(@Nullable Object[] slots, int slot, String field) {
-        Object raw = slots[slot];
+    private long end(@Nullable Object[] values, int fieldIndex, String field) {
+        Object raw = values[fieldIndex];
         try {
             return raw == null || raw == Fields.ABSENT || "".equals(raw)
                     ? Micros.NONE

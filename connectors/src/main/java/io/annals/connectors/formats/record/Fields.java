@@ -29,12 +29,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The input fields that a table needs, each with a slot. Names match without regard to letter case and
+ * The input fields that a table needs, each with an index in the array of a record's values. Names match without regard to letter case and
  * surrounding spaces, and an exact match wins. Where two declared columns read {@code code} and {@code Code}, each takes
  * only its own spelling. A dotted path also matches a field that has dots in its name.
  */
 public final class Fields {
-    /** In a slot: the record does not have the field. */
+    /** Stands in for a value: the record does not have the field. */
     public static final Object ABSENT = new Object();
 
     private static final int MAX_REMEMBERED_NAMES = 10_000;
@@ -42,14 +42,14 @@ public final class Fields {
     /** More than the looseness of any one path. */
     private static final int NEXT_CHOICE = 2 * Limits.MAX_DEPTH * Limits.MAX_DEPTH;
 
-    /** A field inside a null is null, but only if the record has no other of the slot's paths. */
+    /** A field inside a null is null, but only if the record has none of the wanted field's other paths. */
     private static final int LAST_CHOICE = 100 * NEXT_CHOICE;
 
-    /** A field at some depth, which fills slots, has wanted fields inside, or both. */
+    /** A field at some depth, which is wanted itself, has wanted fields inside, or both. */
     private static final class Node {
         final String name;
         final String prefix;
-        final List<Target> slots = new ArrayList<>();
+        final List<Target> targets = new ArrayList<>();
         final List<Node> children = new ArrayList<>();
         final Map<String, Match> matches = new HashMap<>();
 
@@ -60,8 +60,8 @@ public final class Fields {
         }
     }
 
-    /** A slot, and how much worse than its first choice this field is for it. */
-    private record Target(int slot, int handicap) {}
+    /** The index that a field's value goes to, and how much worse the field is than that index's first choice. */
+    private record Target(int fieldIndex, int handicap) {}
 
     /**
      * The nodes that a name matches, or else its path if that is to be reported.
@@ -79,12 +79,12 @@ public final class Fields {
     private final Node root = new Node("", "");
     private final List<List<String>> paths = new ArrayList<>();
     private final Consumer<String> undeclared;
-    /** For the record being read: how loosely each slot's field matched. Zero is not at all, and one is best. */
+    /** For the record being read: how loosely each index's field matched. Zero is not at all, and one is best. */
     private int[] looseness = {};
 
     private final BitSet tied = new BitSet();
 
-    /** The slots of declared columns. */
+    /** The field indexes of declared columns. */
     private final BitSet declared = new BitSet();
 
     /** Where a field is an object, these take one field inside it, and leave the others undeclared. */
@@ -95,51 +95,51 @@ public final class Fields {
         this.undeclared = undeclared;
     }
 
-    /** The slot of a field or a dotted path. */
-    public int slot(String path) {
-        return slot(List.of(path));
+    /** The index of a field or a dotted path. */
+    public int fieldIndex(String path) {
+        return fieldIndex(List.of(path));
     }
 
-    /** The slot of the first of some paths that a record has. */
-    public int slot(List<String> choices) {
-        int slot = paths.indexOf(choices);
-        if (slot < 0) {
-            slot = paths.size();
+    /** The index for the first of some paths that a record has. */
+    public int fieldIndex(List<String> choices) {
+        int fieldIndex = paths.indexOf(choices);
+        if (fieldIndex < 0) {
+            fieldIndex = paths.size();
             paths.add(choices);
             looseness = new int[paths.size()];
             for (int choice = 0; choice < choices.size(); choice++) {
-                add(choices.get(choice), new Target(slot, choice * NEXT_CHOICE));
+                add(choices.get(choice), new Target(fieldIndex, choice * NEXT_CHOICE));
             }
         }
-        return slot;
+        return fieldIndex;
     }
 
-    /** Gives a column's fields their slot. */
+    /** Gives a column's fields their index. */
     void add(Column column) {
-        int slot = slot(column.fields());
+        int fieldIndex = fieldIndex(column.fields());
         if (column.isDeclared()) {
-            declared.set(slot);
+            declared.set(fieldIndex);
         }
         for (int choice = 0; choice < column.fields().size(); choice++) {
             if (!column.takesWhole(column.fields().get(choice))) {
-                partial.add(new Target(slot, choice * NEXT_CHOICE));
+                partial.add(new Target(fieldIndex, choice * NEXT_CHOICE));
             }
         }
     }
 
-    /** Lets a further path fill a slot. */
-    public void alias(int slot, String path) {
-        add(path, new Target(slot, 0));
+    /** Lets a further path give the value at an index. */
+    public void alias(int fieldIndex, String path) {
+        add(path, new Target(fieldIndex, 0));
     }
 
     private void add(String path, Target target) {
-        child(root, path).slots.add(target);
+        child(root, path).targets.add(target);
         if (path.contains(".")) {
             Node node = root;
             for (String step : path.split("\\.", -1)) {
                 node = child(node, step);
             }
-            node.slots.add(target);
+            node.targets.add(target);
         }
     }
 
@@ -148,7 +148,7 @@ public final class Fields {
         Node old = child(root, from);
         child(root, to).children.addAll(old.children);
         old.children.clear();
-        if (old.slots.isEmpty()) {
+        if (old.targets.isEmpty()) {
             root.children.remove(old);
         }
     }
@@ -164,18 +164,18 @@ public final class Fields {
             if (parser.currentToken() != JsonToken.START_OBJECT) {
                 throw notAnObject();
             }
-            Object[] slots = start();
+            Object[] values = start();
             for (int place = 0; ; place++) {
                 Known field = nextField(parser, place);
                 if (field == null) {
-                    return finish(slots);
+                    return finish(values);
                 }
                 parser.nextToken();
                 Node[] matches = report(field.match);
                 if (matches.length == 0) {
                     parser.skipChildren();
                 } else {
-                    fill(matches, field.name.getValue(), JsonValues.value(parser), 1, slots);
+                    fill(matches, field.name.getValue(), JsonValues.value(parser), 1, values);
                 }
             }
         });
@@ -197,21 +197,21 @@ public final class Fields {
     }
 
     public @Nullable Object[] read(Map<?, ?> record) {
-        Object[] slots = start();
-        fill(root, record, 1, slots);
-        return finish(slots);
+        Object[] values = start();
+        fill(root, record, 1, values);
+        return finish(values);
     }
 
     /** Reads a row of cells under a header. */
     public @Nullable Object[] read(List<String> header, List<? extends @Nullable Object> cells) {
-        Object[] slots = start();
+        Object[] values = start();
         for (int i = 0; i < header.size(); i++) {
-            fill(match(root, header.get(i)), header.get(i), cells.get(i), 1, slots);
+            fill(match(root, header.get(i)), header.get(i), cells.get(i), 1, values);
         }
-        return finish(slots);
+        return finish(values);
     }
 
-    /** Reads a header alone: the slots that its rows could fill are not {@link #ABSENT}. */
+    /** Reads a header alone: the values that its rows could give are not {@link #ABSENT}. */
     public @Nullable Object[] readHeader(List<String> header) {
         for (String name : header) {
             if (wants(name) && header.indexOf(name) != header.lastIndexOf(name)) {
@@ -221,7 +221,7 @@ public final class Fields {
         return read(header, Collections.nCopies(header.size(), null));
     }
 
-    /** A copy of a record, with a stand-in for each value that no slot would get. */
+    /** A copy of a record, with a stand-in for each value that is not wanted. */
     Map<String, @Nullable Object> onlyWanted(Map<?, ?> record, Object standIn) {
         return onlyWanted(List.of(root), record, standIn);
     }
@@ -253,56 +253,56 @@ public final class Fields {
     }
 
     private Object[] start() {
-        Object[] slots = new Object[paths.size()];
-        Arrays.fill(slots, ABSENT);
+        Object[] values = new Object[paths.size()];
+        Arrays.fill(values, ABSENT);
         Arrays.fill(looseness, 0);
         tied.clear();
-        return slots;
+        return values;
     }
 
-    private Object[] finish(Object[] slots) {
+    private Object[] finish(Object[] values) {
         if (!tied.isEmpty()) {
             throw twice(paths.get(tied.nextSetBit(0)).get(0));
         }
-        return slots;
+        return values;
     }
 
-    private void fill(Node parent, Map<?, ?> record, int loose, @Nullable Object[] slots) {
-        record.forEach((name, value) -> fill(match(parent, name.toString()), name.toString(), value, loose, slots));
+    private void fill(Node parent, Map<?, ?> record, int loose, @Nullable Object[] values) {
+        record.forEach((name, value) -> fill(match(parent, name.toString()), name.toString(), value, loose, values));
     }
 
-    private void fill(Node[] matches, String name, @Nullable Object value, int looseAbove, @Nullable Object[] slots) {
+    private void fill(Node[] matches, String name, @Nullable Object value, int looseAbove, @Nullable Object[] values) {
         for (Node node : matches) {
             int loose = looseAbove + (node.name.equals(name) ? 0 : Limits.MAX_DEPTH);
-            for (int i = 0; i < node.slots.size(); i++) {
-                offer(node.slots.get(i).slot, value, loose + node.slots.get(i).handicap, slots);
+            for (int i = 0; i < node.targets.size(); i++) {
+                offer(node.targets.get(i).fieldIndex, value, loose + node.targets.get(i).handicap, values);
             }
             if (!node.children.isEmpty()) {
-                fillInside(node, value, loose + 1, slots);
+                fillInside(node, value, loose + 1, values);
             }
         }
     }
 
-    private void fillInside(Node node, @Nullable Object value, int loose, @Nullable Object[] slots) {
+    private void fillInside(Node node, @Nullable Object value, int loose, @Nullable Object[] values) {
         Object inside =
                 value instanceof String text && text.startsWith("{") ? JsonValues.parse(text.getBytes(UTF_8)) : value;
         if (inside instanceof Map<?, ?> record) {
-            fill(node, record, loose, slots);
+            fill(node, record, loose, values);
         } else if (inside == null || inside == RowDecoder.UNCHANGED) {
             node.children.forEach(child ->
-                    fill(new Node[] {child}, child.name, inside, loose + (inside == null ? LAST_CHOICE : 0), slots));
-        } else if (node.slots.isEmpty()) {
+                    fill(new Node[] {child}, child.name, inside, loose + (inside == null ? LAST_CHOICE : 0), values));
+        } else if (node.targets.isEmpty()) {
             throw BadRecordException.of(inside, "is not an object", "").in(node.name);
         }
     }
 
-    private void offer(int slot, @Nullable Object value, int loose, @Nullable Object[] slots) {
-        if (looseness[slot] == 0 || loose < looseness[slot]) {
-            slots[slot] = value;
-            looseness[slot] = loose;
-            tied.clear(slot);
-        } else if (loose == looseness[slot] && !Objects.equals(slots[slot], value)) {
-            tied.set(slot);
+    private void offer(int fieldIndex, @Nullable Object value, int loose, @Nullable Object[] values) {
+        if (looseness[fieldIndex] == 0 || loose < looseness[fieldIndex]) {
+            values[fieldIndex] = value;
+            looseness[fieldIndex] = loose;
+            tied.clear(fieldIndex);
+        } else if (loose == looseness[fieldIndex] && !Objects.equals(values[fieldIndex], value)) {
+            tied.set(fieldIndex);
         }
     }
 
@@ -339,7 +339,7 @@ public final class Fields {
     }
 
     private boolean isTakenWhole(Node node) {
-        return !partial.containsAll(node.slots);
+        return !partial.containsAll(node.targets);
     }
 
     /** Whether two spellings of one name lead to the same field for different declared columns. */
@@ -348,15 +348,16 @@ public final class Fields {
     }
 
     private boolean overlap(Node one, Node other) {
-        return declaredSlots(one).anyMatch(slot -> declaredSlots(other).anyMatch(second -> second != slot))
+        return declaredIndexes(one)
+                        .anyMatch(fieldIndex -> declaredIndexes(other).anyMatch(second -> second != fieldIndex))
                 || one.children.stream()
                         .anyMatch(child -> other.children.stream()
                                 .anyMatch(second -> Names.fold(child.name).equals(Names.fold(second.name))
                                         && overlap(child, second)));
     }
 
-    private IntStream declaredSlots(Node node) {
-        return node.slots.stream().mapToInt(Target::slot).filter(declared::get);
+    private IntStream declaredIndexes(Node node) {
+        return node.targets.stream().mapToInt(Target::fieldIndex).filter(declared::get);
     }
 
     private Node[] report(Match match) {

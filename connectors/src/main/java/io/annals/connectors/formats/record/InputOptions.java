@@ -106,14 +106,14 @@ public record InputOptions(
         return FolderFields.withhold(path, name -> privacy.isPrivate(name) || isMasked.test(name));
     }
 
-    /** Throws {@link BadRecordException} for a time that no change may have. {@code heard} may be {@link Micros#NONE}. */
-    public void checkTime(long at, long heard) {
+    /** Throws {@link BadRecordException} for a time that no change may have. {@code timestamp} may be {@link Micros#NONE}. */
+    public void checkTime(long at, long timestamp) {
         if (at >= Math.min(openEnd, Micros.END_OF_TIME)) {
             throw new BadRecordException("the time " + Display.time(at) + " is not before the open end.");
         }
-        if (maxFuture != null && heard != Micros.NONE && (at - heard) / 1000 > maxFuture.toMillis()) {
+        if (maxFuture != null && timestamp != Micros.NONE && (at - timestamp) / 1000 > maxFuture.toMillis()) {
             throw new BadRecordException("the time " + Display.time(at) + " is further than max-future past "
-                    + Display.time(heard) + ", when the record was sent or loaded.");
+                    + Display.time(timestamp) + ", when the record was sent or loaded.");
         }
     }
 }

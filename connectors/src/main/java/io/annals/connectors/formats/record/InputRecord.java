@@ -34,7 +34,7 @@ public interface InputRecord {
     }
 
     /** The wanted fields of its value. A format may have a quicker way to them than through {@link #value}. */
-    default @Nullable Object[] slots(Fields wanted) {
+    default @Nullable Object[] fieldValues(Fields wanted) {
         if (!(value() instanceof Map<?, ?> row)) {
             throw new BadRecordException("the value is not a record with fields.");
         }

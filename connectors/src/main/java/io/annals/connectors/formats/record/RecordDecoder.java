@@ -11,18 +11,18 @@ import org.jspecify.annotations.Nullable;
 public abstract class RecordDecoder {
     public final EntryDecoder entries;
     /** The fields of the record being decoded, once they are known, so that a reject can have its key. */
-    protected @Nullable Object @Nullable [] slots;
+    protected @Nullable Object @Nullable [] fieldValues;
 
     protected RecordDecoder(EntryDecoder entries) {
         this.entries = entries;
     }
 
     public final List<Decoded> decodeOrReject(InputRecord record, Origin origin) {
-        slots = null;
+        fieldValues = null;
         try {
             return decode(record, origin);
         } catch (BadRecordException e) {
-            return reject(slots, record, origin, e);
+            return reject(fieldValues, record, origin, e);
         }
     }
 

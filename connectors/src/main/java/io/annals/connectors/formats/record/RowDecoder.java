@@ -19,15 +19,15 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
-/** Builds rows from a record's slots. */
+/** Builds rows from the values of a record's fields. */
 public final class RowDecoder {
-    /** In a slot: the source did not send a large value that stayed the same. */
+    /** Stands in for a value: the source did not send a large value that stayed the same. */
     public static final Object UNCHANGED = new Object();
 
     /** A cell of the table's schema. One with no converter belongs to a dropped column. */
     private record Cell(
             NestedField field,
-            int slot,
+            int fieldIndex,
             Converters.@Nullable Converter converter,
             boolean key,
             Column.Use use,
@@ -78,25 +78,25 @@ public final class RowDecoder {
                 cells[i] = new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE);
                 continue;
             }
-            int slot = fields.slot(column.fields());
+            int fieldIndex = fields.fieldIndex(column.fields());
             Converters.Converter converter = converters.of(column, field.type(), privacy);
             AsIs asIs = AsIs.of(column);
             if (PrivateParts.mayBeIn(column, field.type(), privacy)) {
                 converter = new PrivateParts(privacy, column, field, tableSchema).guard(converter);
                 asIs = AsIs.NONE;
             }
-            cells[i] = new Cell(field, slot, converter, key.contains(field), column.use(), asIs);
+            cells[i] = new Cell(field, fieldIndex, converter, key.contains(field), column.use(), asIs);
         }
     }
 
-    byte[] row(@Nullable Object[] slots, InputOptions.Partial partial) {
+    byte[] row(@Nullable Object[] values, InputOptions.Partial partial) {
         builder.reset();
         for (Cell cell : cells) {
             if (cell.converter == null) {
                 builder.addDropped();
                 continue;
             }
-            Object raw = slots[cell.slot];
+            Object raw = values[cell.fieldIndex];
             boolean leftOut = raw == UNCHANGED
                     || (raw == Fields.ABSENT && cell.isAsBeforeIfMissing(partial))
                     || (raw == null && partial == InputOptions.Partial.NULL_OR_ABSENT);
@@ -117,11 +117,11 @@ public final class RowDecoder {
     }
 
     /** The row of the key alone. Other fields are not even looked at. */
-    byte[] keyRow(@Nullable Object[] slots) {
+    byte[] keyRow(@Nullable Object[] values) {
         builder.reset();
         for (Cell cell : cells) {
             if (cell.key) {
-                add(cell, slots[cell.slot]);
+                add(cell, values[cell.fieldIndex]);
             } else {
                 builder.addNull();
             }
@@ -129,19 +129,20 @@ public final class RowDecoder {
         return builder.build();
     }
 
-    /** Adds the names of the columns that the slots have a field for, be it null, and of those that need none to be null. */
-    void notePresent(@Nullable Object[] slots, Set<String> present) {
+    /** Adds the names of the columns that the record has a field for, be it null, and of those that need none to be null. */
+    void notePresent(@Nullable Object[] values, Set<String> present) {
         for (Cell cell : cells) {
-            if (cell.slot >= 0 && (slots[cell.slot] != Fields.ABSENT || cell.use == Column.Use.NULL_IF_MISSING)) {
+            if (cell.fieldIndex >= 0
+                    && (values[cell.fieldIndex] != Fields.ABSENT || cell.use == Column.Use.NULL_IF_MISSING)) {
                 present.add(cell.field.name());
             }
         }
     }
 
-    /** Tells of the columns that the slots have no field for. */
-    void noteLacking(@Nullable Object[] slots, Consumer<String> lacking) {
+    /** Tells of the columns that the record has no field for. */
+    void noteLacking(@Nullable Object[] values, Consumer<String> lacking) {
         for (Cell cell : cells) {
-            if (cell.slot >= 0 && !cell.use.mayBeMissing() && slots[cell.slot] == Fields.ABSENT) {
+            if (cell.fieldIndex >= 0 && !cell.use.mayBeMissing() && values[cell.fieldIndex] == Fields.ABSENT) {
                 lacking.accept(cell.field.name());
             }
         }

@@ -85,10 +85,8 @@ final class JsonSchema implements RegisteredSchema {
         List<Map<String, Object>> fields = fields(part, path);
         Map<String, Object> schema = new HashMap<>(
                 fields.isEmpty() ? withoutFields(part, path) : Map.of("type", "struct", "fields", fields));
-        schema.put(
-                "name",
-                BY_FORMAT.getOrDefault(
-                        node.path("format").asText(), node.path("title").asText()));
+        String title = node.path("title").asText();
+        schema.put("name", BY_FORMAT.getOrDefault(node.path("format").asText(), title));
         Map<String, String> parameters = new HashMap<>();
         node.path("connect.parameters").forEachEntry((name, value) -> parameters.put(name, value.asText()));
         schema.put("parameters", parameters);
@@ -118,15 +116,13 @@ final class JsonSchema implements RegisteredSchema {
         Map<String, Map<String, Object>> fields = new LinkedHashMap<>();
         Stream<Part> bases = object.node.path("allOf").valueStream().map(each -> resolved(object.inner(each), 0));
         for (Part part : Stream.concat(bases, Stream.of(object)).toList()) {
-            JsonNode properties = part.node.path("properties");
-            properties
-                    .propertyStream()
-                    .sorted(Map.Entry.comparingByValue(BY_INDEX))
-                    .forEach(property -> {
-                        Map<String, Object> field = new HashMap<>(connect(part.inner(property.getValue()), path));
-                        field.put("field", property.getKey());
-                        fields.put(property.getKey(), field);
-                    });
+            Stream<Map.Entry<String, JsonNode>> given =
+                    part.node.path("properties").propertyStream();
+            given.sorted(Map.Entry.comparingByValue(BY_INDEX)).forEach(property -> {
+                Map<String, Object> field = new HashMap<>(connect(part.inner(property.getValue()), path));
+                field.put("field", property.getKey());
+                fields.put(property.getKey(), field);
+            });
         }
         return List.copyOf(fields.values());
     }

@@ -20,8 +20,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.ToIntFunction;
-import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
@@ -92,30 +90,23 @@ final class ProtobufValues {
     }
 
     private static @Nullable Object wellKnown(String type, Map<String, @Nullable Object> fields) {
-        ToLongFunction<String> number = name -> (Long) requireNonNull(fields.get(name));
-        ToIntFunction<String> part = name -> Math.toIntExact(number.applyAsLong(name));
+        Function<String, Long> number = name -> (Long) requireNonNull(fields.get(name));
+        Function<String, Integer> part = number.andThen(Math::toIntExact);
         return switch (type) {
-            case "google.protobuf.Timestamp" ->
-                Instant.ofEpochSecond(number.applyAsLong("seconds"), number.applyAsLong("nanos"));
+            case "google.protobuf.Timestamp" -> Instant.ofEpochSecond(number.apply("seconds"), number.apply("nanos"));
             case "google.protobuf.Duration" ->
-                BigDecimal.valueOf(number.applyAsLong("nanos"), 9)
-                        .add(BigDecimal.valueOf(number.applyAsLong("seconds")));
+                BigDecimal.valueOf(number.apply("nanos"), 9).add(BigDecimal.valueOf(number.apply("seconds")));
             case "google.protobuf.Struct" -> fields.get("fields");
             case "google.protobuf.ListValue" -> fields.get("values");
             case "google.protobuf.Value" ->
                 fields.get("null_value") != null
                         ? null
                         : ObjectUtils.firstNonNull(fields.values().toArray());
-            case "google.type.Date" ->
-                LocalDate.of(part.applyAsInt("year"), part.applyAsInt("month"), part.applyAsInt("day"));
+            case "google.type.Date" -> LocalDate.of(part.apply("year"), part.apply("month"), part.apply("day"));
             case "google.type.TimeOfDay" ->
-                LocalTime.of(
-                        part.applyAsInt("hours"),
-                        part.applyAsInt("minutes"),
-                        part.applyAsInt("seconds"),
-                        part.applyAsInt("nanos"));
+                LocalTime.of(part.apply("hours"), part.apply("minutes"), part.apply("seconds"), part.apply("nanos"));
             case "confluent.type.Decimal" ->
-                DebeziumValues.decimal(requireNonNull(fields.get("value")), part.applyAsInt("scale"));
+                DebeziumValues.decimal(requireNonNull(fields.get("value")), part.apply("scale"));
             default -> type.startsWith("google.") && WRAPPER.matcher(type).matches() ? fields.get("value") : fields;
         };
     }

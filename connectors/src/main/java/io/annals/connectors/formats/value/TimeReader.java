@@ -139,7 +139,7 @@ public final class TimeReader {
         return local.toLocalDate();
     }
 
-    /** One that has an offset is kept in UTC. */
+    /** A time of day that has an offset is converted to UTC. */
     public LocalTime timeOfDay(Object raw) {
         if (raw instanceof Numeral number && number.elapsedDays()) {
             Duration elapsed = Duration.ofMillis(TypedDates.millis(new BigDecimal(number.text())));
