@@ -1,5 +1,7 @@
 package io.annals.job.cli;
 
+import java.nio.file.Files;
+import java.io.IOException;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -10,14 +12,34 @@ import io.annals.job.operator.ClassUnloading;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.store.catalog.CatalogSettings;
 import java.io.PrintWriter;
+import java.net.URL;
 import java.nio.file.Path;
+import org.apache.commons.io.file.PathUtils;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** The job jar's entry: runs a command on the Flink cluster that calls it. It must not end the process. */
 public final class ClusterMain {
+    private static final String PACKED_PIPELINE = "pipeline.yaml";
+
     private ClusterMain() {}
 
-    public static void main(String[] args) {
+    /** Amazon's managed Flink passes no arguments, so without any this runs the pipeline file that is packed into the jar. */
+    public static void main(String[] args) throws IOException {
+        URL packed = ClusterMain.class.getResource("/" + PACKED_PIPELINE);
+        if (args.length > 0 || packed == null) {
+            execute(Path.of("").toAbsolutePath(), args);
+            return;
+        }
+        Path folder = Files.createTempDirectory("annals-pipeline");
+        try {
+            PathUtils.copyFile(packed, folder.resolve(PACKED_PIPELINE));
+            execute(folder, "run", PACKED_PIPELINE);
+        } finally {
+            PathUtils.deleteDirectory(folder);
+        }
+    }
+
+    private static void execute(Path folder, String... args) {
         AtomicReference<String> last = new AtomicReference<>("");
         PrintWriter err = new PrintWriter(System.err, true, UTF_8) {
             @Override
@@ -30,9 +52,7 @@ public final class ClusterMain {
                 System.in,
                 new PrintWriter(System.out, false, UTF_8),
                 err,
-                false,
-                Path.of("").toAbsolutePath(),
-                System.getenv(),
+                false, folder, System.getenv(),
                 pipeline -> {},
                 ClusterMain::engine,
                 pipeline -> null,

@@ -9,6 +9,7 @@ import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
@@ -72,6 +73,20 @@ public final class FlinkSettings {
         checkInterval(all);
         Configuration settings = defaultsFor(all.get(CheckpointingOptions.CHECKPOINTING_INTERVAL));
         settings.addAll(all);
+        return cluster.get(DeploymentOptions.PROGRAM_CONFIG_ENABLED) ? settings : permitted(settings, cluster, pipeline);
+    }
+
+    /**
+     * A managed cluster, such as Amazon's, refuses a job that changes any setting but a few. There Annals does without its
+     * own preferences. What the pipeline file sets stays, so that Flink names what it does not allow.
+     */
+    private static Configuration permitted(Configuration wanted, Configuration cluster, Pipeline pipeline) {
+        Map<String, String> changes = new HashMap<>(wanted.toMap());
+        changes.keySet().retainAll(cluster.get(DeploymentOptions.PROGRAM_CONFIG_WILDCARDS));
+        Configuration settings = new Configuration(cluster);
+        settings.addAll(Configuration.fromMap(changes));
+        settings.addAll(common(pipeline));
+        checkInterval(settings);
         return settings;
     }
 

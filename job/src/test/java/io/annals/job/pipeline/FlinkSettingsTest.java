@@ -1,5 +1,8 @@
 package io.annals.job.pipeline;
 
+import java.util.HashMap;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -14,6 +17,23 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class FlinkSettingsTest {
+    private static final String TABLE = "tables: {a.b: {columns: {id: INT}, key: [id], time: at}}";
+
+    @Test
+    void onAClusterThatForbidsSettingsInCodeOnlyThePermittedAndThePipelinesOwnAreAdded() {
+        Map<String, String> cluster = new HashMap<>(Map.of(
+                "execution.program-config.enabled", "false",
+                "execution.program-config.wildcards", "pipeline.generic-types;pipeline.name"));
+        Pipeline pipeline = Yaml.pipeline("flink: {parallelism.default: 3}\n" + TABLE, Map.of());
+
+        assertThatThrownBy(() -> FlinkSettings.streaming(Configuration.fromMap(cluster), pipeline))
+                .hasMessageContaining("Set execution.checkpointing.interval");
+        cluster.put("execution.checkpointing.interval", "1 min");
+        assertThat(FlinkSettings.streaming(Configuration.fromMap(cluster), pipeline).keySet())
+                .filteredOn(key -> !cluster.containsKey(key))
+                .containsExactlyInAnyOrder(
+                        "parallelism.default", "pipeline.generic-types", "pipeline.object-reuse", "pipeline.max-parallelism");
+    }
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             parallelism.default: 1                | 256
@@ -23,7 +43,7 @@ class FlinkSettingsTest {
             """)
     void onlyShortIntervalsShrinkRocksDbsFirstLevel(String flink, int mebibytes) {
         Pipeline pipeline = Yaml.pipeline(
-                "flink: {" + flink + "}\ntables: {a.b: {columns: {id: INT}, key: [id], time: at}}", Map.of());
+                "flink: {" + flink + "}\n" + TABLE, Map.of());
 
         Configuration settings = FlinkSettings.streaming(new Configuration(), pipeline);
 
@@ -40,12 +60,11 @@ class FlinkSettingsTest {
                 "state.backend.type: hashmap, state.changelog.enabled: true"
             })
     void aBatchJobTakesTheSettingsThatAreMeantForRun(String flink) {
-        String table = "tables: {a.b: {columns: {id: INT}, key: [id], time: at}}";
-        Pipeline own = Yaml.pipeline("flink: {" + flink + "}\n" + table, Map.of());
+        Pipeline own = Yaml.pipeline("flink: {" + flink + "}\n" + TABLE, Map.of());
 
         for (Configuration settings : List.of(
                 FlinkSettings.batch(new Configuration(), own),
-                FlinkSettings.batch(Configuration.fromMap(own.flink()), Yaml.pipeline(table, Map.of())))) {
+                FlinkSettings.batch(Configuration.fromMap(own.flink()), Yaml.pipeline(TABLE, Map.of())))) {
             StreamExecutionEnvironment job = new StreamExecutionEnvironment(settings);
             job.fromSequence(1, 2).sinkTo(new DiscardingSink<>());
 

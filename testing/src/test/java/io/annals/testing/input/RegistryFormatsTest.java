@@ -238,7 +238,7 @@ class RegistryFormatsTest {
                                     settings + ", ssl.truststore.location: '" + store
                                             + "', ssl.truststore.password: changeit")
                             .payloads()
-                            .value(message))
+                            .value(message).value())
                     .isEqualTo(Map.of());
             assertThat(secured.authorization()).isEqualTo("Bearer open-sesame");
         }

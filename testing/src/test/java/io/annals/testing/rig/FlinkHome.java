@@ -1,5 +1,6 @@
 package io.annals.testing.rig;
 
+import java.util.concurrent.atomic.AtomicReference;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,6 +9,10 @@ import io.annals.core.Json;
 import io.annals.dist.EmbeddedKafka;
 import java.io.File;
 import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -30,11 +35,16 @@ public final class FlinkHome {
     private final Map<String, String> environment;
     private final Map<String, String> settings = new HashMap<>();
 
+    /** The release that Annals is built against. */
     public FlinkHome(Servers servers, Path folder, Map<String, String> environment) throws IOException {
+        this(servers, folder, environment, "2.1");
+    }
+
+    public FlinkHome(Servers servers, Path folder, Map<String, String> environment, String release) throws IOException {
         this.servers = servers;
         this.home = folder.resolve("flink");
         this.environment = environment;
-        FileUtils.copyDirectory(Servers.TOOLS.resolve("flink/pyflink").toFile(), home.toFile());
+        FileUtils.copyDirectory(Servers.TOOLS.resolve("flink-" + release + "/pyflink").toFile(), home.toFile());
         Files.createDirectories(home.resolve("log"));
         Stream.of(home.resolve("bin").toFile().listFiles()).forEach(script -> script.setExecutable(true));
         Matcher copy = Pattern.compile("(?m)^COPY (\\S+) /opt/flink/(\\S+)")
@@ -76,14 +86,20 @@ public final class FlinkHome {
                 "500ms",
                 "metrics.reporter.prometheus.factory.class",
                 "org.apache.flink.metrics.prometheus.PrometheusReporterFactory"));
+        settings.put("web.upload.dir", folder.resolve("uploads").toString());
         settings.put("jobmanager.memory.process.size", "1600m");
         settings.put("taskmanager.memory.process.size", "1728m");
     }
 
-    /** Settings for the processes that start from now on. */
     public Path jar() {
         return home.resolve("usrlib/annals.jar");
     }
+
+    public Path lib() {
+        return home.resolve("lib");
+    }
+
+    /** Settings for the processes that start from now on. */
 
     public Map<String, String> settings() {
         return settings;
@@ -93,7 +109,7 @@ public final class FlinkHome {
         metricsPorts.add(EmbeddedKafka.freePort());
         String metrics = "metrics.reporter.prometheus.port=" + metricsPorts.get(metricsPorts.size() - 1);
         return servers.start(
-                script + "-" + metricsPorts.size(),
+                script + "-" + restPort + "-" + metricsPorts.size(),
                 command(List.of(script + ".sh", "start-foreground"), List.of("-D", metrics), arguments));
     }
 
@@ -105,14 +121,38 @@ public final class FlinkHome {
     }
 
     /** Stops the running job with a savepoint, and returns its path. */
-    public String stop() throws IOException, InterruptedException {
+    public String stop() {
+        String job = "/jobs/" + runningJob();
+        String request = job + "/savepoints/" + post(job + "/stop", "{}").get("request-id").asText();
+        Supplier<JsonNode> answer = () -> Json.read(Servers.get(restPort, request), JsonNode.class);
+        AtomicReference<JsonNode> outcome = new AtomicReference<>();
+        // In application mode the cluster ends once this answer has been read, so it is read only once.
+        Rig.await("the savepoint", () -> outcome.updateAndGet(last -> answer.get().path("operation")).isObject());
+        assertThat(outcome.get().has("location")).as("%s", outcome).isTrue();
+        return outcome.get().get("location").asText();
+    }
 
-        Matcher path = Pattern.compile("Path: (\\S+)")
-                .matcher(Processes.run(command(List.of("flink", "stop"), List.of(runningJob())))
-                        .succeeded()
-                        .out());
-        assertThat(path.find()).isTrue();
-        return path.group(1);
+    /** Uploads a jar and runs it with no arguments, as a managed service does. */
+    public void submit(Path jar, String savepoint) throws IOException {
+        Path uploads = Files.createDirectories(Path.of(settings.get("web.upload.dir"), "flink-web-upload"));
+        Files.copy(jar, uploads.resolve("application.jar"));
+        post("/jars/application.jar/run", Json.write(Map.of("savepointPath", savepoint)));
+    }
+
+    /** The release that answers at the REST port. */
+    public String version() {
+        return Json.read(Servers.get(restPort, "/config"), JsonNode.class).get("flink-version").asText();
+    }
+
+    private JsonNode post(String path, String body) {
+        HttpRequest request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + restPort + path))
+                .POST(HttpRequest.BodyPublishers.ofString(body))
+                .build();
+        HttpResponse<String> response = HttpClient.newHttpClient()
+                .sendAsync(request, HttpResponse.BodyHandlers.ofString())
+                .join();
+        assertThat(response.statusCode()).as(response.body()).isLessThan(300);
+        return Json.read(response.body(), JsonNode.class);
     }
 
     /** Flink's numRestarts of the running job. Its web server fetches metrics only once it has been asked. */
