@@ -10,9 +10,11 @@ import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.job.cli.Cli;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
@@ -72,11 +74,8 @@ public final class AddOnCommand implements Cli.Extension, Callable<Integer> {
                 FileUtils.deleteDirectory(target.toFile());
                 FileUtils.moveDirectory(fetched.toFile(), target.toFile());
             } else {
-                JobJar.add(
-                        target,
-                        FileUtils.listFiles(fetched.toFile(), null, false).stream()
-                                .sorted()
-                                .toList());
+                Collection<File> libraries = FileUtils.listFiles(fetched.toFile(), null, false);
+                JobJar.add(target, libraries.stream().sorted().toList());
             }
         } catch (IOException e) {
             throw new UserException(target + " cannot be written: " + AnnalsException.reason(e)

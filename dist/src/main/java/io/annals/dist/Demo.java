@@ -25,8 +25,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.apache.commons.lang3.ArrayUtils;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParentCommand;
@@ -216,11 +216,7 @@ public final class Demo implements Runnable, Cli.Extension {
 
     private List<String> call(Stage stage, String command, String... options) {
         StringWriter out = new StringWriter();
-        if (annals(
-                        out,
-                        Stream.concat(Stream.of(command, stage.file.toString()), Stream.of(options))
-                                .toArray(String[]::new))
-                != 0) {
+        if (annals(out, ArrayUtils.insert(0, options, command, stage.file.toString())) != 0) {
             throw new UserException(out.toString());
         }
         return out.toString().lines().toList();

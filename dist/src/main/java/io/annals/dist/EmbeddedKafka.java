@@ -2,6 +2,7 @@ package io.annals.dist;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.annals.core.Pools;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
@@ -89,35 +90,24 @@ public final class EmbeddedKafka implements AutoCloseable {
 
     /** A producer of the caller's own, with further settings. */
     public KafkaProducer<byte[], byte[]> producer(Map<String, Object> settings) {
-        Map<String, Object> all = new HashMap<>(Map.of(
-                "bootstrap.servers",
-                address,
-                "max.request.size",
-                32 << 20,
-                "buffer.memory",
-                64 << 20,
-                "batch.size",
-                1 << 18));
+        Map<String, Object> all = new HashMap<>(Map.ofEntries(
+                Map.entry("bootstrap.servers", address),
+                Map.entry("max.request.size", 32 << 20),
+                Map.entry("buffer.memory", 64 << 20),
+                Map.entry("batch.size", 1 << 18)));
         all.putAll(settings);
         return new KafkaProducer<>(all, new ByteArraySerializer(), new ByteArraySerializer());
     }
 
     /** Returns once every partition can be read. */
     public void createTopic(String name, int partitions) {
-        admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1)))
-                .all()
-                .toCompletionStage()
-                .toCompletableFuture()
-                .join();
-        List<TopicPartition> all = IntStream.range(0, partitions)
-                .mapToObj(index -> new TopicPartition(name, index))
-                .toList();
+        Pools.await(admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1)))
+                .all());
+        Map<TopicPartition, OffsetSpec> ends = IntStream.range(0, partitions)
+                .boxed()
+                .collect(Collectors.toMap(index -> new TopicPartition(name, index), index -> OffsetSpec.latest()));
         producer.partitionsFor(name);
-        admin.listOffsets(all.stream().collect(Collectors.toMap(each -> each, each -> OffsetSpec.latest())))
-                .all()
-                .toCompletionStage()
-                .toCompletableFuture()
-                .join();
+        Pools.await(admin.listOffsets(ends).all());
     }
 
     /** Sends records, and returns once the broker has them all. */

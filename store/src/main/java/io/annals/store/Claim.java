@@ -1,6 +1,7 @@
 package io.annals.store;
 
 import io.annals.core.Json;
+import io.annals.core.journal.Offsets;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableRole;
@@ -33,28 +34,24 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
 
     /** Raises the epoch of both tables, after which no earlier writer or state can commit. */
     public StoreWriter newEpoch(TakeoverPolicy takeover) {
-        CommitStamp claim = CommitStamp.first(1
-                + Math.max(
-                        seen.epoch(),
-                        seen.history().map(history -> history.stamp().epoch()).orElse(0L)));
+        long historyEpoch =
+                seen.history().map(history -> history.stamp().epoch()).orElse(0L);
+        CommitStamp claim = CommitStamp.first(Math.max(seen.epoch(), historyEpoch) + 1);
         boolean earlierRules = seen.followsEarlierRules();
         return begin(claim.epoch(), tables -> {
             announce(tables, claim.epoch(), takeover, base -> journalProperties(tables, base, claim, earlierRules));
-            LOG.info(
-                    "{}: claimed epoch {} as a {}{}",
-                    seen.name(),
-                    claim.epoch(),
-                    heartbeat.role().name().toLowerCase(Locale.ROOT),
-                    takeover == TakeoverPolicy.REPLACE ? ", taking over" : "");
+            String role = heartbeat.role().name().toLowerCase(Locale.ROOT);
+            String how = takeover == TakeoverPolicy.REPLACE ? ", taking over" : "";
+            LOG.info("{}: claimed epoch {} as a {}{}", seen.name(), claim.epoch(), role, how);
             tables.createHistory(claim.epoch());
+            GuardedUpdate.Guard inEarlierEpoch = base -> {
+                if (base.stamp().epoch() >= claim.epoch()) {
+                    throw new TakenOverException(seen.name());
+                }
+                return stamped(claim);
+            };
             tables.setProperties(
-                    TableRole.HISTORY,
-                    new GuardedUpdate(history -> history.stamp().epoch() == claim.epoch(), base -> {
-                        if (base.stamp().epoch() >= claim.epoch()) {
-                            throw new TakenOverException(seen.name());
-                        }
-                        return stamped(claim);
-                    }));
+                    TableRole.HISTORY, new GuardedUpdate(now -> now.stamp().epoch() == claim.epoch(), inEarlierEpoch));
         });
     }
 
@@ -89,13 +86,11 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
         if (base.rolledBack()) {
             // What the lost commits had read must be read again. To read more would bring retracted changes back.
             long since = base.number(StoredProperties.TOPIC_REPLACED);
-            properties.put(
-                    StoredProperties.OFFSETS,
-                    Json.write(tables.snapshot().scanJournal().offsetsOfEntries(since)));
+            Offsets offsets = tables.snapshot().scanJournal().offsetsOfEntries(since);
+            properties.put(StoredProperties.OFFSETS, Json.write(offsets));
         }
         if (rolledBack || earlierRules) {
-            // The claim's own snapshots hide a rollback, and its stamp hides the earlier format. So the history is
-            // marked as behind.
+            // The claim's snapshots and stamp will hide both causes, so the history is marked as behind.
             properties.put(StoredProperties.CONTENT, claim.epoch() + ".0");
         }
         // A writer of format 1, or a relocation, leaves no note of which keys it has touched.
@@ -121,9 +116,7 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
                 throw new TakenOverException(seen.name());
             }
             Map<String, String> properties = new HashMap<>(more.check(base));
-            properties.put(
-                    StoredProperties.JOB_COMMITS,
-                    JobCommits.of(base.properties()).json());
+            properties.putAll(JobCommits.of(base.properties()).property());
             properties.put(StoredProperties.WRITER, first);
             if (replacesJob) {
                 properties.put(StoredProperties.JOB, first);
@@ -131,7 +124,7 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
             return properties;
         }));
         heartbeat.start(before, epoch, HeartbeatRecord.State.WRITING);
-        // A job that has handed the table over goes on beating for its own epoch.
+        // A job that has handed the table over goes on writing the heartbeat of its own epoch.
         Set<Long> ended = new HashSet<>(Set.of(seen.epoch()));
         before.lastJob().map(HeartbeatRecord::epoch).ifPresent(replacesJob ? ended::add : ended::remove);
         ended.stream().filter(old -> old != epoch).forEach(before.files()::delete);

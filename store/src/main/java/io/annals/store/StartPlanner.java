@@ -90,8 +90,7 @@ public final class StartPlanner {
                 return Optional.of(new CatchUpPlan.Nothing());
             }
         } catch (TakenOverException | TableCommitter.MissingFileException e) {
-            // Another restore of this state has committed first, or a file has been deleted. A new epoch gets past
-            // both.
+            // Another restore of this state has committed first, or a file is gone. A new epoch gets past both.
         }
         failedResume = position;
         return Optional.empty();
@@ -113,10 +112,8 @@ public final class StartPlanner {
                 .flatMap(commit -> commit.written().journalFiles().stream())
                 .toList();
         if (!position.tables().equals(tables.position().tables()) || tables.needsRepair()) {
-            return new CatchUpPlan.Everything(
-                    tables.isRetracked()
-                            ? "the tracking has changed"
-                            : "the history is behind the journal, or behind this release's rules");
+            String behind = "the history is behind the journal, or behind this release's rules";
+            return new CatchUpPlan.Everything(tables.isRetracked() ? "the tracking has changed" : behind);
         } else if (position.journal().epoch() < tables.journal().number(StoredProperties.REPLAY_BEFORE)) {
             return new CatchUpPlan.Everything(
                     "the state is from before new tracking, a rollback, a relocation or an earlier release's write");
@@ -131,13 +128,11 @@ public final class StartPlanner {
     private static void checkSinkCanGoOn(StoreSnapshot tables, CommitPosition position, List<Committable> pending) {
         JobCommits made = JobCommits.of(tables.journal().properties());
         boolean sameJournal = position.isOfJournal(tables.journal());
-        if (!sameJournal
-                || made.anyAfter(
-                        lastShared(position, uncommitted(made, pending)).journal())) {
-            throw new UserException("The sink's state for " + tables.name() + " is out of date: "
-                    + (sameJournal
-                            ? "a job has committed to the table since"
-                            : "it belongs to another table of that name")
+        CommitPosition shared = lastShared(position, uncommitted(made, pending));
+        if (!sameJournal || made.anyAfter(shared.journal())) {
+            String why =
+                    sameJournal ? "a job has committed to the table since" : "it belongs to another table of that name";
+            throw new UserException("The sink's state for " + tables.name() + " is out of date: " + why
                     + ". Start from the job's latest savepoint, or without one and with the source set back.");
         }
     }

@@ -39,7 +39,7 @@ public interface StoreSnapshot extends AutoCloseable {
     /** Whether the pipeline file asks for other columns, partitioning or properties than the tables have. */
     boolean hasEditsToApply();
 
-    /** The columns that the pipeline file adds, and those of the table's that it lacks, in words. */
+    /** The columns that the pipeline file adds, and those of the table's that it lacks, as sentences for the user. */
     List<String> notices();
 
     Writers writers(WriterProcess asking);

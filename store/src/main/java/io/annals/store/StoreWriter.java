@@ -91,16 +91,13 @@ public final class StoreWriter implements AutoCloseable {
         Map<String, String> content = changesHistory ? content(commit.stamp()) : Map.of();
         Map<String, String> properties = dated(content);
         properties.put(StoredProperties.OFFSETS, Json.write(commit.after().offsets()));
-        tables.appendToJournal(
-                stamped(commit.before().journal(), commit.stamp(), base -> {
-                    if (!base.stamp().run().equals(commit.stamp().run())) {
-                        properties.put(
-                                StoredProperties.JOB_COMMITS,
-                                JobCommits.of(base.properties()).json());
-                    }
-                    return properties;
-                }),
-                commit.written());
+        GuardedUpdate update = stamped(commit.before().journal(), commit.stamp(), base -> {
+            if (!base.stamp().run().equals(commit.stamp().run())) {
+                properties.putAll(JobCommits.of(base.properties()).property());
+            }
+            return properties;
+        });
+        tables.appendToJournal(update, commit.written());
         return !changesHistory
                 || tables.changeHistory(
                         stamped(commit.before().history(), commit.stamp(), base -> content), parts, Map.of());
@@ -109,16 +106,12 @@ public final class StoreWriter implements AutoCloseable {
     /** Commits entries in place of a checkpoint's that a claim has fenced. They count as that commit, and leave the history behind. */
     void commitInPlaceOf(CommitStamp fenced, WriteResult written) {
         TableSummary journal = snapshot().journal();
-        Map<String, String> properties = dated(Map.of(
-                StoredProperties.CONTENT,
-                fence.epoch() + "." + fenced.run() + fenced.number(),
-                StoredProperties.JOB_COMMITS,
-                JobCommits.of(journal.properties()).and(fenced).json()));
-        tables.appendToJournal(
-                new GuardedUpdate(
-                        now -> JobCommits.of(now.properties()).includes(fenced),
-                        following(journal.stamp(), base -> properties)),
-                written);
+        Map<String, String> properties =
+                dated(JobCommits.of(journal.properties()).and(fenced).property());
+        properties.put(StoredProperties.CONTENT, fence.epoch() + "." + fenced.run() + fenced.number());
+        Predicate<TableSummary> isCommitted =
+                now -> JobCommits.of(now.properties()).includes(fenced);
+        tables.appendToJournal(new GuardedUpdate(isCommitted, following(journal.stamp(), base -> properties)), written);
     }
 
     /** Commits a command's entries. From here on the history is behind, until it has been {@linkplain #repair repaired}. */
@@ -182,11 +175,8 @@ public final class StoreWriter implements AutoCloseable {
         tables.refresh();
         StoreSnapshot now = snapshot();
         if (now.isEmpty()) {
-            setInJournal(
-                    now,
-                    Map.of(
-                            StoredProperties.DROPPING,
-                            Long.toString(process.clock().millis())));
+            String since = Long.toString(process.clock().millis());
+            setInJournal(now, Map.of(StoredProperties.DROPPING, since));
             tables.drop();
             now.writers(process).files().delete(fence.epoch());
             LOG.info("{}: dropped again, since nothing has come into it", now.name());
@@ -220,9 +210,8 @@ public final class StoreWriter implements AutoCloseable {
 
     private void setInJournal(StoreSnapshot basis, Map<String, String> properties) {
         Predicate<TableSummary> isSet = now -> now.properties().entrySet().containsAll(properties.entrySet());
-        tables.setProperties(
-                TableRole.JOURNAL,
-                new GuardedUpdate(isSet, following(basis.journal().stamp(), base -> properties)));
+        GuardedUpdate.Guard guard = following(basis.journal().stamp(), base -> properties);
+        tables.setProperties(TableRole.JOURNAL, new GuardedUpdate(isSet, guard));
     }
 
     private GuardedUpdate stamped(CommitStamp after, CommitStamp stamp, GuardedUpdate.Guard more) {

@@ -5,7 +5,6 @@ import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -13,6 +12,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
+import org.apache.commons.io.function.Uncheck;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.InputFile;
@@ -49,22 +49,16 @@ public final class LocalFileIO implements SupportsPrefixOperations {
 
     @Override
     public void deleteFile(String location) {
-        try {
-            Files.deleteIfExists(Path.of(location));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        Uncheck.run(() -> Files.deleteIfExists(Path.of(location)));
     }
 
     @Override
     public Iterable<FileInfo> listPrefix(String prefix) {
-        try (Stream<Path> paths = Files.walk(Path.of(prefix))) {
+        try (Stream<Path> paths = Uncheck.get(() -> Files.walk(Path.of(prefix)))) {
             return paths.map(Path::toFile)
                     .filter(File::isFile)
                     .map(file -> new FileInfo(file.getPath(), file.length(), file.lastModified()))
                     .toList();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 
@@ -85,14 +79,7 @@ public final class LocalFileIO implements SupportsPrefixOperations {
         /** A file that exists is replaced in one step, so that no reader finds half of a heartbeat. */
         @Override
         public PositionOutputStream createOrOverwrite() {
-            try {
-                Path target = Path.of(location);
-                Files.createDirectories(target.getParent());
-                return new SyncedStream(
-                        Files.exists(target) ? Path.of(location + "." + UUID.randomUUID()) : target, target);
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
+            return Uncheck.get(() -> new SyncedStream(Path.of(location)));
         }
 
         @Override
@@ -108,8 +95,9 @@ public final class LocalFileIO implements SupportsPrefixOperations {
         private final OutputStream buffered;
         private long position;
 
-        SyncedStream(Path path, Path target) throws IOException {
-            this.path = path;
+        SyncedStream(Path target) throws IOException {
+            Files.createDirectories(target.getParent());
+            this.path = Files.exists(target) ? Path.of(target + "." + UUID.randomUUID()) : target;
             this.target = target;
             this.file = new FileOutputStream(path.toFile());
             this.buffered = new BufferedOutputStream(file, 1 << 15);

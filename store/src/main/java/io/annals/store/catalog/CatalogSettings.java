@@ -26,15 +26,11 @@ public record CatalogSettings(Map<String, String> properties) implements Seriali
 
     /** A SQLite catalog and its files in one local folder. */
     public static CatalogSettings embedded(Path warehouse) {
-        return new CatalogSettings(Map.of(
-                CatalogUtil.ICEBERG_CATALOG_TYPE,
-                "jdbc",
-                CatalogProperties.URI,
-                SQLITE + warehouse.resolve(Warehouse.DATABASE),
-                CatalogProperties.WAREHOUSE_LOCATION,
-                warehouse.toString(),
-                CatalogProperties.FILE_IO_IMPL,
-                LocalFileIO.class.getName()));
+        return new CatalogSettings(Map.ofEntries(
+                Map.entry(CatalogUtil.ICEBERG_CATALOG_TYPE, "jdbc"),
+                Map.entry(CatalogProperties.URI, SQLITE + warehouse.resolve(Warehouse.DATABASE)),
+                Map.entry(CatalogProperties.WAREHOUSE_LOCATION, warehouse.toString()),
+                Map.entry(CatalogProperties.FILE_IO_IMPL, LocalFileIO.class.getName())));
     }
 
     public boolean isEmbedded() {
@@ -54,7 +50,7 @@ public record CatalogSettings(Map<String, String> properties) implements Seriali
                         + " machine, and each of the cluster's would see its own. Add a 'catalog' to the pipeline file.");
     }
 
-    /** Whether it may hand out credentials with each table. */
+    /** Whether this is a REST catalog, which may hand out credentials with each table. */
     boolean isRest() {
         return "rest".equalsIgnoreCase(properties.get(CatalogUtil.ICEBERG_CATALOG_TYPE))
                 || CatalogUtil.ICEBERG_CATALOG_REST.equals(properties.get(CatalogProperties.CATALOG_IMPL));

@@ -8,8 +8,10 @@ import io.annals.store.journal.JournalRows;
 import java.util.Locale;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
+import java.util.function.UnaryOperator;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -46,9 +48,8 @@ public final class CatalogTables implements AutoCloseable {
     /** The topics that the journal has been fed from. None if the catalog lacks or refuses the journal. */
     public Set<String> topicsRead() {
         try {
-            return StoredProperties.topicIds(
-                            catalog.get().loadTable(definition.journal()).properties())
-                    .keySet();
+            Table journal = catalog.get().loadTable(definition.journal());
+            return StoredProperties.topicIds(journal.properties()).keySet();
         } catch (RuntimeException e) {
             if (e instanceof NoSuchTableException || TableFailure.isRefusal(e)) {
                 return Set.of(); // Whoever opens a refused table reports the reason.
@@ -64,15 +65,11 @@ public final class CatalogTables implements AutoCloseable {
             if (catalog.get() instanceof SupportsNamespaces namespaces) {
                 create(() -> namespaces.namespaceExists(namespace), () -> namespaces.createNamespace(namespace));
             }
+            Schema schema = JournalRows.schema(definition.initialSchema().struct());
             create(
-                    () -> catalog.get().tableExists(definition.journal()),
-                    () -> catalog.get()
-                            .buildTable(
-                                    definition.journal(),
-                                    JournalRows.schema(
-                                            definition.initialSchema().struct()))
-                            .withProperties(StoredProperties.ofNewJournal(definition))
-                            .create());
+                    definition.journal(),
+                    schema,
+                    table -> table.withProperties(StoredProperties.ofNewJournal(definition)));
         } catch (RuntimeException e) {
             throw explained(definition.journal(), e);
         }
@@ -82,12 +79,10 @@ public final class CatalogTables implements AutoCloseable {
     public void createHistory(TableSchema tableSchema, long epoch) {
         Schema schema = HistoryRows.schema(tableSchema);
         create(
-                () -> catalog.get().tableExists(definition.history()),
-                () -> catalog.get()
-                        .buildTable(definition.history(), schema)
-                        .withPartitionSpec(Partitioning.spec(schema, definition.partitionBy()))
-                        .withProperties(StoredProperties.ofNewHistory(definition, tableSchema, epoch))
-                        .create());
+                definition.history(),
+                schema,
+                table -> table.withPartitionSpec(Partitioning.spec(schema, definition.partitionBy()))
+                        .withProperties(StoredProperties.ofNewHistory(definition, tableSchema, epoch)));
     }
 
     public void drop() {
@@ -100,7 +95,14 @@ public final class CatalogTables implements AutoCloseable {
         catalog.close();
     }
 
-    /** Catalogs report a lost race to create something in many ways, so any failure is followed by a second look. */
+    private void create(TableIdentifier name, Schema schema, UnaryOperator<Catalog.TableBuilder> settings) {
+        Catalog open = catalog.get();
+        create(
+                () -> open.tableExists(name),
+                () -> settings.apply(open.buildTable(name, schema)).create());
+    }
+
+    /** Catalogs report a lost race to create something in many ways, so after any failure this asks again whether it exists. */
     private static void create(BooleanSupplier exists, Runnable create) {
         try {
             if (!exists.getAsBoolean()) {
@@ -113,7 +115,7 @@ public final class CatalogTables implements AutoCloseable {
         }
     }
 
-    /** Words a catalog's refusal for the user. Any other failure stays as it is. */
+    /** Explains a catalog's refusal to the user. Any other failure stays as it is. */
     private static RuntimeException explained(TableIdentifier table, RuntimeException failure) {
         return TableFailure.isRefusal(failure)
                 ? new UserException("The catalog refuses " + table + ": " + AnnalsException.reason(failure)

@@ -1,6 +1,7 @@
 package io.annals.store.catalog;
 
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -9,6 +10,7 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Transaction;
@@ -64,24 +66,24 @@ public record Partitioning(String transform, int width, String column) implement
         List<Term> present = terms(from);
         Set<String> wantedNames = wanted.stream().map(Term::toString).collect(Collectors.toSet());
         Set<String> presentNames = present.stream().map(Term::toString).collect(Collectors.toSet());
-        return wantedNames.equals(presentNames)
-                ? Optional.empty()
-                : Optional.of(table -> {
-                    UpdatePartitionSpec update = table.updateSpec();
-                    present.stream()
-                            .filter(term -> !wantedNames.contains(term.toString()))
-                            .forEach(update::removeField);
-                    wanted.stream()
-                            .filter(term -> !presentNames.contains(term.toString()))
-                            .forEach(update::addField);
-                    update.commit();
-                });
+        present.removeIf(term -> wantedNames.contains(term.toString()));
+        wanted.removeIf(term -> presentNames.contains(term.toString()));
+        if (present.isEmpty() && wanted.isEmpty()) {
+            return Optional.empty();
+        }
+        return Optional.of(table -> {
+            UpdatePartitionSpec update = table.updateSpec();
+            present.forEach(update::removeField);
+            wanted.forEach(update::addField);
+            update.commit();
+        });
     }
 
     private static List<Term> terms(PartitionSpec spec) {
-        return spec.fields().stream()
-                .<Term>map(field ->
-                        Expressions.transform(spec.schema().findColumnName(field.sourceId()), field.transform()))
-                .toList();
+        List<Term> terms = new ArrayList<>();
+        for (PartitionField field : spec.fields()) {
+            terms.add(Expressions.transform(spec.schema().findColumnName(field.sourceId()), field.transform()));
+        }
+        return terms;
     }
 }

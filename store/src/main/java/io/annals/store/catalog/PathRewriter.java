@@ -37,6 +37,8 @@ import org.apache.iceberg.parquet.Parquet;
  * snapshot is kept. The old files are read from their copies in the new folder, and the new ones go to a staging folder.
  */
 final class PathRewriter {
+    private static final ParquetDeletes DELETES = new ParquetDeletes();
+
     private final String from;
     private final String to;
     private final String staging;
@@ -64,22 +66,15 @@ final class PathRewriter {
                     rewrite(manifest, metadata);
                 }
             }
-            RewriteTablePathUtil.rewriteManifestList(
-                    snapshot,
-                    io,
-                    metadata,
-                    manifestLengths,
-                    from,
-                    to,
-                    staging,
-                    staged(snapshot.manifestListLocation()).location());
+            String list = staged(snapshot.manifestListLocation()).location();
+            RewriteTablePathUtil.rewriteManifestList(snapshot, io, metadata, manifestLengths, from, to, staging, list);
         }
         TableMetadata rewritten = RewriteTablePathUtil.replacePaths(metadata, from, to);
         if (metadata.properties().containsKey(StoredProperties.ROLE)) {
             // Earlier state may hold commits of files in the old folder, so a new epoch makes it stale.
             Map<String, String> properties = new HashMap<>(rewritten.properties());
-            properties.putAll(
-                    CommitStamp.first(CommitStamp.of(properties).epoch() + 1).properties());
+            long epoch = CommitStamp.of(properties).epoch() + 1;
+            properties.putAll(CommitStamp.first(epoch).properties());
             rewritten = rewritten.replaceProperties(properties);
         }
         TableMetadataParser.write(rewritten, staged(metadataLocation));
@@ -87,59 +82,37 @@ final class PathRewriter {
     }
 
     private void rewrite(ManifestFile manifest, TableMetadata table) throws IOException {
+        Map<Integer, PartitionSpec> specs = table.specsById();
+        int format = table.formatVersion();
+        
         RewriteTablePathUtil.RewriteResult<?> result;
         if (manifest.content() == ManifestContent.DATA) {
-            try (ManifestReader<DataFile> files = ManifestFiles.read(manifest, io, table.specsById())) {
-                files.forEach(file -> io.newInputFile(file.location()));
+            try (ManifestReader<DataFile> files = ManifestFiles.read(manifest, io, specs)) {
+                files.forEach(file -> io.newInputFile(file.location())); // This refuses a copy that lacks a file.
             }
-            result = RewriteTablePathUtil.rewriteDataManifest(
-                    manifest,
-                    Set.of(),
-                    staged(manifest.path()),
-                    io,
-                    table.formatVersion(),
-                    table.specsById(),
-                    from,
-                    to);
+            OutputFile out = staged(manifest.path());
+result = RewriteTablePathUtil.rewriteDataManifest(manifest, Set.of(), out, io, format, specs, from, to);
         } else {
-            try (ManifestReader<DeleteFile> files = ManifestFiles.readDeleteManifest(manifest, io, table.specsById())) {
+            try (ManifestReader<DeleteFile> files = ManifestFiles.readDeleteManifest(manifest, io, specs)) {
                 for (DeleteFile file : files) {
                     if (file.content() == FileContent.POSITION_DELETES
                             && !deleteFileSizes.containsKey(file.location())) {
-                        deleteFileSizes.put(
-                                file.location(),
-                                RewriteTablePathUtil.rewritePositionDelete(
-                                        file,
-                                        staged(file.location()),
-                                        io,
-                                        table.spec(file.specId()),
-                                        from,
-                                        to,
-                                        new ParquetDeletes()));
+                        long size = RewriteTablePathUtil.rewritePositionDelete(
+                                file, staged(file.location()), io, specs.get(file.specId()), from, to, DELETES);
+                        deleteFileSizes.put(file.location(), size);
                     }
                 }
             }
-            result = RewriteTablePathUtil.rewriteDeleteManifest(
-                    manifest,
-                    Set.of(),
-                    staged(manifest.path()),
-                    io,
-                    table.formatVersion(),
-                    table.specsById(),
-                    from,
-                    to,
-                    staging,
-                    deleteFileSizes);
+            result = RewriteTablePathUtil.rewriteDeleteManifest(manifest, Set.of(), staged(manifest.path()), io, format, specs, from, to, staging, deleteFileSizes);
         }
         manifestLengths.putAll(result.rewrittenManifestLengths());
     }
 
     private String moved(String location) {
         if (!location.startsWith(from + "/")) {
-            throw new UserException(
-                    "A table in " + to + " has files at " + location + ", outside of its warehouse, so a copy would"
-                            + " share them with the original. Nothing was changed. Move the project back, or load the history"
-                            + " into a new table with 'annals load --versions'.");
+            throw new UserException("A table in " + to + " has files at " + location
+                    + ", outside of its warehouse, so a copy would share them with the original. Nothing was changed."
+                    + " Move the project back, or load the history into a new table with 'annals load --versions'.");
         }
         return RewriteTablePathUtil.newPath(location, from, to);
     }
@@ -155,9 +128,8 @@ final class PathRewriter {
         public InputFile newInputFile(String location) {
             InputFile copy = local.newInputFile(moved(location));
             if (!copy.exists()) {
-                throw new UserException(
-                        copy.location() + " is missing, so this copy of the warehouse is not whole. Nothing was"
-                                + " changed. Copy it again while nothing writes to it.");
+                throw new UserException(copy.location() + " is missing, so this copy of the warehouse is not whole."
+                        + " Nothing was changed. Copy it again while nothing writes to it.");
             }
             return copy;
         }

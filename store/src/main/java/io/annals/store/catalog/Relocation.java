@@ -37,7 +37,7 @@ public record Relocation(Warehouse warehouse) {
     /** A table's metadata file in the catalog, before and after. */
     record Move(String table, String from, String to) {}
 
-    /** Relocates every table that needs it, and tells of each. */
+    /** Relocates every table that needs it, and reports each. */
     public void run(Consumer<String> say) {
         if (!Files.exists(warehouse.folder().resolve(Warehouse.DATABASE))) {
             throw new UserException(
@@ -72,6 +72,7 @@ public record Relocation(Warehouse warehouse) {
     }
 
     private void stage(Path staging, Connection catalog, Consumer<String> say) throws SQLException, IOException {
+        Path files = staging.resolve("files");
         List<Move> moves = new ArrayList<>();
         for (Map.Entry<String, String> table :
                 Warehouse.metadataLocations(catalog).entrySet()) {
@@ -84,14 +85,12 @@ public record Relocation(Warehouse warehouse) {
                 say.accept(table.getKey() + " is left alone: " + warehouse.folder() + " has no copy of "
                         + Path.of(metadata).getParent() + ".");
             } else {
-                PathRewriter rewriter = new PathRewriter(
-                        former.toString(),
-                        warehouse.folder().toString(),
-                        staging.resolve("files").toString());
+                PathRewriter rewriter =
+                        new PathRewriter(former.toString(), warehouse.folder().toString(), files.toString());
                 moves.add(new Move(table.getKey(), metadata, rewriter.rewrite(metadata)));
             }
         }
-        Files.createDirectories(staging.resolve("files"));
+        Files.createDirectories(files);
         Path plan = staging.resolve(PLAN + ".new");
         Files.writeString(plan, Json.write(moves), StandardOpenOption.CREATE, StandardOpenOption.SYNC);
         Files.move(plan, staging.resolve(PLAN), StandardCopyOption.ATOMIC_MOVE);
@@ -112,10 +111,8 @@ public record Relocation(Warehouse warehouse) {
     private List<Move> finish(Path staging, Connection catalog) throws IOException, SQLException {
         Path files = staging.resolve("files");
         for (File file : Files.exists(files) ? FileUtils.listFiles(files.toFile(), null, true) : List.<File>of()) {
-            Files.move(
-                    file.toPath(),
-                    warehouse.folder().resolve(files.relativize(file.toPath())),
-                    StandardCopyOption.ATOMIC_MOVE);
+            Path target = warehouse.folder().resolve(files.relativize(file.toPath()));
+            Files.move(file.toPath(), target, StandardCopyOption.ATOMIC_MOVE);
         }
         List<Move> moves = List.of(Json.read(Files.readString(staging.resolve(PLAN)), Move[].class));
         try (PreparedStatement update = catalog.prepareStatement(

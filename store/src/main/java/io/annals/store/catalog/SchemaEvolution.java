@@ -83,8 +83,9 @@ public final class SchemaEvolution {
         if (history != null) {
             checkHistory(history);
         }
-        if (wantedFormat() < formatOf(journal)) {
-            problems.add("it has format-version " + formatOf(journal) + ", which Iceberg cannot lower. Put it back.");
+        int format = TableUtil.formatVersion(journal);
+        if (PropertyUtil.propertyAsInt(definition.properties(), TableProperties.FORMAT_VERSION, format) < format) {
+            problems.add("it has format-version " + format + ", which Iceberg cannot lower. Put it back.");
         }
         if (!problems.isEmpty()) {
             throw new UsageException(problems.stream()
@@ -93,11 +94,14 @@ public final class SchemaEvolution {
         }
     }
 
-    /** The columns that the pipeline file adds, and those of the table's that it lacks, in words. */
+    /** The columns that the pipeline file adds, and those of the table's that it lacks, as sentences for the user. */
     public List<String> notices() {
         StructType stored = JournalRows.columns(journal.schema());
         List<String> notices = new ArrayList<>();
-        String added = String.join(", ", missing(JournalRows.columns(journalSchema()), stored));
+        String added = JournalRows.columns(journalSchema()).fields().stream()
+                .map(NestedField::name)
+                .filter(name -> stored.field(name) == null)
+                .collect(joining(", "));
         String dropped = String.join(", ", tableSchema().tracking().dropped());
         if (!added.isEmpty()) {
             notices.add(definition.name() + " gets new columns, which are null in the past: " + added + ".");
@@ -110,13 +114,6 @@ public final class SchemaEvolution {
         return notices;
     }
 
-    private static List<String> missing(StructType wanted, StructType from) {
-        return wanted.fields().stream()
-                .map(NestedField::name)
-                .filter(name -> from.field(name) == null)
-                .toList();
-    }
-
     /** The journal's schema once the edits are applied. */
     public Schema journalSchema() {
         return journalUpdate(journal.updateSchema()).apply();
@@ -124,11 +121,9 @@ public final class SchemaEvolution {
 
     /** The schema once the edits are applied. */
     public TableSchema tableSchema() {
+        List<String> untracked = StoredProperties.names(journal, StoredProperties.UNTRACKED);
         return definition
-                .schemaOf(
-                        JournalRows.columns(journalSchema()),
-                        key(),
-                        StoredProperties.names(journal, StoredProperties.UNTRACKED))
+                .schemaOf(JournalRows.columns(journalSchema()), key(), untracked)
                 .with(privateFields());
     }
 
@@ -227,7 +222,7 @@ public final class SchemaEvolution {
         return historyUpdate(history, history.updateSchema()).apply();
     }
 
-    /** What the journal needs to follow the pipeline file. They come first, so that the next start finishes what a crash leaves. */
+    /** The edits by which the journal follows the pipeline file. They precede the history's, so that the next start finishes what a crash leaves. */
     public List<Consumer<Transaction>> journalEdits() {
         Map<String, String> properties = StoredProperties.forJournal(definition);
         properties.put(
@@ -327,28 +322,17 @@ public final class SchemaEvolution {
         if (stored.isStructType() && declared.isStructType()) {
             compareFields(name + ".", stored.asStructType(), declared.asStructType());
         } else if (stored.isListType() && declared.isListType()) {
-            compare(
-                    name,
-                    stored.asListType().elementType(),
-                    declared.asListType().elementType());
+            Type element = declared.asListType().elementType();
+            compare(name, stored.asListType().elementType(), element);
         } else if (stored.isMapType()
                 && declared.isMapType()
                 && stored.asMapType().keyType().equals(declared.asMapType().keyType())) {
             compare(name, stored.asMapType().valueType(), declared.asMapType().valueType());
         } else if (!declared.isPrimitiveType() || !TypeUtil.isPromotionAllowed(stored, declared.asPrimitiveType())) {
-            problems.add(
-                    name + " is stored as " + FlinkSchemaUtil.convert(stored).asSummaryString()
-                            + ", which Iceberg cannot turn into "
-                            + FlinkSchemaUtil.convert(declared).asSummaryString()
-                            + ". Put it back, or add a column with a new name and 'from'.");
+            String from = FlinkSchemaUtil.convert(stored).asSummaryString();
+            String to = FlinkSchemaUtil.convert(declared).asSummaryString();
+            problems.add(name + " is stored as " + from + ", which Iceberg cannot turn into " + to
+                    + ". Put it back, or add a column with a new name and 'from'.");
         }
-    }
-
-    private int wantedFormat() {
-        return PropertyUtil.propertyAsInt(definition.properties(), TableProperties.FORMAT_VERSION, formatOf(journal));
-    }
-
-    private static int formatOf(Table table) {
-        return TableUtil.formatVersion(table);
     }
 }

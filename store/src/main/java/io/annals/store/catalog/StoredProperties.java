@@ -27,14 +27,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The table properties in which Annals describes its own tables, beside the {@link CommitStamp}. */
 public final class StoredProperties {
-    /** A writer stamps it on both tables with its claim, so that an earlier release refuses them from then on. */
+    /** A writer stamps this format on both tables with its claim, so that an earlier release refuses them from then on. */
     public static final int LATEST_FORMAT = 3;
 
     public static final String FORMAT = "annals.format-version";
     static final String ROLE = "annals.role";
     /** In the journal: the key's columns. */
     static final String KEY = "annals.key";
-    /** In the journal: the untracked columns, which is how a dropped column keeps its standing. */
+    /** In the journal: the untracked columns, by which a dropped column stays tracked or untracked. */
     static final String UNTRACKED = "annals.untracked";
     /** In the journal: where each Kafka partition goes on. */
     public static final String OFFSETS = "annals.offsets";
@@ -59,7 +59,7 @@ public final class StoredProperties {
     /** In the journal: the first heartbeat of its latest writer, which is committed together with the claim. */
     public static final String WRITER = "annals.writer";
 
-    /** In the journal: the same of the latest job, or of the command that has replaced it. */
+    /** In the journal: the first heartbeat of the latest job, or of the command that has replaced it. */
     public static final String JOB = "annals.job";
 
     /** In the journal: the last commit of each of the latest runs of jobs. */
@@ -68,13 +68,13 @@ public final class StoredProperties {
     /** In the journal: state from before this epoch cannot be brought up to date key by key. */
     public static final String REPLAY_BEFORE = "annals.replay-before";
 
-    /** In the journal: when it last got entries or offsets, in milliseconds. Its snapshots also tell of compactions. */
+    /** In the journal: when it last got entries or offsets, in milliseconds. Snapshots would not tell, since compactions make them too. */
     public static final String COMMITTED_AT = "annals.committed-at";
 
     /** In the journal: when its writer began to drop it. */
     public static final String DROPPING = "annals.dropping";
 
-    /** The user's: it turns maintenance by jobs and loads off. */
+    /** Set by the user, to turn maintenance by jobs and loads off. */
     public static final String MAINTENANCE = "annals.maintenance";
 
     /** The metrics mode of the columns by which rows are found. */

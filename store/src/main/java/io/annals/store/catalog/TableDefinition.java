@@ -16,6 +16,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -63,19 +64,11 @@ public record TableDefinition(
 
     /** With columns for these fields too, if the table adds any. */
     public TableDefinition expecting(List<SourceField> fields) {
-        return new TableDefinition(
-                name,
-                columns,
-                key,
-                validity,
-                tracking,
-                partitionBy,
-                properties,
-                growth == null ? null : growth.expecting(fields),
-                privacy);
+        Growth wider = growth == null ? null : growth.expecting(fields);
+        return new TableDefinition(name, columns, key, validity, tracking, partitionBy, properties, wider, privacy);
     }
 
-    /** Whether it says enough for a table to be created. */
+    /** Whether this definition says enough for a table to be created. */
     public boolean isComplete() {
         return !key.isEmpty()
                 && keyAmong(columnsAfter(StructType.of(), List.of())).size() == key.size();
@@ -113,31 +106,28 @@ public record TableDefinition(
             return columns;
         }
         List<String> declared = columns.fields().stream().map(NestedField::name).toList();
-        ColumnPlan plan = new ColumnPlan(
-                StructType.of(Stream.concat(
-                                columns.fields().stream(),
-                                stored.fields().stream().filter(column -> !declared.contains(column.name())))
-                        .toList()),
-                Stream.concat(declared.stream(), growth.reserved().stream()).toList(),
-                storedKey);
+        List<NestedField> known = new ArrayList<>(columns.fields());
+        stored.fields().stream()
+                .filter(column -> !declared.contains(column.name()))
+                .forEach(known::add);
+        List<String> reserved =
+                Stream.concat(declared.stream(), growth.reserved().stream()).toList();
+        ColumnPlan plan = new ColumnPlan(StructType.of(known), reserved, storedKey);
         growth.expected().forEach(field -> plan.add(List.of(field)));
         return plan.struct();
     }
 
-    /** Those of the key's columns that are among some. An added one may be named by its field. */
+    /** The key's columns that a struct has. The key may name an added column by the field that it comes from. */
     List<String> keyAmong(StructType all) {
-        return key.stream()
-                .flatMap(wanted -> Stream.concat(
-                                all.fields().stream()
-                                        .filter(column ->
-                                                Names.fold(column.name()).equals(Names.fold(wanted))),
-                                all.fields().stream()
-                                        .filter(column -> Names.fold(
-                                                        ColumnSource.of(column).field())
-                                                .equals(Names.fold(wanted))))
-                        .limit(1))
-                .map(NestedField::name)
-                .toList();
+        List<String> found = new ArrayList<>();
+        for (String wanted : key) {
+            Predicate<String> matches = some -> Names.fold(some).equals(Names.fold(wanted));
+            Stream<NestedField> byName = all.fields().stream().filter(column -> matches.test(column.name()));
+            Stream<NestedField> byField = all.fields().stream()
+                    .filter(column -> matches.test(ColumnSource.of(column).field()));
+            Stream.concat(byName, byField).findFirst().ifPresent(column -> found.add(column.name()));
+        }
+        return List.copyOf(found);
     }
 
     /** A dropped column keeps the tracking that it last had. */

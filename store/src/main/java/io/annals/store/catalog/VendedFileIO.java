@@ -5,6 +5,7 @@ import io.annals.core.problem.AnnalsException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
@@ -32,7 +33,7 @@ final class VendedFileIO implements DelegateFileIO {
     private static final Pattern CREDENTIAL =
             Pattern.compile("s3\\.(access-key-id|session-token)|gcs\\.oauth2\\.token|adls\\.(sas-token\\..*|token)");
 
-    /** Where the catalog does not say, they are taken to last as long as AWS's shortest. */
+    /** Credentials whose expiry the catalog does not state are taken to last as long as AWS's shortest. */
     private static final long UNSTATED_MILLIS = TimeUnit.MINUTES.toMillis(15);
 
     private static final long MIN_MILLIS = 500;
@@ -43,10 +44,10 @@ final class VendedFileIO implements DelegateFileIO {
     private final String[] name;
     private transient @Nullable Lease lease;
 
-    /** Streams that were opened before the last renewal may still use it. */
+    /** The client from before the last renewal, which streams that were opened then may still use. */
     private transient @Nullable FileIO retired;
 
-    /** That of the table as it was loaded, which its catalog closes. */
+    /** The client that the table was loaded with. The catalog closes that one. */
     private final transient @Nullable FileIO borrowed;
 
     private VendedFileIO(CatalogSettings catalog, TableIdentifier table, DelegateFileIO first) {
@@ -58,16 +59,14 @@ final class VendedFileIO implements DelegateFileIO {
 
     /** The table itself if its catalog has given it no credentials. */
     static Table renewing(CatalogSettings catalog, TableIdentifier name, Table loaded) {
-        if (!catalog.isRest()
-                || !(loaded.io() instanceof DelegateFileIO io)
-                || granted(io)
-                        .noneMatch(property ->
-                                CREDENTIAL.matcher(property.getKey()).matches()
-                                        && !property.getValue()
-                                                .equals(catalog.properties().get(property.getKey())))) {
-            return loaded;
-        }
-        return ForwardingOperations.withIO(loaded, new VendedFileIO(catalog, name, io));
+        Predicate<Map.Entry<String, String>> isVended =
+                property -> CREDENTIAL.matcher(property.getKey()).matches()
+                        && !property.getValue().equals(catalog.properties().get(property.getKey()));
+        return catalog.isRest()
+                        && loaded.io() instanceof DelegateFileIO io
+                        && granted(io).anyMatch(isVended)
+                ? ForwardingOperations.withIO(loaded, new VendedFileIO(catalog, name, io))
+                : loaded;
     }
 
     @Override
@@ -133,15 +132,13 @@ final class VendedFileIO implements DelegateFileIO {
             if (now >= old.expiresAt) {
                 throw e;
             }
-            LOG.warn(
-                    "The credentials for {} could not be renewed yet: {}",
-                    TableIdentifier.of(name),
-                    AnnalsException.reason(e));
+            String reason = AnnalsException.reason(e);
+            LOG.warn("The credentials for {} could not be renewed yet: {}", TableIdentifier.of(name), reason);
             return new Lease(old.io, now + Math.max(MIN_MILLIS, (old.expiresAt - now) / 10), old.expiresAt);
         }
     }
 
-    /** A copy of the table's own, which ends with its catalog. */
+    /** Loads the table, and copies its client, since the table's own is closed with the catalog. */
     private DelegateFileIO load() {
         try (SharedCatalog shared = new SharedCatalog(catalog)) {
             FileIO io = shared.get().loadTable(TableIdentifier.of(name)).io();

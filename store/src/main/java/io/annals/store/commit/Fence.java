@@ -30,9 +30,8 @@ public record Fence(String table, long epoch, @Nullable String job) implements G
         if (base.stamp().epoch() > epoch || replaced) {
             throw new TakenOverException(table);
         } else if (base.rolledBack()) {
-            throw new UserException(
-                    table
-                            + " was rolled back to an earlier snapshot. Nothing is lost: run 'annals rebuild PIPELINE' and start again.");
+            throw new UserException(table + " was rolled back to an earlier snapshot."
+                    + " Nothing is lost: run 'annals rebuild PIPELINE' and start again.");
         }
         return Map.of();
     }

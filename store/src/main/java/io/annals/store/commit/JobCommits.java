@@ -15,7 +15,7 @@ import java.util.Map;
 public record JobCommits(List<CommitStamp> stamps) {
     private static final int MAX_RUNS = 32;
 
-    /** Those in a journal's properties, and its current stamp unless that is a command's. */
+    /** The commits that a journal's properties list, and the journal's current stamp unless that is a command's. */
     public static JobCommits of(Map<String, String> properties) {
         JobCommits earlier = new JobCommits(
                 List.of(Json.read(properties.getOrDefault(StoredProperties.JOB_COMMITS, "[]"), CommitStamp[].class)));
@@ -45,7 +45,8 @@ public record JobCommits(List<CommitStamp> stamps) {
         return new JobCommits(all.subList(Math.max(0, all.size() - MAX_RUNS), all.size()));
     }
 
-    public String json() {
-        return Json.write(stamps);
+    /** The journal's property that stores these commits. */
+    public Map<String, String> property() {
+        return Map.of(StoredProperties.JOB_COMMITS, Json.write(stamps));
     }
 }

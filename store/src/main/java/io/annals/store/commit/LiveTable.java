@@ -3,9 +3,8 @@ package io.annals.store.commit;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.data.Delta;
+import io.annals.store.data.Listing;
 import io.annals.store.data.LiveFile;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,11 +18,9 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.ValidationException;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -71,12 +68,7 @@ public final class LiveTable {
         if (snapshot != null
                 && PropertyUtil.propertyAsLong(snapshot.summary(), "total-delete-files", 0) > inUse.size()) {
             for (ManifestFile manifest : snapshot.deleteManifests(table.io())) {
-                try (CloseableIterable<DeleteFile> deletes =
-                        ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs())) {
-                    deletes.forEach(dead::add);
-                } catch (IOException e) {
-                    throw new UncheckedIOException(e);
-                }
+                Listing.inManifest(table, manifest, file -> dead.add((DeleteFile) file));
             }
         }
         dead.removeIf(file -> inUse.contains(LiveFile.identity(file)));

@@ -9,9 +9,9 @@ import io.annals.store.history.Round;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 
 /**
@@ -37,10 +37,7 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round
 
     public WriteResult and(WriteResult later) {
         return new WriteResult(
-                Stream.concat(journalFiles.stream(), later.journalFiles.stream())
-                        .toList(),
-                offsets.max(later.offsets),
-                Stream.concat(rounds.stream(), later.rounds.stream()).toList());
+                concat(journalFiles, later.journalFiles), offsets.max(later.offsets), concat(rounds, later.rounds));
     }
 
     public List<String> historyFiles() {
@@ -48,17 +45,13 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round
     }
 
     public List<String> removalsFiles() {
-        return rounds.stream()
-                .flatMap(round -> Stream.ofNullable(round.removalsFile()))
-                .toList();
+        return rounds.stream().map(Round::removalsFile).filter(Objects::nonNull).toList();
     }
 
     /** Deletes the files, which must never be committed. */
     public void discard(Table journal, Table history) {
-        Leftovers.delete(
-                journal, DataFileJson.read(journal, journalFiles).stream().map(DataFile::location));
-        Leftovers.delete(
-                history, DataFileJson.read(history, historyFiles()).stream().map(DataFile::location));
+        Leftovers.delete(journal, DataFileJson.read(journal, journalFiles));
+        Leftovers.delete(history, DataFileJson.read(history, historyFiles()));
         Leftovers.delete(history, removalsFiles().stream());
     }
 
@@ -87,6 +80,10 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round
             in.readInt(); // Format 2 noted which format the entries needed. A claim now stamps the latest.
         }
         return new WriteResult(journalFiles, offsets, rounds);
+    }
+
+    private static <T> List<T> concat(List<T> first, List<T> second) {
+        return Stream.concat(first.stream(), second.stream()).toList();
     }
 
     private static void writeTexts(ByteCursor out, List<String> texts) {

@@ -68,20 +68,17 @@ public final class CompactionManager {
      */
     public void trigger(Table table, TableSchema tableSchema, List<LiveFile> files, Supplier<Table> latest) {
         List<List<LiveFile>> groups = policy.pick(table, files, file -> {
-            FileBounds bounds =
-                    role == TableRole.HISTORY ? new FileBounds(file.data(), table.schema(), tableSchema) : null;
-            return List.of(
-                    KeyGroups.of(file.data()),
-                    bounds != null && bounds.mayHoldOpen(),
-                    bounds != null && bounds.mayHoldClosed());
+            if (role == TableRole.JOURNAL) {
+                return KeyGroups.of(file.data());
+            }
+            FileBounds bounds = new FileBounds(file.data(), table.schema(), tableSchema);
+            return List.of(KeyGroups.of(file.data()), bounds.mayHoldOpen(), bounds.mayHoldClosed());
         });
         groups = groups.isEmpty() && role == TableRole.JOURNAL ? policy.pickUnsorted(files) : groups;
         if (!groups.isEmpty()) {
             Result result = new Result(groups.stream().map(Rewrite::new).toList());
-            running = new Running(
-                    table,
-                    result,
-                    new BackgroundWork(table.name(), executor, () -> copy(result, latest.get(), tableSchema)));
+            Runnable copy = () -> copy(result, latest.get(), tableSchema);
+            running = new Running(table, result, new BackgroundWork(table.name(), executor, copy));
         }
     }
 
@@ -111,12 +108,14 @@ public final class CompactionManager {
         HistoryRows versions = role == TableRole.HISTORY ? new HistoryRows(tableSchema, table.schema()) : null;
         try {
             for (Rewrite rewrite : result.rewrites) {
-                rewrite.copySorted(
-                        lineage,
-                        row -> versions == null
-                                ? entries.key(row).bytes()
-                                : versions.identifier(row).bytes(),
-                        row -> versions != null && versions.identifier(row).end() == Version.OPEN);
+                if (versions == null) {
+                    rewrite.copySorted(lineage, row -> entries.key(row).bytes(), row -> false);
+                } else {
+                    rewrite.copySorted(
+                            lineage,
+                            row -> versions.identifier(row).bytes(),
+                            row -> versions.identifier(row).end() == Version.OPEN);
+                }
             }
         } catch (RuntimeException e) {
             result.discard(table);

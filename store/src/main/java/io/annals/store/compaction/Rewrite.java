@@ -24,8 +24,8 @@ import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Some files of a table, and new ones that hold their live rows. The writing needs no lock. Rows that die meanwhile do not
- * spoil it: the swap deletes them again in the new files.
+ * Some files of a table, and new ones that hold their live rows. Commits may go on during the copying: the swap deletes the
+ * rows that have died meanwhile again, in the new files.
  */
 public final class Rewrite {
     private final Map<DataFile, BitSet> sources = new LinkedHashMap<>();
@@ -107,15 +107,15 @@ public final class Rewrite {
         int before = delta.added().size();
         delta.add(written);
         if (resolver != null) {
-            resolver.remove(
-                    diedSince, delta.added().subList(before, delta.added().size()), delta);
+            List<LiveFile> added = delta.added();
+            resolver.remove(diedSince, added.subList(before, added.size()), delta);
         }
         return true;
     }
 
     /** Deletes the new files, which must never have been part of a commit that may have succeeded. */
     public void discard(Table table) {
-        Leftovers.delete(table, written.stream().map(DataFile::location));
+        Leftovers.delete(table, written);
         written = List.of();
     }
 
@@ -127,8 +127,8 @@ public final class Rewrite {
         long target = RollingDataWriter.targetBytes(rows.table());
         long bytes =
                 sources.keySet().stream().mapToLong(DataFile::fileSizeInBytes).sum();
-        return new RollingDataWriter(
-                rows.table(), rows.schema(), groups, bytes / 2 <= target ? Long.MAX_VALUE : target);
+        long limit = bytes / 2 <= target ? Long.MAX_VALUE : target;
+        return new RollingDataWriter(rows.table(), rows.schema(), groups, limit);
     }
 
     private void read(RowLineage rows, Consumer<byte[]> out) {

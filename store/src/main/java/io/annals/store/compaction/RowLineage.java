@@ -39,7 +39,7 @@ public final class RowLineage {
         return table;
     }
 
-    /** That of the rows that it gives. */
+    /** The schema of the rows that {@link #read} gives. */
     Schema schema() {
         return schema;
     }
@@ -47,14 +47,11 @@ public final class RowLineage {
     void read(DataFile file, ObjIntConsumer<byte[]> out) {
         DataFile listed = committed.get(file.location());
         RowBuilder builder = new RowBuilder();
-        DataFileReader.read(
-                table,
-                file,
-                schema,
-                List.of(),
-                (row, position) -> out.accept(
-                        listed == null || listed.firstRowId() == null ? row : complete(row, listed, position, builder),
-                        position));
+        DataFileReader.read(table, file, schema, List.of(), (row, position) -> {
+            byte[] whole =
+                    listed == null || listed.firstRowId() == null ? row : complete(row, listed, position, builder);
+            out.accept(whole, position);
+        });
     }
 
     private byte[] complete(byte[] row, DataFile file, int position, RowBuilder out) {

@@ -31,16 +31,16 @@ public final class SnapshotExpiry {
                 && Math.min(due, times.size() - 1L) > slack * Math.min(maxSnapshots(table), times.size());
     }
 
-    /** Returns how many it expired. */
+    /** Returns the number of snapshots that have expired. */
     public static int expire(Table table, Fence fence, long nowMillis) {
         List<Long> times = times(table);
         long before = limit(table, times, nowMillis);
-        GuardedCommit.attempt(
-                table,
-                fence,
-                guarded -> expireBefore(guarded, before)
-                        .cleanExpiredMetadata(hasManySchemas(table))
-                        .commit());
+        // Each schema holds all columns, so a table that keeps adding some would outgrow its metadata.
+        // Not every catalog can remove a schema, so that is only asked for once there are many.
+        boolean manySchemas = table.schemas().size() > MAX_SCHEMAS;
+        GuardedCommit.attempt(table, fence, guarded -> {
+            expireBefore(guarded, before).cleanExpiredMetadata(manySchemas).commit();
+        });
         table.refresh();
         return Math.max(0, times.size() - times(table).size());
     }
@@ -50,26 +50,19 @@ public final class SnapshotExpiry {
     }
 
     /**
-     * Naming any id makes Iceberg delete only files that no snapshot reaches. Its other way deletes a Puffin file with
-     * the first deletion vector to leave it, and other engines keep several in one.
+     * Naming any id makes Iceberg delete only files that no snapshot reaches. Otherwise it deletes a Puffin file as soon
+     * as one of that file's deletion vectors has left the table, and other engines keep several vectors in one file.
      */
     public static ExpireSnapshots expireBefore(Table table, long millis) {
         return table.expireSnapshots().expireSnapshotId(NO_SNAPSHOT).expireOlderThan(millis);
     }
 
-    /** Each holds all columns, so those of a table that keeps adding some would outgrow its metadata. Not every catalog can remove one. */
-    private static boolean hasManySchemas(Table table) {
-        return table.schemas().size() > MAX_SCHEMAS;
-    }
-
     /** The time before which snapshots expire. */
     private static long limit(Table table, List<Long> times, long nowMillis) {
         int max = maxSnapshots(table);
-        long byAge = nowMillis
-                - PropertyUtil.propertyAsLong(
-                        table.properties(),
-                        TableProperties.MAX_SNAPSHOT_AGE_MS,
-                        TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+        long maxAge = PropertyUtil.propertyAsLong(
+                table.properties(), TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+        long byAge = nowMillis - maxAge;
         return times.size() > max ? Math.max(byAge, times.get(times.size() - max)) : byAge;
     }
 

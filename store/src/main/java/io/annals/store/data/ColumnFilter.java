@@ -19,9 +19,8 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Says of the least and the greatest value of a column whether anything between them is wanted. A reader asks that of
- * files, row groups and pages, and passes over those where it is not, or where the column is all null. Other rows
- * may still come.
+ * Tells from a column's least and greatest value whether any value between them is wanted. A reader skips the files, row groups
+ * and pages in which none is, or in which the column is all null. The rows that it does read may still include unwanted ones.
  */
 public record ColumnFilter(NestedField column, BiPredicate<Cells, Cells> overlaps) {
     public static ColumnFilter notNull(NestedField column) {

@@ -6,7 +6,6 @@ import java.util.stream.Stream;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.util.JsonUtil;
@@ -23,17 +22,15 @@ public final class DataFileJson {
         return ContentFileParser.toJson(file, table.specs().get(file.specId()));
     }
 
-    static DeleteFile readDeletes(Table table, String json) {
-        return (DeleteFile) JsonUtil.parse(json, node -> ContentFileParser.fromJson(node, table.specs()));
+    static ContentFile<?> parse(Table table, String json) {
+        return JsonUtil.parse(json, node -> ContentFileParser.fromJson(node, table.specs()));
     }
 
     public static List<DataFile> read(Table table, List<String> json) {
-        return json.stream()
-                .map(text -> (DataFile) JsonUtil.parse(text, node -> ContentFileParser.fromJson(node, table.specs())))
-                .toList();
+        return json.stream().map(text -> (DataFile) parse(table, text)).toList();
     }
 
-    /** One of the files that is not in the store, if there is any. To the removal of orphans, uncommitted files look unused. */
+    /** One of the files that is not in the store, if there is any. Another engine may have deleted an uncommitted file as an orphan. */
     public static Optional<String> anyMissing(Table table, List<DataFile> files) {
         return anyMissing(table.io(), files.stream().map(DataFile::location));
     }

@@ -19,6 +19,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.encryption.EncryptingFileIO;
 import org.apache.iceberg.encryption.NativeEncryptionInputFile;
+import org.apache.iceberg.encryption.NativeEncryptionKeyMetadata;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
@@ -124,11 +125,10 @@ public final class DataFileReader {
         ParquetReadOptions.Builder options =
                 ParquetReadOptions.builder(new PlainParquetConfiguration()).usePageChecksumVerification();
         if (input instanceof NativeEncryptionInputFile encrypted) {
+            NativeEncryptionKeyMetadata key = encrypted.keyMetadata();
             options.withDecryption(FileDecryptionProperties.builder()
-                    .withFooterKey(
-                            ByteBuffers.toByteArray(encrypted.keyMetadata().encryptionKey()))
-                    .withAADPrefix(
-                            ByteBuffers.toByteArray(encrypted.keyMetadata().aadPrefix()))
+                    .withFooterKey(ByteBuffers.toByteArray(key.encryptionKey()))
+                    .withAADPrefix(ByteBuffers.toByteArray(key.aadPrefix()))
                     .build());
             return ParquetFileReader.open(new Input(encrypted.encryptedInputFile()), options.build());
         }

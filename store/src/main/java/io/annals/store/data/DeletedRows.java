@@ -27,12 +27,12 @@ record DeletedRows(Table table, DataFile file, List<DeleteFile> deletes) {
         return read(List.of());
     }
 
-    /** At least those from one position to another. */
+    /** At least the deleted positions from {@code first} to {@code last}. */
     BitSet within(long first, long last) {
         return read(List.of(ColumnFilter.within(MetadataColumns.DELETE_FILE_POS, Ranges.of(first, last))));
     }
 
-    /** To be asked in rising order. It reads those near the first position, and the rest once it is asked about any of them. */
+    /** Tells of rising positions whether each is deleted. It reads the deletes near the first, and the rest only if a later one is further on. */
     IntPredicate onDemand() {
         return new IntPredicate() {
             private BitSet dead = new BitSet();
@@ -55,12 +55,9 @@ record DeletedRows(Table table, DataFile file, List<DeleteFile> deletes) {
         for (DeleteFile each : deletes) {
             if (each.format() == FileFormat.PARQUET
                     && file.location().equals(ContentFileUtil.referencedDataFileLocation(each))) {
-                DataFileReader.read(
-                        table,
-                        each,
-                        POSITIONS,
-                        filters,
-                        (row, any) -> dead.set(Math.toIntExact(CellCodec.number(Cells.at(row, 0)))));
+                DataFileReader.read(table, each, POSITIONS, filters, (row, any) -> {
+                    dead.set(Math.toIntExact(CellCodec.number(Cells.at(row, 0))));
+                });
             } else {
                 others.add(each);
             }

@@ -78,7 +78,7 @@ public final class Delta {
         return dying.computeIfAbsent(file, any -> new BitSet());
     }
 
-    /** Deletes a row, and returns false if it had already. */
+    /** Deletes a row, and returns false if this delta deletes it already. */
     public boolean kill(LiveFile file, int position) {
         BitSet positions = dying(file);
         boolean alive = !positions.get(position);
@@ -86,7 +86,7 @@ public final class Delta {
         return alive;
     }
 
-    /** Writes the delete files, for someone else to commit them. The added files are part of that only if it is a rewrite. */
+    /** Writes the delete files, for the committer to commit. {@code rewritten} has the added files of a compaction, and is otherwise empty. */
     public FileChanges prepare(List<LiveFile> rewritten) {
         writeDeletes();
         List<FileChanges.Touched> touched = new ArrayList<>();
@@ -101,7 +101,7 @@ public final class Delta {
                 DataFileJson.write(table, rewritten.stream().map(LiveFile::data).toList()), touched);
     }
 
-    /** Takes over changes that hold for the given files and those that it adds. It must not touch the same files itself. */
+    /** Takes over changes that fit the given files and the added ones. This delta must not touch the same files itself. */
     public void adopt(FileChanges changes, Map<String, LiveFile> files) {
         add(DataFileJson.read(table, changes.added()));
         Map<String, LiveFile> joining = added.stream().collect(Collectors.toMap(LiveFile::location, file -> file));
@@ -110,19 +110,15 @@ public final class Delta {
             if (touched.deletes() == null) {
                 remove(file);
             } else {
-                replaceDeletes(
-                        file,
-                        new Deletes(
-                                DataFileJson.readDeletes(table, touched.deletes()),
-                                file.deleteFiles().stream()
-                                        .filter(each -> touched.kept().contains(LiveFile.identity(each)))
-                                        .toList(),
-                                null));
+                DeleteFile written = (DeleteFile) DataFileJson.parse(table, touched.deletes());
+                List<DeleteFile> kept = new ArrayList<>(file.deleteFiles());
+                kept.removeIf(each -> !touched.kept().contains(LiveFile.identity(each)));
+                replaceDeletes(file, new Deletes(written, kept, null));
             }
         }
     }
 
-    /** What it does, for the log. */
+    /** A summary for the log. */
     public String describe() {
         return String.format(
                 Locale.ROOT,
@@ -159,7 +155,7 @@ public final class Delta {
         commit.commit();
     }
 
-    /** Brings a picture of the table's files up to date, once the commit has landed. */
+    /** Brings a view of the table's files up to date with this delta. */
     public void applyTo(Map<String, LiveFile> files) {
         added.forEach(file -> files.put(file.location(), file));
         removed.forEach(file -> files.remove(file.location()));

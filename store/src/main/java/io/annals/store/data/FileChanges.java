@@ -40,7 +40,7 @@ public record FileChanges(List<String> added, List<Touched> touched) implements 
         return added.isEmpty() && touched.isEmpty();
     }
 
-    /** Whether it holds for a table's files, with some that are about to join them. To the removal of orphans, its own look unused. */
+    /** Whether these changes fit a table's files and those about to join them, and none of their own files has been deleted as an orphan. */
     public boolean holdsFor(Table table, Map<String, LiveFile> files, List<String> joining) {
         if (isEmpty()) {
             return true;
@@ -62,7 +62,7 @@ public record FileChanges(List<String> added, List<Touched> touched) implements 
         });
     }
 
-    /** Deletes the files that were written for it, which must never have been part of a commit that may have landed. */
+    /** Deletes the new files, which must never have been part of a commit that may have succeeded. */
     public void discard(Table table) {
         Leftovers.delete(table, written(table));
     }
@@ -73,8 +73,7 @@ public record FileChanges(List<String> added, List<Touched> touched) implements 
     }
 
     private Stream<DeleteFile> deleteFiles(Table table) {
-        return touched.stream()
-                .flatMap(each -> Stream.ofNullable(each.deletes))
-                .map(json -> DataFileJson.readDeletes(table, json));
+        return touched.stream().flatMap(each -> Stream.ofNullable(each.deletes)).map(json ->
+                (DeleteFile) DataFileJson.parse(table, json));
     }
 }

@@ -11,7 +11,7 @@ import org.apache.iceberg.SnapshotUpdate;
 
 /**
  * Threads for the work that Iceberg does on several files at once. Iceberg sleeps 10 ms whenever it finds a task not done, which
- * adds up to most of a commit's time. Here that question waits for the task instead.
+ * adds up to most of a commit's time. Here {@code isDone} waits for the task instead.
  */
 final class IcebergWorkers extends ThreadPoolExecutor {
     private static final int THREADS = Math.max(4, Runtime.getRuntime().availableProcessors());

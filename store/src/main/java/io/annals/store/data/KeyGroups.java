@@ -20,7 +20,7 @@ import org.apache.iceberg.relocated.com.google.common.hash.Hashing;
  * keys are from, so that a subtask can pass over the others' files.
  */
 public record KeyGroups(int first, int last) implements Serializable {
-    /** It is part of every savepoint, so it can never change. */
+    /** The number of key groups is part of every savepoint, so it can never change. */
     public static final int COUNT = 360;
 
     public static final KeyGroups ALL = new KeyGroups(0, COUNT - 1);
@@ -59,7 +59,7 @@ public record KeyGroups(int first, int last) implements Serializable {
         return ofSorted(file).orElse(ALL);
     }
 
-    /** Keys by which something reaches every subtask, however many there are. They are no table's. */
+    /** One made-up key for each key group, by which a message reaches every subtask at any parallelism. */
     public static List<Key> oneKeyEach() {
         Map<Integer, Key> byGroup = new HashMap<>();
         for (int number = 0; byGroup.size() < COUNT; number++) {

@@ -1,7 +1,5 @@
 package io.annals.store.data;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -74,27 +72,28 @@ public final class LiveFile {
         return live;
     }
 
-    /** Whether so many rows are all that it has left. Its delete files may overlap, so their counts can only deny that. */
+    /** Whether exactly so many rows are live. Delete files may overlap, so their counts can rule that out but not prove it. */
     boolean hasJust(int rows) {
         long needed = data.recordCount() - rows;
-        return deleteFiles.stream().mapToLong(DeleteFile::recordCount).sum() >= needed
-                && dead().cardinality() == needed;
+        return deleteRecords() >= needed && dead().cardinality() == needed;
     }
 
     /** The share of rows that are deleted. */
     public double deletedRatio() {
         boolean counted = deleteFiles.stream().allMatch(ContentFileUtil::isFileScoped);
-        long count = counted
-                ? deleteFiles.stream().mapToLong(DeleteFile::recordCount).sum()
-                : dead().cardinality();
+        long count = counted ? deleteRecords() : dead().cardinality();
         return Math.min(1, (double) count / Math.max(1, data.recordCount()));
+    }
+
+    private long deleteRecords() {
+        return deleteFiles.stream().mapToLong(DeleteFile::recordCount).sum();
     }
 
     public long liveBytes() {
         return (long) (data.fileSizeInBytes() * (1 - deletedRatio()));
     }
 
-    /** The positions are those of the last file, where they are at hand. */
+    /** {@code ofLast} has the positions in the last of the delete files, or is null if they must be read. */
     void replaceDeletes(List<DeleteFile> now, @Nullable BitSet ofLast) {
         deleteFiles = now;
         positions.keySet().retainAll(deleteIdentities());
@@ -105,31 +104,25 @@ public final class LiveFile {
     }
 
     Set<String> deleteIdentities() {
-        return identities(deleteFiles);
+        return deleteFiles.stream().map(LiveFile::identity).collect(Collectors.toSet());
     }
 
     /** The files of a table's current snapshot that pass a test, by location. Known ones serve again where nothing has changed. */
     public static Map<String, LiveFile> plan(Table table, Map<String, LiveFile> known, Predicate<DataFile> wanted) {
         Map<String, LiveFile> planned = new LinkedHashMap<>();
         for (FileScanTask task : DataFileReader.plan(table)) {
-            LiveFile before = known.get(task.file().location());
-            boolean same = before != null
-                    && before.schemaId == table.schema().schemaId()
-                    && before.deleteIdentities().equals(identities(task.deletes()));
             if (wanted.test(task.file())) {
-                planned.put(
-                        task.file().location(),
-                        same ? requireNonNull(before) : new LiveFile(table, task.file(), task.deletes()));
+                LiveFile file = new LiveFile(table, task.file(), task.deletes());
+                LiveFile before = known.getOrDefault(file.location(), file);
+                boolean same = before.schemaId == file.schemaId
+                        && before.deleteIdentities().equals(file.deleteIdentities());
+                planned.put(file.location(), same ? before : file);
             }
         }
         return planned;
     }
 
-    private static Set<String> identities(List<DeleteFile> files) {
-        return files.stream().map(LiveFile::identity).collect(Collectors.toSet());
-    }
-
-    /** Deletion vectors may share a file. */
+    /** What tells a delete file from all others. The location would not do, since deletion vectors may share a file. */
     public static String identity(DeleteFile file) {
         return file.location() + "@" + file.contentOffset();
     }

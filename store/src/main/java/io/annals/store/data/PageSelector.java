@@ -15,19 +15,18 @@ import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.BlockMetaDat
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.ColumnChunkMetaData;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.column.columnindex.ColumnIndex;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.filter2.columnindex.RowRanges;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 
 /** Finds the rows of a row group that are in pages which pass some filters, by Parquet's page index. */
 record PageSelector(ParquetFileReader file, List<ColumnFilter> filters) {
     RowRanges select(BlockMetaData group) throws IOException {
         RowRanges rows = RowRanges.createSingle(group.getRowCount());
+        MessageType schema = file.getFileMetaData().getSchema();
         boolean indexed = isIndexed(group);
         for (ColumnFilter filter : filters) {
             for (ColumnChunkMetaData chunk : group.getColumns()) {
-                PrimitiveType type = file.getFileMetaData()
-                        .getSchema()
-                        .getType(chunk.getPath().toArray())
-                        .asPrimitiveType();
+                PrimitiveType type = schema.getType(chunk.getPath().toArray()).asPrimitiveType();
                 if (type.getId() == null
                         || type.getId().intValue() != filter.column().fieldId()) {
                     continue;
@@ -36,10 +35,9 @@ record PageSelector(ParquetFileReader file, List<ColumnFilter> filters) {
                 }
                 ColumnIndex pages = indexed ? file.readColumnIndex(chunk) : null;
                 if (pages != null) {
-                    rows = RowRanges.intersection(
-                            rows,
-                            RowRanges.create(
-                                    group.getRowCount(), matching(filter, type, pages), file.readOffsetIndex(chunk)));
+                    PrimitiveIterator.OfInt wanted = matching(filter, type, pages);
+                    RowRanges inPages = RowRanges.create(group.getRowCount(), wanted, file.readOffsetIndex(chunk));
+                    rows = RowRanges.intersection(rows, inPages);
                 }
             }
         }
@@ -52,12 +50,9 @@ record PageSelector(ParquetFileReader file, List<ColumnFilter> filters) {
 
     private static boolean mayMatch(ColumnFilter filter, ColumnChunkMetaData chunk) {
         Statistics<?> all = chunk.getStatistics();
+        PrimitiveType type = chunk.getPrimitiveType();
         return all.hasNonNullValue()
-                ? overlaps(
-                        filter,
-                        chunk.getPrimitiveType(),
-                        ByteBuffer.wrap(all.getMinBytes()),
-                        ByteBuffer.wrap(all.getMaxBytes()))
+                ? overlaps(filter, type, ByteBuffer.wrap(all.getMinBytes()), ByteBuffer.wrap(all.getMaxBytes()))
                 : all.getNumNulls() < chunk.getValueCount();
     }
 

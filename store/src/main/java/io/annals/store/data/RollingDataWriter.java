@@ -7,13 +7,12 @@ import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
 import io.annals.core.row.Struct;
 import io.annals.store.parquet.ParquetAppender;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.apache.commons.io.function.Uncheck;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.MetricsConfig;
@@ -140,7 +139,7 @@ public final class RollingDataWriter implements TableData.RowWriter {
             aside.close();
             aside = null;
         }
-        Leftovers.delete(table, finishFiles().stream().map(DataFile::location));
+        Leftovers.delete(table, finishFiles());
     }
 
     private static boolean holdsSource(NestedField column, PartitionSpec spec) {
@@ -169,15 +168,10 @@ public final class RollingDataWriter implements TableData.RowWriter {
     }
 
     private DataWriter<byte[]> create(PartitionKey of) {
-        PartitionSpec spec = table.spec();
         EncryptedOutputFile file = names.newOutputFile();
-        return new DataWriter<>(
-                new ParquetAppender(file, schema, properties(), MetricsConfig.forTable(table)),
-                FileFormat.PARQUET,
-                file.encryptingOutputFile().location(),
-                spec,
-                of,
-                file.keyMetadata());
+        ParquetAppender appender = new ParquetAppender(file, schema, properties(), MetricsConfig.forTable(table));
+        String location = file.encryptingOutputFile().location();
+        return new DataWriter<>(appender, FileFormat.PARQUET, location, table.spec(), of, file.keyMetadata());
     }
 
     /** Parquet holds on to each row group's least and greatest value, whole, until the file is closed. */
@@ -202,11 +196,7 @@ public final class RollingDataWriter implements TableData.RowWriter {
     }
 
     private void finish(DataWriter<byte[]> writer) {
-        try {
-            writer.close();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        Uncheck.run(writer::close);
         finished.add(writer.toDataFile());
     }
 }

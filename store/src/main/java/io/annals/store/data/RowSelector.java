@@ -13,9 +13,10 @@ import org.apache.iceberg.shaded.org.apache.parquet.column.impl.ColumnReadStoreI
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.example.DummyRecordConverter;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.column.columnindex.OffsetIndexBuilder;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.filter2.columnindex.RowRanges;
-import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
+import org.apache.iceberg.shaded.org.apache.parquet.io.api.GroupConverter;
 import org.apache.iceberg.types.TypeUtil;
 
 /**
@@ -26,7 +27,7 @@ record RowSelector(ParquetFileReader file, int rowGroup) {
     /** Many scattered rows cost more to pick than to decode. */
     private static final int MAX_RUNS = 1000;
 
-    /** It leaves the file's reader with another requested schema. */
+    /** This changes the requested schema of the file's reader, so the caller must set its own again. */
     RowRanges narrow(RowRanges rows, ColumnFilter filter, Schema projection) throws IOException {
         CellReader cells = new CellReader(
                 TypeUtil.select(projection, Set.of(filter.column().fieldId())),
@@ -49,19 +50,16 @@ record RowSelector(ParquetFileReader file, int rowGroup) {
         return runs.size() > MAX_RUNS ? rows : readable(ranges(runs));
     }
 
-    /** Has a reader stand on the first of some rows. */
+    /** Reads the pages of some rows, and positions a cell reader at the first of those rows. */
     PageReadStore open(RowRanges rows, CellReader cells) throws IOException {
-        MessageType stored = file.getFileMetaData().getSchema();
+        FileMetaData stored = file.getFileMetaData();
         PageReadStore pages = file.readFilteredRowGroup(rowGroup, rows);
-        cells.connect(new ColumnReadStoreImpl(
-                pages,
-                new DummyRecordConverter(stored).getRootConverter(),
-                stored,
-                file.getFileMetaData().getCreatedBy()));
+        GroupConverter unused = new DummyRecordConverter(stored.getSchema()).getRootConverter();
+        cells.connect(new ColumnReadStoreImpl(pages, unused, stored.getSchema(), stored.getCreatedBy()));
         return pages;
     }
 
-    /** Where the last row stands alone and in another page than the one before, Parquet's reader gives an earlier row's values for it. */
+    /** Adds the row before the last. If the last row is a range by itself in a new page, Parquet's reader gives an earlier row's values for it. */
     RowRanges readable(RowRanges rows) {
         List<RowRanges.Range> ranges = rows.getRanges();
         long last = ranges.size() < 2 ? 0 : ranges.get(ranges.size() - 1).to;

@@ -16,14 +16,14 @@ import org.slf4j.LoggerFactory;
  */
 public final class Heartbeat {
     private static final Logger LOG = LoggerFactory.getLogger(Heartbeat.class);
-    private static final long BEAT_MILLIS = 10_000;
+    private static final long WRITE_MILLIS = 10_000;
     private static final long LISTEN_MILLIS = 500;
     private static final long REQUEST_MILLIS = 1000;
 
     private final String id;
     private final Role role;
     private final WriterProcess process;
-    /** The table that it beats for; null before the start and after the stop. */
+    /** The table that heartbeats are written for; null before the start and after the stop. */
     private @Nullable Writers table;
 
     private State state = State.ENDED;
@@ -54,7 +54,7 @@ public final class Heartbeat {
         return process;
     }
 
-    /** The last epoch that it has beaten for, or 0. */
+    /** The last epoch that a heartbeat has been written for, or 0. */
     public synchronized long epoch() {
         return epoch;
     }
@@ -86,14 +86,13 @@ public final class Heartbeat {
         return asked;
     }
 
-    /** Starts to beat for an epoch, or moves on to it. */
+    /** Starts to write heartbeats for an epoch, or moves on to that epoch. */
     public synchronized void start(Writers of, long inEpoch, State now) {
         if (stopped) {
-            // The calling thread has outlasted its task. Nothing would stop its beats, and the task may have been
-            // restarted.
+            // The calling thread has outlasted its task, which may have restarted. Nothing would stop its heartbeats.
             throw new CancellationException();
         } else if (table == null) {
-            process.beating.incrementAndGet();
+            process.heartbeats.incrementAndGet();
             schedule();
         }
         table = of;
@@ -124,7 +123,7 @@ public final class Heartbeat {
         stopped = true;
         if (table != null) {
             table = null;
-            process.beating.decrementAndGet();
+            process.heartbeats.decrementAndGet();
         }
     }
 
@@ -139,7 +138,7 @@ public final class Heartbeat {
         }
         schedule();
         // The difference is negative if the clock has been set back.
-        if (Math.abs(process.clock().millis() - writtenAt) >= BEAT_MILLIS) {
+        if (Math.abs(process.clock().millis() - writtenAt) >= WRITE_MILLIS) {
             set(state);
         }
         try {

@@ -8,17 +8,17 @@ import io.annals.core.problem.UnreachableException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.util.Tasks;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The small files in a journal's folder by which writers know of each other. Their names are fixed, since some stores cannot list. */
 public record HeartbeatFiles(FileIO io, String folder) {
     private static final Logger LOG = LoggerFactory.getLogger(HeartbeatFiles.class);
+    private static final int READ_ATTEMPTS = 4;
 
     /** The heartbeat of an epoch's writer. */
     String writer(long epoch) {
@@ -37,28 +37,24 @@ public record HeartbeatFiles(FileIO io, String folder) {
 
     /** A failure to read never counts as the lack of a writer. Not every store replaces a file in one step, so a read is retried. */
     Optional<HeartbeatRecord> read(String location) {
-        List<HeartbeatRecord> found = new ArrayList<>();
-        try {
-            Tasks.foreach(location)
-                    .retry(3)
-                    .exponentialBackoff(100, 400, Long.MAX_VALUE, 2)
-                    .run(
-                            file -> {
-                                if (io.newInputFile(file).exists()) {
-                                    try (InputStream in = io.newInputFile(file).newStream()) {
-                                        found.add(
-                                                Json.read(new String(in.readAllBytes(), UTF_8), HeartbeatRecord.class));
-                                    }
-                                }
-                            },
-                            IOException.class);
-        } catch (IOException | RuntimeException e) {
-            throw new UnreachableException(
-                    location + " cannot be read, so it is unknown whether the table has a writer: "
-                            + AnnalsException.reason(e).replaceAll("(?s)\\R.*", "")
-                            + ". Try again, or take the table over if it has none.");
+        for (int attempt = 1; ; attempt++) {
+            try {
+                if (!io.newInputFile(location).exists()) {
+                    return Optional.empty();
+                }
+                try (InputStream in = io.newInputFile(location).newStream()) {
+                    return Optional.of(Json.read(new String(in.readAllBytes(), UTF_8), HeartbeatRecord.class));
+                }
+            } catch (IOException | RuntimeException e) {
+                if (attempt == READ_ATTEMPTS) {
+                    String reason = AnnalsException.reason(e).replaceAll("(?s)\\R.*", "");
+                    throw new UnreachableException(
+                            location + " cannot be read, so it is unknown whether the table has a writer: " + reason
+                                    + ". Try again, or take the table over if it has none.");
+                }
+                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50L << attempt));
+            }
         }
-        return found.stream().findFirst();
     }
 
     void write(String location, HeartbeatRecord heartbeat) {

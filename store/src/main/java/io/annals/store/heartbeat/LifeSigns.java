@@ -39,8 +39,8 @@ final class LifeSigns {
         /** The writer's clock is at least this far ahead of the steady one. */
         long lead = Long.MIN_VALUE;
 
-        /** Until then it counts as beating, since a heartbeat has been seen to change. */
-        long beatingUntil = Long.MIN_VALUE;
+        /** The writer counts as alive until this time, since one of its heartbeats has been seen to change. */
+        long aliveUntil = Long.MIN_VALUE;
 
         long shownAt;
     }
@@ -58,30 +58,31 @@ final class LifeSigns {
      * @param readFrom the steady clock from before the read, since a slow read may give an outdated heartbeat
      * @param watch for how long a heartbeat with an unlikely time must stay unchanged
      */
-    synchronized Verdict judge(String location, HeartbeatRecord beat, long readFrom, Duration watch) {
-        if (beat.hasEnded()) {
+    synchronized Verdict judge(String location, HeartbeatRecord heartbeat, long readFrom, Duration watch) {
+        if (heartbeat.hasEnded()) {
             return Verdict.ENDED;
         }
         long now = clock.steadyMillis();
         writers.values().removeIf(writer -> now - writer.shownAt > MEMORY_MILLIS);
         Writer writer = writers.computeIfAbsent(
-                List.of(beat.host(), beat.pid(), beat.processStart(), String.valueOf(beat.id())), any -> new Writer());
+                List.of(heartbeat.host(), heartbeat.pid(), heartbeat.processStart(), String.valueOf(heartbeat.id())),
+                any -> new Writer());
         writer.shownAt = now;
 
         Sighting before = writer.byLocation.get(location);
-        long first = before != null && before.timestamp == beat.timestamp() ? before.first : now;
-        if (before != null && before.timestamp != beat.timestamp()) {
-            writer.beatingUntil = Math.max(writer.beatingUntil, before.last + SILENCE_MILLIS);
+        long first = before != null && before.timestamp == heartbeat.timestamp() ? before.first : now;
+        if (before != null && before.timestamp != heartbeat.timestamp()) {
+            writer.aliveUntil = Math.max(writer.aliveUntil, before.last + SILENCE_MILLIS);
             writer.lead = Long.MIN_VALUE; // Its clock may have been set meanwhile.
         }
-        writer.byLocation.put(location, new Sighting(beat.timestamp(), first, readFrom));
-        writer.lead = Math.max(writer.lead, beat.timestamp() - first);
+        writer.byLocation.put(location, new Sighting(heartbeat.timestamp(), first, readFrom));
+        writer.lead = Math.max(writer.lead, heartbeat.timestamp() - first);
 
-        long leastAge = readFrom + writer.lead - beat.timestamp();
+        long leastAge = readFrom + writer.lead - heartbeat.timestamp();
         if (readFrom - first >= SILENCE_MILLIS) {
             return Verdict.SILENT;
-        } else if (Math.abs(clock.millis() - beat.timestamp()) < SILENCE_MILLIS
-                || (now < writer.beatingUntil && leastAge < SILENCE_MILLIS)) {
+        } else if (Math.abs(clock.millis() - heartbeat.timestamp()) < SILENCE_MILLIS
+                || (now < writer.aliveUntil && leastAge < SILENCE_MILLIS)) {
             return Verdict.ALIVE;
         }
         return leastAge >= watch.toMillis() ? Verdict.SILENT : Verdict.UNSURE;

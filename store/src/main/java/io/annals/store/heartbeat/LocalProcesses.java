@@ -17,11 +17,9 @@ import org.jspecify.annotations.Nullable;
  * number their processes apart, and Linux can hide other users' processes.
  */
 final class LocalProcesses {
-    static final WriterProcess.Id OWN = new WriterProcess.Id(
-            hostName(),
-            ProcessHandle.current().pid(),
-            startOf(ProcessHandle.current().pid()),
-            pidSpace());
+    private static final long OWN_PID = ProcessHandle.current().pid();
+
+    static final WriterProcess.Id OWN = new WriterProcess.Id(hostName(), OWN_PID, startOf(OWN_PID), pidSpace());
 
     private static final long ENDED = -1;
     private static final long UNKNOWN = 0;
@@ -40,14 +38,12 @@ final class LocalProcesses {
         return found == ENDED || (found != UNKNOWN && start != UNKNOWN && found != start);
     }
 
-    /** On Linux it is in ticks since the boot. Java's own figure moves there whenever the clock is set. */
+    /** When a process started. On Linux that is in ticks since the boot, since Java's own figure moves there whenever the clock is set. */
     private static long startOf(long pid) {
         if (!SystemUtils.IS_OS_LINUX) {
             return ProcessHandle.of(pid)
-                    .map(process -> process.info()
-                            .startInstant()
-                            .map(Instant::getEpochSecond)
-                            .orElse(UNKNOWN))
+                    .map(process -> process.info().startInstant())
+                    .map(start -> start.map(Instant::getEpochSecond).orElse(UNKNOWN))
                     .orElse(ENDED);
         }
         try {
@@ -68,9 +64,7 @@ final class LocalProcesses {
             Path timeSpace = self.resolve("ns/time");
             try {
                 // A /proc that was mounted for another namespace has other ids.
-                if (!Files.readSymbolicLink(self)
-                        .toString()
-                        .equals(Long.toString(ProcessHandle.current().pid()))) {
+                if (!Files.readSymbolicLink(self).toString().equals(Long.toString(OWN_PID))) {
                     return null;
                 }
                 space += Files.readString(Path.of("/proc/sys/kernel/random/boot_id"))

@@ -33,7 +33,7 @@ public final class WriterProcess {
     final Timer timer;
     final LifeSigns lifeSigns;
     /** The number of heartbeats that are being written. */
-    final AtomicInteger beating = new AtomicInteger();
+    final AtomicInteger heartbeats = new AtomicInteger();
 
     private final Id id;
     private final Clock clock;
@@ -51,7 +51,7 @@ public final class WriterProcess {
 
     /** How many times less often each table is polled, so that an idle job with many tables costs little more than one with few. */
     public int slowdown() {
-        return Math.min(MAX_SLOWDOWN, 1 + beating.get() / TABLES_AT_FULL_PACE);
+        return Math.min(MAX_SLOWDOWN, 1 + heartbeats.get() / TABLES_AT_FULL_PACE);
     }
 
     /** A heartbeat of one of this process's writers, dated now. */
@@ -61,7 +61,7 @@ public final class WriterProcess {
                 id.host, id.pid, id.start, timestamp, writer, role, state, epoch, parked, id.pidSpace);
     }
 
-    /** Its threads end when nothing beats, so that they keep no job's classes loaded. */
+    /** The timer's threads end when no heartbeat is running, so that they keep no job's classes loaded. */
     private static Timer localTimer() {
         ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(2, Pools.daemons("annals-heartbeat"));
         timer.setKeepAliveTime(5, TimeUnit.SECONDS);

@@ -21,7 +21,7 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
     private static final Logger LOG = LoggerFactory.getLogger(Writers.class);
     private static final long POLL_MILLIS = 250;
     /** A writer writes its file directly after its claim. */
-    private static final Duration FIRST_BEAT = Duration.ofSeconds(3);
+    private static final Duration FIRST_HEARTBEAT = Duration.ofSeconds(3);
 
     /** The writer of the current epoch, if it shows signs of life. */
     public Optional<HeartbeatRecord> current() {
@@ -90,7 +90,7 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
                             found -> found.isOf(first.id()) || found.timestamp() > first.timestamp())
                     .orElse(first);
             LifeSigns.Verdict verdict = process.lifeSigns.judge(
-                    location, last, readFrom, written.isPresent() ? LifeSigns.WATCH : FIRST_BEAT);
+                    location, last, readFrom, written.isPresent() ? LifeSigns.WATCH : FIRST_HEARTBEAT);
             if (verdict == LifeSigns.Verdict.ALIVE) {
                 return Optional.of(last);
             } else if (verdict == LifeSigns.Verdict.ENDED

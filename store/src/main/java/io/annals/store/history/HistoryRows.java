@@ -139,7 +139,7 @@ public final class HistoryRows {
         return schema;
     }
 
-    /** The row with a cell for each of the schema's columns. It was written at a time, or at {@link Micros#NONE}. */
+    /** The row with a cell for each of the schema's columns. {@code written} is the time of writing, or {@link Micros#NONE}. */
     public byte[] cells(Version row, long written) {
         Cells cell = new Cells(row.row());
         int next = 0;
@@ -179,7 +179,7 @@ public final class HistoryRows {
                 : CellCodec.number(Cells.at(cells, writtenAt));
     }
 
-    /** It needs no column but those of the key and the validity. */
+    /** The row needs no column but those of the key and the validity. */
     public RowIdentifier identifier(byte[] cells) {
         long start = from < 0 ? Version.ALWAYS : CellCodec.number(Cells.at(cells, from));
         Long end = storedEnd(cells);

@@ -52,12 +52,9 @@ public final class HistoryScan implements Serializable {
     /** Reads the files with the given places in the scan. */
     public void read(IntPredicate wanted, Consumer<ReplayInput.Stored> out) {
         HistoryRows rows = new HistoryRows(tableSchema, schema);
-        read(
-                rows,
-                wanted,
-                List.of(),
-                (version, cells, file, position) ->
-                        out.accept(new ReplayInput.Stored(version, rows.isConsistent(cells, version), file, position)));
+        read(rows, wanted, List.of(), (version, cells, file, position) -> {
+            out.accept(new ReplayInput.Stored(version, rows.isConsistent(cells, version), file, position));
+        });
     }
 
     public void readAll(Consumer<ReplayInput.Stored> out) {

@@ -2,7 +2,7 @@ package io.annals.store.iceberg;
 
 import io.annals.core.Clock;
 
-/** What a subtask has heard of its table's commits. Any thread may tell it. */
+/** What a subtask has been told of its table's checkpoints and commits. Any thread may call it. */
 final class CommitProgress {
     private static final long PATIENCE_MILLIS = 10_000;
 
@@ -31,12 +31,12 @@ final class CommitProgress {
     }
 
     /** Whether a checkpoint has been committed. If it is complete, this waits a while for its commit, as the next checkpoint would anyway. */
-    synchronized boolean await(long checkpoint, Clock clock) {
-        long end = clock.steadyMillis() + PATIENCE_MILLIS;
+    synchronized boolean await(long checkpoint) {
+        long end = Clock.SYSTEM.steadyMillis() + PATIENCE_MILLIS;
         try {
             for (long left = PATIENCE_MILLIS;
                     committed < checkpoint && completed >= checkpoint && left > 0;
-                    left = end - clock.steadyMillis()) {
+                    left = end - Clock.SYSTEM.steadyMillis()) {
                 wait(left);
             }
         } catch (InterruptedException e) {

@@ -33,7 +33,6 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Executor;
@@ -62,7 +61,7 @@ public final class IcebergCommitter implements TableCommitter {
         this.store = store;
         this.catalog = new CatalogTables(store.catalog(), store.definition());
         try {
-            // If the journal has been dropped since the caller saw it, the caller must look again.
+            // If the journal has been dropped since the caller's snapshot, the caller must take a new one.
             journal = load(TableRole.JOURNAL).orElseThrow(() -> new TakenOverException(store.name()));
             history = load(TableRole.HISTORY).orElse(null);
         } catch (RuntimeException e) {
@@ -83,9 +82,8 @@ public final class IcebergCommitter implements TableCommitter {
     @Override
     public void refresh() {
         try {
-            Stream.of(journal, history)
-                    .filter(Objects::nonNull)
-                    .forEach(live -> live.table().refresh());
+            journal.table().refresh();
+            Optional.ofNullable(history).ifPresent(live -> live.table().refresh());
         } catch (NoSuchTableException e) {
             throw new UserException(
                     store.name() + " or its journal has been dropped, so nothing more is written to it.");
@@ -254,8 +252,7 @@ public final class IcebergCommitter implements TableCommitter {
             checkExist(DataFileJson.anyMissing(table.io(), Stream.ofNullable(round.removalsFile())));
             List<RowIdentifier> removals = round.readRemovals(table);
             if (!removals.isEmpty()) {
-                // A row that its subtask has not found is in a mixed file, so files that span more key groups are
-                // searched first.
+                // A row that its subtask has not found is in a mixed file, so the widest files are searched first.
                 List<LiveFile> candidates = Stream.concat(files.values().stream(), delta.added().stream())
                         .filter(file -> !taken.contains(file.location()))
                         .sorted(Comparator.comparingInt(

@@ -2,7 +2,6 @@ package io.annals.store.iceberg;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.core.Clock;
 import io.annals.store.FileOwner;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.StoredProperties;
@@ -15,6 +14,7 @@ import io.annals.store.data.FileChanges;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.LiveFile;
 import io.annals.store.history.Round;
+import io.annals.store.history.RowIdentifier;
 import io.annals.store.lookup.FileIndexes;
 import io.annals.store.lookup.PositionResolver;
 import java.util.ArrayList;
@@ -36,12 +36,7 @@ final class IcebergFileOwner implements FileOwner {
     private static final Logger LOG = LoggerFactory.getLogger(IcebergFileOwner.class);
 
     /** The subtask's files in both tables, read when all up to {@code checkpoint} had been committed. */
-    private record View(
-            IcebergSnapshot tables,
-            long checkpoint,
-            OwnedFiles history,
-            OwnedFiles journal,
-            PositionResolver resolver) {
+    private record View(IcebergSnapshot tables, long checkpoint, OwnedFiles history, OwnedFiles journal) {
         Stream<OwnedFiles> both() {
             return Stream.of(history, journal);
         }
@@ -52,7 +47,7 @@ final class IcebergFileOwner implements FileOwner {
     private final FileIndexes indexes;
     private final Executor executor;
     private final Runnable onFailure;
-    private final Clock clock;
+
     private final CommitProgress progress = new CommitProgress();
     /** The tables that the rounds are written for. The caller keeps them open. */
     private @Nullable IcebergSnapshot target;
@@ -69,19 +64,12 @@ final class IcebergFileOwner implements FileOwner {
     /** What those rounds do to the subtask's files; null if that is left to the committer. */
     private @Nullable Delta delta;
 
-    IcebergFileOwner(
-            IcebergStore store,
-            KeyGroups groups,
-            FileIndexes indexes,
-            Executor executor,
-            Runnable onFailure,
-            Clock clock) {
+    IcebergFileOwner(IcebergStore store, KeyGroups groups, FileIndexes indexes, Executor executor, Runnable onFailure) {
         this.store = store;
         this.groups = groups;
         this.indexes = indexes;
         this.executor = executor;
         this.onFailure = onFailure;
-        this.clock = clock;
     }
 
     /** Files' bounds and partitions are read by their columns' types, which may have widened, so the view is read again. */
@@ -99,22 +87,18 @@ final class IcebergFileOwner implements FileOwner {
         }
         files.rounds().forEach(round -> attempt(() -> resolve(round)));
         Table history = requireNonNull(target).table(TableRole.HISTORY);
-        written = written.and(new WriteResult(
-                files.journalFiles(),
-                files.offsets(),
-                files.rounds().stream().map(round -> round.stored(history)).toList()));
+        List<Round> stored =
+                files.rounds().stream().map(round -> round.stored(history)).toList();
+        written = written.and(new WriteResult(files.journalFiles(), files.offsets(), stored));
     }
 
     @Override
     public Prepared prepare(long checkpoint) {
         FileChanges deletes = writeDeletes(checkpoint);
-        Prepared part = new Prepared(
-                groups,
-                written,
-                deletes,
-                delta == null ? written.rounds() : List.copyOf(unresolved),
-                finishCompaction(TableRole.HISTORY, checkpoint),
-                finishCompaction(TableRole.JOURNAL, checkpoint));
+        List<Round> left = delta == null ? written.rounds() : List.copyOf(unresolved);
+        FileChanges historyRewrite = finishCompaction(TableRole.HISTORY, checkpoint);
+        FileChanges journalRewrite = finishCompaction(TableRole.JOURNAL, checkpoint);
+        Prepared part = new Prepared(groups, written, deletes, left, historyRewrite, journalRewrite);
         clearPart();
         lastSent = part.isEmpty() ? lastSent : checkpoint;
         return part;
@@ -175,17 +159,13 @@ final class IcebergFileOwner implements FileOwner {
 
     private void beginPart() {
         dropViewIfStale();
-        if (view == null && progress.await(lastSent, clock)) {
+        if (view == null && progress.await(lastSent)) {
             long checkpoint = progress.committed();
             IcebergSnapshot tables = store.open();
             try {
-                view = new View(
-                        tables,
-                        checkpoint,
-                        new OwnedFiles(TableRole.HISTORY, tables, groups, known, executor),
-                        new OwnedFiles(TableRole.JOURNAL, tables, groups, Map.of(), executor),
-                        new PositionResolver(
-                                tables.table(TableRole.HISTORY), store.name(), tables.tableSchema(), indexes));
+                OwnedFiles history = new OwnedFiles(TableRole.HISTORY, tables, groups, known, executor);
+                OwnedFiles journal = new OwnedFiles(TableRole.JOURNAL, tables, groups, Map.of(), executor);
+                view = new View(tables, checkpoint, history, journal);
             } catch (RuntimeException e) {
                 tables.close();
                 throw e;
@@ -198,9 +178,14 @@ final class IcebergFileOwner implements FileOwner {
         if (delta != null && view != null) {
             List<LiveFile> files = new ArrayList<>(view.history.files.values());
             files.addAll(delta.added());
-            unresolved.add(round.with(view.resolver.removeFound(round.readRemovals(view.history.table), files, delta)));
+            List<RowIdentifier> removals = round.readRemovals(view.history.table);
+            unresolved.add(round.with(resolver(view).removeFound(removals, files, delta)));
             delta.add(DataFileJson.read(view.history.table, round.files()));
         }
+    }
+
+    private PositionResolver resolver(View of) {
+        return new PositionResolver(of.history.table, store.name(), of.tables.tableSchema(), indexes);
     }
 
     private FileChanges writeDeletes(long checkpoint) {
@@ -228,7 +213,7 @@ final class IcebergFileOwner implements FileOwner {
         OwnedFiles owned = role == TableRole.HISTORY ? view.history : view.journal;
         owned.committed(progress.committed());
         try {
-            return owned.finishCompaction(checkpoint, role == TableRole.HISTORY ? view.resolver : null);
+            return owned.finishCompaction(checkpoint, role == TableRole.HISTORY ? resolver(view) : null);
         } catch (RuntimeException e) {
             failCompaction(e);
             dropView();

@@ -1,6 +1,5 @@
 package io.annals.store.iceberg;
 
-import io.annals.core.Clock;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.SourceField;
@@ -47,7 +46,7 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition) 
             Table journal = tables.load(TableRole.JOURNAL);
             Table history = tables.load(TableRole.HISTORY);
             if (journal == null && history != null) {
-                // Another writer may have created both since the first look.
+                // Another writer may have created both since the journal was found missing.
                 journal = tables.load(TableRole.JOURNAL);
             }
             if (journal == null && history != null) {
@@ -89,8 +88,7 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition) 
 
     @Override
     public FileOwner fileOwner(KeyGroups groups, File folder, Executor compactions, Runnable onCompactionFailure) {
-        return new IcebergFileOwner(
-                this, groups, new FileIndexes(folder), compactions, onCompactionFailure, Clock.SYSTEM);
+        return new IcebergFileOwner(this, groups, new FileIndexes(folder), compactions, onCompactionFailure);
     }
 
     @Override

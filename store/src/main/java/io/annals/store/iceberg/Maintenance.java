@@ -147,8 +147,7 @@ public final class Maintenance {
         try {
             tried = live.rewrite(fence, () -> result.swap(live.table(), live.files(), resolver));
         } catch (TakenOverException e) {
-            // The swap was tried because its sources were still there, so it has not been committed. The new writer may
-            // be erasing.
+            // The sources were still there, so the swap was never committed. The copies may hold a key being erased.
             result.discard(live.table());
             throw e;
         }

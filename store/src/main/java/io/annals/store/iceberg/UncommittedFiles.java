@@ -2,16 +2,16 @@ package io.annals.store.iceberg;
 
 import io.annals.core.journal.Erasures;
 import io.annals.store.catalog.TableRole;
+import io.annals.store.catalog.TableSummary;
 import io.annals.store.commit.Prepared;
 import io.annals.store.data.DataFileJson;
 import io.annals.store.data.Leftovers;
+import io.annals.store.data.Listing;
 import io.annals.store.data.TableData;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalScan;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -20,14 +20,12 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestReader;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.util.Tasks;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The files that one subtask has sent to the committer in an epoch, and has not heard of since. See {@link HistoryStore#deleteIfErased}. */
+/** The files that a subtask has sent to the committer in an epoch, and does not know to be committed. See {@link HistoryStore#deleteIfErased}. */
 record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, boolean sink) {
     private static final Logger LOG = LoggerFactory.getLogger(UncommittedFiles.class);
 
@@ -35,31 +33,27 @@ record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, bo
     void deleteIfErased() {
         try {
             // An erasure that is under way deletes manifests that this may be reading.
-            Tasks.range(parts.isEmpty() ? 0 : 1).retry(2).run(once -> {
-                try (IcebergSnapshot now = store.find()) {
-                    // Until the history has the new epoch, a commit may still succeed, and an erasure has yet to look
-                    // for
-                    // files.
-                    if (now != null
-                            && now.history()
-                                    .filter(history -> history.stamp().epoch() > epoch)
-                                    .isPresent()) {
-                        // A command that is still at work may be an erasure that has not journaled its keys yet.
-                        boolean mayBeErasing = now.writers(WriterProcess.LOCAL)
-                                .current()
-                                .filter(writer -> writer.role() == HeartbeatRecord.Role.COMMAND)
-                                .isPresent();
-                        try (IcebergSnapshot later = store.open()) {
-                            deleteIfErased(later, mayBeErasing);
-                        }
-                    }
-                }
-            });
+            Tasks.range(parts.isEmpty() ? 0 : 1).retry(2).run(once -> deleteIfFenced());
         } catch (RuntimeException e) {
             LOG.warn(
                     "Uncommitted files of {} may be left. If a key was erased just now, erase it again",
                     store.name(),
                     e);
+        }
+    }
+
+    /** Until the history has a later epoch, a commit may still succeed, and an erasure has yet to search for files. */
+    private void deleteIfFenced() {
+        try (IcebergSnapshot now = store.find()) {
+            TableSummary history = now == null ? null : now.history().orElse(null);
+            if (now != null && history != null && history.stamp().epoch() > epoch) {
+                // A command that is still at work may be an erasure that has not journaled its keys yet.
+                HeartbeatRecord writer =
+                        now.writers(WriterProcess.LOCAL).current().orElse(null);
+                try (IcebergSnapshot later = store.open()) {
+                    deleteIfErased(later, writer != null && writer.role() == HeartbeatRecord.Role.COMMAND);
+                }
+            }
         }
     }
 
@@ -71,36 +65,30 @@ record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, bo
             return;
         }
         Erasures erased = journal.erasures();
-        List<DataFile> entries = unused(entriesTable, part -> part.written().journalFiles());
+        List<DataFile> entries = unused(entriesTable, part -> part.written().journalFiles().stream());
         entries.removeIf(file -> sink && !holdsAny(now, file, erased));
-        entries.addAll(unused(entriesTable, part -> part.journalRewrite().added()));
-        Leftovers.delete(entriesTable, entries.stream().map(DataFile::location));
+        entries.addAll(unused(entriesTable, part -> part.journalRewrite().added().stream()));
+        Leftovers.delete(entriesTable, entries);
 
-        List<DataFile> versions = unused(
-                history,
-                part -> Stream.of(
-                                part.written().historyFiles(),
-                                part.historyRewrite().added())
-                        .flatMap(List::stream)
-                        .toList());
-        Leftovers.delete(history, versions.stream().map(DataFile::location));
+        Function<Prepared, Stream<String>> versions =
+                part -> Stream.concat(part.written().historyFiles().stream(), part.historyRewrite().added().stream());
+        Leftovers.delete(history, unused(history, versions));
         Leftovers.delete(history, parts.stream().flatMap(part -> part.written().removalsFiles().stream()));
     }
 
     /** A part may have been committed just before the claim, so the table decides which of its files are unused. */
-    private List<DataFile> unused(Table table, Function<Prepared, List<String>> files) {
-        List<DataFile> unused = new ArrayList<>();
-        parts.forEach(part -> unused.addAll(DataFileJson.read(table, files.apply(part))));
+    private List<DataFile> unused(Table table, Function<Prepared, Stream<String>> files) {
+        List<DataFile> unused = new ArrayList<>(
+                DataFileJson.read(table, parts.stream().flatMap(files).toList()));
         Set<ManifestFile> manifests = new HashSet<>();
         if (!unused.isEmpty()) {
             table.snapshots().forEach(snapshot -> manifests.addAll(snapshot.dataManifests(table.io())));
         }
         for (ManifestFile manifest : manifests) {
-            try (ManifestReader<DataFile> used = ManifestFiles.read(manifest, table.io(), table.specs())) {
-                used.forEach(file -> unused.removeIf(own -> own.location().equals(file.location())));
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
+            Listing.inManifest(
+                    table,
+                    manifest,
+                    used -> unused.removeIf(own -> own.location().equals(used.location())));
         }
         return unused;
     }

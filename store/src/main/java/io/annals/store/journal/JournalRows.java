@@ -67,7 +67,7 @@ public final class JournalRows {
             @JsonProperty("hash") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
             String hash) {}
 
-    /** Before a column's name, among those that are left out: so are all after it. No column's name has a dot. */
+    /** In {@code absent_columns}, {@code after.x} means that all columns after x are left out. No column's name has a dot. */
     private static final String AFTER = "after.";
 
     private static final Map<String, ChangeEntry.Kind> CHANGES =

@@ -39,7 +39,6 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types.NestedField;
 
 /**
@@ -48,7 +47,7 @@ import org.apache.iceberg.types.Types.NestedField;
  */
 public final class JournalScan implements Serializable {
     private final TableData data;
-    private final Schema schema;
+
     private final TableSchema tableSchema;
     private final List<DataFile> files;
     private final KeySelection keys;
@@ -60,7 +59,7 @@ public final class JournalScan implements Serializable {
 
     private JournalScan(TableData data, TableSchema tableSchema, KeySelection keys, KeyGroups groups) {
         this.data = data;
-        this.schema = data.schema();
+
         this.tableSchema = tableSchema;
         this.files = data.files().stream()
                 .filter(file -> KeyGroups.of(file).overlaps(groups))
@@ -111,29 +110,26 @@ public final class JournalScan implements Serializable {
 
     /** Whether any of some files that were written for this journal has a control entry that passes a test. */
     public boolean hasControlEntry(List<String> written, Predicate<JournalEntry> test) {
-        return anyWhere(data.parse(written), ColumnFilter.notNull(column("note")), test);
+        return anyWhere(data.parse(written), List.of(notNull("note")), test);
     }
 
     public ControlEntries controlEntries() {
         List<ControlEntry> entries = new ArrayList<>();
-        readWhere(
-                List.of(
-                        ColumnFilter.notNull(column("note")),
-                        kindsOtherThan(JournalRows.REJECT),
-                        kindsOtherThan(JournalRows.ERASURE)),
-                (key, entry) -> {
-                    if (entry instanceof ControlEntry control) {
-                        entries.add(control);
-                    }
-                });
+        List<ColumnFilter> filters =
+                List.of(notNull("note"), kindsOtherThan(JournalRows.REJECT), kindsOtherThan(JournalRows.ERASURE));
+        readWhere(filters, (key, entry) -> {
+            if (entry instanceof ControlEntry control) {
+                entries.add(control);
+            }
+        });
         return new ControlEntries(tableSchema, entries);
     }
 
-    /** Those of the whole table, whichever keys this scan is for. They are many, so only those who need them read them. */
+    /** The erasures of the whole table, whichever keys this scan is for. They may be millions, so {@link #controlEntries} leaves them out. */
     public Erasures erasures() {
         Erasures erasures = new Erasures(tableSchema);
         JournalRows rows = new JournalRows(tableSchema);
-        List<ColumnFilter> filters = List.of(kind(JournalRows.ERASURE), ColumnFilter.notNull(column("note")));
+        List<ColumnFilter> filters = List.of(kind(JournalRows.ERASURE), notNull("note"));
         data.files()
                 .forEach(file -> data.read(file, filters, (cells, position) -> {
                     if (rows.entry(cells) instanceof Erasure erasure) {
@@ -145,22 +141,17 @@ public final class JournalScan implements Serializable {
 
     /** Whether a key has been erased after an epoch. It reads none of the earlier erasures' hashes. */
     public boolean hasErasureAfter(long epoch) {
-        JournalRows rows = new JournalRows(tableSchema);
-        List<ColumnFilter> filters =
-                List.of(kind(JournalRows.ERASURE), within("epoch", Ranges.of(epoch + 1, Long.MAX_VALUE)));
-        return data.files().stream()
-                .anyMatch(file -> data.anyMatch(
-                        file,
-                        filters,
-                        cells -> rows.entry(cells) instanceof Erasure erasure
-                                && erasure.origin().epoch() > epoch));
+        return anyWhere(
+                data.files(),
+                List.of(kind(JournalRows.ERASURE), atLeast("epoch", epoch + 1)),
+                entry -> entry instanceof Erasure && entry.origin().epoch() > epoch);
     }
 
     /** Whether any entry is of a kind. */
     public boolean has(ChangeEntry.Kind kind) {
         return anyWhere(
                 files,
-                kind(kind.label()),
+                List.of(kind(kind.label())),
                 entry -> entry instanceof Truncate
                         ? kind == ChangeEntry.Kind.TRUNCATE
                         : entry instanceof ChangeEntry change && change.kind() == kind);
@@ -170,7 +161,7 @@ public final class JournalScan implements Serializable {
     public boolean has(Capture.Role role) {
         return anyWhere(
                 files,
-                equalTo("capture", role.label()),
+                List.of(equalTo("capture", role.label())),
                 entry -> entry instanceof ChangeEntry change
                         && change.capture() != null
                         && change.capture().role() == role);
@@ -180,7 +171,7 @@ public final class JournalScan implements Serializable {
     public boolean hasLoggedChange() {
         return anyWhere(
                 files,
-                ColumnFilter.notNull(column("source_log")),
+                List.of(notNull("source_log")),
                 entry -> entry instanceof Truncate truncate
                         ? truncate.log() != null
                         : entry instanceof ChangeEntry change && change.log() != null);
@@ -188,11 +179,11 @@ public final class JournalScan implements Serializable {
 
     /** Reads at least the entries of some loads. */
     public void readLoads(Ranges loads, BiConsumer<Key, JournalEntry> out) {
-        readWhere(List.of(JournalRows.ofLoads(schema, loads)), out);
+        readWhere(List.of(JournalRows.ofLoads(data.schema(), loads)), out);
     }
 
     public void readRejects(Consumer<Decoded.Reject> out) {
-        readWhere(List.of(ColumnFilter.notNull(column("note"))), (key, entry) -> {
+        readWhere(List.of(notNull("note")), (key, entry) -> {
             if (entry instanceof Decoded.Reject reject) {
                 out.accept(reject);
             }
@@ -201,9 +192,7 @@ public final class JournalScan implements Serializable {
 
     /** Reads at least the entries from an epoch on that came from certain offsets or lines. */
     public void readAt(long fromEpoch, Ranges positions, BiConsumer<Key, JournalEntry> out) {
-        readWhere(
-                List.of(within("epoch", Ranges.of(fromEpoch, Long.MAX_VALUE)), within("source_offset", positions)),
-                out);
+        readWhere(List.of(atLeast("epoch", fromEpoch), within("source_offset", positions)), out);
     }
 
     /** The changes that retractions of a key have taken back. */
@@ -228,27 +217,18 @@ public final class JournalScan implements Serializable {
         }
         reach.keys().stream().filter(groups::contains).forEach(out::add);
         keysWhere(
-                List.of(within("epoch", Ranges.of(epoch + 1, Long.MAX_VALUE))),
-                change -> change.origin().epoch() > epoch,
-                out);
-        keysWhere(List.of(JournalRows.ofLoads(schema, reach.loads())), reach::covers, out);
+                List.of(atLeast("epoch", epoch + 1)), change -> change.origin().epoch() > epoch, out);
+        keysWhere(List.of(JournalRows.ofLoads(data.schema(), reach.loads())), reach::covers, out);
         keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
     }
 
     /** Gathers the keys of the records that were read in one epoch from some offsets on, given where reading has got to. */
     public void keysReadFrom(long epoch, Offsets from, Offsets reached, KeyCollector out) {
-        long lowest = from.lowestIn(reached);
-        keysWhere(
-                List.of(
-                        within("epoch", Ranges.of(epoch, epoch)),
-                        within("source_offset", Ranges.of(lowest, Long.MAX_VALUE))),
-                change -> change.origin().epoch() == epoch
-                        && change.origin().position()
-                                >= from.get(
-                                        change.origin().source(),
-                                        change.origin().partition(),
-                                        0),
-                out);
+        Predicate<Origin> wasRead = origin ->
+                origin.epoch() == epoch && origin.position() >= from.get(origin.source(), origin.partition(), 0);
+        List<ColumnFilter> filters =
+                List.of(within("epoch", Ranges.of(epoch, epoch)), atLeast("source_offset", from.lowestIn(reached)));
+        keysWhere(filters, change -> wasRead.test(change.origin()), out);
     }
 
     /** Where each partition goes on, by its last entry from an epoch on. It reads everything. */
@@ -292,13 +272,12 @@ public final class JournalScan implements Serializable {
     }
 
     private List<ColumnFilter> keyFilters() {
-        return ColumnFilter.ofKeys(JournalRows.keyColumns(schema, tableSchema), keys);
+        return ColumnFilter.ofKeys(JournalRows.keyColumns(data.schema(), tableSchema), keys);
     }
 
-    private boolean anyWhere(List<DataFile> some, ColumnFilter filter, Predicate<JournalEntry> test) {
+    private boolean anyWhere(List<DataFile> some, List<ColumnFilter> filters, Predicate<JournalEntry> test) {
         JournalRows rows = new JournalRows(tableSchema);
-        return some.stream()
-                .anyMatch(file -> data.anyMatch(file, List.of(filter), cells -> test.test(rows.entry(cells))));
+        return some.stream().anyMatch(file -> data.anyMatch(file, filters, cells -> test.test(rows.entry(cells))));
     }
 
     private ColumnFilter kind(String label) {
@@ -323,7 +302,15 @@ public final class JournalScan implements Serializable {
         return ColumnFilter.within(column(name), ranges);
     }
 
+    private ColumnFilter atLeast(String name, long least) {
+        return within(name, Ranges.of(least, Long.MAX_VALUE));
+    }
+
+    private ColumnFilter notNull(String name) {
+        return ColumnFilter.notNull(column(name));
+    }
+
     private NestedField column(String name) {
-        return schema.asStruct().field(name);
+        return data.schema().asStruct().field(name);
     }
 }

@@ -35,7 +35,7 @@ public final class FileIndexes implements AutoCloseable {
         }
     }
 
-    /** Gives back the disk that it has taken. It can still be used. */
+    /** Deletes all indexes from disk. This object can still be used, and then builds them again. */
     @Override
     public void close() {
         keepOnly(Set.of());

@@ -50,7 +50,7 @@ final class IdentifierIndex implements AutoCloseable {
         }
     }
 
-    /** It comes after the last row. */
+    /** Must be called after the last row has been added. */
     void finish() {
         try {
             if (!parts.isEmpty()) {
@@ -164,7 +164,7 @@ final class IdentifierIndex implements AutoCloseable {
             file.close();
         }
 
-        /** Java would leave that, and so the file's room on disk, to some later collection. */
+        /** Java would unmap the buffer, and so free the file's room on disk, only at some later garbage collection. */
         private static void unmap(MappedByteBuffer buffer) throws IOException {
             CleanerUtil.getCleaner().freeBuffer(buffer);
         }

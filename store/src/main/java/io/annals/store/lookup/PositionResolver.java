@@ -28,25 +28,14 @@ import org.jspecify.annotations.Nullable;
  * Turns the identifiers of rows into positions in files. It reads the identifier columns of a file when its bounds first say
  * that it could hold a row, and keeps them as an {@linkplain FileIndexes index}.
  */
-public final class PositionResolver {
-    private final Table table;
-    private final String name;
-    private final TableSchema tableSchema;
-    private final FileIndexes indexes;
-
-    public PositionResolver(Table history, String name, TableSchema tableSchema, FileIndexes indexes) {
-        this.table = history;
-        this.name = name;
-        this.tableSchema = tableSchema;
-        this.indexes = indexes;
-    }
+public record PositionResolver(Table table, String name, TableSchema tableSchema, FileIndexes indexes) {
 
     /** Makes the delta delete each of the rows, or refuses if one is in none of the files. */
     public void remove(List<RowIdentifier> removals, List<LiveFile> files, Delta delta) {
         removeFound(removals, files, delta).stream().findFirst().ifPresent(this::refuse);
     }
 
-    /** Makes the delta delete those of the rows that the files have, and returns the others. It looks no further than it must. */
+    /** Makes the delta delete those of the rows that the files have, and returns the others. It stops once all are found. */
     public List<RowIdentifier> removeFound(List<RowIdentifier> removals, List<LiveFile> files, Delta delta) {
         List<RowIdentifier> open = new ArrayList<>();
         List<RowIdentifier> closed = new ArrayList<>();
@@ -75,11 +64,11 @@ public final class PositionResolver {
     public List<RowIdentifier> removalsAt(DataFile file, BitSet positions) {
         List<RowIdentifier> removals = new ArrayList<>();
         Validity validity = tableSchema.validity();
-        Schema identifiers = HistoryRows.identifiers(tableSchema, table.schema());
-        Schema projection = validity == null
-                ? identifiers
-                : TypeUtil.join(
-                        identifiers, new Schema(table.schema().asStruct().field(validity.to())));
+        Schema projection = HistoryRows.identifiers(tableSchema, table.schema());
+        if (validity != null) {
+            projection = TypeUtil.join(
+                    projection, new Schema(table.schema().asStruct().field(validity.to())));
+        }
         read(file, projection, (removal, position) -> {
             if (positions.get(position)) {
                 removals.add(removal);
@@ -125,10 +114,8 @@ public final class PositionResolver {
     }
 
     private void fill(DataFile file, IdentifierIndex index) {
-        read(
-                file,
-                HistoryRows.identifiers(tableSchema, table.schema()),
-                (removal, position) -> index.add(removal.bytes(), position));
+        Schema identifiers = HistoryRows.identifiers(tableSchema, table.schema());
+        read(file, identifiers, (removal, position) -> index.add(removal.bytes(), position));
     }
 
     private void read(DataFile file, Schema projection, ObjIntConsumer<RowIdentifier> out) {

@@ -36,7 +36,7 @@ public final class CellReader {
         this.root = new Field(projection.asStruct(), file, List.of());
     }
 
-    /** The file's columns that it reads. */
+    /** The file's columns that the projection needs. */
     public List<ColumnDescriptor> columns() {
         return root.leaves.stream().map(leaf -> requireNonNull(leaf.column)).toList();
     }
@@ -64,7 +64,7 @@ public final class CellReader {
         }
     }
 
-    /** A field at any depth. That of a list or a map has the element, or the key and the value, inside. */
+    /** A field at any depth. Inside a list is its element, and inside a map are its key and its value. */
     private final class Field {
         private final Type type;
         private final int present;

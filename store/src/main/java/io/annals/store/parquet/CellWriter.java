@@ -32,7 +32,7 @@ final class CellWriter {
         leaves = root.leaves().toList();
     }
 
-    /** They are in the order of the file's columns. */
+    /** The buffers must be in the order of the file's columns. */
     void connect(List<ColumnBuffer> columns) {
         for (int i = 0; i < leaves.size(); i++) {
             leaves.get(i).out = columns.get(i);
@@ -48,7 +48,7 @@ final class CellWriter {
         return leaves.stream().flatMap(leaf -> Stream.ofNullable(leaf.floats)).map(FloatMetrics::build);
     }
 
-    /** A field at any depth. That of a list or a map has the element, or the key and the value, inside. */
+    /** A field at any depth. Inside a list is its element, and inside a map are its key and its value. */
     private static final class Field {
         private final Type type;
         private final Field[] inside;

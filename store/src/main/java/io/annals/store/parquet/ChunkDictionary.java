@@ -18,7 +18,7 @@ final class ChunkDictionary {
     /** Each is a value's number plus one, or 0 if it is free. */
     private int[] slots = new int[64];
 
-    /** How many of the values pages refer to. */
+    /** The number of values that written pages refer to. Any further ones are from the page at which the dictionary was given up. */
     private int used;
 
     ChunkDictionary(int width, int maxBytes) {
@@ -26,7 +26,7 @@ final class ChunkDictionary {
         this.maxBytes = maxBytes;
     }
 
-    /** The number of each of a page's values; or null if that does not pay, after which it must not be asked again. */
+    /** The number of each of a page's values; or null if a dictionary does not pay, after which this must not be called again. */
     int @Nullable [] number(PlainValues page) {
         int[] numbers = new int[page.count()];
         for (int i = 0, at = 0; i < numbers.length; i++) {

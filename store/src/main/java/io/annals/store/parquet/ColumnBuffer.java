@@ -13,7 +13,6 @@ import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.bloomfilter.BloomFilter;
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
-import org.apache.iceberg.shaded.org.apache.parquet.io.api.Binary;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.jspecify.annotations.Nullable;
@@ -54,7 +53,7 @@ final class ColumnBuffer {
         bloomFilter = isBoolean() ? null : settings.newBloomFilter();
     }
 
-    /** Adds an entry, and gives the place for its value. Only a null leaves that alone. */
+    /** Adds an entry, and returns the values to which the caller must add the entry's value, unless that is null. */
     PlainValues add(int repetition, int definition) {
         int both = repetition << LEVEL_BITS | definition;
         if (both != levels) {
@@ -72,7 +71,7 @@ final class ColumnBuffer {
         return pageBytes() + out.getMemSize();
     }
 
-    /** It must be called between two rows, with the number of rows in the row group so far. */
+    /** Must be called between two rows, with the number of rows in the row group so far. */
     void endPage(long rows) throws IOException {
         if (entries == 0) {
             return;
@@ -94,8 +93,7 @@ final class ColumnBuffer {
                 numbers != null ? DICTIONARY : Encoding.PLAIN);
         for (int at = 0; bloomFilter != null && at < values.size(); at = values.end(at)) {
             // A filter hashes every type by its plain bytes.
-            bloomFilter.insertHash(bloomFilter.hash(
-                    Binary.fromReusedByteArray(values.array(), values.start(at), values.end(at) - values.start(at))));
+            bloomFilter.insertHash(bloomFilter.hash(values.binary(at)));
         }
         values.clear(2 * settings.pageBytes());
         runInts = 0;

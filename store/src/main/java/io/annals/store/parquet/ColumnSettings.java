@@ -1,5 +1,8 @@
 package io.annals.store.parquet;
 
+import static org.apache.iceberg.util.PropertyUtil.propertyAsBoolean;
+import static org.apache.iceberg.util.PropertyUtil.propertyAsInt;
+
 import java.util.Map;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
@@ -15,22 +18,19 @@ import org.jspecify.annotations.Nullable;
  */
 record ColumnSettings(int pageBytes, int dictionaryBytes, boolean statistics, int bloomFilterBytes) {
     static ColumnSettings of(Map<String, String> properties, String column) {
-        boolean numbered = PropertyUtil.propertyAsBoolean(
+        boolean numbered = propertyAsBoolean(
                 properties, TableProperties.PARQUET_DICT_ENCODING_ENABLED_COLUMN_PREFIX + column, true);
-        return new ColumnSettings(
-                PropertyUtil.propertyAsInt(
+        int pageBytes = propertyAsInt(
+                properties, TableProperties.PARQUET_PAGE_SIZE_BYTES, TableProperties.PARQUET_PAGE_SIZE_BYTES_DEFAULT);
+        int dictionaryBytes = !numbered
+                ? 0
+                : propertyAsInt(
                         properties,
-                        TableProperties.PARQUET_PAGE_SIZE_BYTES,
-                        TableProperties.PARQUET_PAGE_SIZE_BYTES_DEFAULT),
-                numbered
-                        ? PropertyUtil.propertyAsInt(
-                                properties,
-                                TableProperties.PARQUET_DICT_SIZE_BYTES,
-                                TableProperties.PARQUET_DICT_SIZE_BYTES_DEFAULT)
-                        : 0,
-                PropertyUtil.propertyAsBoolean(
-                        properties, TableProperties.PARQUET_COLUMN_STATS_ENABLED_PREFIX + column, true),
-                bloomFilterBytes(properties, column));
+                        TableProperties.PARQUET_DICT_SIZE_BYTES,
+                        TableProperties.PARQUET_DICT_SIZE_BYTES_DEFAULT);
+        boolean statistics =
+                propertyAsBoolean(properties, TableProperties.PARQUET_COLUMN_STATS_ENABLED_PREFIX + column, true);
+        return new ColumnSettings(pageBytes, dictionaryBytes, statistics, bloomFilterBytes(properties, column));
     }
 
     @Nullable
@@ -39,11 +39,11 @@ record ColumnSettings(int pageBytes, int dictionaryBytes, boolean statistics, in
     }
 
     private static int bloomFilterBytes(Map<String, String> properties, String column) {
-        if (!PropertyUtil.propertyAsBoolean(
+        if (!propertyAsBoolean(
                 properties, TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX + column, false)) {
             return 0;
         }
-        int max = PropertyUtil.propertyAsInt(
+        int max = propertyAsInt(
                 properties,
                 TableProperties.PARQUET_BLOOM_FILTER_MAX_BYTES,
                 TableProperties.PARQUET_BLOOM_FILTER_MAX_BYTES_DEFAULT);

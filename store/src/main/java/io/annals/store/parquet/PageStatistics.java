@@ -1,7 +1,6 @@
 package io.annals.store.parquet;
 
 import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics;
-import org.apache.iceberg.shaded.org.apache.parquet.io.api.Binary;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 import org.jspecify.annotations.Nullable;
 
@@ -57,8 +56,8 @@ final class PageStatistics {
                 minPrefix = prefix;
             }
         }
-        to.updateStats(binary(values, min));
-        to.updateStats(binary(values, max));
+        to.updateStats(values.binary(min));
+        to.updateStats(values.binary(max));
     }
 
     private static void addEach(PrimitiveType type, PlainValues values, Statistics<?> to) {
@@ -67,13 +66,8 @@ final class PageStatistics {
                 case BOOLEAN -> to.updateStats(values.array()[at] != 0);
                 case FLOAT -> to.updateStats(Float.intBitsToFloat((int) values.number(at)));
                 case DOUBLE -> to.updateStats(Double.longBitsToDouble(values.number(at)));
-                default -> to.updateStats(binary(values, at));
+                default -> to.updateStats(values.binary(at));
             }
         }
-    }
-
-    /** Parquet copies it if it keeps it. */
-    private static Binary binary(PlainValues values, int at) {
-        return Binary.fromReusedByteArray(values.array(), values.start(at), values.end(at) - values.start(at));
     }
 }

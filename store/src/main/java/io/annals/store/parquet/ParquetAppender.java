@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.apache.commons.io.function.Uncheck;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.conf.Configuration;
@@ -14,6 +13,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.SchemaParser;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.encryption.EncryptedOutputFile;
+import org.apache.iceberg.encryption.NativeEncryptionKeyMetadata;
 import org.apache.iceberg.encryption.NativeEncryptionOutputFile;
 import org.apache.iceberg.io.FileAppender;
 import org.apache.iceberg.io.OutputFile;
@@ -78,13 +78,13 @@ public final class ParquetAppender implements FileAppender<byte[]> {
                 TableProperties.PARQUET_COMPRESSION, TableProperties.PARQUET_COMPRESSION_DEFAULT));
         // Hadoop's defaults do not concern Parquet, and take longer to parse than a small file takes to write.
         Configuration levels = new Configuration(false);
-        Optional.ofNullable(properties.get(TableProperties.PARQUET_COMPRESSION_LEVEL))
-                .ifPresent(level -> {
-                    levels.set("parquet.compression.codec.zstd.level", level);
-                    levels.set("compression.brotli.quality", level);
-                    // Gzip's levels have names. A number is zstd's, which Annals sets by default.
-                    levels.set("zlib.compress.level", StringUtils.isNumeric(level) ? "DEFAULT_COMPRESSION" : level);
-                });
+        String level = properties.get(TableProperties.PARQUET_COMPRESSION_LEVEL);
+        if (level != null) {
+            levels.set("parquet.compression.codec.zstd.level", level);
+            levels.set("compression.brotli.quality", level);
+            // Gzip's levels have names. A number is zstd's, which Annals sets by default.
+            levels.set("zlib.compress.level", StringUtils.isNumeric(level) ? "DEFAULT_COMPRESSION" : level);
+        }
         codecs = new ParquetCodecFactory(levels, BYTES_BETWEEN_CHECKS);
         file = Uncheck.get(() -> start(output, type));
     }
@@ -102,7 +102,7 @@ public final class ParquetAppender implements FileAppender<byte[]> {
         }
     }
 
-    /** Until it is closed, this counts the pages that are being gathered as if they would not shrink. */
+    /** Until the file is closed, this counts the pages that are being gathered as if they would not shrink. */
     @Override
     public long length() {
         return length >= 0 ? length : Uncheck.get(file::getPos) + bufferedBytes();
@@ -132,25 +132,21 @@ public final class ParquetAppender implements FileAppender<byte[]> {
     }
 
     private static ParquetFileWriter start(EncryptedOutputFile output, MessageType type) throws IOException {
-        FileEncryptionProperties encryption = output instanceof NativeEncryptionOutputFile encrypted
-                ? FileEncryptionProperties.builder(
-                                ByteBuffers.toByteArray(encrypted.keyMetadata().encryptionKey()))
-                        .withAADPrefix(
-                                ByteBuffers.toByteArray(encrypted.keyMetadata().aadPrefix()))
-                        .withoutAADPrefixStorage()
-                        .build()
-                : null;
+        FileEncryptionProperties encryption = null;
+        OutputFile target;
+        if (output instanceof NativeEncryptionOutputFile encrypted) {
+            NativeEncryptionKeyMetadata key = encrypted.keyMetadata();
+            encryption = FileEncryptionProperties.builder(ByteBuffers.toByteArray(key.encryptionKey()))
+                    .withAADPrefix(ByteBuffers.toByteArray(key.aadPrefix()))
+                    .withoutAADPrefixStorage()
+                    .build();
+            target = encrypted.plainOutputFile();
+        } else {
+            target = output.encryptingOutputFile();
+        }
+        ParquetProperties defaults = ParquetProperties.builder().build();
         ParquetFileWriter file = new ParquetFileWriter(
-                new Output(
-                        output instanceof NativeEncryptionOutputFile plain
-                                ? plain.plainOutputFile()
-                                : output.encryptingOutputFile()),
-                type,
-                ParquetFileWriter.Mode.CREATE,
-                0,
-                0,
-                encryption,
-                ParquetProperties.builder().build());
+                new Output(target), type, ParquetFileWriter.Mode.CREATE, 0, 0, encryption, defaults);
         file.start();
         return file;
     }

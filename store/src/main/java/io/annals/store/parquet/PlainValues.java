@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import org.apache.iceberg.shaded.org.apache.parquet.io.api.Binary;
 
 /** Values of one column, one after the other, in Parquet's plain encoding. A boolean takes a byte. */
 final class PlainValues {
@@ -16,7 +17,7 @@ final class PlainValues {
 
     private final int width;
 
-    /** It always has room to read or write a long at the end of the last value. */
+    /** The array always has room to read or write a long at the end of the last value. */
     private byte[] bytes = new byte[64];
 
     private int size;
@@ -88,6 +89,11 @@ final class PlainValues {
         int length = Math.min(Long.BYTES, end(at) - start(at));
         long word = Long.reverseBytes((long) LONG.get(bytes, start(at)));
         return (length == 0 ? 0 : word & (-1L << (Long.SIZE - Byte.SIZE * length))) ^ Long.MIN_VALUE;
+    }
+
+    /** A view of the value's bytes. Parquet copies them if it keeps them. */
+    Binary binary(int at) {
+        return Binary.fromReusedByteArray(bytes, start(at), end(at) - start(at));
     }
 
     int compareUnsigned(int at, int otherAt) {

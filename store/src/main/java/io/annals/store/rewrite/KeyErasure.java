@@ -29,7 +29,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** Takes some keys out of a history and its journal. Of each of their entries the origin stays, in a file apart, where its place tells nothing. */
+/** Takes some keys out of a history and its journal. Each entry's origin stays, in a separate file whose order does not reveal the key. */
 public final class KeyErasure {
     private static final String SOURCE = "erase";
 
@@ -110,7 +110,7 @@ public final class KeyErasure {
                 () -> change.apply(live));
     }
 
-    /** Takes the entries with traces out of their files, and writes them to a new one without those. */
+    /** Moves the entries that spell an erased key, in a path or a scope, to a new file in which they no longer do. */
     private static void remove(LoadTraces traces, StoreWriter commits, Erasures erasures) {
         StoreSnapshot tables = commits.snapshot();
         Set<Integer> numbers = traces.loads();

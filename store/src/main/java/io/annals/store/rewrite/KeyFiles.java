@@ -31,7 +31,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds the files of one table that hold any of some rows, be they deleted, and writes each once without them.
+ * Finds the files of one table that hold any of some rows, even as deleted rows, and writes each once without them.
  * That needs no fence, so it can be done ahead of a claim. Afterwards only the files that have changed are done again.
  */
 final class KeyFiles {
@@ -61,10 +61,8 @@ final class KeyFiles {
                     || TableFailure.isForbiddenByAws(e))) {
                 throw e;
             }
-            LOG.info(
-                    "A file of {} could not be copied ahead of the claim",
-                    live.table().name(),
-                    e);
+            String table = live.table().name();
+            LOG.info("A file of {} could not be copied ahead of the claim", table, e);
         }
     }
 

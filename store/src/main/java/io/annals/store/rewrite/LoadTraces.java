@@ -74,7 +74,7 @@ final class LoadTraces {
         return loads;
     }
 
-    /** Whether an entry must be written anew. That of a load, and those that it makes as a whole, stand under its first file. */
+    /** Whether an entry must be written anew. A load's own entry, and those that are from none of its lines, have its first file as origin. */
     boolean hasTrace(JournalEntry entry) {
         return entry instanceof Load load
                 ? hiddenScopes.contains(load.number()) || load.files().stream().anyMatch(hiddenFiles::contains)
@@ -187,8 +187,8 @@ final class LoadTraces {
     }
 
     /**
-     * Nothing if no value stands in a path, between letters and digits of its own. Otherwise whether that can hardly be chance: the
-     * value is long, or follows an equals sign.
+     * Empty if no value occurs in a path as whole words. Otherwise whether the match can hardly be chance: the value is long, or
+     * follows an equals sign.
      */
     private static Optional<Boolean> spells(String path, Set<String> values, int longest) {
         List<MatchResult> words = WORD.matcher(path).results().toList();

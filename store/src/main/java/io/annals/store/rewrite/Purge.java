@@ -34,18 +34,17 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import java.util.zip.ZipException;
 import org.apache.commons.io.FilenameUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestReader;
 import org.apache.iceberg.ManifestWriter;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.RewriteManifests;
@@ -58,6 +57,7 @@ import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.relocated.com.google.common.collect.Iterables;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.core.JsonProcessingException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -71,6 +71,9 @@ public final class Purge {
 
     /** Twice as long as Iceberg goes on trying a commit, with the manifests that it first wrote. */
     private static final long COMMIT_PATIENCE_MILLIS = 2L * TableProperties.COMMIT_TOTAL_RETRY_TIME_MS_DEFAULT;
+
+    private static final List<Class<? extends IOException>> SIGNS_OF_A_TORN_FILE = List.of(
+            JsonProcessingException.class, EOFException.class, ZipException.class, CharConversionException.class);
 
     private final Table table;
     private final String name;
@@ -95,7 +98,7 @@ public final class Purge {
     }
 
     /**
-     * Purges both tables, and returns what it had to leave, in words.
+     * Purges both tables, and returns a sentence for the user about each thing that had to stay.
      *
      * @param claimedAt a time, in milliseconds, such that no file that Annals wrote before it can still be committed
      */
@@ -105,13 +108,11 @@ public final class Purge {
         Fence fence = new Fence(tables.name(), writer.epoch(), null);
         List<String> left = new ArrayList<>();
         Erasures erasures = tables.scanJournal().erasures();
-        new Purge(committer.live(TableRole.HISTORY).table(), tables.name(), fence, file -> false).run(claimedAt, left);
-        new Purge(
-                        committer.live(TableRole.JOURNAL).table(),
-                        tables.name() + TableDefinition.JOURNAL_SUFFIX,
-                        fence,
-                        file -> hasNoErasedKey(tables, erasures, file))
-                .run(claimedAt, left);
+        Table history = committer.live(TableRole.HISTORY).table();
+        Table journal = committer.live(TableRole.JOURNAL).table();
+        String journalName = tables.name() + TableDefinition.JOURNAL_SUFFIX;
+        new Purge(history, tables.name(), fence, file -> false).run(claimedAt, left);
+        new Purge(journal, journalName, fence, file -> hasNoErasedKey(tables, erasures, file)).run(claimedAt, left);
         return left;
     }
 
@@ -139,8 +140,7 @@ public final class Purge {
         GuardedCommit.retry(table, () -> GuardedCommit.attempt(table, fence, this::forgetRemovedFiles));
         GuardedCommit.retry(table, () -> GuardedCommit.attempt(table, fence, expireAll));
         table.refresh();
-        if (table.refs().size() > 1
-                || StreamSupport.stream(table.snapshots().spliterator(), false).count() > 1) {
+        if (table.refs().size() > 1 || Iterables.size(table.snapshots()) > 1) {
             left.add("Earlier snapshots of " + name + ", which these tags or branches keep: "
                     + String.join(", ", new TreeSet<>(table.refs().keySet()))
                     + ". Drop the others than main, and erase again.");
@@ -180,10 +180,9 @@ public final class Purge {
         }
         Map<String, FileInfo> files = new TreeMap<>();
         try {
-            Stream.of(
-                            table.location(),
-                            table.properties().get(TableProperties.WRITE_DATA_LOCATION),
-                            table.properties().get(TableProperties.WRITE_METADATA_LOCATION))
+            String data = table.properties().get(TableProperties.WRITE_DATA_LOCATION);
+            String metadata = table.properties().get(TableProperties.WRITE_METADATA_LOCATION);
+            Stream.of(table.location(), data, metadata)
                     .filter(Objects::nonNull)
                     .forEach(folder -> Listing.below(store, folder).forEach(file -> files.put(file.location(), file)));
             return files;
@@ -196,40 +195,35 @@ public final class Purge {
     /** A manifest goes on listing the files that a commit has removed, with their bounds and partition values. */
     private void forgetRemovedFiles(Table guarded) {
         RewriteManifests rewrite = guarded.rewriteManifests();
-        int format = TableUtil.formatVersion(table);
         for (ManifestFile manifest : guarded.currentSnapshot().allManifests(table.io())) {
-            if (!manifest.hasDeletedFiles()) {
-                continue;
-            }
-            rewrite.deleteManifest(manifest);
-            if (manifest.hasAddedFiles() || manifest.hasExistingFiles()) {
-                PartitionSpec spec = table.specs().get(manifest.partitionSpecId());
-                EncryptedOutputFile out = table.encryption()
-                        .encrypt(table.io()
-                                .newOutputFile(((HasTableOperations) table)
-                                        .operations()
-                                        .metadataFileLocation(UUID.randomUUID() + "-m0.avro")));
-                rewrite.addManifest(
-                        manifest.content() == ManifestContent.DATA
-                                ? copyLive(
-                                        manifest,
-                                        ManifestFiles.read(manifest, table.io(), table.specs()),
-                                        ManifestFiles.write(format, spec, out, null))
-                                : copyLive(
-                                        manifest,
-                                        ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs()),
-                                        ManifestFiles.writeDeleteManifest(format, spec, out, null)));
+            if (manifest.hasDeletedFiles()) {
+                rewrite.deleteManifest(manifest);
+                if (manifest.hasAddedFiles() || manifest.hasExistingFiles()) {
+                    rewrite.addManifest(copyLive(manifest));
+                }
             }
         }
         rewrite.commit();
     }
 
-    private static <F extends ContentFile<F>> ManifestFile copyLive(
-            ManifestFile manifest, ManifestReader<F> in, ManifestWriter<F> out) {
-        try (in;
-                out) {
-            in.forEach(file ->
-                    out.existing(file, manifest.snapshotId(), file.dataSequenceNumber(), file.fileSequenceNumber()));
+    private ManifestFile copyLive(ManifestFile manifest) {
+        int format = TableUtil.formatVersion(table);
+        PartitionSpec spec = table.specs().get(manifest.partitionSpecId());
+        String location =
+                ((HasTableOperations) table).operations().metadataFileLocation(UUID.randomUUID() + "-m0.avro");
+        EncryptedOutputFile out = table.encryption().encrypt(table.io().newOutputFile(location));
+        return manifest.content() == ManifestContent.DATA
+                ? copyLive(manifest, DataFile.class, ManifestFiles.write(format, spec, out, null))
+                : copyLive(manifest, DeleteFile.class, ManifestFiles.writeDeleteManifest(format, spec, out, null));
+    }
+
+    private <F extends ContentFile<F>> ManifestFile copyLive(
+            ManifestFile manifest, Class<F> kind, ManifestWriter<F> out) {
+        try (out) {
+            Listing.inManifest(table, manifest, file -> {
+                F live = kind.cast(file);
+                out.existing(live, manifest.snapshotId(), live.dataSequenceNumber(), live.fileSequenceNumber());
+            });
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -268,21 +262,15 @@ public final class Purge {
         return strangers;
     }
 
-    /** Metadata that the store will not hand over may be any table's. One that a crash has torn was never a table's. */
+    /** A metadata file that cannot be read may be any table's, unless a crash has torn it: then it was never committed. */
     private boolean isAnotherTables(String metadata) {
         try {
-            return !TableMetadataParser.read(table.io(), metadata)
-                    .uuid()
-                    .equals(table.uuid().toString());
+            String uuid = TableMetadataParser.read(table.io(), metadata).uuid();
+            return !uuid.equals(table.uuid().toString());
         } catch (NotFoundException e) {
             return false;
         } catch (RuntimeException e) {
-            boolean torn = Stream.of(
-                            JsonProcessingException.class,
-                            EOFException.class,
-                            ZipException.class,
-                            CharConversionException.class)
-                    .anyMatch(kind -> ExceptionUtils.indexOfType(e, kind) >= 0);
+            boolean torn = SIGNS_OF_A_TORN_FILE.stream().anyMatch(kind -> ExceptionUtils.indexOfType(e, kind) >= 0);
             return !torn && table.io().newInputFile(metadata).getLength() > 0;
         }
     }
@@ -306,13 +294,7 @@ public final class Purge {
         }
         for (ManifestFile manifest : manifests) {
             locations.add(manifest.path());
-            try (ManifestReader<?> files = manifest.content() == ManifestContent.DATA
-                    ? ManifestFiles.read(manifest, table.io(), table.specs())
-                    : ManifestFiles.readDeleteManifest(manifest, table.io(), table.specs())) {
-                files.forEach(file -> locations.add(file.location()));
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
+            Listing.inManifest(table, manifest, file -> locations.add(file.location()));
         }
         return locations;
     }
