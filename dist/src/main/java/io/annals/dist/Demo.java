@@ -225,19 +225,18 @@ public final class Demo implements Runnable, Cli.Extension {
     private int annals(StringWriter output, String... args) {
         Host host = cli.host();
         PrintWriter writer = new PrintWriter(output);
-        return Cli.execute(
-                new Host(
-                        host.in(),
-                        writer,
-                        writer,
-                        false,
-                        host.folder(),
-                        Map.of(),
-                        host.opened(),
-                        host.engines(),
-                        host.logs(),
-                        done::get),
-                args);
+        Host captured = new Host(
+                host.in(),
+                writer,
+                writer,
+                false,
+                host.folder(),
+                Map.of(),
+                host.opened(),
+                host.engines(),
+                host.logs(),
+                done::get);
+        return Cli.execute(captured, args);
     }
 
     private void say(String text) {

@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -94,10 +95,9 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
             properties.put(StoredProperties.CONTENT, claim.epoch() + ".0");
         }
         // A writer of format 1, or a relocation, leaves no note of which keys it has touched.
-        boolean unknownWriter = HeartbeatRecord.in(base.properties(), StoredProperties.WRITER)
-                        .map(HeartbeatRecord::epoch)
-                        .orElse(0L)
-                != base.stamp().epoch();
+        Optional<HeartbeatRecord> writer = HeartbeatRecord.in(base.properties(), StoredProperties.WRITER);
+        boolean unknownWriter =
+                writer.map(HeartbeatRecord::epoch).orElse(0L) != base.stamp().epoch();
         if (rolledBack || seen.isRetracked() || earlierRules || unknownWriter) {
             properties.put(StoredProperties.REPLAY_BEFORE, Long.toString(claim.epoch()));
         }

@@ -5,10 +5,11 @@ import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
 import io.annals.store.history.HistoryRows;
 import io.annals.store.journal.JournalRows;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
-import java.util.function.UnaryOperator;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
@@ -66,10 +67,7 @@ public final class CatalogTables implements AutoCloseable {
                 create(() -> namespaces.namespaceExists(namespace), () -> namespaces.createNamespace(namespace));
             }
             Schema schema = JournalRows.schema(definition.initialSchema().struct());
-            create(
-                    definition.journal(),
-                    schema,
-                    table -> table.withProperties(StoredProperties.ofNewJournal(definition)));
+            create(definition.journal(), schema, List.of(), StoredProperties.ofNewJournal(definition));
         } catch (RuntimeException e) {
             throw explained(definition.journal(), e);
         }
@@ -77,12 +75,8 @@ public final class CatalogTables implements AutoCloseable {
 
     /** Creates the history for the writer of an epoch, unless it exists. */
     public void createHistory(TableSchema tableSchema, long epoch) {
-        Schema schema = HistoryRows.schema(tableSchema);
-        create(
-                definition.history(),
-                schema,
-                table -> table.withPartitionSpec(Partitioning.spec(schema, definition.partitionBy()))
-                        .withProperties(StoredProperties.ofNewHistory(definition, tableSchema, epoch)));
+        Map<String, String> properties = StoredProperties.ofNewHistory(definition, tableSchema, epoch);
+        create(definition.history(), HistoryRows.schema(tableSchema), definition.partitionBy(), properties);
     }
 
     public void drop() {
@@ -95,11 +89,10 @@ public final class CatalogTables implements AutoCloseable {
         catalog.close();
     }
 
-    private void create(TableIdentifier name, Schema schema, UnaryOperator<Catalog.TableBuilder> settings) {
+    private void create(TableIdentifier name, Schema schema, List<Partitioning> by, Map<String, String> properties) {
         Catalog open = catalog.get();
-        create(
-                () -> open.tableExists(name),
-                () -> settings.apply(open.buildTable(name, schema)).create());
+        Runnable create = () -> open.createTable(name, schema, Partitioning.spec(schema, by), properties);
+        create(() -> open.tableExists(name), create);
     }
 
     /** Catalogs report a lost race to create something in many ways, so after any failure this asks again whether it exists. */

@@ -84,14 +84,14 @@ final class PathRewriter {
     private void rewrite(ManifestFile manifest, TableMetadata table) throws IOException {
         Map<Integer, PartitionSpec> specs = table.specsById();
         int format = table.formatVersion();
-        
+
         RewriteTablePathUtil.RewriteResult<?> result;
         if (manifest.content() == ManifestContent.DATA) {
             try (ManifestReader<DataFile> files = ManifestFiles.read(manifest, io, specs)) {
                 files.forEach(file -> io.newInputFile(file.location())); // This refuses a copy that lacks a file.
             }
             OutputFile out = staged(manifest.path());
-result = RewriteTablePathUtil.rewriteDataManifest(manifest, Set.of(), out, io, format, specs, from, to);
+            result = RewriteTablePathUtil.rewriteDataManifest(manifest, Set.of(), out, io, format, specs, from, to);
         } else {
             try (ManifestReader<DeleteFile> files = ManifestFiles.readDeleteManifest(manifest, io, specs)) {
                 for (DeleteFile file : files) {
@@ -103,7 +103,8 @@ result = RewriteTablePathUtil.rewriteDataManifest(manifest, Set.of(), out, io, f
                     }
                 }
             }
-            result = RewriteTablePathUtil.rewriteDeleteManifest(manifest, Set.of(), staged(manifest.path()), io, format, specs, from, to, staging, deleteFileSizes);
+            result = RewriteTablePathUtil.rewriteDeleteManifest(
+                    manifest, Set.of(), staged(manifest.path()), io, format, specs, from, to, staging, deleteFileSizes);
         }
         manifestLengths.putAll(result.rewrittenManifestLengths());
     }

@@ -61,10 +61,9 @@ public final class SchemaEvolution {
             problems.add("its key is " + key + ", and a key is fixed. Put it back, or use a new table name.");
         }
         Tracking tracking = definition.schemaOf(stored, key, List.of()).tracking();
-        key.stream()
-                .filter(tracking.dropped()::contains)
-                .forEach(name ->
-                        problems.add(name + " is part of its key, and so must be in 'columns' and not in 'exclude'."));
+        key.stream().filter(tracking.dropped()::contains).forEach(name -> {
+            problems.add(name + " is part of its key, and so must be in 'columns' and not in 'exclude'.");
+        });
         int beforeMasks = problems.size();
         stored.fields().stream()
                 .filter(column -> !tracking.dropped().contains(column.name()))

@@ -148,19 +148,16 @@ public record TableDefinition(
             }
             (isKey || isTracked ? tracked : untracked).add(column.name());
         }
-        return new TableSchema(
-                all,
-                storedKey,
-                validity,
-                new Tracking(
-                        tracked,
-                        untracked,
-                        dropped,
-                        tracking.latest(),
-                        tracking.ends(),
-                        tracking.openEnd(),
-                        tracking.firstFrom(),
-                        tracking.restores()));
+        Tracking ofAll = new Tracking(
+                tracked,
+                untracked,
+                dropped,
+                tracking.latest(),
+                tracking.ends(),
+                tracking.openEnd(),
+                tracking.firstFrom(),
+                tracking.restores());
+        return new TableSchema(all, storedKey, validity, ofAll);
     }
 
     /** A column that holds a whole field gives way to columns for its parts once one of those is private. */

@@ -58,11 +58,9 @@ public record TableFailure(String reason, boolean lasting) implements Serializab
             return Optional.of(
                     new TableFailure(requireNonNull(cause.getMessage()), !(cause instanceof RetryableException)));
         } else if (isRefusal(failure) || isAny(OF_ONE_PATH, cause) || isForbiddenByAws(cause) || isInCode(cause)) {
-            return Optional.of(new TableFailure(
-                    cause.getClass().getSimpleName() + ": "
-                            + AnnalsException.reason(failure).replaceAll("(?s)\\.?(\\R.*)?\\z", "")
-                            + ". The log has the details.",
-                    false));
+            String firstLine = AnnalsException.reason(failure).replaceAll("(?s)\\.?(\\R.*)?\\z", "");
+            String reason = cause.getClass().getSimpleName() + ": " + firstLine + ". The log has the details.";
+            return Optional.of(new TableFailure(reason, false));
         }
         return Optional.empty();
     }

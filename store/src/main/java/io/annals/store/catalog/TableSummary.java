@@ -35,8 +35,8 @@ public record TableSummary(
 
     public static TableSummary of(TableMetadata table) {
         Snapshot snapshot = table.currentSnapshot();
-        ToLongFunction<String> total =
-                name -> snapshot == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), name, 0);
+        Map<String, String> totals = snapshot == null ? Map.of() : snapshot.summary();
+        ToLongFunction<String> total = name -> PropertyUtil.propertyAsLong(totals, name, 0);
         return new TableSummary(
                 table.uuid(),
                 table.properties(),

@@ -11,7 +11,6 @@ import java.util.BitSet;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -120,13 +119,9 @@ public final class Delta {
 
     /** A summary for the log. */
     public String describe() {
-        return String.format(
-                Locale.ROOT,
-                "%d files with %d rows added, %d files removed, %d delete files added",
-                added.size(),
-                added.stream().mapToLong(file -> file.data().recordCount()).sum(),
-                removed.size(),
-                deletesAfter.size());
+        long rows = added.stream().mapToLong(file -> file.data().recordCount()).sum();
+        return added.size() + " files with " + rows + " rows added, " + removed.size() + " files removed, "
+                + deletesAfter.size() + " delete files added";
     }
 
     /** Commits a change of content. The guard has made sure that the snapshot is the one that was read. */

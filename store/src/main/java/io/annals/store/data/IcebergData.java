@@ -1,7 +1,6 @@
 package io.annals.store.data;
 
-import static java.util.stream.Collectors.toMap;
-
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,12 +25,10 @@ public record IcebergData(
     /** Lists the files of the table's current snapshot. The schema may have columns that the table is yet to get. */
     public static IcebergData forReading(Table table, Schema schema) {
         List<FileScanTask> tasks = DataFileReader.plan(table);
-        return new IcebergData(
-                SerializableTable.copyOf(table),
-                schema,
-                tasks.stream().map(FileScanTask::file).toList(),
-                tasks.stream()
-                        .collect(toMap(task -> task.file().location(), FileScanTask::deletes, (one, same) -> one)));
+        List<DataFile> files = tasks.stream().map(FileScanTask::file).toList();
+        Map<String, List<DeleteFile>> deletes = new HashMap<>();
+        tasks.forEach(task -> deletes.putIfAbsent(task.file().location(), task.deletes()));
+        return new IcebergData(SerializableTable.copyOf(table), schema, files, deletes);
     }
 
     /** Lists no files. */

@@ -65,10 +65,8 @@ public final class LiveFile {
     /** Those of some positions that are not deleted yet. */
     public BitSet liveAmong(BitSet some) {
         BitSet live = (BitSet) some.clone();
-        live.andNot(
-                dead != null
-                        ? dead
-                        : new DeletedRows(table, data, deleteFiles).within(some.nextSetBit(0), some.length() - 1L));
+        DeletedRows stored = new DeletedRows(table, data, deleteFiles);
+        live.andNot(dead != null ? dead : stored.within(some.nextSetBit(0), some.length() - 1L));
         return live;
     }
 

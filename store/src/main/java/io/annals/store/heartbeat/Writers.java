@@ -8,6 +8,7 @@ import io.annals.store.heartbeat.HeartbeatRecord.Role;
 import io.annals.store.heartbeat.HeartbeatRecord.State;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,10 +33,8 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
 
     /** A job that shows signs of life, even if it has handed the table over for now. */
     public Optional<HeartbeatRecord> job() {
-        return current()
-                .filter(writer -> writer.role() != Role.COMMAND)
-                .or(() ->
-                        lastJob().filter(first -> first.role() != Role.COMMAND).flatMap(this::alive));
+        Predicate<HeartbeatRecord> isJob = writer -> writer.role() != Role.COMMAND;
+        return current().filter(isJob).or(() -> lastJob().filter(isJob).flatMap(this::alive));
     }
 
     /** The first heartbeat of the latest job, dead or alive, or of the command that has replaced that job. */

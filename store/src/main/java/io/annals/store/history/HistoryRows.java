@@ -190,12 +190,8 @@ public final class HistoryRows {
     /** Whether the columns that follow from a version's key and period hold what Annals would have written. */
     boolean isConsistent(byte[] cells, Version version) {
         return (to < 0 || Objects.equals(storedEnd(cells), storedEnd(version)))
-                && (current < 0
-                        || Objects.equals(
-                                CellCodec.read(Types.BooleanType.get(), Cells.at(cells, current)), version.isOpen()))
-                && (versionId < 0
-                        || versionId(version)
-                                .equals(CellCodec.read(Types.StringType.get(), Cells.at(cells, versionId))));
+                && (current < 0 || Objects.equals(value(Types.BooleanType.get(), cells, current), version.isOpen()))
+                && (versionId < 0 || versionId(version).equals(value(Types.StringType.get(), cells, versionId)));
     }
 
     private byte[] pick(byte[] cells, int[] wanted) {
@@ -212,7 +208,11 @@ public final class HistoryRows {
     }
 
     private @Nullable Long storedEnd(byte[] cells) {
-        return to < 0 ? null : (Long) CellCodec.read(Types.LongType.get(), Cells.at(cells, to));
+        return to < 0 ? null : (Long) value(Types.LongType.get(), cells, to);
+    }
+
+    private static @Nullable Object value(Type type, byte[] cells, int position) {
+        return CellCodec.read(type, Cells.at(cells, position));
     }
 
     private @Nullable Long storedEnd(Version row) {

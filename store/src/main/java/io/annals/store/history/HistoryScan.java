@@ -19,6 +19,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
 
 /** The history at one snapshot, or the versions of some keys in it, to be read here or, file by file, in tasks. */
 public final class HistoryScan implements Serializable {
@@ -65,10 +66,9 @@ public final class HistoryScan implements Serializable {
     public void readValidDuring(long first, long last, ObjLongConsumer<Version> out) {
         HistoryRows rows = new HistoryRows(tableSchema, schema);
         Validity validity = tableSchema.validity();
-        List<ColumnFilter> started = validity == null
-                ? List.of()
-                : List.of(
-                        ColumnFilter.within(schema.asStruct().field(validity.from()), Ranges.of(Long.MIN_VALUE, last)));
+        NestedField from = validity == null ? null : schema.asStruct().field(validity.from());
+        List<ColumnFilter> started =
+                from == null ? List.of() : List.of(ColumnFilter.within(from, Ranges.of(Long.MIN_VALUE, last)));
         read(rows, file -> true, started, (version, cells, file, position) -> {
             if (version.isValidDuring(first, last)) {
                 out.accept(version, rows.writtenAt(cells));

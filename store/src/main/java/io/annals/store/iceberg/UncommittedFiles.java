@@ -14,7 +14,9 @@ import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -78,19 +80,15 @@ record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, bo
 
     /** A part may have been committed just before the claim, so the table decides which of its files are unused. */
     private List<DataFile> unused(Table table, Function<Prepared, Stream<String>> files) {
-        List<DataFile> unused = new ArrayList<>(
-                DataFileJson.read(table, parts.stream().flatMap(files).toList()));
+        Map<String, DataFile> unused = new LinkedHashMap<>();
+        DataFileJson.read(table, parts.stream().flatMap(files).toList())
+                .forEach(file -> unused.put(file.location(), file));
         Set<ManifestFile> manifests = new HashSet<>();
         if (!unused.isEmpty()) {
             table.snapshots().forEach(snapshot -> manifests.addAll(snapshot.dataManifests(table.io())));
         }
-        for (ManifestFile manifest : manifests) {
-            Listing.inManifest(
-                    table,
-                    manifest,
-                    used -> unused.removeIf(own -> own.location().equals(used.location())));
-        }
-        return unused;
+        manifests.forEach(manifest -> Listing.inManifest(table, manifest, used -> unused.remove(used.location())));
+        return new ArrayList<>(unused.values());
     }
 
     private static boolean holdsAny(IcebergSnapshot tables, DataFile file, Erasures erased) {

@@ -196,18 +196,12 @@ public final class JournalRows {
         byte[] values = bytes(in);
         ChangeEntry.Kind change = CHANGES.get(kind);
         if (change != null) {
-            ChangeEntry entry = new ChangeEntry(
-                    change,
-                    origin,
-                    time,
-                    until,
-                    sequence,
-                    text(in),
-                    values == null ? new byte[0] : mark(values, absent, dropped),
-                    raw == null
-                            ? ChangeEntry.Mark.NONE
-                            : raw.equals(RETRACTED) ? ChangeEntry.Mark.RETRACTED : ChangeEntry.Mark.TAKEN_BACK,
-                    capture(in));
+            String log = text(in);
+            byte[] marked = values == null ? new byte[0] : mark(values, absent, dropped);
+            ChangeEntry.Mark mark = raw == null
+                    ? ChangeEntry.Mark.NONE
+                    : raw.equals(RETRACTED) ? ChangeEntry.Mark.RETRACTED : ChangeEntry.Mark.TAKEN_BACK;
+            ChangeEntry entry = new ChangeEntry(change, origin, time, until, sequence, log, marked, mark, capture(in));
             return change == ChangeEntry.Kind.TRUNCATE
                     ? Truncate.behind(entry)
                     : entry.capture() == null ? EarlierEntries.upgraded(entry) : entry;
@@ -221,16 +215,13 @@ public final class JournalRows {
                         : new ControlEntry.KeyRetraction(origin, values, time);
             case ERASURE -> {
                 ErasureNote erasure = Json.read(requireNonNull(note), ErasureNote.class);
-                yield new Erasure(
-                        origin,
-                        erasure.salt,
-                        erasure.hash == null ? sequence : HexFormat.of().parseHex(erasure.hash));
+                byte[] hashes = erasure.hash == null ? sequence : HexFormat.of().parseHex(erasure.hash);
+                yield new Erasure(origin, erasure.salt, hashes);
             }
-            case SOURCE_TABLE ->
-                new SourceTable(
-                        origin,
-                        requireNonNull(note),
-                        Capture.Role.of(requireNonNull(raw)).isSnapshot());
+            case SOURCE_TABLE -> {
+                Capture.Role role = Capture.Role.of(requireNonNull(raw));
+                yield new SourceTable(origin, requireNonNull(note), role.isSnapshot());
+            }
             case ERASED -> new Decoded.Erased(origin);
             default ->
                 throw new UserException(
@@ -260,10 +251,8 @@ public final class JournalRows {
         row.add(origin.position());
         addUnless(Micros.NONE, time);
         addUnless(Micros.NONE, change == null ? Micros.NONE : change.until());
-        addOrNull(
-                entry instanceof Erasure erasure
-                        ? erasure.hashes()
-                        : change == null || change.sequence().length == 0 ? null : change.sequence());
+        byte[] sequence = change == null || change.sequence().length == 0 ? null : change.sequence();
+        addOrNull(entry instanceof Erasure erasure ? erasure.hashes() : sequence);
         boolean whole = values == null || Cells.isWhole(values);
         CellCodec.write(NAMES, whole ? null : absentNames(requireNonNull(values)), row);
         CellCodec.write(NAMES, whole ? null : names(requireNonNull(values), Cells::isDropped), row);

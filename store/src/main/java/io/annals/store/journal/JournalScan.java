@@ -141,40 +141,35 @@ public final class JournalScan implements Serializable {
 
     /** Whether a key has been erased after an epoch. It reads none of the earlier erasures' hashes. */
     public boolean hasErasureAfter(long epoch) {
+        List<ColumnFilter> filters = List.of(kind(JournalRows.ERASURE), atLeast("epoch", epoch + 1));
         return anyWhere(
                 data.files(),
-                List.of(kind(JournalRows.ERASURE), atLeast("epoch", epoch + 1)),
+                filters,
                 entry -> entry instanceof Erasure && entry.origin().epoch() > epoch);
     }
 
     /** Whether any entry is of a kind. */
     public boolean has(ChangeEntry.Kind kind) {
-        return anyWhere(
-                files,
-                List.of(kind(kind.label())),
-                entry -> entry instanceof Truncate
-                        ? kind == ChangeEntry.Kind.TRUNCATE
-                        : entry instanceof ChangeEntry change && change.kind() == kind);
+        Predicate<JournalEntry> isOfKind = entry -> entry instanceof Truncate
+                ? kind == ChangeEntry.Kind.TRUNCATE
+                : entry instanceof ChangeEntry change && change.kind() == kind;
+        return anyWhere(files, List.of(kind(kind.label())), isOfKind);
     }
 
     /** Whether any change has been captured in a certain way. */
     public boolean has(Capture.Role role) {
-        return anyWhere(
-                files,
-                List.of(equalTo("capture", role.label())),
-                entry -> entry instanceof ChangeEntry change
-                        && change.capture() != null
-                        && change.capture().role() == role);
+        Predicate<JournalEntry> hasRole = entry -> entry instanceof ChangeEntry change
+                && change.capture() != null
+                && change.capture().role() == role;
+        return anyWhere(files, List.of(equalTo("capture", role.label())), hasRole);
     }
 
     /** Whether any change or truncate is in a log whose order outranks time. */
     public boolean hasLoggedChange() {
-        return anyWhere(
-                files,
-                List.of(notNull("source_log")),
-                entry -> entry instanceof Truncate truncate
-                        ? truncate.log() != null
-                        : entry instanceof ChangeEntry change && change.log() != null);
+        Predicate<JournalEntry> isLogged = entry -> entry instanceof Truncate truncate
+                ? truncate.log() != null
+                : entry instanceof ChangeEntry change && change.log() != null;
+        return anyWhere(files, List.of(notNull("source_log")), isLogged);
     }
 
     /** Reads at least the entries of some loads. */

@@ -6,7 +6,6 @@ import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import java.math.BigDecimal;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.FieldMetrics;
 import org.apache.iceberg.Schema;
@@ -81,13 +80,12 @@ final class CellWriter {
         private static Field[] fields(Type type, GroupType stored, MessageType file, List<String> path) {
             GroupType group = type.isStructType() ? stored : stored.getType(0).asGroupType();
             List<String> above = type.isStructType() ? path : CellReader.append(path, group.getName());
-            return IntStream.range(0, group.getFieldCount())
-                    .mapToObj(i -> new Field(
-                            type.asNestedType().fields().get(i).type(),
-                            group.getType(i),
-                            file,
-                            CellReader.append(above, group.getFieldName(i))))
-                    .toArray(Field[]::new);
+            Field[] fields = new Field[group.getFieldCount()];
+            for (int i = 0; i < fields.length; i++) {
+                Type inner = type.asNestedType().fields().get(i).type();
+                fields[i] = new Field(inner, group.getType(i), file, CellReader.append(above, group.getFieldName(i)));
+            }
+            return fields;
         }
 
         Stream<Field> leaves() {

@@ -78,19 +78,12 @@ final class ColumnBuffer {
         }
         int[] numbers = numbered && values.count() > 0 ? dictionary.number(values) : null;
         numbered &= numbers != null || values.count() == 0;
-        out.writePage(
-                BytesInput.concat(
-                        levels(LEVEL_BITS, column.getMaxRepetitionLevel()),
-                        levels(0, column.getMaxDefinitionLevel()),
-                        numbers != null
-                                ? numbers(numbers)
-                                : isBoolean() ? bits() : BytesInput.from(values.array(), 0, values.size())),
-                entries,
-                Math.toIntExact(rows - firstRow),
-                statistics(numbers),
-                Encoding.RLE,
-                Encoding.RLE,
-                numbers != null ? DICTIONARY : Encoding.PLAIN);
+        BytesInput repetitions = levels(LEVEL_BITS, column.getMaxRepetitionLevel());
+        BytesInput definitions = levels(0, column.getMaxDefinitionLevel());
+        BytesInput page = BytesInput.concat(repetitions, definitions, numbers != null ? numbers(numbers) : plain());
+        Encoding encoding = numbers != null ? DICTIONARY : Encoding.PLAIN;
+        int pageRows = Math.toIntExact(rows - firstRow);
+        out.writePage(page, entries, pageRows, statistics(numbers), Encoding.RLE, Encoding.RLE, encoding);
         for (int at = 0; bloomFilter != null && at < values.size(); at = values.end(at)) {
             // A filter hashes every type by its plain bytes.
             bloomFilter.insertHash(bloomFilter.hash(values.binary(at)));
@@ -168,7 +161,10 @@ final class ColumnBuffer {
         }
     }
 
-    private BytesInput bits() {
+    private BytesInput plain() {
+        if (!isBoolean()) {
+            return BytesInput.from(values.array(), 0, values.size());
+        }
         byte[] packed = new byte[(values.count() + Byte.SIZE - 1) / Byte.SIZE];
         for (int i = 0; i < values.count(); i++) {
             packed[i / Byte.SIZE] |= (byte) (values.array()[i] << (i % Byte.SIZE));

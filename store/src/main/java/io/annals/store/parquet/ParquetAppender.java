@@ -64,9 +64,9 @@ public final class ParquetAppender implements FileAppender<byte[]> {
         type = ParquetSchemaUtil.convert(ParquetNames.distinct(schema), "table");
         cells = new CellWriter(schema, type);
         settings = type.getColumns().stream()
-                .map(column -> ColumnSettings.of(
-                        properties,
-                        schema.findColumnName(column.getPrimitiveType().getId().intValue())))
+                .map(column ->
+                        schema.findColumnName(column.getPrimitiveType().getId().intValue()))
+                .map(name -> ColumnSettings.of(properties, name))
                 .toList();
         rowGroupBytes = PropertyUtil.propertyAsLong(
                 properties,

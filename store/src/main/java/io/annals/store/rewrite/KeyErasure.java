@@ -97,10 +97,8 @@ public final class KeyErasure {
             remove(traces, commits, erasures);
         }
         commit(commits, TableRole.HISTORY, historyFiles::without);
-        return new Found(
-                journalFiles.removed().map(rows::key).collect(Collectors.toSet()),
-                journalFiles.removed().count(),
-                traces.sharedPaths());
+        Set<Key> found = journalFiles.removed().map(rows::key).collect(Collectors.toSet());
+        return new Found(found, journalFiles.removed().count(), traces.sharedPaths());
     }
 
     private static void commit(StoreWriter writer, TableRole role, Function<LiveTable, Delta> change) {

@@ -110,14 +110,12 @@ final class LoadTraces {
         Map<Scope, List<Load>> byScope = control.loads().stream()
                 .filter(load -> !load.scope().isWhole() && !load.scope().isHidden())
                 .collect(Collectors.groupingBy(Load::scope));
-        Set<Scope> reached = new HashSet<>();
-        byScope.keySet().stream()
-                .collect(Collectors.toMap(Scope::columns, scope -> scope, (one, other) -> one))
-                .values()
-                .forEach(kind -> keys.stream()
-                        .map(kind::around)
-                        .filter(byScope::containsKey)
-                        .forEach(reached::add));
+        Map<Object, Scope> byColumns = new HashMap<>();
+        byScope.keySet().forEach(scope -> byColumns.putIfAbsent(scope.columns(), scope));
+        Set<Scope> reached = byColumns.values().stream()
+                .flatMap(kind -> keys.stream().map(kind::around))
+                .filter(byScope::containsKey)
+                .collect(Collectors.toSet());
         for (Scope scope : reached) {
             AtomicBoolean others = new AtomicBoolean();
             if (!keys.contains(scope.values())) {
