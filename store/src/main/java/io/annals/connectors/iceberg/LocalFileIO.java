@@ -5,6 +5,7 @@ import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -54,11 +55,13 @@ public final class LocalFileIO implements SupportsPrefixOperations {
 
     @Override
     public Iterable<FileInfo> listPrefix(String prefix) {
-        try (Stream<Path> paths = Uncheck.get(() -> Files.walk(Path.of(prefix)))) {
+        try (Stream<Path> paths = Files.walk(Path.of(prefix))) {
             return paths.map(Path::toFile)
                     .filter(File::isFile)
                     .map(file -> new FileInfo(file.getPath(), file.length(), file.lastModified()))
                     .toList();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
