@@ -7,6 +7,7 @@ import io.annals.testing.rig.Feed;
 import java.nio.file.Files;
 import io.annals.testing.rig.FlinkHome;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
 import io.annals.testing.rig.Manual;
 import java.util.Map;
