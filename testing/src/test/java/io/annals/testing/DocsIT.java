@@ -81,7 +81,7 @@ class DocsIT {
                         .filter(block -> block.language().equals("yaml"))
                         .flatMap(
                                 block -> Specs.pipeline(block.text(), Map.of("MASK_KEY", "key"))
-                                        .entries()
+                                        .groups()
                                         .get(0)
                                         .table()
                                         .topics()

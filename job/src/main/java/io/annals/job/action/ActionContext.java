@@ -9,6 +9,10 @@ import io.annals.store.heartbeat.WriterProcess;
 
 /** What every command that writes is given. */
 public record ActionContext(Pipeline pipeline, Engine engine, ProgressListener listener, TakeoverPolicy takeover) {
+    void say(String message) {
+        listener.say(message);
+    }
+
     WriterProcess process() {
         return WriterProcess.LOCAL;
     }

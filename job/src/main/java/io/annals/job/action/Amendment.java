@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** One addition to a table's journal by a command. {@link AmendmentRunner} works out what follows for the history. */
 interface Amendment {
     /**
-     * What the journal has, at one look.
+     * What the journal has in one snapshot.
      *
      * @param journal null if the table does not exist yet
      * @param epoch the one that new entries get
@@ -28,14 +28,14 @@ interface Amendment {
      *
      * @param entries none if the journal has it all already
      * @param keys those whose timelines it can bear on
-     * @param notes what the user should hear of what is left out
+     * @param notes messages for the user about what is left out
      */
     record Draft(
             List<? extends ControlEntry> entries, @Nullable LoadInput files, KeySelection keys, List<String> notes) {}
 
     String command();
 
-    /** It is asked again once the table has been claimed. */
+    /** Called before the table is claimed, and again afterwards, since the journal may have changed in between. */
     Draft draft(Journal journal);
 
     /** Refuses a result that should not be committed, or gives the entries to commit it with. */

@@ -30,20 +30,14 @@ import org.jspecify.annotations.Nullable;
  */
 record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mode) {
     void run() {
-        IcebergStore table = context.pipeline().locate(context.pipeline().single());
+        IcebergStore table = context.pipeline().locateSingle();
         try (StoreSnapshot seen = table.find()) {
             boolean repair = seen != null && seen.needsRepair();
             if (mode instanceof WriteMode.Commit && repair) {
                 write(table, false);
                 return;
             }
-            Amendment.Journal journal = seen == null
-                    ? new Amendment.Journal(
-                            null,
-                            new ControlEntries(table.definition().initialSchema(), List.of()),
-                            1,
-                            draft -> new ReplayResult())
-                    : look(seen, seen.epoch() + 1);
+            Amendment.Journal journal = seen == null ? emptyJournal(table) : readJournal(seen, seen.epoch() + 1);
             Amendment.Draft draft = amendment.draft(journal);
             if (mode instanceof WriteMode.Commit && !draft.entries().isEmpty()) {
                 write(table, seen == null);
@@ -77,18 +71,15 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
 
     private void write(CommandSession session) {
         StoreSnapshot tables = session.writer().snapshot();
-        Amendment.Journal journal = look(tables, session.writer().epoch());
+        Amendment.Journal journal = readJournal(tables, session.writer().epoch());
         Amendment.Draft draft = amendment.draft(journal);
         announce(draft);
         if (draft.entries().isEmpty()) {
             return;
         }
-        ReplayResult result = replay(
-                journal.control(),
-                draft,
-                ReplaySpec.Stored.of(tables, draft.keys()),
-                new ReplaySpec.ToFiles(tables.target()),
-                edit -> {});
+        ReplaySpec.Stored stored = ReplaySpec.Stored.of(tables, draft.keys());
+        ReplaySpec.Destination files = new ReplaySpec.ToFiles(tables.target());
+        ReplayResult result = replay(journal.control(), draft, stored, files, edit -> {});
         try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
             try {
                 amendment.check(journal, draft, result).forEach(writer::write);
@@ -106,7 +97,7 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
     }
 
     private void announce(Amendment.Draft draft) {
-        draft.notes().forEach(context.listener()::say);
+        draft.notes().forEach(context::say);
         if (draft.entries().isEmpty()) {
             context.listener().report(context.pipeline().single().name(), amendment.nothingDone());
         }
@@ -136,32 +127,31 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
         return context.replays().run(amendment.command(), spec, edits);
     }
 
-    /** After the table has been given back, and only where no job will do it. */
+    /** Does light maintenance, unless a running job will. Call it once the command has given the table back. */
     static void maintain(IcebergStore table, ProgressListener listener) {
         try (StoreSnapshot tables = table.open()) {
             if (tables.writers(WriterProcess.LOCAL).job().isEmpty()) {
                 Maintenance.light(table);
             }
         } catch (TakenOverException e) {
-            // The next writer does it.
+            // The next writer maintains the table.
         } catch (RuntimeException e) {
             listener.say("Everything is committed, but compacting " + table.name() + " failed: "
                     + AnnalsException.reason(e) + ". Run 'annals maintain'.");
         }
     }
 
-    private Amendment.Journal look(StoreSnapshot tables, long epoch) {
+    private static Amendment.Journal emptyJournal(IcebergStore table) {
+        ControlEntries none = new ControlEntries(table.definition().initialSchema(), List.of());
+        return new Amendment.Journal(null, none, 1, draft -> new ReplayResult());
+    }
+
+    private Amendment.Journal readJournal(StoreSnapshot tables, long epoch) {
         JournalScan journal = tables.scanJournal();
         ControlEntries control = journal.controlEntries();
-        return new Amendment.Journal(
-                journal,
-                control,
-                epoch,
-                draft -> replay(
-                        control,
-                        draft,
-                        ReplaySpec.Stored.of(tables, draft.keys()),
-                        new ReplaySpec.Nowhere(),
-                        edit -> {}));
+        return new Amendment.Journal(journal, control, epoch, draft -> {
+            ReplaySpec.Stored stored = ReplaySpec.Stored.of(tables, draft.keys());
+            return replay(control, draft, stored, new ReplaySpec.Nowhere(), edit -> {});
+        });
     }
 }

@@ -41,40 +41,38 @@ public final class CheckAction {
 
     public void run() {
         try (Broker broker = new Broker(pipeline.kafka())) {
-            pipeline.entries().forEach(entry -> check(entry, broker));
+            pipeline.groups().forEach(group -> check(group, broker));
         }
         if (!wrong.isEmpty()) {
             throw new UserException(String.join("\n", wrong));
         }
     }
 
-    private void check(TableGroup entry, Broker broker) {
-        TableSpec table = entry.table();
+    private void check(TableGroup group, Broker broker) {
+        TableSpec table = group.table();
         if (table.topics().isEmpty()) {
-            TableSchema unused = describe(entry.locate(table.name()), null, broker);
+            TableSchema unused = describe(group.locate(table.name()), null, broker);
             return;
         }
-        GroupPolicy policy = GroupPolicy.of(entry);
+        GroupPolicy policy = GroupPolicy.of(group);
         Topics topics = policy.describe(broker);
         topics.compactionWarnings().forEach(listener::say);
         if (table.options().format().needsRegistry()) {
             requireNonNull(pipeline.registry()).check();
         }
         if (policy.mayGrow()) {
-            out.accept(
-                    table.name(),
-                    table.topics().get(0) + " matches "
-                            + Words.count(topics.ids().size(), "topic") + ".");
+            String matches = Words.count(topics.ids().size(), "topic");
+            out.accept(table.name(), table.topics().get(0) + " matches " + matches + ".");
         }
-        TableFinder.Result result = new TableFinder(entry, broker).search(topics);
-        Drift drift = new Drift(entry);
+        TableFinder.Result result = new TableFinder(group, broker).search(topics);
+        Drift drift = new Drift(group);
         for (TableFinder.Found found : result.found()) {
             try {
-                found.topics().stream()
-                        .filter(topic -> !topics.ids().containsKey(topic))
-                        .forEach(topic -> {
-                            throw new UserException(Topics.deleted(topic));
-                        });
+                for (String topic : found.topics()) {
+                    if (!topics.ids().containsKey(topic)) {
+                        throw new UserException(Topics.deleted(topic));
+                    }
+                }
                 drift.watch(found, describe(found.store(), topics.only(found.topics()), broker));
             } catch (UserException e) {
                 policy.isolate(e);
@@ -82,9 +80,8 @@ public final class CheckAction {
             }
         }
         result.waiting().forEach(name -> out.accept(name, "ok. It will be created with its first record."));
-        result.problems()
-                .forEach((name, problem) -> wrong.add(
-                        name + (policy.parksTables() ? " would be parked: " : " cannot be created: ") + problem));
+        String fate = policy.parksTables() ? " would be parked: " : " cannot be created: ";
+        result.problems().forEach((name, problem) -> wrong.add(name + fate + problem));
         drift.sample(topics);
         drift.messages().forEach(listener::say);
         if (wrong.isEmpty()) {
@@ -100,10 +97,8 @@ public final class CheckAction {
             if (found == null) {
                 tableSchema =
                         table.definition().isComplete() ? table.definition().initialSchema() : null;
-                state = "will be created"
-                        + (tableSchema == null || table.definition().growth() == null
-                                ? ""
-                                : " as " + columns(tableSchema));
+                boolean grows = table.definition().growth() != null;
+                state = "will be created" + (tableSchema != null && grows ? " as " + columns(tableSchema) : "");
             } else if (found.wasRolledBack()) {
                 wrong.add(
                         table.name()

@@ -51,7 +51,7 @@ final class CommandSession implements AutoCloseable {
         Admission admission = Admission.ofCommand(context.takeover());
         Set<String> said = new HashSet<>();
         Consumer<String> sayOnce =
-                message -> Optional.of(message).filter(said::add).ifPresent(context.listener()::say);
+                message -> Optional.of(message).filter(said::add).ifPresent(context::say);
         StoreSnapshot seen = open.get();
         try {
             LOG.info("{}: {} asks for the table", seen.name(), command);
@@ -107,7 +107,7 @@ final class CommandSession implements AutoCloseable {
         }
     }
 
-    /** Columns that a load adds are no edits of the file. Nor are those that the job is adding just now, so this looks several times. */
+    /** Columns that a load adds are no edits of the file. Nor are those that the job is adding just now, so this checks several times. */
     private static boolean hasOwnEdits(HistoryStore store, Clock clock) {
         for (int attempt = 0; attempt < 10; attempt++) {
             try (StoreSnapshot plain = store.expecting(List.of()).open()) {
@@ -128,10 +128,9 @@ final class CommandSession implements AutoCloseable {
     void repairIfNeeded() {
         if (writer.snapshot().needsRepair()) {
             ReplayCounts counts = rebuild();
-            context.listener()
-                    .say(writer.snapshot().name()
-                            + " was behind its journal, its pipeline file or this release's rules, and has been replayed: "
-                            + (counts.differences() == 0 ? "no version changed." : counts.describe()));
+            context.say(writer.snapshot().name()
+                    + " was behind its journal, its pipeline file or this release's rules, and has been replayed: "
+                    + (counts.differences() == 0 ? "no version changed." : counts.describe()));
         }
     }
 

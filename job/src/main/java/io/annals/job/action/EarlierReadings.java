@@ -56,6 +56,9 @@ final class EarlierReadings {
         }
     }
 
+    private static final Comparator<FileId> IN_LOAD_ORDER =
+            Comparator.comparingInt(FileId::load).thenComparingInt(FileId::file);
+
     private final ControlEntries control;
     private final FileDigests digests;
     private final UnaryOperator<String> storedName;
@@ -168,9 +171,8 @@ final class EarlierReadings {
         for (Load load : loads) {
             List<Load.Unchanged> all = new ArrayList<>(load.details().unchanged());
             for (int file = 0; file < load.details().readings().size(); file++) {
-                all.add(new Load.Unchanged(
-                        new FileId(load.number(), file),
-                        load.details().readings().get(file).digest()));
+                String digest = load.details().readings().get(file).digest();
+                all.add(new Load.Unchanged(new FileId(load.number(), file), digest));
             }
             for (Load.Unchanged each : all) {
                 byDigest.computeIfAbsent(each.digest(), any -> new ArrayList<>())
@@ -180,14 +182,16 @@ final class EarlierReadings {
             }
         }
         eachFile((batch, file) -> {
-            byDigest.getOrDefault(digests.ofFile(batch.kind(), file), List.of())
-                    .forEach(reading -> note(batch, file, reading, Proof.CERTAIN));
-            FileDigests.withAnyFolders(List.of(file)).stream()
-                    .skip(1)
-                    .flatMap(other ->
-                            byDigest.getOrDefault(digests.ofFile(batch.kind(), other.get(0)), List.of()).stream())
-                    .filter(reading -> hasName(reading, file))
-                    .forEach(reading -> note(batch, file, reading, Proof.CERTAIN));
+            List<List<SourceFile>> choices = FileDigests.withAnyFolders(List.of(file));
+            for (int choice = 0; choice < choices.size(); choice++) {
+                String digest = digests.ofFile(batch.kind(), choices.get(choice).get(0));
+                for (FileId reading : byDigest.getOrDefault(digest, List.of())) {
+                    // The first choice is the file as it is. Any other counts only under the same path.
+                    if (choice == 0 || hasName(reading, file)) {
+                        note(batch, file, reading, Proof.CERTAIN);
+                    }
+                }
+            }
         });
     }
 
@@ -199,10 +203,11 @@ final class EarlierReadings {
         Map<String, SourceFile> byName = new HashMap<>();
         IdentityHashMap<SourceFile, LoadAction.Batch> batchOf = new IdentityHashMap<>();
         Map<String, List<List<SourceFile>>> byHash = new HashMap<>();
-        BiConsumer<LoadKind, List<SourceFile>> index =
-                (kind, files) -> Stream.of(digests.ofFormat2(files), digests.earlierFingerprint(kind, files))
-                        .forEach(hash -> byHash.computeIfAbsent(hash, any -> new ArrayList<>())
-                                .add(files));
+        BiConsumer<LoadKind, List<SourceFile>> index = (kind, files) -> {
+            for (String hash : List.of(digests.ofFormat2(files), digests.earlierFingerprint(kind, files))) {
+                byHash.computeIfAbsent(hash, any -> new ArrayList<>()).add(files);
+            }
+        };
         batches.forEach(batch -> index.accept(batch.kind(), batch.files()));
         eachFile((batch, file) -> {
             byName.put(file.name(), file);
@@ -219,13 +224,13 @@ final class EarlierReadings {
                         .toList());
             }
             for (List<SourceFile> files : candidates) {
-                proofOf(load, requireNonNull(batchOf.get(files.get(0))).kind(), files)
-                        .ifPresent(proof -> {
-                            for (FileId reading : load.files()) {
-                                SourceFile file = files.get(reading.file());
-                                note(requireNonNull(batchOf.get(file)), file, reading, proof);
-                            }
-                        });
+                LoadKind kind = requireNonNull(batchOf.get(files.get(0))).kind();
+                proofOf(load, kind, files).ifPresent(proof -> {
+                    for (FileId reading : load.files()) {
+                        SourceFile file = files.get(reading.file());
+                        note(requireNonNull(batchOf.get(file)), file, reading, proof);
+                    }
+                });
             }
         }
     }
@@ -234,16 +239,15 @@ final class EarlierReadings {
         LoadKind then =
                 kind instanceof LoadKind.Extract extract ? new LoadKind.Extract(load.time(), extract.scope()) : kind;
         List<List<SourceFile>> choices = FileDigests.withAnyFolders(files);
+        Load.Details details = load.details();
         if (choices.stream()
-                .anyMatch(some -> digests.earlierFingerprint(then, some)
-                        .equals(load.details().fingerprint()))) {
+                .map(some -> digests.earlierFingerprint(then, some))
+                .anyMatch(details.fingerprint()::equals)) {
             return Optional.of(Proof.CERTAIN);
+        } else if (choices.stream().noneMatch(some -> digests.ofFormat2(some).equals(details.digest()))) {
+            return Optional.empty();
         }
-        return choices.stream()
-                        .anyMatch(some ->
-                                digests.ofFormat2(some).equals(load.details().digest()))
-                ? Optional.of(kind instanceof LoadKind.ChangesAt ? Proof.CONTENT : Proof.CERTAIN)
-                : Optional.empty();
+        return Optional.of(kind instanceof LoadKind.ChangesAt ? Proof.CONTENT : Proof.CERTAIN);
     }
 
     /** Only the last load of a name is a lead, and only where no digest has shown its content to be another. */
@@ -260,12 +264,12 @@ final class EarlierReadings {
                 return;
             }
             Load load = control.load(reading.load());
-            if (!disproven.computeIfAbsent(
+            List<String> files = load.details().files();
+            boolean digestDiffers = disproven.computeIfAbsent(
                     load.number(),
                     any -> load.details().digest() != null
-                            && (load.isExtract()
-                                    ? names.containsAll(load.details().files())
-                                    : load.details().files().size() == 1))) {
+                            && (load.isExtract() ? names.containsAll(files) : files.size() == 1));
+            if (!digestDiffers) {
                 note(batch, file, reading, Proof.NAME);
             }
         });
@@ -297,12 +301,8 @@ final class EarlierReadings {
     }
 
     private void note(LoadAction.Batch batch, SourceFile file, FileId reading, Proof proof) {
-        found.computeIfAbsent(
-                        file,
-                        any -> new TreeMap<>(
-                                Comparator.comparingInt(FileId::load).thenComparingInt(FileId::file)))
-                .putIfAbsent(reading, proof);
-        // Of several files with one content, the one with the reading's own path is that reading's.
+        found.computeIfAbsent(file, any -> new TreeMap<>(IN_LOAD_ORDER)).putIfAbsent(reading, proof);
+        // If several files have the same content, the reading belongs to the file that has the reading's path.
         if (hasName(reading, file) || !inCommand.containsKey(reading)) {
             inCommand.put(reading, batch);
         }

@@ -13,14 +13,12 @@ import io.annals.store.StoreSnapshot;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.iceberg.IcebergSnapshot;
-import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.rewrite.KeyErasure;
 import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
@@ -33,7 +31,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
 
     /** What there is of the keys, in words. */
     public String extent() {
-        try (StoreSnapshot tables = table().open()) {
+        try (StoreSnapshot tables = context.pipeline().locateSingle().open()) {
             KeySelection wanted = new KeySelection.Listed(keys);
             Set<Key> found = new HashSet<>();
             AtomicLong entries = new AtomicLong();
@@ -51,7 +49,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
     }
 
     public void run() {
-        try (IcebergSnapshot tables = table().open()) {
+        try (IcebergSnapshot tables = context.pipeline().locateSingle().open()) {
             Purge.checkAllowed(tables);
             context.listener().progress("erase: working");
             KeyErasure erasure = new KeyErasure(tables.tableSchema(), keys);
@@ -64,7 +62,7 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
 
     private CommandSession begin(KeyErasure erasure) {
         try {
-            return CommandSession.begin(context, "erase", table()::open);
+            return CommandSession.begin(context, "erase", context.pipeline().locateSingle()::open);
         } catch (RuntimeException e) {
             erasure.discard();
             throw e;
@@ -101,32 +99,25 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                         + (keys.size() == 1
                                 ? named(tables, 0) + ", so check the key's spelling"
                                 : "any of the keys, so check their spelling")
-                : String.format(
-                        Locale.ROOT,
-                        "erased %s (journal entries: %,d)",
-                        named(tables, found.keys().size()),
-                        found.entries());
+                : "erased " + named(tables, found.keys().size()) + " (journal entries: " + Words.number(found.entries())
+                        + ")";
         List<String> outOfReach = outOfReach(session.writer().snapshot(), left);
-        context.listener()
-                .report(
-                        tables.name(),
-                        Map.of(
-                                "keys_given",
-                                (long) keys.size(),
-                                "keys_found",
-                                (long) found.keys().size(),
-                                "keys_erased_before",
-                                before,
-                                "journal_entries",
-                                found.entries(),
-                                "out_of_reach",
-                                outOfReach));
-        String again =
-                keys.size() > 1 && before > 0 ? String.format(Locale.ROOT, " %,d had been erased before.", before) : "";
-        context.listener()
-                .say(tables.name() + ": " + done + "." + again + " From now on "
-                        + (keys.size() == 1 ? "its records" : "the records of all given keys")
-                        + " are left out.\nOut of reach:\n- " + String.join("\n- ", outOfReach));
+        Map<String, ?> figures = Map.of(
+                "keys_given",
+                (long) keys.size(),
+                "keys_found",
+                (long) found.keys().size(),
+                "keys_erased_before",
+                before,
+                "journal_entries",
+                found.entries(),
+                "out_of_reach",
+                outOfReach);
+        context.listener().report(tables.name(), figures);
+        String again = keys.size() > 1 && before > 0 ? " " + Words.number(before) + " had been erased before." : "";
+        context.say(tables.name() + ": " + done + "." + again + " From now on "
+                + (keys.size() == 1 ? "its records" : "the records of all given keys")
+                + " are left out.\nOut of reach:\n- " + String.join("\n- ", outOfReach));
     }
 
     /** A key of a list that is spelled otherwise than in the table would leave a person there unnoticed. */
@@ -136,21 +127,17 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                 .sorted()
                 .toList();
         if (missed.stream().map(tables.tableSchema()::describe).anyMatch(GUARDED.asPredicate())) {
-            context.listener()
-                    .say(
-                            "Warning: a key that was not found starts with an apostrophe. If it is from a CSV file of Annals', export it with --exact.");
+            context.say(
+                    "Warning: a key that was not found starts with an apostrophe. If it is from a CSV file of Annals', export it with --exact.");
         }
         if (keys.size() > 1 && !missed.isEmpty()) {
-            context.listener()
-                    .say(String.format(
-                            Locale.ROOT,
-                            "Warning: the table has nothing of %,d of the keys. Check their spelling, spaces included: %s%s",
-                            missed.size(),
-                            missed.stream()
-                                    .limit(MAX_NAMED)
-                                    .map(key -> "'" + tables.tableSchema().describe(key) + "'")
-                                    .collect(joining(", ")),
-                            missed.size() > MAX_NAMED ? ", and more." : "."));
+            String some = missed.stream()
+                    .limit(MAX_NAMED)
+                    .map(key -> "'" + tables.tableSchema().describe(key) + "'")
+                    .collect(joining(", "));
+            context.say("Warning: the table has nothing of " + Words.number(missed.size())
+                    + " of the keys. Check their spelling, spaces included: " + some
+                    + (missed.size() > MAX_NAMED ? ", and more." : "."));
         }
     }
 
@@ -159,10 +146,6 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                 ? tables.tableSchema().describe(keys.iterator().next())
                 : "the " + Words.count(found, "key that was", "keys that were") + " found, of "
                         + Words.number(keys.size()) + " given";
-    }
-
-    private IcebergStore table() {
-        return context.pipeline().locate(context.pipeline().single());
     }
 
     private static List<String> outOfReach(StoreSnapshot tables, List<String> ofTables) {

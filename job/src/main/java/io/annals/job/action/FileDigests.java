@@ -14,6 +14,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -58,14 +59,14 @@ record FileDigests(TableSpec table) {
         List<List<SourceFile>> choices = new ArrayList<>(List.of(files));
         for (int choice = 0; !names.isEmpty() && choice < 1 << names.size(); choice++) {
             int chosen = choice;
-            choices.add(files.stream()
-                    .map(file -> {
-                        Map<String, @Nullable String> fields = FolderFields.of(file.name());
-                        fields.keySet()
-                                .removeIf(name -> !names.contains(name) || (chosen >> names.indexOf(name) & 1) == 0);
-                        return file.withFolders(fields);
-                    })
-                    .toList());
+            Predicate<String> leftOut = name -> !names.contains(name) || (chosen >> names.indexOf(name) & 1) == 0;
+            List<SourceFile> varied = new ArrayList<>();
+            for (SourceFile file : files) {
+                Map<String, @Nullable String> fields = FolderFields.of(file.name());
+                fields.keySet().removeIf(leftOut);
+                varied.add(file.withFolders(fields));
+            }
+            choices.add(varied);
         }
         return choices;
     }

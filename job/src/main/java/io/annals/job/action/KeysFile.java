@@ -10,6 +10,7 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.Words;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
@@ -19,9 +20,9 @@ import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.TableSpec;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** Reads the keys that {@code erase --keys-from} names. The file has the key's columns, by name, and may have others. */
 public final class KeysFile {
@@ -68,25 +69,16 @@ public final class KeysFile {
                 false);
         Set<Key> keys = new HashSet<>();
         for (SourceFile file : files) {
-            new FileDecoder(
-                            options,
-                            keyOnly,
-                            file,
-                            new LoadKind.Extract(0),
-                            new Origin(0, 1, file.name(), 0, 0, 0),
-                            entry -> {
-                                if (entry instanceof Decoded.Reject reject) {
-                                    throw new UserException(
-                                            entry.origin().place() + ": " + reject.reason() + " Nothing was erased.");
-                                } else if (keys.add(keyOnly.keyOrNone(entry.row())) && keys.size() > MAX_KEYS) {
-                                    throw new UserException(String.format(
-                                            Locale.ROOT,
-                                            "%s: there are more than %,d keys. Split them. Nothing was erased.",
-                                            file.name(),
-                                            MAX_KEYS));
-                                }
-                            })
-                    .read();
+            Origin origin = new Origin(0, 1, file.name(), 0, 0, 0);
+            Consumer<Decoded> collect = entry -> {
+                if (entry instanceof Decoded.Reject reject) {
+                    throw new UserException(entry.origin().place() + ": " + reject.reason() + " Nothing was erased.");
+                } else if (keys.add(keyOnly.keyOrNone(entry.row())) && keys.size() > MAX_KEYS) {
+                    throw new UserException(file.name() + ": there are more than " + Words.number(MAX_KEYS)
+                            + " keys. Split them. Nothing was erased.");
+                }
+            };
+            new FileDecoder(options, keyOnly, file, new LoadKind.Extract(0), origin, collect).read();
         }
         if (keys.isEmpty()) {
             throw new UserException(files.get(0).name() + " has no key. It needs the columns "

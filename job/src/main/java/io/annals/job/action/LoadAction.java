@@ -8,6 +8,8 @@ import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Difference;
 import io.annals.core.replay.ReplayCounts;
@@ -15,13 +17,14 @@ import io.annals.core.row.Key;
 import io.annals.core.row.Scope;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.pipeline.TableSpec;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Loads files into a table, all or nothing. */
@@ -31,12 +34,6 @@ public final class LoadAction implements Amendment {
         List<String> names() {
             return files.stream().map(SourceFile::name).toList();
         }
-    }
-
-    /** A guard on extracts that a flag can lift. */
-    public enum Allowance {
-        SHRINK,
-        RESPELT_KEYS
     }
 
     /** What the user says of a file that may be one that has been loaded, or a new one. */
@@ -55,7 +52,8 @@ public final class LoadAction implements Amendment {
             LoadPlan plan,
             OnBadRecord onBadRecord,
             long maxRejects,
-            Set<Allowance> allowed,
+            boolean allowShrink,
+            boolean allowRespeltKeys,
             boolean datedByPath,
             @Nullable Unsure unsure) {}
 
@@ -64,7 +62,7 @@ public final class LoadAction implements Amendment {
     private final Request request;
     private final LoadDrafts drafts;
 
-    /** What trials have found. A reading never changes, so that holds for every later look at the journal. */
+    /** What trials have found. A reading never changes, so that holds for every later snapshot of the journal. */
     private final Map<List<Load.Reading>, Set<Difference>> differences;
 
     /** The context must have the plan's pipeline. */
@@ -85,7 +83,7 @@ public final class LoadAction implements Amendment {
     }
 
     public void run(WriteMode mode) {
-        request.plan.warnings().forEach(context.listener()::say);
+        request.plan.warnings().forEach(context::say);
         if (request.plan.altersTable() && mode instanceof WriteMode.Commit) {
             // Columns cannot be taken back, so a load that is going to be refused must not get as far as adding them.
             ActionContext quiet = new ActionContext(
@@ -103,10 +101,10 @@ public final class LoadAction implements Amendment {
     @Override
     public Draft draft(Journal journal) {
         Scope scope = drafts.storedScope(journal);
-        RepeatedLoads.Verdict verdict = new RepeatedLoads(table, journal, request)
-                .judge(
-                        batch -> drafts.load(journal, 0, 0, new RepeatedLoads.Item(batch, List.of()), scope, List.of()),
-                        items -> differences(journal, items, scope));
+        Function<Batch, Load> asLoad =
+                batch -> drafts.load(journal, 0, 0, new RepeatedLoads.Item(batch, List.of()), scope, List.of());
+        RepeatedLoads.Verdict verdict =
+                new RepeatedLoads(table, journal, request).judge(asLoad, items -> differences(journal, items, scope));
         return drafts.draft(journal, verdict, scope, request.onBadRecord);
     }
 
@@ -115,14 +113,14 @@ public final class LoadAction implements Amendment {
         List<Load> loads = counted(draft, result);
         new LoadGuards(table, before.control(), result, context.listener()).check(loads, request);
         List<Load> stored = withoutErasedKeys(before, loads, result);
-        Stream<ControlEntry> sources = result.sources().stream()
-                .map(source -> source.withOrigin(stored.get(0)
-                        .origin(source.origin().partition())
-                        .at(source.origin().position())));
-        return Stream.<Stream<? extends ControlEntry>>of(
-                        stored.stream(), draft.entries().stream().filter(Truncate.class::isInstance), sources)
-                .<ControlEntry>flatMap(entries -> entries)
-                .toList();
+        List<ControlEntry> entries = new ArrayList<>(stored);
+        draft.entries().stream().filter(Truncate.class::isInstance).forEach(entries::add);
+        for (SourceTable source : result.sources()) {
+            Origin origin = source.origin();
+            entries.add(
+                    source.withOrigin(stored.get(0).origin(origin.partition()).at(origin.position())));
+        }
+        return entries;
     }
 
     @Override
@@ -133,7 +131,7 @@ public final class LoadAction implements Amendment {
     @Override
     public void summarize(Journal before, Draft draft, ReplayResult result, WriteMode mode) {
         LoadSummary summary = new LoadSummary(table.name(), counted(draft, result), result);
-        context.listener().say(summary.text(mode, before.control()));
+        context.say(summary.text(mode, before.control()));
         context.listener().report(table.name(), summary.figures());
     }
 
@@ -158,10 +156,9 @@ public final class LoadAction implements Amendment {
                         ? new FileId(first + i, 0)
                         : new FileId(first, i);
                 Set<Difference> found = counts.differences(fresh);
+                FileId previous = requireNonNull(item.readings().get(0).previous());
                 if (!truncates(draft.entries(), fresh)
-                        .equals(truncates(
-                                journal.control().entries(),
-                                requireNonNull(item.readings().get(0).previous())))) {
+                        .equals(truncates(journal.control().entries(), previous))) {
                     found.add(Difference.MORE_DETAIL);
                 }
                 differences.put(item.readings(), found);
@@ -185,20 +182,19 @@ public final class LoadAction implements Amendment {
 
     /** The path of a file that has only records of erased keys may spell them, and so may the scope of such an extract. */
     private static List<Load> withoutErasedKeys(Journal before, List<Load> loads, ReplayResult result) {
-        Map<FileId, Boolean> onlyErased = result.files().stream()
-                .filter(file -> file.summary().records() > 0)
-                .collect(Collectors.toMap(
-                        ReplayResult.FileRead::file,
-                        file -> file.erased() == file.summary().records(),
-                        Boolean::logicalAnd));
+        Map<FileId, Boolean> onlyErased = new HashMap<>();
+        for (ReplayResult.FileRead read : result.files()) {
+            if (read.summary().records() > 0) {
+                onlyErased.merge(read.file(), read.erased() == read.summary().records(), Boolean::logicalAnd);
+            }
+        }
         if (!onlyErased.containsValue(true)) {
             return loads;
         }
         Scope scope = loads.get(0).scope();
         // All extracts of one scope must have it in one form, or they would not replace each other.
         boolean hides = !onlyErased.containsValue(false)
-                && before.control().loads().stream()
-                        .noneMatch(load -> load.scope().equals(scope));
+                && before.control().loads().stream().map(Load::scope).noneMatch(scope::equals);
         Scope stored = hides ? requireNonNull(before.journal()).erasures().hide(scope) : scope;
         return loads.stream()
                 .map(load -> load.withoutPaths(file -> onlyErased.getOrDefault(file, false), stored))
@@ -207,18 +203,15 @@ public final class LoadAction implements Amendment {
 
     private static List<Load> counted(Draft draft, ReplayResult result) {
         Map<Integer, List<ReplayResult.FileRead>> files = result.filesByLoad();
-        return requireNonNull(draft.files()).loads().stream()
-                .map(load -> {
-                    List<ReplayResult.FileRead> own = files.getOrDefault(load.number(), List.of());
-                    return load.counted(
-                            own.stream()
-                                    .mapToLong(file -> file.summary().records())
-                                    .sum(),
-                            result.counts().conflicts(load)
-                                    + own.stream()
-                                            .mapToLong(ReplayResult.FileRead::rejects)
-                                            .sum());
-                })
-                .toList();
+        List<Load> counted = new ArrayList<>();
+        for (Load load : requireNonNull(draft.files()).loads()) {
+            List<ReplayResult.FileRead> own = files.getOrDefault(load.number(), List.of());
+            long records =
+                    own.stream().mapToLong(file -> file.summary().records()).sum();
+            long rejects =
+                    own.stream().mapToLong(ReplayResult.FileRead::rejects).sum();
+            counted.add(load.counted(records, result.counts().conflicts(load) + rejects));
+        }
+        return counted;
     }
 }

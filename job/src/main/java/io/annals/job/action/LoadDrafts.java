@@ -3,6 +3,7 @@ package io.annals.job.action;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.files.FileDecoder;
+import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.Clock;
@@ -34,14 +35,14 @@ final class LoadDrafts {
     /** With more keys than this, nearly every page of a table has one of them. */
     private static final int MAX_LISTED_KEYS = 500_000;
 
-    /** What a look through some files has found. */
+    /** What a scan of some files has found. */
     private record Contents(KeySelection keys, Map<Integer, List<SourceTable>> sources) {}
 
     private final TableSpec table;
     private final LoadPlan plan;
     private final Load.Dating dating;
 
-    /** By the files' digests. They are found at the first look, before any job has to pause. */
+    /** By the files' digests. The files are scanned for the first draft, before any job has to pause. */
     private final Map<List<String>, Contents> contents = new HashMap<>();
 
     LoadDrafts(TableSpec table, LoadAction.Request request) {
@@ -60,11 +61,9 @@ final class LoadDrafts {
         }
         Erasures erasures = journal.journal().erasures();
         Scope hidden = erasures.hide(scope);
-        return erasures.covers(scope.values())
-                        || journal.control().loads().stream()
-                                .anyMatch(load -> load.scope().equals(hidden))
-                ? hidden
-                : scope;
+        boolean isHidden = erasures.covers(scope.values())
+                || journal.control().loads().stream().map(Load::scope).anyMatch(hidden::equals);
+        return isHidden ? hidden : scope;
     }
 
     /** A load that is not yet counted. */
@@ -76,27 +75,24 @@ final class LoadDrafts {
             Scope scope,
             List<Load.Unchanged> unchanged) {
         LoadKind kind = item.batch().kind();
-        return new Load(
-                number,
-                journal.epoch(),
-                now,
-                kind instanceof LoadKind.Extract extract ? extract.time() : Micros.NONE,
-                new Load.Details(
-                        kind.label(),
-                        item.batch().names().stream()
-                                .map(name -> scope.isHidden()
-                                        ? Origin.ERASED
-                                        : table.options().storedPath(name))
-                                .toList(),
-                        new FileDigests(table).ofSettings(kind),
-                        null,
-                        0,
-                        0,
-                        scope.hex(),
-                        kind instanceof LoadKind.Extract && table.options().hasOwnTimes(),
-                        kind instanceof LoadKind.Extract ? dating : null,
-                        item.readings(),
-                        unchanged));
+        boolean isExtract = kind instanceof LoadKind.Extract;
+        List<String> names = item.batch().names().stream()
+                .map(name -> scope.isHidden() ? Origin.ERASED : table.options().storedPath(name))
+                .toList();
+        Load.Details details = new Load.Details(
+                kind.label(),
+                names,
+                new FileDigests(table).ofSettings(kind),
+                null,
+                0,
+                0,
+                scope.hex(),
+                isExtract && table.options().hasOwnTimes(),
+                isExtract ? dating : null,
+                item.readings(),
+                unchanged);
+        long time = kind instanceof LoadKind.Extract extract ? extract.time() : Micros.NONE;
+        return new Load(number, journal.epoch(), now, time, details);
     }
 
     /** Each extract is a load, and all files of changes together are one. */
@@ -107,17 +103,12 @@ final class LoadDrafts {
         List<LoadInput.Part> parts = new ArrayList<>();
         long now = control.nextRecordingTime(Clock.SYSTEM);
         for (RepeatedLoads.Item item : joined(verdict.items())) {
-            Load load = load(
-                    journal,
-                    control.loads().size() + loads.size() + 1,
-                    now,
-                    item,
-                    scope,
-                    loads.isEmpty() ? verdict.unchanged() : List.of());
+            int number = control.loads().size() + loads.size() + 1;
+            Load load = load(journal, number, now, item, scope, loads.isEmpty() ? verdict.unchanged() : List.of());
             loads.add(load);
             for (FileId file : load.files()) {
-                parts.add(new LoadInput.Part(
-                        item.batch().files().get(file.file()), item.batch().kind(), load.origin(file.file())));
+                SourceFile source = item.batch().files().get(file.file());
+                parts.add(new LoadInput.Part(source, item.batch().kind(), load.origin(file.file())));
             }
         }
         List<ControlEntry> entries = new ArrayList<>(loads);
@@ -126,7 +117,7 @@ final class LoadDrafts {
                 ? KeySelection.ALL
                 : parts.get(0).kind() instanceof LoadKind.Extract extract
                         ? (extract.scope() == null ? KeySelection.ALL : Scope.parse(extract.scope()))
-                        : lookThrough(journal, loads.get(0), parts, entries);
+                        : scanForKeys(journal, loads.get(0), parts, entries);
         return new Amendment.Draft(
                 entries, new LoadInput(table.options(), loads, parts, onBadRecord), keys, verdict.notes());
     }
@@ -135,20 +126,19 @@ final class LoadDrafts {
         if (items.isEmpty() || items.get(0).batch().kind() instanceof LoadKind.Extract) {
             return items;
         }
-        return List.of(new RepeatedLoads.Item(
-                new LoadAction.Batch(
-                        items.get(0).batch().kind(),
-                        items.stream()
-                                .flatMap(item -> item.batch().files().stream())
-                                .toList()),
-                items.stream().flatMap(item -> item.readings().stream()).toList()));
+        List<SourceFile> files =
+                items.stream().flatMap(item -> item.batch().files().stream()).toList();
+        List<Load.Reading> readings =
+                items.stream().flatMap(item -> item.readings().stream()).toList();
+        return List.of(
+                new RepeatedLoads.Item(new LoadAction.Batch(items.get(0).batch().kind(), files), readings));
     }
 
     /**
      * Gives the keys that files of changes bear on. Reading them once more for that pays where they are smaller than the journal.
      * Where the table has a truncate, their source's tables must be known beforehand too, and are added to the entries.
      */
-    private KeySelection lookThrough(
+    private KeySelection scanForKeys(
             Amendment.Journal journal, Load load, List<LoadInput.Part> parts, List<ControlEntry> entries) {
         JournalScan stored = journal.journal();
         boolean pays = stored != null
@@ -186,7 +176,7 @@ final class LoadDrafts {
                         })
                         .read();
             } catch (UserException e) {
-                // If the load meets it again, it reports it with all other faults.
+                // The load reads the file again, and reports this fault with all others.
                 keys.addAll();
             }
         }

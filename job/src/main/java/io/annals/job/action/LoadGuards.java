@@ -21,8 +21,8 @@ import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -38,42 +38,32 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
             faults.add(result.counts().conflicts());
         }
         boolean countsHold = faults.isEmpty();
-        Map<Integer, List<FileDecoder.Summary>> files = result.files().stream()
-                .filter(file -> file.summary().records() > 0)
-                .collect(Collectors.groupingBy(
-                        file -> file.file().load(),
-                        Collectors.mapping(ReplayResult.FileRead::summary, Collectors.toList())));
+        Map<Integer, List<ReplayResult.FileRead>> files = result.filesByLoad();
         Map<List<String>, List<Load>> lacking = new LinkedHashMap<>();
         Load previous = null;
         for (Load load : loads) {
-            lacking.computeIfAbsent(
-                            missingColumns(files.getOrDefault(load.number(), List.of())), any -> new ArrayList<>())
-                    .add(load);
-            if (load.isExtract() && !request.allowed().contains(LoadAction.Allowance.SHRINK) && countsHold) {
+            List<String> missing = missingColumns(files.getOrDefault(load.number(), List.of()));
+            lacking.computeIfAbsent(missing, any -> new ArrayList<>()).add(load);
+            if (load.isExtract() && !request.allowShrink() && countsHold) {
                 checkSize(load, previous, faults);
             }
             previous = load;
         }
         if (loads.get(0).isExtract()) {
             List<Load> counting = before.with(loads).extracts();
-            if (!request.allowed().contains(LoadAction.Allowance.RESPELT_KEYS) && countsHold) {
+            if (!request.allowRespeltKeys() && countsHold) {
                 checkSpelling(loads, counting, faults);
             }
             checkLocalTimes(loads, counting, faults);
         }
-        // Where not even the key was found, the records have said why.
-        lacking.keySet()
-                .removeIf(columns -> columns.isEmpty()
-                        || (!countsHold
-                                && columns.containsAll(table.definition().key())));
+        // If even the key's columns are missing, the faults of the records already say so.
+        List<String> key = table.definition().key();
+        lacking.keySet().removeIf(columns -> columns.isEmpty() || (!countsHold && columns.containsAll(key)));
         lacking.forEach((columns, some) -> reportMissing(columns, some, faults));
-        Warning.messages(
-                        table.name(),
-                        Stream.concat(
-                                        result.files().stream().flatMap(file -> file.summary().warnings().stream()),
-                                        result.counts().warnings().stream())
-                                .toList())
-                .forEach(listener::say);
+        List<Warning> warnings = new ArrayList<>();
+        result.files().forEach(file -> warnings.addAll(file.summary().warnings()));
+        warnings.addAll(result.counts().warnings());
+        Warning.messages(table.name(), warnings).forEach(listener::say);
         if (!faults.isEmpty()) {
             throw new UserException(String.join("\n", faults.lines()) + "\n"
                     + wayOut(loads.get(0), conflicts || result.hasRejectable()));
@@ -111,16 +101,19 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
     }
 
     /** A header speaks for its file. JSON writers often leave nulls out, so there any record will do. */
-    private List<String> missingColumns(List<FileDecoder.Summary> files) {
+    private List<String> missingColumns(List<ReplayResult.FileRead> read) {
+        List<FileDecoder.Summary> files = read.stream()
+                .map(ReplayResult.FileRead::summary)
+                .filter(file -> file.records() > 0)
+                .toList();
+        Predicate<String> notInHeader = name -> files.stream()
+                .anyMatch(file -> file.hasHeader() && !file.present().contains(name));
+        Predicate<String> inNoFile = name -> !files.isEmpty()
+                && files.stream().noneMatch(file -> file.present().contains(name));
         return table.options().columns().stream()
                 .filter(column -> column.use() != Column.Use.OPTIONAL)
                 .map(Column::name)
-                .filter(name -> files.stream()
-                                .anyMatch(file ->
-                                        file.hasHeader() && !file.present().contains(name))
-                        || (!files.isEmpty()
-                                && files.stream()
-                                        .noneMatch(file -> file.present().contains(name))))
+                .filter(notInHeader.or(inNoFile))
                 .toList();
     }
 
@@ -175,18 +168,14 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
             if (fresh != null && count > 0 && 2 * count > result.counts().listed(fresh)) {
                 RespeltKeys.Spellings pair = respelt.example();
                 boolean own = fresh.equals(extract);
-                faults.add(
-                        fresh.origin(),
-                        String.format(
-                                Locale.ROOT,
-                                "%s: over half of the keys differ from %s only in letter case, spaces or leading zeros, such as '%s' for '%s'."
-                                        + " Each would be closed, and opened again as another key. Spell them alike, or add --allow-respelt-keys"
-                                        + " if they really are other keys.",
-                                LoadAction.names(fresh.details().files()),
-                                own ? "current ones" : "those of load " + extract.number(),
-                                before.tableSchema().describe(requireNonNull(own ? pair.opened() : pair.ended())),
-                                before.tableSchema().describe(requireNonNull(own ? pair.ended() : pair.opened()))),
-                        "extracts whose keys are spelt otherwise.");
+                String ours = before.tableSchema().describe(requireNonNull(own ? pair.opened() : pair.ended()));
+                String theirs = before.tableSchema().describe(requireNonNull(own ? pair.ended() : pair.opened()));
+                String problem = LoadAction.names(fresh.details().files()) + ": over half of the keys differ from "
+                        + (own ? "current ones" : "those of load " + extract.number())
+                        + " only in letter case, spaces or leading zeros, such as '" + ours + "' for '" + theirs + "'."
+                        + " Each would be closed, and opened again as another key. Spell them alike, or add --allow-respelt-keys"
+                        + " if they really are other keys.";
+                faults.add(fresh.origin(), problem, "extracts whose keys are spelt otherwise.");
             }
         }
     }
@@ -203,16 +192,10 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
                 : result.counts().valid(extract);
         long keys = result.counts().listed(extract);
         if (keys == 0 || 2 * keys < valid) {
-            faults.add(
-                    extract.origin(),
-                    String.format(
-                            Locale.ROOT,
-                            "%s has %s, and %s valid at %s. An extract ends every key that it lacks. If that is meant, add --allow-shrink.",
-                            LoadAction.names(extract.details().files()),
-                            Words.count(keys, "key"),
-                            Words.count(valid, "was", "were"),
-                            Display.time(extract.time())),
-                    "extracts that lack over half of the keys.");
+            String problem = LoadAction.names(extract.details().files()) + " has " + Words.count(keys, "key") + ", and "
+                    + Words.count(valid, "was", "were") + " valid at " + Display.time(extract.time())
+                    + ". An extract ends every key that it lacks. If that is meant, add --allow-shrink.";
+            faults.add(extract.origin(), problem, "extracts that lack over half of the keys.");
         }
     }
 }

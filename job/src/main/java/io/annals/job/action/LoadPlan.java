@@ -26,7 +26,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The files of a command's loads, hashed and looked through, and the table as it must be to hold them. Nothing is changed yet. */
+/** The files of a command's loads, hashed and surveyed, and the table as it must be to hold them. Nothing is changed yet. */
 public final class LoadPlan {
     private final Pipeline pipeline;
     private List<LoadAction.Batch> batches;
@@ -36,6 +36,7 @@ public final class LoadPlan {
 
     public LoadPlan(Pipeline given, List<LoadAction.Batch> unhashed) {
         TableSpec table = given.single();
+        InputOptions options = table.options();
         batches = unhashed.stream()
                 .map(batch -> new LoadAction.Batch(
                         batch.kind(),
@@ -44,37 +45,30 @@ public final class LoadPlan {
                                 .toList()))
                 .toList();
         TableSchema stored = null;
-        if (table.options().addsColumns()) {
+        if (options.addsColumns()) {
             try (StoreSnapshot found = given.locate(table).find()) {
                 stored = found == null ? null : found.tableSchema();
             }
         }
+        TableDefinition declared = table.definition();
         NewFields fields = stored == null
-                ? new NewFields(
-                        table.options(),
-                        table.definition().columns(),
-                        table.definition().key())
-                : new NewFields(table.options(), stored);
+                ? new NewFields(options, declared.columns(), declared.key())
+                : new NewFields(options, stored);
         for (LoadAction.Batch batch : batches) {
             for (SourceFile file : batch.files()) {
                 surveys.put(
-                        file,
-                        new FileSurvey(table.options(), file, batch.kind(), shape -> add(table, file, shape, fields)));
+                        file, new FileSurvey(options, file, batch.kind(), shape -> add(table, file, shape, fields)));
             }
         }
         fields.checkPrivate();
-        TableDefinition definition = table.definition().expecting(fields.fields());
+        TableDefinition definition = declared.expecting(fields.fields());
         if (stored == null && !definition.key().isEmpty() && !definition.isComplete()) {
-            throw new UserException(LoadAction.names(batches.get(0).files().stream()
-                            .map(SourceFile::name)
-                            .toList()) + " has no field for the key, " + definition.key()
-                    + ". Check 'key'. Nothing was loaded.");
+            throw new UserException(LoadAction.names(batches.get(0).names()) + " has no field for the key, "
+                    + definition.key() + ". Check 'key'. Nothing was loaded.");
         }
         altersTable = stored != null && fields.altersTable();
         List<String> unmatched =
-                table.options().addsColumns() && !fields.columns().isEmpty()
-                        ? fields.unmatchedPrivateNames()
-                        : List.of();
+                options.addsColumns() && !fields.columns().isEmpty() ? fields.unmatchedPrivateNames() : List.of();
         warnings = unmatched.isEmpty()
                 ? List.of()
                 : List.of("Warning: 'exclude' or 'mask' has " + String.join(", ", unmatched) + ", but no record of "

@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
@@ -64,7 +63,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
             text.add(dryRun ? "Nothing was written." : "'annals show --rejects' lists the rejects.");
         }
         if (erased > 0) {
-            text.add(String.format(Locale.ROOT, "Records of erased keys, left out: %,d.", erased));
+            text.add("Records of erased keys, left out: " + Words.number(erased) + ".");
         }
         return text.toString();
     }
@@ -100,12 +99,9 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
                     .forEach(earlier -> replacing.add(subject + "load " + earlier.number() + ", the extract of "
                             + Display.time(earlier.time()) + "."));
         }
+        String many = (loads.get(0).isExtract() ? "" : "files of ") + Words.number(replaced.size()) + " earlier loads.";
         lines.addAll(
-                replacing.size() > 3
-                        ? List.of((dryRun ? "It would replace " : "It replaces ")
-                                + (loads.get(0).isExtract() ? "" : "files of ") + Words.number(replaced.size())
-                                + " earlier loads.")
-                        : replacing);
+                replacing.size() > 3 ? List.of((dryRun ? "It would replace " : "It replaces ") + many) : replacing);
         return lines;
     }
 
@@ -114,16 +110,8 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         long read = loads.stream().mapToLong(load -> load.details().records()).sum();
         Map<String, Long> counts = new LinkedHashMap<>();
         counts.put("read", read);
-        counts.put(
-                "unchanged",
-                Math.max(
-                        0,
-                        read
-                                - rejected()
-                                - erased()
-                                - replay.effective()
-                                - replay.outranked().count()
-                                - replay.stillRetracted()));
+        long leftOut = rejected() + erased() + replay.outranked().count() + replay.stillRetracted();
+        counts.put("unchanged", Math.max(0, read - leftOut - replay.effective()));
         counts.put("opened", replay.of(Edit.Operation.INSERT));
         counts.put("closed", replay.closed());
         counts.put("restated", replay.of(Edit.Operation.RESTATE) + replay.of(Edit.Operation.CHANGE_PERIOD));

@@ -20,11 +20,9 @@ public record RebuildAction(ActionContext context) {
                     start.apply(session.writer(), context.listener());
                 }
                 ReplayCounts counts = session.rebuild();
-                context.listener()
-                        .say(table.name() + ": "
-                                + (counts.differences() == 0
-                                        ? "the history already agrees with the journal."
-                                        : counts.describe()));
+                boolean agreed = counts.differences() == 0;
+                context.say(table.name() + ": "
+                        + (agreed ? "the history already agrees with the journal." : counts.describe()));
                 context.listener().report(table.name(), counts.figures());
             }
         }

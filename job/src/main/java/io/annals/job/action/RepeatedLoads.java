@@ -15,6 +15,7 @@ import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -35,7 +36,7 @@ final class RepeatedLoads {
      * What is to be loaded, in the command's order.
      *
      * @param unchanged the earlier readings that a trial has shown to be up to date
-     * @param notes what the user should hear of the rest
+     * @param notes messages for the user about the files that are not loaded
      */
     record Verdict(List<Item> items, List<Load.Unchanged> unchanged, List<String> notes) {}
 
@@ -90,10 +91,8 @@ final class RepeatedLoads {
     Verdict judge(Function<LoadAction.Batch, Load> asLoad, Trial trial) {
         List<Candidate> all = candidates(asLoad);
         List<Candidate> tried = all.stream().filter(this::needsTrial).toList();
-        List<Set<Difference>> found = tried.isEmpty()
-                ? List.of()
-                : trial.differences(
-                        tried.stream().map(each -> item(each, false)).toList());
+        List<Set<Difference>> found =
+                trial.differences(tried.stream().map(each -> item(each, false)).toList());
         for (int i = 0; i < tried.size(); i++) {
             tried.get(i).differences = found.get(i);
             settleProof(tried.get(i), found.get(i));
@@ -110,10 +109,9 @@ final class RepeatedLoads {
             }
             skipped.add(each);
             if (each.differences != null && each.differences.isEmpty()) {
-                item(each, false)
-                        .readings()
-                        .forEach(reading -> unchanged.add(
-                                new Load.Unchanged(requireNonNull(reading.previous()), reading.digest())));
+                for (Load.Reading reading : item(each, false).readings()) {
+                    unchanged.add(new Load.Unchanged(requireNonNull(reading.previous()), reading.digest()));
+                }
             }
         }
         describe(skipped);
@@ -130,17 +128,15 @@ final class RepeatedLoads {
         List<String> copies = new ArrayList<>();
         for (LoadAction.Batch batch : request.plan().batches()) {
             if (batch.kind() instanceof LoadKind.Extract) {
-                all.add(new Candidate(
-                        batch,
-                        earlier.ofExtract(batch, asLoad.apply(batch), request.datedByPath())
-                                .orElse(null)));
+                Optional<EarlierReadings.Match> match =
+                        earlier.ofExtract(batch, asLoad.apply(batch), request.datedByPath());
+                all.add(new Candidate(batch, match.orElse(null)));
                 continue;
             }
             for (SourceFile file : batch.files()) {
                 if (seen.add(digests.ofFile(batch.kind(), file))) {
-                    all.add(new Candidate(
-                            new LoadAction.Batch(batch.kind(), List.of(file)),
-                            earlier.ofChanges(file).orElse(null)));
+                    LoadAction.Batch alone = new LoadAction.Batch(batch.kind(), List.of(file));
+                    all.add(new Candidate(alone, earlier.ofChanges(file).orElse(null)));
                 } else {
                     copies.add(table.options().storedPath(file.name()));
                 }
@@ -188,8 +184,8 @@ final class RepeatedLoads {
             each.match = request.unsure() == LoadAction.Unsure.SAME ? each.match : null;
         } else if (proof == EarlierReadings.Proof.NAME && (otherKeys || unsure)) {
             // New content would replace such an extract, just as a second reading does.
-            boolean makesNoOdds = control.extracts().contains(load) && !isMoved(each);
-            if (!otherKeys && !makesNoOdds && request.unsure() == null) {
+            boolean sameEitherWay = control.extracts().contains(load) && !isMoved(each);
+            if (!otherKeys && !sameEitherWay && request.unsure() == null) {
                 throw new UserException(LoadAction.names(each.batch.names()) + ": load " + load.number()
                         + " has read the same path, with the same keys but other times or values. An earlier release made that load,"
                         + " and kept too little to tell whether the file or the settings have changed since. If it is the same file,"
@@ -232,16 +228,14 @@ final class RepeatedLoads {
             Load.Reading before = previous == null
                     ? null
                     : control.rereading(control.load(previous.load()).origin(previous.file()));
-            readings.add(new Load.Reading(
-                    digests.ofFile(each.batch.kind(), file),
-                    requireNonNull(file.content()).size(),
-                    before == null
-                            ? replaces
-                            : Stream.concat(before.replaces().stream(), replaces.stream())
-                                    .distinct()
-                                    .toList(),
-                    before == null ? previous : before.rank(),
-                    restores));
+            if (before != null) {
+                replaces = Stream.concat(before.replaces().stream(), replaces.stream())
+                        .distinct()
+                        .toList();
+            }
+            String digest = digests.ofFile(each.batch.kind(), file);
+            long size = requireNonNull(file.content()).size();
+            readings.add(new Load.Reading(digest, size, replaces, before == null ? previous : before.rank(), restores));
         }
         return new Item(each.batch, readings);
     }

@@ -6,6 +6,7 @@ import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayCounts;
@@ -14,7 +15,6 @@ import io.annals.core.row.Key;
 import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
 import io.annals.job.batch.ReplayResult;
-import io.annals.job.pipeline.TableSpec;
 import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +22,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Takes back a load, or a key's changes at one instant, by an entry in the journal. */
-public final class RetractAction implements Amendment {
+public record RetractAction(ActionContext context, Target target) implements Amendment {
     private static final String SOURCE = "retract";
     private static final int MAX_LISTED_KEYS = 500_000;
 
@@ -35,18 +35,8 @@ public final class RetractAction implements Amendment {
     /** A key's changes at one instant. */
     public record OfKey(Key key, long time) implements Target {}
 
-    private final ActionContext context;
-    private final TableSpec table;
-    private final Target target;
-
-    public RetractAction(ActionContext context, Target target) {
-        this.context = context;
-        this.table = context.pipeline().single();
-        this.target = target;
-    }
-
     public void run(WriteMode mode) {
-        context.pipeline().locate(table).open().close();
+        context.pipeline().locateSingle().open().close();
         new AmendmentRunner(context, this, mode).run();
     }
 
@@ -59,25 +49,16 @@ public final class RetractAction implements Amendment {
     public Draft draft(Journal before) {
         JournalScan journal = requireNonNull(before.journal());
         ControlEntries control = before.control();
-        Origin origin = new Origin(
-                before.epoch(),
-                target instanceof OfLoad load ? load.number : 0,
-                SOURCE,
-                0,
-                0,
-                control.nextRecordingTime(Clock.SYSTEM));
-        if (!(target instanceof OfKey of ? stillCounts(of, journal, control) : stillCounts((OfLoad) target, control))) {
-            return new Draft(
-                    List.of(),
-                    null,
-                    KeySelection.ALL,
-                    List.of(table.name() + ": " + what() + " had been retracted before."));
+        int load = target instanceof OfLoad of ? of.number : 0;
+        Origin origin = new Origin(before.epoch(), load, SOURCE, 0, 0, control.nextRecordingTime(Clock.SYSTEM));
+        if (!(target instanceof OfKey of ? stillCounts(of, journal, control) : stillCounts(load, control))) {
+            String note = tableName() + ": " + what() + " had been retracted before.";
+            return new Draft(List.of(), null, KeySelection.ALL, List.of(note));
         }
-        List<ControlEntry> entries = List.of(
-                target instanceof OfKey of
-                        ? new ControlEntry.KeyRetraction(
-                                origin, control.tableSchema().rowOf(of.key), of.time)
-                        : new ControlEntry.LoadRetraction(origin));
+        ControlEntry retraction = target instanceof OfKey of
+                ? new ControlEntry.KeyRetraction(origin, control.tableSchema().rowOf(of.key), of.time)
+                : new ControlEntry.LoadRetraction(origin);
+        List<ControlEntry> entries = List.of(retraction);
         KeyCollector keys = new KeyCollector(MAX_LISTED_KEYS);
         journal.keysTouchedAfter(before.epoch() - 1, control.with(entries), keys);
         return new Draft(entries, null, keys.selection(), List.of());
@@ -95,36 +76,35 @@ public final class RetractAction implements Amendment {
 
     @Override
     public void summarize(Journal before, Draft draft, ReplayResult result, WriteMode mode) {
-        context.listener()
-                .say(table.name() + (mode instanceof WriteMode.DryRun ? ", dry run without " : ", retracted ") + what()
-                        + ": "
-                        + (result.counts().differences() == 0
-                                ? "no version changes."
-                                : result.counts().describe()));
+        ReplayCounts counts = result.counts();
+        context.say(tableName() + (mode instanceof WriteMode.DryRun ? ", dry run without " : ", retracted ") + what()
+                + ": " + (counts.differences() == 0 ? "no version changes." : counts.describe()));
         if (target instanceof OfLoad load) {
-            before.control()
-                    .readAgainBy(before.control().load(load.number))
-                    .forEach(later -> context.listener()
-                            .say("Load " + later.number() + " has read files of load " + load.number
-                                    + " again, and still counts." + " To take those back too, retract that load."));
+            for (Load later : before.control().readAgainBy(before.control().load(load.number))) {
+                context.say("Load " + later.number() + " has read files of load " + load.number
+                        + " again, and still counts. To take those back too, retract that load.");
+            }
         }
-        context.listener().report(table.name(), result.counts().figures());
+        context.listener().report(tableName(), counts.figures());
+    }
+
+    private String tableName() {
+        return context.pipeline().single().name();
     }
 
     private String what() {
         return target instanceof OfKey of
                 ? "the changes of "
-                        + context.pipeline().locate(table).tableSchema().describe(of.key) + " at "
+                        + context.pipeline().locateSingle().tableSchema().describe(of.key) + " at "
                         + Display.time(of.time)
                 : "load " + ((OfLoad) target).number;
     }
 
-    private boolean stillCounts(OfLoad load, ControlEntries control) {
-        if (load.number < 1 || load.number > control.loads().size()) {
-            throw new UserException(
-                    table.name() + " has no load " + load.number + ". 'annals show --loads' lists them.");
+    private boolean stillCounts(int load, ControlEntries control) {
+        if (load < 1 || load > control.loads().size()) {
+            throw new UserException(tableName() + " has no load " + load + ". 'annals show --loads' lists them.");
         }
-        return !control.isRetracted(control.load(load.number));
+        return !control.isRetracted(control.load(load));
     }
 
     /** Whether any of the key's changes at that time still counts. Refuses if there never was one. */
@@ -136,15 +116,14 @@ public final class RetractAction implements Amendment {
             }
         });
         if (found.isEmpty()) {
-            throw new UserException(
-                    control.tableSchema().describe(of.key) + " has no change at " + Display.time(of.time)
-                            + ". Give the exact time that the change has."
-                            + control.extracts().stream()
-                                    .filter(extract -> extract.time() == of.time
-                                            && extract.scope().contains(of.key))
-                                    .findAny()
-                                    .map(extract -> " An extract is retracted whole: --load " + extract.number() + ".")
-                                    .orElse(""));
+            String hint = control.extracts().stream()
+                    .filter(extract ->
+                            extract.time() == of.time && extract.scope().contains(of.key))
+                    .findAny()
+                    .map(extract -> " An extract is retracted whole: --load " + extract.number() + ".")
+                    .orElse("");
+            throw new UserException(control.tableSchema().describe(of.key) + " has no change at "
+                    + Display.time(of.time) + ". Give the exact time that the change has." + hint);
         }
         return found.stream().anyMatch(entry -> control.counts(entry, of.key));
     }

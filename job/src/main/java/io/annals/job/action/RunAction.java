@@ -1,7 +1,6 @@
 package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.files.SourceFiles;
 import io.annals.connectors.kafka.TopicSource;
@@ -17,6 +16,7 @@ import io.annals.job.engine.Failures;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableGroup;
+import io.annals.job.pipeline.TableSpec;
 import io.annals.job.stream.StreamGraphs;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.read.KafkaChanges;
@@ -85,7 +85,7 @@ public final class RunAction {
     }
 
     /** When the commit that goes with a stop fails, Flink neither restarts the job nor says why. The savepoint has the
-     * commit, so starting from it either lands the commit or brings the reason out. */
+     * commit, so starting from it either makes the commit or brings the reason out. */
     private void keep() {
         try {
             start();
@@ -110,7 +110,7 @@ public final class RunAction {
                 ? TopicSource.AtEnd.READ_ON
                 : mode == Engine.Mode.EMBEDDED ? TopicSource.AtEnd.STAY : TopicSource.AtEnd.FINISH;
         List<TableGroupSpec> specs =
-                new RunPlanner(context, jobId, request.from, restores).plan(pipeline.entries(), atEnd);
+                new RunPlanner(context, jobId, request.from, restores).plan(pipeline.groups(), atEnd);
         if (mode != Engine.Mode.EMBEDDED) {
             submit(specs, job -> {
                 if (request.untilCaughtUp && mode == Engine.Mode.SESSION) {
@@ -121,19 +121,14 @@ public final class RunAction {
         }
         try (LocalState local = new LocalState(pipeline)) {
             if (local.configure(configuration, pipeline)) {
-                context.listener().say("Going on from the last checkpoint.");
+                context.say("Going on from the last checkpoint.");
             }
             int readers = configuration.get(CoreOptions.DEFAULT_PARALLELISM) * specs.size();
-            submit(
-                    specs,
-                    job -> new RunWatch(
-                                    job,
-                                    context.listener(),
-                                    readers,
-                                    request.untilCaughtUp
-                                            ? Long.MAX_VALUE
-                                            : requireNonNullElse(request.maxRejects, Long.MAX_VALUE))
-                            .untilStopped(local, remoteSavepoints(), () -> checkComplete(job, specs)));
+            long maxRejects = request.untilCaughtUp || request.maxRejects == null ? Long.MAX_VALUE : request.maxRejects;
+            submit(specs, job -> {
+                RunWatch watch = new RunWatch(job, context.listener(), readers, maxRejects);
+                watch.untilStopped(local, remoteSavepoints(), () -> checkComplete(job, specs));
+            });
         } catch (RuntimeException e) {
             endHeartbeats();
             throw e;
@@ -143,7 +138,7 @@ public final class RunAction {
         }
     }
 
-    /** A run goes on from its local savepoint by itself, so only a store takes that one's place. */
+    /** The configured folder for savepoints, if it is remote. Otherwise the savepoint stays with the local state, where the next run finds it. */
     private @Nullable String remoteSavepoints() {
         return configuration
                 .getOptional(CheckpointingOptions.SAVEPOINT_DIRECTORY)
@@ -152,7 +147,7 @@ public final class RunAction {
     }
 
     private void checkRequest() {
-        if (pipeline.entries().isEmpty()) {
+        if (pipeline.groups().isEmpty()) {
             throw new UsageException("No table here has a 'topic' to read. Add one, or use 'annals load' for files.");
         }
         if (request.from != null && mode == Engine.Mode.APPLICATION) {
@@ -162,7 +157,7 @@ public final class RunAction {
                             + "' once, and start the job without it.");
         }
         if (request.from != null && !request.from.equals("earliest")) {
-            pipeline.entries().forEach(entry -> entry.table().time("--from", requireNonNull(request.from)));
+            pipeline.groups().forEach(group -> group.table().time("--from", requireNonNull(request.from)));
         }
         if (request.maxRejects != null && request.maxRejects < 0) {
             throw new UsageException("--max-rejects takes a number from 0 up.");
@@ -191,7 +186,7 @@ public final class RunAction {
         }
     }
 
-    /** Waits for the job's end. A short job may end between two of its source's looks at its topics. */
+    /** Waits for the job's end. A short job may end between two of its source's checks of its topics, so they are checked once more here. */
     private void checkComplete(JobClient job, List<TableGroupSpec> specs) {
         List<String> parked = StreamGraphs.parked(job.getJobExecutionResult().join());
         if (!parked.isEmpty()) {
@@ -203,7 +198,7 @@ public final class RunAction {
         }
     }
 
-    /** The journals say it, since metrics start over with a restart and stay on a cluster. */
+    /** Counts in the journals, since metrics start over with a restart, and a cluster's cannot be read from here. */
     private long countRejects() {
         AtomicLong rejects = new AtomicLong();
         if (request.maxRejects != null) {
@@ -213,26 +208,26 @@ public final class RunAction {
         return rejects.get();
     }
 
-    /** Its tasks could not know that Flink would not restart them. */
+    /** Marks a failed job's heartbeats as ended. Its tasks could not, since they did not know that Flink would not restart them. */
     private void endHeartbeats() {
         try {
             eachTable(tables -> tables.writers(context.process()).markEnded(jobId));
         } catch (RuntimeException e) {
-            // They fall silent by themselves, and the job's own failure is the one to report.
+            // The heartbeats go stale by themselves, and the job's own failure is the one to report.
         }
     }
 
-    /** Those that exist, but for any that is parked because it cannot be opened. */
+    /** Visits the tables that exist, but for any that is parked because it cannot be opened. */
     private void eachTable(Consumer<StoreSnapshot> action) {
-        for (TableGroup group : pipeline.entries()) {
+        for (TableGroup group : pipeline.groups()) {
             GroupPolicy policy = GroupPolicy.of(group);
-            policy.known()
-                    .forEach(table -> RunPlanner.tryToFind(pipeline.locate(table), policy)
-                            .ifPresent(found -> {
-                                try (found) {
-                                    action.accept(found);
-                                }
-                            }));
+            for (TableSpec table : policy.known()) {
+                try (StoreSnapshot found = RunPlanner.tryToFind(pipeline.locate(table), policy)) {
+                    if (found != null) {
+                        action.accept(found);
+                    }
+                }
+            }
         }
     }
 }

@@ -20,7 +20,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -49,12 +48,12 @@ record RunPlanner(
         List<Consumer<Topics>> checks = new ArrayList<>();
         // The tables are read first, so that no writer can have got past the topics' ends.
         for (String name : policy.claimable()) {
-            try (StoreSnapshot found = tryToFind(group.locate(name), policy).orElse(null)) {
+            try (StoreSnapshot found = tryToFind(group.locate(name), policy)) {
                 if (found != null) {
                     planned.put(name, job.after(found.writers(context.process())));
                     if (policy.owns(found.topicIds().keySet())) {
                         checkNoOtherJob(found);
-                        found.notices().forEach(context.listener()::say);
+                        found.notices().forEach(context::say);
                     }
                     // A savepoint may have a commit that moves the offsets on.
                     checks.add(topics -> topics.checkResumable(
@@ -66,34 +65,33 @@ record RunPlanner(
         if (!policy.parksTables()) {
             checks.forEach(check -> check.accept(topics));
         }
-        topics.compactionWarnings().forEach(context.listener()::say);
+        topics.compactionWarnings().forEach(context::say);
         if (topics.ids().isEmpty()) {
-            context.listener()
-                    .say("Warning: no topic matches " + group.table().topics().get(0) + " so far.");
+            context.say("Warning: no topic matches " + group.table().topics().get(0) + " so far.");
         }
         return new TableGroupSpec(group, job, planned, new KafkaChanges(group, topics, atEnd), group::locate);
     }
 
-    /** Gives nothing for a table that does not exist, or that the job would park because it cannot follow the pipeline file. */
-    static Optional<StoreSnapshot> tryToFind(HistoryStore store, GroupPolicy policy) {
+    /** Gives null for a table that does not exist, or that the job would park because it cannot follow the pipeline file. */
+    static @Nullable StoreSnapshot tryToFind(HistoryStore store, GroupPolicy policy) {
         try {
-            return Optional.ofNullable(store.find());
+            return store.find();
         } catch (UserException e) {
             policy.isolate(e);
-            return Optional.empty();
+            return null;
         }
     }
 
-    private void applyFrom(TableGroup entry, Broker broker, String start) {
-        Topics topics = GroupPolicy.of(entry).describe(broker);
+    private void applyFrom(TableGroup group, Broker broker, String start) {
+        Topics topics = GroupPolicy.of(group).describe(broker);
         for (TableFinder.Found table :
-                new TableFinder(entry, broker).search(topics).found()) {
+                new TableFinder(group, broker).search(topics).found()) {
             try (StoreSnapshot found = table.store().find()) {
                 checkNoOtherJob(found);
             }
             if (topics.ids().keySet().containsAll(table.topics())) {
                 StartPoint point = StartPoint.of(
-                        entry.table().named(table.name(), table.topics()), topics.only(table.topics()), start);
+                        group.table().named(table.name(), table.topics()), topics.only(table.topics()), start);
                 try (CommandSession session = CommandSession.begin(context, "--from", table.store()::openOrCreate)) {
                     point.apply(session.writer(), context.listener());
                 }
@@ -101,17 +99,16 @@ record RunPlanner(
         }
     }
 
-    /** In application mode, the job that it would find may be this very one. */
+    /** Application mode is not checked, since the running job that it would find there may be this very one. */
     private void checkNoOtherJob(@Nullable StoreSnapshot tables) {
         if (tables != null
                 && context.engine().mode() != Engine.Mode.APPLICATION
                 && context.takeover() == TakeoverPolicy.RESPECT) {
             Writers writers = tables.writers(context.process());
-            writers.job()
-                    .filter(job -> job.state() != HeartbeatRecord.State.INTERRUPTED)
-                    .ifPresent(job -> {
-                        throw writers.refusal(job, "add --take-over");
-                    });
+            HeartbeatRecord job = writers.job().orElse(null);
+            if (job != null && job.state() != HeartbeatRecord.State.INTERRUPTED) {
+                throw writers.refusal(job, "add --take-over");
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 package io.annals.job.action;
 
 import io.annals.connectors.kafka.Topics;
+import io.annals.core.Words;
 import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.job.engine.ProgressListener;
@@ -10,7 +11,6 @@ import io.annals.store.StoreWriter;
 import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
@@ -46,19 +46,15 @@ record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
         }
         List<String> effects = new ArrayList<>();
         if (skipped > 0) {
-            effects.add(String.format(Locale.ROOT, "Records that it skips, and that were never read: %,d.", skipped));
+            effects.add("Records that it skips, and that were never read: " + Words.number(skipped) + ".");
         }
         if (again > 0) {
-            effects.add(String.format(
-                    Locale.ROOT,
-                    "Records that it reads again: %,d. They outrank what has been loaded for the same instants.",
-                    again));
+            effects.add("Records that it reads again: " + Words.number(again)
+                    + ". They outrank what has been loaded for the same instants.");
             long retracted = retractedAgain(tables.scanJournal(), sameTopic);
             if (retracted > 0) {
-                effects.add(String.format(
-                        Locale.ROOT,
-                        "Retracted changes that it brings back: %,d. Retract them again afterwards.",
-                        retracted));
+                effects.add("Retracted changes that it brings back: " + Words.number(retracted)
+                        + ". Retract them again afterwards.");
             }
         }
         listener.say(table.name() + ", --from: "

@@ -16,9 +16,11 @@ import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayInput;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a share of the files to load, the journal and the history, as a replay's inputs. */
@@ -48,7 +50,7 @@ final class ReplayReader {
             sizes.addAll(stored.journal().sizes());
             sizes.addAll(stored.history().sizes());
         }
-        BitSet own = ReadAssigner.assign(sizes, share, shares);
+        BitSet own = assign(sizes, share, shares);
         Erasures erasures = stored == null || own.get(0, parts.size()).isEmpty()
                 ? new Erasures(spec.control().tableSchema())
                 : stored.journal().erasures();
@@ -56,13 +58,10 @@ final class ReplayReader {
             try {
                 result.files.add(load(requireNonNull(spec.files()), parts.get(part), erasures));
             } catch (UserException e) {
-                // The other files are still read, so that all faults are heard of at once.
-                result.counts()
-                        .refusals()
-                        .add(
-                                parts.get(part).part.origin(),
-                                requireNonNull(e.getMessage()),
-                                "files that cannot be read as they are.");
+                // The other files are still read, so that all faults are reported at once.
+                Origin origin = parts.get(part).part.origin();
+                String problem = requireNonNull(e.getMessage());
+                result.counts().refusals().add(origin, problem, "files that cannot be read as they are.");
             }
         }
         if (stored != null) {
@@ -75,6 +74,26 @@ final class ReplayReader {
             stored.history().read(file -> own.get(firstOfHistory + file), out::accept);
         }
         return result;
+    }
+
+    /**
+     * The places of one share's reads. Each task lists the same reads, and gives the largest out first, each to the share that has least.
+     */
+    private static BitSet assign(List<Long> sizes, int share, int shares) {
+        long[] totals = new long[shares];
+        BitSet own = new BitSet();
+        IntStream.range(0, sizes.size())
+                .boxed()
+                .sorted(Comparator.comparingLong(read -> -sizes.get(read)))
+                .forEach(read -> {
+                    int least = 0;
+                    for (int other = 1; other < shares; other++) {
+                        least = totals[other] < totals[least] ? other : least;
+                    }
+                    totals[least] += sizes.get(read) + 1;
+                    own.set(read, least == share);
+                });
+        return own;
     }
 
     /** A file that is more than one task's share of the files is split. */
@@ -92,25 +111,21 @@ final class ReplayReader {
         SourceTables sources = new SourceTables(List.of());
         rejects = 0;
         erased = 0;
-        FileDecoder.Summary summary = new FileDecoder(
-                        files.options(),
-                        spec.control().tableSchema(),
-                        part.file(),
-                        part.kind(),
-                        part.origin(),
-                        decoded -> {
-                            Decoded entry = erasures.censor(decoded);
-                            Optional.ofNullable(sources.firstOf(entry)).ifPresent(result.sources::add);
-                            take(files, part, entry);
-                        })
-                .read(piece.stripe);
+        Consumer<Decoded> each = decoded -> {
+            Decoded entry = erasures.censor(decoded);
+            Optional.ofNullable(sources.firstOf(entry)).ifPresent(result.sources::add);
+            take(files, part, entry);
+        };
+        FileDecoder decoder = new FileDecoder(
+                files.options(), spec.control().tableSchema(), part.file(), part.kind(), part.origin(), each);
+        FileDecoder.Summary summary = decoder.read(piece.stripe);
         return new ReplayResult.FileRead(part.origin().file(), summary, rejects, erased);
     }
 
     private void take(LoadInput files, LoadInput.Part part, Decoded entry) {
 
         if (entry instanceof Truncate) {
-            // It bears on every key, so the load has found it beforehand, and journals it itself.
+            // A truncate bears on every key, so the load has found it beforehand, and writes it to the journal itself.
             if (spec.control().truncates().stream()
                     .noneMatch(known -> known.origin().equals(entry.origin()))) {
                 throw new UserException(

@@ -42,11 +42,11 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
             try (shown;
                     ReplayTask task = new ReplayTask(
                             spec, KeyGroups.ALL, Sorter.Budget.ofHeap(0.25), out, steps::incrementAndGet)) {
-                out.accept(new ReplayReader(spec, input -> {
-                            steps.incrementAndGet();
-                            task.add(input);
-                        })
-                        .read(0, 1));
+                ReplayReader reader = new ReplayReader(spec, input -> {
+                    steps.incrementAndGet();
+                    task.add(input);
+                });
+                out.accept(reader.read(0, 1));
                 task.finish();
             }
         } else {
@@ -59,12 +59,10 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
         StreamExecutionEnvironment environment =
                 engine.environment(FlinkSettings.batch(engine.configuration(), pipeline));
         int shares = environment.getParallelism();
+        WireType<ReplayInput> type = new WireType<>(ReplayInput.class, ReplayInput.ENCODING);
         SingleOutputStreamOperator<ReplayInput> inputs = environment
                 .fromSequence(0, shares - 1)
-                .transform(
-                        "read " + spec.table(),
-                        new WireType<>(ReplayInput.class, ReplayInput.ENCODING),
-                        new ReadOperator(spec, shares));
+                .transform("read " + spec.table(), type, new ReadOperator(spec, shares));
         CloseableIterator<ReplayResult> pieces = inputs.keyBy(input -> TableKey.of(input.key()), KeySerializer.TYPE)
                 .transform("replay " + spec.table(), ReadOperator.RESULTS.getTypeInfo(), new ReplayOperator(spec))
                 .union(inputs.getSideOutput(ReadOperator.RESULTS))

@@ -2,8 +2,8 @@ package io.annals.job.cli;
 
 import io.annals.job.action.CheckAction;
 import io.annals.job.pipeline.Pipeline;
-import io.annals.job.text.SafeText;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -13,18 +13,15 @@ import picocli.CommandLine.Command;
 final class CheckCommand extends PipelineCommand.Summarized {
     @Override
     void run(Pipeline pipeline) {
-        new CheckAction(pipeline, this::print, cli.console()).run();
+        BiConsumer<String, String> print = (table, finding) -> {
+            cli.console().report(table, Map.of("finding", finding));
+            printLine(table + ": " + finding);
+        };
+        new CheckAction(pipeline, print, cli.console()).run();
     }
 
     @Override
     Pipeline resolve(Pipeline pipeline) {
         return pipeline;
-    }
-
-    private void print(String table, String finding) {
-        cli.console().report(table, Map.of("finding", finding));
-        if (!wantsSummary()) {
-            cli.host().out().println(SafeText.line(table + ": " + finding));
-        }
     }
 }

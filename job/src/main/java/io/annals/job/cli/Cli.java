@@ -111,6 +111,10 @@ public final class Cli {
         return console;
     }
 
+    void say(String message) {
+        console.say(message);
+    }
+
     Printer printer(Printer.Format format) {
         return Printer.of(format, host.out(), console::clear);
     }

@@ -57,7 +57,7 @@ final class DiffCommand extends PipelineCommand {
                 diff.byColumn(printer);
             }
             if (!summary && printer.isEmpty() && output.isTable()) {
-                cli.console().say("No key differs.");
+                cli.say("No key differs.");
             }
         }
     }

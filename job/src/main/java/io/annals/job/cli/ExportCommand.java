@@ -46,13 +46,10 @@ final class ExportCommand extends PipelineCommand {
                 new Export(cli.host().folder().resolve(target).toAbsolutePath().normalize(), exact, overwrite);
         try (StoreSnapshot tables = pipeline.locate(table).open()) {
             long rows = export.write(versions.query(table, tables), asOf.time(table));
-            cli.console()
-                    .say(
-                            "Wrote " + Words.count(rows, "row") + " to " + target + "."
-                                    + (export.guarded() == 0
-                                            ? ""
-                                            : " " + Words.count(export.guarded(), "value")
-                                                    + " got an apostrophe in front, so that no spreadsheet runs a formula. For other programs, give --exact."));
+            String guarded = " " + Words.count(export.guarded(), "value")
+                    + " got an apostrophe in front, so that no spreadsheet runs a formula. For other programs, give --exact.";
+            cli.say("Wrote " + Words.count(rows, "row") + " to " + target + "."
+                    + (export.guarded() == 0 ? "" : guarded));
         }
     }
 }

@@ -88,19 +88,16 @@ final class InitCommand implements Runnable {
                     "A pattern has one * in --topic, and then one in --table too, as in --topic 'shop.public.*' --table 'history.*'.");
         }
         if (topic != null) {
-            print(
-                    topic,
-                    topic.contains("*") ? "*" : topic.replaceAll(".*\\.", "").replaceAll("\\W", "_"),
-                    sampleTopic(topic),
-                    null);
+            String name =
+                    topic.contains("*") ? "*" : topic.replaceAll(".*\\.", "").replaceAll("\\W", "_");
+            print(topic, name, sampleTopic(topic), null);
             return;
         }
         input.around(cli.host(), files, found -> {
             FileSample sample = new FileSample(found);
             if (!sample.passedOver().isEmpty()) {
-                cli.console()
-                        .say("Passing over records that a load would not take as they are:\n"
-                                + String.join("\n", sample.passedOver().lines()));
+                cli.say("Passing over records that a load would not take as they are:\n"
+                        + String.join("\n", sample.passedOver().lines()));
             }
             String name = files.get(0)
                     .replaceAll("/*[^/]*[*?].*|/+$", "")
@@ -115,13 +112,8 @@ final class InitCommand implements Runnable {
         if (sample.isEmpty()) {
             throw new UserException(source + " has no record to learn from. Try again when it has one.");
         }
-        PipelineGenerator draft = new PipelineGenerator(
-                requireNonNullElse(table, "history." + (name.isEmpty() ? "items" : name)),
-                sample,
-                topic,
-                ofFiles,
-                kafka,
-                registry);
+        String history = requireNonNullElse(table, "history." + (name.isEmpty() ? "items" : name));
+        PipelineGenerator draft = new PipelineGenerator(history, sample, topic, ofFiles, kafka, registry);
         cli.host().out().print(SafeText.lines(name.equals("*") ? draft.patternYaml() : draft.yaml()));
     }
 
@@ -143,18 +135,16 @@ final class InitCommand implements Runnable {
             if (names.isEmpty()) {
                 throw new UserException("No topic matches " + name + ". Check the pattern, and put it in quotes.");
             }
-            new TopicSamples(broker.describe(names))
-                    .latest(Math.max(1, RECORDS_A_PARTITION / names.size()), message -> {
-                        try {
-                            sample.add(message, registered);
-                        } catch (BadRecordException e) {
-                            if (unreadable.getAndIncrement() == 0) {
-                                cli.console()
-                                        .say("Passing over records that cannot be read, such as this one: "
-                                                + e.reason());
-                            }
-                        }
-                    });
+            int records = Math.max(1, RECORDS_A_PARTITION / names.size());
+            new TopicSamples(broker.describe(names)).latest(records, message -> {
+                try {
+                    sample.add(message, registered);
+                } catch (BadRecordException e) {
+                    if (unreadable.getAndIncrement() == 0) {
+                        cli.say("Passing over records that cannot be read, such as this one: " + e.reason());
+                    }
+                }
+            });
         }
         return sample;
     }

@@ -13,6 +13,7 @@ import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.Clock;
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
 import io.annals.job.action.LoadAction;
 import io.annals.job.action.LoadPlan;
@@ -26,12 +27,10 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.temporal.TemporalAccessor;
 import java.util.ArrayList;
-import java.util.EnumSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -133,22 +132,19 @@ final class LoadCommand extends PipelineCommand {
         input.around(cli.host(), arguments, files -> {
             LoadPlan plan = new LoadPlan(pipeline, batches(table, files));
             if (!scope.isEmpty()) {
-                plan.limitTo(new KeyFilter(
-                                "--scope",
-                                table,
-                                plan.pipeline().locate(plan.pipeline().single()).tableSchema(),
-                                scope)
-                        .scope());
+                TableSchema tableSchema = plan.pipeline().locateSingle().tableSchema();
+                plan.limitTo(new KeyFilter("--scope", table, tableSchema, scope).scope());
             }
             LoadAction.Request request = new LoadAction.Request(
                     plan,
                     requireNonNullElse(onBadRecord, maxRejects == null ? OnBadRecord.FAIL : OnBadRecord.REJECT),
                     requireNonNullElse(maxRejects, Long.MAX_VALUE),
-                    allowances(),
+                    allowShrink,
+                    allowRespeltKeys,
                     extractPerFile || timeInPath != null,
                     unsure);
-            dryRun.around(
-                    cli::printer, plan.pipeline(), new LoadAction(writing.context(cli, plan.pipeline()), request)::run);
+            LoadAction load = new LoadAction(writing.context(cli, plan.pipeline()), request);
+            dryRun.around(cli::printer, plan.pipeline(), load::run);
         });
     }
 
@@ -157,24 +153,10 @@ final class LoadCommand extends PipelineCommand {
         return dryRun.wantsSummary();
     }
 
-    private Set<LoadAction.Allowance> allowances() {
-        Set<LoadAction.Allowance> allowed = EnumSet.noneOf(LoadAction.Allowance.class);
-        if (allowShrink) {
-            allowed.add(LoadAction.Allowance.SHRINK);
-        }
-        if (allowRespeltKeys) {
-            allowed.add(LoadAction.Allowance.RESPELT_KEYS);
-        }
-        return allowed;
-    }
-
     private void checkOptions(TableSpec table) {
         boolean perFile = extractPerFile || timeInPath != null;
         boolean extracts = extract != null || perFile;
-        if (Stream.of(extract != null, perFile, versions, at != null)
-                        .filter(given -> given)
-                        .count()
-                > 1) {
+        if (Collections.frequency(List.of(extract != null, perFile, versions, at != null), true) > 1) {
             throw new UsageException(
                     "Give one of --extract, --extract-per-file or --time-in-path, --at, and --versions.");
         } else if ((allowShrink || allowRespeltKeys || !scope.isEmpty()) && !extracts) {
@@ -251,9 +233,8 @@ final class LoadCommand extends PipelineCommand {
         files.stream()
                 .filter(PathTimes::hasTimeOfDay)
                 .findFirst()
-                .ifPresent(file -> cli.console()
-                        .say("Warning: --extract-per-file dates " + file.name()
-                                + " at midnight. To keep its time of day, use --time-in-path."));
+                .ifPresent(file -> cli.say("Warning: --extract-per-file dates " + file.name()
+                        + " at midnight. To keep its time of day, use --time-in-path."));
         return List.copyOf(byTime.values());
     }
 

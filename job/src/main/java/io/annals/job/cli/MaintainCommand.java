@@ -19,10 +19,9 @@ final class MaintainCommand extends PipelineCommand {
         cli.startLog(pipeline);
         eachExisting(pipeline, tables -> {
             Maintenance.Report report = maintain(tables);
-            cli.console()
-                    .say(tables.name() + ": " + Words.count(report.filesRewritten(), "file") + " compacted, "
-                            + Words.count(report.deleteFilesDropped(), "dead delete file") + " dropped, "
-                            + Words.count(report.snapshotsExpired(), "snapshot") + " expired.");
+            cli.say(tables.name() + ": " + Words.count(report.filesRewritten(), "file") + " compacted, "
+                    + Words.count(report.deleteFilesDropped(), "dead delete file") + " dropped, "
+                    + Words.count(report.snapshotsExpired(), "snapshot") + " expired.");
         });
     }
 

@@ -5,6 +5,8 @@ import io.annals.job.action.ActionContext;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.job.text.SafeText;
+import io.annals.store.HistoryStore;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.heartbeat.TakeoverPolicy;
 import java.util.ArrayList;
@@ -34,11 +36,8 @@ abstract class PipelineCommand implements Runnable {
         private boolean takeOver;
 
         ActionContext context(Cli cli, Pipeline pipeline) {
-            return new ActionContext(
-                    pipeline,
-                    cli.engine(pipeline),
-                    cli.console(),
-                    takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT);
+            TakeoverPolicy takeover = takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
+            return new ActionContext(pipeline, cli.engine(pipeline), cli.console(), takeover);
         }
     }
 
@@ -73,6 +72,13 @@ abstract class PipelineCommand implements Runnable {
         final boolean wantsSummary() {
             return form == Form.JSON;
         }
+
+        /** Prints a line of the result, unless the summary takes the result's place. */
+        void printLine(String line) {
+            if (!wantsSummary()) {
+                cli.host().out().println(SafeText.line(line));
+            }
+        }
     }
 
     @Override
@@ -95,7 +101,7 @@ abstract class PipelineCommand implements Runnable {
     Pipeline resolve(Pipeline pipeline) {
         Pipeline expanded = pipeline.expanded();
         if (expanded.tables().isEmpty()) {
-            throw new UserException(String.join(", ", pipeline.entryNames())
+            throw new UserException(String.join(", ", pipeline.groupNames())
                     + " has no table yet. 'annals run' creates one for each topic that has a record.");
         }
         return expanded;
@@ -104,11 +110,10 @@ abstract class PipelineCommand implements Runnable {
     /** Does something with each table that exists, and refuses if none does. */
     void eachExisting(Pipeline pipeline, Consumer<StoreSnapshot> action) {
         for (TableSpec table : pipeline.tables()) {
-            try (StoreSnapshot found = pipeline.tables().size() == 1
-                    ? pipeline.locate(table).open()
-                    : pipeline.locate(table).find()) {
+            HistoryStore store = pipeline.locate(table);
+            try (StoreSnapshot found = pipeline.tables().size() == 1 ? store.open() : store.find()) {
                 if (found == null) {
-                    cli.console().say(table.name() + " does not exist yet.");
+                    cli.say(table.name() + " does not exist yet.");
                 } else {
                     action.accept(found);
                 }

@@ -13,12 +13,12 @@ import picocli.CommandLine.Command;
 final class RelocateCommand extends PipelineCommand {
     @Override
     void run(Pipeline pipeline) {
-        Warehouse warehouse = pipeline.catalog()
-                .warehouse()
-                .orElseThrow(
-                        () -> new UsageException(
-                                "This pipeline names its own 'catalog', whose tables stay where they are when the project moves. There is nothing to relocate."));
-        new Relocation(warehouse).run(cli.console()::say);
+        Warehouse warehouse = pipeline.catalog().warehouse().orElse(null);
+        if (warehouse == null) {
+            throw new UsageException(
+                    "This pipeline names its own 'catalog', whose tables stay where they are when the project moves. There is nothing to relocate.");
+        }
+        new Relocation(warehouse).run(cli::say);
     }
 
     @Override

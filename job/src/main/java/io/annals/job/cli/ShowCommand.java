@@ -11,7 +11,8 @@ import io.annals.job.query.VersionQuery;
 import io.annals.job.query.WhyQuery;
 import io.annals.job.text.TimelineChart;
 import io.annals.store.StoreSnapshot;
-import java.util.stream.Stream;
+import java.util.Collections;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -51,7 +52,7 @@ final class ShowCommand extends PipelineCommand {
         long validAt = asOf.time(table);
         try (StoreSnapshot tables = pipeline.locate(table).open()) {
             VersionQuery query = versions.query(table, tables);
-            TimelineChart picture = new TimelineChart(tables.tableSchema());
+            TimelineChart chart = new TimelineChart(tables.tableSchema());
             Printer printer = output.printer(cli);
             try (printer) {
                 if (loads) {
@@ -71,27 +72,22 @@ final class ShowCommand extends PipelineCommand {
                     query.read(validAt, row -> {
                         printer.row(columns.values(row));
                         if (drawn) {
-                            picture.accept(row.version());
+                            chart.accept(row.version());
                         }
                     });
                 }
             }
-            picture.print(cli.host().out());
+            chart.print(cli.host().out());
             if (printer.isEmpty() && output.isTable()) {
-                cli.console()
-                        .say(
-                                versions.knownAt == null
-                                        ? "No rows."
-                                        : "No rows in what had been recorded by then. For what was valid at a time, use --as-of.");
+                String ofPast = "No rows in what had been recorded by then. For what was valid at a time, use --as-of.";
+                cli.say(versions.knownAt == null ? "No rows." : ofPast);
             }
         }
     }
 
     private void checkOptions() {
-        if (Stream.of(loads, rejects, why || asOf.text != null || versions.knownAt != null)
-                                .filter(given -> given)
-                                .count()
-                        > 1
+        boolean ofVersions = why || asOf.text != null || versions.knownAt != null;
+        if (Collections.frequency(List.of(loads, rejects, ofVersions), true) > 1
                 || (loads && !versions.key.isEmpty())) {
             throw new UsageException(
                     "--loads and --rejects go neither with each other nor with a time or --why, and --loads not with --key.");

@@ -46,15 +46,14 @@ final class StatusCommand extends PipelineCommand {
             query.read(status -> {
                 printer.row(columns.values(status));
                 messages.addAll(status.drift());
-                Optional.ofNullable(status.problem())
-                        .map(problem -> status.state() == TableStatus.State.PARKED
-                                ? status.table() + " is parked: " + problem
-                                : problem)
-                        .ifPresent(messages::add);
+                if (status.problem() != null) {
+                    boolean parked = status.state() == TableStatus.State.PARKED;
+                    messages.add((parked ? status.table() + " is parked: " : "") + status.problem());
+                }
                 limit.flatMap(status::beyond).ifPresent(failures::add);
             });
         }
-        messages.forEach(cli.console()::say);
+        messages.forEach(cli::say);
         if (!failures.isEmpty()) {
             throw new UserException(String.join("\n", failures));
         }

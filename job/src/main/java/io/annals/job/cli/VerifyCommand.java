@@ -5,12 +5,12 @@ import io.annals.core.problem.UserException;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
-import io.annals.job.text.SafeText;
 import io.annals.job.verify.Verify;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.flink.configuration.Configuration;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -28,26 +28,22 @@ final class VerifyCommand extends PipelineCommand.Summarized {
         eachExisting(pipeline, tables -> {
             AtomicLong keys = new AtomicLong();
             List<String> first = new ArrayList<>();
-            Verify.differences(
-                    engine.environment(FlinkSettings.batch(engine.configuration(), pipeline)), tables, key -> {
-                        String named = tables.tableSchema().describe(key);
-                        if (keys.incrementAndGet() <= MAX_KEYS_IN_SUMMARY) {
-                            first.add(named);
-                        }
-                        if (!wantsSummary()) {
-                            cli.host().out().println(SafeText.line(tables.name() + " " + named));
-                        }
-                    });
+            Configuration batch = FlinkSettings.batch(engine.configuration(), pipeline);
+            Verify.differences(engine.environment(batch), tables, key -> {
+                String named = tables.tableSchema().describe(key);
+                if (keys.incrementAndGet() <= MAX_KEYS_IN_SUMMARY) {
+                    first.add(named);
+                }
+                printLine(tables.name() + " " + named);
+            });
             cli.console().report(tables.name(), Map.of("differing_keys", keys.get(), "keys", first));
             if (keys.get() == 0) {
-                cli.console().say(tables.name() + " agrees with its journal.");
+                cli.say(tables.name() + " agrees with its journal.");
             } else {
-                failures.add(tables.name() + " differs from its journal for " + Words.count(keys.get(), "key")
-                        + (tables.isRetracked()
-                                ? ", under the pipeline file's new tracking"
-                                : tables.followsEarlierRules()
-                                        ? ", under rules that are new since it was last written"
-                                        : "")
+                String cause = tables.isRetracked()
+                        ? ", under the pipeline file's new tracking"
+                        : tables.followsEarlierRules() ? ", under rules that are new since it was last written" : "";
+                failures.add(tables.name() + " differs from its journal for " + Words.count(keys.get(), "key") + cause
                         + ". 'annals rebuild' repairs it.");
             }
         });

@@ -36,7 +36,7 @@ import java.util.stream.Collectors;
 import org.apache.commons.lang3.Strings;
 import org.jspecify.annotations.Nullable;
 
-/** Decodes samples of an entry's topics as a job would, and words where the records and the pipeline file have come apart. */
+/** Decodes samples of a group's topics as a job would, and words where the records and the pipeline file have come apart. */
 public final class Drift {
     private static final int RECORDS_A_PARTITION = 20;
 
@@ -45,7 +45,7 @@ public final class Drift {
     private final InputOptions options;
     private final Payloads payloads;
     private final RecordShapes shapes;
-    private final String entry;
+    private final String group;
     private final Map<String, Watched> byTopic = new TreeMap<>();
 
     /** The names in {@code exclude} and {@code mask} that no record has had so far. One may be misspelt. */
@@ -58,10 +58,10 @@ public final class Drift {
 
     private boolean sawRow;
 
-    public Drift(TableGroup entry) {
-        this.entry = entry.table().name();
-        this.options = entry.table().options();
-        this.payloads = entry.payloads();
+    public Drift(TableGroup group) {
+        this.group = group.table().name();
+        this.options = group.table().options();
+        this.payloads = group.payloads();
         this.shapes = new RecordShapes(options, payloads);
         this.unmatched = options.privacy()
                 .fields()
@@ -75,11 +75,8 @@ public final class Drift {
     public void watch(TableFinder.Found table, @Nullable TableSchema tableSchema) {
         if (tableSchema != null) {
             Set<Warning> warnings = new HashSet<>();
-            Watched watched = new Watched(
-                    table.name(),
-                    new TableDecoder(options, tableSchema, payloads, warning -> add(warnings, warning)),
-                    warnings,
-                    new NewFields(options, tableSchema));
+            TableDecoder decoder = new TableDecoder(options, tableSchema, payloads, warning -> add(warnings, warning));
+            Watched watched = new Watched(table.name(), decoder, warnings, new NewFields(options, tableSchema));
             table.topics().forEach(topic -> byTopic.put(topic, watched));
         }
     }
@@ -114,9 +111,8 @@ public final class Drift {
             String reason = e instanceof RefusedRecordException refusal
                     ? refusal.problem()
                     : TableFailure.of(e).orElseThrow(() -> e).reason();
-            add(
-                    table.warnings,
-                    new Warning("a run would stop reading this table at a record", Strings.CS.removeEnd(reason, ".")));
+            String what = "a run would stop reading this table at a record";
+            add(table.warnings, new Warning(what, Strings.CS.removeEnd(reason, ".")));
         }
     }
 
@@ -151,9 +147,9 @@ public final class Drift {
         return messages;
     }
 
-    /** It only holds if all of the entry's tables were watched. */
+    /** A warning about private names that no record has had. It is only true if all of the group's tables were watched. */
     public Optional<String> misspelt() {
-        return Optional.of("Warning: in " + entry
+        return Optional.of("Warning: in " + group
                         + ", the latest records have no field for these names in 'exclude' or 'mask', so check their spelling: "
                         + String.join(", ", unmatched) + ".")
                 .filter(any -> sawRow && !unmatched.isEmpty());

@@ -7,15 +7,14 @@ import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.Words;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.store.catalog.TableDefinition;
 import java.util.List;
-import java.util.Locale;
-import java.util.Optional;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Works out from a table's first records what its entry leaves open: the key, and the types of the key's columns. */
+/** Works out from a table's first records what its group leaves open: the key, and the types of the key's columns. */
 final class FirstRecords {
     private static final int MAX_RECORDS = 10_000;
 
@@ -26,13 +25,13 @@ final class FirstRecords {
     private @Nullable String problem;
     private int records;
 
-    FirstRecords(TableGroup entry, String table, Payloads payloads) {
-        this.given = entry.locate(table).definition();
-        this.options = entry.table().options();
+    FirstRecords(TableGroup group, String table, Payloads payloads) {
+        this.given = group.locate(table).definition();
+        this.options = group.table().options();
         this.shapes = new RecordShapes(options, payloads);
     }
 
-    /** Returns whether it wants another. */
+    /** Returns whether another record is needed. */
     boolean add(Message bytes) {
         InputRecord message = shapes.parser().parse(bytes);
         try {
@@ -43,21 +42,22 @@ final class FirstRecords {
             note("no record can be read, such as this one: " + e.withoutValues() + " Check 'format'.");
         }
         if (++records == MAX_RECORDS) {
-            note(String.format(
-                    Locale.ROOT,
-                    "none of its first %,d records has a row. Check 'format', or add the topic to 'skip-topics'.",
-                    MAX_RECORDS));
+            note("none of its first " + Words.number(MAX_RECORDS)
+                    + " records has a row. Check 'format', or add the topic to 'skip-topics'.");
         }
         return complete == null && records < MAX_RECORDS;
     }
 
-    Optional<TableDefinition> definition() {
-        return Optional.ofNullable(complete);
+    /** Null until the records have settled it. */
+    @Nullable
+    TableDefinition definition() {
+        return complete;
     }
 
-    /** Why the records that there are will not do. */
-    Optional<String> problem() {
-        return complete == null ? Optional.ofNullable(problem) : Optional.empty();
+    /** Why the table cannot be created from the records so far. */
+    @Nullable
+    String problem() {
+        return complete == null ? problem : null;
     }
 
     /** Whether further records would be looked at. */

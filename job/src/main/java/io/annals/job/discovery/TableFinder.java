@@ -17,7 +17,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import org.apache.kafka.common.KafkaException;
@@ -44,7 +43,7 @@ public final class TableFinder {
     /** What topics' first records were when they ended at some offsets. */
     private record Sampled(Offsets ends, FirstRecords records) {}
 
-    private final TableGroup entry;
+    private final TableGroup group;
     private final GroupPolicy policy;
     private final Broker broker;
     private final Payloads payloads;
@@ -53,48 +52,45 @@ public final class TableFinder {
     /** The topics whose tables needed no first record at the first search. */
     private @Nullable Set<String> ready;
 
-    public TableFinder(TableGroup entry, Broker broker) {
-        this.entry = entry;
-        this.policy = GroupPolicy.of(entry);
+    public TableFinder(TableGroup group, Broker broker) {
+        this.group = group;
+        this.policy = GroupPolicy.of(group);
         this.broker = broker;
-        this.payloads = entry.payloads();
+        this.payloads = group.payloads();
     }
 
     /** Searches among the given topics, or with null among all that Kafka has. */
     public Result search(@Nullable Topics fixed) {
         Result result = new Result(new ArrayList<>(), new TreeMap<>(), new ArrayList<>());
-        Map<String, List<String>> unborn = new TreeMap<>();
+        Map<String, List<String>> uncreated = new TreeMap<>();
         candidates(fixed, result.problems).forEach((table, topics) -> {
             if (!sampled.containsKey(table) && isReady(table, topics)) {
-                result.found.add(new Found(entry.locate(table), topics));
+                result.found.add(new Found(group.locate(table), topics));
             } else {
-                unborn.put(table, topics);
+                uncreated.put(table, topics);
             }
         });
-        sampled.keySet().retainAll(unborn.keySet());
-        if (!unborn.isEmpty() && trySample(unborn, fixed).isPresent()) {
+        sampled.keySet().retainAll(uncreated.keySet());
+        if (!uncreated.isEmpty() && trySample(uncreated, fixed) != null) {
             // One topic that cannot be read must not keep the others from their tables.
-            for (String table : List.copyOf(unborn.keySet())) {
-                trySample(Map.of(table, requireNonNull(unborn.get(table))), fixed)
-                        .ifPresent(failure -> {
-                            policy.isolate(failure);
-                            unborn.remove(table);
-                            result.problems.put(
-                                    table, "its first records cannot be read: " + AnnalsException.reason(failure));
-                        });
+            for (String table : List.copyOf(uncreated.keySet())) {
+                RuntimeException failure = trySample(Map.of(table, requireNonNull(uncreated.get(table))), fixed);
+                if (failure != null) {
+                    policy.isolate(failure);
+                    uncreated.remove(table);
+                    result.problems.put(table, "its first records cannot be read: " + AnnalsException.reason(failure));
+                }
             }
         }
-        unborn.forEach((table, topics) -> {
+        uncreated.forEach((table, topics) -> {
             FirstRecords first = requireNonNull(sampled.get(table)).records;
-            first.definition()
-                    .ifPresentOrElse(
-                            definition ->
-                                    result.found.add(new Found(new IcebergStore(entry.catalog(), definition), topics)),
-                            () -> first.problem()
-                                    .ifPresentOrElse(
-                                            problem -> result.problems.put(
-                                                    table, "in " + String.join(", ", topics) + ", " + problem),
-                                            () -> result.waiting.add(table)));
+            if (first.definition() != null) {
+                result.found.add(new Found(new IcebergStore(group.catalog(), first.definition()), topics));
+            } else if (first.problem() != null) {
+                result.problems.put(table, "in " + String.join(", ", topics) + ", " + first.problem());
+            } else {
+                result.waiting.add(table);
+            }
         });
         result.found.forEach(table -> foundTopics.addAll(table.topics));
         return result;
@@ -124,27 +120,23 @@ public final class TableFinder {
         if (requireNonNull(ready).containsAll(topics)) {
             return true;
         }
-        try (StoreSnapshot found = entry.locate(table).find()) {
+        try (StoreSnapshot found = group.locate(table).find()) {
             return found != null;
         } catch (RuntimeException e) {
             return TableFailure.of(e).map(any -> true).orElseThrow(() -> e);
         }
     }
 
-    private Optional<RuntimeException> trySample(Map<String, List<String>> tables, @Nullable Topics fixed) {
+    /** Returns the failure, or null if there was none. */
+    private @Nullable RuntimeException trySample(Map<String, List<String>> tables, @Nullable Topics fixed) {
+        List<String> names = tables.values().stream().flatMap(List::stream).toList();
         try {
-            sample(
-                    tables,
-                    fixed != null
-                            ? fixed
-                            : broker.describe(tables.values().stream()
-                                    .flatMap(List::stream)
-                                    .toList()));
-            return Optional.empty();
+            sample(tables, fixed != null ? fixed : broker.describe(names));
+            return null;
         } catch (AnnalsException | KafkaException e) {
-            return Optional.of(e);
+            return e;
         } catch (RuntimeException e) {
-            return Optional.of(TableFailure.of(e).map(any -> e).orElseThrow(() -> e));
+            return TableFailure.of(e).map(any -> e).orElseThrow(() -> e);
         }
     }
 
@@ -155,7 +147,7 @@ public final class TableFinder {
             Offsets ends = topics.only(own).ends();
             Sampled before = sampled.get(table);
             if (before == null || (before.records.isOpen() && !before.ends.equals(ends))) {
-                FirstRecords records = new FirstRecords(entry, table, payloads);
+                FirstRecords records = new FirstRecords(group, table, payloads);
                 fresh.put(table, new Sampled(ends, records));
                 own.forEach(topic -> byTopic.put(topic, records));
             }

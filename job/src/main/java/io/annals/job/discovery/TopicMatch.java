@@ -1,5 +1,6 @@
 package io.annals.job.discovery;
 
+import io.annals.core.Words;
 import io.annals.job.pipeline.TablePattern;
 import io.annals.store.catalog.TableDefinition;
 import java.util.ArrayList;
@@ -40,14 +41,9 @@ public record TopicMatch(
         List<TopicMatch> matches = new ArrayList<>();
         all.stream().limit(MAX_TOPICS).forEach(match -> matches.add(match.claim(pattern, owners)));
         if (all.size() > MAX_TOPICS) {
-            matches.add(new TopicMatch(
-                    pattern.topic(),
-                    pattern.name(),
-                    String.format(
-                            Locale.ROOT,
-                            "the pattern matches %,d topics, and only %,d of them are read. Narrow it, or use 'skip-topics'.",
-                            all.size(),
-                            MAX_TOPICS)));
+            String problem = "the pattern matches " + Words.number(all.size()) + " topics, and only "
+                    + Words.number(MAX_TOPICS) + " of them are read. Narrow it, or use 'skip-topics'.";
+            matches.add(new TopicMatch(pattern.topic(), pattern.name(), problem));
         }
         return matches;
     }
@@ -58,18 +54,16 @@ public record TopicMatch(
                 .map(name -> name.toLowerCase(Locale.ROOT))
                 .toList();
         Optional<String> other = pattern.takenBy(table)
-                .map(entry -> "the entry " + entry)
+                .map(name -> "the entry " + name)
                 .or(() -> names.stream()
                         .map(owners::get)
                         .filter(Objects::nonNull)
                         .findAny()
                         .map(owner -> "the table of the topic " + owner));
         if (other.isPresent()) {
-            return new TopicMatch(
-                    topic,
-                    table,
-                    "its table's name, " + table + ", collides with " + other.get()
-                            + " or with its journal. List the topic under another name, or add it to 'skip-topics'.");
+            String problem = "its table's name, " + table + ", collides with " + other.get()
+                    + " or with its journal. List the topic under another name, or add it to 'skip-topics'.";
+            return new TopicMatch(topic, table, problem);
         }
         names.forEach(name -> owners.put(name, topic));
         return this;

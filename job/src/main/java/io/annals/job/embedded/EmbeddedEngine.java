@@ -36,6 +36,7 @@ import org.jspecify.annotations.Nullable;
 /** A Flink cluster inside this process, on loopback. It starts only once a job is in sight. */
 public final class EmbeddedEngine implements Engine, AutoCloseable {
     private static final int MEGABYTES_A_SLOT = 384;
+    private static final String LOOPBACK = "127.0.0.1";
 
     private final Configuration defaults = new Configuration();
     private final Map<String, String> settings;
@@ -68,15 +69,9 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         }
         Configuration given = Configuration.fromMap(settings);
         Configuration all = new Configuration();
-        for (String host : List.of(
-                "rest.address",
-                "rest.bind-address",
-                "jobmanager.bind-host",
-                "jobmanager.rpc.address",
-                "taskmanager.bind-host",
-                "taskmanager.host")) {
-            all.setString(host, "127.0.0.1");
-        }
+        Stream.of("rest.address", "rest.bind-address", "jobmanager.bind-host", "jobmanager.rpc.address")
+                .forEach(host -> all.setString(host, LOOPBACK));
+        Stream.of("taskmanager.bind-host", "taskmanager.host").forEach(host -> all.setString(host, LOOPBACK));
         if (!given.contains(RestOptions.PORT)) {
             all.set(RestOptions.BIND_PORT, "0");
         }
@@ -138,7 +133,7 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
             Configuration configuration, int slots, Function<MiniClusterConfiguration, MiniCluster> kind) {
         MiniCluster started = kind.apply(new MiniClusterConfiguration.Builder()
                 .setConfiguration(configuration)
-                .setCommonBindAddress("127.0.0.1")
+                .setCommonBindAddress(LOOPBACK)
                 .setNumSlotsPerTaskManager(slots)
                 .build());
         try {

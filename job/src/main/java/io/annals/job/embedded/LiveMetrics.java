@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.metrics.Counter;
@@ -57,9 +58,11 @@ public final class LiveMetrics implements MetricReporterFactory, MetricReporter 
     }
 
     public static long sum(JobID job, String metric) {
-        return values(job, metric).stream()
-                .mapToLong(value -> ((Number) value).longValue())
-                .sum();
+        return numbers(values(job, metric)).sum();
+    }
+
+    static LongStream numbers(List<Object> values) {
+        return values.stream().mapToLong(value -> ((Number) value).longValue());
     }
 
     public static void forget(JobID job) {
@@ -77,9 +80,8 @@ public final class LiveMetrics implements MetricReporterFactory, MetricReporter 
             Map<String, String> scope = group.getAllVariables();
             Owner owner = new Owner(
                     scope.get("<operator_id>") + "/" + scope.get("<subtask_index>"), scope.getOrDefault("<table>", ""));
-            METRICS.computeIfAbsent(
-                            new Name(scope.getOrDefault("<job_id>", ""), name), any -> new ConcurrentHashMap<>())
-                    .put(owner, metric);
+            Name key = new Name(scope.getOrDefault("<job_id>", ""), name);
+            METRICS.computeIfAbsent(key, any -> new ConcurrentHashMap<>()).put(owner, metric);
         }
     }
 

@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * An embedded run's checkpoints, in a folder for each start. They only save time: the job brings whatever it finds
- * level with the journal. A folder is locked while its run lives.
+ * up to date with the journal. A folder is locked while its run lives.
  */
 public final class LocalState implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LocalState.class);
@@ -46,12 +46,17 @@ public final class LocalState implements AutoCloseable {
     private final Path root;
     private final Path folder;
     private final Set<String> tables;
-    private final FileChannel lock;
+    private final Lock lock;
 
-    /** The earlier run's folder that this one starts from, and its lock. */
-    private @Nullable Borrowed borrowed;
+    /** The lock on the earlier run's folder that this run starts from. */
+    private @Nullable Lock borrowed;
 
-    private record Borrowed(Path folder, FileChannel lock) {}
+    private record Lock(Path folder, FileChannel channel) {
+        void release() {
+            IOUtils.closeQuietly(channel);
+            HELD.remove(folder);
+        }
+    }
 
     public LocalState(Pipeline pipeline) {
         root = root(pipeline);
@@ -105,7 +110,7 @@ public final class LocalState implements AutoCloseable {
         if (checkpoint != null) {
             Path earlier = root.resolve(root.relativize(Path.of(checkpoint.substring("file://".length())))
                     .getName(0));
-            borrowed = new Borrowed(earlier, Uncheck.get(() -> hold(earlier)));
+            borrowed = Uncheck.get(() -> hold(earlier));
             job.set(StateRecoveryOptions.SAVEPOINT_PATH, checkpoint);
         }
         return checkpoint != null;
@@ -159,26 +164,24 @@ public final class LocalState implements AutoCloseable {
     @Override
     public void close() {
         giveBack();
-        IOUtils.closeQuietly(lock);
-        HELD.remove(folder);
+        lock.release();
     }
 
     private boolean giveBack() {
-        Borrowed held = borrowed;
+        Lock held = borrowed;
         borrowed = null;
         if (held != null) {
-            IOUtils.closeQuietly(held.lock);
-            HELD.remove(held.folder);
+            held.release();
         }
         return held != null;
     }
 
-    private static FileChannel hold(Path folder) throws IOException {
+    private static Lock hold(Path folder) throws IOException {
         HELD.add(folder);
         FileChannel channel =
                 FileChannel.open(folder.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         channel.lock();
-        return channel;
+        return new Lock(folder, channel);
     }
 
     private static Path root(Pipeline pipeline) {
@@ -186,7 +189,7 @@ public final class LocalState implements AutoCloseable {
     }
 
     private static Set<String> names(Pipeline pipeline) {
-        return Set.copyOf(pipeline.entryNames());
+        return Set.copyOf(pipeline.groupNames());
     }
 
     /** Whether a run had any of some tables. On either side, a name may be a pattern's. */

@@ -5,14 +5,15 @@ import static java.util.Objects.requireNonNullElse;
 import io.annals.connectors.TableMetric;
 import io.annals.connectors.kafka.TopicSource;
 import io.annals.core.Clock;
+import io.annals.core.Words;
 import io.annals.core.problem.RetryableException;
 import io.annals.job.engine.ProgressListener;
 import java.util.Collections;
-import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.LongStream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.core.execution.JobClient;
@@ -136,35 +137,27 @@ public final class RunWatch {
         long now = Clock.SYSTEM.steadyMillis();
         long changes = totals.of(TableMetric.CHANGES);
         long rate = Math.max(0, changes - shownChanges) * STATUS_MILLIS / Math.max(1, now - shownAt);
-        long since = LiveMetrics.values(id, TableMetric.SECONDS_SINCE_COMMIT.label()).stream()
-                .mapToLong(Long.class::cast)
-                .min()
-                .orElse(0);
+        long since = numbers(TableMetric.SECONDS_SINCE_COMMIT).min().orElse(0);
         String commit = totals.of(TableMetric.COMMITS) == 0 ? "no commit yet" : "commit " + since + " s ago";
-        long silent = LiveMetrics.values(id, TableMetric.KAFKA_SILENT_SECONDS.label()).stream()
-                .mapToLong(Long.class::cast)
-                .max()
-                .orElse(0);
+        long silent = numbers(TableMetric.KAFKA_SILENT_SECONDS).max().orElse(0);
         String lag = silent > 0
                 ? "lag unknown (Kafka silent for " + silent + " s)"
-                : String.format(Locale.ROOT, "lag %,d", LiveMetrics.sum(id, LiveMetrics.LAG));
-        long paused = LiveMetrics.sum(id, TableMetric.PAUSED.label());
+                : "lag " + Words.number(LiveMetrics.sum(id, LiveMetrics.LAG));
+        long paused = totals.of(TableMetric.PAUSED);
         if (paused > 0) {
-            boolean all =
-                    paused == LiveMetrics.values(id, TableMetric.PAUSED.label()).size();
+            boolean all = paused == numbers(TableMetric.PAUSED).count();
             lag = all ? "paused" : lag + ", " + paused + " paused";
         }
-        long parked = LiveMetrics.sum(id, TableMetric.PARKED.label());
+        long parked = totals.of(TableMetric.PARKED);
         lag += parked > 0 ? ", " + parked + " parked" : "";
-        listener.progress(String.format(
-                Locale.ROOT,
-                "%s, %,d/s, %s | %s",
-                commit,
-                rate,
-                lag,
-                totals.counts().replaceFirst(", ", "\n")));
+        String counts = totals.counts().replaceFirst(", ", "\n");
+        listener.progress(commit + ", " + Words.number(rate) + "/s, " + lag + " | " + counts);
         shownAt = now;
         shownChanges = changes;
+    }
+
+    private LongStream numbers(TableMetric metric) {
+        return LiveMetrics.numbers(LiveMetrics.values(id, metric.label()));
     }
 
     private void warn() {

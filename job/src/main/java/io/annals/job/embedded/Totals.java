@@ -24,18 +24,11 @@ public final class Totals implements AutoCloseable {
 
     public String counts() {
 
-        return String.format(
-                Locale.ROOT,
-                "%s, %,d opened, %,d closed, %s, %,d late, %s%s",
-                Words.count(of(TableMetric.CHANGES), "change"),
-                of(TableMetric.OPENED),
-                of(TableMetric.CLOSED),
-                Words.count(of(TableMetric.DUPLICATES), "duplicate"),
-                of(TableMetric.LATE),
-                Words.count(of(TableMetric.REJECTS), "reject"),
-                ifAny(TableMetric.RESTATED, "restated")
-                        + ifAny(TableMetric.REMOVED, "removed")
-                        + ifAny(TableMetric.ERASED, "of erased keys"));
+        return Words.count(of(TableMetric.CHANGES), "change") + ", " + Words.number(of(TableMetric.OPENED))
+                + " opened, " + Words.number(of(TableMetric.CLOSED)) + " closed, "
+                + Words.count(of(TableMetric.DUPLICATES), "duplicate") + ", " + Words.number(of(TableMetric.LATE))
+                + " late, " + Words.count(of(TableMetric.REJECTS), "reject") + ifAny(TableMetric.RESTATED, "restated")
+                + ifAny(TableMetric.REMOVED, "removed") + ifAny(TableMetric.ERASED, "of erased keys");
     }
 
     /** Gives each table's counts. */
@@ -50,20 +43,17 @@ public final class Totals implements AutoCloseable {
                 TableMetric.RESTATED,
                 TableMetric.REMOVED,
                 TableMetric.ERASED)) {
-            LiveMetrics.byTable(job, count.label())
-                    .forEach((table, values) -> listener.report(
-                            table,
-                            Map.of(
-                                    count.name().toLowerCase(Locale.ROOT),
-                                    values.stream()
-                                            .mapToLong(value -> ((Number) value).longValue())
-                                            .sum())));
+            String name = count.name().toLowerCase(Locale.ROOT);
+            LiveMetrics.byTable(job, count.label()).forEach((table, values) -> {
+                long sum = LiveMetrics.numbers(values).sum();
+                listener.report(table, Map.of(name, sum));
+            });
         }
     }
 
     private String ifAny(TableMetric measure, String what) {
         long count = of(measure);
-        return count == 0 ? "" : String.format(Locale.ROOT, ", %,d %s", count, what);
+        return count == 0 ? "" : ", " + Words.number(count) + " " + what;
     }
 
     /** The warnings that have come up since the last call. */

@@ -2,7 +2,7 @@ package io.annals.job.engine;
 
 import java.util.Map;
 
-/** Whoever has started a flow, and hears how it goes. */
+/** Receives the messages, figures and progress of a command. */
 public interface ProgressListener {
     /** A message that should stay. */
     void say(String message);

@@ -4,7 +4,7 @@ import io.annals.core.row.Key;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A key in state. The table is empty where an entry has only one. It has the key's own hash, so that a key is in the same
+ * A key in state. The table is empty where a group has only one. It has the key's own hash, so that a key is in the same
  * key group wherever its table is listed.
  */
 public record TableKey(String table, Key key) {

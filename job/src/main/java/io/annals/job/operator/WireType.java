@@ -6,23 +6,21 @@ import java.io.IOException;
 import java.io.Serializable;
 import org.apache.commons.lang3.SerializationUtils;
 import org.apache.flink.api.common.serialization.SerializerConfig;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;
 import org.apache.flink.api.common.typeutils.base.TypeSerializerSingleton;
+import org.apache.flink.api.java.typeutils.GenericTypeInfo;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.util.InstantiationUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Flink's description of an immutable record that travels between tasks. */
-public final class WireType<T> extends TypeInformation<T> {
-
-    private final Class<T> type;
+/** Flink's description of an immutable record that travels between tasks. It has its own serializer, and never uses Kryo. */
+public final class WireType<T> extends GenericTypeInfo<T> {
     private final TypeSerializer<T> serializer;
 
     public WireType(Class<T> type, TypeSerializer<T> serializer) {
-        this.type = type;
+        super(type);
         this.serializer = serializer;
     }
 
@@ -33,11 +31,10 @@ public final class WireType<T> extends TypeInformation<T> {
 
     /** For records of which there are few, so that Java's serialization will do. */
     public static <T extends Serializable> WireType<T> ofRare(Class<T> type) {
-        return new WireType<>(
-                type,
-                new Encoding<>(
-                        (value, out) -> out.writeBytes(SerializationUtils.serialize(value)),
-                        in -> type.cast(deserialize(in.readBytes()))));
+        Encoding<T> encoding = new Encoding<>(
+                (value, out) -> out.writeBytes(SerializationUtils.serialize(value)),
+                in -> type.cast(deserialize(in.readBytes())));
+        return new WireType<>(type, encoding);
     }
 
     private static Object deserialize(byte[] bytes) {
@@ -51,56 +48,6 @@ public final class WireType<T> extends TypeInformation<T> {
     @Override
     public TypeSerializer<T> createSerializer(SerializerConfig config) {
         return serializer.duplicate();
-    }
-
-    @Override
-    public Class<T> getTypeClass() {
-        return type;
-    }
-
-    @Override
-    public boolean isBasicType() {
-        return false;
-    }
-
-    @Override
-    public boolean isTupleType() {
-        return false;
-    }
-
-    @Override
-    public boolean isKeyType() {
-        return false;
-    }
-
-    @Override
-    public int getArity() {
-        return 1;
-    }
-
-    @Override
-    public int getTotalFields() {
-        return 1;
-    }
-
-    @Override
-    public boolean canEqual(Object other) {
-        return other instanceof WireType;
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof WireType<?> that && type == that.type;
-    }
-
-    @Override
-    public int hashCode() {
-        return type.hashCode();
-    }
-
-    @Override
-    public String toString() {
-        return type.getSimpleName();
     }
 
     private static final class Serializer<T> extends ImmutableSerializer<T> {

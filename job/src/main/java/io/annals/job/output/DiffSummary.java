@@ -68,12 +68,13 @@ public final class DiffSummary {
                 .max()
                 .orElse(0);
         StringJoiner lines = new StringJoiner("\n").add(section.heading());
-        section.counts()
-                .forEach((label, count) -> lines.add(("  " + SafeText.padded(SafeText.line(label), labels) + "  "
-                                + StringUtils.leftPad(
-                                        Words.number(count), Words.number(most).length()) + "  "
-                                + "█".repeat((int) Math.ceil((double) count * BAR_WIDTH / most)))
-                        .stripTrailing()));
+        int digits = Words.number(most).length();
+        section.counts().forEach((label, count) -> {
+            String number = StringUtils.leftPad(Words.number(count), digits);
+            String bar = "█".repeat((int) Math.ceil((double) count * BAR_WIDTH / most));
+            lines.add(("  " + SafeText.padded(SafeText.line(label), labels) + "  " + number + "  " + bar)
+                    .stripTrailing());
+        });
         return lines.toString();
     }
 }

@@ -40,12 +40,13 @@ public final class Summary {
     /** Each count also stands at the top, summed over the tables. */
     public void print(String command, PrintWriter out) {
         Map<String, Long> sums = new LinkedHashMap<>();
-        tables.values()
-                .forEach(figures -> figures.forEach((name, figure) -> {
-                    if (figure instanceof Long count) {
-                        sums.merge(name, count, Long::sum);
-                    }
-                }));
+        for (Map<String, Object> figures : tables.values()) {
+            figures.forEach((name, figure) -> {
+                if (figure instanceof Long count) {
+                    sums.merge(name, count, Long::sum);
+                }
+            });
+        }
         Map<String, @Nullable Object> line = new LinkedHashMap<>();
         line.put("command", command);
         line.put("ok", error == null);

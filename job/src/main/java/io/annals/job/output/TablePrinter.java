@@ -8,7 +8,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Aligns columns. They take their widths from the first rows, so that any number of rows can pass. */
@@ -54,14 +53,13 @@ final class TablePrinter extends Printer {
     private void release() {
         if (widths.length < names.size()) {
             held.add(0, names.stream().map(SafeText::line).toList());
-            widths = IntStream.range(0, names.size())
-                    .map(column -> Math.min(
-                            MAX_PADDED_WIDTH,
-                            held.stream()
-                                    .mapToInt(row -> SafeText.width(row.get(column)))
-                                    .max()
-                                    .orElse(0)))
-                    .toArray();
+            widths = new int[names.size()];
+            for (List<String> row : held) {
+                Arrays.setAll(
+                        widths,
+                        column ->
+                                Math.max(widths[column], Math.min(MAX_PADDED_WIDTH, SafeText.width(row.get(column)))));
+            }
             held.add(1, Arrays.stream(widths).mapToObj("-"::repeat).toList());
         }
         for (List<String> row : held) {

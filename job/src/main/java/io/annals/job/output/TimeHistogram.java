@@ -62,7 +62,7 @@ final class TimeHistogram {
     /** The count of each period from the first to the last. Of very many years, those with none are left out. */
     Map<String, Long> bars() {
         NavigableMap<LocalDateTime, Long> all = new TreeMap<>(counts);
-        if (!counts.isEmpty() && !isLong()) {
+        if (!counts.isEmpty() && unit.length.between(counts.firstKey(), counts.lastKey()) < MAX_BARS) {
             for (LocalDateTime start = counts.firstKey();
                     start.isBefore(counts.lastKey());
                     start = start.plus(1, unit.length)) {
@@ -76,9 +76,5 @@ final class TimeHistogram {
 
     private static LocalDateTime local(long micros) {
         return LocalDateTime.ofInstant(Micros.instant(micros), ZoneOffset.UTC);
-    }
-
-    private boolean isLong() {
-        return unit.length.between(counts.firstKey(), counts.lastKey()) >= MAX_BARS;
     }
 }

@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.problem.UsageException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -105,13 +107,8 @@ public final class ConnectorOptions {
                             + ": say where the history is, with 'pipeline' = 'FILE', or with Iceberg's catalog properties as 'catalog.type' and so on.");
         }
         table.put("columns", columns(columns));
-        Node root = map(Map.of(
-                CATALOG,
-                catalog,
-                MASK_KEY,
-                maskKey,
-                "tables",
-                map(Map.of(options.getOrDefault(TABLE, name), map(table)))));
+        Node tables = map(Map.of(options.getOrDefault(TABLE, name), map(table)));
+        Node root = map(Map.of(CATALOG, catalog, MASK_KEY, maskKey, "tables", tables));
         return PipelineFile.read(root, folder, new Problems(place, Problems.Lines.NONE), System.getenv());
     }
 
@@ -120,32 +117,16 @@ public final class ConnectorOptions {
         TableSpec parsed =
                 unstored(OF_FILES, Map.of("columns", map(Map.of("id", text("INT"))), "key", list(List.of("id"))));
         List<Column> read = columns.getFields().stream()
-                .map(field -> new Column(
-                        field.getName(),
-                        withMillis(field.getType()),
-                        List.of(field.getName()),
-                        Column.Use.DECLARED,
-                        null))
+                .map(field -> new Column(field.getName(), withMillis(field.getType()), field.getName()))
                 .toList();
-        return new TableSpec(
-                parsed.definition(),
-                parsed.options().withColumns(read),
-                parsed.inputFingerprint(),
-                List.of(),
-                parsed.onBadRecord());
+        InputOptions input = parsed.options().withColumns(read);
+        return new TableSpec(parsed.definition(), input, parsed.inputFingerprint(), List.of(), parsed.onBadRecord());
     }
 
     /** For a table that reads Debezium's events, in the same way. */
     public TableSpec ofEvents(RowType columns) {
-        return unstored(
-                OF_EVENTS,
-                Map.of(
-                        "columns",
-                        columns((RowType) withMillis(columns)),
-                        "format",
-                        text("debezium-json"),
-                        "scd",
-                        text("1")));
+        Node declared = columns((RowType) withMillis(columns));
+        return unstored(OF_EVENTS, Map.of("columns", declared, "format", text("debezium-json"), "scd", text("1")));
     }
 
     /** Flink's SQL turns every TIME into TIME(0), whose values still have milliseconds. */
@@ -159,20 +140,17 @@ public final class ConnectorOptions {
     }
 
     private TableSpec unstored(List<String> allowed, Map<String, Node> fixed) {
-        options.keySet().stream()
-                .map(option -> StringUtils.substringBefore(option, '.'))
-                .filter(setting -> !allowed.contains(setting))
-                .forEach(setting -> {
-                    throw new UsageException(
-                            place + ": '" + setting + "' is not an option. " + Spelling.hint(setting, allowed));
-                });
+        for (String option : options.keySet()) {
+            String setting = StringUtils.substringBefore(option, '.');
+            if (!allowed.contains(setting)) {
+                throw new UsageException(
+                        place + ": '" + setting + "' is not an option. " + Spelling.hint(setting, allowed));
+            }
+        }
         Map<String, Node> table = new LinkedHashMap<>(nodes(options));
         table.putAll(fixed);
-        return PipelineFile.read(
-                        map(Map.of("tables", map(Map.of("sql.source", map(table))))),
-                        folder,
-                        new Problems(place, Problems.Lines.NONE),
-                        Map.of())
+        Node root = map(Map.of("tables", map(Map.of("sql.source", map(table)))));
+        return PipelineFile.read(root, folder, new Problems(place, Problems.Lines.NONE), Map.of())
                 .single();
     }
 
@@ -231,12 +209,8 @@ public final class ConnectorOptions {
         if (value.startsWith("[") || value.startsWith("{") || value.equals("null")) {
             return requireNonNull(PipelineFile.compose(value.getBytes(UTF_8), place + ", '" + setting + "'"));
         }
-        return TableSettings.has(setting, Setting.Trait.LIST)
-                ? list(SEPARATOR
-                        .splitAsStream(value.strip())
-                        .filter(item -> !item.isEmpty())
-                        .toList())
-                : text(value);
+        Stream<String> items = SEPARATOR.splitAsStream(value.strip()).filter(item -> !item.isEmpty());
+        return TableSettings.has(setting, Setting.Trait.LIST) ? list(items.toList()) : text(value);
     }
 
     private static Node text(String text) {
@@ -249,11 +223,8 @@ public final class ConnectorOptions {
     }
 
     private static Node map(Map<String, Node> entries) {
-        return new MappingNode(
-                Tag.MAP,
-                entries.entrySet().stream()
-                        .map(entry -> new NodeTuple(text(entry.getKey()), entry.getValue()))
-                        .toList(),
-                FlowStyle.FLOW);
+        List<NodeTuple> tuples = new ArrayList<>();
+        entries.forEach((key, value) -> tuples.add(new NodeTuple(text(key), value)));
+        return new MappingNode(Tag.MAP, tuples, FlowStyle.FLOW);
     }
 }

@@ -1,9 +1,9 @@
 package io.annals.job.pipeline;
 
 import io.annals.connectors.formats.infer.Sample;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** What the fields mean that Debezium adds when it flattens an event. */
 record Flattened(List<Sample.Field> fields) {
@@ -19,13 +19,12 @@ record Flattened(List<Sample.Field> fields) {
     }
 
     List<String> settings() {
-        return Stream.of(
-                        time().map(name -> "time: " + name),
-                        time().map(name -> "time-unit: " + (name.equals(MICROS) ? "micros" : "millis")),
-                        find("__lsn").map(name -> "sequence: [" + name + "]"),
-                        find("__deleted").map(name -> "delete-when: {" + name + ": [\"true\"]}"))
-                .flatMap(Optional::stream)
-                .toList();
+        List<String> settings = new ArrayList<>();
+        time().ifPresent(name -> settings.add("time: " + name));
+        time().ifPresent(name -> settings.add("time-unit: " + (name.equals(MICROS) ? "micros" : "millis")));
+        find("__lsn").ifPresent(name -> settings.add("sequence: [" + name + "]"));
+        find("__deleted").ifPresent(name -> settings.add("delete-when: {" + name + ": [\"true\"]}"));
+        return settings;
     }
 
     private Optional<String> time() {

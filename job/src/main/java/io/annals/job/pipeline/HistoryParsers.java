@@ -10,7 +10,6 @@ import io.annals.store.catalog.StoredProperties;
 import io.annals.store.compaction.SnapshotExpiry;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -41,12 +40,11 @@ public final class HistoryParsers {
                 .filter(name -> name.isWritten() && !name.isSet())
                 .forEach(name ->
                         name.problem(name.name() + " cannot be left out. For a table with no validity, use 'scd: 1'."));
+        YamlValue current = names.apply("is-current");
         return new Validity(
                 names.apply("valid-from").text("valid_from"),
                 names.apply("valid-to").text("valid_to"),
-                names.apply("is-current").isWritten()
-                        ? names.apply("is-current").text()
-                        : "is_current",
+                current.isWritten() ? current.text() : "is_current",
                 names.apply("version-id").text(),
                 names.apply("written-at").text(),
                 Micros.END_OF_TIME);
@@ -67,15 +65,13 @@ public final class HistoryParsers {
     }
 
     static Optional<List<Long>> restores(YamlValue value) {
-        return Optional.of(value)
-                .filter(YamlValue::isSet)
-                .map(list -> list.items().stream()
-                        .map(item -> item.parse(
-                                new TimeReader(TimeOptions.ISO)::micros, "a time such as 2024-01-31T12:00:00Z."))
-                        .filter(Objects::nonNull)
-                        .distinct()
-                        .sorted()
-                        .toList());
+        Set<Long> times = new TreeSet<>();
+        for (YamlValue item : value.items()) {
+            Optional.ofNullable(
+                            item.parse(new TimeReader(TimeOptions.ISO)::micros, "a time such as 2024-01-31T12:00:00Z."))
+                    .ifPresent(times::add);
+        }
+        return value.isSet() ? Optional.of(List.copyOf(times)) : Optional.empty();
     }
 
     static Map<String, String> properties(YamlValue all) {

@@ -70,12 +70,8 @@ public final class InputParsers {
             } else {
                 List<String> fields =
                         parts == null ? List.of() : parts.apply("from").texts();
-                columns.add(new Column(
-                        name,
-                        type,
-                        fields.isEmpty() ? List.of(name) : fields,
-                        parts == null ? Column.Use.DECLARED : use(parts),
-                        null));
+                Column.Use use = parts == null ? Column.Use.DECLARED : use(parts);
+                columns.add(new Column(name, type, fields.isEmpty() ? List.of(name) : fields, use, null));
             }
         }
         return columns;
@@ -171,6 +167,12 @@ public final class InputParsers {
                 nulls.size() > 1 ? List.copyOf(nulls.subList(1, nulls.size())) : null,
                 header.isEmpty() ? null : header,
                 StringUtils.stripToNull(csv.apply("footer").text()));
+    }
+
+    /** The text in a map that has only one possible key, as in {@code xlsx: {sheet: Prices}}. */
+    static Function<YamlValue, Optional<String>> textUnder(String key) {
+        return value -> Optional.ofNullable(
+                value.section(value.name(), List.of(key)).apply(key).text());
     }
 
     static Optional<Character> thousands(YamlValue value) {

@@ -37,26 +37,23 @@ record KeyGuess(Sample sample, @Nullable FileSample files, List<Sample.Field> fi
                 && isUnique(List.of(likeliest, time))) {
             return Optional.of(new Guess(List.of(likeliest), WITH_TIME));
         }
-        return keys.stream()
-                .filter(this::isUnique)
-                .findFirst()
-                .map(key -> new Guess(
-                        key,
-                        likeliest == null || key.contains(likeliest)
-                                ? ""
-                                : ", but " + Json.write(likeliest.name())
-                                        + " is likelier if the rows are changes, and not an extract"))
-                .or(() -> keys.stream()
-                        .filter(key -> time != null
-                                && isUnique(Stream.concat(key.stream(), Stream.of(time))
-                                        .toList()))
-                        .findFirst()
-                        .map(key -> new Guess(key, WITH_TIME)))
-                .or(() -> Optional.ofNullable(time)
-                        .filter(Sample.Field::canBeKey)
-                        .map(List::of)
-                        .filter(this::isUnique)
-                        .map(key -> new Guess(key, "")));
+        for (List<Sample.Field> key : keys) {
+            if (isUnique(key)) {
+                String remark = likeliest == null || key.contains(likeliest)
+                        ? ""
+                        : ", but " + Json.write(likeliest.name())
+                                + " is likelier if the rows are changes, and not an extract";
+                return Optional.of(new Guess(key, remark));
+            }
+        }
+        for (List<Sample.Field> key : keys) {
+            if (time != null
+                    && isUnique(Stream.concat(key.stream(), Stream.of(time)).toList())) {
+                return Optional.of(new Guess(key, WITH_TIME));
+            }
+        }
+        boolean timeIsKey = time != null && time.canBeKey() && isUnique(List.of(time));
+        return timeIsKey ? Optional.of(new Guess(List.of(time), "")) : Optional.empty();
     }
 
     /** The sample is asked first, since that costs no reading. */

@@ -10,8 +10,10 @@ import io.annals.store.catalog.CatalogSettings;
 import io.annals.store.iceberg.IcebergStore;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,31 +33,34 @@ public record Pipeline(
         Secrets secrets) {
     /** The pipeline with only the named tables and patterns, or all if there are no names. */
     public Pipeline select(List<String> names) {
-        List<String> known = entryNames();
-        List<TableSpec> picked = new ArrayList<>(
-                tables.stream().filter(table -> names.contains(table.name())).toList());
-        for (String name :
-                names.stream().filter(each -> !known.contains(each)).distinct().toList()) {
-            picked.add(patterns.stream()
-                    .filter(entry -> requireNonNull(entry.pattern()).covers(name))
-                    .findAny()
-                    .orElseThrow(() -> new UsageException(
-                            file.getFileName() + " has no table '" + name + "'. " + Spelling.hint(name, known)))
-                    .named(name));
+        List<String> known = groupNames();
+        List<TableSpec> picked = new ArrayList<>(tables);
+        picked.removeIf(table -> !names.contains(table.name()));
+        for (String name : new LinkedHashSet<>(names)) {
+            if (!known.contains(name)) {
+                TableGroup owner = covering(patterns, name)
+                        .orElseThrow(() -> new UsageException(
+                                file.getFileName() + " has no table '" + name + "'. " + Spelling.hint(name, known)));
+                picked.add(owner.named(name));
+            }
         }
         List<TableGroup> whole = patterns.stream()
-                .filter(entry -> names.contains(entry.table().name()))
+                .filter(group -> names.contains(group.table().name()))
                 .toList();
-        picked.removeIf(table ->
-                whole.stream().anyMatch(entry -> requireNonNull(entry.pattern()).covers(table.name())));
+        picked.removeIf(table -> covering(whole, table.name()).isPresent());
         return names.isEmpty() ? this : new Pipeline(file, catalog, kafka, registry, flink, picked, whole, secrets);
+    }
+
+    private static Optional<TableGroup> covering(List<TableGroup> patterns, String table) {
+        return patterns.stream()
+                .filter(group -> requireNonNull(group.pattern()).covers(table))
+                .findAny();
     }
 
     /** The pipeline with the tables that its patterns have made so far, in their place. */
     public Pipeline expanded() {
-        List<TableSpec> all = Stream.concat(
-                        tables.stream(), patterns.stream().flatMap(entry -> entry.existing().stream()))
-                .toList();
+        List<TableSpec> all = new ArrayList<>(tables);
+        patterns.forEach(group -> all.addAll(group.existing()));
         return new Pipeline(file, catalog, kafka, registry, flink, all, List.of(), secrets);
     }
 
@@ -63,17 +68,17 @@ public record Pipeline(
         return new Pipeline(file, catalog, kafka, registry, flink, others, patterns, secrets);
     }
 
-    public List<TableGroup> entries() {
-        return Stream.concat(tables.stream().map(this::entryOf), patterns.stream())
+    public List<TableGroup> groups() {
+        return Stream.concat(tables.stream().map(this::groupOf), patterns.stream())
                 .toList();
     }
 
-    /** A pattern's has its star. */
-    public List<String> entryNames() {
-        return entries().stream().map(entry -> entry.table().name()).toList();
+    /** The name of each group. A pattern's name includes its star. */
+    public List<String> groupNames() {
+        return groups().stream().map(group -> group.table().name()).toList();
     }
 
-    public TableGroup entryOf(TableSpec table) {
+    public TableGroup groupOf(TableSpec table) {
         return new TableGroup(catalog, kafka, registry, table, null);
     }
 
@@ -81,13 +86,18 @@ public record Pipeline(
     public TableSpec single() {
         if (tables.size() != 1 || !patterns.isEmpty()) {
             throw new UsageException(
-                    "This command works on one table. Pick it with --table: " + String.join(", ", entryNames()) + ".");
+                    "This command works on one table. Pick it with --table: " + String.join(", ", groupNames()) + ".");
         }
         return tables.get(0);
     }
 
     public IcebergStore locate(TableSpec table) {
         return new IcebergStore(catalog, table.definition());
+    }
+
+    /** The store of the {@link #single} table. */
+    public IcebergStore locateSingle() {
+        return locate(single());
     }
 
     /** Where an embedded run keeps its logs and checkpoints. */

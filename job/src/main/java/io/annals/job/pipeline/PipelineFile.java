@@ -57,11 +57,8 @@ public final class PipelineFile {
             if (bytes.length > MAX_BYTES) {
                 throw new UsageException(name + " is larger than 3 MiB. Is it the pipeline file? That comes first.");
             }
-            return read(
-                    compose(bytes, name),
-                    file.toAbsolutePath().normalize(),
-                    new Problems(name, Problems.Lines.NUMBERED),
-                    environment);
+            Problems problems = new Problems(name, Problems.Lines.NUMBERED);
+            return read(compose(bytes, name), file.toAbsolutePath().normalize(), problems, environment);
         } catch (NoSuchFileException e) {
             throw new UsageException(name + " does not exist. 'annals init' writes a pipeline file.");
         } catch (IOException e) {
@@ -104,8 +101,9 @@ public final class PipelineFile {
 
     static @Nullable Node compose(byte[] bytes, String name) {
         try {
-            return new Compose(
-                            LoadSettings.builder().setSchema(new CoreSchema()).build())
+            LoadSettings settings =
+                    LoadSettings.builder().setSchema(new CoreSchema()).build();
+            return new Compose(settings)
                     .composeInputStream(new ByteArrayInputStream(bytes))
                     .orElse(null);
         } catch (MarkedYamlEngineException e) {
@@ -125,55 +123,55 @@ public final class PipelineFile {
 
     private static Map<TableSpec, Optional<TablePattern>> tables(Function<String, YamlValue> top, boolean hasBroker) {
 
-        List<YamlValue> entries = top.apply("tables").entries();
-        if (entries.isEmpty()) {
+        List<YamlValue> groups = top.apply("tables").entries();
+        if (groups.isEmpty()) {
             top.apply("tables").problem("there is no table. Add one under 'tables', with 'columns' and 'key'.");
         }
         Map<TableSpec, Optional<TablePattern>> tables = new LinkedHashMap<>();
         Set<String> names = new HashSet<>();
-        Map<YamlValue, TableSpec> parsed = parse(entries, top);
-        for (YamlValue entry : entries) {
-            TableSettings settings = new TableSettings(entry, top.apply("defaults"));
-            TableSpec table = requireNonNull(parsed.get(entry));
-            String folded = entry.name().toLowerCase(Locale.ROOT);
+        Map<YamlValue, TableSpec> parsed = parse(groups, top);
+        for (YamlValue group : groups) {
+            TableSettings settings = new TableSettings(group, top.apply("defaults"));
+            TableSpec table = requireNonNull(parsed.get(group));
+            String folded = group.name().toLowerCase(Locale.ROOT);
             if (!names.add(folded) || !names.add(folded + TableDefinition.JOURNAL_SUFFIX)) {
-                entry.problem(entry.name() + " clashes with another table here, or with its journal. Rename one.");
+                group.problem(group.name() + " clashes with another table here, or with its journal. Rename one.");
             }
             if (!table.topics().isEmpty() && !hasBroker) {
-                settings.yaml(TableSettings.TOPIC).problem("a topic needs 'bootstrap.servers' under 'kafka'.");
+                settings.problem(TableSettings.TOPIC, "a topic needs 'bootstrap.servers' under 'kafka'.");
             }
             if (!table.topics().isEmpty()
                     && table.options().format().needsRegistry()
                     && !top.apply("schema-registry").isSet()) {
-                settings.yaml(TableSettings.FORMAT).problem("This format needs a 'url' under 'schema-registry'.");
+                settings.problem(TableSettings.FORMAT, "This format needs a 'url' under 'schema-registry'.");
             }
-            tables.put(table, PatternParser.parse(entry, settings));
+            tables.put(table, PatternParser.parse(group, settings));
         }
         return tables;
     }
 
-    /** An entry takes the private fields of the patterns that it wins over, so those are read first. */
-    private static Map<YamlValue, TableSpec> parse(List<YamlValue> entries, Function<String, YamlValue> top) {
-        Function<YamlValue, TableSettings> settingsOf = entry -> new TableSettings(entry, top.apply("defaults"));
-        List<YamlValue> weakestFirst = new ArrayList<>(entries);
+    /** A group takes the private fields of the patterns that it wins over, so those are read first. */
+    private static Map<YamlValue, TableSpec> parse(List<YamlValue> groups, Function<String, YamlValue> top) {
+        Function<YamlValue, TableSettings> settingsOf = group -> new TableSettings(group, top.apply("defaults"));
+        List<YamlValue> weakestFirst = new ArrayList<>(groups);
         Collections.reverse(weakestFirst);
-        weakestFirst.sort(Comparator.comparingInt(entry -> entry.name().contains("*")
-                ? String.join("", settingsOf.apply(entry).get(TableSettings.TOPIC))
+        weakestFirst.sort(Comparator.comparingInt(group -> group.name().contains("*")
+                ? String.join("", settingsOf.apply(group).get(TableSettings.TOPIC))
                         .length()
                 : Integer.MAX_VALUE));
         Map<YamlValue, TableSpec> tables = new HashMap<>();
         Map<TablePattern, TableSpec> patterns = new LinkedHashMap<>();
-        for (YamlValue entry : weakestFirst) {
-            TableSettings settings = settingsOf.apply(entry);
+        for (YamlValue group : weakestFirst) {
+            TableSettings settings = settingsOf.apply(group);
             List<TableSpec> beaten = patterns.entrySet().stream()
-                    .filter(pattern -> pattern.getKey().wouldHave(entry.name(), settings.get(TableSettings.TOPIC)))
+                    .filter(pattern -> pattern.getKey().wouldHave(group.name(), settings.get(TableSettings.TOPIC)))
                     .map(Map.Entry::getValue)
                     .toList();
             PrivacyParser privacy =
                     new PrivacyParser(settings, top.apply("mask-key").text(""), beaten);
-            TableSpec table = new TableParser(entry, settings, privacy).parse();
-            tables.put(entry, table);
-            PatternParser.parse(entry, settings).ifPresent(pattern -> patterns.put(pattern, table));
+            TableSpec table = new TableParser(group, settings, privacy).parse();
+            tables.put(group, table);
+            PatternParser.parse(group, settings).ifPresent(pattern -> patterns.put(pattern, table));
         }
         return tables;
     }

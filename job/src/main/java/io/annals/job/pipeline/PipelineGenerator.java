@@ -82,10 +82,9 @@ public record PipelineGenerator(
                         out.add("      # Left out, since no one type holds its values: " + quoted(field.name())));
         boolean timed = debezium || flattened.hasTime();
         Optional<Proposal> time = timed ? Optional.empty() : time(columns);
-        out.add(key(
-                columns,
-                snapshot ? dbt.get("dbt_valid_from") : time.map(Proposal::field).orElse(null),
-                timed || topic != null));
+        Sample.Field timeField =
+                snapshot ? dbt.get("dbt_valid_from") : time.map(Proposal::field).orElse(null);
+        out.add(key(columns, timeField, timed || topic != null));
         if (snapshot) {
             out.add("    # This looks like a dbt snapshot. Load it with --versions.")
                     .add("    names: {valid-from: dbt_valid_from, valid-to: dbt_valid_to, is-current: null}" + GUESSED)
@@ -149,10 +148,10 @@ public record PipelineGenerator(
         List<Proposal> columns = new ArrayList<>();
         for (Sample.Field field : fields) {
             String name = field.name().strip().replace('.', '_');
-            while (field.type() != null && !taken.add(name)) {
-                name += "_";
-            }
             if (field.type() != null) {
+                while (!taken.add(name)) {
+                    name += "_";
+                }
                 columns.add(new Proposal(name, field.type(), field));
             }
         }
@@ -167,19 +166,17 @@ public record PipelineGenerator(
         if (!known.isEmpty() && known.size() == sample.key().size()) {
             return key(known);
         }
-        return new KeyGuess(
-                        sample,
-                        files,
-                        Stream.concat(columns.stream().map(Proposal::field), Stream.ofNullable(time))
-                                .toList())
-                .guess(time, changes)
-                .map(guess -> key(guess.key().stream()
-                                .flatMap(field -> columns.stream().filter(column -> column.field.equals(field)))
-                                .toList())
-                        + GUESSED
-                        + guess.remark())
-                .orElse(
-                        "    # Add a 'key'. No field has a plain value in every record and tells the records of each file apart.");
+        List<Sample.Field> fields = Stream.concat(columns.stream().map(Proposal::field), Stream.ofNullable(time))
+                .toList();
+        KeyGuess.Guess guess =
+                new KeyGuess(sample, files, fields).guess(time, changes).orElse(null);
+        if (guess == null) {
+            return "    # Add a 'key'. No field has a plain value in every record and tells the records of each file apart.";
+        }
+        List<Proposal> guessed = guess.key().stream()
+                .flatMap(field -> columns.stream().filter(column -> column.field.equals(field)))
+                .toList();
+        return key(guessed) + GUESSED + guess.remark();
     }
 
     private static String remark(Sample.Field field) {

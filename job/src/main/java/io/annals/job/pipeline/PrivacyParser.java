@@ -5,6 +5,7 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.row.Names;
 import io.annals.core.schema.Privacy;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -24,7 +25,7 @@ final class PrivacyParser {
     /** Each name that the table takes from a pattern, with that pattern. */
     private final Map<String, String> inherited = new HashMap<>();
 
-    /** The patterns are those that would have the table's topics, or its name, were it not for its own entry. */
+    /** The patterns are those that would have the table's topics, or its name, were it not for its own group. */
     PrivacyParser(TableSettings settings, String maskKey, List<TableSpec> patterns) {
         this.settings = settings;
         this.declared = settings.get(TableSettings.COLUMNS);
@@ -50,9 +51,9 @@ final class PrivacyParser {
                 .forEach(list ->
                         list.problem("'" + list.name() + "' takes a list. Put it in brackets, as in [ssn, phone]."));
         if (!mask.isEmpty() && maskKey.isEmpty()) {
-            settings.yaml(TableSettings.MASK)
-                    .problem(
-                            "'mask' needs a 'mask-key' at the top of the file, such as mask-key: ${MASK_KEY}. Keep that key: no other will do later.");
+            settings.problem(
+                    TableSettings.MASK,
+                    "'mask' needs a 'mask-key' at the top of the file, such as mask-key: ${MASK_KEY}. Keep that key: no other will do later.");
         }
         privacy = new Privacy(
                 List.copyOf(exclude),
@@ -63,10 +64,8 @@ final class PrivacyParser {
 
     /** A name in {@code mask}, and the fields of the column that it means. */
     private List<String> withFields(String name) {
-        return Stream.concat(
-                        Column.find(declared, name).stream().flatMap(column -> column.fields().stream()),
-                        Stream.of(name))
-                .toList();
+        List<String> fields = Column.find(declared, name).map(Column::fields).orElse(List.of());
+        return Stream.concat(fields.stream(), Stream.of(name)).toList();
     }
 
     Privacy privacy() {
@@ -75,19 +74,17 @@ final class PrivacyParser {
 
     /** The declared columns, each with the key that it is masked with. */
     List<Column> columns() {
-        declared.forEach(this::check);
-        return declared.stream()
-                .map(column -> new Column(
-                        column.name(),
-                        column.type(),
-                        column.fields(),
-                        column.use(),
-                        column.fields().stream()
-                                .map(privacy::maskKeyOf)
-                                .filter(Objects::nonNull)
-                                .findAny()
-                                .orElse(null)))
-                .toList();
+        List<Column> columns = new ArrayList<>();
+        for (Column column : declared) {
+            check(column);
+            String maskKey = column.fields().stream()
+                    .map(privacy::maskKeyOf)
+                    .filter(Objects::nonNull)
+                    .findAny()
+                    .orElse(null);
+            columns.add(new Column(column.name(), column.type(), column.fields(), column.use(), maskKey));
+        }
+        return columns;
     }
 
     /** What orders changes is journaled as it is, and a key must be stored. */
@@ -112,27 +109,26 @@ final class PrivacyParser {
             declared.stream()
                     .filter(column -> Column.find(declared, name).isEmpty()
                             && column.fields().stream().noneMatch(privacy::isPrivate))
-                    .filter(column -> Stream.concat(Stream.of(column.name()), column.fields().stream())
-                            .anyMatch(field -> PrivateTraces.isNear(name, field)))
-                    .forEach(column -> settings.yaml(TableSettings.MASK)
-                            .problem("'" + name + "' in 'mask' is no column, and " + column.name()
+                    .filter(column -> nameAndFields(column).anyMatch(field -> PrivateTraces.isNear(name, field)))
+                    .forEach(column -> settings.problem(
+                            TableSettings.MASK,
+                            "'" + name + "' in 'mask' is no column, and " + column.name()
                                     + " would be stored as it is. Did you mean '" + column.name()
                                     + "'? If not, leave the name out of this table's 'mask'."));
         }
     }
 
     private void check(Column column) {
-        if (privacy.excludes(column.name()) || column.fields().stream().anyMatch(privacy::excludes)) {
-            settings.yaml(TableSettings.EXCLUDE)
-                    .problem(column.name() + " is both in 'columns' and in 'exclude'. "
-                            + Stream.concat(Stream.of(column.name()), column.fields().stream())
-                                    .flatMap(privacy::namesOf)
-                                    .filter(inherited::containsKey)
-                                    .findAny()
-                                    .map(name ->
-                                            "The table takes '" + name + "' from the pattern " + inherited.get(name)
-                                                    + ". Remove the column, or put the name in this table's 'mask'.")
-                                    .orElse("Keep one."));
+        if (nameAndFields(column).anyMatch(privacy::excludes)) {
+            String wayOut = nameAndFields(column)
+                    .flatMap(privacy::namesOf)
+                    .filter(inherited::containsKey)
+                    .findAny()
+                    .map(name -> "The table takes '" + name + "' from the pattern " + inherited.get(name)
+                            + ". Remove the column, or put the name in this table's 'mask'.")
+                    .orElse("Keep one.");
+            settings.problem(
+                    TableSettings.EXCLUDE, column.name() + " is both in 'columns' and in 'exclude'. " + wayOut);
         }
         if (column.fields().stream().noneMatch(privacy::isPrivate)) {
             column.fields().stream()
@@ -145,11 +141,15 @@ final class PrivacyParser {
                                     + " this one as it is, declare a column with 'from: " + path + "'."));
         }
         privacy.fields()
-                .filter(path -> Stream.concat(Stream.of(column.name()), column.fields().stream())
+                .filter(path -> nameAndFields(column)
                         .anyMatch(field -> Names.isWithin(path, field) && !Names.isWithin(field, path)))
                 .forEach(path -> settingOf(path)
                         .problem(path + " is inside the column " + column.name()
                                 + ", which is stored whole. Give each of its wanted fields a column, with 'from'."));
+    }
+
+    private static Stream<String> nameAndFields(Column column) {
+        return Stream.concat(Stream.of(column.name()), column.fields().stream());
     }
 
     private static Stream<String> pathsInside(String path, LogicalType type) {

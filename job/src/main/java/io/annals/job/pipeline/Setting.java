@@ -25,8 +25,4 @@ public record Setting<T>(String name, Role role, Function<YamlValue, T> parser, 
         /** It means nothing under {@code scd: 1}. */
         NEEDS_VERSIONS
     }
-
-    boolean has(Trait trait) {
-        return traits.contains(trait);
-    }
 }

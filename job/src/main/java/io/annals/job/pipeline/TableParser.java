@@ -57,8 +57,9 @@ final class TableParser {
                     + " or " + InputOptions.KAFKA_TIMESTAMP + ".");
         }
         if (options.format().isDebezium() && !options.snapshotWhen().isEmpty()) {
-            settings.yaml(TableSettings.SNAPSHOT_WHEN)
-                    .problem("Debezium's events say which are snapshot reads. Remove 'snapshot-when'.");
+            settings.problem(
+                    TableSettings.SNAPSHOT_WHEN,
+                    "Debezium's events say which are snapshot reads. Remove 'snapshot-when'.");
         }
         TableDefinition definition = new TableDefinition(
                 table.name(),
@@ -90,12 +91,12 @@ final class TableParser {
             table.problem(table.name() + " needs 'columns', such as {id: BIGINT, name: STRING}, or 'columns: auto'.");
         }
         boolean format3 = "3".equals(settings.get(TableSettings.PROPERTIES).get("format-version"));
-        for (YamlValue entry : declared.entries()) {
-            int index = names.indexOf(entry.name());
+        for (YamlValue column : declared.entries()) {
+            int index = names.indexOf(column.name());
             if (!format3
                     && index >= 0
                     && ColumnTypes.needsFormat3(columns.get(index).type())) {
-                entry.problem(entry.name()
+                column.problem(column.name()
                         + ": nanoseconds need 'format-version: 3' under 'properties'. Or use precision 6.");
             }
         }
@@ -129,18 +130,19 @@ final class TableParser {
                 privacy.privacy(),
                 settings.get(TableSettings.KEY).isEmpty());
         if (options.until() != null && options.partial() != InputOptions.Partial.OFF) {
-            settings.yaml(TableSettings.UNTIL).problem("'until' does not go with 'partial-updates'. Keep one.");
+            settings.problem(TableSettings.UNTIL, "'until' does not go with 'partial-updates'. Keep one.");
         }
         if (options.until() != null && columns.stream().anyMatch(column -> column.use() == Column.Use.OPTIONAL)) {
-            settings.yaml(TableSettings.UNTIL).problem("'until' does not go with optional columns. Keep one.");
+            settings.problem(TableSettings.UNTIL, "'until' does not go with optional columns. Keep one.");
         }
         if (options.hasOwnTimes() && (options.time() == null || options.time().equals(InputOptions.KAFKA_TIMESTAMP))) {
-            settings.yaml(TableSettings.EXTRACT_ROWS)
-                    .problem("'extract-rows: own-time' needs 'time' to name a field of the rows.");
+            settings.problem(
+                    TableSettings.EXTRACT_ROWS, "'extract-rows: own-time' needs 'time' to name a field of the rows.");
         }
         if (Objects.equals(options.thousands(), options.files().csv().decimal())) {
-            settings.yaml(TableSettings.THOUSANDS)
-                    .problem("thousands-separator is also the decimal mark. Set csv.decimal to the other one.");
+            settings.problem(
+                    TableSettings.THOUSANDS,
+                    "thousands-separator is also the decimal mark. Set csv.decimal to the other one.");
         }
         YamlValue sequence = settings.yaml(TableSettings.SEQUENCE);
         options.sequence().stream()
@@ -164,12 +166,14 @@ final class TableParser {
         List<String> key = columnsNamedBy(TableSettings.KEY, null);
         for (Column column : columns) {
             if (key.contains(column.name()) && column.use().mayBeMissing()) {
-                settings.yaml(TableSettings.KEY)
-                        .problem(column.name() + " is part of the key, and so cannot be "
+                settings.problem(
+                        TableSettings.KEY,
+                        column.name() + " is part of the key, and so cannot be "
                                 + (column.use() == Column.Use.OPTIONAL ? "optional." : "null-if-missing."));
             } else if (key.contains(column.name()) && !ColumnTypes.canBeKey(column.type())) {
-                settings.yaml(TableSettings.KEY)
-                        .problem(column.name() + " cannot be part of the key: Iceberg allows no floating-point or"
+                settings.problem(
+                        TableSettings.KEY,
+                        column.name() + " cannot be part of the key: Iceberg allows no floating-point or"
                                 + " nested type there. Use DECIMAL, or read one field with 'from'.");
             }
         }
@@ -206,19 +210,14 @@ final class TableParser {
         taken.addAll(InputParsers.RESERVED_COLUMNS);
         for (String name : named.names()) {
             if (!taken.add(name) || name.isBlank() || name.contains(".")) {
-                settings.yaml(TableSettings.NAMES)
-                        .problem(
-                                "'" + name + "' cannot name a validity column: it is taken, or has a dot. Annals adds"
-                                        + " these columns itself, so remove it from 'columns', or choose another under 'names'.");
+                settings.problem(
+                        TableSettings.NAMES,
+                        "'" + name + "' cannot name a validity column: it is taken, or has a dot. Annals adds"
+                                + " these columns itself, so remove it from 'columns', or choose another under 'names'.");
             }
         }
-        return new Validity(
-                named.from(),
-                named.to(),
-                named.current(),
-                named.versionId(),
-                named.writtenAt(),
-                settings.get(TableSettings.OPEN_END));
+        long openEnd = settings.get(TableSettings.OPEN_END);
+        return new Validity(named.from(), named.to(), named.current(), named.versionId(), named.writtenAt(), openEnd);
     }
 
     private Tracking tracking(InputOptions options, List<String> key, @Nullable Validity validity) {
@@ -258,46 +257,43 @@ final class TableParser {
             return new Growth(true, List.of(), reserved, List.of());
         }
         reserved.addAll(validity.names());
-        return settings.yaml(TableSettings.TRACK).isSet()
-                ? new Growth(false, settings.get(TableSettings.TRACK), reserved, List.of())
-                : new Growth(
-                        true,
-                        Stream.concat(settings.get(TableSettings.UNTRACKED).stream(), options.timingFields())
-                                .toList(),
-                        reserved,
-                        List.of());
+        if (settings.yaml(TableSettings.TRACK).isSet()) {
+            return new Growth(false, settings.get(TableSettings.TRACK), reserved, List.of());
+        }
+        Stream<String> untracked =
+                Stream.concat(settings.get(TableSettings.UNTRACKED).stream(), options.timingFields());
+        return new Growth(true, untracked.toList(), reserved, List.of());
     }
 
     /** A table that does not have all its columns yet is checked when it is created. */
     private void checkPartitioning(TableDefinition definition) {
         YamlValue partitionBy = settings.yaml(TableSettings.PARTITION_BY);
         List<String> all = new ArrayList<>(names);
-        all.addAll(
-                definition.validity() == null
-                        ? List.of()
-                        : definition.validity().names());
-        List<String> unknown = definition.partitionBy().stream()
+        if (definition.validity() != null) {
+            all.addAll(definition.validity().names());
+        }
+        List<String> used = definition.partitionBy().stream()
                 .map(Partitioning::column)
-                .filter(column -> !all.contains(column))
+                .distinct()
                 .toList();
+        List<String> unknown =
+                used.stream().filter(column -> !all.contains(column)).toList();
         unknown.stream()
                 .filter(column -> !grows)
                 .forEach(column -> partitionBy.problem(
                         "'" + column + "' in 'partition-by' is not a column, nor a transform in quotes such as"
                                 + " \"bucket(16, id)\". " + Spelling.hint(column, all)));
         Map<String, String> inManifests = new HashMap<>();
-        definition.partitionBy().stream().map(Partitioning::column).distinct().forEach(column -> {
+        for (String column : used) {
             String other = inManifests.put(AvroNames.of(column), column);
             if (other != null) {
                 partitionBy.problem("Iceberg's manifests would give " + other + " and " + column
                         + " one name, so a table cannot be partitioned by both. Keep one.");
             }
-        });
+        }
         try {
-            if (!definition.partitionBy().isEmpty()
-                    && unknown.isEmpty()
-                    && definition.isComplete()
-                    && all.stream().distinct().count() == all.size()) {
+            boolean distinct = new HashSet<>(all).size() == all.size();
+            if (!used.isEmpty() && unknown.isEmpty() && definition.isComplete() && distinct) {
                 Partitioning.spec(definition.initialHistorySchema(), definition.partitionBy());
             }
         } catch (RuntimeException e) {

@@ -7,14 +7,15 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.commons.io.FilenameUtils;
 
 /**
- * Which topics an entry with a {@code *} reads, and what their tables are called.
+ * Which topics a group with a {@code *} reads, and what their tables are called.
  *
- * @param skipped topics that it leaves alone, each perhaps with stars: those of {@code skip-topics}, and of entries that win over it
- * @param taken the names of those entries
+ * @param skipped topics that it leaves alone, each perhaps with stars: those of {@code skip-topics}, and of groups that win over it
+ * @param taken the names of those groups
  */
 public record TablePattern(String name, String topic, List<String> skipped, List<String> taken)
         implements Serializable {
@@ -31,7 +32,7 @@ public record TablePattern(String name, String topic, List<String> skipped, List
                 && taken.stream().noneMatch(other -> matches(other, table));
     }
 
-    /** The entry that has a table's name, or that of its journal, whatever the letter case. */
+    /** The group that has a table's name, or that of its journal, whatever the letter case. */
     public Optional<String> takenBy(String table) {
         return taken.stream().filter(other -> clash(other, table)).findAny();
     }
@@ -49,7 +50,7 @@ public record TablePattern(String name, String topic, List<String> skipped, List
         return FilenameUtils.wildcardMatch(text, pattern);
     }
 
-    /** Whether it matches any of another entry's topics, which may have a star. An entry with none goes by its name. */
+    /** Whether it matches any of another group's topics, which may have a star. A group with none goes by its name. */
     boolean wouldHave(String table, List<String> topics) {
         return topics.isEmpty() ? matches(name, table) : topics.stream().anyMatch(this::overlaps);
     }
@@ -69,7 +70,7 @@ public record TablePattern(String name, String topic, List<String> skipped, List
         return topic.replace("*", starIn(name, table).orElseThrow());
     }
 
-    /** The same, less the topics and names of the entries that win over it: listed tables, longer patterns, and earlier ones of the same length. */
+    /** The same, less the topics and names of the groups that win over it: listed tables, longer patterns, and earlier ones of the same length. */
     TablePattern yieldingTo(List<TableSpec> listed, List<TablePattern> patterns) {
         List<String> topics = new ArrayList<>(skipped);
         List<String> names = new ArrayList<>();
@@ -77,19 +78,17 @@ public record TablePattern(String name, String topic, List<String> skipped, List
             topics.addAll(table.topics());
             names.add(table.name());
         }
-        Stream<String> longerTopics = patterns.stream()
-                .sorted(Comparator.comparingInt(other -> -other.topic.length()))
+        longer(patterns, TablePattern::topic).forEach(topics::add);
+        longer(patterns, TablePattern::name).forEach(names::add);
+        return new TablePattern(name, topic, topics, names);
+    }
+
+    /** One part of each pattern in which it is longer than in this one, or as long and listed earlier. */
+    private Stream<String> longer(List<TablePattern> patterns, Function<TablePattern, String> part) {
+        return patterns.stream()
+                .sorted(Comparator.comparingInt(other -> -part.apply(other).length()))
                 .takeWhile(other -> !other.equals(this))
-                .map(TablePattern::topic);
-        Stream<String> longerNames = patterns.stream()
-                .sorted(Comparator.comparingInt(other -> -other.name.length()))
-                .takeWhile(other -> !other.equals(this))
-                .map(TablePattern::name);
-        return new TablePattern(
-                name,
-                topic,
-                Stream.concat(topics.stream(), longerTopics).toList(),
-                Stream.concat(names.stream(), longerNames).toList());
+                .map(part);
     }
 
     private static Optional<String> starIn(String pattern, String text) {

@@ -90,18 +90,9 @@ public final class TableSettings {
             declare("thousands-separator", INPUT, InputParsers::thousands);
     static final Setting<FileOptions.ExtractRows> EXTRACT_ROWS =
             declare("extract-rows", INPUT, value -> value.choice(FileOptions.ExtractRows.EXTRACT_TIME), NOT_IN_SINK);
-    static final Setting<Optional<String>> JSON = declare(
-            "json",
-            INPUT,
-            value -> Optional.ofNullable(
-                    value.section("json", List.of("records")).apply("records").text()),
-            NOT_IN_SINK);
-    static final Setting<Optional<String>> XLSX = declare(
-            "xlsx",
-            INPUT,
-            value -> Optional.ofNullable(
-                    value.section("xlsx", List.of("sheet")).apply("sheet").text()),
-            NOT_IN_SINK);
+    static final Setting<Optional<String>> JSON =
+            declare("json", INPUT, InputParsers.textUnder("records"), NOT_IN_SINK);
+    static final Setting<Optional<String>> XLSX = declare("xlsx", INPUT, InputParsers.textUnder("sheet"), NOT_IN_SINK);
     static final Setting<CsvOptions> CSV = declare("csv", INPUT, InputParsers::csv, NOT_IN_SINK);
     static final Setting<DebeziumOptions> DEBEZIUM = declare("debezium", INPUT, InputParsers::debezium, NOT_IN_SINK);
     /** It only decides what is rejected, and a load looks at its earlier rejects again in any case. */
@@ -130,7 +121,7 @@ public final class TableSettings {
     }
 
     static boolean has(String name, Setting.Trait trait) {
-        return BY_NAME.containsKey(name) && BY_NAME.get(name).has(trait);
+        return BY_NAME.containsKey(name) && BY_NAME.get(name).traits().contains(trait);
     }
 
     <T> T get(Setting<T> setting) {
@@ -139,6 +130,11 @@ public final class TableSettings {
 
     InputOptions.NewColumns newColumns() {
         return InputParsers.isAuto(yaml(COLUMNS)) ? InputOptions.NewColumns.ADD : get(NEW_COLUMNS);
+    }
+
+    /** Notes a mistake at the line of a setting. */
+    void problem(Setting<?> setting, String text) {
+        yaml(setting).problem(text);
     }
 
     YamlValue yaml(Setting<?> setting) {

@@ -27,27 +27,16 @@ import org.snakeyaml.engine.v2.nodes.Tag;
 /**
  * A value in the pipeline file, with its name and line. Asking for it in a form that it does not have notes a
  * problem and yields a harmless stand-in, so that reading can go on and find the other mistakes.
+ *
+ * @param node null for a setting that the file does not have
  */
-final class YamlValue {
+record YamlValue(String name, int line, @Nullable Node node, Problems problems, Map<String, String> environment) {
     private static final Pattern VARIABLE = Pattern.compile("\\$(\\$?)\\{(\\w+)}");
     private static final int MAX_DEPTH = 10;
 
-    private final String name;
-    private final int line;
-    private final @Nullable Node node;
-    private final Problems problems;
-    private final Map<String, String> environment;
-
-    /** A setting with no node is one that the file does not have. */
-    YamlValue(String name, int line, @Nullable Node node, Problems problems, Map<String, String> environment) {
-        this.name = name;
-        this.line = line;
-        this.node = node;
-        this.problems = problems;
-        this.environment = environment;
-    }
-
-    String name() {
+    /** The environment may have secrets, so it is left out. */
+    @Override
+    public String toString() {
         return name;
     }
 
@@ -90,11 +79,8 @@ final class YamlValue {
     /** Like {@link #text}, for a value that may well be the word null. */
     @Nullable
     String written() {
-        return !isSet()
-                        && node instanceof ScalarNode scalar
-                        && !scalar.getValue().isEmpty()
-                ? scalar.getValue()
-                : text();
+        String literal = !isSet() && node instanceof ScalarNode scalar ? scalar.getValue() : "";
+        return literal.isEmpty() ? text() : literal;
     }
 
     boolean isTrue() {

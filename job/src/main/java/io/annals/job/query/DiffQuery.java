@@ -83,19 +83,18 @@ public final class DiffQuery {
     /** Prints a row for each value that differs, and at least one for each key. */
     public void byColumn(ResultWriter out) {
         out.columns(names("change", "column", "before", "after"));
-        read(
-                difference -> {
-                    Map<String, @Nullable Object> before = requireNonNullElse(difference.before(), Map.of());
-                    Map<String, @Nullable Object> after = requireNonNullElse(difference.after(), Map.of());
-                    List<String> valued = difference.columns().stream()
-                            .filter(column -> before.get(column) != null || after.get(column) != null)
-                            .toList();
-                    valued.forEach(column -> out.row(row(difference, column, before.get(column), after.get(column))));
-                    if (valued.isEmpty()) {
-                        out.row(row(difference, null, null, null));
-                    }
-                },
-                time -> {});
+        Consumer<Difference> print = difference -> {
+            Map<String, @Nullable Object> before = requireNonNullElse(difference.before(), Map.of());
+            Map<String, @Nullable Object> after = requireNonNullElse(difference.after(), Map.of());
+            List<String> valued = difference.columns().stream()
+                    .filter(column -> before.get(column) != null || after.get(column) != null)
+                    .toList();
+            valued.forEach(column -> out.row(row(difference, column, before.get(column), after.get(column))));
+            if (valued.isEmpty()) {
+                out.row(row(difference, null, null, null));
+            }
+        };
+        read(print, time -> {});
     }
 
     /** Gives the differences in the order of their keys, and the time of each change in between, whether it lasted or not. */
@@ -142,11 +141,8 @@ public final class DiffQuery {
             }
             List<Integer> columns = before == null || after == null ? tracked : differing(before, after);
             if ((before == null) != (after == null) || (before != null && !columns.isEmpty())) {
-                differences.accept(new Difference(
-                        key(latest),
-                        columns.stream().map(DiffQuery.this::name).toList(),
-                        values(before, columns),
-                        values(after, columns)));
+                List<String> names = columns.stream().map(DiffQuery.this::name).toList();
+                differences.accept(new Difference(key(latest), names, values(before, columns), values(after, columns)));
             }
             before = null;
             latest = null;

@@ -9,6 +9,7 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
 import io.annals.core.row.KeySelection;
+import io.annals.core.row.Scope;
 import io.annals.store.StoreSnapshot;
 import java.util.Arrays;
 import java.util.List;
@@ -30,16 +31,7 @@ public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPat
 
             answer.row(Arrays.asList(
                     load.number(),
-                    details.content()
-                            + (load.scope().isWhole()
-                                    ? ""
-                                    : " of "
-                                            + (load.scope().isHidden()
-                                                    ? Origin.ERASED
-                                                    : tables.tableSchema()
-                                                            .describe(
-                                                                    load.scope().values())))
-                            + (details.ownTime() ? ", own times" : ""),
+                    details.content() + describe(load.scope()) + (details.ownTime() ? ", own times" : ""),
                     Display.time(load.time()),
                     status(control, load),
                     details.records(),
@@ -79,6 +71,13 @@ public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPat
                         entry.raw()));
             });
         }
+    }
+
+    private String describe(Scope scope) {
+        if (scope.isWhole()) {
+            return "";
+        }
+        return " of " + (scope.isHidden() ? Origin.ERASED : tables.tableSchema().describe(scope.values()));
     }
 
     private static String status(ControlEntries control, Load load) {

@@ -52,7 +52,8 @@ public final class KeyFilter {
                     .filter(column -> names.contains(column.name()))
                     .orElseThrow(() -> new UsageException(
                             option + ": '" + parts[0] + "' is not part of the key. " + Spelling.hint(parts[0], names)));
-            NestedField column = tableSchema.keyColumns().get(names.indexOf(declared.name()));
+            int index = names.indexOf(declared.name());
+            NestedField column = tableSchema.keyColumns().get(index);
             try {
                 boolean isMask = declared.maskKey() != null && parts[1].matches("[0-9a-f]{64}");
                 Object value = isMask
@@ -60,12 +61,12 @@ public final class KeyFilter {
                         : requireNonNull(converters
                                 .of(declared, column.type(), table.options().privacy())
                                 .convert(parts[1]));
-                if (cells.containsKey(names.indexOf(column.name()))) {
+                if (cells.containsKey(index)) {
                     throw new UsageException(option + " gives " + column.name() + " twice. Give one value at a time.");
                 }
                 RowBuilder cell = new RowBuilder();
                 CellCodec.write(column.type(), value, cell);
-                cells.put(names.indexOf(column.name()), cell.build());
+                cells.put(index, cell.build());
             } catch (BadRecordException e) {
                 throw new UsageException(option + " " + column.name() + ": "
                         + (e.kind() == BadRecordException.Kind.NOT_A_NUMBER ? e.withoutHint() : e).reason());

@@ -7,6 +7,7 @@ import io.annals.core.row.Micros;
 import io.annals.core.timeline.Version;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.history.HistoryScan;
 import io.annals.store.journal.JournalScan;
 import java.util.List;
 import java.util.function.Consumer;
@@ -43,11 +44,9 @@ public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
             return;
         }
         try (Sorter<Row> sorted = new Sorter<>(Row.ENCODING)) {
-            tables.scanHistory(keys.selection(), KeyGroups.ALL)
-                    .readValidDuring(
-                            first,
-                            last,
-                            (version, written) -> sorted.add(version.identifier(), new Row(version, written)));
+            HistoryScan history = tables.scanHistory(keys.selection(), KeyGroups.ALL);
+            history.readValidDuring(
+                    first, last, (version, written) -> sorted.add(version.identifier(), new Row(version, written)));
             sorted.drain(out);
         }
     }

@@ -43,12 +43,10 @@ public record WhyQuery(StoreSnapshot tables, Key key, long knownAt, UnaryOperato
                 .filter(column -> !tableSchema.keyColumns().contains(column))
                 .map(NestedField::name)
                 .toList();
-        out.columns(Stream.of(
-                        unused(names, "version", "time", "kind", "effect"),
-                        names,
-                        unused(names, "origin", "recorded_at"))
-                .flatMap(List::stream)
-                .toList());
+        List<String> header = new ArrayList<>(unused(names, "version", "time", "kind", "effect"));
+        header.addAll(names);
+        header.addAll(unused(names, "origin", "recorded_at"));
+        out.columns(header);
         JournalScan journal = tables.scanJournal();
         List<ChangeEntry> changes = new ArrayList<>();
         List<Decoded.Reject> rejects = new ArrayList<>();
@@ -67,14 +65,8 @@ public record WhyQuery(StoreSnapshot tables, Key key, long knownAt, UnaryOperato
         for (Explanation.Line line : Explanation.of(control, key, changes)) {
             String version =
                     line.version() == null ? null : Display.time(line.version().start());
-            out.row(row(
-                    Arrays.asList(
-                            version,
-                            Display.time(line.entry().time()),
-                            line.entry().kind().label(),
-                            line.effect()),
-                    names,
-                    line.entry()));
+            String time = Display.time(line.entry().time());
+            out.row(row(Arrays.asList(version, time, line.entry().kind().label(), line.effect()), names, line.entry()));
         }
         rejects.sort(Comparator.comparing(reject -> reject.origin().rank(), Arrays::compareUnsigned));
         rejects.forEach(reject -> out.row(row(Arrays.asList(null, null, "reject", "rejected"), names, reject)));

@@ -37,10 +37,13 @@ import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.RowKind;
 
 /** Sends a query's rows the way that {@code run} sends a topic's records. */
-record HistorySink(Settings settings, DataType rowType, List<String> primaryKey) implements DynamicTableSink {
-
-    /** What the options come to. */
-    record Settings(TableGroup entry, boolean takeOver, boolean sameInstantDeletes) {}
+record HistorySink(
+        TableGroup group,
+        TakeoverPolicy takeover,
+        boolean sameInstantDeletes,
+        DataType rowType,
+        List<String> primaryKey)
+        implements DynamicTableSink {
 
     /** Only where Flink knows the key can it tell when an update's row from before may be left out. */
     @Override
@@ -61,19 +64,19 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
 
     @Override
     public String asSummaryString() {
-        return "annals " + settings.entry.table().name();
+        return "annals " + group.table().name();
     }
 
     private DataStreamSink<?> keep(DataStream<RowData> rows, DataStructureConverter converter) {
         check(rows);
-        TableSpec table = settings.entry.table();
+        TableSpec table = group.table();
         TableGroupSpec spec = plan();
         DataStream<StreamItem> entries = rows.transform(
                         "decode " + table.name(), StreamItem.TYPE, new RowOperator(spec, converter))
                 .uid(spec.uids().source())
                 .setParallelism(rows.getParallelism());
         StaleDeletes staleDeletes =
-                new StaleDeletes(table.name(), table.definition().initialSchema(), settings.sameInstantDeletes);
+                new StaleDeletes(table.name(), table.definition().initialSchema(), sameInstantDeletes);
         // Flink SQL wants its plan to end in a sink. Nothing reaches it.
         return StreamGraphs.keep(entries, spec, new SinkTimelineOperator(spec, staleDeletes))
                 .sinkTo(new DiscardingSink<>())
@@ -95,7 +98,7 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
                     "Flink has planned a materializer before the sink, which would swallow deletes that have a time of"
                             + " their own. Set table.exec.sink.upsert-materialize = NONE, or give 'key' in place of the primary key.");
         }
-        if (settings.entry.catalog().isEmbedded()
+        if (group.catalog().isEmbedded()
                 && job.getOptional(DeploymentOptions.TARGET)
                         .orElse("")
                         .matches("remote|embedded|kubernetes.*|yarn.*")) {
@@ -109,13 +112,12 @@ record HistorySink(Settings settings, DataType rowType, List<String> primaryKey)
                 && factory.getOperator() instanceof SinkUpsertMaterializer;
     }
 
-    /** It only looks, since it also runs for EXPLAIN and beside a job that has the table. */
+    /** Planning changes nothing, since it also runs for EXPLAIN and beside a job that has the table. */
     private TableGroupSpec plan() {
-        try (StoreSnapshot found =
-                settings.entry.locate(settings.entry.table().name()).find()) {
-            TakeoverPolicy takeover = settings.takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
+        try (StoreSnapshot found = group.locate(group.table().name()).find()) {
+
             JobIdentity job = new JobIdentity(UUID.randomUUID().toString(), HeartbeatRecord.Role.SINK, takeover);
-            TableGroup group = settings.entry;
+
             Map<String, JobIdentity> planned =
                     found == null ? Map.of() : Map.of(found.name(), job.after(found.writers(WriterProcess.LOCAL)));
             return new TableGroupSpec(group, job, planned, new QueryChanges(group), group::locate);

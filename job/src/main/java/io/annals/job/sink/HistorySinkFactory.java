@@ -8,6 +8,7 @@ import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.heartbeat.TakeoverPolicy;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -69,13 +70,10 @@ public final class HistorySinkFactory implements DynamicTableSinkFactory {
         Pipeline pipeline = options.pipeline(named ? identifier.toObjectPath().getFullName() : "", columns, primaryKey);
         TableSpec table = pipeline.single();
         check(place, table, columns, primaryKey);
-        return new HistorySink(
-                new HistorySink.Settings(
-                        pipeline.entryOf(table),
-                        options.isSwitched(ConnectorOptions.TAKE_OVER, "false", "true"),
-                        options.isSwitched(ConnectorOptions.SAME_INSTANT_DELETES, "refuse", "apply")),
-                rowType,
-                primaryKey);
+        boolean takeOver = options.isSwitched(ConnectorOptions.TAKE_OVER, "false", "true");
+        boolean sameInstantDeletes = options.isSwitched(ConnectorOptions.SAME_INSTANT_DELETES, "refuse", "apply");
+        TakeoverPolicy takeover = takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
+        return new HistorySink(pipeline.groupOf(table), takeover, sameInstantDeletes, rowType, primaryKey);
     }
 
     private static void check(String place, TableSpec table, RowType columns, List<String> primaryKey) {

@@ -56,7 +56,7 @@ final class RowOperator extends AbstractStreamOperator<StreamItem>
         position = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
     }
 
-    /** It cannot pause the query, so it holds it up here, where Flink takes no checkpoint that could time out. */
+    /** The sink cannot pause its query, so it waits here for the committer's {@code Read}. In {@code open}, Flink takes no checkpoint that could time out. */
     @Override
     public void open() throws InterruptedException, ExecutionException {
         ClassUnloading.arrange(getContainingTask());
@@ -76,11 +76,8 @@ final class RowOperator extends AbstractStreamOperator<StreamItem>
         packer = new EntryPacker(table.name(), table.onBadRecord(), getMetricGroup());
         try (StoreSnapshot tables = spec.open(table.name(), epoch, List.of())) {
             packer.begin(read.get().tableId(), tables);
-            rows = new TableDecoder(
-                    table.options(),
-                    tables.tableSchema(),
-                    Payloads.JSON,
-                    new WarningReporter(getMetricGroup(), table.name()));
+            WarningReporter warnings = new WarningReporter(getMetricGroup(), table.name());
+            rows = new TableDecoder(table.options(), tables.tableSchema(), Payloads.JSON, warnings);
         } catch (RuntimeException e) {
             throw Restarts.unlessCertain(e);
         }

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.serialization.DeserializationSchema;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.ReadableConfig;
@@ -112,12 +113,8 @@ public final class DebeziumFormatFactory implements DeserializationFormatFactory
                     metadata.stream()
                             .map(each -> DataTypes.FIELD("$" + each.key(), each.type()))
                             .toList());
-            return new DebeziumRows(
-                    options.ofEvents(columns),
-                    columns,
-                    metadata,
-                    unavailableAsNull,
-                    context.createTypeInformation(produced));
+            TypeInformation<RowData> type = context.createTypeInformation(produced);
+            return new DebeziumRows(options.ofEvents(columns), columns, metadata, unavailableAsNull, type);
         }
     }
 }

@@ -90,19 +90,17 @@ final class DebeziumRows implements DeserializationSchema<RowData> {
 
     @Override
     public void deserialize(byte @Nullable [] event, Collector<RowData> out) {
-        requireNonNull(decoder)
-                .decode(new Message(null, event, Micros.NONE), new Origin(0, 0, Origin.QUERY, 0, 0, 0), entry -> {
-                    if (entry instanceof ChangeEntry change) {
-                        out.collect(unavailable(change)
-                                .map(problem -> reject(problem))
-                                .orElseGet(() -> row(change)));
-                    } else if (entry instanceof Decoded.Reject reject) {
-                        out.collect(reject(reject.reason() + " The record: " + reject.raw()));
-                    } else if (entry instanceof Truncate truncate) {
-                        out.collect(reject("the table was truncated at " + Display.time(truncate.time())
-                                + ", which no row can say. Load a full extract."));
-                    }
-                });
+        Origin origin = new Origin(0, 0, Origin.QUERY, 0, 0, 0);
+        requireNonNull(decoder).decode(new Message(null, event, Micros.NONE), origin, entry -> {
+            if (entry instanceof ChangeEntry change) {
+                out.collect(unavailable(change).map(this::reject).orElseGet(() -> row(change)));
+            } else if (entry instanceof Decoded.Reject reject) {
+                out.collect(reject(reject.reason() + " The record: " + reject.raw()));
+            } else if (entry instanceof Truncate truncate) {
+                out.collect(reject("the table was truncated at " + Display.time(truncate.time())
+                        + ", which no row can say. Load a full extract."));
+            }
+        });
     }
 
     @Override
@@ -155,11 +153,8 @@ final class DebeziumRows implements DeserializationSchema<RowData> {
     private RowData withMetadata(GenericRowData physical, Function<Metadata, @Nullable Object> value) {
         GenericRowData row = new GenericRowData(physical.getArity() + metadata.size());
         for (int field = 0; field < row.getArity(); field++) {
-            row.setField(
-                    field,
-                    field < physical.getArity()
-                            ? physical.getField(field)
-                            : value.apply(metadata.get(field - physical.getArity())));
+            int extra = field - physical.getArity();
+            row.setField(field, extra < 0 ? physical.getField(field) : value.apply(metadata.get(extra)));
         }
         return row;
     }

@@ -17,6 +17,8 @@ import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
 import java.io.Serializable;
 import java.util.List;
+import java.util.function.Consumer;
+import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.connector.ChangelogMode;
@@ -44,11 +46,8 @@ record FilesSource(List<SourceFile> files, InputOptions options, Tracking tracki
             @Override
             public DataStream<RowData> produceDataStream(
                     ProviderContext provider, StreamExecutionEnvironment environment) {
-                return environment
-                        .fromSequence(0, files.size() - 1L)
-                        .flatMap(
-                                (Long index, Collector<RowData> out) -> Restarts.guard(() -> read(index, out)),
-                                InternalTypeInfo.of(type));
+                FlatMapFunction<Long, RowData> rows = (index, out) -> Restarts.guard(() -> read(index, out));
+                return environment.fromSequence(0, files.size() - 1L).flatMap(rows, InternalTypeInfo.of(type));
             }
 
             @Override
@@ -71,20 +70,16 @@ record FilesSource(List<SourceFile> files, InputOptions options, Tracking tracki
     private void read(long index, Collector<RowData> out) {
         SourceFile file = files.get((int) index);
         StructType stored = ColumnTypes.stored(options.columns());
-        FileDecoder.Summary read = new FileDecoder(
-                        options,
-                        new TableSchema(stored, List.of(), null, tracking),
-                        file,
-                        new LoadKind.Extract(0),
-                        new Origin(0, 1, file.name(), 0, 0, 0),
-                        entry -> {
-                            if (entry instanceof Decoded.Reject reject) {
-                                throw new UserException(entry.origin().place() + ": " + reject.reason());
-                            }
-                            out.collect(RowDataValues.row(
-                                    type, CellCodec.struct(stored, new Cells(requireNonNull(entry.row())))));
-                        })
-                .read();
+        TableSchema keyless = new TableSchema(stored, List.of(), null, tracking);
+        Origin origin = new Origin(0, 1, file.name(), 0, 0, 0);
+        Consumer<Decoded> emit = entry -> {
+            if (entry instanceof Decoded.Reject reject) {
+                throw new UserException(entry.origin().place() + ": " + reject.reason());
+            }
+            out.collect(RowDataValues.row(type, CellCodec.struct(stored, new Cells(requireNonNull(entry.row())))));
+        };
+        FileDecoder.Summary read =
+                new FileDecoder(options, keyless, file, new LoadKind.Extract(0), origin, emit).read();
         List<String> missing = type.getFieldNames().stream()
                 .filter(name -> !read.present().contains(name))
                 .toList();

@@ -1,11 +1,13 @@
 package io.annals.job.sql;
 
+import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.files.SourceFiles;
 import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.sink.HistorySinkFactory;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -52,10 +54,7 @@ public final class FilesSourceFactory implements DynamicTableSourceFactory {
                 .ifPresent(zone -> options.putIfAbsent("time-zone", zone));
         RowType type = (RowType) context.getPhysicalRowDataType().getLogicalType();
         TableSpec table = new ConnectorOptions(place, options, folder).ofFiles(type);
-        return new FilesSource(
-                SourceFiles.list(path, SourceFiles.locate(path, folder)),
-                table.options(),
-                table.definition().tracking(),
-                type);
+        List<SourceFile> files = SourceFiles.list(path, SourceFiles.locate(path, folder));
+        return new FilesSource(files, table.options(), table.definition().tracking(), type);
     }
 }

@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TimeZone;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -58,6 +59,7 @@ import org.apache.flink.table.operations.ddl.CreateCatalogFunctionOperation;
 import org.apache.flink.table.operations.ddl.CreateTableOperation;
 import org.apache.flink.table.operations.ddl.CreateTempSystemFunctionOperation;
 import org.apache.flink.table.operations.ddl.CreateViewOperation;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.TimeType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.flink.types.Row;
@@ -115,13 +117,8 @@ public final class SqlSession {
                 try {
                     execute(statement.text(), place, results);
                 } catch (SqlParserException | ValidationException | TableException e) {
-                    throw requireNonNullElse(
-                            Failures.explain(e),
-                            Mistakes.explain(
-                                    e,
-                                    place,
-                                    statement.line(),
-                                    batch.getConfig().getLocalTimeZone()));
+                    ZoneId zone = batch.getConfig().getLocalTimeZone();
+                    throw requireNonNullElse(Failures.explain(e), Mistakes.explain(e, place, statement.line(), zone));
                 } catch (RuntimeException e) {
                     throw Mistakes.explainFailure(e, place);
                 }
@@ -138,24 +135,22 @@ public final class SqlSession {
                 continue;
             }
             List<Column> columns = table.options().columns();
+            Consumer<String> warn = name -> listener.say("Warning: Flink SQL sees only the milliseconds of "
+                    + table.name() + "." + name + ". 'annals show' and 'annals export' have all of it.");
             try (StoreSnapshot found =
                     table.options().addsColumns() ? pipeline.locate(table).find() : null) {
-                Stream<String> added = found == null
-                        ? Stream.empty()
-                        : found.tableSchema().columns().stream()
-                                .filter(column -> column.type().equals(Types.TimeType.get())
-                                        && Column.find(columns, column.name()).isEmpty())
-                                .map(NestedField::name);
-                Stream.concat(
-                                added,
-                                columns.stream()
-                                        .filter(column -> LogicalTypeChecks.hasNested(
-                                                column.type(),
-                                                type -> type instanceof TimeType time && time.getPrecision() > 3))
-                                        .map(Column::name))
-                        .forEach(name -> listener.say("Warning: Flink SQL sees only the milliseconds of " + table.name()
-                                + "." + name + ". 'annals show' and 'annals export' have all of it."));
+                if (found != null) {
+                    found.tableSchema().columns().stream()
+                            .filter(column -> column.type().equals(Types.TimeType.get()))
+                            .map(NestedField::name)
+                            .filter(name -> Column.find(columns, name).isEmpty())
+                            .forEach(warn);
+                }
             }
+            Predicate<LogicalType> isFine = type -> type instanceof TimeType time && time.getPrecision() > 3;
+            columns.stream()
+                    .filter(column -> LogicalTypeChecks.hasNested(column.type(), isFine))
+                    .forEach(column -> warn.accept(column.name()));
         }
     }
 
@@ -200,12 +195,11 @@ public final class SqlSession {
     }
 
     private static boolean defines(Operation operation) {
-        return (operation instanceof CreateTableOperation table
-                        && table.isTemporary()
-                        && !"iceberg"
-                                .equalsIgnoreCase(
-                                        table.getCatalogTable().getOptions().get("connector")))
-                || (operation instanceof CreateViewOperation view && view.isTemporary())
+        if (operation instanceof CreateTableOperation table) {
+            String connector = table.getCatalogTable().getOptions().get("connector");
+            return table.isTemporary() && !"iceberg".equalsIgnoreCase(connector);
+        }
+        return (operation instanceof CreateViewOperation view && view.isTemporary())
                 || (operation instanceof CreateCatalogFunctionOperation function && function.isTemporary())
                 || operation instanceof CreateTempSystemFunctionOperation
                 || operation instanceof UseOperation;
@@ -250,11 +244,10 @@ public final class SqlSession {
                 .collect(Collectors.toSet());
         if (!configuration.contains(TableConfigOptions.LOCAL_TIME_ZONE)) {
             ZoneId zone = zones.size() == 1 ? zones.iterator().next() : ZoneOffset.UTC;
-            configuration.set(
-                    TableConfigOptions.LOCAL_TIME_ZONE,
-                    zone.equals(ZoneOffset.UTC)
-                            ? "UTC"
-                            : TimeZone.getTimeZone(zone).getID());
+            String id = zone.equals(ZoneOffset.UTC)
+                    ? "UTC"
+                    : TimeZone.getTimeZone(zone).getID();
+            configuration.set(TableConfigOptions.LOCAL_TIME_ZONE, id);
         }
         // Iceberg would otherwise ask for a task for each file, and a local engine has a slot for each core.
         configuration.setString("table.exec.iceberg.infer-source-parallelism", "false");

@@ -47,7 +47,7 @@ public final class StatusQuery implements AutoCloseable {
     }
 
     public void read(Consumer<TableStatus> out) {
-        pipeline.entries().forEach(entry -> read(entry, out));
+        pipeline.groups().forEach(group -> read(group, out));
     }
 
     @Override
@@ -55,42 +55,41 @@ public final class StatusQuery implements AutoCloseable {
         broker.close();
     }
 
-    private void read(TableGroup entry, Consumer<TableStatus> out) {
+    private void read(TableGroup group, Consumer<TableStatus> out) {
 
         Map<String, Supplier<TableStatus>> tables = new TreeMap<>();
-        GroupPolicy.of(entry)
+        GroupPolicy.of(group)
                 .known()
-                .forEach(table -> tables.put(table.name(), () -> status(entry, table.name(), table.topics())));
+                .forEach(table -> tables.put(table.name(), () -> status(group, table.name(), table.topics())));
         try {
             long askedAt = Clock.SYSTEM.micros();
-            TableFinder.Result now = askKafka(() -> new TableFinder(entry, broker).search(null));
-            now.found()
-                    .forEach(table ->
-                            tables.putIfAbsent(table.name(), () -> status(entry, table.name(), table.topics())));
-            now.waiting()
-                    .forEach(name -> tables.putIfAbsent(
-                            name, () -> absent(name, State.ABSENT, new Lag(0, askedAt, askedAt), null)));
+            TableFinder.Result now = askKafka(() -> new TableFinder(group, broker).search(null));
+            for (TableFinder.Found table : now.found()) {
+                tables.putIfAbsent(table.name(), () -> status(group, table.name(), table.topics()));
+            }
+            Lag none = new Lag(0, askedAt, askedAt);
+            now.waiting().forEach(name -> tables.putIfAbsent(name, () -> absent(name, State.ABSENT, none, null)));
             now.problems()
                     .forEach((name, problem) ->
                             tables.putIfAbsent(name, () -> absent(name, State.PARKED, null, problem)));
         } catch (UserException e) {
             if (tables.isEmpty()) {
-                out.accept(absent(entry.table().name(), State.ABSENT, null, e.getMessage()));
+                out.accept(absent(group.table().name(), State.ABSENT, null, e.getMessage()));
             }
         }
         tables.values().forEach(table -> out.accept(table.get()));
     }
 
-    private TableStatus status(TableGroup entry, String name, List<String> topics) {
+    private TableStatus status(TableGroup group, String name, List<String> topics) {
         StoreSnapshot found;
         try {
-            found = entry.locate(name).find();
+            found = group.locate(name).find();
         } catch (UserException e) {
-            GroupPolicy.of(entry).isolate(e);
+            GroupPolicy.of(group).isolate(e);
             return absent(name, State.PARKED, null, e.getMessage());
         }
         try (found) {
-            return found == null ? ofAbsent(name, topics) : ofExisting(entry, found, topics);
+            return found == null ? ofAbsent(name, topics) : ofExisting(group, found, topics);
         }
     }
 
@@ -100,17 +99,14 @@ public final class StatusQuery implements AutoCloseable {
         }
         try {
             long askedAt = Clock.SYSTEM.micros();
-            return absent(
-                    name,
-                    State.ABSENT,
-                    askKafka(() -> Lag.of(broker.describe(topics), Offsets.NONE, askedAt, 0)),
-                    null);
+            Lag lag = askKafka(() -> Lag.of(broker.describe(topics), Offsets.NONE, askedAt, 0));
+            return absent(name, State.ABSENT, lag, null);
         } catch (UserException e) {
             return absent(name, State.ABSENT, null, e.getMessage());
         }
     }
 
-    private TableStatus ofExisting(TableGroup entry, StoreSnapshot tables, List<String> names) {
+    private TableStatus ofExisting(TableGroup group, StoreSnapshot tables, List<String> names) {
         Writers writers = tables.writers(WriterProcess.LOCAL);
         Optional<HeartbeatRecord> job = writers.job();
         Optional<HeartbeatRecord> writer = writers.current().or(() -> job);
@@ -131,40 +127,29 @@ public final class StatusQuery implements AutoCloseable {
                 lag = askKafka(
                         () -> Lag.of(topics, tables.offsets(), askedAt, lastCommit == Micros.NONE ? 0 : lastCommit));
                 lag = tables.isHistoryBehind() ? lag.lacking(lastCommit) : lag;
-                drift = askKafka(() -> drift(entry, tables, topics));
+                drift = askKafka(() -> drift(group, tables, topics));
             }
         } catch (AnnalsException e) {
             problem = requireNonNullElse(problem, e.getMessage());
             // Under a pattern, a job parks a table that it cannot go on with, and may never have become its writer.
-            state = GroupPolicy.of(entry).parksTables() && !Failures.isRetryable(e) ? State.PARKED : state;
+            state = GroupPolicy.of(group).parksTables() && !Failures.isRetryable(e) ? State.PARKED : state;
         }
-        return new TableStatus(
-                tables.name(),
-                state,
-                !names.isEmpty(),
-                stored(tables, writer.orElse(null), lastCommit),
-                lag,
-                drift,
-                problem);
+        TableStatus.Stored stored = stored(tables, writer.orElse(null), lastCommit);
+        return new TableStatus(tables.name(), state, !names.isEmpty(), stored, lag, drift, problem);
     }
 
     private static TableStatus.Stored stored(StoreSnapshot tables, @Nullable HeartbeatRecord writer, long lastCommit) {
         AtomicLong rejects = new AtomicLong();
         new OpenRejects(tables).read(reject -> rejects.incrementAndGet());
+        TableSummary.Size history = tables.history().map(TableSummary::size).orElse(TableSummary.Size.NONE);
         return new TableStatus.Stored(
-                writer,
-                lastCommit,
-                rejects.get(),
-                tables.history().map(TableSummary::size).orElse(TableSummary.Size.NONE),
-                tables.journal().size());
+                writer, lastCommit, rejects.get(), history, tables.journal().size());
     }
 
-    private static List<String> drift(TableGroup entry, StoreSnapshot tables, Topics topics) {
-        Drift drift = new Drift(entry);
-        drift.watch(
-                new TableFinder.Found(
-                        entry.locate(tables.name()), List.copyOf(topics.ids().keySet())),
-                tables.tableSchema());
+    private static List<String> drift(TableGroup group, StoreSnapshot tables, Topics topics) {
+        Drift drift = new Drift(group);
+        List<String> names = List.copyOf(topics.ids().keySet());
+        drift.watch(new TableFinder.Found(group.locate(tables.name()), names), tables.tableSchema());
         drift.sample(topics);
         return drift.messages();
     }

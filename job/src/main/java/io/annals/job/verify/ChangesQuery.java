@@ -11,7 +11,7 @@ import java.util.function.UnaryOperator;
  */
 final class ChangesQuery {
     private static final String COUNTED = """
-            heard AS (
+            unretracted AS (
               SELECT * FROM entries e
               WHERE kind IN ('change', 'delete', 'snapshot-read', 'version', 'version-end') %s %s),
             """;
@@ -37,7 +37,7 @@ final class ChangesQuery {
             counted AS (
               SELECT e.k, e.kind, COALESCE(f.ep, e.ep) AS ep, e.t, e.un, e.seq, e.lg, e.src,
                 COALESCE(CAST(f.pos AS INT), e.part) AS part, e.pos, e.cap, e.tab, e.tx, e.sent, %s
-              FROM heard e LEFT JOIN (SELECT ld, part, ep, pos FROM notes WHERE kind = 'rank') f ON f.ld = e.ld AND f.part = e.part
+              FROM unretracted e LEFT JOIN (SELECT ld, part, ep, pos FROM notes WHERE kind = 'rank') f ON f.ld = e.ld AND f.part = e.part
               WHERE NOT EXISTS (SELECT 1 FROM replaced x WHERE x.ld = e.ld AND x.part = e.part)),
             """;
 
@@ -92,7 +92,7 @@ final class ChangesQuery {
                         journal.truncates() ? TRUNCATED.formatted(cells.apply("'n'")) : "")
                 + (journal.rereadings()
                         ? LAST_READINGS.formatted(cells.apply("c%d"))
-                        : "counted AS (SELECT * FROM heard),\n")
+                        : "counted AS (SELECT * FROM unretracted),\n")
                 + (journal.logs() ? IN_LOG_ORDER.formatted(noRestoreBetween) : "")
                 + (journal.reads() ? OVERTAKEN.formatted(noRestoreBetween) : "")
                 + CHANGES.formatted(

@@ -8,11 +8,10 @@ import io.annals.core.row.Key;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.history.HistoryScan;
 import io.annals.store.journal.JournalScan;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.apache.flink.api.common.functions.FlatMapFunction;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.EnvironmentSettings;
@@ -27,7 +26,8 @@ public final class Verify {
 
     /** The environment must be one for batch jobs. */
     public static void differences(StreamExecutionEnvironment environment, StoreSnapshot first, Consumer<Key> out) {
-        // A running writer is between its two commits for a moment. One that crashed there stays so.
+        // The history is behind the journal for a moment between a running writer's two commits, and for good after a
+        // crash there.
         StoreSnapshot tables = first;
         for (int retry = 0; retry < RETRIES && tables.isHistoryBehind(); retry++) {
             Clock.SYSTEM.sleep(100);
@@ -40,34 +40,24 @@ public final class Verify {
         ControlEntries control = journal.controlEntries();
         JournalContents contents = JournalContents.of(journal, control);
         VerifyRows rows = new VerifyRows(tables.tableSchema(), contents.spacing(), contents.salt());
-        List<Row> notes = Stream.concat(
-                        control.entries().stream()
-                                .filter(entry -> !(entry instanceof SourceTable))
-                                .map(rows::entry),
-                        control.loads().stream().flatMap(load -> rows.rereadings(load, control)))
-                .toList();
+        List<Row> notes = new ArrayList<>();
+        control.entries().stream()
+                .filter(entry -> !(entry instanceof SourceTable))
+                .forEach(entry -> notes.add(rows.entry(entry)));
+        control.loads().forEach(load -> rows.rereadings(load, control).forEach(notes::add));
 
         StreamTableEnvironment sql = StreamTableEnvironment.create(environment, EnvironmentSettings.inBatchMode());
+        FlatMapFunction<Long, Row> entries = (file, into) -> journal.read(each -> each == file, (key, entry) -> {
+            if (entry instanceof ChangeEntry) {
+                into.collect(rows.entry(entry));
+            }
+        });
+        FlatMapFunction<Long, Row> versions = (file, into) -> history.read(
+                each -> each == file, stored -> into.collect(rows.stored(stored.version(), stored.consistent())));
         sql.createTemporaryView(
-                "entries",
-                read(
-                        environment,
-                        journal.sizes(),
-                        rows.entryType(),
-                        (file, into) -> journal.read(each -> each == file, (key, entry) -> {
-                            if (entry instanceof ChangeEntry) {
-                                into.collect(rows.entry(entry));
-                            }
-                        })));
+                "entries", files(environment, journal.sizes().size()).flatMap(entries, rows.entryType()));
         sql.createTemporaryView(
-                "history",
-                read(
-                        environment,
-                        history.sizes(),
-                        VerifyRows.HISTORY,
-                        (file, into) -> history.read(
-                                each -> each == file,
-                                stored -> into.collect(rows.stored(stored.version(), stored.consistent())))));
+                "history", files(environment, history.sizes().size()).flatMap(versions, VerifyRows.HISTORY));
         if (!notes.isEmpty()) {
             sql.createTemporaryView("notes", environment.fromData(notes, rows.entryType()));
         }
@@ -76,13 +66,9 @@ public final class Verify {
                 .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }
 
-    private static DataStream<Row> read(
-            StreamExecutionEnvironment environment,
-            List<Long> sizes,
-            TypeInformation<Row> type,
-            FlatMapFunction<Long, Row> file) {
-        int count = sizes.size();
+    /** The numbers of so many files. */
+    private static DataStream<Long> files(StreamExecutionEnvironment environment, int count) {
         // A sequence cannot be empty, so it runs one past the last file.
-        return environment.fromSequence(0, count).filter(index -> index < count).flatMap(file, type);
+        return environment.fromSequence(0, count).filter(index -> index < count);
     }
 }

@@ -58,26 +58,14 @@ record VerifyRows(
 
     TypeInformation<Row> entryType() {
         List<String> names = new ArrayList<>(NAMES);
-        List<TypeInformation<?>> types = new ArrayList<>(List.of(
-                Types.STRING,
-                Types.STRING,
-                Types.LONG,
-                Types.INT,
-                Types.LONG,
-                Types.LONG,
-                Types.STRING,
-                Types.STRING,
-                Types.STRING,
-                Types.INT,
-                Types.LONG,
-                Types.STRING,
-                Types.STRING,
-                Types.STRING,
-                Types.LONG));
         for (int i = 0; i < tableSchema.columns().size(); i++) {
             names.add("c" + i);
-            types.add(Types.STRING);
         }
+        Stream<TypeInformation<?>> types = names.stream().map(name -> switch (name) {
+            case "ep", "t", "un", "pos", "sent" -> Types.LONG;
+            case "ld", "part" -> Types.INT;
+            default -> Types.STRING;
+        });
         return Types.ROW_NAMED(names.toArray(String[]::new), types.toArray(TypeInformation<?>[]::new));
     }
 

@@ -162,7 +162,7 @@ class PipelineFileTest {
               eu.*: {topic: shop.eu.*}
               all.*: {topic: shop.*, exclude: [a, b], mask: [m]}
             """, Map.of());
-        assertThat(pipeline.entries())
+        assertThat(pipeline.groups())
                 .extracting(entry ->
                         entry.table().name() + ": " + entry.table().options().privacy())
                 .containsExactly(

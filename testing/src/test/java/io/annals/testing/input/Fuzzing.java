@@ -87,7 +87,7 @@ public final class Fuzzing {
                                             : ", time: at, sequence: [rev], delete-when: {op: [D]}")
                                     + "}}",
                             Map.of())
-                    .entries()
+                    .groups()
                     .get(0));
             payloads.add(tables.get(tables.size() - 1).payloads());
         }

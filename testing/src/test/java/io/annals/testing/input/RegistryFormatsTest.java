@@ -263,7 +263,7 @@ class RegistryFormatsTest {
                                 + "}\n" + "tables: {shop.items: {topic: items, format: " + format
                                 + ", columns: {id: BIGINT}, new-columns: add, key: [id], time: $kafka.timestamp}}",
                         Map.of())
-                .entries()
+                .groups()
                 .get(0);
     }
 

@@ -40,7 +40,7 @@ public final class Subtasks {
 
     /** A timeline subtask never asks the source, so the spec has none. */
     public static TableGroupSpec spec(Project project, HeartbeatRecord.Role role) {
-        TableGroup group = project.pipeline().entries().get(0);
+        TableGroup group = project.pipeline().groups().get(0);
         return new TableGroupSpec(
                 group, new JobIdentity("job", role, TakeoverPolicy.RESPECT), Map.of(), null, group::locate);
     }

@@ -69,7 +69,7 @@ final class Simulation {
         group = GROUPS.computeIfAbsent(
                 "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", "
                         + shape.settings() + "}}",
-                yaml -> Specs.pipeline(yaml, Map.of()).entries().get(0));
+                yaml -> Specs.pipeline(yaml, Map.of()).groups().get(0));
         for (String table : kind < 3 ? List.of("shop.a") : List.of("shop.a", "shop.b")) {
             tables.add(new SimulatedTable(table, group.table(), shape, sink, random));
         }

@@ -34,8 +34,7 @@ public final class DryRun {
                 Printer printer = printers.apply(format)) {
             action.accept(
                     new WriteMode.DryRun(edit -> planned.add(edit.subject().identifier(), edit)));
-            VersionColumns columns =
-                    new VersionColumns(pipeline.locate(pipeline.single()).tableSchema());
+            VersionColumns columns = new VersionColumns(pipeline.locateSingle().tableSchema());
             printer.columns(columns.plannedNames());
             planned.drain(edit -> printer.row(columns.plannedValues(edit)));
         }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * What a command runs in: its streams, folder and environment, and where its Flink comes from.
  *
  * @param terminal whether a person is watching, so that progress may be redrawn in place
- * @param opened hears of the pipeline file before anything is done with it
+ * @param opened is given the pipeline file before anything is done with it
  * @param logs sends the engine's logs to a file, less the secrets; it returns the file, or null if it has none
  */
 public record Host(

@@ -9,6 +9,7 @@ import io.annals.job.embedded.ScratchFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -46,10 +47,10 @@ public final class InputFiles {
     }
 
     private List<SourceFile> list(List<String> arguments, UnaryOperator<String> locate) {
-        return arguments.stream()
-                .flatMap(name ->
-                        SourceFiles.list(name.equals(STANDARD_INPUT) ? "stdin" : name, locate.apply(name), format)
-                                .stream())
-                .toList();
+        List<SourceFile> files = new ArrayList<>();
+        for (String name : arguments) {
+            files.addAll(SourceFiles.list(name.equals(STANDARD_INPUT) ? "stdin" : name, locate.apply(name), format));
+        }
+        return files;
     }
 }
