@@ -10,6 +10,7 @@ import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Display;
+import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -33,7 +34,7 @@ import java.util.stream.Stream;
  * has a single digest for all its files, and one of format 1 has none, so there a file's name may be the only lead.
  */
 final class EarlierReadings {
-    /** How sure it is that a file is the one that was read before. */
+    /** How sure it is that a file is the one that was read before, from the surest down. */
     enum Proof {
         CERTAIN,
         /** The file has the same path and starts with the same content, so lines have been added to it. */
@@ -61,7 +62,9 @@ final class EarlierReadings {
 
     private final ControlEntries control;
     private final FileDigests digests;
+    /** Gives the form in which a path is stored today. */
     private final UnaryOperator<String> storedName;
+
     private final List<LoadAction.Batch> batches;
 
     /** The readings whose files' digests are known, with the settings under which they are known to be up to date. */
@@ -72,16 +75,11 @@ final class EarlierReadings {
     /** The batch of each file that a reading has been found for. */
     private final Map<FileId, LoadAction.Batch> inCommand = new HashMap<>();
 
-    /** The function gives the form in which a path is stored today. */
-    EarlierReadings(
-            ControlEntries control,
-            FileDigests digests,
-            UnaryOperator<String> storedName,
-            List<LoadAction.Batch> batches) {
+    EarlierReadings(TableSpec table, ControlEntries control, List<LoadAction.Batch> batches) {
         this.control = control;
-        this.digests = digests;
+        this.digests = new FileDigests(table);
         Map<String, String> storedNames = new HashMap<>();
-        this.storedName = name -> storedNames.computeIfAbsent(name, storedName);
+        this.storedName = name -> storedNames.computeIfAbsent(name, table.options()::storedPath);
         this.batches = batches;
         String content = batches.get(0).kind().label();
         List<Load> loads = control.loads().stream()
@@ -147,23 +145,17 @@ final class EarlierReadings {
 
     /** A certain reading outweighs any other. A file of an extract may have none, where parts are grouped anew. */
     private Optional<Match> match(List<SourceFile> files, Predicate<FileId> wanted) {
-        Optional<Proof> best = files.stream()
-                .flatMap(file -> readingsOf(file).entrySet().stream())
-                .filter(reading -> wanted.test(reading.getKey()))
-                .map(Map.Entry::getValue)
-                .min(Comparator.naturalOrder());
-        return best.map(proof -> {
-            List<List<FileId>> own = files.stream()
-                    .map(file -> readingsOf(file).entrySet().stream()
-                            .filter(reading -> reading.getValue() == proof && wanted.test(reading.getKey()))
-                            .map(Map.Entry::getKey)
-                            .toList())
-                    .toList();
+        for (Proof proof : Proof.values()) {
+            List<List<FileId>> own =
+                    files.stream().map(file -> readingsOf(file, proof, wanted)).toList();
             List<FileId> any =
-                    own.stream().filter(some -> !some.isEmpty()).findFirst().orElseThrow();
-            return new Match(
-                    own.stream().map(some -> some.isEmpty() ? any : some).toList(), proof);
-        });
+                    own.stream().filter(some -> !some.isEmpty()).findFirst().orElse(null);
+            if (any != null) {
+                return Optional.of(new Match(
+                        own.stream().map(some -> some.isEmpty() ? any : some).toList(), proof));
+            }
+        }
+        return Optional.empty();
     }
 
     private void findByDigests(List<Load> loads) {
@@ -310,6 +302,13 @@ final class EarlierReadings {
 
     private NavigableMap<FileId, Proof> readingsOf(SourceFile file) {
         return found.getOrDefault(file, Collections.emptyNavigableMap());
+    }
+
+    private List<FileId> readingsOf(SourceFile file, Proof proof, Predicate<FileId> wanted) {
+        Map<FileId, Proof> all = readingsOf(file);
+        return all.keySet().stream()
+                .filter(id -> all.get(id) == proof && wanted.test(id))
+                .toList();
     }
 
     private boolean hasReadingIn(SourceFile file, Load load) {

@@ -17,6 +17,7 @@ import io.annals.store.journal.JournalScan;
 import io.annals.store.rewrite.KeyErasure;
 import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -94,25 +95,20 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         }
         nameMissed(tables, found.keys(), earlier);
         long before = keys.stream().filter(earlier::covers).count();
-        String done = found.entries() == 0 && before == 0
-                ? "found nothing of "
-                        + (keys.size() == 1
-                                ? named(tables, 0) + ", so check the key's spelling"
-                                : "any of the keys, so check their spelling")
-                : "erased " + named(tables, found.keys().size()) + " (journal entries: " + Words.number(found.entries())
-                        + ")";
+        String done = "erased " + named(tables, found.keys().size()) + " (journal entries: "
+                + Words.number(found.entries()) + ")";
+        if (found.entries() == 0 && before == 0) {
+            done = keys.size() == 1
+                    ? "found nothing of " + named(tables, 0) + ", so check the key's spelling"
+                    : "found nothing of any of the keys, so check their spelling";
+        }
         List<String> outOfReach = outOfReach(session.writer().snapshot(), left);
-        Map<String, ?> figures = Map.of(
-                "keys_given",
-                (long) keys.size(),
-                "keys_found",
-                (long) found.keys().size(),
-                "keys_erased_before",
-                before,
-                "journal_entries",
-                found.entries(),
-                "out_of_reach",
-                outOfReach);
+        Map<String, Object> figures = new HashMap<>();
+        figures.put("keys_given", (long) keys.size());
+        figures.put("keys_found", (long) found.keys().size());
+        figures.put("keys_erased_before", before);
+        figures.put("journal_entries", found.entries());
+        figures.put("out_of_reach", outOfReach);
         context.listener().report(tables.name(), figures);
         String again = keys.size() > 1 && before > 0 ? " " + Words.number(before) + " had been erased before." : "";
         context.say(tables.name() + ": " + done + "." + again + " From now on "
@@ -156,10 +152,8 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
             places.add("Rejects whose key was unreadable: " + unreadable + ". 'annals show --rejects' lists them.");
         }
         Set<String> topics = tables.topicIds().keySet();
-        places.add(
-                topics.isEmpty()
-                        ? "The files that were loaded."
-                        : "Kafka (" + String.join(", ", topics) + "), and any files that were loaded.");
+        String kafka = "Kafka (" + String.join(", ", topics) + "), and any files that were loaded.";
+        places.add(topics.isEmpty() ? "The files that were loaded." : kafka);
         places.add(
                 "Savepoints and checkpoints from before now. A job that starts from one drops what was erased, but the files keep it.");
         places.add("Logs, backups, and old versions that an object store keeps.");

@@ -172,8 +172,8 @@ public final class LoadAction implements Amendment {
     /** What the truncates of one reading say, to be compared with those of another. */
     private static Set<List<?>> truncates(List<? extends ControlEntry> entries, FileId reading) {
         return entries.stream()
-                .filter(entry ->
-                        entry instanceof Truncate && entry.origin().file().equals(reading))
+                .filter(entry -> entry instanceof Truncate
+                        && reading.equals(entry.origin().file()))
                 .map(Truncate.class::cast)
                 .map(truncate -> Arrays.asList(
                         truncate.time(), new Key(truncate.sequence()), truncate.log(), truncate.capture()))

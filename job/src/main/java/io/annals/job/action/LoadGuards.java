@@ -8,6 +8,7 @@ import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Faults;
@@ -90,14 +91,11 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
     }
 
     private String wayOut(Load load, boolean rejectable) {
-        return "Nothing was loaded."
-                + (rejectable
-                        ? " --on-bad-record reject keeps bad records aside and loads the rest"
-                                + (load.isExtract() ? ", leaving their keys as they are." : ".")
-                        : "")
-                + (result.hasKeyless()
-                        ? " A row whose key cannot be read cannot be kept aside, since its key would read as deleted. If it is no data, have 'delete-when' match it, which leaves it out of an extract."
-                        : "");
+        String reject = " --on-bad-record reject keeps bad records aside and loads the rest"
+                + (load.isExtract() ? ", leaving their keys as they are." : ".");
+        String keyless =
+                " A row whose key cannot be read cannot be kept aside, since its key would read as deleted. If it is no data, have 'delete-when' match it, which leaves it out of an extract.";
+        return "Nothing was loaded." + (rejectable ? reject : "") + (result.hasKeyless() ? keyless : "");
     }
 
     /** A header speaks for its file. JSON writers often leave nulls out, so there any record will do. */
@@ -123,13 +121,11 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
         String problem = LoadAction.names(files) + (files.size() == 1 ? " has" : " have") + " no field for "
                 + String.join(", ", columns);
         if (loads.get(0).isExtract()) {
-            faults.add(
-                    loads.get(0).origin(),
-                    problem
-                            + ", which would read as null for every key. If the field has another name there, list both in the column's 'from'."
+            problem +=
+                    ", which would read as null for every key. If the field has another name there, list both in the column's 'from'."
                             + " If the source no longer has it, set 'null-if-missing: true' on the column."
-                            + " To keep the values from before, set 'optional: true'.",
-                    "sets of files that lack a column.");
+                            + " To keep the values from before, set 'optional: true'.";
+            faults.add(loads.get(0).origin(), problem, "sets of files that lack a column.");
         } else if (table.options().partial() == InputOptions.Partial.OFF) {
             listener.say("Warning: " + problem + ", which is null in all its rows.");
         }
@@ -143,17 +139,15 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
         for (Load fresh : loads) {
             List<Load> near = byLocalTime.getOrDefault(fresh.localTime(), List.of());
             near.stream().filter(fresh::hasLocalTimeOf).findFirst().ifPresent(other -> {
+                FileId previous = fresh.details().readings().get(0).previous();
                 int outdated = other.rank() < fresh.rank()
                         ? other.number()
-                        : requireNonNull(fresh.details().readings().get(0).previous())
-                                .load();
-                faults.add(
-                        fresh.origin(),
-                        LoadAction.names(fresh.details().files()) + ": load " + other.number()
-                                + " is an extract of the same local time, " + fresh.localTime()
-                                + ", under another time-zone. Both would count, some hours apart. First take back the outdated one, with 'annals retract PIPELINE --load "
-                                + outdated + "'.",
-                        "extracts that another time-zone has too.");
+                        : requireNonNull(previous).load();
+                String problem = LoadAction.names(fresh.details().files()) + ": load " + other.number()
+                        + " is an extract of the same local time, " + fresh.localTime()
+                        + ", under another time-zone. Both would count, some hours apart. First take back the outdated one, with 'annals retract PIPELINE --load "
+                        + outdated + "'.";
+                faults.add(fresh.origin(), problem, "extracts that another time-zone has too.");
             });
         }
     }

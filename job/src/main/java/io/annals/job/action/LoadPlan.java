@@ -19,6 +19,7 @@ import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TableDefinition;
+import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** The files of a command's loads, hashed and surveyed, and the table as it must be to hold them. Nothing is changed yet. */
 public final class LoadPlan {
     private final Pipeline pipeline;
-    private List<LoadAction.Batch> batches;
+    private final List<LoadAction.Batch> batches = new ArrayList<>();
     private final IdentityHashMap<SourceFile, FileSurvey> surveys = new IdentityHashMap<>();
     private final boolean altersTable;
     private final List<String> warnings;
@@ -37,13 +38,11 @@ public final class LoadPlan {
     public LoadPlan(Pipeline given, List<LoadAction.Batch> unhashed) {
         TableSpec table = given.single();
         InputOptions options = table.options();
-        batches = unhashed.stream()
-                .map(batch -> new LoadAction.Batch(
-                        batch.kind(),
-                        batch.files().parallelStream()
-                                .map(file -> withWantedFolders(table, file.hashed()))
-                                .toList()))
-                .toList();
+        for (LoadAction.Batch batch : unhashed) {
+            Stream<SourceFile> hashed =
+                    batch.files().parallelStream().map(file -> withWantedFolders(table, file.hashed()));
+            batches.add(new LoadAction.Batch(batch.kind(), hashed.toList()));
+        }
         TableSchema stored = null;
         if (options.addsColumns()) {
             try (StoreSnapshot found = given.locate(table).find()) {
@@ -78,10 +77,8 @@ public final class LoadPlan {
 
     /** Makes each load, which must be an extract, speak only of some keys. */
     public void limitTo(Scope scope) {
-        batches = batches.stream()
-                .map(batch -> new LoadAction.Batch(
-                        new LoadKind.Extract(((LoadKind.Extract) batch.kind()).time(), scope.hex()), batch.files()))
-                .toList();
+        batches.replaceAll(batch -> new LoadAction.Batch(
+                new LoadKind.Extract(((LoadKind.Extract) batch.kind()).time(), scope.hex()), batch.files()));
     }
 
     public Pipeline pipeline() {

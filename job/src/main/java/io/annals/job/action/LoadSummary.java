@@ -92,9 +92,8 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
                 lines.add("Load " + load.number() + " keeps the rank that its files first had."
                         + RepeatedLoads.wayBack(after, load));
             }
-            Stream.concat(
-                            before.extractInPlaceOf(load).stream(),
-                            reread.keySet().stream().map(before::load))
+            Stream<Load> readAgain = reread.keySet().stream().map(before::load);
+            Stream.concat(before.extractInPlaceOf(load).stream(), readAgain)
                     .filter(earlier -> !counting.contains(earlier) && replaced.add(earlier.number()))
                     .forEach(earlier -> replacing.add(subject + "load " + earlier.number() + ", the extract of "
                             + Display.time(earlier.time()) + "."));

@@ -83,8 +83,7 @@ final class RepeatedLoads {
         this.control = journal.control();
         this.digests = new FileDigests(table);
         this.request = request;
-        this.earlier = new EarlierReadings(
-                control, digests, table.options()::storedPath, request.plan().batches());
+        this.earlier = new EarlierReadings(table, control, request.plan().batches());
     }
 
     /** The function gives the load that a batch would be. */
@@ -155,11 +154,13 @@ final class RepeatedLoads {
             return each.match != null;
         }
         Load load = loadOf(each);
-        return !control.isRetracted(load)
-                && !isMoved(each)
-                && control.replacements(load).isEmpty()
-                && (load.details().rejects() > 0
-                        || !earlier.isCurrent(each.previous(), digests.ofSettings(each.batch.kind())));
+        if (control.isRetracted(load)
+                || isMoved(each)
+                || !control.replacements(load).isEmpty()) {
+            return false;
+        }
+        return load.details().rejects() > 0
+                || !earlier.isCurrent(each.previous(), digests.ofSettings(each.batch.kind()));
     }
 
     /**
@@ -286,13 +287,13 @@ final class RepeatedLoads {
     /** How an extract that others have replaced comes to count again; empty if none has. */
     static String wayBack(ControlEntries control, Load load) {
         List<Load> later = control.replacements(load);
-        return later.isEmpty()
-                ? ""
-                : " Load " + later.get(0).number() + " has replaced it. To go back to load " + load.number() + ", run "
-                        + later.stream()
-                                .map(each -> "'annals retract PIPELINE --load " + each.number() + "'")
-                                .collect(joining(", then "))
-                        + ".";
+        if (later.isEmpty()) {
+            return "";
+        }
+        return " Load " + later.get(0).number() + " has replaced it. To go back to load " + load.number() + ", run "
+                + later.stream()
+                        .map(each -> "'annals retract PIPELINE --load " + each.number() + "'")
+                        .collect(joining(", then ", "", "."));
     }
 
     private Load loadOf(Candidate each) {

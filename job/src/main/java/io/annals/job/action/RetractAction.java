@@ -93,11 +93,11 @@ public record RetractAction(ActionContext context, Target target) implements Ame
     }
 
     private String what() {
-        return target instanceof OfKey of
-                ? "the changes of "
-                        + context.pipeline().locateSingle().tableSchema().describe(of.key) + " at "
-                        + Display.time(of.time)
-                : "load " + ((OfLoad) target).number;
+        if (target instanceof OfKey of) {
+            String key = context.pipeline().locateSingle().tableSchema().describe(of.key);
+            return "the changes of " + key + " at " + Display.time(of.time);
+        }
+        return "load " + ((OfLoad) target).number;
     }
 
     private boolean stillCounts(int load, ControlEntries control) {

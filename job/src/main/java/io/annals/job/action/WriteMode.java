@@ -5,9 +5,9 @@ import java.util.function.Consumer;
 
 /** Whether a command commits what it works out. */
 public sealed interface WriteMode {
-    /** It does. */
+    /** The command commits. */
     record Commit() implements WriteMode {}
 
-    /** It changes nothing, and tells of each version that would change. */
+    /** The command changes nothing, and reports each version that would change. */
     record DryRun(Consumer<Edit> edits) implements WriteMode {}
 }

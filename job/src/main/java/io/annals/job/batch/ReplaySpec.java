@@ -66,9 +66,9 @@ public record ReplaySpec(
         long all = Stream.concat(stored.journal.sizes().stream(), stored.history.sizes().stream())
                 .mapToLong(Long::longValue)
                 .sum();
-        return loaded
-                + (stored.keys instanceof KeySelection.Listed listed
-                        ? Math.min(all, (long) ROWS_A_KEY * listed.keys().size())
-                        : all);
+        long most = stored.keys instanceof KeySelection.Listed listed
+                ? (long) ROWS_A_KEY * listed.keys().size()
+                : all;
+        return loaded + Math.min(all, most);
     }
 }

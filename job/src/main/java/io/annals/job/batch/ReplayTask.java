@@ -43,10 +43,9 @@ final class ReplayTask implements AutoCloseable {
     void finish() {
         if (spec.destination() instanceof ReplaySpec.ToFiles files) {
             try (PatchWriter writer = new PatchWriter(files.target(), groups, Clock.SYSTEM)) {
+                ReplayCounts counts = replayer.replay(writer, countInput);
                 writer.finish(
-                        requireNonNull(spec.stored()).history(),
-                        replayer.replay(writer, countInput),
-                        patch -> out.accept(ReplayResult.of(patch)));
+                        requireNonNull(spec.stored()).history(), counts, patch -> out.accept(ReplayResult.of(patch)));
             }
         } else {
             ReplayOutput edits =

@@ -81,8 +81,9 @@ public final class Cli {
     /** Runs a command, and returns its exit status. */
     public static int execute(Host host, String... args) {
         Cli cli = new Cli(host);
-        CommandLine line = cli.commandLine()
-                .setOut(host.out())
+        CommandLine line = new CommandLine(cli);
+        ServiceLoader.load(Extension.class).forEach(line::addSubcommand);
+        line.setOut(host.out())
                 .setErr(host.err())
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
@@ -137,12 +138,6 @@ public final class Cli {
         return host.engines().apply(of);
     }
 
-    private CommandLine commandLine() {
-        CommandLine line = new CommandLine(this);
-        ServiceLoader.load(Extension.class).forEach(line::addSubcommand);
-        return line;
-    }
-
     private int execute(CommandLine line, String[] args) {
         try {
             return line.execute(args);
@@ -155,10 +150,9 @@ public final class Cli {
         List<String> near = error instanceof CommandLine.UnmatchedArgumentException unmatched
                 ? unmatched.getSuggestions()
                 : List.of();
-        console.fail(
-                error.getMessage() + (near.isEmpty() ? "" : "\nDid you mean " + near.get(0) + "?") + "\nSee '"
-                        + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'.",
-                false);
+        String hint = near.isEmpty() ? "" : "\nDid you mean " + near.get(0) + "?";
+        String command = error.getCommandLine().getCommandSpec().qualifiedName();
+        console.fail(error.getMessage() + hint + "\nSee '" + command + " --help'.", false);
         return MISUSED;
     }
 
@@ -175,11 +169,9 @@ public final class Cli {
             LOG.error(
                     "The command failed: {}",
                     pipeline == null ? trace : pipeline.secrets().hide(trace));
-            console.fail(
-                    "Failed: " + AnnalsException.reason(error)
-                            + (trace.contains(OutOfMemoryError.class.getName()) ? MORE_MEMORY : "")
-                            + (log == null ? "" : "\nThe log has the details: " + log),
-                    true);
+            String advice = trace.contains(OutOfMemoryError.class.getName()) ? MORE_MEMORY : "";
+            String details = log == null ? "" : "\nThe log has the details: " + log;
+            console.fail("Failed: " + AnnalsException.reason(error) + advice + details, true);
         }
         return FAILED;
     }

@@ -15,8 +15,7 @@ final class CompletionCommand implements Runnable {
 
     @Override
     public void run() {
-        spec.commandLine()
-                .getOut()
-                .print(AutoComplete.bash("annals", spec.root().commandLine()));
+        String script = AutoComplete.bash("annals", spec.root().commandLine());
+        spec.commandLine().getOut().print(script);
     }
 }

@@ -45,7 +45,7 @@ final class DiffCommand extends PipelineCommand {
             throw new UsageException("FROM is after TO. Give the earlier time first.");
         }
         try (StoreSnapshot tables = pipeline.locate(table).open();
-                Printer printer = output.printer(cli)) {
+                Printer printer = cli.printer(output.format)) {
             DiffQuery diff = new DiffQuery(versions.query(table, tables), earlier, later);
             if (summary && output.isTable()) {
                 new DiffSummary(diff).draw(cli.host().out());

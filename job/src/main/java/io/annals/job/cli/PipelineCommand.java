@@ -49,10 +49,6 @@ abstract class PipelineCommand implements Runnable {
         boolean isTable() {
             return format == Printer.Format.TABLE;
         }
-
-        Printer printer(Cli cli) {
-            return cli.printer(format);
-        }
     }
 
     /** A command that can end with a summary for programs. */

@@ -53,7 +53,7 @@ final class ShowCommand extends PipelineCommand {
         try (StoreSnapshot tables = pipeline.locate(table).open()) {
             VersionQuery query = versions.query(table, tables);
             TimelineChart chart = new TimelineChart(tables.tableSchema());
-            Printer printer = output.printer(cli);
+            Printer printer = cli.printer(output.format);
             try (printer) {
                 if (loads) {
                     new JournalQuery(tables, table.options()::storedPath).loads(printer);
@@ -72,7 +72,7 @@ final class ShowCommand extends PipelineCommand {
                     query.read(validAt, row -> {
                         printer.row(columns.values(row));
                         if (drawn) {
-                            chart.accept(row.version());
+                            chart.add(row.version());
                         }
                     });
                 }

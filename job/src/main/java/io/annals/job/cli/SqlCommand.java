@@ -42,7 +42,7 @@ final class SqlCommand extends PipelineCommand {
         String script = query != null ? query : read(requireNonNull(file));
         new SqlSession(cli.engine(pipeline), pipeline, cli.host().folder(), cli.console())
                 .run(requireNonNullElse(file, "query"), script, result -> {
-                    try (Printer printer = output.printer(cli)) {
+                    try (Printer printer = cli.printer(output.format)) {
                         result.accept(printer);
                     }
                 });

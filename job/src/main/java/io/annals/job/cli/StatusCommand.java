@@ -41,7 +41,7 @@ final class StatusCommand extends PipelineCommand {
         Set<String> messages = new LinkedHashSet<>();
         List<String> failures = new ArrayList<>();
         try (StatusQuery query = new StatusQuery(pipeline);
-                Printer printer = output.printer(cli)) {
+                Printer printer = cli.printer(output.format)) {
             printer.columns(columns.names());
             query.read(status -> {
                 printer.row(columns.values(status));

@@ -1,4 +1,4 @@
-/** Finds the tables of an entry: which topics a pattern matches, and what their first records call for. */
+/** Finds the tables of a group: which topics a pattern matches, and what their first records call for. */
 @Internal
 @NullMarked
 package io.annals.job.discovery;

@@ -34,7 +34,7 @@ public abstract class ObjectStores implements FileSystemFactory {
         this.fileIo = fileIo;
     }
 
-    /** It must come before the first use of any store. */
+    /** Call this before the first use of any store. */
     public static void configure(Map<String, String> catalog, Map<String, String> flink) {
         Map<String, String> all = new HashMap<>(catalog);
         all.keySet().removeIf(name -> !name.matches("(s3|client|http-client|gcs|adls)\\..*"));

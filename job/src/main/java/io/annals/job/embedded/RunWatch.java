@@ -64,7 +64,9 @@ public final class RunWatch {
                     awaitBriefly(new CompletableFuture<>());
                     stopping = null;
                 }
-                if (stopping == null && (wantsStop() || isCaughtUp()) && isRunning()) {
+                if (stopping == null
+                        && (wantsStop() || isCaughtUp())
+                        && job.getJobStatus().get() == JobStatus.RUNNING) {
                     stopping = job.stopWithSavepoint(
                             false, requireNonNullElse(savepoints, local.uri("stopped")), SavepointFormatType.NATIVE);
                 }
@@ -104,10 +106,9 @@ public final class RunWatch {
 
     /** A job counts as running while its tasks still restore their state, which may take any time. */
     private static boolean cameTooEarly(CompletableFuture<String> failed) {
-        return failed.handle((path, error) -> ExceptionUtils.findThrowableWithMessage(
-                                error, CheckpointFailureReason.NOT_ALL_REQUIRED_TASKS_RUNNING.message())
-                        .isPresent())
-                .join();
+        String early = CheckpointFailureReason.NOT_ALL_REQUIRED_TASKS_RUNNING.message();
+        Throwable error = failed.handle((path, failure) -> failure).join();
+        return ExceptionUtils.findThrowableWithMessage(error, early).isPresent();
     }
 
     private static boolean awaitBriefly(CompletableFuture<?> future) throws ExecutionException, InterruptedException {
@@ -126,10 +127,6 @@ public final class RunWatch {
 
     private boolean isCaughtUp() {
         return Collections.frequency(LiveMetrics.values(id, TopicSource.CAUGHT_UP), true) == readers;
-    }
-
-    private boolean isRunning() throws ExecutionException, InterruptedException {
-        return job.getJobStatus().get() == JobStatus.RUNNING;
     }
 
     private void show() {

@@ -44,7 +44,8 @@ public final class ScratchFolder implements AutoCloseable {
         try {
             path = Files.createTempDirectory(Files.createDirectories(parent), PREFIX);
             HELD.add(path);
-            // It gets its name once it is locked, so that no other process takes this folder for a dead one's.
+            // The lock file gets its name once it is locked, so that no other process takes this folder for a dead
+            // one's.
             Path unnamed = path.resolve(LOCK + ".new");
             lock = FileChannel.open(unnamed, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
             lock.lock();

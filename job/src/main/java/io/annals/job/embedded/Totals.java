@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.JobID;
 
@@ -59,24 +60,23 @@ public final class Totals implements AutoCloseable {
     /** The warnings that have come up since the last call. */
     public List<String> warnings() {
         List<String> messages = new ArrayList<>();
-        LiveMetrics.byTable(job, TableMetric.WARNINGS.label())
-                .forEach((table, gauges) -> messages.addAll(Warning.messages(
-                        table,
-                        gauges.stream()
-                                .flatMap(lines -> lines.toString().lines())
-                                .filter(line -> shown.add(table + " " + line))
-                                .map(Warning::parse)
-                                .toList())));
+        LiveMetrics.byTable(job, TableMetric.WARNINGS.label()).forEach((table, gauges) -> {
+            Stream<String> fresh = lines(gauges).filter(line -> shown.add(table + " " + line));
+            messages.addAll(Warning.messages(table, fresh.map(Warning::parse).toList()));
+        });
         return messages;
     }
 
     /** The steps that the tables' committers have taken since the last call. */
     public List<String> steps() {
-        return LiveMetrics.values(job, TableMetric.STATUS.label()).stream()
-                .flatMap(lines -> lines.toString().lines())
+        return lines(LiveMetrics.values(job, TableMetric.STATUS.label()))
                 .filter(shown::add)
                 .map(line -> StringUtils.substringAfter(line, " "))
                 .toList();
+    }
+
+    private static Stream<String> lines(List<Object> gauges) {
+        return gauges.stream().flatMap(text -> text.toString().lines());
     }
 
     long of(TableMetric measure) {

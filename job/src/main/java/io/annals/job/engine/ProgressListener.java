@@ -16,7 +16,7 @@ public interface ProgressListener {
     /** Whether a running job should stop, as after Ctrl-C. Asking makes the next such request wait for the job. */
     boolean wantsStop();
 
-    /** The same, less the messages and figures. */
+    /** A listener that passes on the progress, and drops messages and figures. */
     default ProgressListener quiet() {
         ProgressListener loud = this;
         return new ProgressListener() {

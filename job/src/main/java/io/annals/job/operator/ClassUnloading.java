@@ -53,7 +53,7 @@ public final class ClassUnloading {
 
     private static void release(ClassLoader context) {
         try {
-            // Asking for it starts it, if nothing has.
+            // Reading this field starts Hadoop's cleaner thread, if nothing has yet.
             ((Thread) FieldUtils.readStaticField(
                             org.apache.hadoop.fs.FileSystem.Statistics.class, "STATS_DATA_CLEANER", true))
                     .interrupt();

@@ -54,11 +54,11 @@ final class TablePrinter extends Printer {
         if (widths.length < names.size()) {
             held.add(0, names.stream().map(SafeText::line).toList());
             widths = new int[names.size()];
-            for (List<String> row : held) {
-                Arrays.setAll(
-                        widths,
-                        column ->
-                                Math.max(widths[column], Math.min(MAX_PADDED_WIDTH, SafeText.width(row.get(column)))));
+            for (int column = 0; column < widths.length; column++) {
+                for (List<String> row : held) {
+                    widths[column] =
+                            Math.max(widths[column], Math.min(MAX_PADDED_WIDTH, SafeText.width(row.get(column))));
+                }
             }
             held.add(1, Arrays.stream(widths).mapToObj("-"::repeat).toList());
         }

@@ -52,6 +52,8 @@ public final class ConnectorOptions {
     /** A comma or a semicolon, but for one inside parentheses, as in bucket(16, id). */
     private static final Pattern SEPARATOR = Pattern.compile("\\s*[,;](?![^(]*\\))\\s*");
 
+    private static final Pattern BRACKETS = Pattern.compile("^\\s*\\[?\\s*|\\s*]?\\s*$");
+
     private final String place;
     private final Path folder;
     private final Map<String, String> options;
@@ -157,11 +159,12 @@ public final class ConnectorOptions {
     private Node columns(RowType row) {
         String chosen = options.get("columns");
         Map<String, Node> columns = new LinkedHashMap<>();
-        for (String name : chosen == null
+        List<String> names = chosen == null
                 ? row.getFieldNames()
                 : SEPARATOR
-                        .splitAsStream(chosen.replaceAll("^\\s*\\[?\\s*|\\s*]?\\s*$", ""))
-                        .toList()) {
+                        .splitAsStream(BRACKETS.matcher(chosen).replaceAll(""))
+                        .toList();
+        for (String name : names) {
             if (row.getFieldIndex(name) < 0) {
                 throw new UsageException(place + ": '" + name + "' in 'columns' is not a column. "
                         + Spelling.hint(name, row.getFieldNames()));

@@ -10,6 +10,7 @@ import io.annals.store.catalog.StoredProperties;
 import io.annals.store.compaction.SnapshotExpiry;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -40,11 +41,12 @@ public final class HistoryParsers {
                 .filter(name -> name.isWritten() && !name.isSet())
                 .forEach(name ->
                         name.problem(name.name() + " cannot be left out. For a table with no validity, use 'scd: 1'."));
-        YamlValue current = names.apply("is-current");
         return new Validity(
                 names.apply("valid-from").text("valid_from"),
                 names.apply("valid-to").text("valid_to"),
-                current.isWritten() ? current.text() : "is_current",
+                names.apply("is-current").isWritten()
+                        ? names.apply("is-current").text()
+                        : "is_current",
                 names.apply("version-id").text(),
                 names.apply("written-at").text(),
                 Micros.END_OF_TIME);
@@ -65,13 +67,15 @@ public final class HistoryParsers {
     }
 
     static Optional<List<Long>> restores(YamlValue value) {
-        Set<Long> times = new TreeSet<>();
-        for (YamlValue item : value.items()) {
-            Optional.ofNullable(
-                            item.parse(new TimeReader(TimeOptions.ISO)::micros, "a time such as 2024-01-31T12:00:00Z."))
-                    .ifPresent(times::add);
-        }
-        return value.isSet() ? Optional.of(List.copyOf(times)) : Optional.empty();
+        return Optional.of(value)
+                .filter(YamlValue::isSet)
+                .map(list -> list.items().stream()
+                        .map(item -> item.parse(
+                                new TimeReader(TimeOptions.ISO)::micros, "a time such as 2024-01-31T12:00:00Z."))
+                        .filter(Objects::nonNull)
+                        .distinct()
+                        .sorted()
+                        .toList());
     }
 
     static Map<String, String> properties(YamlValue all) {

@@ -51,22 +51,23 @@ public final class InputParsers {
 
     static List<Column> columns(YamlValue value) {
         List<Column> columns = new ArrayList<>();
-        for (YamlValue entry : isAuto(value) ? List.<YamlValue>of() : value.entries()) {
-            String name = entry.name();
-            Function<String, YamlValue> parts = entry.isMap() ? entry.section("a column", COLUMN) : null;
-            YamlValue typeName = parts == null ? entry : parts.apply("type");
+        for (YamlValue column : isAuto(value) ? List.<YamlValue>of() : value.entries()) {
+            String name = column.name();
+            Function<String, YamlValue> parts = column.isMap() ? column.section("a column", COLUMN) : null;
+            YamlValue typeName = parts == null ? column : parts.apply("type");
             if (!typeName.isSet()) {
-                entry.problem("the column '" + name + "' needs a type, such as STRING.");
+                column.problem("the column '" + name + "' needs a type, such as STRING.");
             }
             LogicalType type = requireNonNullElse(typeName.parse(ColumnTypes::parse, null), new BigIntType());
             if (name.isBlank() || RESERVED_COLUMNS.contains(name) || name.contains(".")) {
-                entry.problem("'" + name + "' cannot be a column's name. Choose another, and name the field with"
+                column.problem("'" + name + "' cannot be a column's name. Choose another, and name the field with"
                         + " 'from', as in city: {type: STRING, from: address.city}.");
             } else if (columns.stream().map(Column::name).anyMatch(other -> differOnlyInCase(name, other))) {
-                entry.problem("'" + name + "' differs from another column only in letter case. Rename one.");
+                column.problem("'" + name + "' differs from another column only in letter case. Rename one.");
             } else if (hasAmbiguousPaths(type)) {
-                entry.problem("Iceberg would give two fields inside '" + name + "' one name, since one has a dot in it."
-                        + " Give that field a column of its own, with 'from'.");
+                column.problem(
+                        "Iceberg would give two fields inside '" + name + "' one name, since one has a dot in it."
+                                + " Give that field a column of its own, with 'from'.");
             } else {
                 List<String> fields =
                         parts == null ? List.of() : parts.apply("from").texts();

@@ -92,12 +92,12 @@ final class PrivacyParser {
         options.orderingFields()
                 .flatMap(name -> Column.find(declared, name).map(Column::fields).orElse(List.of(name)).stream())
                 .filter(privacy::hasPathTo)
-                .forEach(field -> settingOf(field)
-                        .problem(field + " says when or how a change happened, so it cannot be excluded or masked."));
+                .forEach(field -> problem(
+                        field, field + " says when or how a change happened, so it cannot be excluded or masked."));
         settings.get(TableSettings.KEY).stream()
                 .filter(privacy::excludes)
-                .forEach(field -> settingOf(field)
-                        .problem(field + " is part of the key, so it cannot be excluded. It can be masked."));
+                .forEach(field ->
+                        problem(field, field + " is part of the key, so it cannot be excluded. It can be masked."));
         if (!options.addsColumns()) {
             checkSpelling();
         }
@@ -135,16 +135,18 @@ final class PrivacyParser {
                     .flatMap(field -> pathsInside(field, column.type()))
                     .filter(path -> privacy.isPrivate(path) && !privacy.hasPathTo(path))
                     .findFirst()
-                    .ifPresent(path -> settingOf(path)
-                            .problem(path + " is private, but is inside the column " + column.name()
+                    .ifPresent(path -> problem(
+                            path,
+                            path + " is private, but is inside the column " + column.name()
                                     + ", which is stored whole. Give each of its wanted fields a column, with 'from'. To store"
                                     + " this one as it is, declare a column with 'from: " + path + "'."));
         }
         privacy.fields()
                 .filter(path -> nameAndFields(column)
                         .anyMatch(field -> Names.isWithin(path, field) && !Names.isWithin(field, path)))
-                .forEach(path -> settingOf(path)
-                        .problem(path + " is inside the column " + column.name()
+                .forEach(path -> problem(
+                        path,
+                        path + " is inside the column " + column.name()
                                 + ", which is stored whole. Give each of its wanted fields a column, with 'from'."));
     }
 
@@ -161,7 +163,8 @@ final class PrivacyParser {
                 : type.getChildren().stream().flatMap(child -> pathsInside(path, child));
     }
 
-    private YamlValue settingOf(String field) {
-        return settings.yaml(privacy.excludes(field) ? TableSettings.EXCLUDE : TableSettings.MASK);
+    /** Notes a mistake at the setting that makes a field private. */
+    private void problem(String field, String text) {
+        settings.problem(privacy.excludes(field) ? TableSettings.EXCLUDE : TableSettings.MASK, text);
     }
 }

@@ -164,17 +164,14 @@ final class TableParser {
             table.problem(table.name() + " needs a 'key': the columns that say which thing a row is about.");
         }
         List<String> key = columnsNamedBy(TableSettings.KEY, null);
+        YamlValue given = settings.yaml(TableSettings.KEY);
         for (Column column : columns) {
             if (key.contains(column.name()) && column.use().mayBeMissing()) {
-                settings.problem(
-                        TableSettings.KEY,
-                        column.name() + " is part of the key, and so cannot be "
-                                + (column.use() == Column.Use.OPTIONAL ? "optional." : "null-if-missing."));
+                given.problem(column.name() + " is part of the key, and so cannot be "
+                        + (column.use() == Column.Use.OPTIONAL ? "optional." : "null-if-missing."));
             } else if (key.contains(column.name()) && !ColumnTypes.canBeKey(column.type())) {
-                settings.problem(
-                        TableSettings.KEY,
-                        column.name() + " cannot be part of the key: Iceberg allows no floating-point or"
-                                + " nested type there. Use DECIMAL, or read one field with 'from'.");
+                given.problem(column.name() + " cannot be part of the key: Iceberg allows no floating-point or"
+                        + " nested type there. Use DECIMAL, or read one field with 'from'.");
             }
         }
         return key;
@@ -278,11 +275,11 @@ final class TableParser {
                 .toList();
         List<String> unknown =
                 used.stream().filter(column -> !all.contains(column)).toList();
-        unknown.stream()
-                .filter(column -> !grows)
-                .forEach(column -> partitionBy.problem(
-                        "'" + column + "' in 'partition-by' is not a column, nor a transform in quotes such as"
-                                + " \"bucket(16, id)\". " + Spelling.hint(column, all)));
+        if (!grows) {
+            unknown.forEach(column -> partitionBy.problem(
+                    "'" + column + "' in 'partition-by' is not a column, nor a transform in quotes such as"
+                            + " \"bucket(16, id)\". " + Spelling.hint(column, all)));
+        }
         Map<String, String> inManifests = new HashMap<>();
         for (String column : used) {
             String other = inManifests.put(AvroNames.of(column), column);

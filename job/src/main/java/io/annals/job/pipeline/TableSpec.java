@@ -41,11 +41,11 @@ public record TableSpec(
         try {
             return text.equals("now") ? Clock.SYSTEM.micros() : new TimeReader(options.times()).micros(text);
         } catch (BadRecordException e) {
-            throw new UsageException(
-                    e.kind() == BadRecordException.Kind.NOT_A_TIME
-                            ? flag + " takes a time such as 2024-01-31, 2024-01-31T12:00:00Z or now, and "
-                                    + BadRecordException.show(text) + " is not a date or time."
-                            : flag + " " + e.reason());
+            if (e.kind() != BadRecordException.Kind.NOT_A_TIME) {
+                throw new UsageException(flag + " " + e.reason());
+            }
+            throw new UsageException(flag + " takes a time such as 2024-01-31, 2024-01-31T12:00:00Z or now, and "
+                    + BadRecordException.show(text) + " is not a date or time.");
         }
     }
 }

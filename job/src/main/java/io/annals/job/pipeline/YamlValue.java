@@ -147,11 +147,11 @@ record YamlValue(String name, int line, @Nullable Node node, Problems problems, 
         }
         Map<String, YamlValue> entries = new LinkedHashMap<>();
         for (NodeTuple entry : map.getValue()) {
-            String key = entry.getKeyNode() instanceof ScalarNode scalar
-                            && scalar.getTag().equals(Tag.NULL)
+            Node place = entry.getKeyNode();
+            String key = place instanceof ScalarNode scalar && scalar.getTag().equals(Tag.NULL)
                     ? scalar.getValue()
-                    : child(name, entry.getKeyNode(), entry.getKeyNode()).text("");
-            YamlValue value = child(key, entry.getKeyNode(), entry.getValueNode());
+                    : child(name, place, place).text("");
+            YamlValue value = child(key, place, entry.getValueNode());
             if (entries.putIfAbsent(key, value) != null) {
                 value.problem("'" + key + "' stands twice in '" + name + "'. Remove one.");
             }

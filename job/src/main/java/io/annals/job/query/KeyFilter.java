@@ -22,6 +22,7 @@ import io.annals.job.pipeline.TableSpec;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** The values that {@code --key} gives for some or all of a key's columns. They are compared as typed values. A masked column takes the plain value or its mask. */
@@ -81,11 +82,9 @@ public final class KeyFilter {
     /** The one key that is meant. */
     public Key whole() {
         if (!isWhole()) {
-            throw new UsageException("This needs one whole key: "
-                    + tableSchema.keyColumns().stream()
-                            .map(column -> "--key " + column.name() + "=VALUE")
-                            .collect(joining(" "))
-                    + ".");
+            Stream<String> options =
+                    tableSchema.keyColumns().stream().map(column -> "--key " + column.name() + "=VALUE");
+            throw new UsageException("This needs one whole key: " + options.collect(joining(" ")) + ".");
         }
         return scope().values();
     }

@@ -2,6 +2,7 @@ package io.annals.job.query;
 
 import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.replay.Replayer;
 import io.annals.core.row.Micros;
 import io.annals.core.timeline.Version;
@@ -53,10 +54,8 @@ public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
 
     private void replay(Consumer<Version> out) {
         JournalScan journal = tables.scanJournal();
-        try (Replayer replayer = new Replayer(
-                journal.controlEntries().only(origin -> origin.recordedAt() <= knownAt),
-                List.of(),
-                Sorter.Budget.small())) {
+        ControlEntries known = journal.controlEntries().only(origin -> origin.recordedAt() <= knownAt);
+        try (Replayer replayer = new Replayer(known, List.of(), Sorter.Budget.small())) {
             journal.forKeys(keys.selection()).readAll((key, entry) -> {
                 if (entry.origin().recordedAt() <= knownAt) {
                     replayer.add(key, entry);

@@ -71,8 +71,8 @@ record HistorySink(
         check(rows);
         TableSpec table = group.table();
         TableGroupSpec spec = plan();
-        DataStream<StreamItem> entries = rows.transform(
-                        "decode " + table.name(), StreamItem.TYPE, new RowOperator(spec, converter))
+        RowOperator decode = new RowOperator(spec, converter);
+        DataStream<StreamItem> entries = rows.transform("decode " + table.name(), StreamItem.TYPE, decode)
                 .uid(spec.uids().source())
                 .setParallelism(rows.getParallelism());
         StaleDeletes staleDeletes =
@@ -98,10 +98,8 @@ record HistorySink(
                     "Flink has planned a materializer before the sink, which would swallow deletes that have a time of"
                             + " their own. Set table.exec.sink.upsert-materialize = NONE, or give 'key' in place of the primary key.");
         }
-        if (group.catalog().isEmbedded()
-                && job.getOptional(DeploymentOptions.TARGET)
-                        .orElse("")
-                        .matches("remote|embedded|kubernetes.*|yarn.*")) {
+        String target = job.getOptional(DeploymentOptions.TARGET).orElse("");
+        if (group.catalog().isEmbedded() && target.matches("remote|embedded|kubernetes.*|yarn.*")) {
             throw CatalogSettings.notForClusters();
         }
     }

@@ -29,7 +29,7 @@ final class StaleDeletes implements Serializable {
 
     private Map<Key, Long> overdue = new HashMap<>();
 
-    /** If they are allowed it notes none, and drops those that a savepoint has. */
+    /** If such deletes are allowed, it notes none, and drops those that a savepoint has. */
     StaleDeletes(String table, TableSchema tableSchema, boolean allowed) {
         this.allowed = allowed;
         this.table = table;

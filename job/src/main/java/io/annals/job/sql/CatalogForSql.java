@@ -29,11 +29,10 @@ public final class CatalogForSql extends FlinkCatalog {
         try {
             return super.getTable(path);
         } catch (RESTException e) {
-            // A server without views refuses the look for one, which Flink takes once it has found no table.
-            if (catalog()
-                    .tableExists(TableIdentifier.of(
-                            Stream.concat(upper.stream(), Stream.of(path.getDatabaseName(), path.getObjectName()))
-                                    .toArray(String[]::new)))) {
+            // Flink looks for a view once it has found no table, and a server without views refuses that request.
+            Stream<String> levels =
+                    Stream.concat(upper.stream(), Stream.of(path.getDatabaseName(), path.getObjectName()));
+            if (catalog().tableExists(TableIdentifier.of(levels.toArray(String[]::new)))) {
                 throw e;
             }
             throw new TableNotExistException(getName(), path, e);

@@ -65,10 +65,8 @@ public final class DebeziumFormatFactory implements DeserializationFormatFactory
         FactoryUtil.validateFactoryOptions(this, given);
         Map<String, String> settings = new HashMap<>();
         SETTINGS.forEach(setting -> given.getOptional(setting).ifPresent(value -> settings.put(setting.key(), value)));
-        return new Format(
-                new ConnectorOptions(
-                        "The table " + context.getObjectIdentifier().getObjectName(), settings, Path.of("")),
-                given.get(UNAVAILABLE));
+        String place = "The table " + context.getObjectIdentifier().getObjectName();
+        return new Format(new ConnectorOptions(place, settings, Path.of("")), given.get(UNAVAILABLE));
     }
 
     private static ConfigOption<String> text(String name) {

@@ -27,10 +27,9 @@ final class Mistakes {
                     + "Flink's LAG and LEAD take no instants. Cast first, as in LAG(CAST(valid_to AS TIMESTAMP(6))), which gives the local time in "
                     + zone + ".");
         }
-        return new UsageException(place
-                + PLACE.matcher(reasons)
-                        .replaceAll(at -> "line " + (Integer.parseInt(at.group(1)) + firstLine - 1) + ", column $2")
-                + wayOut(reasons, zone));
+        String inScript = PLACE.matcher(reasons)
+                .replaceAll(at -> "line " + (Integer.parseInt(at.group(1)) + firstLine - 1) + ", column $2");
+        return new UsageException(place + inScript + wayOut(reasons, zone));
     }
 
     /** The same for a statement that failed while it ran, where there is something to add. */

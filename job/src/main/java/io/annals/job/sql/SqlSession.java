@@ -251,11 +251,10 @@ public final class SqlSession {
         }
         // Iceberg would otherwise ask for a task for each file, and a local engine has a slot for each core.
         configuration.setString("table.exec.iceberg.infer-source-parallelism", "false");
-        StreamTableEnvironment sql = StreamTableEnvironment.create(
-                engine.environment(configuration),
-                EnvironmentSettings.newInstance()
-                        .withConfiguration(configuration)
-                        .build());
+        EnvironmentSettings given = EnvironmentSettings.newInstance()
+                .withConfiguration(configuration)
+                .build();
+        StreamTableEnvironment sql = StreamTableEnvironment.create(engine.environment(configuration), given);
         for (TableSpec table : pipeline.tables()) {
             List<String> levels = List.of(table.name().split("\\.", -1));
             List<String> upper = levels.subList(0, levels.size() - 2);

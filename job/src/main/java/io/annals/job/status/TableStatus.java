@@ -24,7 +24,7 @@ public record TableStatus(
         @Nullable Lag lag,
         List<String> drift,
         @Nullable String problem) {
-    /** What its writers are at. */
+    /** What the table's writers are doing. */
     public enum State {
         /** A job is keeping it. */
         RUNNING,

@@ -12,13 +12,12 @@ import io.annals.core.timeline.Version;
 import java.io.PrintWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Draws one key's latest versions on a time axis, a line each, with the tracked columns that changed. */
-public final class TimelineChart implements Consumer<Version> {
+public final class TimelineChart {
     private static final int MAX_VERSIONS = 40;
     private static final int AXIS = 44;
     private static final int OPEN_TAIL = 3;
@@ -36,8 +35,7 @@ public final class TimelineChart implements Consumer<Version> {
     }
 
     /** Takes the next version. */
-    @Override
-    public void accept(Version row) {
+    public void add(Version row) {
         if (last != null && last.end() < row.start()) {
             bars.add(new Bar(last.end(), row.start(), "·", "(gap)"));
         }
@@ -68,10 +66,8 @@ public final class TimelineChart implements Consumer<Version> {
             String drawn = bar.end == Micros.NONE
                     ? bar.mark.repeat(AXIS + OPEN_TAIL - start) + ">"
                     : bar.mark.repeat(Math.max(1, cell(bar.end, from, to) - start));
-            out.println((StringUtils.rightPad(label(bar.start), width + 2 + start)
-                            + StringUtils.rightPad(drawn, AXIS + OPEN_TAIL + 3 - start)
-                            + bar.note)
-                    .stripTrailing());
+            String left = StringUtils.rightPad(label(bar.start), width + 2 + start);
+            out.println((left + StringUtils.rightPad(drawn, AXIS + OPEN_TAIL + 3 - start) + bar.note).stripTrailing());
         }
     }
 

@@ -38,9 +38,7 @@ public final class VersionOptions {
     }
 
     public VersionQuery query(TableSpec table, StoreSnapshot tables) {
-        return new VersionQuery(
-                tables,
-                new KeyFilter(table, tables.tableSchema(), key),
-                knownAt == null ? Micros.NONE : table.time("--known-at", knownAt));
+        KeyFilter keys = new KeyFilter(table, tables.tableSchema(), key);
+        return new VersionQuery(tables, keys, knownAt == null ? Micros.NONE : table.time("--known-at", knownAt));
     }
 }
