@@ -42,11 +42,13 @@ record FilesSource(List<SourceFile> files, InputOptions options, Tracking tracki
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+        // Inside the provider, this function would capture the provider, which cannot be serialized.
+        FlatMapFunction<Long, RowData> rows = (index, out) -> Restarts.guard(() -> read(index, out));
         return new DataStreamScanProvider() {
             @Override
             public DataStream<RowData> produceDataStream(
                     ProviderContext provider, StreamExecutionEnvironment environment) {
-                FlatMapFunction<Long, RowData> rows = (index, out) -> Restarts.guard(() -> read(index, out));
+
                 return environment.fromSequence(0, files.size() - 1L).flatMap(rows, InternalTypeInfo.of(type));
             }
 
