@@ -83,7 +83,7 @@ public final class FlinkHome {
                 "execution.checkpointing.savepoint-dir",
                 "file://" + folder.resolve("savepoints"),
                 "execution.checkpointing.interval",
-                "500ms",
+                "500 ms",
                 "metrics.reporter.prometheus.factory.class",
                 "org.apache.flink.metrics.prometheus.PrometheusReporterFactory"));
         settings.put("web.upload.dir", folder.resolve("uploads").toString());
