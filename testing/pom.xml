@@ -16,6 +16,8 @@
     <!-- Tests tagged interop need outside programs, and soaks take long; testing/interop swaps these two. -->
     <tests.with/>
     <tests.without>interop,slow,soak</tests.without>
+    <!-- End-to-end tests wait for half of their time, so two JVMs share even two cores well. -->
+    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>
@@ -78,6 +80,13 @@
     <dependency>
       <groupId>io.annals</groupId>
       <artifactId>annals-store</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.annals</groupId>
+      <artifactId>annals-job</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>

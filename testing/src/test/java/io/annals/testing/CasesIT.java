@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.annals.core.Json;
-import io.annals.testing.rig.Outcome;
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.io.IOException;

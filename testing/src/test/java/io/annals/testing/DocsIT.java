@@ -11,7 +11,7 @@ import io.annals.job.pipeline.PipelineFile;
 import io.annals.job.pipeline.TableSettings;
 import io.annals.store.journal.JournalRows;
 import io.annals.testing.rig.Manual;
-import io.annals.testing.rig.Outcome;
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Specs;
 import java.nio.file.Path;

@@ -15,7 +15,7 @@ import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.HookedCatalog;
-import io.annals.testing.rig.Outcome;
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.nio.file.Files;

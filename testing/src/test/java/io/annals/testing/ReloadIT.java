@@ -3,7 +3,7 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.testing.rig.Outcome;
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.nio.file.Path;

@@ -31,22 +31,26 @@ public final class WireType<T> extends GenericTypeInfo<T> {
 
     /** For records of which there are few, so that Java's serialization will do. */
     public static <T extends Serializable> WireType<T> ofRare(Class<T> type) {
-        Encoding<T> encoding = new Encoding<>(
-                (value, out) -> out.writeBytes(SerializationUtils.serialize(value)),
-                in -> type.cast(deserialize(in.readBytes())));
-        return new WireType<>(type, encoding);
+        return new WireType<>(type, javaEncoding(type));
     }
 
-    private static Object deserialize(byte[] bytes) {
-        try {
-            return InstantiationUtil.deserializeObject(bytes, WireType.class.getClassLoader());
-        } catch (IOException | ClassNotFoundException e) {
-            throw new IllegalStateException(e);
-        }
+    public static <T extends Serializable> Encoding<T> javaEncoding(Class<T> type) {
+        return new Encoding<>((value, out) -> out.writeBytes(SerializationUtils.serialize(value)), in -> {
+            try {
+                return InstantiationUtil.deserializeObject(in.readBytes(), type.getClassLoader());
+            } catch (IOException | ClassNotFoundException e) {
+                throw new IllegalStateException(e);
+            }
+        });
     }
 
     @Override
     public TypeSerializer<T> createSerializer(SerializerConfig config) {
+        return serializer();
+    }
+
+    /** Each is for one thread. */
+    public TypeSerializer<T> serializer() {
         return serializer.duplicate();
     }
 

@@ -7,15 +7,15 @@ import org.apache.commons.io.FileUtils;
 import org.apache.commons.io.function.Uncheck;
 
 /** Pipelines from their text. */
-final class Yaml {
+public final class Yaml {
     private Yaml() {}
 
     /** The settings are on one line, without the braces. */
-    static TableSpec table(String settings) {
+    public static TableSpec table(String settings) {
         return pipeline("tables: {shop.items: {" + settings + "}}", Map.of()).single();
     }
 
-    static Pipeline pipeline(String text, Map<String, String> environment) {
+    public static Pipeline pipeline(String text, Map<String, String> environment) {
         File file = org.assertj.core.util.Files.newTemporaryFile();
         try {
             return PipelineFile.read(

@@ -11,7 +11,7 @@ import io.annals.core.row.Display;
 import io.annals.core.timeline.Version;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.store.history.HistoryScan;
-import io.annals.testing.rig.Outcome;
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Peers;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;

@@ -16,7 +16,7 @@ import io.annals.core.row.Sighting;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.SourceField;
 import io.annals.job.pipeline.TableSpec;
-import io.annals.testing.rig.Outcome;
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Scan;
 import io.annals.testing.rig.Specs;

@@ -25,10 +25,11 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The real process, killed again and again. It takes minutes, so it runs with the tests of outside programs. */
+/** The real process, killed again and again. It is slow, so it runs with the tests of outside programs. */
 @Tag("interop")
 class KillIT {
-    private static final int KILLS = 20;
+    /** The simulation kills at every step. These show the same of a real process, and {@code -Dkills=N} makes more. */
+    private static final int KILLS = Integer.getInteger("kills", 6);
 
     @TempDir
     Path folder;
@@ -74,7 +75,7 @@ class KillIT {
             Thread.sleep(random.nextBoolean() ? 0 : random.nextInt(400));
             Processes.kill(process);
             whileBehind += project.look(tables -> tables.snapshot().isHistoryBehind()) ? 1 : 0;
-            if (random.nextInt(3) == 0 || kill == KILLS / 2) {
+            if (kill % 3 == 1) {
                 project.deleteState();
             }
         }

@@ -13,7 +13,7 @@ import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
-import io.annals.testing.rig.Outcome;
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,5 +1,6 @@
 package io.annals.testing.rig;
 
+import io.annals.job.Outcome;
 import java.util.concurrent.atomic.AtomicReference;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,5 +1,6 @@
 package io.annals.testing.rig;
 
+import io.annals.job.Outcome;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;

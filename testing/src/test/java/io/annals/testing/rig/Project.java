@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.core.journal.JournalEntry;
+import io.annals.job.Outcome;
+import io.annals.job.Workspace;
 import io.annals.job.cli.Cli;
 import io.annals.job.cli.common.Host;
 import io.annals.job.engine.Engine;
@@ -40,16 +42,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 
-/** A user's folder with a pipeline file, and the commands that they would type there, run in this process. */
-public final class Project {
-    public static final String FILE = "pipeline.yaml";
-
-    private final Path folder;
-    private final Map<String, String> environment = new HashMap<>();
-
-    private byte[] input = {};
-    private Supplier<Engine> engine = Rig::engine;
-
+/** A workspace whose commands have the shared broker and Flink cluster, and may run in the background. */
+public final class Project extends Workspace {
     /** A command that is still running. Closing it is Ctrl-C. */
     public record Running(CompletableFuture<Outcome> outcome, AtomicBoolean stopWanted, StringWriter err)
             implements AutoCloseable {
@@ -80,7 +74,8 @@ public final class Project {
     }
 
     public Project(Path folder) {
-        this.folder = folder;
+        super(folder);
+        engine = Rig::engine;
     }
 
     /** Runs commands on another engine than the shared one. */
@@ -95,40 +90,13 @@ public final class Project {
         return this;
     }
 
-    public Path folder() {
-        return folder;
-    }
-
-    public Map<String, String> environment() {
-        return environment;
-    }
-
-    /** Writes a pipeline with the one table shop.items, whose settings are YAML without the braces. */
+    @Override
     public Project table(String settings, String... otherLines) {
         String kafka = settings.contains("topic")
                 ? "kafka: {bootstrap.servers: '" + Rig.kafka().address() + "'}"
                 : "";
-        write(FILE, kafka, String.join("\n", otherLines), "tables: {shop.items: {" + settings + "}}");
+        super.table(settings, kafka, String.join("\n", otherLines));
         return this;
-    }
-
-    public String write(String name, String... lines) {
-        return write(name, (String.join("\n", lines) + "\n").getBytes(UTF_8));
-    }
-
-    public String write(String name, byte[] content) {
-        try {
-            Files.createDirectories(folder.resolve(name).getParent());
-            Files.write(folder.resolve(name), content);
-            return name;
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
-
-    /** Runs a command on the pipeline file. */
-    public Outcome annals(String command, String... options) {
-        return call(arguments(command, options));
     }
 
     public Running start(String command, String... options) {
@@ -144,36 +112,12 @@ public final class Project {
                 err);
     }
 
-    /** Runs a command with just these arguments. */
-    public Outcome call(String... arguments) {
-        return call(new AtomicBoolean(), new StringWriter(), arguments);
-    }
-
     public Outcome catchUp(String... options) {
         return annals(
                         "run",
                         Stream.concat(Stream.of("--until-caught-up"), Stream.of(options))
                                 .toArray(String[]::new))
                 .succeeded();
-    }
-
-    public List<JsonNode> show(String... options) {
-        return annals(
-                        "show",
-                        Stream.concat(Stream.of("--output", "json"), Stream.of(options))
-                                .toArray(String[]::new))
-                .succeeded()
-                .rows();
-    }
-
-    /** The rows as their values with spaces between, and times at midnight as dates. */
-    public List<String> brief(String... options) {
-        return show(options).stream()
-                .map(row -> row.valueStream()
-                        .map(value -> value.isValueNode() ? value.asText() : value.toString())
-                        .collect(joining(" "))
-                        .replace("T00:00:00Z", ""))
-                .toList();
     }
 
     /** The history in the model's form. */
@@ -185,10 +129,6 @@ public final class Project {
     public Map<String, JsonNode> status() {
         return annals("status", "--output", "json").succeeded().rows().stream()
                 .collect(Collectors.toMap(row -> row.get("table").asText(), row -> row));
-    }
-
-    public Pipeline pipeline() {
-        return PipelineFile.read(folder.resolve(FILE), FILE, environment);
     }
 
     /** The first table, to be closed by the caller. */
@@ -222,14 +162,6 @@ public final class Project {
         }
     }
 
-    public List<JournalEntry> journal() {
-        List<JournalEntry> entries = new ArrayList<>();
-        try (Tables tables = tables()) {
-            tables.snapshot().scanJournal().readAll((key, entry) -> entries.add(entry));
-        }
-        return entries;
-    }
-
     public void deleteState() {
         FileUtils.deleteQuietly(folder.resolve(".annals/state").toFile());
     }
@@ -249,33 +181,5 @@ public final class Project {
     public String keepSavepoint(Path copy) throws IOException {
         FileUtils.copyDirectory(lastSavepoint().toFile(), copy.toFile());
         return "execution.state-recovery.path: 'file://" + copy + "'";
-    }
-
-    /** Where there are only patterns, it is shop.items. */
-    private static IcebergStore first(Pipeline pipeline) {
-        return pipeline.locate((pipeline.tables().isEmpty() ? pipeline.select(List.of("shop.items")) : pipeline)
-                .tables()
-                .get(0));
-    }
-
-    private static String[] arguments(String command, String... options) {
-        return Stream.concat(Stream.of(command, FILE), Stream.of(options)).toArray(String[]::new);
-    }
-
-    private Outcome call(AtomicBoolean stopWanted, StringWriter err, String... arguments) {
-        StringWriter out = new StringWriter();
-        Host host = new Host(
-                new ByteArrayInputStream(input),
-                new PrintWriter(out),
-                new PrintWriter(err),
-                false,
-                folder,
-                environment,
-                pipeline -> {},
-                pipeline -> engine.get(),
-                pipeline -> null,
-                stopWanted::get);
-        int status = Cli.execute(host, arguments);
-        return new Outcome(status, out.toString(), err.toString());
     }
 }

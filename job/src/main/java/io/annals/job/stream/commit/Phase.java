@@ -93,7 +93,7 @@ sealed interface Phase {
             stoppedSubtasks++;
         }
 
-        void countPausedReader(StreamItem.Paused paused) {
+        void countPausedReader(TaskReport.Paused paused) {
             lastPause = Math.max(lastPause, paused.checkpoint());
             allPaused = ++pausedReaders == paused.readers();
         }

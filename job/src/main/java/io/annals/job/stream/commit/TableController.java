@@ -131,9 +131,9 @@ final class TableController {
             }
         } else if (report instanceof TaskReport.CompactionStopped) {
             in(Draining.class).countStoppedSubtask();
-        } else if (report instanceof StreamItem.Paused paused) {
+        } else if (report instanceof TaskReport.Paused paused) {
             in(Draining.class).countPausedReader(paused);
-        } else if (report instanceof StreamItem.ReadFailed failed
+        } else if (report instanceof TaskReport.ReadFailed failed
                 && !(phase instanceof Draining draining && draining.toPark)) {
             park(failed.failure());
         } else if (report instanceof TaskReport.RoundFailed failed) {

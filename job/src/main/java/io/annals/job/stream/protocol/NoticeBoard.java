@@ -1,5 +1,6 @@
 package io.annals.job.stream.protocol;
 
+import io.annals.job.operator.WireType;
 import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
@@ -36,24 +37,16 @@ public final class NoticeBoard implements OperatorCoordinator, CoordinationReque
 
     /** Notices, and the last number that has been given out. Flink reads an answer without the job's classes, so it travels inside one of Flink's own. */
     public record Posted(long number, List<Notice> notices) implements Serializable {
+        private static final WireType<Posted> TYPE = WireType.ofRare(Posted.class);
+
         CoordinationResponse wrap() {
-            byte[] bytes = Uncheck.get(() -> InstantiationUtil.serializeObject(this));
-            return new CollectCoordinationResponse(
-                    "",
-                    0,
-                    List.of(Uncheck.get(() ->
-                            InstantiationUtil.serializeToByteArray(BytePrimitiveArraySerializer.INSTANCE, bytes))));
+            byte[] bytes = Uncheck.get(() -> InstantiationUtil.serializeToByteArray(TYPE.serializer(), this));
+            return new CollectCoordinationResponse("", 0, List.of(bytes));
         }
 
         static Posted unwrap(CoordinationResponse answer) {
-            try {
-                byte[] bytes = ((CollectCoordinationResponse) answer)
-                        .getResults(BytePrimitiveArraySerializer.INSTANCE)
-                        .get(0);
-                return InstantiationUtil.deserializeObject(bytes, Posted.class.getClassLoader());
-            } catch (IOException | ClassNotFoundException e) {
-                throw new IllegalStateException(e);
-            }
+            CollectCoordinationResponse wrapped = (CollectCoordinationResponse) answer;
+            return Uncheck.get(() -> wrapped.getResults(TYPE.serializer())).get(0);
         }
     }
 

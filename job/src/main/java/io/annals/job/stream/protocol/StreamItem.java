@@ -35,11 +35,8 @@ public sealed interface StreamItem {
     /** A truncate or a table of the source, for whichever subtask has the key. It is journaled as an entry like any other. */
     record Control(int tableId, @Override Key key, Decoded entry) implements StreamItem {}
 
-    /** One of so many readers has emitted nothing of a table since a checkpoint's barrier. Whichever subtask gets this passes it on. */
-    record Paused(@Override String table, long checkpoint, int readers) implements StreamItem, TaskReport {}
-
-    /** A reader cannot go on with a table, and emits nothing more of it. This is passed on too. */
-    record ReadFailed(@Override String table, TableFailure failure) implements StreamItem, TaskReport {}
+    /** A reader's report to the committer. Whichever subtask gets it passes it on. */
+    record Report(TaskReport report) implements StreamItem {}
 
     private static void write(StreamItem item, ByteCursor out) {
         if (item instanceof Entry entry) {
@@ -50,16 +47,9 @@ public sealed interface StreamItem {
             out.writeVarint(control.tableId);
             out.writeBytes(control.key.bytes());
             Decoded.write(control.entry, out);
-        } else if (item instanceof Paused paused) {
+        } else {
             out.writeByte(2);
-            out.writeText(paused.table);
-            out.writeVarint(paused.checkpoint);
-            out.writeVarint(paused.readers);
-        } else if (item instanceof ReadFailed failed) {
-            out.writeByte(3);
-            out.writeText(failed.table);
-            out.writeText(failed.failure.reason());
-            out.writeByte(failed.failure.lasting() ? 1 : 0);
+            TaskReport.ENCODING.writer().write(((Report) item).report, out);
         }
     }
 
@@ -67,8 +57,7 @@ public sealed interface StreamItem {
         return switch (in.readByte()) {
             case 0 -> Entry.ENCODING.reader().read(in);
             case 1 -> new Control((int) in.readVarint(), new Key(in.readBytes()), Decoded.read(in));
-            case 2 -> new Paused(in.readText(), in.readVarint(), (int) in.readVarint());
-            default -> new ReadFailed(in.readText(), new TableFailure(in.readText(), in.readByte() == 1));
+            default -> new Report(TaskReport.ENCODING.reader().read(in));
         };
     }
 }

@@ -1,5 +1,6 @@
 package io.annals.job.stream.protocol;
 
+import io.annals.core.bytes.Encoding;
 import io.annals.job.operator.WireType;
 import io.annals.store.HistoryPatch;
 import io.annals.store.catalog.TableFailure;
@@ -10,19 +11,17 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What reaches a table group's committer. Reports travel in the stream, so they keep their order with the checkpoints' barriers. */
-public sealed interface TaskReport extends Serializable
-        permits TaskReport.Written,
-                TaskReport.RoundFailed,
-                TaskReport.CompactionStopped,
-                TaskReport.Replayed,
-                TaskReport.CaughtUp,
-                TaskReport.Forgotten,
-                TaskReport.Restored,
-                StreamItem.Paused,
-                StreamItem.ReadFailed {
-    WireType<TaskReport> TYPE = WireType.ofRare(TaskReport.class);
+public sealed interface TaskReport extends Serializable {
+    Encoding<TaskReport> ENCODING = WireType.javaEncoding(TaskReport.class);
+    WireType<TaskReport> TYPE = new WireType<>(TaskReport.class, ENCODING);
 
     String table();
+
+    /** One of so many readers has emitted nothing of a table since a checkpoint's barrier. */
+    record Paused(@Override String table, long checkpoint, int readers) implements TaskReport {}
+
+    /** A reader cannot go on with a table, and emits nothing more of it. */
+    record ReadFailed(@Override String table, TableFailure failure) implements TaskReport {}
 
     /** A subtask's part of the checkpoint whose barrier follows. */
     record Written(@Override String table, Prepared part) implements TaskReport {}

@@ -1,5 +1,6 @@
 package io.annals.job.stream.read;
 
+import io.annals.job.stream.protocol.TaskReport;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.source.RecordHandler;
@@ -80,13 +81,13 @@ public final class TableGroupReader implements RecordHandler<StreamItem> {
     @Override
     public StreamItem paused(String table, long checkpoint, int readers) {
         Optional.ofNullable(byTable.get(table)).ifPresent(this::stop);
-        return new StreamItem.Paused(table, checkpoint, readers);
+        return new StreamItem.Report(new TaskReport.Paused(table, checkpoint, readers));
     }
 
     private void fail(TableReader reader, RuntimeException problem, Consumer<StreamItem> out) {
         TableFailure failure = spec.parkOrThrow(reader.table(), problem);
         stop(reader);
-        out.accept(new StreamItem.ReadFailed(reader.table(), failure));
+        out.accept(new StreamItem.Report(new TaskReport.ReadFailed(reader.table(), failure)));
     }
 
     private void stop(TableReader reader) {

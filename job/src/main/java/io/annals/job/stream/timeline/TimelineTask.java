@@ -119,7 +119,7 @@ public final class TimelineTask implements AutoCloseable {
         } else if (item instanceof StreamItem.Control control) {
             table(control.tableId()).addControl((ControlEntry) control.entry());
         } else {
-            context.out.accept((TaskReport) item);
+            context.out.accept(((StreamItem.Report) item).report());
         }
     }
 

@@ -1,4 +1,4 @@
-package io.annals.testing.rig;
+package io.annals.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
