@@ -3,11 +3,10 @@ package io.annals.connectors.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import de.siegmar.fastcsv.reader.CsvCallbackHandler;
+import de.siegmar.fastcsv.reader.AbstractBaseCsvCallbackHandler;
 import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
-import de.siegmar.fastcsv.reader.RecordType;
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.CsvOptions;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -143,11 +142,6 @@ final class CsvRows extends Grid {
     }
 
     @Override
-    void parse(Header header, Predicate<Row> goOn) throws IOException {
-        parse(header.delimiter(), goOn);
-    }
-
-    @Override
     void check(Header header, Row row) {
         int width = header.names().size();
         List<@Nullable Object> cells = row.cells();
@@ -172,11 +166,13 @@ final class CsvRows extends Grid {
         return BadRecordException.of(text.replace(UNDECODABLE, "?"), "is not " + settings.encoding(), hint);
     }
 
-    private void parse(String delimiter, Predicate<Row> goOn) throws IOException {
+    @Override
+    void parse(String delimiter, Predicate<Row> goOn) throws IOException {
         Cells handler = new Cells();
         try (BOMInputStream in = file.openText();
                 CsvReader<Row> rows = CsvReader.builder()
                         .fieldSeparator(delimiter)
+                        .skipEmptyLines(true)
                         .trimWhitespacesAroundQuotes(false)
                         .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
                         .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
@@ -210,7 +206,7 @@ final class CsvRows extends Grid {
         return new InputStreamReader(in, decoder.replaceWith(UNDECODABLE));
     }
 
-    private final class Cells extends CsvCallbackHandler<Row> {
+    private final class Cells extends AbstractBaseCsvCallbackHandler<Row> {
         private List<@Nullable Object> cells = new ArrayList<>();
         private long line = 1;
         private long characters;
@@ -240,7 +236,7 @@ final class CsvRows extends Grid {
         }
 
         @Override
-        protected void beginRecord(long startingLine) {
+        protected void handleBegin(long startingLine) {
             line = startingLine;
             cells = new ArrayList<>();
             characters = 0;
@@ -248,31 +244,11 @@ final class CsvRows extends Grid {
         }
 
         @Override
-        protected void addField(char[] buffer, int offset, int length, boolean quoted) {
+        protected void handleField(int index, char[] buffer, int offset, int length, boolean quoted) {
             characters += length + 1;
             refuseIf(characters > Limits.MAX_RECORD_BYTES);
             String text = new String(buffer, offset, length);
             cells.add(!quoted && settings.meansNull(text) ? null : text);
-        }
-
-        @Override
-        protected void setEmpty() {
-            cells.add(null);
-        }
-
-        @Override
-        protected void setComment(char[] buffer, int offset, int length) {
-            throw new IllegalStateException("Comments are not switched on");
-        }
-
-        @Override
-        protected RecordType getRecordType() {
-            return RecordType.DATA;
-        }
-
-        @Override
-        protected int getFieldCount() {
-            return cells.size();
         }
 
         @Override

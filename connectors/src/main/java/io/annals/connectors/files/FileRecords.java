@@ -1,7 +1,5 @@
 package io.annals.connectors.files;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.record.FileOptions;
 import io.annals.connectors.formats.record.InputRecord;
@@ -37,20 +35,6 @@ final class FileRecords {
         void record(long line, InputRecord record);
     }
 
-    /** A row of a Parquet file. */
-    private record Columns(
-            Map<String, @Nullable Object> fields, @Override long timestamp) implements InputRecord {
-        @Override
-        public Object value() {
-            return fields;
-        }
-
-        @Override
-        public byte[] raw() {
-            return fields.toString().getBytes(UTF_8);
-        }
-    }
-
     private FileRecords() {}
 
     /** JSON goes through the parser. Each record gets the timestamp. */
@@ -62,9 +46,7 @@ final class FileRecords {
                             file,
                             options.jsonRecords(),
                             (line, bytes) -> visitor.record(line, parser.parse(new Message(null, bytes, timestamp))));
-                case PARQUET ->
-                    ParquetRecords.read(
-                            file, visitor, (number, fields) -> visitor.record(number, new Columns(fields, timestamp)));
+                case PARQUET -> ParquetRecords.read(file, timestamp, visitor);
                 case CSV, XLSX -> readGrid(file, options, timestamp, visitor);
             }
         } catch (IOException | UncheckedIOException e) {

@@ -29,8 +29,19 @@ import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 
-/** Samples the starts of files, and reads them whole to see whether some fields tell their rows apart. */
-public final class FileSample {
+/**
+ * Samples the starts of files, and reads them whole to see whether some fields tell their rows apart.
+ *
+ * @param jsonRecords where the records are inside the JSON files, if they seem to be inside an object
+ * @param sheet the sheet that was sampled, if there was a choice
+ * @param passedOver the rows that could not be read
+ */
+public record FileSample(
+        List<SourceFile> files,
+        @Nullable String jsonRecords,
+        @Nullable String sheet,
+        Sample sample,
+        Faults passedOver) {
     private static final int RECORDS_IN_ALL = 100_000;
     private static final int MIN_RECORDS_A_FILE = 50;
     private static final int MAX_RECORDS_A_FILE = 5000;
@@ -44,49 +55,26 @@ public final class FileSample {
     /** Ends the reading. */
     private static final class Enough extends RuntimeException {}
 
-    private final List<SourceFile> files;
-    private final @Nullable String jsonRecords;
-    private final @Nullable String sheet;
-    private final Sample sample;
-    private final Faults passedOver = new Faults();
-
-    public FileSample(List<SourceFile> files) {
-        this.files = files;
-        this.sample = new Sample(files.stream().allMatch(file -> file.kind().isGrid()) ? Character.valueOf('.') : null);
-        this.jsonRecords = files.stream()
+    public static FileSample of(List<SourceFile> files) {
+        Sample sample =
+                new Sample(files.stream().allMatch(file -> file.kind().isGrid()) ? Character.valueOf('.') : null);
+        String jsonRecords = files.stream()
                 .filter(file -> file.kind().ending().equals("json"))
                 .findFirst()
                 .flatMap(JsonRecords::likelyPath)
                 .orElse(null);
-        this.sheet = files.stream()
+        String sheet = files.stream()
                 .filter(file -> file.format() == FileKind.Format.XLSX)
                 .findFirst()
                 .flatMap(XlsxRows::firstOfSeveralSheets)
                 .orElse(null);
+        FileSample sampled = new FileSample(files, jsonRecords, sheet, sample, new Faults());
         int limit = Math.max(MIN_RECORDS_A_FILE, Math.min(MAX_RECORDS_A_FILE, RECORDS_IN_ALL / files.size()));
         for (SourceFile file : files) {
             sample.nextFile();
-            read(file, limit, sample, passedOver);
+            sampled.read(file, limit, sample, sampled.passedOver);
         }
-    }
-
-    public Sample sample() {
-        return sample;
-    }
-
-    /** Where the records are inside the JSON files, if they seem to be inside an object. */
-    public @Nullable String jsonRecords() {
-        return jsonRecords;
-    }
-
-    /** The sheet that was sampled, if there was a choice. */
-    public @Nullable String sheet() {
-        return sheet;
-    }
-
-    /** The rows that could not be read. */
-    public Faults passedOver() {
-        return passedOver;
+        return sampled;
     }
 
     /** Whether no file has two different rows with the same values in some fields, each of which is given by its names. */

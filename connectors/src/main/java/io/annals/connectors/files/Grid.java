@@ -134,7 +134,7 @@ abstract class Grid implements AutoCloseable {
     abstract @Nullable Header findHeader(Predicate<String> wanted) throws IOException;
 
     /** Visits the rows that are not empty, until {@code goOn} returns false. */
-    abstract void parse(Header header, Predicate<Row> goOn) throws IOException;
+    abstract void parse(String delimiter, Predicate<Row> goOn) throws IOException;
 
     /** Throws {@link BadRecordException} if a row does not fit its header. */
     abstract void check(Header header, Row row);
@@ -145,7 +145,7 @@ abstract class Grid implements AutoCloseable {
     /** Visits the rows below the header, less any that repeat it, and less the footer. */
     void read(Header header, Consumer<Row> out) throws IOException {
         Deque<Row> before = new ArrayDeque<>();
-        parse(header, row -> {
+        parse(header.delimiter, row -> {
             if (row.line > header.line && !row.cells.equals(header.names)) {
                 Optional.ofNullable(before.poll()).ifPresent(out);
                 before.add(row);

@@ -1,10 +1,12 @@
 package io.annals.connectors.files;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.annals.connectors.formats.record.InputRecord;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
@@ -25,11 +27,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads any writer's Parquet file, a row group at a time, with the Parquet that Iceberg brings. */
 final class ParquetRecords {
+    /** A row of the file. */
+    private record Columns(
+            @Override Map<String, @Nullable Object> value,
+            @Override long timestamp) implements InputRecord {
+        @Override
+        public byte[] raw() {
+            return value.toString().getBytes(UTF_8);
+        }
+    }
+
     private ParquetRecords() {}
 
     /** Tells the visitor of the file's columns, and then hands over each record's wanted fields with its number, from 1. */
-    static void read(SourceFile file, FileRecords.Visitor visitor, BiConsumer<Long, Map<String, @Nullable Object>> out)
-            throws IOException {
+    static void read(SourceFile file, long timestamp, FileRecords.Visitor visitor) throws IOException {
         try (ParquetFileReader reader = open(file)) {
             MessageType stored = reader.getFileMetaData().getSchema();
             List<String> names = stored.getFields().stream().map(Type::getName).toList();
@@ -50,7 +61,9 @@ final class ParquetRecords {
                     RecordReader<Group> records =
                             damaged(file, () -> columns.getRecordReader(pages, new GroupRecordConverter(read)));
                     for (long row = 0; row < pages.getRowCount(); row++) {
-                        out.accept(++number, damaged(file, () -> ParquetValues.record(records.read())));
+                        Map<String, @Nullable Object> fields =
+                                damaged(file, () -> ParquetValues.record(records.read()));
+                        visitor.record(++number, new Columns(fields, timestamp));
                     }
                 }
             }

@@ -87,7 +87,7 @@ final class XlsxRows extends Grid {
     }
 
     @Override
-    void parse(Header header, Predicate<Row> goOn) throws IOException {
+    void parse(String delimiter, Predicate<Row> goOn) throws IOException {
         parse(sheet, goOn);
     }
 

@@ -40,10 +40,16 @@ public final class Broker implements AutoCloseable {
     static final int TIMEOUT_MILLIS = 15_000;
 
     private final KafkaSettings kafka;
+    private final int timeoutMillis;
     private @Nullable Admin admin;
 
     public Broker(KafkaSettings kafka) {
+        this(kafka, TIMEOUT_MILLIS);
+    }
+
+    Broker(KafkaSettings kafka, int timeoutMillis) {
         this.kafka = kafka;
+        this.timeoutMillis = timeoutMillis;
     }
 
     /** The names of all topics but Kafka's internal ones. */
@@ -98,20 +104,19 @@ public final class Broker implements AutoCloseable {
                 .collect(Collectors.toSet());
     }
 
-    static Admin admin(KafkaSettings kafka, Duration timeout) {
-        AddOn.check(kafka.given());
-        Properties properties = kafka.properties();
-        properties.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, (int) timeout.toMillis());
-        properties.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, (int) timeout.toMillis());
-        try {
-            return Admin.create(properties);
-        } catch (KafkaException e) {
-            throw unreachable(kafka, e);
+    /** Connects at the first call. */
+    synchronized Admin admin() {
+        if (admin == null) {
+            AddOn.check(kafka.given());
+            Properties properties = kafka.properties();
+            properties.put(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG, timeoutMillis);
+            properties.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, timeoutMillis);
+            try {
+                admin = Admin.create(properties);
+            } catch (KafkaException e) {
+                throw unreachable(e);
+            }
         }
-    }
-
-    private synchronized Admin admin() {
-        admin = admin == null ? admin(kafka, Duration.ofMillis(TIMEOUT_MILLIS)) : admin;
         return admin;
     }
 
@@ -123,14 +128,14 @@ public final class Broker implements AutoCloseable {
                     || e.getCause() instanceof InvalidTopicException) {
                 throw new UserException(ifMissing);
             }
-            throw unreachable(kafka, e);
+            throw unreachable(e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new IllegalStateException(e);
         }
     }
 
-    private static UserException unreachable(KafkaSettings kafka, Exception cause) {
+    private UserException unreachable(Exception cause) {
         boolean silent = cause.getCause() instanceof TimeoutException;
         String reason = silent ? "no answer in " + TIMEOUT_MILLIS / 1000 + " s" : AnnalsException.reason(cause);
         // A JAAS parser's complaint quotes the word after a missing quote, which may be half of a password.

@@ -2,7 +2,6 @@ package io.annals.connectors.kafka;
 
 import io.annals.core.Clock;
 import io.annals.core.problem.UserException;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -15,7 +14,6 @@ import java.util.function.Consumer;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.util.ExceptionUtils;
-import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
@@ -30,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * old id, so no run goes on until {@code --from} has said where.
  */
 final class TopicWatch implements AutoCloseable {
-    private static final Duration INTERVAL = Duration.ofSeconds(5);
+    private static final int INTERVAL_MILLIS = 5000;
 
     /** Tells the readers since when the broker has not answered, or 0 if it does. */
     record Silence(long sinceMillis) implements SourceEvent {}
@@ -52,7 +50,7 @@ final class TopicWatch implements AutoCloseable {
     private final MissingTopics missing = new MissingTopics();
     private final Consumer<Map<String, Set<TopicPartition>>> partitions;
     private final Consumer<SourceEvent> readers;
-    private @Nullable Admin admin;
+    private final Broker broker;
     private boolean closed;
     private long answeredAt = Clock.SYSTEM.millis();
     private boolean silent;
@@ -62,12 +60,13 @@ final class TopicWatch implements AutoCloseable {
         this.partitions = partitions;
         this.readers = readers;
         this.kafka = kafka;
+        this.broker = new Broker(kafka, INTERVAL_MILLIS);
     }
 
     void start(SplitEnumeratorContext<?> context) {
         long wanted = kafka.discoveryMillis();
         context.callAsync(
-                this::ask, this::answered, 0, wanted > 0 ? Math.min(wanted, INTERVAL.toMillis()) : INTERVAL.toMillis());
+                this::ask, this::answered, 0, wanted > 0 ? Math.min(wanted, INTERVAL_MILLIS) : INTERVAL_MILLIS);
     }
 
     void checkNow(SplitEnumeratorContext<?> context) {
@@ -86,9 +85,7 @@ final class TopicWatch implements AutoCloseable {
     @Override
     public synchronized void close() {
         closed = true;
-        if (admin != null) {
-            admin.close(Duration.ZERO);
-        }
+        broker.close();
     }
 
     /** Gives nothing if the broker does not answer. */
@@ -115,10 +112,8 @@ final class TopicWatch implements AutoCloseable {
     private synchronized Collection<KafkaFuture<TopicDescription>> describe(Set<String> names) {
         if (closed) {
             throw new UserException("The source has been closed.");
-        } else if (admin == null) {
-            admin = Broker.admin(kafka, INTERVAL);
         }
-        return admin.describeTopics(names).topicNameValues().values();
+        return broker.admin().describeTopics(names).topicNameValues().values();
     }
 
     private void answered(Optional<Answer> answer, @Nullable Throwable failure) {

@@ -12,6 +12,7 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Names;
+import io.annals.core.row.PrivateFields;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import io.annals.job.batch.LoadInput;
@@ -51,7 +52,7 @@ public final class LoadPlan {
         }
         TableDefinition declared = table.definition();
         NewFields fields = stored == null
-                ? new NewFields(options, declared.columns(), declared.key())
+                ? new NewFields(options, declared.columns(), declared.key(), PrivateFields.NONE)
                 : new NewFields(options, stored);
         for (LoadAction.Batch batch : batches) {
             for (SourceFile file : batch.files()) {

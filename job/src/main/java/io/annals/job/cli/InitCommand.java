@@ -94,7 +94,7 @@ final class InitCommand implements Runnable {
             return;
         }
         input.around(cli.host(), files, found -> {
-            FileSample sample = new FileSample(found);
+            FileSample sample = FileSample.of(found);
             if (!sample.passedOver().isEmpty()) {
                 cli.say("Passing over records that a load would not take as they are:\n"
                         + String.join("\n", sample.passedOver().lines()));

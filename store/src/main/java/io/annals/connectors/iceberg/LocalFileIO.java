@@ -4,7 +4,6 @@ import java.io.BufferedOutputStream;
 import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,6 +13,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.Uncheck;
+import org.apache.commons.io.output.CountingOutputStream;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.InputFile;
@@ -95,32 +95,29 @@ public final class LocalFileIO implements SupportsPrefixOperations {
         private final Path path;
         private final Path target;
         private final FileOutputStream file;
-        private final OutputStream buffered;
-        private long position;
+        private final CountingOutputStream buffered;
 
         SyncedStream(Path target) throws IOException {
             Files.createDirectories(target.getParent());
             this.path = Files.exists(target) ? Path.of(target + "." + UUID.randomUUID()) : target;
             this.target = target;
             this.file = new FileOutputStream(path.toFile());
-            this.buffered = new BufferedOutputStream(file, 1 << 15);
+            this.buffered = new CountingOutputStream(new BufferedOutputStream(file, 1 << 15));
         }
 
         @Override
         public long getPos() {
-            return position;
+            return buffered.getByteCount();
         }
 
         @Override
         public void write(int value) throws IOException {
             buffered.write(value);
-            position++;
         }
 
         @Override
         public void write(byte[] bytes, int offset, int length) throws IOException {
             buffered.write(bytes, offset, length);
-            position += length;
         }
 
         @Override

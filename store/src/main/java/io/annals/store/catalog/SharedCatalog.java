@@ -2,8 +2,9 @@ package io.annals.store.catalog;
 
 import java.io.Closeable;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.Set;
 import org.apache.commons.io.IOUtils;
 import org.apache.iceberg.catalog.Catalog;
 
@@ -11,24 +12,16 @@ import org.apache.iceberg.catalog.Catalog;
 public final class SharedCatalog implements AutoCloseable {
     private static final Map<CatalogSettings, Open> OPEN = new HashMap<>();
 
-    private static final class Open {
-        final Catalog catalog;
-        int users;
-
-        Open(CatalogSettings settings) {
-            catalog = settings.open();
-        }
-    }
+    private record Open(Catalog catalog, Set<SharedCatalog> users) {}
 
     private final CatalogSettings settings;
     private final Open open;
-    private final AtomicBoolean closed = new AtomicBoolean();
 
     public SharedCatalog(CatalogSettings settings) {
         this.settings = settings;
         synchronized (OPEN) {
-            open = OPEN.computeIfAbsent(settings, Open::new);
-            open.users++;
+            open = OPEN.computeIfAbsent(settings, any -> new Open(settings.open(), new HashSet<>()));
+            open.users.add(this);
         }
     }
 
@@ -39,7 +32,7 @@ public final class SharedCatalog implements AutoCloseable {
     @Override
     public void close() {
         synchronized (OPEN) {
-            if (!closed.getAndSet(true) && --open.users == 0) {
+            if (open.users.remove(this) && open.users.isEmpty()) {
                 OPEN.remove(settings);
                 if (open.catalog instanceof Closeable closeable) {
                     IOUtils.closeQuietly(closeable);

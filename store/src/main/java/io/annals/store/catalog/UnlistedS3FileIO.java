@@ -1,14 +1,12 @@
 package io.annals.store.catalog;
 
 import java.util.Map;
-import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.io.DelegateFileIO;
-import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.io.PositionOutputStream;
@@ -19,16 +17,13 @@ import org.apache.iceberg.io.SeekableInputStream;
  * missing object, and Iceberg's client then throws. A revoked role gets 403 too, so an object counts as missing only while
  * the same role can see a file that the table is known to have.
  */
-final class UnlistedS3FileIO implements DelegateFileIO {
+final class UnlistedS3FileIO extends ForwardingFileIO {
     private final DelegateFileIO io;
-    private final CatalogSettings catalog;
-    private final String[] name;
     private volatile String knownFile;
 
     private UnlistedS3FileIO(DelegateFileIO io, CatalogSettings catalog, TableIdentifier table, String knownFile) {
+        super(catalog, table);
         this.io = io;
-        this.catalog = catalog;
-        this.name = ArrayUtils.add(table.namespace().levels(), table.name());
         this.knownFile = knownFile;
     }
 
@@ -76,11 +71,6 @@ final class UnlistedS3FileIO implements DelegateFileIO {
     }
 
     @Override
-    public InputFile newInputFile(String path, long length) {
-        return io.newInputFile(path, length);
-    }
-
-    @Override
     public OutputFile newOutputFile(String path) {
         OutputFile file = io.newOutputFile(path);
         return new OutputFile() {
@@ -108,23 +98,8 @@ final class UnlistedS3FileIO implements DelegateFileIO {
     }
 
     @Override
-    public void deleteFile(String path) {
-        io.deleteFile(path);
-    }
-
-    @Override
-    public void deleteFiles(Iterable<String> paths) {
-        io.deleteFiles(paths);
-    }
-
-    @Override
-    public Iterable<FileInfo> listPrefix(String prefix) {
-        return io.listPrefix(prefix);
-    }
-
-    @Override
-    public void deletePrefix(String prefix) {
-        io.deletePrefix(prefix);
+    DelegateFileIO io() {
+        return io;
     }
 
     @Override

@@ -8,16 +8,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.ArrayUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.io.DelegateFileIO;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.FileInfo;
-import org.apache.iceberg.io.InputFile;
-import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.io.StorageCredential;
 import org.apache.iceberg.io.SupportsStorageCredentials;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +24,7 @@ import org.slf4j.LoggerFactory;
  * A table's files, by the credentials that its catalog vends. It loads the table again when half of their life has
  * passed. A serialized copy has none of them, and gets its own.
  */
-final class VendedFileIO implements DelegateFileIO {
+final class VendedFileIO extends ForwardingFileIO {
     private static final Logger LOG = LoggerFactory.getLogger(VendedFileIO.class);
     private static final Pattern CREDENTIAL =
             Pattern.compile("s3\\.(access-key-id|session-token)|gcs\\.oauth2\\.token|adls\\.(sas-token\\..*|token)");
@@ -40,8 +36,6 @@ final class VendedFileIO implements DelegateFileIO {
 
     private record Lease(DelegateFileIO io, long renewAt, long expiresAt) {}
 
-    private final CatalogSettings catalog;
-    private final String[] name;
     private transient @Nullable Lease lease;
 
     /** The client from before the last renewal, which streams that were opened then may still use. */
@@ -51,8 +45,7 @@ final class VendedFileIO implements DelegateFileIO {
     private final transient @Nullable FileIO borrowed;
 
     private VendedFileIO(CatalogSettings catalog, TableIdentifier table, DelegateFileIO first) {
-        this.catalog = catalog;
-        this.name = ArrayUtils.add(table.namespace().levels(), table.name());
+        super(catalog, table);
         this.borrowed = first;
         this.lease = lease(first);
     }
@@ -70,46 +63,12 @@ final class VendedFileIO implements DelegateFileIO {
     }
 
     @Override
-    public InputFile newInputFile(String path) {
-        return io().newInputFile(path);
-    }
-
-    @Override
-    public InputFile newInputFile(String path, long length) {
-        return io().newInputFile(path, length);
-    }
-
-    @Override
-    public OutputFile newOutputFile(String path) {
-        return io().newOutputFile(path);
-    }
-
-    @Override
-    public void deleteFile(String path) {
-        io().deleteFile(path);
-    }
-
-    @Override
-    public void deleteFiles(Iterable<String> paths) {
-        io().deleteFiles(paths);
-    }
-
-    @Override
-    public Iterable<FileInfo> listPrefix(String prefix) {
-        return io().listPrefix(prefix);
-    }
-
-    @Override
-    public void deletePrefix(String prefix) {
-        io().deletePrefix(prefix);
-    }
-
-    @Override
     public Map<String, String> properties() {
         return catalog.properties();
     }
 
-    private synchronized DelegateFileIO io() {
+    @Override
+    synchronized DelegateFileIO io() {
         long now = Clock.SYSTEM.millis();
         if (lease == null) {
             lease = lease(load());

@@ -103,7 +103,7 @@ public final class CompactionManager {
     }
 
     private void copy(Result result, Table table, TableSchema tableSchema) {
-        RowLineage lineage = new RowLineage(table);
+        RowLineage lineage = RowLineage.of(table);
         JournalRows entries = new JournalRows(tableSchema);
         HistoryRows versions = role == TableRole.HISTORY ? new HistoryRows(tableSchema, table.schema()) : null;
         try {

@@ -17,31 +17,19 @@ import org.apache.iceberg.TableUtil;
 /**
  * Reads rows for a copy of them. In Iceberg's format 3 a row has an id and the sequence number of its last update. A new row
  * takes both from its file's place in the manifests, so a copy has to store them, in two further columns.
+ *
+ * @param schema that of the rows that {@link #read} gives
+ * @param committed the table's files as their manifests have them; none in format 2
  */
-public final class RowLineage {
-    private final Table table;
-    private final Schema schema;
-
-    /** The table's files as their manifests have them; none in format 2. */
-    private final Map<String, DataFile> committed = new HashMap<>();
-
+public record RowLineage(Table table, Schema schema, Map<String, DataFile> committed) {
     /** The table must not change from here on. */
-    public RowLineage(Table table) {
-        this.table = table;
-        boolean tracked = TableUtil.supportsRowLineage(table);
-        schema = tracked ? MetadataColumns.schemaWithRowLineage(table.schema()) : table.schema();
-        if (tracked) {
-            DataFileReader.plan(table).forEach(task -> committed.put(task.file().location(), task.file()));
+    public static RowLineage of(Table table) {
+        if (!TableUtil.supportsRowLineage(table)) {
+            return new RowLineage(table, table.schema(), Map.of());
         }
-    }
-
-    Table table() {
-        return table;
-    }
-
-    /** The schema of the rows that {@link #read} gives. */
-    Schema schema() {
-        return schema;
+        Map<String, DataFile> committed = new HashMap<>();
+        DataFileReader.plan(table).forEach(task -> committed.put(task.file().location(), task.file()));
+        return new RowLineage(table, MetadataColumns.schemaWithRowLineage(table.schema()), committed);
     }
 
     void read(DataFile file, ObjIntConsumer<byte[]> out) {

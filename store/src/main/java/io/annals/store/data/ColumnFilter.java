@@ -5,6 +5,7 @@ import io.annals.core.row.Cells;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.Ranges;
 import io.annals.core.row.RowBuilder;
+import io.annals.core.row.TableSchema;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,6 +17,7 @@ import java.util.function.BiPredicate;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,14 +33,15 @@ public record ColumnFilter(NestedField column, BiPredicate<Cells, Cells> overlap
         return new ColumnFilter(column, (min, max) -> ranges.overlaps(CellCodec.number(min), CellCodec.number(max)));
     }
 
-    /** A filter for each of a key's columns whose values are known. */
-    public static List<ColumnFilter> ofKeys(List<NestedField> keyColumns, KeySelection keys) {
+    /** A filter for each of a key's columns whose values are known. {@code stored} has those columns as the files do. */
+    public static List<ColumnFilter> ofKeys(StructType stored, TableSchema tableSchema, KeySelection keys) {
         List<ColumnFilter> filters = new ArrayList<>();
-        for (NestedField column : keyColumns) {
-            keys.values(keyColumns.indexOf(column)).ifPresent(values -> {
+        List<String> names = tableSchema.keyNames();
+        for (String name : names) {
+            keys.values(names.indexOf(name)).ifPresent(values -> {
                 NavigableSet<byte[]> sorted = new TreeSet<>(Arrays::compareUnsigned);
                 sorted.addAll(values);
-                filters.add(new ColumnFilter(column, (min, max) -> {
+                filters.add(new ColumnFilter(stored.field(name), (min, max) -> {
                     byte[] next = sorted.ceiling(min.copy());
                     return next != null && Arrays.compareUnsigned(next, max.copy()) <= 0;
                 }));

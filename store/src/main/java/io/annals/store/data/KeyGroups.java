@@ -92,6 +92,11 @@ public record KeyGroups(int first, int last) implements Serializable {
         return first <= other.last && other.first <= last;
     }
 
+    /** Those of some files that may have keys of these groups. */
+    public List<DataFile> filesAmong(List<DataFile> files) {
+        return files.stream().filter(file -> of(file).overlaps(this)).toList();
+    }
+
     public KeyGroups span(KeyGroups other) {
         return new KeyGroups(Math.min(first, other.first), Math.max(last, other.last));
     }

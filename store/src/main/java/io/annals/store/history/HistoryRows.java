@@ -120,13 +120,6 @@ public final class HistoryRows {
                 .toList());
     }
 
-    /** The key's columns, as the history has them. */
-    public static List<NestedField> keyColumns(Schema history, TableSchema tableSchema) {
-        return tableSchema.keyColumns().stream()
-                .map(column -> history.asStruct().field(column.name()))
-                .toList();
-    }
-
     private static List<String> identifierNames(TableSchema tableSchema) {
         Validity validity = tableSchema.validity();
         return Stream.concat(

@@ -18,27 +18,15 @@ import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** The history at one snapshot, or the versions of some keys in it, to be read here or, file by file, in tasks. */
-public final class HistoryScan implements Serializable {
-    private final TableData data;
-    private final Schema schema;
-    private final TableSchema tableSchema;
-    private final List<DataFile> files;
-    private final KeySelection keys;
-    private final KeyGroups groups;
+public record HistoryScan(
+        TableData data, TableSchema tableSchema, KeySelection keys, KeyGroups groups, List<DataFile> files)
+        implements Serializable {
 
     public HistoryScan(TableData data, TableSchema tableSchema, KeySelection keys, KeyGroups groups) {
-        this.data = data;
-        this.schema = data.schema();
-        this.tableSchema = tableSchema;
-        this.keys = keys;
-        this.groups = groups;
-        this.files = data.files().stream()
-                .filter(file -> KeyGroups.of(file).overlaps(groups))
-                .toList();
+        this(data, tableSchema, keys, groups, groups.filesAmong(data.files()));
     }
 
     /** The number of rows in each file, deleted ones included. */
@@ -52,7 +40,7 @@ public final class HistoryScan implements Serializable {
 
     /** Reads the files with the given places in the scan. */
     public void read(IntPredicate wanted, Consumer<ReplayInput.Stored> out) {
-        HistoryRows rows = new HistoryRows(tableSchema, schema);
+        HistoryRows rows = new HistoryRows(tableSchema, data.schema());
         read(rows, wanted, List.of(), (version, cells, file, position) -> {
             out.accept(new ReplayInput.Stored(version, rows.isConsistent(cells, version), file, position));
         });
@@ -64,9 +52,9 @@ public final class HistoryScan implements Serializable {
 
     /** Reads the versions that were valid at some time from {@code first} to {@code last}, each with the time at which it was written. */
     public void readValidDuring(long first, long last, ObjLongConsumer<Version> out) {
-        HistoryRows rows = new HistoryRows(tableSchema, schema);
+        HistoryRows rows = new HistoryRows(tableSchema, data.schema());
         Validity validity = tableSchema.validity();
-        NestedField from = validity == null ? null : schema.asStruct().field(validity.from());
+        NestedField from = validity == null ? null : data.schema().asStruct().field(validity.from());
         List<ColumnFilter> started =
                 from == null ? List.of() : List.of(ColumnFilter.within(from, Ranges.of(Long.MIN_VALUE, last)));
         read(rows, file -> true, started, (version, cells, file, position) -> {
@@ -82,7 +70,7 @@ public final class HistoryScan implements Serializable {
 
     private void read(HistoryRows rows, IntPredicate wanted, List<ColumnFilter> more, RowConsumer out) {
         List<ColumnFilter> filters = new ArrayList<>(more);
-        filters.addAll(ColumnFilter.ofKeys(HistoryRows.keyColumns(schema, tableSchema), keys));
+        filters.addAll(ColumnFilter.ofKeys(data.schema().asStruct(), tableSchema, keys));
         Predicate<DataFile> mayHold = KeyGroups.mayHoldAny(keys);
         IntStream.range(0, files.size())
                 .filter(wanted)

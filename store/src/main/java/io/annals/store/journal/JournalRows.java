@@ -126,13 +126,6 @@ public final class JournalRows {
         return journal.asStruct().field(DATA).type().asStructType();
     }
 
-    /** The key's columns, as the journal has them. */
-    public static List<NestedField> keyColumns(Schema journal, TableSchema tableSchema) {
-        return tableSchema.keyColumns().stream()
-                .map(column -> columns(journal).field(column.name()))
-                .toList();
-    }
-
     /** The key of a row of the journal, or {@link Key#NONE}. */
     public Key key(byte[] cells) {
         Cells data = Cells.at(cells, DATA_POSITION);

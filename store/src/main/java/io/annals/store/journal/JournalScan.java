@@ -45,35 +45,20 @@ import org.apache.iceberg.types.Types.NestedField;
  * The journal at one snapshot, or the part of it that is about some keys, to be read here or, file by file, in tasks.
  * Files are sorted by key, so the entries of a few keys are in a few pages of each.
  */
-public final class JournalScan implements Serializable {
-    private final TableData data;
-
-    private final TableSchema tableSchema;
-    private final List<DataFile> files;
-    private final KeySelection keys;
-    private final KeyGroups groups;
+public record JournalScan(
+        TableData data, TableSchema tableSchema, KeySelection keys, KeyGroups groups, List<DataFile> files)
+        implements Serializable {
 
     public JournalScan(TableData data, TableSchema tableSchema) {
-        this(data, tableSchema, KeySelection.ALL, KeyGroups.ALL);
-    }
-
-    private JournalScan(TableData data, TableSchema tableSchema, KeySelection keys, KeyGroups groups) {
-        this.data = data;
-
-        this.tableSchema = tableSchema;
-        this.files = data.files().stream()
-                .filter(file -> KeyGroups.of(file).overlaps(groups))
-                .toList();
-        this.keys = keys;
-        this.groups = groups;
+        this(data, tableSchema, KeySelection.ALL, KeyGroups.ALL, KeyGroups.ALL.filesAmong(data.files()));
     }
 
     public JournalScan forKeys(KeySelection wanted) {
-        return new JournalScan(data, tableSchema, wanted, groups);
+        return new JournalScan(data, tableSchema, wanted, groups, files);
     }
 
     public JournalScan inGroups(KeyGroups wanted) {
-        return new JournalScan(data, tableSchema, keys, wanted);
+        return new JournalScan(data, tableSchema, keys, wanted, wanted.filesAmong(data.files()));
     }
 
     /** The number of rows in each file. */
@@ -98,9 +83,7 @@ public final class JournalScan implements Serializable {
 
     /** Reads files that were written for this journal, whether they have been committed or not. */
     public void readWritten(List<String> written, BiConsumer<Key, JournalEntry> out) {
-        data.parse(written).stream()
-                .filter(file -> KeyGroups.of(file).overlaps(groups))
-                .forEach(file -> data.read(file, keyFilters(), entries(out)));
+        groups.filesAmong(data.parse(written)).forEach(file -> data.read(file, keyFilters(), entries(out)));
     }
 
     /** The location of one of some files that were written for this journal and have since been deleted, if any has. */
@@ -129,7 +112,7 @@ public final class JournalScan implements Serializable {
     public Erasures erasures() {
         Erasures erasures = new Erasures(tableSchema);
         JournalRows rows = new JournalRows(tableSchema);
-        List<ColumnFilter> filters = List.of(kind(JournalRows.ERASURE), notNull("note"));
+        List<ColumnFilter> filters = List.of(equalTo("kind", JournalRows.ERASURE), notNull("note"));
         data.files()
                 .forEach(file -> data.read(file, filters, (cells, position) -> {
                     if (rows.entry(cells) instanceof Erasure erasure) {
@@ -141,7 +124,7 @@ public final class JournalScan implements Serializable {
 
     /** Whether a key has been erased after an epoch. It reads none of the earlier erasures' hashes. */
     public boolean hasErasureAfter(long epoch) {
-        List<ColumnFilter> filters = List.of(kind(JournalRows.ERASURE), atLeast("epoch", epoch + 1));
+        List<ColumnFilter> filters = List.of(equalTo("kind", JournalRows.ERASURE), atLeast("epoch", epoch + 1));
         return anyWhere(
                 data.files(),
                 filters,
@@ -153,7 +136,7 @@ public final class JournalScan implements Serializable {
         Predicate<JournalEntry> isOfKind = entry -> entry instanceof Truncate
                 ? kind == ChangeEntry.Kind.TRUNCATE
                 : entry instanceof ChangeEntry change && change.kind() == kind;
-        return anyWhere(files, List.of(kind(kind.label())), isOfKind);
+        return anyWhere(files, List.of(equalTo("kind", kind.label())), isOfKind);
     }
 
     /** Whether any change has been captured in a certain way. */
@@ -267,16 +250,12 @@ public final class JournalScan implements Serializable {
     }
 
     private List<ColumnFilter> keyFilters() {
-        return ColumnFilter.ofKeys(JournalRows.keyColumns(data.schema(), tableSchema), keys);
+        return ColumnFilter.ofKeys(JournalRows.columns(data.schema()), tableSchema, keys);
     }
 
     private boolean anyWhere(List<DataFile> some, List<ColumnFilter> filters, Predicate<JournalEntry> test) {
         JournalRows rows = new JournalRows(tableSchema);
         return some.stream().anyMatch(file -> data.anyMatch(file, filters, cells -> test.test(rows.entry(cells))));
-    }
-
-    private ColumnFilter kind(String label) {
-        return equalTo("kind", label);
     }
 
     private ColumnFilter equalTo(String name, String text) {

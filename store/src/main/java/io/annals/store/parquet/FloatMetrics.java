@@ -1,5 +1,6 @@
 package io.annals.store.parquet;
 
+import org.apache.iceberg.DoubleFieldMetrics;
 import org.apache.iceberg.FieldMetrics;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
@@ -7,42 +8,31 @@ import org.jspecify.annotations.Nullable;
 
 /** Iceberg's statistics of a FLOAT or DOUBLE column. */
 final class FloatMetrics {
-    private final int id;
     private final Type type;
-    private long values;
+    private final DoubleFieldMetrics.Builder numbers;
     private long nulls;
-    private long nans;
-    private double min = Double.POSITIVE_INFINITY;
-    private double max = Double.NEGATIVE_INFINITY;
 
     FloatMetrics(int id, Type type) {
-        this.id = id;
         this.type = type;
+        this.numbers = new DoubleFieldMetrics.Builder(id);
     }
 
     void add(Number number) {
-        double value = number.doubleValue();
-        values++;
-        if (Double.isNaN(value)) {
-            nans++;
-        } else {
-            min = Math.min(min, value);
-            max = Math.max(max, value);
-        }
+        numbers.addValue(number.doubleValue());
     }
 
     void addNull() {
-        values++;
         nulls++;
     }
 
     FieldMetrics<?> build() {
-        return new FieldMetrics<>(id, values, nulls, nans, bound(min), bound(max), type);
+        FieldMetrics<Double> seen = numbers.build();
+        Number min = bound(seen.lowerBound());
+        Number max = bound(seen.upperBound());
+        return new FieldMetrics<>(seen.id(), seen.valueCount() + nulls, nulls, seen.nanValueCount(), min, max, type);
     }
 
-    private @Nullable Number bound(double value) {
-        return values == nulls + nans
-                ? null
-                : type instanceof Types.FloatType ? (Number) (float) value : (Number) value;
+    private @Nullable Number bound(@Nullable Double value) {
+        return value != null && type instanceof Types.FloatType ? (Number) value.floatValue() : value;
     }
 }

@@ -48,12 +48,12 @@ public final class KeyErasure {
         this.keys = keys;
         KeySelection selection = new KeySelection.Listed(keys);
         journalFiles = new KeyFiles(
-                schema -> ColumnFilter.ofKeys(JournalRows.keyColumns(schema, tableSchema), selection), schema -> {
+                schema -> ColumnFilter.ofKeys(JournalRows.columns(schema), tableSchema, selection), schema -> {
                     JournalRows rows = new JournalRows(tableSchema);
                     return row -> keys.contains(rows.key(row));
                 });
-        historyFiles = new KeyFiles(
-                schema -> ColumnFilter.ofKeys(HistoryRows.keyColumns(schema, tableSchema), selection), schema -> {
+        historyFiles =
+                new KeyFiles(schema -> ColumnFilter.ofKeys(schema.asStruct(), tableSchema, selection), schema -> {
                     HistoryRows rows = new HistoryRows(tableSchema, schema);
                     return row -> keys.contains(rows.identifier(row).key());
                 });

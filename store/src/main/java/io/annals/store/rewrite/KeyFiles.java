@@ -103,7 +103,7 @@ final class KeyFiles {
                 .filter(file -> !clean.contains(file.location()) && !copies.containsKey(file.location()))
                 .sorted(Comparator.comparingLong(file -> -file.data().fileSizeInBytes()))
                 .toList();
-        RowLineage rows = new RowLineage(ForwardingOperations.frozen(table));
+        RowLineage rows = RowLineage.of(ForwardingOperations.frozen(table));
         Tasks.foreach(largestFirst)
                 .executeWith(ThreadPools.getWorkerPool())
                 .stopOnFailure()

@@ -64,7 +64,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Removes all of a table but its current rows: earlier snapshots, their files, and what manifests remember of those. */
-public final class Purge {
+public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> harmless) {
     private static final Logger LOG = LoggerFactory.getLogger(Purge.class);
     private static final Pattern METADATA = Pattern.compile(".*\\.metadata\\.json(\\.gz)?");
     private static final Pattern CONTENT = Pattern.compile("[^.].*\\.(parquet|avro|orc|" + Round.ENDING + ")");
@@ -74,19 +74,6 @@ public final class Purge {
 
     private static final List<Class<? extends IOException>> SIGNS_OF_A_TORN_FILE = List.of(
             JsonProcessingException.class, EOFException.class, ZipException.class, CharConversionException.class);
-
-    private final Table table;
-    private final String name;
-    private final Fence fence;
-
-    private final Predicate<FileInfo> harmless;
-
-    private Purge(Table table, String name, Fence fence, Predicate<FileInfo> harmless) {
-        this.harmless = harmless;
-        this.table = table;
-        this.name = name;
-        this.fence = fence;
-    }
 
     public static void checkAllowed(StoreSnapshot tables) {
         if (Stream.concat(Stream.of(tables.journal()), tables.history().stream())

@@ -45,7 +45,7 @@ class DataFileReaderTest {
                     journal,
                     DataFileReader.plan(journal).get(0).file(),
                     journal.schema(),
-                    ColumnFilter.ofKeys(JournalRows.keyColumns(journal.schema(), tableSchema), keys),
+                    ColumnFilter.ofKeys(JournalRows.columns(journal.schema()), tableSchema, keys),
                     (cells, position) -> {
                         assertThat(entries.entry(cells).row()).isEqualTo(rows.get(position));
                         read.add(position);

@@ -91,13 +91,17 @@ final class XmlPart implements Closeable {
 
     /** Moves to the next child of the open element at a depth, past whatever is left of the child before. False if that element ends first. */
     boolean nextChild(int parent) throws IOException {
-        while (true) {
-            int event = next();
-            if (event == XMLStreamConstants.START_ELEMENT && !isWrapper() && ++depth == parent + 1) {
-                return true;
-            } else if (event == XMLStreamConstants.END_ELEMENT && !isWrapper() && --depth < parent) {
-                return false;
+        try {
+            while (true) {
+                int event = xml.next();
+                if (event == XMLStreamConstants.START_ELEMENT && !isWrapper() && ++depth == parent + 1) {
+                    return true;
+                } else if (event == XMLStreamConstants.END_ELEMENT && !isWrapper() && --depth < parent) {
+                    return false;
+                }
             }
+        } catch (XMLStreamException e) {
+            throw new IOException(e);
         }
     }
 
@@ -134,13 +138,5 @@ final class XmlPart implements Closeable {
     /** A program may offer its own form of an element in a Choice, beside the standard's form in a Fallback. The latter then counts as the element. */
     private boolean isWrapper() {
         return name().equals("AlternateContent") || name().equals("Fallback");
-    }
-
-    private int next() throws IOException {
-        try {
-            return xml.next();
-        } catch (XMLStreamException e) {
-            throw new IOException(e);
-        }
     }
 }

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.DebeziumOptions;
+import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
@@ -32,6 +33,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -112,6 +114,30 @@ public final class DebeziumValues {
         return raw instanceof byte[] bytes
                 ? Arrays.equals(bytes, placeholderBytes)
                 : raw instanceof String && placeholderTexts.contains(raw);
+    }
+
+    /** Applies the schema that Kafka Connect's JSON converter sends beside a payload, and returns the value as that schema means it. */
+    public @Nullable Object applySchema(@Nullable Object given, @Nullable Object raw) {
+        if (raw == null || !(given instanceof Map<?, ?> schema) || isPlaceholder(raw)) {
+            return raw;
+        }
+        Object value = raw;
+        if (raw instanceof Map<?, ?> struct && schema.get("fields") instanceof List<?> fields) {
+            Map<Object, @Nullable Object> applied = new LinkedHashMap<>(struct);
+            for (Object each : fields) {
+                if (each instanceof Map<?, ?> field && field.get("field") instanceof String name) {
+                    applied.computeIfPresent(name, (any, inner) -> applySchema(field, inner));
+                }
+            }
+            value = applied;
+        } else if (raw instanceof List<?> list && schema.containsKey("items")) {
+            value = list.stream()
+                    .map(element -> applySchema(schema.get("items"), element))
+                    .toList();
+        }
+        return schema.get("name") instanceof String name && SchemaTypes.isLogical(name)
+                ? logical(name, schema.get("parameters") instanceof Map<?, ?> map ? map : Map.of(), value)
+                : "bytes".equals(schema.get("type")) ? Converters.base64(value, Base64.getDecoder()) : value;
     }
 
     /** Applies the logical type that a schema names. Unknown names leave the value as it is. */

@@ -21,37 +21,28 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Makes records of messages. It takes off what Kafka Connect and Debezium put around values: the schema beside a JSON payload, and the text in which MongoDB's documents come. */
-public final class MessageParser {
+/**
+ * Makes records of messages. It takes off what Kafka Connect and Debezium put around values: the schema beside a JSON payload, and the text in which MongoDB's documents come.
+ *
+ * @param readsEvents whether its records are Debezium's events, and not rows
+ */
+public record MessageParser(Payloads payloads, DebeziumValues values, boolean readsEvents, boolean unwraps) {
     private static final Pattern WRAPPER_START = Pattern.compile("\\s*\\{\\s*\"schema\"");
     private static final int WRAPPER_START_BYTES = 32;
     private static final Set<String> WRAPPER_FIELDS = Set.of("schema", "payload");
 
-    private final Payloads payloads;
-    private final DebeziumValues values;
-    private final boolean events;
-    private final boolean unwraps;
-
     /** {@code changes} is false for the rows of an extract or of a history, which are taken as they are. */
     public MessageParser(InputOptions options, Payloads payloads, boolean changes) {
-        this(payloads, options.debezium(), changes && options.format().isDebezium(), changes && unwraps(options));
+        this(
+                payloads,
+                new DebeziumValues(options.debezium()),
+                changes && options.format().isDebezium(),
+                changes && unwraps(options));
     }
 
     /** For records of which nothing is known yet. */
     public MessageParser(Payloads payloads) {
-        this(payloads, DebeziumOptions.DEFAULTS, true, true);
-    }
-
-    private MessageParser(Payloads payloads, DebeziumOptions settings, boolean events, boolean unwraps) {
-        this.payloads = payloads;
-        this.values = new DebeziumValues(settings);
-        this.events = events;
-        this.unwraps = unwraps;
-    }
-
-    /** Whether its records are Debezium's events, and not rows. */
-    public boolean readsEvents() {
-        return events;
+        this(payloads, new DebeziumValues(DebeziumOptions.DEFAULTS), true, true);
     }
 
     /** Nothing is parsed until the record is asked for its content. */
@@ -139,7 +130,7 @@ public final class MessageParser {
 
         /** Whether it has not been parsed so far, and does not start as Connect's converter starts a schema with a payload. */
         private boolean isPlainJson() {
-            if (value != null || problem != null || events || !payloads.equals(Payloads.JSON)) {
+            if (value != null || problem != null || readsEvents || !payloads.equals(Payloads.JSON)) {
                 return false;
             }
             byte[] json = message.bytes();
@@ -156,7 +147,7 @@ public final class MessageParser {
                     checkSize();
                     Payloads.Datum datum = payloads.value(message);
                     Part part = unwrap(datum.value(), datum.schema());
-                    if (events && MongoEvents.isEvent(part.payload)) {
+                    if (readsEvents && MongoEvents.isEvent(part.payload)) {
                         MongoEvents.Parsed mongo = MongoEvents.withDocuments((Map<?, ?>) requireNonNull(part.payload));
                         idType = mongo.idType();
                         part = new Part(mongo.event(), part.wrapped, null);
@@ -176,7 +167,7 @@ public final class MessageParser {
             if (key == null) {
                 checkSize();
                 Part part = unwrap(payloads.key(message), null);
-                key = events && MongoEvents.isEvent(value())
+                key = readsEvents && MongoEvents.isEvent(value())
                         ? new Part(MongoEvents.key(part.payload), part.wrapped, null)
                         : part;
             }
@@ -198,7 +189,7 @@ public final class MessageParser {
         }
         Object schema = wrapper.get("schema");
         WriterSchema given = schema instanceof Map<?, ?> struct ? new WriterSchema.Connect(struct) : null;
-        return new Part(ConnectValues.apply(schema, wrapper.get("payload"), values), true, given);
+        return new Part(values.applySchema(schema, wrapper.get("payload")), true, given);
     }
 
     /** Whether Connect's wrapper is taken off. A table of plain JSON may take it as its record, with columns such as {@code from: payload.id}. */

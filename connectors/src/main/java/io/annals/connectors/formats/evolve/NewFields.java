@@ -35,16 +35,12 @@ public final class NewFields {
     /** A shape that is in doubt, and those after it, each with its place. A later one may yet remove the doubt. */
     private final Map<RecordShape, String> waiting = new LinkedHashMap<>();
 
-    /** For a table that does not exist yet. */
-    public NewFields(InputOptions options, StructType declared, List<String> key) {
-        this(options, declared, key, PrivateFields.NONE);
-    }
-
     public NewFields(InputOptions options, TableSchema tableSchema) {
         this(options, tableSchema.struct(), tableSchema.keyNames(), tableSchema.privateFields());
     }
 
-    private NewFields(InputOptions options, StructType stored, List<String> key, PrivateFields known) {
+    /** A table that does not exist yet has its declared columns, and {@link PrivateFields#NONE}. */
+    public NewFields(InputOptions options, StructType stored, List<String> key, PrivateFields known) {
         this.options = options;
         this.plan = new ColumnPlan(
                 stored, options.columns().stream().map(Column::name).toList(), key);

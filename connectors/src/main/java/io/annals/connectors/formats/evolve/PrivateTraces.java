@@ -26,7 +26,7 @@ public record PrivateTraces(Set<String> paths, Set<String> names, Set<NearMiss> 
     public record NearMiss(String name, String field) {}
 
     /** Finds the traces in a table's records. */
-    static final class Finder {
+    record Finder(InputOptions options, Set<String> opened, List<Name> names) {
         /** Among shorter names, such as id and ip, one letter makes another word. */
         private static final int MIN_LENGTH_FOR_SLIPS = 3;
 
@@ -37,14 +37,8 @@ public record PrivateTraces(Set<String> paths, Set<String> names, Set<NearMiss> 
             }
         }
 
-        private final InputOptions options;
-        private final Set<String> opened;
-        private final List<Name> names;
-
         Finder(InputOptions options, Set<String> opened) {
-            this.options = options;
-            this.opened = opened;
-            names = options.privacy().fields().map(Name::of).toList();
+            this(options, opened, options.privacy().fields().map(Name::of).toList());
         }
 
         /** Takes a record's values by name or, if there is a schema, its types by name. */

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.apache.commons.io.function.IOFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Reads JSON into raw values. */
@@ -33,11 +34,6 @@ public final class JsonValues {
     private static final String NOT_JSON = "the record is not valid JSON";
     private static final JsonFactory JSON =
             factory(StreamReadConstraints.builder().maxNestingDepth(Limits.MAX_DEPTH));
-
-    /** Reads one value from a parser that stands on its first token. */
-    public interface Reader<T> {
-        T read(JsonParser parser) throws IOException;
-    }
 
     private JsonValues() {}
 
@@ -53,8 +49,8 @@ public final class JsonValues {
         return parse(bytes, parser -> Optional.ofNullable(value(parser))).orElse(null);
     }
 
-    /** Reads the one document that the bytes must hold. */
-    public static <T> T parse(byte[] bytes, Reader<T> reader) {
+    /** Reads the one document that the bytes must hold. The reader gets a parser that stands on its first token. */
+    public static <T> T parse(byte[] bytes, IOFunction<JsonParser, T> reader) {
 
         try (JsonParser parser = JSON.createParser(bytes)) {
             if (parser.nextToken() == null) {
@@ -83,9 +79,9 @@ public final class JsonValues {
         }
     }
 
-    private static <T> T readWithinLimits(JsonParser parser, Reader<T> reader) throws IOException {
+    private static <T> T readWithinLimits(JsonParser parser, IOFunction<JsonParser, T> reader) throws IOException {
         try {
-            return reader.read(parser);
+            return reader.apply(parser);
         } catch (StreamConstraintsException e) {
             throw new BadRecordException(
                     parser.getParsingContext().getNestingDepth() > Limits.MAX_DEPTH

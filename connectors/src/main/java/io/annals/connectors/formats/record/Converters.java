@@ -50,7 +50,7 @@ import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the functions that fit raw values to declared types, in Iceberg's internal representation. */
-public final class Converters {
+public record Converters(TimeReader times, NumberMarks marks, Consumer<String> undeclared, Column.Use use) {
     /** Converts a raw value, or throws {@link BadRecordException}. */
     public interface Converter {
         @Nullable
@@ -60,20 +60,8 @@ public final class Converters {
     static final Set<String> TRUE = Set.of("true", "t", "yes", "y", "1");
     private static final Set<String> FALSE = Set.of("false", "f", "no", "n", "0");
 
-    private final TimeReader times;
-    private final NumberMarks marks;
-    private final Consumer<String> undeclared;
-    private final Column.Use use;
-
     public Converters(TimeReader times, NumberMarks marks, Consumer<String> undeclared) {
         this(times, marks, undeclared, Column.Use.DECLARED);
-    }
-
-    private Converters(TimeReader times, NumberMarks marks, Consumer<String> undeclared, Column.Use use) {
-        this.use = use;
-        this.times = times;
-        this.marks = marks;
-        this.undeclared = undeclared;
     }
 
     /** A mask is made of the value as {@code show} would print it, so that it is the same from any format. */

@@ -14,9 +14,12 @@ import org.jspecify.annotations.Nullable;
 /** The Flink SQL types that Kafka Connect's and Avro's schemas call for. */
 public enum SchemaTypes {
     /** The type that is most useful, for a person who can still change it. */
-    PROPOSED(""),
+    PROPOSED,
     /** Text where no other type holds every value. */
-    LOSSLESS("NanoTime|ZonedTime|NanoTimestamp|VariableScaleDecimal|(local-)?timestamp-nanos");
+    LOSSLESS;
+
+    private static final String TEXT_IF_LOSSLESS =
+            "NanoTime|ZonedTime|NanoTimestamp|VariableScaleDecimal|(local-)?timestamp-nanos";
 
     private static final Map<String, String> BY_NAME = Map.ofEntries(
             Map.entry("Date|IsoDate|StructuredDate|date", "DATE"),
@@ -37,12 +40,6 @@ public enum SchemaTypes {
             Map.entry("boolean", "BOOLEAN"),
             Map.entry("bytes|fixed", "BYTES"));
     private static final int MAX_DEPTH = 8;
-
-    private final String asText;
-
-    SchemaTypes(String asText) {
-        this.asText = asText;
-    }
 
     /** Whether a Connect schema's name is that of a type with an encoding of its own. */
     public static boolean isLogical(String name) {
@@ -135,7 +132,7 @@ public enum SchemaTypes {
     }
 
     private Optional<String> named(String name) {
-        if (!name.isEmpty() && name.matches(asText)) {
+        if (this == LOSSLESS && name.matches(TEXT_IF_LOSSLESS)) {
             return Optional.of("STRING");
         }
         return BY_NAME.entrySet().stream()

@@ -2,7 +2,6 @@ package io.annals.connectors.formats.registry;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.annals.connectors.formats.debezium.ConnectValues;
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.record.Payloads;
@@ -67,7 +66,7 @@ final class JsonSchema implements RegisteredSchema {
 
     @Override
     public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
-        Object value = ConnectValues.apply(connect, JsonValues.parse(ByteBuffers.toByteArray(body)), debezium);
+        Object value = debezium.applySchema(connect, JsonValues.parse(ByteBuffers.toByteArray(body)));
         Stream<String> given =
                 value instanceof Map<?, ?> row ? row.keySet().stream().map(String::valueOf) : Stream.empty();
         List<String> further = given.filter(name -> !names.contains(name)).toList();

@@ -17,15 +17,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.utils.ByteUtils;
 
 /** Reads Protobuf by a .proto file. After the schema's id, a record says which of the file's messages it is. */
-final class ProtobufSchema implements RegisteredSchema {
+record ProtobufSchema(FileDescriptor file) implements RegisteredSchema {
     /** An empty message takes two bytes in a record, and a hundred times that in the heap. */
     private static final int MAX_MESSAGES = 1_000_000;
-
-    private final FileDescriptor file;
-
-    ProtobufSchema(SchemaRegistry.Texts texts) {
-        file = ProtoFiles.parse(texts);
-    }
 
     @Override
     public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
