@@ -26,6 +26,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.commons.io.FileUtils;
+import org.apache.commons.io.function.Uncheck;
 import org.apache.commons.lang3.ArrayUtils;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -85,21 +86,18 @@ public final class Demo implements Runnable, Cli.Extension {
     @Override
     public void run() {
         cli.host().err().println("Starting Kafka, Flink and an Iceberg catalog...");
-        try {
-            Path folder = Files.createTempDirectory("annals-demo");
-            Runtime.getRuntime().addShutdownHook(new Thread(() -> FileUtils.deleteQuietly(folder.toFile())));
-            try (EmbeddedKafka kafka = new EmbeddedKafka(folder.resolve("kafka"), Map.of())) {
-                kafka.createTopic(TOPIC, 1);
-                Path file = Files.writeString(folder.resolve("pipeline.yaml"), PIPELINE.formatted(kafka.address()));
-                CompletableFuture<Integer> job = CompletableFuture.supplyAsync(
-                        () -> annals(messages, "run", file.toString()),
-                        task -> new Thread(task, "annals-demo").start());
-                try {
-                    tell(new Stage(kafka, file, job));
-                } finally {
-                    done.set(true);
-                    job.join();
-                }
+        Path folder = Uncheck.get(() -> Files.createTempDirectory("annals-demo"));
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> FileUtils.deleteQuietly(folder.toFile())));
+        try (EmbeddedKafka kafka = new EmbeddedKafka(folder.resolve("kafka"), Map.of())) {
+            kafka.createTopic(TOPIC, 1);
+            Path file = Files.writeString(folder.resolve("pipeline.yaml"), PIPELINE.formatted(kafka.address()));
+            CompletableFuture<Integer> job = CompletableFuture.supplyAsync(
+                    () -> annals(messages, "run", file.toString()), task -> new Thread(task, "annals-demo").start());
+            try {
+                tell(new Stage(kafka, file, job));
+            } finally {
+                done.set(true);
+                job.join();
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -209,7 +207,7 @@ public final class Demo implements Runnable, Cli.Extension {
         if (!Files.isDirectory(pipeline.file().resolveSibling("warehouse/shop/customers"))) {
             return 0;
         }
-        try (StoreSnapshot tables = pipeline.locate(pipeline.single()).open()) {
+        try (StoreSnapshot tables = pipeline.locateSingle().open()) {
             return tables.isHistoryBehind() ? 0 : tables.offsets().sum();
         }
     }

@@ -66,7 +66,7 @@ public final class EmbeddedKafka implements AutoCloseable {
                 "listeners", "PLAINTEXT://" + address + ",CONTROLLER://" + controller, (more, own) -> own + "," + more);
         configuration = new KafkaConfig(all, false);
         format(folder);
-        server = start(configuration);
+        start();
         admin = Admin.create(Map.of("bootstrap.servers", address));
         producer = producer(Map.of());
     }
@@ -135,7 +135,7 @@ public final class EmbeddedKafka implements AutoCloseable {
         try {
             whileDown.run();
         } finally {
-            server = start(configuration);
+            start();
         }
     }
 
@@ -151,10 +151,9 @@ public final class EmbeddedKafka implements AutoCloseable {
         server.awaitShutdown();
     }
 
-    private static KafkaRaftServer start(KafkaConfig configuration) {
-        KafkaRaftServer started = new KafkaRaftServer(configuration, Time.SYSTEM);
-        started.startup();
-        return started;
+    private void start() {
+        server = new KafkaRaftServer(configuration, Time.SYSTEM);
+        server.startup();
     }
 
     private static void format(Path folder) {

@@ -167,7 +167,7 @@ final class Replay {
             noteFresh(change.time());
         }
         doubts.unknownValues(change, control.tableSchema())
-                .forEach(column -> counts.warn(Warning.unknownValue(column)));
+                .forEach(column -> Warning.unknownValue(column).addTo(counts.warnings()));
     }
 
     private void keepAside(Decoded.Reject reject) {
@@ -191,7 +191,7 @@ final class Replay {
         Change ranked = Change.of(control.ranked(change));
         key.timeline.apply(change.time(), ranked, made);
         if (key.timeline.logRanBackTooFar() && key.hasFreshChange) {
-            counts.warn(Warning.logRanBack(change.time()));
+            Warning.logRanBack(change.time()).addTo(counts.warnings());
         }
         if (++key.changes % CHANGES_BETWEEN_PACKING == 0) {
             key.timeline.save();
@@ -330,10 +330,10 @@ final class Replay {
         Timeline timeline = requireNonNull(current).timeline;
         long start = edit.start() == rules.firstFrom() ? timeline.firstStart() : edit.start();
         if ((old == null || !endMoved) && freshTimes.remove(start)) {
-            counts.countEffective();
+            counts.effective++;
         }
         if (endMoved && freshTimes.remove(requireNonNull(now).end())) {
-            counts.countEffective();
+            counts.effective++;
         }
         output.differs(old, now);
     }

@@ -10,7 +10,6 @@ import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 
@@ -27,9 +26,9 @@ public final class ReplayCounts implements Serializable {
     private final Map<FileId, Set<Difference>> rereadings = new HashMap<>();
     private final Map<Integer, RespeltKeys> respelt = new HashMap<>();
     private final Outranked outranked = new Outranked();
-    private long stillRetracted;
     private long closed;
-    private long effective;
+    long stillRetracted;
+    long effective;
 
     public long of(Edit.Operation operation) {
         return operations.getOrDefault(operation, 0L);
@@ -97,10 +96,6 @@ public final class ReplayCounts implements Serializable {
         return stillRetracted;
     }
 
-    void countStillRetracted() {
-        stillRetracted++;
-    }
-
     void countConflict(Decoded.Reject row) {
         conflicts.add(
                 row.origin(), row.origin().place() + ": " + row.reason(), "rows that contradict another of their key.");
@@ -111,14 +106,8 @@ public final class ReplayCounts implements Serializable {
         return warnings;
     }
 
-    void warn(Warning warning) {
-        if (warnings.size() < Warning.MAX_COUNT) {
-            warnings.add(warning);
-        }
-    }
-
     public void add(ReplayCounts other) {
-        other.warnings.forEach(this::warn);
+        other.warnings.forEach(warning -> warning.addTo(warnings));
         refusals.add(other.refusals);
         rejects.add(other.rejects);
         conflicts.add(other.conflicts);
@@ -140,10 +129,6 @@ public final class ReplayCounts implements Serializable {
         closed += edit.closes() ? 1 : 0;
     }
 
-    void countEffective() {
-        effective++;
-    }
-
     void countListed(Load extract) {
         listed.merge(extract.number(), 1L, Long::sum);
     }
@@ -161,12 +146,11 @@ public final class ReplayCounts implements Serializable {
 
     /** The numbers of {@link #describe}, by name. */
     public Map<String, Long> figures() {
-        Map<String, Long> figures = new LinkedHashMap<>();
-        figures.put("added", of(Edit.Operation.INSERT));
-        figures.put("ended", ended());
-        figures.put("restated", of(Edit.Operation.RESTATE));
-        figures.put("removed", of(Edit.Operation.DELETE));
-        return figures;
+        return Map.ofEntries(
+                Map.entry("added", of(Edit.Operation.INSERT)),
+                Map.entry("ended", ended()),
+                Map.entry("restated", of(Edit.Operation.RESTATE)),
+                Map.entry("removed", of(Edit.Operation.DELETE)));
     }
 
     private long ended() {

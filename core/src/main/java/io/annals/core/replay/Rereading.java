@@ -98,7 +98,7 @@ final class Rereading {
         ChangeEntry entry = withDroppedValues(fresh, old);
         compare(fresh.origin().file(), old, entry);
         if (old != null && !reading.restores() && control.isRetracted(old, key)) {
-            counts.countStillRetracted();
+            counts.stillRetracted++;
             return entry.marked(ChangeEntry.Mark.RETRACTED);
         }
         return entry;

@@ -64,6 +64,13 @@ public record Warning(String what, String subject) implements Serializable {
                 .toList();
     }
 
+    /** Adds this to a reader's warnings, unless there are {@link #MAX_COUNT} already. */
+    public void addTo(Set<Warning> warnings) {
+        if (warnings.size() < MAX_COUNT) {
+            warnings.add(this);
+        }
+    }
+
     public String line() {
         return what + ": " + subject.replaceAll("\\R", " ");
     }

@@ -11,69 +11,47 @@ import org.jspecify.annotations.Nullable;
 /**
  * How one table's rows are laid out. Cells stand in the order in which their columns were first declared,
  * and dropped columns keep their place, so a row means the same under every later pipeline file.
+ *
+ * @param keyIndexes the places of the key's columns. The array must not be changed.
+ * @param validity null if the table keeps one row a key
  */
-public final class TableSchema implements Serializable {
-    private final StructType columns;
-    private final int[] key;
-    private final @Nullable Validity validity;
-    private final Tracking tracking;
-    private final PrivateFields privateFields;
-
-    /** With no validity, the table keeps one row a key. */
-    public TableSchema(StructType columns, List<String> key, @Nullable Validity validity, Tracking tracking) {
-        this(columns, key, validity, tracking, PrivateFields.NONE);
+public record TableSchema(
+        StructType struct,
+        int[] keyIndexes,
+        @Nullable Validity validity,
+        Tracking tracking,
+        PrivateFields privateFields)
+        implements Serializable {
+    public TableSchema(StructType struct, List<String> key, @Nullable Validity validity, Tracking tracking) {
+        this(struct, indexes(struct, key), validity, tracking, PrivateFields.NONE);
     }
 
-    private TableSchema(
-            StructType columns,
-            List<String> key,
-            @Nullable Validity validity,
-            Tracking tracking,
-            PrivateFields privateFields) {
-        this.columns = columns;
-        this.key = key.stream()
-                .mapToInt(name -> columns.fields().indexOf(columns.field(name)))
+    private static int[] indexes(StructType struct, List<String> names) {
+        return names.stream()
+                .map(struct::field)
+                .mapToInt(struct.fields()::indexOf)
                 .toArray();
-        this.validity = validity;
-        this.tracking = tracking;
-        this.privateFields = privateFields;
     }
 
     public TableSchema with(PrivateFields known) {
-        return new TableSchema(columns, keyNames(), validity, tracking, known);
-    }
-
-    public PrivateFields privateFields() {
-        return privateFields;
-    }
-
-    public StructType struct() {
-        return columns;
+        return new TableSchema(struct, keyIndexes, validity, tracking, known);
     }
 
     public List<NestedField> columns() {
-        return columns.fields();
+        return struct.fields();
     }
 
     public List<NestedField> keyColumns() {
-        return Arrays.stream(key).mapToObj(columns()::get).toList();
+        return Arrays.stream(keyIndexes).mapToObj(columns()::get).toList();
     }
 
     public List<String> keyNames() {
         return keyColumns().stream().map(NestedField::name).toList();
     }
 
-    public @Nullable Validity validity() {
-        return validity;
-    }
-
-    public Tracking tracking() {
-        return tracking;
-    }
-
     public Key keyOf(byte[] row) {
         RowBuilder cells = new RowBuilder();
-        for (int index : key) {
+        for (int index : keyIndexes) {
             cells.add(Cells.at(row, index));
         }
         return Key.of(cells.build());
@@ -88,11 +66,11 @@ public final class TableSchema implements Serializable {
     public byte[] rowOf(Key of) {
         Struct values = new Struct(columns().size());
         Cells cells = new Cells(of.row());
-        for (int index : key) {
+        for (int index : keyIndexes) {
             cells.next();
             values.set(index, CellCodec.read(columns().get(index).type(), cells));
         }
-        return CellCodec.row(columns, values);
+        return CellCodec.row(struct, values);
     }
 
     /** A key, or a scope's values, as {@code --key} takes it: {@code id=7}. */

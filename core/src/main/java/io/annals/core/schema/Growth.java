@@ -21,9 +21,6 @@ public record Growth(
         List<SourceField> expected,
         List<SourceField> sighted)
         implements Serializable {
-    public Growth(boolean trackOthers, List<String> named, List<String> reserved, List<SourceField> expected) {
-        this(trackOthers, named, reserved, expected, List.of());
-    }
 
     public boolean tracks(NestedField column) {
         List<String> own = List.of(

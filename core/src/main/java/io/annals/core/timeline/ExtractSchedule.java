@@ -16,9 +16,6 @@ import java.util.stream.Stream;
 public final class ExtractSchedule {
     /** A key's extracts, in their {@linkplain Load#ORDER order}. */
     public record OfKey(List<Load> loads, long[] times) {
-        private OfKey(List<Load> loads) {
-            this(loads, loads.stream().mapToLong(Load::time).toArray());
-        }
 
         /** The time of the first at or after a time, or {@link Version#OPEN}. */
         long next(long time) {
@@ -65,9 +62,10 @@ public final class ExtractSchedule {
     }
 
     private OfKey merged(List<Scope> scopes) {
-        return new OfKey(Stream.concat(Stream.of(Scope.WHOLE), scopes.stream())
+        List<Load> loads = Stream.concat(Stream.of(Scope.WHOLE), scopes.stream())
                 .flatMap(scope -> byScope.getOrDefault(scope, List.of()).stream())
                 .sorted(Load.ORDER)
-                .toList());
+                .toList();
+        return new OfKey(loads, loads.stream().mapToLong(Load::time).toArray());
     }
 }

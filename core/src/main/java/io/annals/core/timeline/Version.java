@@ -1,7 +1,6 @@
 package io.annals.core.timeline;
 
 import io.annals.core.bytes.ByteCursor;
-import io.annals.core.bytes.Encoding;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import java.io.Serializable;
@@ -15,8 +14,6 @@ public record Version(Key key, long start, long end, byte[] row) implements Seri
 
     /** The start of every row in a table that keeps only current values. */
     public static final long ALWAYS = Long.MIN_VALUE;
-
-    public static final Encoding<Version> ENCODING = new Encoding<>(Version::write, Version::read);
 
     public boolean isOpen() {
         return end == OPEN;

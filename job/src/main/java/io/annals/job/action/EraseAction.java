@@ -17,7 +17,6 @@ import io.annals.store.journal.JournalScan;
 import io.annals.store.rewrite.KeyErasure;
 import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -103,12 +102,12 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
                     : "found nothing of any of the keys, so check their spelling";
         }
         List<String> outOfReach = outOfReach(session.writer().snapshot(), left);
-        Map<String, Object> figures = new HashMap<>();
-        figures.put("keys_given", (long) keys.size());
-        figures.put("keys_found", (long) found.keys().size());
-        figures.put("keys_erased_before", before);
-        figures.put("journal_entries", found.entries());
-        figures.put("out_of_reach", outOfReach);
+        Map<String, ?> figures = Map.ofEntries(
+                Map.entry("keys_given", (long) keys.size()),
+                Map.entry("keys_found", (long) found.keys().size()),
+                Map.entry("keys_erased_before", before),
+                Map.entry("journal_entries", found.entries()),
+                Map.entry("out_of_reach", outOfReach));
         context.listener().report(tables.name(), figures);
         String again = keys.size() > 1 && before > 0 ? " " + Words.number(before) + " had been erased before." : "";
         context.say(tables.name() + ": " + done + "." + again + " From now on "

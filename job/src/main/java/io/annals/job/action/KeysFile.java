@@ -31,15 +31,6 @@ public final class KeysFile {
     private KeysFile() {}
 
     public static Set<Key> read(TableSpec table, TableSchema tableSchema, List<SourceFile> files) {
-        try {
-            return decode(table, tableSchema, files);
-        } catch (MissingColumnException e) {
-            throw new UserException(e.problem() + " Give the file a first line that names the key's columns: "
-                    + String.join(",", tableSchema.keyNames()) + ". Nothing was erased.");
-        }
-    }
-
-    private static Set<Key> decode(TableSpec table, TableSchema tableSchema, List<SourceFile> files) {
         InputOptions all = RecordShape.NONE.bind(table.options(), tableSchema);
         List<String> names = tableSchema.keyNames();
         List<Column> columns = names.stream()
@@ -78,7 +69,12 @@ public final class KeysFile {
                             + " keys. Split them. Nothing was erased.");
                 }
             };
-            new FileDecoder(options, keyOnly, file, new LoadKind.Extract(0), origin, collect).read();
+            try {
+                new FileDecoder(options, keyOnly, file, new LoadKind.Extract(0), origin, collect).read();
+            } catch (MissingColumnException e) {
+                throw new UserException(e.problem() + " Give the file a first line that names the key's columns: "
+                        + String.join(",", names) + ". Nothing was erased.");
+            }
         }
         if (keys.isEmpty()) {
             throw new UserException(files.get(0).name() + " has no key. It needs the columns "

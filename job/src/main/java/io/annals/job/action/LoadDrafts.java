@@ -33,7 +33,7 @@ import java.util.Optional;
 /** Turns the files that a command has decided to load into entries of the journal, and finds the keys that they bear on. */
 final class LoadDrafts {
     /** With more keys than this, nearly every page of a table has one of them. */
-    private static final int MAX_LISTED_KEYS = 500_000;
+    static final int MAX_LISTED_KEYS = 500_000;
 
     /** What a scan of some files has found. */
     private record Contents(KeySelection keys, Map<Integer, List<SourceTable>> sources) {}
@@ -116,7 +116,7 @@ final class LoadDrafts {
         KeySelection keys = parts.isEmpty()
                 ? KeySelection.ALL
                 : parts.get(0).kind() instanceof LoadKind.Extract extract
-                        ? (extract.scope() == null ? KeySelection.ALL : Scope.parse(extract.scope()))
+                        ? Scope.parse(extract.scope())
                         : scanForKeys(journal, loads.get(0), parts, entries);
         return new Amendment.Draft(
                 entries, new LoadInput(table.options(), loads, parts, onBadRecord), keys, verdict.notes());
@@ -142,7 +142,7 @@ final class LoadDrafts {
             Amendment.Journal journal, Load load, List<LoadInput.Part> parts, List<ControlEntry> entries) {
         JournalScan stored = journal.journal();
         boolean pays = stored != null
-                && parts.stream().mapToLong(LoadInput.Part::rows).sum()
+                && parts.stream().mapToLong(part -> part.file().rows()).sum()
                         < stored.sizes().stream().mapToLong(Long::longValue).sum() / 2;
         boolean needsSources = journal.control().with(entries).hasTruncateOfSource();
         if (!pays && !needsSources) {

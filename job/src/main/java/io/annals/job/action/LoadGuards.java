@@ -66,8 +66,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
         warnings.addAll(result.counts().warnings());
         Warning.messages(table.name(), warnings).forEach(listener::say);
         if (!faults.isEmpty()) {
-            throw new UserException(String.join("\n", faults.lines()) + "\n"
-                    + wayOut(loads.get(0), conflicts || result.hasRejectable()));
+            throw new UserException(String.join("\n", faults.lines()) + "\n" + wayOut(loads.get(0), conflicts));
         }
         checkRejects(loads, request.maxRejects());
         if (loads.get(0).isExtract()
@@ -90,12 +89,14 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
         }
     }
 
-    private String wayOut(Load load, boolean rejectable) {
+    private String wayOut(Load load, boolean conflicts) {
+        boolean rejectable = conflicts || result.refused().contains(ReplayResult.BadRecord.REJECTABLE);
+        boolean hasKeyless = result.refused().contains(ReplayResult.BadRecord.KEYLESS);
         String reject = " --on-bad-record reject keeps bad records aside and loads the rest"
                 + (load.isExtract() ? ", leaving their keys as they are." : ".");
         String keyless =
                 " A row whose key cannot be read cannot be kept aside, since its key would read as deleted. If it is no data, have 'delete-when' match it, which leaves it out of an extract.";
-        return "Nothing was loaded." + (rejectable ? reject : "") + (result.hasKeyless() ? keyless : "");
+        return "Nothing was loaded." + (rejectable ? reject : "") + (hasKeyless ? keyless : "");
     }
 
     /** A header speaks for its file. JSON writers often leave nulls out, so there any record will do. */

@@ -40,11 +40,6 @@ final class RepeatedLoads {
      */
     record Verdict(List<Item> items, List<Load.Unchanged> unchanged, List<String> notes) {}
 
-    /** Reads items again without committing anything, and tells how each differs from its last reading. */
-    interface Trial {
-        List<Set<Difference>> differences(List<Item> items);
-    }
-
     /** An item while it is being judged. */
     private static final class Candidate {
         final LoadAction.Batch batch;
@@ -86,12 +81,15 @@ final class RepeatedLoads {
         this.earlier = new EarlierReadings(table, control, request.plan().batches());
     }
 
-    /** The function gives the load that a batch would be. */
-    Verdict judge(Function<LoadAction.Batch, Load> asLoad, Trial trial) {
+    /**
+     * {@code asLoad} gives the load that a batch would be. {@code trial} reads items again without committing anything, and tells how
+     * each differs from its last reading.
+     */
+    Verdict judge(Function<LoadAction.Batch, Load> asLoad, Function<List<Item>, List<Set<Difference>>> trial) {
         List<Candidate> all = candidates(asLoad);
         List<Candidate> tried = all.stream().filter(this::needsTrial).toList();
         List<Set<Difference>> found =
-                trial.differences(tried.stream().map(each -> item(each, false)).toList());
+                trial.apply(tried.stream().map(each -> item(each, false)).toList());
         for (int i = 0; i < tried.size(); i++) {
             tried.get(i).differences = found.get(i);
             settleProof(tried.get(i), found.get(i));

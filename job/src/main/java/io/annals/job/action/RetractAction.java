@@ -24,7 +24,6 @@ import java.util.Set;
 /** Takes back a load, or a key's changes at one instant, by an entry in the journal. */
 public record RetractAction(ActionContext context, Target target) implements Amendment {
     private static final String SOURCE = "retract";
-    private static final int MAX_LISTED_KEYS = 500_000;
 
     /** What is taken back. */
     public sealed interface Target {}
@@ -59,7 +58,7 @@ public record RetractAction(ActionContext context, Target target) implements Ame
                 ? new ControlEntry.KeyRetraction(origin, control.tableSchema().rowOf(of.key), of.time)
                 : new ControlEntry.LoadRetraction(origin);
         List<ControlEntry> entries = List.of(retraction);
-        KeyCollector keys = new KeyCollector(MAX_LISTED_KEYS);
+        KeyCollector keys = new KeyCollector(LoadDrafts.MAX_LISTED_KEYS);
         journal.keysTouchedAfter(before.epoch() - 1, control.with(entries), keys);
         return new Draft(entries, null, keys.selection(), List.of());
     }

@@ -18,10 +18,5 @@ public record LoadInput(InputOptions options, List<Load> loads, List<Part> parts
         implements Serializable {
 
     /** One file, and the origin of its entries. */
-    public record Part(SourceFile file, LoadKind kind, Origin origin) implements Serializable {
-        /** A guess. */
-        public long rows() {
-            return file.rows();
-        }
-    }
+    public record Part(SourceFile file, LoadKind kind, Origin origin) implements Serializable {}
 }

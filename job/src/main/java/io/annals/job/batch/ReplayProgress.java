@@ -11,7 +11,6 @@ import java.util.function.LongSupplier;
 /** Says once a second how far a replay has got, and how long the rest may take at its pace so far. */
 final class ReplayProgress implements AutoCloseable {
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
-    private final Future<?> ticking;
     private final String command;
     private final long total;
     private long firstSteps;
@@ -21,13 +20,12 @@ final class ReplayProgress implements AutoCloseable {
     ReplayProgress(String command, long rows, LongSupplier steps, Consumer<String> out) {
         this.command = command;
         this.total = Math.max(1, 2 * rows);
-        ticking = timer.scheduleAtFixedRate(
+        Future<?> unused = timer.scheduleAtFixedRate(
                 () -> out.accept(status(steps.getAsLong(), Clock.SYSTEM.steadyMillis())), 1, 1, TimeUnit.SECONDS);
     }
 
     @Override
     public void close() {
-        ticking.cancel(false);
         timer.shutdownNow();
     }
 

@@ -44,7 +44,7 @@ final class ReplayReader {
         List<Piece> parts = pieces(shares);
         ReplaySpec.Stored stored = spec.stored();
         List<Long> sizes = new ArrayList<>(parts.stream()
-                .map(piece -> piece.part.rows() / piece.stripe.count())
+                .map(piece -> piece.part.file().rows() / piece.stripe.count())
                 .toList());
         if (stored != null) {
             sizes.addAll(stored.journal().sizes());
@@ -56,7 +56,7 @@ final class ReplayReader {
                 : stored.journal().erasures();
         for (int part = own.nextSetBit(0); part >= 0 && part < parts.size(); part = own.nextSetBit(part + 1)) {
             try {
-                result.files.add(load(requireNonNull(spec.files()), parts.get(part), erasures));
+                result.files().add(load(requireNonNull(spec.files()), parts.get(part), erasures));
             } catch (UserException e) {
                 // The other files are still read, so that all faults are reported at once.
                 Origin origin = parts.get(part).part.origin();
@@ -98,10 +98,11 @@ final class ReplayReader {
 
     /** A file that is more than one task's share of the files is split. */
     private List<Piece> pieces(int shares) {
-        double share = Math.max(
-                1.0, spec.parts().stream().mapToDouble(LoadInput.Part::rows).sum() / shares);
+        double rows =
+                spec.parts().stream().mapToDouble(part -> part.file().rows()).sum();
+        double share = Math.max(1.0, rows / shares);
         return spec.parts().stream()
-                .flatMap(part -> Stripe.of(part.file(), Math.round(part.rows() / share)).stream()
+                .flatMap(part -> Stripe.of(part.file(), Math.round(part.file().rows() / share)).stream()
                         .map(stripe -> new Piece(part, stripe)))
                 .toList();
     }
@@ -113,7 +114,7 @@ final class ReplayReader {
         erased = 0;
         Consumer<Decoded> each = decoded -> {
             Decoded entry = erasures.censor(decoded);
-            Optional.ofNullable(sources.firstOf(entry)).ifPresent(result.sources::add);
+            Optional.ofNullable(sources.firstOf(entry)).ifPresent(result.sources()::add);
             take(files, part, entry);
         };
         FileDecoder decoder = new FileDecoder(
@@ -144,8 +145,7 @@ final class ReplayReader {
             boolean keyless = part.kind() instanceof LoadKind.Extract && reject.row() == null;
             if (files.onBadRecord() == OnBadRecord.FAIL || keyless) {
                 result.counts().refusals().add(entry.origin(), reject.reason());
-                result.keyless |= keyless;
-                result.rejectable |= !keyless;
+                result.refused().add(keyless ? ReplayResult.BadRecord.KEYLESS : ReplayResult.BadRecord.REJECTABLE);
                 return;
             }
             result.counts().rejects().add(entry.origin(), reject.reason());

@@ -33,7 +33,7 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
     public ReplayResult run(String command, ReplaySpec spec, Consumer<Edit> edits) {
         ReplayResult result = new ReplayResult();
         Consumer<ReplayResult> out = piece -> {
-            piece.edits.forEach(edits);
+            piece.edits().forEach(edits);
             result.add(piece);
         };
         if (spec.rows() < Configuration.fromMap(pipeline.flink()).get(MAX_IN_PROCESS_ROWS)) {

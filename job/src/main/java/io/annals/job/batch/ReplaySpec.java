@@ -59,7 +59,7 @@ public record ReplaySpec(
 
     /** About how many rows it will sort. */
     long rows() {
-        long loaded = parts().stream().mapToLong(LoadInput.Part::rows).sum();
+        long loaded = parts().stream().mapToLong(part -> part.file().rows()).sum();
         if (stored == null) {
             return loaded;
         }

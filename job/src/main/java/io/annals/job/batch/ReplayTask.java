@@ -45,7 +45,7 @@ final class ReplayTask implements AutoCloseable {
             try (PatchWriter writer = new PatchWriter(files.target(), groups, Clock.SYSTEM)) {
                 ReplayCounts counts = replayer.replay(writer, countInput);
                 writer.finish(
-                        requireNonNull(spec.stored()).history(), counts, patch -> out.accept(ReplayResult.of(patch)));
+                        requireNonNull(spec.stored()).history(), counts, patch -> out.accept(new ReplayResult(patch)));
             }
         } else {
             ReplayOutput edits =
@@ -63,7 +63,7 @@ final class ReplayTask implements AutoCloseable {
 
     private void report(ReplayInput.@Nullable Stored stored, @Nullable Version wanted) {
         Edit edit = new Edit(stored == null ? null : stored.version(), wanted);
-        piece.edits.add(edit);
+        piece.edits().add(edit);
         pieceBytes += 2L * edit.subject().row().length + 100;
         if (pieceBytes > EDIT_BYTES_A_PIECE) {
             out.accept(piece);

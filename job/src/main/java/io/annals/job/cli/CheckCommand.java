@@ -10,7 +10,7 @@ import picocli.CommandLine.Command;
         name = "check",
         description = "Validates a pipeline file, and reaches its catalog and topics. Changes nothing.",
         footer = "  annals check pipeline.yaml")
-final class CheckCommand extends PipelineCommand.Summarized {
+final class CheckCommand extends PipelineCommand.Summarized implements PipelineCommand.TakesPatterns {
     @Override
     void run(Pipeline pipeline) {
         BiConsumer<String, String> print = (table, finding) -> {
@@ -18,10 +18,5 @@ final class CheckCommand extends PipelineCommand.Summarized {
             printLine(table + ": " + finding);
         };
         new CheckAction(pipeline, print, cli.console()).run();
-    }
-
-    @Override
-    Pipeline resolve(Pipeline pipeline) {
-        return pipeline;
     }
 }

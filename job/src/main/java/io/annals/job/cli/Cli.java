@@ -163,7 +163,7 @@ public final class Cli {
             return explained instanceof UsageException ? MISUSED : FAILED;
         } else if (!host.out().checkError()) {
             if (log == null && pipeline != null) {
-                log = host.logs().apply(pipeline);
+                startLog(pipeline);
             }
             String trace = ExceptionUtils.stringifyException(error);
             LOG.error(

@@ -1,7 +1,5 @@
 package io.annals.job.cli;
 
-import java.nio.file.Files;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -11,11 +9,13 @@ import io.annals.job.engine.Engine;
 import io.annals.job.operator.ClassUnloading;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.store.catalog.CatalogSettings;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.net.URL;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import org.apache.commons.io.file.PathUtils;
 import java.util.concurrent.atomic.AtomicReference;
+import org.apache.commons.io.file.PathUtils;
 
 /** The job jar's entry: runs a command on the Flink cluster that calls it. It must not end the process. */
 public final class ClusterMain {
@@ -52,7 +52,9 @@ public final class ClusterMain {
                 System.in,
                 new PrintWriter(System.out, false, UTF_8),
                 err,
-                false, folder, System.getenv(),
+                false,
+                folder,
+                System.getenv(),
                 pipeline -> {},
                 ClusterMain::engine,
                 pipeline -> null,

@@ -46,7 +46,7 @@ final class DiffCommand extends PipelineCommand {
         }
         try (StoreSnapshot tables = pipeline.locate(table).open();
                 Printer printer = cli.printer(output.format)) {
-            DiffQuery diff = new DiffQuery(versions.query(table, tables), earlier, later);
+            DiffQuery diff = new DiffQuery(versions.query(table, tables), tables.tableSchema(), earlier, later);
             if (summary && output.isTable()) {
                 new DiffSummary(diff).draw(cli.host().out());
             } else if (summary) {

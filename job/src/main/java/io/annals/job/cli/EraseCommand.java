@@ -45,7 +45,7 @@ final class EraseCommand extends PipelineCommand.Summarized {
         }
         TableSchema tableSchema = pipeline.locate(table).tableSchema();
         Set<Key> keys = keysFrom == null
-                ? Set.of(new KeyFilter(table, tableSchema, key).whole())
+                ? Set.of(new KeyFilter("--key", table, tableSchema, key).whole())
                 : KeysFile.read(
                         table,
                         tableSchema,

@@ -30,6 +30,9 @@ abstract class PipelineCommand implements Runnable {
             description = "Picks a table, where the file has several or a pattern.")
     private List<String> tables = new ArrayList<>();
 
+    /** A command that is given patterns as they are. Any other works on the tables that patterns have made so far. */
+    interface TakesPatterns {}
+
     /** The option of every command that writes. */
     static final class Writing {
         @Option(names = "--take-over", description = "Replaces a writer that is still running, for good.")
@@ -80,7 +83,8 @@ abstract class PipelineCommand implements Runnable {
     @Override
     public final void run() {
         try {
-            run(resolve(cli.read(file).select(tables)));
+            Pipeline selected = cli.read(file).select(tables);
+            run(this instanceof TakesPatterns ? selected : expand(selected));
         } finally {
             cli.console().clear();
         }
@@ -93,8 +97,7 @@ abstract class PipelineCommand implements Runnable {
         return false;
     }
 
-    /** Most commands work on the tables that patterns have made so far. */
-    Pipeline resolve(Pipeline pipeline) {
+    private static Pipeline expand(Pipeline pipeline) {
         Pipeline expanded = pipeline.expanded();
         if (expanded.tables().isEmpty()) {
             throw new UserException(String.join(", ", pipeline.groupNames())

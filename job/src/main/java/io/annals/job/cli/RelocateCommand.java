@@ -10,7 +10,7 @@ import picocli.CommandLine.Command;
         name = "relocate",
         description = "Makes a project that was copied, moved or restored work where it is. For the embedded catalog.",
         footer = "  annals relocate pipeline.yaml")
-final class RelocateCommand extends PipelineCommand {
+final class RelocateCommand extends PipelineCommand implements PipelineCommand.TakesPatterns {
     @Override
     void run(Pipeline pipeline) {
         Warehouse warehouse = pipeline.catalog().warehouse().orElse(null);
@@ -19,10 +19,5 @@ final class RelocateCommand extends PipelineCommand {
                     "This pipeline names its own 'catalog', whose tables stay where they are when the project moves. There is nothing to relocate.");
         }
         new Relocation(warehouse).run(cli::say);
-    }
-
-    @Override
-    Pipeline resolve(Pipeline pipeline) {
-        return pipeline;
     }
 }

@@ -41,8 +41,9 @@ final class RetractCommand extends PipelineCommand {
         if (load != null && key.isEmpty() && at == null) {
             target = new RetractAction.OfLoad(load);
         } else if (load == null && at != null) {
-            target = new RetractAction.OfKey(
-                    new KeyFilter(table, pipeline.locate(table).tableSchema(), key).whole(), table.time("--at", at));
+            KeyFilter keys =
+                    new KeyFilter("--key", table, pipeline.locate(table).tableSchema(), key);
+            target = new RetractAction.OfKey(keys.whole(), table.time("--at", at));
         } else {
             throw new UsageException("Say what to take back: either --load N, or --key COLUMN=VALUE and --at TIME.");
         }

@@ -11,7 +11,7 @@ import picocli.CommandLine.Option;
         name = "run",
         description = "Keeps the history from Kafka, and goes on where the table left off. Ctrl-C stops it cleanly.",
         footer = "  annals run pipeline.yaml --until-caught-up")
-final class RunCommand extends PipelineCommand.Summarized {
+final class RunCommand extends PipelineCommand.Summarized implements PipelineCommand.TakesPatterns {
     @Option(names = "--until-caught-up", description = "Stops at the offsets found at the start.")
     private boolean untilCaughtUp;
 
@@ -30,10 +30,5 @@ final class RunCommand extends PipelineCommand.Summarized {
     @Override
     void run(Pipeline pipeline) {
         new RunAction(writing.context(cli, pipeline), new RunAction.Request(untilCaughtUp, from, maxRejects)).run();
-    }
-
-    @Override
-    Pipeline resolve(Pipeline pipeline) {
-        return pipeline;
     }
 }

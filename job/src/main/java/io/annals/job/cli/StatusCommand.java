@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
         name = "status",
         description = "Prints each table's writer, last commit, lag, open rejects and sizes. It needs no running job.",
         footer = "  annals status pipeline.yaml --max-lag 5m")
-final class StatusCommand extends PipelineCommand {
+final class StatusCommand extends PipelineCommand implements PipelineCommand.TakesPatterns {
     @Option(
             names = "--max-lag",
             paramLabel = "DURATION",
@@ -57,11 +57,6 @@ final class StatusCommand extends PipelineCommand {
         if (!failures.isEmpty()) {
             throw new UserException(String.join("\n", failures));
         }
-    }
-
-    @Override
-    Pipeline resolve(Pipeline pipeline) {
-        return pipeline;
     }
 
     private static Duration duration(String text) {

@@ -75,7 +75,7 @@ public final class Drift {
     public void watch(TableFinder.Found table, @Nullable TableSchema tableSchema) {
         if (tableSchema != null) {
             Set<Warning> warnings = new HashSet<>();
-            TableDecoder decoder = new TableDecoder(options, tableSchema, payloads, warning -> add(warnings, warning));
+            TableDecoder decoder = new TableDecoder(options, tableSchema, payloads, warning -> warning.addTo(warnings));
             Watched watched = new Watched(table.name(), decoder, warnings, new NewFields(options, tableSchema));
             table.topics().forEach(topic -> byTopic.put(topic, watched));
         }
@@ -112,7 +112,7 @@ public final class Drift {
                     ? refusal.problem()
                     : TableFailure.of(e).orElseThrow(() -> e).reason();
             String what = "a run would stop reading this table at a record";
-            add(table.warnings, new Warning(what, Strings.CS.removeEnd(reason, ".")));
+            new Warning(what, Strings.CS.removeEnd(reason, ".")).addTo(table.warnings);
         }
     }
 
@@ -153,11 +153,5 @@ public final class Drift {
                         + ", the latest records have no field for these names in 'exclude' or 'mask', so check their spelling: "
                         + String.join(", ", unmatched) + ".")
                 .filter(any -> sawRow && !unmatched.isEmpty());
-    }
-
-    private static void add(Set<Warning> warnings, Warning warning) {
-        if (warnings.size() < Warning.MAX_COUNT) {
-            warnings.add(warning);
-        }
     }
 }

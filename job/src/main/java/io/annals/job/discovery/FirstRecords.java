@@ -35,7 +35,9 @@ final class FirstRecords {
     boolean add(Message bytes) {
         InputRecord message = shapes.parser().parse(bytes);
         try {
-            if (complete == null && (given.isComplete() || shapes.row(message) != null)) {
+            if (given.isComplete()) {
+                complete = given;
+            } else if (complete == null && shapes.row(message) != null) {
                 learn(message);
             }
         } catch (BadRecordException e) {
@@ -66,10 +68,6 @@ final class FirstRecords {
     }
 
     private void learn(InputRecord message) {
-        if (given.isComplete()) {
-            complete = given;
-            return;
-        }
         List<String> key = given.key().isEmpty() ? RecordShapes.keyFields(message) : given.key();
         TableDefinition learnt = given.withKey(key)
                 .expecting(options.addsColumns() ? shapes.of(message).fields(options.privacy()) : List.of());

@@ -46,8 +46,10 @@ public sealed interface GroupPolicy {
     /** Whether further tables may turn up while a job runs. */
     boolean mayGrow();
 
-    /** Whether a table that cannot go on is parked, while the others go on. If not, its problem ends the job or the command. */
-    boolean parksTables();
+    /** Whether a table that cannot go on is parked while the others go on, as in any group that may grow. If not, its problem ends the job or the command. */
+    default boolean parksTables() {
+        return mayGrow();
+    }
 
     /** Returns if a table with this problem can be parked, and otherwise throws the problem. */
     default void isolate(RuntimeException problem) {
@@ -107,11 +109,6 @@ public sealed interface GroupPolicy {
 
         @Override
         public boolean mayGrow() {
-            return false;
-        }
-
-        @Override
-        public boolean parksTables() {
             return false;
         }
 
@@ -181,11 +178,6 @@ public sealed interface GroupPolicy {
 
         @Override
         public boolean mayGrow() {
-            return true;
-        }
-
-        @Override
-        public boolean parksTables() {
             return true;
         }
 

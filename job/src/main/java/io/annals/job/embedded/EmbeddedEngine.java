@@ -10,7 +10,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.client.ClientUtils;
@@ -93,9 +92,7 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         all.set(
                 CoreOptions.TMP_DIRS,
                 scratch.stream().map(folder -> folder.path().toString()).collect(joining(",")));
-        boolean rest = settings.keySet().stream().anyMatch(key -> key.startsWith("rest."));
-        cluster = CompletableFuture.supplyAsync(
-                () -> start(all, slots, rest ? MiniCluster::new : RestlessMiniCluster::new));
+        cluster = CompletableFuture.supplyAsync(() -> start(all));
     }
 
     @Override
@@ -129,13 +126,14 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         scratch.forEach(ScratchFolder::close);
     }
 
-    private static MiniCluster start(
-            Configuration configuration, int slots, Function<MiniClusterConfiguration, MiniCluster> kind) {
-        MiniCluster started = kind.apply(new MiniClusterConfiguration.Builder()
+    private MiniCluster start(Configuration configuration) {
+        MiniClusterConfiguration layout = new MiniClusterConfiguration.Builder()
                 .setConfiguration(configuration)
                 .setCommonBindAddress(LOOPBACK)
                 .setNumSlotsPerTaskManager(slots)
-                .build());
+                .build();
+        boolean rest = settings.keySet().stream().anyMatch(key -> key.startsWith("rest."));
+        MiniCluster started = rest ? new MiniCluster(layout) : new RestlessMiniCluster(layout);
         try {
             started.start();
             return started;

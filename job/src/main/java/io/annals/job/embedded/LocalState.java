@@ -105,13 +105,12 @@ public final class LocalState implements AutoCloseable {
         if (job.contains(StateRecoveryOptions.SAVEPOINT_PATH)) {
             return false;
         }
-        String checkpoint = newest();
+        Path checkpoint = newest();
         dropEarlier(checkpoint);
         if (checkpoint != null) {
-            Path earlier = root.resolve(root.relativize(Path.of(checkpoint.substring("file://".length())))
-                    .getName(0));
+            Path earlier = root.resolve(root.relativize(checkpoint).getName(0));
             borrowed = Uncheck.get(() -> hold(earlier));
-            job.set(StateRecoveryOptions.SAVEPOINT_PATH, checkpoint);
+            job.set(StateRecoveryOptions.SAVEPOINT_PATH, "file://" + checkpoint);
         }
         return checkpoint != null;
     }
@@ -127,7 +126,7 @@ public final class LocalState implements AutoCloseable {
         }
     }
 
-    private @Nullable String newest() {
+    private @Nullable Path newest() {
         return idle(root, tables).stream()
                 .flatMap(old -> Stream.of("checkpoints", "stopped").map(old::resolve))
                 .filter(Files::isDirectory)
@@ -135,15 +134,15 @@ public final class LocalState implements AutoCloseable {
                 .filter(file -> file.getName().equals("_metadata"))
                 .sorted(Comparator.comparingLong(File::lastModified).reversed())
                 .filter(LocalState::isReadable)
-                .map(file -> "file://" + file.getParent())
+                .map(file -> file.getParentFile().toPath())
                 .findFirst()
                 .orElse(null);
     }
 
     /** Deletes earlier runs' state, but for the one that holds the given checkpoint. */
-    private void dropEarlier(@Nullable String kept) {
+    private void dropEarlier(@Nullable Path kept) {
         idle(root, tables).stream()
-                .filter(old -> kept == null || !kept.startsWith("file://" + old))
+                .filter(old -> kept == null || !kept.startsWith(old))
                 .forEach(old -> FileUtils.deleteQuietly(old.toFile()));
     }
 

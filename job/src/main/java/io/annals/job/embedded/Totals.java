@@ -24,7 +24,6 @@ public final class Totals implements AutoCloseable {
     }
 
     public String counts() {
-
         return Words.count(of(TableMetric.CHANGES), "change") + ", " + Words.number(of(TableMetric.OPENED))
                 + " opened, " + Words.number(of(TableMetric.CLOSED)) + " closed, "
                 + Words.count(of(TableMetric.DUPLICATES), "duplicate") + ", " + Words.number(of(TableMetric.LATE))

@@ -24,10 +24,9 @@ public final class Failures {
 
     /** The error meant for users inside a failure, or null if there is none. */
     public static @Nullable RuntimeException explain(Throwable failure) {
-        for (Throwable cause : ExceptionUtils.getThrowableList(failure)) {
-            if (cause instanceof AnnalsException) {
-                return (RuntimeException) cause;
-            }
+        AnnalsException found = ExceptionUtils.throwableOfType(failure, AnnalsException.class);
+        if (found != null) {
+            return found;
         }
         // From a cluster, an error may come back as the text of its stack trace.
         String text = ExceptionUtils.getThrowableList(failure).stream()

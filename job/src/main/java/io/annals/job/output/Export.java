@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
 import org.apache.commons.io.FileUtils;
@@ -26,20 +27,13 @@ import org.apache.iceberg.encryption.EncryptedFiles;
 
 /** Writes versions to a local file, in the form that its name asks for. The file appears whole or not at all. */
 public final class Export {
-    private static final Map<String, String> PARQUET = Map.of(
-            TableProperties.PARQUET_COMPRESSION,
-            "zstd",
-            TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES,
-            Integer.toString(32 << 20));
-
-    private enum Form {
-        PARQUET,
-        JSON,
-        CSV
-    }
+    private static final Map<String, String> PARQUET = Map.ofEntries(
+            Map.entry(TableProperties.PARQUET_COMPRESSION, "zstd"),
+            Map.entry(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(32 << 20)));
+    private static final Set<String> ENDINGS = Set.of("parquet", "jsonl", "ndjson", "json", "csv");
 
     private final Path file;
-    private final Form form;
+    private final String ending;
     private final boolean exact;
     private final boolean overwrite;
     private long rows;
@@ -50,15 +44,11 @@ public final class Export {
         this.file = file;
         this.exact = exact;
         this.overwrite = overwrite;
-        form = switch (FilenameUtils.getExtension(file.toString()).toLowerCase(Locale.ROOT)) {
-            case "parquet" -> Form.PARQUET;
-            case "jsonl", "ndjson", "json" -> Form.JSON;
-            case "csv" -> Form.CSV;
-            default ->
-                throw new UsageException(
-                        "The name of " + file + " does not say what to write. End it in .parquet, .jsonl or .csv.");
-        };
-        if (Files.isDirectory(file)) {
+        ending = FilenameUtils.getExtension(file.toString()).toLowerCase(Locale.ROOT);
+        if (!ENDINGS.contains(ending)) {
+            throw new UsageException(
+                    "The name of " + file + " does not say what to write. End it in .parquet, .jsonl or .csv.");
+        } else if (Files.isDirectory(file)) {
             throw new UsageException(file + " is a folder. Name a file.");
         } else if (!Files.isDirectory(requireNonNull(file.getParent()))) {
             throw new UsageException("There is no folder " + file.getParent() + ". Create it first.");
@@ -75,7 +65,7 @@ public final class Export {
         partial.toFile().deleteOnExit();
         try {
             Files.createFile(partial);
-            if (form == Form.PARQUET) {
+            if (ending.equals("parquet")) {
                 writeParquet(partial, columns, source);
             } else {
                 writeText(partial, columns, source);
@@ -114,7 +104,7 @@ public final class Export {
     private void writeText(Path to, VersionColumns columns, Consumer<Consumer<VersionQuery.Row>> source)
             throws IOException {
         try (PrintWriter out = new PrintWriter(Files.newBufferedWriter(to));
-                Printer printer = form == Form.CSV ? new CsvPrinter(out, exact) : new JsonPrinter(out)) {
+                Printer printer = ending.equals("csv") ? new CsvPrinter(out, exact) : new JsonPrinter(out)) {
             try {
                 printer.columns(columns.names());
                 source.accept(row -> printer.row(columns.values(row)));

@@ -111,7 +111,7 @@ public final class ConnectorOptions {
         table.put("columns", columns(columns));
         Node tables = map(Map.of(options.getOrDefault(TABLE, name), map(table)));
         Node root = map(Map.of(CATALOG, catalog, MASK_KEY, maskKey, "tables", tables));
-        return PipelineFile.read(root, folder, new Problems(place, Problems.Lines.NONE), System.getenv());
+        return PipelineFile.read(root, folder, new Problems(place, line -> place), System.getenv());
     }
 
     /** For a table that reads files: one that is never created, whose options say how to read the given columns. */
@@ -152,7 +152,7 @@ public final class ConnectorOptions {
         Map<String, Node> table = new LinkedHashMap<>(nodes(options));
         table.putAll(fixed);
         Node root = map(Map.of("tables", map(Map.of("sql.source", map(table)))));
-        return PipelineFile.read(root, folder, new Problems(place, Problems.Lines.NONE), Map.of())
+        return PipelineFile.read(root, folder, new Problems(place, line -> place), Map.of())
                 .single();
     }
 

@@ -26,27 +26,18 @@ public final class FlinkSettings {
             "execution.checkpointing.checkpoints-after-tasks-finish", "true",
             "pipeline.max-parallelism", Integer.toString(KeyGroups.COUNT));
 
-    private static final Map<String, String> STREAMING = Map.of(
-            "execution.checkpointing.interval",
-            "10 s",
-            "execution.checkpointing.incremental",
-            "true",
-            "execution.checkpointing.externalized-checkpoint-retention",
-            "RETAIN_ON_CANCELLATION",
+    private static final Map<String, String> STREAMING = Map.ofEntries(
+            Map.entry("execution.checkpointing.interval", "10 s"),
+            Map.entry("execution.checkpointing.incremental", "true"),
+            Map.entry("execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION"),
             // Flink restores a commit that is not compressed with a system call for each byte.
-            "execution.checkpointing.snapshot-compression",
-            "true",
-            "state.backend.type",
-            "rocksdb",
-            "state.backend.rocksdb.options-factory",
-            "io.annals.job.stream.RocksDbOptions",
+            Map.entry("execution.checkpointing.snapshot-compression", "true"),
+            Map.entry("state.backend.type", "rocksdb"),
+            Map.entry("state.backend.rocksdb.options-factory", "io.annals.job.stream.RocksDbOptions"),
             // A round reads keys in RocksDB's order, so one read of a large block serves many of them.
-            "state.backend.rocksdb.block.blocksize",
-            "32 kb",
-            "state.backend.rocksdb.compression.per.level",
-            "LZ4_COMPRESSION",
-            "state.backend.rocksdb.use-bloom-filter",
-            "true");
+            Map.entry("state.backend.rocksdb.block.blocksize", "32 kb"),
+            Map.entry("state.backend.rocksdb.compression.per.level", "LZ4_COMPRESSION"),
+            Map.entry("state.backend.rocksdb.use-bloom-filter", "true"));
 
     /**
      * Each checkpoint flushes a file, and every eighth has RocksDB rewrite its first level, however little has changed.
@@ -73,7 +64,9 @@ public final class FlinkSettings {
         checkInterval(all);
         Configuration settings = defaultsFor(all.get(CheckpointingOptions.CHECKPOINTING_INTERVAL));
         settings.addAll(all);
-        return cluster.get(DeploymentOptions.PROGRAM_CONFIG_ENABLED) ? settings : permitted(settings, cluster, pipeline);
+        return cluster.get(DeploymentOptions.PROGRAM_CONFIG_ENABLED)
+                ? settings
+                : permitted(settings, cluster, pipeline);
     }
 
     /**
@@ -141,10 +134,8 @@ public final class FlinkSettings {
     }
 
     private static void checkInterval(Configuration configuration) {
-        if (!configuration
-                .getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
-                .filter(every -> every.toMillis() > 0)
-                .isPresent()) {
+        Duration interval = configuration.get(CheckpointingOptions.CHECKPOINTING_INTERVAL);
+        if (interval == null || interval.toMillis() <= 0) {
             throw new UsageException(
                     "Annals commits at checkpoints. Set execution.checkpointing.interval, to 10 s for example.");
         }

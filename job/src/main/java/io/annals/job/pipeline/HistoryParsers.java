@@ -67,15 +67,14 @@ public final class HistoryParsers {
     }
 
     static Optional<List<Long>> restores(YamlValue value) {
-        return Optional.of(value)
-                .filter(YamlValue::isSet)
-                .map(list -> list.items().stream()
-                        .map(item -> item.parse(
-                                new TimeReader(TimeOptions.ISO)::micros, "a time such as 2024-01-31T12:00:00Z."))
-                        .filter(Objects::nonNull)
-                        .distinct()
-                        .sorted()
-                        .toList());
+        TimeReader reader = new TimeReader(TimeOptions.ISO);
+        List<Long> times = value.items().stream()
+                .map(item -> item.parse(reader::micros, "a time such as 2024-01-31T12:00:00Z."))
+                .filter(Objects::nonNull)
+                .distinct()
+                .sorted()
+                .toList();
+        return value.isSet() ? Optional.of(times) : Optional.empty();
     }
 
     static Map<String, String> properties(YamlValue all) {

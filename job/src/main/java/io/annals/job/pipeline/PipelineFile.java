@@ -57,7 +57,7 @@ public final class PipelineFile {
             if (bytes.length > MAX_BYTES) {
                 throw new UsageException(name + " is larger than 3 MiB. Is it the pipeline file? That comes first.");
             }
-            Problems problems = new Problems(name, Problems.Lines.NUMBERED);
+            Problems problems = new Problems(name, line -> name + ":" + line);
             return read(compose(bytes, name), file.toAbsolutePath().normalize(), problems, environment);
         } catch (NoSuchFileException e) {
             throw new UsageException(name + " does not exist. 'annals init' writes a pipeline file.");
@@ -122,7 +122,6 @@ public final class PipelineFile {
     }
 
     private static Map<TableSpec, Optional<TablePattern>> tables(Function<String, YamlValue> top, boolean hasBroker) {
-
         List<YamlValue> groups = top.apply("tables").entries();
         if (groups.isEmpty()) {
             top.apply("tables").problem("there is no table. Add one under 'tables', with 'columns' and 'key'.");

@@ -7,24 +7,20 @@ import io.annals.core.problem.UsageException;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.Set;
+import java.util.function.IntFunction;
 
 /** The mistakes found in a file so far, to be reported together. */
 final class Problems {
     private record Problem(int line, String text) {}
 
-    /** Whether the settings have lines to point to. */
-    enum Lines {
-        NUMBERED,
-        NONE
-    }
-
     private final String file;
-    private final Lines lines;
+    private final IntFunction<String> place;
     private final Set<Problem> found = new LinkedHashSet<>();
 
-    Problems(String file, Lines lines) {
+    /** The function says how messages name a line of the file. */
+    Problems(String file, IntFunction<String> place) {
         this.file = file;
-        this.lines = lines;
+        this.place = place;
     }
 
     String file() {
@@ -39,7 +35,7 @@ final class Problems {
         if (!found.isEmpty()) {
             throw new UsageException(secrets.hide(found.stream()
                     .sorted(Comparator.comparingInt(Problem::line))
-                    .map(problem -> file + (lines == Lines.NONE ? "" : ":" + problem.line) + ": " + problem.text)
+                    .map(problem -> place.apply(problem.line) + ": " + problem.text)
                     .collect(joining("\n"))));
         }
     }

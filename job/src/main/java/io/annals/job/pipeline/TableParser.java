@@ -251,15 +251,15 @@ final class TableParser {
         List<String> reserved = new ArrayList<>(InputParsers.RESERVED_COLUMNS);
         settings.get(TableSettings.PARTITION_BY).forEach(field -> reserved.addAll(field.fieldNames()));
         if (validity == null) {
-            return new Growth(true, List.of(), reserved, List.of());
+            return new Growth(true, List.of(), reserved, List.of(), List.of());
         }
         reserved.addAll(validity.names());
         if (settings.yaml(TableSettings.TRACK).isSet()) {
-            return new Growth(false, settings.get(TableSettings.TRACK), reserved, List.of());
+            return new Growth(false, settings.get(TableSettings.TRACK), reserved, List.of(), List.of());
         }
         Stream<String> untracked =
                 Stream.concat(settings.get(TableSettings.UNTRACKED).stream(), options.timingFields());
-        return new Growth(true, untracked.toList(), reserved, List.of());
+        return new Growth(true, untracked.toList(), reserved, List.of(), List.of());
     }
 
     /** A table that does not have all its columns yet is checked when it is created. */

@@ -20,7 +20,7 @@ import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the keys whose tracked values differ between two times. */
-public final class DiffQuery {
+public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long from, long to) {
     /** What became of a key. */
     public enum Kind {
         ADDED,
@@ -46,32 +46,6 @@ public final class DiffQuery {
         public Kind kind() {
             return before == null ? Kind.ADDED : after == null ? Kind.REMOVED : Kind.CHANGED;
         }
-    }
-
-    private final VersionQuery versions;
-    private final long from;
-    private final long to;
-    private final TableSchema tableSchema;
-    private final List<Integer> tracked;
-
-    public DiffQuery(VersionQuery versions, long from, long to) {
-        this.versions = versions;
-        this.from = from;
-        this.to = to;
-        tableSchema = versions.tables().tableSchema();
-        tracked = IntStream.range(0, tableSchema.columns().size())
-                .filter(column -> tableSchema.tracking().tracked().contains(name(column))
-                        && !tableSchema.keyNames().contains(name(column)))
-                .boxed()
-                .toList();
-    }
-
-    public long from() {
-        return from;
-    }
-
-    public long to() {
-        return to;
     }
 
     /** Prints a row for each key, with its values before and after as two objects. */
@@ -108,12 +82,18 @@ public final class DiffQuery {
     private final class Walk {
         private final Consumer<Difference> differences;
         private final LongConsumer changes;
+        private final List<Integer> tracked;
         private @Nullable Version before;
         private @Nullable Version latest;
 
         Walk(Consumer<Difference> differences, LongConsumer changes) {
             this.differences = differences;
             this.changes = changes;
+            tracked = IntStream.range(0, tableSchema.columns().size())
+                    .filter(column -> tableSchema.tracking().tracked().contains(name(column))
+                            && !tableSchema.keyNames().contains(name(column)))
+                    .boxed()
+                    .toList();
         }
 
         void add(Version version) {
@@ -147,26 +127,24 @@ public final class DiffQuery {
             before = null;
             latest = null;
         }
-    }
 
-    /** A column that the pipeline file dropped is null from then on, which is no change of its value. */
-    private List<Integer> differing(Version before, Version after) {
-        return tracked.stream()
-                .filter(column -> {
-                    Cells now = Cells.at(after.row(), column);
-                    return !Cells.at(before.row(), column).isSameAs(now)
-                            && (now.hasValue()
-                                    || !tableSchema.tracking().dropped().contains(name(column)));
-                })
-                .toList();
+        /** A column that the pipeline file dropped is null from then on, which is no change of its value. */
+        private List<Integer> differing(Version before, Version after) {
+            return tracked.stream()
+                    .filter(column -> {
+                        Cells now = Cells.at(after.row(), column);
+                        return !Cells.at(before.row(), column).isSameAs(now)
+                                && (now.hasValue()
+                                        || !tableSchema.tracking().dropped().contains(name(column)));
+                    })
+                    .toList();
+        }
     }
 
     private List<@Nullable Object> key(Version version) {
-        List<@Nullable Object> key = new ArrayList<>();
-        tableSchema
-                .keyColumns()
-                .forEach(column -> key.add(value(version, tableSchema.columns().indexOf(column))));
-        return key;
+        return tableSchema.keyColumns().stream()
+                .map(column -> value(version, tableSchema.columns().indexOf(column)))
+                .toList();
     }
 
     private @Nullable Map<String, @Nullable Object> values(@Nullable Version version, List<Integer> columns) {

@@ -8,7 +8,6 @@ import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
-import io.annals.core.row.KeySelection;
 import io.annals.core.row.Scope;
 import io.annals.store.StoreSnapshot;
 import java.util.Arrays;
@@ -45,7 +44,7 @@ public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPat
     public void rejects(KeyFilter keys, boolean onlyOpen, ResultWriter answer) {
         answer.columns(List.of("source", "partition", "offset", "load", "line", "recorded_at", "reason", "raw"));
         try (Sorter<Decoded> sorted = new Sorter<>(Decoded.ENCODING)) {
-            KeySelection wanted = keys.selection();
+            Scope wanted = keys.scope();
             Consumer<Decoded.Reject> add = reject -> sorted.add(reject.origin().rank(), reject);
             if (onlyOpen) {
                 new OpenRejects(tables).read(reject -> {

@@ -13,7 +13,6 @@ import io.annals.core.problem.UsageException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
-import io.annals.core.row.KeySelection;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
@@ -31,16 +30,10 @@ public final class KeyFilter {
 
     private final Map<Integer, byte[]> cells = new TreeMap<>();
 
-    /** Reads pairs of the form COLUMN=VALUE. */
-    public KeyFilter(TableSpec table, TableSchema tableSchema, List<String> pairs) {
-        this("--key", table, tableSchema, pairs);
-    }
-
-    /** As above, for another option. */
+    /** Reads the pairs of the form COLUMN=VALUE that an option gives. */
     public KeyFilter(String option, TableSpec table, TableSchema tableSchema, List<String> pairs) {
         this.tableSchema = tableSchema;
-        List<String> names =
-                tableSchema.keyColumns().stream().map(NestedField::name).toList();
+        List<String> names = tableSchema.keyNames();
         Converters converters = new Converters(new TimeReader(table.options().times()), NumberMarks.NONE, field -> {});
         for (String pair : pairs) {
             String[] parts = pair.split("=", 2);
@@ -82,22 +75,18 @@ public final class KeyFilter {
     /** The one key that is meant. */
     public Key whole() {
         if (!isWhole()) {
-            Stream<String> options =
-                    tableSchema.keyColumns().stream().map(column -> "--key " + column.name() + "=VALUE");
+            Stream<String> options = tableSchema.keyNames().stream().map(name -> "--key " + name + "=VALUE");
             throw new UsageException("This needs one whole key: " + options.collect(joining(" ")) + ".");
         }
         return scope().values();
     }
 
+    /** The keys that have the given values: all keys, if none is given. */
     public Scope scope() {
         RowBuilder row = new RowBuilder();
         for (int column = 0; column < tableSchema.keyColumns().size(); column++) {
             row.add(Cells.at(cells.getOrDefault(column, new byte[0]), 0));
         }
         return new Scope(Key.of(row.build()));
-    }
-
-    KeySelection selection() {
-        return cells.isEmpty() ? KeySelection.ALL : scope();
     }
 }

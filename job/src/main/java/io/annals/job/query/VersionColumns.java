@@ -16,13 +16,11 @@ import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** Shows versions with the history table's columns. */
-public final class VersionColumns {
-    private final HistoryRows rows;
-    private final long openEnd;
-
-    public VersionColumns(TableSchema tableSchema) {
-        rows = new HistoryRows(tableSchema, HistoryRows.schema(tableSchema));
-        openEnd = tableSchema.tracking().openEnd();
+public record VersionColumns(HistoryRows rows, long openEnd) {
+    public VersionColumns(TableSchema schema) {
+        this(
+                new HistoryRows(schema, HistoryRows.schema(schema)),
+                schema.tracking().openEnd());
     }
 
     public List<String> names() {

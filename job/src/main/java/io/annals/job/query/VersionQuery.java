@@ -45,7 +45,7 @@ public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
             return;
         }
         try (Sorter<Row> sorted = new Sorter<>(Row.ENCODING)) {
-            HistoryScan history = tables.scanHistory(keys.selection(), KeyGroups.ALL);
+            HistoryScan history = tables.scanHistory(keys.scope(), KeyGroups.ALL);
             history.readValidDuring(
                     first, last, (version, written) -> sorted.add(version.identifier(), new Row(version, written)));
             sorted.drain(out);
@@ -56,7 +56,7 @@ public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
         JournalScan journal = tables.scanJournal();
         ControlEntries known = journal.controlEntries().only(origin -> origin.recordedAt() <= knownAt);
         try (Replayer replayer = new Replayer(known, List.of(), Sorter.Budget.small())) {
-            journal.forKeys(keys.selection()).readAll((key, entry) -> {
+            journal.forKeys(keys.scope()).readAll((key, entry) -> {
                 if (entry.origin().recordedAt() <= knownAt) {
                     replayer.add(key, entry);
                 }

@@ -66,53 +66,48 @@ public final class DebeziumFormatFactory implements DeserializationFormatFactory
         Map<String, String> settings = new HashMap<>();
         SETTINGS.forEach(setting -> given.getOptional(setting).ifPresent(value -> settings.put(setting.key(), value)));
         String place = "The table " + context.getObjectIdentifier().getObjectName();
-        return new Format(new ConnectorOptions(place, settings, Path.of("")), given.get(UNAVAILABLE));
+        return format(new ConnectorOptions(place, settings, Path.of("")), given.get(UNAVAILABLE));
     }
 
     private static ConfigOption<String> text(String name) {
         return ConfigOptions.key(name).stringType().noDefaultValue();
     }
 
-    private static final class Format implements DecodingFormat<DeserializationSchema<RowData>> {
-        private final ConnectorOptions options;
-        private final boolean unavailableAsNull;
-        private List<DebeziumRows.Metadata> metadata = List.of();
+    private static DecodingFormat<DeserializationSchema<RowData>> format(
+            ConnectorOptions options, boolean unavailableAsNull) {
+        return new DecodingFormat<>() {
+            private List<DebeziumRows.Metadata> metadata = List.of();
 
-        Format(ConnectorOptions options, boolean unavailableAsNull) {
-            this.options = options;
-            this.unavailableAsNull = unavailableAsNull;
-        }
+            @Override
+            public ChangelogMode getChangelogMode() {
+                return ChangelogMode.insertOnly();
+            }
 
-        @Override
-        public ChangelogMode getChangelogMode() {
-            return ChangelogMode.insertOnly();
-        }
+            @Override
+            public Map<String, DataType> listReadableMetadata() {
+                Map<String, DataType> types = new LinkedHashMap<>();
+                Stream.of(DebeziumRows.Metadata.values()).forEach(each -> types.put(each.key(), each.type()));
+                return types;
+            }
 
-        @Override
-        public Map<String, DataType> listReadableMetadata() {
-            Map<String, DataType> types = new LinkedHashMap<>();
-            Stream.of(DebeziumRows.Metadata.values()).forEach(each -> types.put(each.key(), each.type()));
-            return types;
-        }
+            @Override
+            public void applyReadableMetadata(List<String> keys) {
+                metadata = keys.stream()
+                        .map(key -> DebeziumRows.Metadata.valueOf(key.toUpperCase(Locale.ROOT)))
+                        .toList();
+            }
 
-        @Override
-        public void applyReadableMetadata(List<String> keys) {
-            metadata = keys.stream()
-                    .map(key -> DebeziumRows.Metadata.valueOf(key.toUpperCase(Locale.ROOT)))
-                    .toList();
-        }
-
-        @Override
-        public DeserializationSchema<RowData> createRuntimeDecoder(
-                DynamicTableSource.Context context, DataType physical) {
-            RowType columns = (RowType) physical.getLogicalType();
-            DataType produced = DataTypeUtils.appendRowFields(
-                    physical,
-                    metadata.stream()
-                            .map(each -> DataTypes.FIELD("$" + each.key(), each.type()))
-                            .toList());
-            TypeInformation<RowData> type = context.createTypeInformation(produced);
-            return new DebeziumRows(options.ofEvents(columns), columns, metadata, unavailableAsNull, type);
-        }
+            @Override
+            public DeserializationSchema<RowData> createRuntimeDecoder(
+                    DynamicTableSource.Context context, DataType physical) {
+                RowType columns = (RowType) physical.getLogicalType();
+                List<DataTypes.Field> fields = metadata.stream()
+                        .map(each -> DataTypes.FIELD("$" + each.key(), each.type()))
+                        .toList();
+                DataType produced = DataTypeUtils.appendRowFields(physical, fields);
+                TypeInformation<RowData> type = context.createTypeInformation(produced);
+                return new DebeziumRows(options.ofEvents(columns), columns, metadata, unavailableAsNull, type);
+            }
+        };
     }
 }

@@ -23,7 +23,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import org.apache.flink.api.common.serialization.DeserializationSchema;
+import org.apache.flink.api.common.serialization.AbstractDeserializationSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.data.GenericRowData;
@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
  * Turns each of Debezium's events into rows that say what happened. What cannot be such a row becomes one with only its
  * {@code reject}, or fails the query if the table has no column for that.
  */
-final class DebeziumRows implements DeserializationSchema<RowData> {
+final class DebeziumRows extends AbstractDeserializationSchema<RowData> {
     /** What a row says beside its columns. */
     enum Metadata {
         DELETED,
@@ -66,7 +66,6 @@ final class DebeziumRows implements DeserializationSchema<RowData> {
     private final RowType columns;
     private final List<Metadata> metadata;
     private final boolean unavailableAsNull;
-    private final TypeInformation<RowData> produced;
     private transient @Nullable TableDecoder decoder;
 
     DebeziumRows(
@@ -75,12 +74,12 @@ final class DebeziumRows implements DeserializationSchema<RowData> {
             List<Metadata> metadata,
             boolean unavailableAsNull,
             TypeInformation<RowData> produced) {
+        super(produced);
         this.options = table.options();
         this.tableSchema = table.definition().initialSchema();
         this.columns = columns;
         this.metadata = metadata;
         this.unavailableAsNull = unavailableAsNull;
-        this.produced = produced;
     }
 
     @Override
@@ -106,16 +105,6 @@ final class DebeziumRows implements DeserializationSchema<RowData> {
     @Override
     public RowData deserialize(byte[] event) {
         throw new UnsupportedOperationException("An event may make any number of rows");
-    }
-
-    @Override
-    public boolean isEndOfStream(RowData next) {
-        return false;
-    }
-
-    @Override
-    public TypeInformation<RowData> getProducedType() {
-        return produced;
     }
 
     private Optional<String> unavailable(ChangeEntry change) {

@@ -9,7 +9,6 @@ import io.annals.store.catalog.TableSummary;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -69,9 +68,7 @@ public final class StatusColumns {
     }
 
     public List<@Nullable Object> values(TableStatus status) {
-        List<@Nullable Object> values = new ArrayList<>();
-        columns.values().forEach(column -> values.add(column.apply(status)));
-        return values;
+        return columns.values().stream().map(column -> column.apply(status)).toList();
     }
 
     private void ofStored(String name, Function<TableStatus.Stored, @Nullable Object> value) {

@@ -38,7 +38,7 @@ public final class VersionOptions {
     }
 
     public VersionQuery query(TableSpec table, StoreSnapshot tables) {
-        KeyFilter keys = new KeyFilter(table, tables.tableSchema(), key);
+        KeyFilter keys = new KeyFilter("--key", table, tables.tableSchema(), key);
         return new VersionQuery(tables, keys, knownAt == null ? Micros.NONE : table.time("--known-at", knownAt));
     }
 }
