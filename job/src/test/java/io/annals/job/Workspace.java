@@ -2,7 +2,7 @@ package io.annals.job;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.core.journal.JournalEntry;
 import io.annals.job.cli.Cli;
@@ -10,13 +10,7 @@ import io.annals.job.cli.common.Host;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.PipelineFile;
-import io.annals.store.Claim;
 import io.annals.store.StoreSnapshot;
-import io.annals.store.StoreWriter;
-import io.annals.store.heartbeat.Heartbeat;
-import io.annals.store.heartbeat.HeartbeatRecord;
-import io.annals.store.heartbeat.TakeoverPolicy;
-import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.iceberg.IcebergStore;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -29,14 +23,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.commons.io.FileUtils;
 
 /** A user's folder with a pipeline file, and the commands that they would type there, run in this process. It has no Flink to run jobs on. */
 public class Workspace {

@@ -3,8 +3,8 @@ package io.annals.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.core.Json;
-import io.annals.testing.model.Fact;
 import io.annals.job.Outcome;
+import io.annals.testing.model.Fact;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.nio.file.Path;

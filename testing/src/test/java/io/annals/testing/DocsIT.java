@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.TableMetric;
+import io.annals.job.Outcome;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.HistoryParsers;
 import io.annals.job.pipeline.InputParsers;
@@ -11,7 +12,6 @@ import io.annals.job.pipeline.PipelineFile;
 import io.annals.job.pipeline.TableSettings;
 import io.annals.store.journal.JournalRows;
 import io.annals.testing.rig.Manual;
-import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Specs;
 import java.nio.file.Path;

@@ -3,10 +3,8 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.core.journal.ChangeEntry;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
-import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import java.io.IOException;

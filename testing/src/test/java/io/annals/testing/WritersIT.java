@@ -2,12 +2,12 @@ package io.annals.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.job.Outcome;
 import io.annals.job.embedded.EmbeddedEngine;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.HookedCatalog;
-import io.annals.job.Outcome;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Tables;

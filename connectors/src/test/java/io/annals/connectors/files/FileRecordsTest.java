@@ -1,22 +1,24 @@
 package io.annals.connectors.files;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import io.annals.connectors.formats.record.FileOptions;
-import java.nio.file.Files;
-import java.io.IOException;
-import io.annals.connectors.formats.record.InputRecord;
-import java.util.function.IntFunction;
-import java.util.Map;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.annals.connectors.formats.debezium.MessageParser;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
+import io.annals.connectors.formats.record.FileOptions;
+import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.problem.RetryableException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class FileRecordsTest {
     @TempDir
     Path folder;
@@ -31,7 +33,8 @@ class FileRecordsTest {
             id, v/1, a/2, b                         => [id, v] [1, a] [2, b]
             id/1/2                                  => [id] [1] [2]
             """)
-    void theDelimiterIsWhatSplitsTheRowsAndNotWhatStandsInTheirValues(String lines, String expected) throws IOException {
+    void theDelimiterIsWhatSplitsTheRowsAndNotWhatStandsInTheirValues(String lines, String expected)
+            throws IOException {
         assertThat(read(file("a.csv", lines.replace('/', '\n')))).isEqualTo(expected);
     }
 
@@ -50,7 +53,10 @@ class FileRecordsTest {
     }
 
     private SourceFile file(String name, String content) throws IOException {
-        return SourceFiles.list(name, Files.writeString(folder.resolve(name), content).toUri().toString()).get(0);
+        return SourceFiles.list(
+                        name,
+                        Files.writeString(folder.resolve(name), content).toUri().toString())
+                .get(0);
     }
 
     private static String read(SourceFile file) {

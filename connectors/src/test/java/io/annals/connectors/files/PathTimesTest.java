@@ -1,12 +1,14 @@
 package io.annals.connectors.files;
 
-import org.junit.jupiter.params.provider.CsvSource;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.annals.core.problem.UsageException;
 import java.net.URI;
 import java.util.Map;
 import org.junit.jupiter.params.ParameterizedTest;
-import io.annals.core.problem.UsageException;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.provider.CsvSource;
+
 class PathTimesTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
@@ -37,6 +39,7 @@ class PathTimesTest {
     }
 
     private static SourceFile file(String path) {
-        return new SourceFile(path, URI.create("file:/unread"), -1, 0, FileKind.of("csv").orElseThrow(), Map.of(), null);
+        return new SourceFile(
+                path, URI.create("file:/unread"), -1, 0, FileKind.of("csv").orElseThrow(), Map.of(), null);
     }
 }

@@ -1,15 +1,17 @@
 package io.annals.connectors.kafka;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.Map;
-import io.annals.core.journal.Offsets;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Test;
-import org.apache.kafka.common.TopicPartition;
-import io.annals.core.problem.UserException;
-import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.annals.core.journal.Offsets;
+import io.annals.core.problem.UserException;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 /** Whether stored offsets still mean what they meant. Partition 0 runs from 5 to 20, and partition 1 from a given offset to 9. */
 class TopicsTest {
     private static final Map<String, String> IDS = Map.of("items", "first");
@@ -49,6 +51,9 @@ class TopicsTest {
         TopicPartition first = new TopicPartition("items", 0);
         TopicPartition second = new TopicPartition("items", 1);
         return new Topics(
-                new KafkaSettings(Map.of()), IDS, Map.of(first, 5L, second, startOfSecond), Map.of(first, 20L, second, 9L));
+                new KafkaSettings(Map.of()),
+                IDS,
+                Map.of(first, 5L, second, startOfSecond),
+                Map.of(first, 20L, second, 9L));
     }
 }

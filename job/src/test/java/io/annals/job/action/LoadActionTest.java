@@ -1,26 +1,15 @@
 package io.annals.job.action;
 
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.annals.core.journal.ChangeEntry;
 import io.annals.job.Outcome;
-import java.io.IOException;
-import java.nio.file.Files;
+import io.annals.job.Workspace;
+import io.annals.store.StoreSnapshot;
 import java.nio.file.Path;
-import java.time.LocalDate;
-import java.util.List;
-import java.util.UUID;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.apache.iceberg.FileScanTask;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.annals.job.Workspace;
-import io.annals.store.StoreSnapshot;
 
 /** {@code load} and {@code retract}, beyond what the cases show. */
 class LoadActionTest {

@@ -1,20 +1,22 @@
 package io.annals.job.action;
 
-import io.annals.job.output.Console;
-import org.junit.jupiter.params.provider.CsvSource;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.annals.connectors.kafka.KafkaSettings;
-import java.util.Map;
+import io.annals.connectors.kafka.Topics;
 import io.annals.core.journal.Offsets;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
+import io.annals.job.output.Console;
+import io.annals.job.pipeline.Yaml;
+import io.annals.store.TestTable;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import org.junit.jupiter.api.io.TempDir;
-import io.annals.store.TestTable;
+import java.nio.file.Path;
+import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
-import io.annals.connectors.kafka.Topics;
-import io.annals.job.pipeline.Yaml;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 /** What {@code --from} says before it moves a table's offsets. The table has been read up to offset 10. */
 class StartPointTest {
     private static final TopicPartition PARTITION = new TopicPartition("items", 0);
@@ -31,13 +33,18 @@ class StartPointTest {
             """)
     void itCountsWhatIsSkippedOrReadAgainAndRecordsTheStart(String topicId, long start, String expected) {
         Topics topics = new Topics(
-                new KafkaSettings(Map.of()), Map.of("items", topicId), Map.of(PARTITION, start), Map.of(PARTITION, 30L));
+                new KafkaSettings(Map.of()),
+                Map.of("items", topicId),
+                Map.of(PARTITION, start),
+                Map.of(PARTITION, 30L));
         StringWriter said = new StringWriter();
         Console console = new Console(new PrintWriter(said), new PrintWriter(said), false, () -> false);
 
         try (TestTable table = new TestTable(folder, "id BIGINT", Map.of())) {
-            table.writer.recordTopics(table.tables(), Map.of("items", "same"), new Offsets(Map.of("items", Map.of(0, 10L))));
-            StartPoint.of(Yaml.table("columns: {id: INT}, key: [id]"), topics, "earliest").apply(table.writer, console);
+            table.writer.recordTopics(
+                    table.tables(), Map.of("items", "same"), new Offsets(Map.of("items", Map.of(0, 10L))));
+            StartPoint.of(Yaml.table("columns: {id: INT}, key: [id]"), topics, "earliest")
+                    .apply(table.writer, console);
 
             assertThat(said.toString()).startsWith("shop.items, --from: " + expected);
             assertThat(table.tables().offsets().sum()).isEqualTo(start);

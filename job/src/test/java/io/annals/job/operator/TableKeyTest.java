@@ -1,12 +1,14 @@
 package io.annals.job.operator;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.annals.core.row.Key;
-import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
+import io.annals.store.TestTable;
 import io.annals.store.data.KeyGroups;
 import java.util.Random;
+import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
 import org.junit.jupiter.api.Test;
-import io.annals.store.TestTable;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class TableKeyTest {
     /** The store works out key groups without Flink, and a subtask's files must hold just the keys of its state. */
     @Test
@@ -18,7 +20,8 @@ class TableKeyTest {
             Key key = new Key(bytes);
             int subtasks = 1 + random.nextInt(KeyGroups.COUNT);
 
-            int subtask = KeyGroupRangeAssignment.assignKeyToParallelOperator(TableKey.of(key), KeyGroups.COUNT, subtasks);
+            int subtask =
+                    KeyGroupRangeAssignment.assignKeyToParallelOperator(TableKey.of(key), KeyGroups.COUNT, subtasks);
 
             assertThat(KeyGroups.groupOf(key))
                     .isEqualTo(KeyGroupRangeAssignment.assignToKeyGroup(TableKey.of(key), KeyGroups.COUNT));

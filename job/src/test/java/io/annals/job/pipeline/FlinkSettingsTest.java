@@ -1,10 +1,9 @@
 package io.annals.job.pipeline;
 
-import java.util.HashMap;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
@@ -12,6 +11,7 @@ import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.state.rocksdb.RocksDBConfigurableOptions;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -29,11 +29,16 @@ class FlinkSettingsTest {
         assertThatThrownBy(() -> FlinkSettings.streaming(Configuration.fromMap(cluster), pipeline))
                 .hasMessageContaining("Set execution.checkpointing.interval");
         cluster.put("execution.checkpointing.interval", "1 min");
-        assertThat(FlinkSettings.streaming(Configuration.fromMap(cluster), pipeline).keySet())
+        assertThat(FlinkSettings.streaming(Configuration.fromMap(cluster), pipeline)
+                        .keySet())
                 .filteredOn(key -> !cluster.containsKey(key))
                 .containsExactlyInAnyOrder(
-                        "parallelism.default", "pipeline.generic-types", "pipeline.object-reuse", "pipeline.max-parallelism");
+                        "parallelism.default",
+                        "pipeline.generic-types",
+                        "pipeline.object-reuse",
+                        "pipeline.max-parallelism");
     }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             parallelism.default: 1                | 256
@@ -42,8 +47,7 @@ class FlinkSettingsTest {
             execution.checkpointing.interval: 1 s, state.backend.rocksdb.compaction.level.max-size-level-base: 64 mb | 64
             """)
     void onlyShortIntervalsShrinkRocksDbsFirstLevel(String flink, int mebibytes) {
-        Pipeline pipeline = Yaml.pipeline(
-                "flink: {" + flink + "}\n" + TABLE, Map.of());
+        Pipeline pipeline = Yaml.pipeline("flink: {" + flink + "}\n" + TABLE, Map.of());
 
         Configuration settings = FlinkSettings.streaming(new Configuration(), pipeline);
 

@@ -238,7 +238,8 @@ class RegistryFormatsTest {
                                     settings + ", ssl.truststore.location: '" + store
                                             + "', ssl.truststore.password: changeit")
                             .payloads()
-                            .value(message).value())
+                            .value(message)
+                            .value())
                     .isEqualTo(Map.of());
             assertThat(secured.authorization()).isEqualTo("Bearer open-sesame");
         }

@@ -1,33 +1,35 @@
 package io.annals.testing.interop;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicLong;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.annals.job.cli.ClusterMain;
-import io.annals.testing.rig.Feed;
-import java.nio.file.Files;
-import io.annals.testing.rig.FlinkHome;
-import java.io.IOException;
-import java.util.HashMap;
-import java.util.List;
-import io.annals.testing.rig.Manual;
-import java.util.Map;
-import java.nio.file.Path;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.store.StoreSnapshot;
+import io.annals.testing.model.Shape;
+import io.annals.testing.model.Story;
+import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.FlinkHome;
+import io.annals.testing.rig.Manual;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
-import java.util.Random;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Servers;
-import io.annals.testing.model.Shape;
-import io.annals.store.StoreSnapshot;
-import io.annals.testing.model.Story;
-import org.junit.jupiter.api.io.TempDir;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.ToLongFunction;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Timeout;
-import java.util.function.ToLongFunction;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.io.TempDir;
+
 /** Two jobs, {@code run} and the sink, go by savepoint from Flink 2.1 to each later release, on real clusters. */
 @Tag("interop")
 class FlinkUpgradeIT {
@@ -84,15 +86,18 @@ class FlinkUpgradeIT {
             for (String library : Rig.root().resolve("job/target/lib").toFile().list()) {
                 Files.move(flink.lib().resolve(library), folder.resolve("lib").resolve(library));
             }
-            String pack = Manual.text("docs/clouds.md").lines()
+            String pack = Manual.text("docs/clouds.md")
+                    .lines()
                     .filter(line -> line.startsWith("jar "))
                     .findAny()
                     .orElseThrow();
-            Processes.run(new ProcessBuilder(pack.split(" ")).directory(folder.toFile())).succeeded();
-            flink.settings().putAll(Map.of(
-                    "state.backend.type", "rocksdb",
-                    "execution.program-config.enabled", "false",
-                    "execution.program-config.wildcards", PERMITTED_BY_AMAZON));
+            Processes.run(new ProcessBuilder(pack.split(" ")).directory(folder.toFile()))
+                    .succeeded();
+            flink.settings()
+                    .putAll(Map.of(
+                            "state.backend.type", "rocksdb",
+                            "execution.program-config.enabled", "false",
+                            "execution.program-config.wildcards", PERMITTED_BY_AMAZON));
             flink.start("jobmanager");
             flink.start("taskmanager");
             flink.awaitSlots(2);
@@ -145,7 +150,8 @@ class FlinkUpgradeIT {
 
     /** The catalog as docker/pipeline.yaml has it, with its values filled in, since a managed cluster has no environment. */
     private void writePipeline(Map<String, String> storage) {
-        String example = Manual.text("docker/pipeline.yaml").replace("${KAFKA_SERVERS}", Rig.kafka().address());
+        String example = Manual.text("docker/pipeline.yaml")
+                .replace("${KAFKA_SERVERS}", Rig.kafka().address());
         for (Map.Entry<String, String> variable : storage.entrySet()) {
             example = example.replace("${" + variable.getKey() + "}", variable.getValue());
         }

@@ -3,12 +3,12 @@ package io.annals.testing.interop;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.job.Outcome;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.Manual;
-import io.annals.job.Outcome;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;

@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.dist.EmbeddedKafka;
-import io.annals.testing.rig.Manual;
 import io.annals.job.Outcome;
+import io.annals.testing.rig.Manual;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Servers;

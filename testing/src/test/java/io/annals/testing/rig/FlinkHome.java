@@ -1,13 +1,12 @@
 package io.annals.testing.rig;
 
-import io.annals.job.Outcome;
-import java.util.concurrent.atomic.AtomicReference;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.annals.core.Json;
 import io.annals.dist.EmbeddedKafka;
+import io.annals.job.Outcome;
 import java.io.File;
 import java.io.IOException;
 import java.net.URI;
@@ -20,6 +19,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -45,7 +45,8 @@ public final class FlinkHome {
         this.servers = servers;
         this.home = folder.resolve("flink");
         this.environment = environment;
-        FileUtils.copyDirectory(Servers.TOOLS.resolve("flink-" + release + "/pyflink").toFile(), home.toFile());
+        FileUtils.copyDirectory(
+                Servers.TOOLS.resolve("flink-" + release + "/pyflink").toFile(), home.toFile());
         Files.createDirectories(home.resolve("log"));
         Stream.of(home.resolve("bin").toFile().listFiles()).forEach(script -> script.setExecutable(true));
         Matcher copy = Pattern.compile("(?m)^COPY (\\S+) /opt/flink/(\\S+)")
@@ -101,7 +102,6 @@ public final class FlinkHome {
     }
 
     /** Settings for the processes that start from now on. */
-
     public Map<String, String> settings() {
         return settings;
     }
@@ -124,11 +124,15 @@ public final class FlinkHome {
     /** Stops the running job with a savepoint, and returns its path. */
     public String stop() {
         String job = "/jobs/" + runningJob();
-        String request = job + "/savepoints/" + post(job + "/stop", "{}").get("request-id").asText();
+        String request = job + "/savepoints/"
+                + post(job + "/stop", "{}").get("request-id").asText();
         Supplier<JsonNode> answer = () -> Json.read(Servers.get(restPort, request), JsonNode.class);
         AtomicReference<JsonNode> outcome = new AtomicReference<>();
         // In application mode the cluster ends once this answer has been read, so it is read only once.
-        Rig.await("the savepoint", () -> outcome.updateAndGet(last -> answer.get().path("operation")).isObject());
+        Rig.await(
+                "the savepoint",
+                () -> outcome.updateAndGet(last -> answer.get().path("operation"))
+                        .isObject());
         assertThat(outcome.get().has("location")).as("%s", outcome).isTrue();
         return outcome.get().get("location").asText();
     }
@@ -142,7 +146,9 @@ public final class FlinkHome {
 
     /** The release that answers at the REST port. */
     public String version() {
-        return Json.read(Servers.get(restPort, "/config"), JsonNode.class).get("flink-version").asText();
+        return Json.read(Servers.get(restPort, "/config"), JsonNode.class)
+                .get("flink-version")
+                .asText();
     }
 
     private JsonNode post(String path, String body) {

@@ -111,11 +111,11 @@ public final class RegistryPayloads implements Payloads {
         ByteBuffer body = ByteBuffer.wrap(bytes);
         ByteBuffer id = header == null ? body : ByteBuffer.wrap(header);
         if (id.remaining() >= NUMBER_BYTES && id.get(0) == 0) {
-            SchemaRegistry.SchemaId number = new SchemaRegistry.SchemaId(id.getInt(1), message.topic() + "-" + part);
+            SchemaRegistry.SchemaId number = new SchemaRegistry.Numbered(id.getInt(1), message.topic() + "-" + part);
             return new Framed(number, id.position(NUMBER_BYTES), body);
         } else if (header != null && header.length >= GUID_BYTES && header[0] == 1) {
             UUID guid = new UUID(id.getLong(1), id.getLong(1 + Long.BYTES));
-            return new Framed(new SchemaRegistry.SchemaId(guid, null), id.position(GUID_BYTES), body);
+            return new Framed(new SchemaRegistry.Guid(guid), id.position(GUID_BYTES), body);
         }
         return null;
     }

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -33,7 +34,6 @@ import org.apache.iceberg.util.Tasks;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A schema registry with Confluent's API.
@@ -68,23 +68,29 @@ public record SchemaRegistry(String url, Map<String, String> settings, Duration 
 
     record Reference(String name, String text) {}
 
-    /**
-     * How a record names its schema: by a number or by a GUID.
-     *
-     * @param subject null for a GUID. A number is unique only within one of the registry's contexts, which the subject leads to.
-     */
-    record SchemaId(Object value, @Nullable String subject) {
+    /** How a record names its schema. */
+    sealed interface SchemaId {}
+
+    /** A number is unique only within one of the registry's contexts, which the subject leads to. */
+    record Numbered(int id, String subject) implements SchemaId {
         @Override
         public String toString() {
-            return value.toString();
+            return Integer.toString(id);
+        }
+    }
+
+    record Guid(UUID id) implements SchemaId {
+        @Override
+        public String toString() {
+            return id.toString();
         }
     }
 
     /** The writer's schema of an id. A record is bad only if the registry answers that it has no such schema. */
     Texts schema(SchemaId id) {
-        String path = (id.subject == null ? "/schemas/guids/" : "/schemas/ids/") + id;
-        JsonNode answer = get(id.subject == null ? path : path + "?subject=" + escape(id.subject));
-        if (id.subject != null && answer.has("error_code")) {
+        String path = (id instanceof Guid ? "/schemas/guids/" : "/schemas/ids/") + id;
+        JsonNode answer = get(id instanceof Numbered numbered ? path + "?subject=" + escape(numbered.subject) : path);
+        if (id instanceof Numbered && answer.has("error_code")) {
             answer = get(path); // Its subject may be named after the record, not after the topic.
         }
         if (answer.path("error_code").asInt() == NO_SUCH_SCHEMA) {

@@ -2,7 +2,6 @@ package io.annals.job.stream.commit;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TaskReport;
 import io.annals.store.HistoryPatch;
 import io.annals.store.StartPlanner;

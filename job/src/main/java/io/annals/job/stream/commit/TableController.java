@@ -14,7 +14,6 @@ import io.annals.job.stream.commit.Phase.Reading;
 import io.annals.job.stream.commit.Phase.Waiting;
 import io.annals.job.stream.protocol.ChangeSource;
 import io.annals.job.stream.protocol.Notice;
-import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.protocol.TaskReport;
 import io.annals.job.stream.protocol.TaskRuntime;

@@ -1,9 +1,8 @@
 package io.annals.job.stream.protocol;
 
-import io.annals.job.operator.WireType;
 import static java.util.Objects.requireNonNullElse;
 
-import java.io.IOException;
+import io.annals.job.operator.WireType;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.List;
@@ -13,7 +12,6 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.io.function.Uncheck;
-import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.runtime.operators.coordination.CoordinationRequest;
 import org.apache.flink.runtime.operators.coordination.CoordinationRequestHandler;

@@ -5,7 +5,6 @@ import io.annals.core.bytes.Encoding;
 import io.annals.core.journal.Decoded;
 import io.annals.core.row.Key;
 import io.annals.job.operator.WireType;
-import io.annals.store.catalog.TableFailure;
 
 /** What goes from a reader to the timelines. A table's id is a number that the committer has given it, until the next restart. */
 public sealed interface StreamItem {

@@ -1,6 +1,5 @@
 package io.annals.job.stream.read;
 
-import io.annals.job.stream.protocol.TaskReport;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.source.RecordHandler;
@@ -8,6 +7,7 @@ import io.annals.connectors.source.SourceCommand;
 import io.annals.core.problem.UserException;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
 import io.annals.job.stream.protocol.TaskRuntime;
 import io.annals.store.catalog.TableFailure;
 import java.util.HashMap;

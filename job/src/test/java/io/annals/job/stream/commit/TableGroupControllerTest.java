@@ -1,39 +1,41 @@
 package io.annals.job.stream.commit;
 
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.annals.connectors.source.SourceCommand;
+import io.annals.core.journal.Offsets;
+import io.annals.core.problem.StartOverException;
+import io.annals.core.problem.UserException;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.job.pipeline.Yaml;
 import io.annals.job.stream.protocol.ChangeSource;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
+import io.annals.job.stream.protocol.TaskRuntime;
 import io.annals.store.Claim;
-import java.time.Duration;
 import io.annals.store.FakeClock;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.TableState;
+import io.annals.store.catalog.TableFailure;
 import io.annals.store.heartbeat.Heartbeat;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.JobIdentity;
-import java.util.List;
-import java.util.Map;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.memory.MemoryStore;
 import io.annals.store.memory.MemoryTables;
-import io.annals.core.journal.Offsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.annals.connectors.source.SourceCommand;
-import io.annals.core.problem.StartOverException;
-import io.annals.store.StoreSnapshot;
-import io.annals.store.catalog.TableFailure;
-import io.annals.job.pipeline.TableGroup;
-import io.annals.job.stream.protocol.TableGroupSpec;
-import io.annals.store.TableState;
-import io.annals.store.heartbeat.TakeoverPolicy;
-import io.annals.job.stream.protocol.TaskReport;
-import io.annals.job.stream.protocol.TaskRuntime;
 import org.apache.commons.lang3.ClassUtils;
-import org.junit.jupiter.api.Test;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
-import io.annals.core.problem.UserException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import io.annals.store.heartbeat.WriterProcess;
-import io.annals.job.pipeline.Yaml;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** The committer's side of the protocol, step by step. The test plays the source, one reader and one timeline subtask. */
 class TableGroupControllerTest {
     private static final String TABLE = "shop.items";
@@ -57,7 +59,8 @@ class TableGroupControllerTest {
         controller.tick();
 
         assertThat(sent()).containsExactly("Notice.Read", "SourceCommand.Read", "SourceCommand.Settled");
-        assertThat(controller.state().get(TABLE).position()).isEqualTo(store.open().position());
+        assertThat(controller.state().get(TABLE).position())
+                .isEqualTo(store.open().position());
     }
 
     @Test
@@ -146,7 +149,8 @@ class TableGroupControllerTest {
 
     private void start(String name, boolean bounded) throws InterruptedException {
         TableGroup group = Yaml.pipeline(
-                        "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", " + COLUMNS + "}}",
+                        "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", "
+                                + COLUMNS + "}}",
                         Map.of())
                 .groups()
                 .get(0);

@@ -1,9 +1,11 @@
 package io.annals.job.stream.protocol;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.List;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
 class NoticeBoardTest {
     private static final Notice READ = new Notice.Read("shop.items", 0, 2);
 
@@ -14,7 +16,12 @@ class NoticeBoardTest {
         Notice committed = new Notice.Committed("shop.items", 2, -1);
         Notice other = new Notice.Forget("shop.other");
 
-        post(new Notice.StopCompaction("shop.items"), new Notice.Committed("shop.items", 1, -1), other, READ, committed);
+        post(
+                new Notice.StopCompaction("shop.items"),
+                new Notice.Committed("shop.items", 1, -1),
+                other,
+                READ,
+                committed);
 
         assertThat(poll(0).join().notices()).containsExactly(other, READ, committed);
     }

@@ -1,34 +1,36 @@
 package io.annals.job.stream.read;
 
-import java.util.ArrayList;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.annals.connectors.formats.record.Message;
+import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.source.SourceCommand;
+import io.annals.core.journal.Offsets;
+import io.annals.core.problem.StartOverException;
+import io.annals.job.Workspace;
+import io.annals.job.pipeline.TableGroup;
+import io.annals.job.stream.protocol.StreamItem;
+import io.annals.job.stream.protocol.TableGroupSpec;
+import io.annals.job.stream.protocol.TaskReport;
+import io.annals.job.stream.protocol.TaskRuntime;
 import io.annals.store.Claim;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
 import io.annals.store.heartbeat.Heartbeat;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.JobIdentity;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.WriterProcess;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import io.annals.connectors.formats.record.Message;
-import io.annals.core.journal.Offsets;
-import java.nio.file.Path;
-import io.annals.connectors.formats.record.Payloads;
-import io.annals.connectors.source.SourceCommand;
-import io.annals.core.problem.StartOverException;
-import io.annals.store.StoreSnapshot;
-import io.annals.store.StoreWriter;
-import io.annals.job.stream.protocol.StreamItem;
-import io.annals.job.pipeline.TableGroup;
-import io.annals.job.stream.protocol.TableGroupSpec;
-import io.annals.store.heartbeat.TakeoverPolicy;
-import io.annals.job.stream.protocol.TaskReport;
-import io.annals.job.stream.protocol.TaskRuntime;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
-import io.annals.job.Workspace;
-import io.annals.store.heartbeat.WriterProcess;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 class TableGroupReaderTest {
     private static final String TABLE = "shop.items";
 
@@ -43,12 +45,17 @@ class TableGroupReaderTest {
     void eachRecordIsParsedOnceThoughItIsHeldBackForANewColumn() {
         TableGroupReader reader = reader("columns: {id: INT}, new-columns: add");
 
-        read(reader, "{'id': 1, 'at': '2024-01-01'}", "{'id': 2, 'at': '2024-01-01', 'v': 1}", "{'id': 3, 'at': '2024-01-01'}");
+        read(
+                reader,
+                "{'id': 1, 'at': '2024-01-01'}",
+                "{'id': 2, 'at': '2024-01-01', 'v': 1}",
+                "{'id': 3, 'at': '2024-01-01'}");
         assertThat(items).hasSizeLessThan(2);
         reader.flush(items::add);
 
         assertThat(items).hasSize(3).allMatch(StreamItem.Entry.class::isInstance);
-        assertThat(project.pipeline().locateSingle().tableSchema().struct().field("v")).isNotNull();
+        assertThat(project.pipeline().locateSingle().tableSchema().struct().field("v"))
+                .isNotNull();
         assertThat(parsed).isEqualTo(3);
     }
 
@@ -96,7 +103,8 @@ class TableGroupReaderTest {
                 TaskRuntime.local(Runnable::run, new UnregisteredMetricsGroup()));
         try (StoreSnapshot seen = group.locate(TABLE).openOrCreate();
                 StoreWriter writer = new Claim(seen, heartbeat).newEpoch(TakeoverPolicy.RESPECT)) {
-            reader.begin(new SourceCommand.Read(TABLE, 0, writer.epoch(), Offsets.NONE, Map.of("items", "id"), Offsets.NONE));
+            reader.begin(new SourceCommand.Read(
+                    TABLE, 0, writer.epoch(), Offsets.NONE, Map.of("items", "id"), Offsets.NONE));
         } finally {
             heartbeat.stop(HeartbeatRecord.State.ENDED);
         }
