@@ -17,7 +17,7 @@
     <tests.with/>
     <tests.without>interop,slow,soak</tests.without>
     <!-- End-to-end tests wait for half of their time, so two JVMs share even two cores well. -->
-    <forkCount>2</forkCount>
+    <forkCount>3</forkCount>
   </properties>
 
   <dependencies>
@@ -106,9 +106,6 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <!-- With only the quick compiler, Java shrinks its code cache to 48 MB. These tests fill that,
-               and linking a lambda then fails. 240 MB is the size that Java gives it otherwise. -->
-          <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m</argLine>
           <groups>${tests.with}</groups>
           <excludedGroups>${tests.without}</excludedGroups>
           <systemPropertyVariables>

@@ -3,10 +3,10 @@ package io.annals.dist;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.annals.core.Pools;
+import io.annals.core.problem.UserException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
-import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Path;
@@ -14,7 +14,9 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -34,6 +36,10 @@ import org.jspecify.annotations.Nullable;
 
 /** One Kafka broker that is its own controller, on free ports of the loopback address. */
 public final class EmbeddedKafka implements AutoCloseable {
+    private static final int FIRST_PORT = 10_000;
+    private static final int PORTS = 20_000;
+    private static final AtomicInteger NEXT_PORT = new AtomicInteger(new Random().nextInt(PORTS));
+
     private final KafkaConfig configuration;
     private final String address = "127.0.0.1:" + freePort();
     private final Admin admin;
@@ -71,13 +77,20 @@ public final class EmbeddedKafka implements AutoCloseable {
         producer = producer(Map.of());
     }
 
-    /** A port that nothing listens on. */
+    /**
+     * A port that nothing listens on, and that this process has not given out before. It lies below those that the system hands out,
+     * so no other socket is given it before its server starts.
+     */
     public static int freePort() {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        for (int attempt = 0; attempt < PORTS; attempt++) {
+            int port = FIRST_PORT + NEXT_PORT.getAndIncrement() % PORTS;
+            try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+                return socket.getLocalPort();
+            } catch (IOException e) {
+                // It is in use.
+            }
         }
+        throw new UserException("No port of 127.0.0.1 can be opened for Kafka.");
     }
 
     public String address() {
