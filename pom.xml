@@ -31,8 +31,9 @@
     <postgresql.version>42.7.7</postgresql.version>
     <log4j.version>2.26.1</log4j.version>
     <!-- The tests' JVMs end before the optimizing compiler pays. With only the quick one, Java shrinks its code cache to 48 MB,
-         which the tests fill, and linking a lambda then fails. 240 MB is the size that Java gives it otherwise. -->
-    <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m</argLine>
+         which the tests fill, and linking a lambda then fails. 240 MB is the size that Java gives it otherwise.
+         Without nodelay, each answer of a test's HTTP server waits 40 ms. -->
+    <argLine>-Dsun.net.httpserver.nodelay=true -Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m</argLine>
   </properties>
 
   <dependencyManagement>

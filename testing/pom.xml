@@ -16,7 +16,7 @@
     <!-- Tests tagged interop need outside programs, and soaks take long; testing/interop swaps these two. -->
     <tests.with/>
     <tests.without>interop,slow,soak</tests.without>
-    <!-- End-to-end tests wait for half of their time, so two JVMs share even two cores well. -->
+    <!-- End-to-end tests wait for half of their time, so three JVMs share even two cores well. -->
     <forkCount>3</forkCount>
   </properties>
 
@@ -106,6 +106,8 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
+          <!-- The same on every machine, and it ends with short tests. -->
+          <runOrder>alphabetical</runOrder>
           <groups>${tests.with}</groups>
           <excludedGroups>${tests.without}</excludedGroups>
           <systemPropertyVariables>

@@ -6,6 +6,7 @@ import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
+import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
 import io.annals.core.row.Validity;
 import io.annals.core.schema.Privacy;
@@ -31,6 +32,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.apache.iceberg.Table;
@@ -116,12 +118,14 @@ public final class TestTable implements AutoCloseable {
     }
 
     public WriteResult write(List<byte[]> rows, List<byte[]> earlier, KeyGroups groups) {
+        TableSchema tableSchema = tables().tableSchema();
+        Function<byte[], Version> version = row -> new Version(tableSchema.keyOf(row), 0, Version.OPEN, row);
         try (JournalWriter journal = tables().target().journalWriter(groups);
                 HistoryWriter history = tables().target().historyWriter(groups, Clock.SYSTEM)) {
-            earlier.forEach(row -> history.remove(version(row)));
+            earlier.forEach(row -> history.remove(version.apply(row)));
             for (byte[] row : rows) {
                 journal.write(ChangeEntry.of(ChangeEntry.Kind.CHANGE, new Origin(1, 0, "topic", 0, 0, 0), 0, row));
-                history.add(version(row));
+                history.add(version.apply(row));
             }
             return WriteResult.of(journal.finish(), Offsets.NONE).and(WriteResult.of(history.finish()));
         }
@@ -152,9 +156,5 @@ public final class TestTable implements AutoCloseable {
     @Override
     public void close() {
         writer.close();
-    }
-
-    private Version version(byte[] row) {
-        return new Version(tables().tableSchema().keyOf(row), 0, Version.OPEN, row);
     }
 }
