@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -45,6 +46,7 @@ class CasesIT {
     }
 
     @ParameterizedTest
+    @Tag("slow")
     @MethodSource("ofChanges")
     void throughKafka(String name) throws IOException {
         Project project = copy(name);
