@@ -111,7 +111,10 @@ final class CsvRows extends Grid {
                     .orElse(Map.entry(0, 0L));
             long splitRows = widths.values().stream().mapToLong(count -> count).sum();
             long[] score = {fit, splitRows, usual.getValue(), usual.getKey()};
-            if (Arrays.compare(score, bestScore) > 0) {
+            int order = Arrays.compare(score, bestScore);
+            // In a tie the header has both, and a comma is likelier than the others to be part of a name: "id;price,
+            // EUR".
+            if (order > 0 || (order == 0 && splitRows > 0 && given == null && best.equals(","))) {
                 best = delimiter;
                 bestScore = score;
             }

@@ -28,6 +28,7 @@ class FileRecordsTest {
     @CsvSource(delimiterString = "=>", textBlock = """
             id,tags/1,a|b|c/2,d|e|f                 => [id, tags] [1, a|b|c] [2, d|e|f]
             id;note/1;a,b,c/2;d,e,f                 => [id, note] [1, a,b,c] [2, d,e,f]
+            id;price, EUR/1;1,5/2;2,5               => [id, price, EUR] [1, 1,5] [2, 2,5]
             id|path/1|a;b/2|c;d                     => [id, path] [1, a;b] [2, c;d]
             Prices, as of today/id;v;w/1;2;3/4;5;6  => [id, v, w] [1, 2, 3] [4, 5, 6]
             id, v/1, a/2, b                         => [id, v] [1, a] [2, b]

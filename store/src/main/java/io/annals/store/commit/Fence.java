@@ -9,8 +9,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The right to change a table, which lasts until the next claim. Every commit but a claim is checked against it inside the
- * catalog's atomic swap, so a writer that wakes after it has been replaced changes nothing.
+ * The right to change a table, which lasts until the next claim. Every commit but a claim is checked against it on the
+ * metadata that the catalog then swaps, so a writer that wakes after it has been replaced changes nothing.
  *
  * <p>This relies on a catalog swapping metadata only if the snapshot that a commit builds on is still the current one. A REST
  * catalog compares nothing else, which is why each claim and each change of settings comes with a snapshot.
