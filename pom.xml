@@ -34,6 +34,7 @@
          which the tests fill, and linking a lambda then fails. 240 MB is the size that Java gives it otherwise.
          Without nodelay, each answer of a test's HTTP server waits 40 ms. -->
     <argLine>-Dsun.net.httpserver.nodelay=true -Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m</argLine>
+    <forkCount>2</forkCount>
   </properties>
 
   <dependencyManagement>

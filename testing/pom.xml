@@ -18,6 +18,8 @@
     <tests.without>interop,slow,soak</tests.without>
     <!-- End-to-end tests wait for half of their time, so three JVMs share even two cores well. -->
     <forkCount>3</forkCount>
+    <!-- The same on every machine, and it ends with short tests. -->
+    <failsafe.runOrder>alphabetical</failsafe.runOrder>
   </properties>
 
   <dependencies>
@@ -106,8 +108,6 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <!-- The same on every machine, and it ends with short tests. -->
-          <runOrder>alphabetical</runOrder>
           <groups>${tests.with}</groups>
           <excludedGroups>${tests.without}</excludedGroups>
           <systemPropertyVariables>

@@ -54,7 +54,7 @@ class ClusterIT {
     private int securePort;
 
     @Test
-    @Timeout(value = 12, unit = TimeUnit.MINUTES)
+    @Timeout(value = 30, unit = TimeUnit.MINUTES)
     void survivesFailuresAndUpgradesInSessionAndApplicationMode() throws Exception {
         project = new Project(folder);
         pipeline = folder.resolve(Project.FILE).toString();

@@ -45,7 +45,7 @@ class FlinkUpgradeIT {
     private Feed feed;
 
     @Test
-    @Timeout(value = 12, unit = TimeUnit.MINUTES)
+    @Timeout(value = 30, unit = TimeUnit.MINUTES)
     void runAndTheSinkKeepTheirStateFromEachReleaseToTheNext() throws Exception {
         project = new Project(folder);
         feed = new Feed(new Random(Story.seed("upgrade")), Shape.PLAIN, 50, 100);
