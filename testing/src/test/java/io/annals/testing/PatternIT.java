@@ -27,6 +27,7 @@ import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.iceberg.DataFiles;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -212,6 +213,7 @@ class PatternIT {
     }
 
     @Test
+    @Tag("slow")
     void aProducerThatInventsFieldsMeetsTheLimitAndLosesNoRecord() {
         send("wide", 1, 1, "id", 0);
         List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
