@@ -20,6 +20,21 @@ groups:
           summary: "{{ $labels.table }} reads changes, but commits none."
           description: "Look at failed checkpoints, and at the catalog."
 
+      # The metric is 0 for a table that has never been complete through any time. The limit allows for a max-delay of 5 minutes.
+      - alert: AnnalsNotComplete
+        expr: time() - max by (table) (flink_taskmanager_job_task_operator_annals_table_completeThrough > 0) / 1000 > 900
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.table }} may lack its source's changes of the last 15 minutes or more."
+          description: "Its connector may be down. annals wait --through now --timeout 0s says why."
+
+      - alert: AnnalsChangedAfterComplete
+        expr: sum by (table) (increase(flink_taskmanager_job_task_operator_annals_table_changesAfterComplete[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.table }} has changed for a time through which it was already complete."
+          description: "annals diff --since TAG lists what was restated. If this is usual, raise max-delay."
+
       - alert: AnnalsTableParked
         expr: max by (table) (flink_taskmanager_job_task_operator_annals_table_parked) == 1
         for: 1m

@@ -8,6 +8,7 @@ public enum TableMetric {
     CHANGES("changes"),
     DUPLICATES("duplicatesDropped"),
     LATE("lateChanges"),
+    AFTER_COMPLETE("changesAfterComplete"),
     REJECTS("rejects"),
     DRIFT("driftedFields"),
     ERASED("erasedRecords"),
@@ -18,6 +19,8 @@ public enum TableMetric {
     COMMITS("commits"),
     COMMIT_MILLIS("commitMillis"),
     SECONDS_SINCE_COMMIT("secondsSinceCommit"),
+    /** In milliseconds since 1970, or 0 while it is unknown. */
+    COMPLETE_THROUGH("completeThrough"),
     KAFKA_SILENT_SECONDS("kafkaSilentSeconds"),
     MAINTENANCE_FAILURES("maintenanceFailures"),
     PAUSED("paused"),

@@ -64,7 +64,7 @@ class OtherWritersTest {
             ColumnTypes.stored(COLUMNS),
             List.of("id"),
             null,
-            new Tracking(List.of(), List.of(), List.of(), true, false, Micros.NONE, null, null));
+            new Tracking(List.of(), List.of(), List.of(), true, false, Micros.NONE, null, null, null));
     private static final Origin ORIGIN = new Origin(1, 1, "input", 0, 0, 0);
     private static final List<String> EXPECTED = List.of(
             "1 Früh -12.50 1969-12-31 2024-01-31T10:00:00.123456Z [\"a\",null] {\"city\":\"Oslo\"}",

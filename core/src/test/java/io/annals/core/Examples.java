@@ -29,7 +29,7 @@ public final class Examples {
                         Types.NestedField.optional(2, "v", Types.LongType.get())),
                 List.of("id"),
                 Validity.of("valid_from", "valid_to"),
-                new Tracking(List.of("id", "v"), List.of(), List.of(), false, false, Micros.NONE, null, null));
+                new Tracking(List.of("id", "v"), List.of(), List.of(), false, false, Micros.NONE, null, null, null));
     }
 
     public static byte[] row(long... values) {

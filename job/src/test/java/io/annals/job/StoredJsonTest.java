@@ -33,11 +33,22 @@ class StoredJsonTest {
                         new CommitPosition("a b", stamp, stamp, offsets),
                         "{'tables':'a b','journal':" + STAMP + ",'history':" + STAMP + ",'offsets':" + OFFSETS + "}"),
                 Arguments.of(
-                        new Tracking(List.of("a"), List.of("b"), List.of("c"), true, true, 9, null, null),
+                        new Tracking(List.of("a"), List.of("b"), List.of("c"), true, true, 9, null, null, null),
                         "{'tracked':['a'],'untracked':['b'],'dropped':['c'],'latest':true,'ends':true,'openEnd':9}"),
                 Arguments.of(
                         new Load.Details(
-                                "extract", List.of("a.csv"), "f", null, 2, 1, null, false, null, List.of(), List.of()),
+                                "extract",
+                                List.of("a.csv"),
+                                "f",
+                                null,
+                                2,
+                                1,
+                                null,
+                                false,
+                                null,
+                                List.of(),
+                                List.of(),
+                                null),
                         "{'content':'extract','files':['a.csv'],'fingerprint':'f','records':2,'rejects':1}"),
                 Arguments.of(
                         new Load.Reading("d", 9, List.of(new FileId(2, 0)), new FileId(1, 3), true),
@@ -58,6 +69,7 @@ class StoredJsonTest {
                                 HeartbeatRecord.Role.JOB,
                                 HeartbeatRecord.State.YIELDED,
                                 4,
+                                null,
                                 null,
                                 null),
                         "{'host':'h','pid':1,'processStart':2,'at':3,'id':'i','role':'JOB','state':'YIELDED','epoch':4}"));

@@ -3,6 +3,7 @@ package io.annals.store;
 import io.annals.core.Json;
 import io.annals.core.journal.Offsets;
 import io.annals.store.catalog.CommitStamp;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
@@ -49,7 +50,13 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
                 if (base.stamp().epoch() >= claim.epoch()) {
                     throw new TakenOverException(seen.name());
                 }
-                return stamped(claim);
+                Map<String, String> properties = stamped(claim);
+                CompleteThrough stored = seen.wasRolledBack()
+                        ? null
+                        : CompleteThrough.in(base.properties()).orElse(null);
+                properties.putAll(
+                        CompleteThrough.properties(CompleteThrough.later(stored, heartbeat.completeThrough())));
+                return properties;
             };
             tables.setProperties(
                     TableRole.HISTORY, new GuardedUpdate(now -> now.stamp().epoch() == claim.epoch(), inEarlierEpoch));
@@ -108,6 +115,10 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
     private void announce(TableCommitter tables, long epoch, TakeoverPolicy takeover, GuardedUpdate.Guard more) {
         Writers before = seen.writers(heartbeat.process());
         boolean replacesJob = heartbeat.role() != Role.COMMAND || takeover == TakeoverPolicy.REPLACE;
+        // Only a job's heartbeat, or an earlier release's extracts, can be ahead of the history's property.
+        boolean mayBeAhead = seen.isFedByJob() || seen.hasEarlierFormat();
+        heartbeat.setCompleteThrough(
+                mayBeAhead ? seen.completeThrough(heartbeat.process()).orElse(null) : null);
         String first = Json.write(heartbeat.writing(epoch));
         tables.setProperties(TableRole.JOURNAL, new GuardedUpdate(journal -> first.equals(writerOf(journal)), base -> {
             if (base.stamp().epoch() != seen.epoch()
@@ -120,6 +131,9 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
             properties.put(StoredProperties.WRITER, first);
             if (replacesJob) {
                 properties.put(StoredProperties.JOB, first);
+            }
+            if (heartbeat.role() != Role.COMMAND) {
+                properties.put(StoredProperties.FED_BY_JOB, "true");
             }
             return properties;
         }));

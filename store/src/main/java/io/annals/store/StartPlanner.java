@@ -1,9 +1,11 @@
 package io.annals.store;
 
 import io.annals.core.bytes.Sorter;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasures;
 import io.annals.core.journal.Offsets;
+import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.problem.UserException;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TakenOverException;
@@ -43,17 +45,26 @@ public final class StartPlanner {
         this.sink = heartbeat.role() == HeartbeatRecord.Role.SINK;
     }
 
-    /** The job must have been admitted on this snapshot. Returns nothing if the job has to take a new snapshot and try again. */
-    public Optional<Start> tryStart(StoreSnapshot seen, TableState state) {
+    /**
+     * The job must have been admitted on this snapshot. Returns nothing if the job has to take a new snapshot and try again.
+     *
+     * @param surveys those that the job has made, and that are journaled first. That takes a new epoch, as a command's entries do.
+     */
+    public Optional<Start> tryStart(StoreSnapshot seen, TableState state, List<SnapshotSurvey> surveys) {
         CommitPosition position = state.position();
         Claim claim = new Claim(seen, heartbeat);
         try {
-            if (position != null && canResume(seen, position)) {
+            if (position != null && surveys.isEmpty() && canResume(seen, position)) {
                 return start(claim.sameEpoch(), writer -> resume(writer, position, state.pending()));
             } else if (position != null && sink) {
                 checkSinkCanGoOn(seen, position, state.pending());
             }
-            return start(claim.newEpoch(TakeoverPolicy.RESPECT), writer -> Optional.of(plan(writer, state)));
+            return start(claim.newEpoch(TakeoverPolicy.RESPECT), writer -> {
+                if (!surveys.isEmpty()) {
+                    writer.commitSurveys(surveys);
+                }
+                return Optional.of(plan(writer, state));
+            });
         } catch (TakenOverException e) {
             return Optional.empty();
         }
@@ -82,7 +93,7 @@ public final class StartPlanner {
 
     private Optional<CatchUpPlan> resume(StoreWriter writer, CommitPosition position, List<Committable> pending) {
         try {
-            pending.forEach(commit -> writer.commit(commit, List.of(Prepared.of(commit.written()))));
+            pending.forEach(commit -> writer.commit(commit, List.of(Prepared.of(commit.written())), null));
             StoreSnapshot reached = writer.snapshot();
             if (!reached.isHistoryBehind()
                     && reached.position().journal().equals(position.journal())
@@ -112,7 +123,7 @@ public final class StartPlanner {
                 .flatMap(commit -> commit.written().journalFiles().stream())
                 .toList();
         if (!position.tables().equals(tables.position().tables()) || tables.needsRepair()) {
-            String behind = "the history is behind the journal, or behind this release's rules";
+            String behind = "the history is behind the journal, a finished snapshot or this release's rules";
             return new CatchUpPlan.Everything(tables.isRetracked() ? "the tracking has changed" : behind);
         } else if (position.journal().epoch() < tables.journal().number(StoredProperties.REPLAY_BEFORE)) {
             return new CatchUpPlan.Everything(
@@ -150,6 +161,10 @@ public final class StartPlanner {
                 JournalWriter out = tables.target().journalWriter(KeyGroups.ALL)) {
             journal.readWritten(files, (key, entry) -> {
                 Decoded kept = erasures.censor((Decoded) entry);
+                // A tag that was made in between covers all entries of earlier epochs.
+                kept = kept instanceof ChangeEntry change
+                        ? change.withOrigin(change.origin().inEpoch(writer.epoch()))
+                        : kept;
                 sorted.add(tables.tableSchema().keyOrNone(kept.row()).bytes(), kept);
             });
             sorted.drain(out::write);

@@ -5,10 +5,12 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Offsets;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.commit.CommitPosition;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.heartbeat.Writers;
 import io.annals.store.history.HistoryScan;
@@ -74,6 +76,40 @@ public interface StoreSnapshot extends AutoCloseable {
     /** Kafka's id of each topic that has been read, by the topic's name. */
     default Map<String, String> topicIds() {
         return StoredProperties.topicIds(journal().properties());
+    }
+
+    /** Whether a job has read topics or a query into the table. If not, only its extracts say up to when it is complete. */
+    default boolean isFedByJob() {
+        Map<String, String> properties = journal().properties();
+        return properties.containsKey(StoredProperties.FED_BY_JOB)
+                || properties.containsKey(StoredProperties.TOPICS)
+                || HeartbeatRecord.in(properties, StoredProperties.JOB)
+                        .filter(job -> job.role() == HeartbeatRecord.Role.SINK)
+                        .isPresent();
+    }
+
+    /**
+     * The time through which the history is complete. It may rest on commits that have come since this snapshot, so the rows must be read
+     * from a later one.
+     */
+    default Optional<CompleteThrough> completeThrough(WriterProcess asking) {
+        if (history().isEmpty() || wasRolledBack()) {
+            return Optional.empty();
+        }
+        CompleteThrough stored =
+                CompleteThrough.in(history().orElseThrow().properties()).orElse(null);
+        if (isFedByJob()) {
+            return Optional.ofNullable(CompleteThrough.later(
+                    stored, writers(asking).completeThrough().orElse(null)));
+        }
+        return hasEarlierFormat() && !isHistoryBehind() ? completeByExtracts() : Optional.ofNullable(stored);
+    }
+
+    /** The time through which a history that agrees with this journal is complete, if no job feeds it. */
+    default Optional<CompleteThrough> completeByExtracts() {
+        return scanJournal().controlEntries().lastWholeExtract().stream()
+                .mapToObj(time -> new CompleteThrough(time, false))
+                .findAny();
     }
 
     /** The position of a job whose state agrees with these tables. The history must exist. */

@@ -1,10 +1,15 @@
 package io.annals.store;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
 
 import io.annals.core.Json;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Offsets;
+import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.journal.SourceSnapshot;
 import io.annals.store.catalog.CommitStamp;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
@@ -15,7 +20,10 @@ import io.annals.store.commit.GuardedUpdate;
 import io.annals.store.commit.JobCommits;
 import io.annals.store.commit.Prepared;
 import io.annals.store.commit.WriteResult;
+import io.annals.store.data.KeyGroups;
 import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.journal.JournalScan;
+import io.annals.store.journal.JournalWriter;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +31,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -85,8 +94,12 @@ public final class StoreWriter implements AutoCloseable {
         ownSnapshot();
     }
 
-    /** Commits a checkpoint, or whichever half of it is still missing. Returns false if a subtask's view of its files was out of date. */
-    public boolean commit(Committable commit, List<Prepared> parts) {
+    /**
+     * Commits a checkpoint, or whichever half of it is still missing. Returns false if a subtask's view of its files was out of date.
+     *
+     * @param through what the history is complete through once it has the commit, or null to leave that as it is
+     */
+    public boolean commit(Committable commit, List<Prepared> parts, @Nullable CompleteThrough through) {
         boolean changesHistory = !commit.written().rounds().isEmpty();
         Map<String, String> content = changesHistory ? content(commit.stamp()) : Map.of();
         Map<String, String> properties = dated(content);
@@ -98,9 +111,58 @@ public final class StoreWriter implements AutoCloseable {
             return properties;
         });
         tables.appendToJournal(update, commit.written());
+        GuardedUpdate.Guard ofHistory = base -> {
+            Map<String, String> all = new HashMap<>(content);
+            all.putAll(through == null ? Map.of() : CompleteThrough.properties(through));
+            if (commit.written().lateChanges() > 0) {
+                all.put(
+                        StoredProperties.LATE_CHANGES,
+                        Long.toString(base.number(StoredProperties.LATE_CHANGES)
+                                + commit.written().lateChanges()));
+            }
+            return all;
+        };
         return !changesHistory
-                || tables.changeHistory(
-                        stamped(commit.before().history(), commit.stamp(), base -> content), parts, Map.of());
+                || tables.changeHistory(stamped(commit.before().history(), commit.stamp(), ofHistory), parts, Map.of());
+    }
+
+    /** Commits nothing but a later time through which the history, as this writer last saw it, is complete. */
+    public void storeCompleteThrough(CompleteThrough through) {
+        Predicate<TableSummary> isStored = now -> CompleteThrough.in(now.properties())
+                .filter(stored -> stored.time() >= through.time())
+                .isPresent();
+        tables.setProperties(
+                TableRole.HISTORY,
+                new GuardedUpdate(
+                        isStored,
+                        following(snapshot().position().history(), base -> CompleteThrough.properties(through))));
+    }
+
+    /** Journals surveys that were made from an earlier snapshot. The history is then behind if any of them may end a key. */
+    public void commitSurveys(List<SnapshotSurvey> surveys) {
+        StoreSnapshot now = snapshot();
+        JournalScan journal = now.scanJournal();
+        ControlEntries control = journal.controlEntries();
+        Map<String, SnapshotSurvey> byId =
+                surveys.stream().collect(toMap(survey -> survey.details().snapshot(), survey -> survey));
+        boolean mayEndKeys = false;
+        try (JournalWriter out = now.target().journalWriter(KeyGroups.ALL)) {
+            for (SourceSnapshot snapshot : control.snapshots().unsurveyed()) {
+                SnapshotSurvey made = byId.get(snapshot.id());
+                if (made != null) {
+                    boolean first = new SnapshotSurveyor(journal, control).isFirst(snapshot);
+                    out.write(SnapshotSurvey.begin(snapshot, epoch(), control.nextRecordingTime(process.clock()), false)
+                            .with(made.counts(), first));
+                    mayEndKeys |= !first
+                            && snapshot.isWhole()
+                            && now.tableSchema().tracking().hasCompleteSnapshots();
+                }
+            }
+            CommitStamp last = now.journal().stamp();
+            GuardedUpdate update =
+                    mayEndKeys ? nextJournalUpdate() : stamped(last, last.next(run), base -> dated(Map.of()));
+            tables.appendToJournal(update, WriteResult.of(out.finish(), Offsets.NONE));
+        }
     }
 
     /** Commits entries in place of a checkpoint's that a claim has fenced. They count as that commit, and leave the history behind. */
@@ -148,6 +210,10 @@ public final class StoreWriter implements AutoCloseable {
                 Map.of(StoredProperties.TRACKING, Json.write(now.tableSchema().tracking())));
         Optional.ofNullable(now.journal().properties().get(StoredProperties.CONTENT))
                 .ifPresent(content -> properties.put(StoredProperties.CONTENT, content));
+        if (!now.isFedByJob()) {
+            properties.putAll(
+                    CompleteThrough.properties(now.completeByExtracts().orElse(null)));
+        }
         CommitStamp last = now.position().history();
         long number = Math.max(now.journal().stamp().number(), last.number() + 1);
         return stamped(last, new CommitStamp(fence.epoch(), run, number), base -> properties);

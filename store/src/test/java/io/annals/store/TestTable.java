@@ -57,6 +57,7 @@ public final class TestTable implements AutoCloseable {
                 false,
                 Micros.NONE,
                 null,
+                null,
                 null);
         Validity validity = Validity.of("valid_from", "valid_to");
         store = new IcebergStore(
@@ -109,7 +110,7 @@ public final class TestTable implements AutoCloseable {
     }
 
     public void commit(Committable commit) {
-        writer.commit(commit, List.of(Prepared.of(commit.written())));
+        writer.commit(commit, List.of(Prepared.of(commit.written())), null);
     }
 
     /** Files with a change and an open version at time 0 for each row, in place of those of the earlier rows. Both are sorted by key. */

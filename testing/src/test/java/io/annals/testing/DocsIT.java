@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.TableMetric;
-import io.annals.job.Outcome;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.HistoryParsers;
 import io.annals.job.pipeline.InputParsers;
@@ -31,12 +30,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The manual against the product. */
 class DocsIT {
 
-    /** The times of recording, which alone have decimals, and a count that depends on the order of arrival. */
-    private static final String VARYING = "\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}\\.\\d+Z|\\d+(?= late)";
-
-    /** Progress, and what other programs have left in this machine's temporary folder. */
-    private static final String NOT_SHOWN = "(?m)^(\\w+: (working.*|inserting)|- Temporary files in .*)\n";
-
     @TempDir
     Path folder;
 
@@ -55,24 +48,7 @@ class DocsIT {
                 "other-cdc"
             })
     void examplesPrintWhatTheyShow(String name) {
-        Project project = new Project(folder);
-        int commands = 0;
-        for (Manual.Block block : Manual.blocks("docs/" + name + ".md")) {
-            if (block.file() != null) {
-                project.write(block.file(), block.text());
-            } else if (block.language().equals("console")) {
-                for (String exchange :
-                        block.text().substring("$ annals ".length()).split("(?m)^\\$ annals ", -1)) {
-                    String[] parts = exchange.split("\n", 2);
-                    Outcome outcome = project.call(parts[0].split(" ", -1)).succeeded();
-                    assertThat((outcome.err().replaceAll(NOT_SHOWN, "") + outcome.out()).replaceAll(VARYING, "…"))
-                            .as(parts[0])
-                            .isEqualTo(parts[1]);
-                    commands++;
-                }
-            }
-        }
-        assertThat(commands).isGreaterThan(1);
+        Manual.assertExamples(name, new Project(folder), Manual.Block::text);
     }
 
     @Test

@@ -103,7 +103,7 @@ class FailedRoundTest {
             harness.processElement(change.apply(1), 0);
             harness.prepareSnapshotPreBarrier(1);
             Prepared part = ((TaskReport.Written) harness.extractOutputValues().get(1)).part();
-            session.commit(tables.position().next("run", part.written()), List.of(Prepared.of(part.written())));
+            session.commit(tables.position().next("run", part.written()), List.of(Prepared.of(part.written())), null);
 
             harness.processElement(change.apply(2), 0);
             project.annals("erase", "--key", "id=2", "--yes").succeeded();

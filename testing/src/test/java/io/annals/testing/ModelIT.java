@@ -66,7 +66,8 @@ class ModelIT {
                         null,
                         true,
                         random.nextBoolean() ? -1 : null,
-                        List.of()),
+                        List.of(),
+                        false),
                 40,
                 20);
         feed.story.untidy();
@@ -110,6 +111,31 @@ class ModelIT {
         project.table("topic: " + feed.topic + ", " + restored.settings());
         project.annals("rebuild").succeeded();
         assertThat(project.history()).isEqualTo(feed.model.under(restored).history());
+        project.annals("verify").succeeded();
+    }
+
+    @ParameterizedTest
+    @Tag("slow")
+    @ValueSource(strings = {"postgresql", "mariadb"})
+    void snapshotsEndTheKeysThatTheyLackAndVerifyAgrees(String connector) {
+        Random random = new Random(Story.seed("snapshots of " + connector));
+        Shape partial = new Shape(null, false, false, random.nextBoolean(), false, connector);
+        Shape complete = partial.withCompleteSnapshots();
+        Feed feed = new Feed(random, partial, 30, 12);
+        feed.story.truncating(80).capturing(1);
+        Project project = new Project(folder).table(feed.settings(), "flink: {parallelism.default: 2}");
+        feed.apply(feed.story.extract(), project);
+        feed.apply(new Step.Send(feed.story.changes(100)), project);
+        feed.apply(new Step.Send(feed.story.snapshot(15)), project);
+        feed.apply(new Step.LoadChanges(feed.story.snapshot(15)), project);
+        feed.assertKept(project);
+
+        project.table("topic: " + feed.topic + ", " + complete.settings(), "flink: {parallelism.default: 2}");
+        feed.apply(new Step.Send(feed.story.snapshot(15)), project);
+        feed.apply(new Step.Send(feed.story.changes(40)), project);
+        assertThat(project.history())
+                .isEqualTo(feed.model.under(complete).history())
+                .isNotEqualTo(feed.model.history());
         project.annals("verify").succeeded();
     }
 

@@ -49,7 +49,7 @@ class SmallCommitIT {
             writer.remove(rows.get(0));
             writer.add(rows.get(0));
             WriteResult written = WriteResult.of(writer.finish());
-            session.commit(tables.position().next("run", written), List.of(Prepared.of(written)));
+            session.commit(tables.position().next("run", written), List.of(Prepared.of(written)), null);
 
             assertThat(project.<Map<String, String>>look(
                             now -> now.history().currentSnapshot().summary()))

@@ -14,7 +14,9 @@ public record FileKind(Format format, String ending, Packing packing) implements
         JSON_LINES("jsonl|ndjson|json"),
         CSV("csv|tsv|psv|txt"),
         PARQUET("parquet"),
-        XLSX("xlsx");
+        XLSX("xlsx"),
+        /** The rows that a command has just read from a database. No file of a user's has this format. */
+        DATABASE("(?!)");
 
         private final String endings;
 

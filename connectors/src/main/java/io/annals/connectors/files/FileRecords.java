@@ -1,10 +1,13 @@
 package io.annals.connectors.files;
 
+import io.annals.connectors.database.RowSpool;
 import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.record.FileOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Message;
+import io.annals.connectors.formats.record.SchemaTypes;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
@@ -48,9 +51,19 @@ final class FileRecords {
                             (line, bytes) -> visitor.record(line, parser.parse(new Message(null, bytes, timestamp))));
                 case PARQUET -> ParquetRecords.read(file, timestamp, visitor);
                 case CSV, XLSX -> readGrid(file, options, timestamp, visitor);
+                case DATABASE -> readSpool(file, timestamp, visitor);
             }
         } catch (IOException | UncheckedIOException e) {
             throw file.unreadable(e);
+        }
+    }
+
+    private static void readSpool(SourceFile file, long timestamp, Visitor visitor) throws IOException {
+        try (InputStream in = file.unpacked()) {
+            RowSpool rows = new RowSpool(in);
+            if (visitor.header(new Header(file.name(), rows.names(), rows.types(SchemaTypes.LOSSLESS)))) {
+                rows.read(timestamp, (row, number) -> visitor.record(number, row));
+            }
         }
     }
 

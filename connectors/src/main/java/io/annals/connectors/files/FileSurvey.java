@@ -4,16 +4,18 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.TableDecoder;
+import io.annals.connectors.formats.debezium.DebeziumDecoder;
 import io.annals.connectors.formats.debezium.MessageParser;
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.evolve.RecordShapes;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
+import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.core.Clock;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Origin;
-import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
 import java.util.ArrayList;
@@ -26,15 +28,15 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
-/** What must be known of a file before it is loaded: the shapes of its records, where the table adds columns, and its truncates. */
+/** What must be known of a file before it is loaded: the shapes of its records, where the table adds columns, its truncates, and its snapshots' bounds. */
 public final class FileSurvey {
-    private static final Pattern TRUNCATE = Pattern.compile("\"op\"\\s*:\\s*\"t\"");
+    private static final Pattern CONTROL = Pattern.compile("\"(op\"\\s*:\\s*\"t\"|snapshot\"\\s*:\\s*\"(first|last))");
     /** A file has more shapes than this only if its fields' names are themselves data, such as ids. */
     private static final int MAX_SHAPES = 10_000;
 
     private final InputOptions options;
     private final RecordShapes shapes;
-    /** The events that look like truncates, by their lines. */
+    /** The events that look like truncates or bounds, by their lines. */
     private final Map<Long, InputRecord> candidates = new TreeMap<>();
     /** The shapes that have not been handed over yet. */
     private final Set<RecordShape> distinct = new LinkedHashSet<>();
@@ -52,7 +54,8 @@ public final class FileSurvey {
                 : content instanceof LoadKind.ChangesAt dated ? dated.time() : now;
         Consumer<RecordShape> dated = shape -> out.accept(shape.at(time));
         boolean extract = content instanceof LoadKind.Extract;
-        if (options.addsColumns() || shapes.parser().readsEvents()) {
+        boolean changeEvents = shapes.parser().readsEvents() && !extract;
+        if (options.addsColumns() || changeEvents) {
             FileRecords.read(file, options.files(), shapes.parser(), now, new FileRecords.Visitor() {
                 @Override
                 public boolean header(FileRecords.Header header) {
@@ -66,7 +69,12 @@ public final class FileSurvey {
 
                 @Override
                 public void record(long line, InputRecord record) {
-                    add(line, record, extract ? shape -> gather(shape, dated) : dated);
+                    if (changeEvents
+                            && CONTROL.matcher(new String(record.raw(), ISO_8859_1))
+                                    .find()) {
+                        candidates.put(line, record);
+                    }
+                    add(record, extract && !shapes.parser().readsEvents() ? shape -> gather(shape, dated) : dated);
                 }
             });
         }
@@ -83,23 +91,40 @@ public final class FileSurvey {
     }
 
     /** The origin is that of the file's entries, but for their lines. */
-    public List<Truncate> truncates(TableSchema tableSchema, Origin origin) {
-        List<Truncate> found = new ArrayList<>();
+    public List<ControlEntry> controlEntries(TableSchema tableSchema, Origin origin) {
+        List<ControlEntry> found = new ArrayList<>();
         if (!candidates.isEmpty()) {
             TableDecoder decoder = new TableDecoder(options, tableSchema, shapes, null, warning -> {});
             candidates.forEach((line, record) -> decoder.decode(record, origin.at(line), entry -> {
-                if (entry instanceof Truncate truncate) {
-                    found.add(truncate);
+                if (entry instanceof ControlEntry control) {
+                    found.add(control);
                 }
             }));
         }
         return found;
     }
 
-    /** Only JSON that is loaded as changes is read as a topic's records are, with events and schemas. */
+    /** JSON is read as a topic's records are, with events and schemas, if it is loaded as changes or is an extract that starts with an event. */
     static RecordShapes shapes(InputOptions options, SourceFile file, LoadKind content) {
-        boolean messages = content instanceof LoadKind.Changes && file.format() == FileKind.Format.JSON_LINES;
+        boolean messages = file.format() == FileKind.Format.JSON_LINES
+                && (content instanceof LoadKind.Changes
+                        || (content instanceof LoadKind.Extract && startsWithEvent(options, file)));
         return new RecordShapes(options, new MessageParser(options, Payloads.JSON, messages), content.validity());
+    }
+
+    private static boolean startsWithEvent(InputOptions options, SourceFile file) {
+        try {
+            return options.format().isDebezium()
+                    && JsonRecords.first(file, options.files().jsonRecords())
+                            .map(bytes -> new MessageParser(Payloads.JSON)
+                                    .parse(new Message(null, bytes, 0))
+                                    .value())
+                            .filter(payload ->
+                                    DebeziumDecoder.isEvent(payload) || DebeziumDecoder.isControlMessage(payload))
+                            .isPresent();
+        } catch (BadRecordException e) {
+            return false;
+        }
     }
 
     /** A column whose type the file's schema does not settle holds bytes. */
@@ -110,11 +135,7 @@ public final class FileSurvey {
         return types == null ? shapes.untyped(fields, complete) : shapes.typed(fields);
     }
 
-    private void add(long line, InputRecord record, Consumer<RecordShape> out) {
-        if (shapes.parser().readsEvents()
-                && TRUNCATE.matcher(new String(record.raw(), ISO_8859_1)).find()) {
-            candidates.put(line, record);
-        }
+    private void add(InputRecord record, Consumer<RecordShape> out) {
         try {
             RecordShape before = last;
             last = options.addsColumns() ? shapes.of(record) : last;

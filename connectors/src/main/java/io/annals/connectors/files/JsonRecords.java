@@ -17,7 +17,10 @@ import io.annals.core.problem.UserException;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the records in a JSON file: its lines, the elements of an array, or those of an array inside an object. None is held whole. */
@@ -47,6 +50,22 @@ final class JsonRecords {
         } else {
             JsonLines.read(file, visitor);
         }
+    }
+
+    /** The file's first record, if it has one. */
+    static Optional<byte[]> first(SourceFile file, @Nullable String path) {
+        List<byte[]> found = new ArrayList<>();
+        try {
+            read(file, path, (line, bytes) -> {
+                found.add(bytes);
+                throw new CancellationException();
+            });
+        } catch (CancellationException e) {
+            // The visitor has no other way to stop the reading.
+        } catch (IOException e) {
+            throw file.unreadable(e);
+        }
+        return found.stream().findFirst();
     }
 
     /** The path of the first array of objects, in a file that is one object. */

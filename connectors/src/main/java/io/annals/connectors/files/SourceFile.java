@@ -48,6 +48,18 @@ public record SourceFile(
     /** The SHA-256 of the unpacked bytes, their number, and about how many rows they have. */
     public record Content(byte[] digest, long size, long rows) implements Serializable {}
 
+    /** The rows of a read of a database, which messages call by a name. */
+    public static SourceFile ofSpool(String name, java.nio.file.Path file) {
+        return new SourceFile(
+                name,
+                file.toUri(),
+                -1,
+                file.toFile().length(),
+                new FileKind(FileKind.Format.DATABASE, "", FileKind.Packing.NONE),
+                Map.of(),
+                null);
+    }
+
     public FileKind.Format format() {
         return kind.format();
     }
@@ -92,6 +104,7 @@ public record SourceFile(
         long rows = switch (format()) {
             case CSV -> lines > 1 ? lines : bytes / BYTES_A_ROW;
             case JSON_LINES -> lines > 1 ? Math.min(lines, objects) : objects;
+            case DATABASE -> rows();
             case PARQUET, XLSX -> 5 * bytes / BYTES_A_ROW;
         };
         return new SourceFile(name, location, offset, bytes, kind, folders, new Content(digest.digest(), total, rows));

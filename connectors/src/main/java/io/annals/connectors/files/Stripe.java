@@ -15,10 +15,10 @@ public record Stripe(int index, int count) {
 
     private static final int RUN = 64;
 
-    /** Splits a large CSV or JSON file into at most the wanted number of stripes. Any other file is one stripe. */
+    /** Splits a large file into at most the wanted number of stripes. A Parquet file or a workbook is one stripe. */
     public static List<Stripe> of(SourceFile file, long wanted) {
-        boolean text = file.format() == FileKind.Format.JSON_LINES || file.format() == FileKind.Format.CSV;
-        int count = text ? (int) Math.max(1, Math.min(Math.min(wanted, MAX_COUNT), file.rows() / RUN)) : 1;
+        boolean sequential = file.format() != FileKind.Format.PARQUET && file.format() != FileKind.Format.XLSX;
+        int count = sequential ? (int) Math.max(1, Math.min(Math.min(wanted, MAX_COUNT), file.rows() / RUN)) : 1;
         return IntStream.range(0, count)
                 .mapToObj(index -> new Stripe(index, count))
                 .toList();

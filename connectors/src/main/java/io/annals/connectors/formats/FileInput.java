@@ -1,5 +1,9 @@
 package io.annals.connectors.formats;
 
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.ExtractRows;
+import io.annals.core.row.Scope;
+import io.annals.core.row.TableSchema;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -26,5 +30,13 @@ public final class FileInput {
         this.kind = kind;
         this.decimalMark = decimalMark;
         this.folders = folders;
+    }
+
+    /** Null unless the file is part of an extract. */
+    @Nullable
+    ExtractRows extractRows(EntryDecoder entries, TableSchema tableSchema) {
+        return kind instanceof LoadKind.Extract extract
+                ? new ExtractRows(entries, tableSchema, extract.time(), Scope.parse(extract.scope()))
+                : null;
     }
 }

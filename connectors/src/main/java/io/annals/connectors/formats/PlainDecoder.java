@@ -2,6 +2,7 @@ package io.annals.connectors.formats;
 
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.ExtractRows;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
@@ -14,7 +15,6 @@ import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
-import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import java.util.HashMap;
 import java.util.List;
@@ -27,7 +27,7 @@ final class PlainDecoder extends RecordDecoder {
     private final TableSchema tableSchema;
     private final @Nullable FileInput file;
     private final LoadKind kind;
-    private final Scope scope;
+    private final @Nullable ExtractRows extract;
     private final List<Column> key;
     private final Map<Integer, Column> columns = new HashMap<>();
     private final DebeziumValues values;
@@ -42,7 +42,7 @@ final class PlainDecoder extends RecordDecoder {
         this.file = file;
         kind = file == null ? new LoadKind.Changes() : file.kind;
         kind.validity().forEach(entries::fieldIndex);
-        scope = kind instanceof LoadKind.Extract extract ? Scope.parse(extract.scope()) : Scope.WHOLE;
+        extract = file == null ? null : file.extractRows(entries, tableSchema);
         values = new DebeziumValues(options.debezium());
         options.columns().stream()
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE)
@@ -75,19 +75,18 @@ final class PlainDecoder extends RecordDecoder {
         if (file != null) {
             note(file, fields);
         }
+        boolean typed = record.schema() != null;
+        if (typed) {
+            columns.forEach((fieldIndex, column) -> fields[fieldIndex] = flattened(fields[fieldIndex], column));
+        }
         if (record instanceof QueryRow row) {
             return List.of(row.change(options, entries, fields, origin));
         } else if (kind instanceof LoadKind.Versions versions) {
             return entries.version(fields, origin, versions.from(), versions.to());
-        } else if (kind instanceof LoadKind.Extract extract) {
-            ChangeEntry row = entries.extracted(fields, origin, extract.time());
-            return row == null ? List.of() : List.of(withinScope(row));
+        } else if (extract != null) {
+            return extract.of(fields, origin);
         } else if (kind instanceof LoadKind.ChangesAt dated) {
             return List.of(entries.changeAt(fields, origin, dated.time()));
-        }
-        boolean typed = record.schema() != null;
-        if (typed) {
-            columns.forEach((fieldIndex, column) -> fields[fieldIndex] = flattened(fields[fieldIndex], column));
         }
         ChangeEntry change = entries.change(fields, origin, record.timestamp());
         // JSON leaves out what is null, also where it has a schema in a registry.
@@ -97,16 +96,12 @@ final class PlainDecoder extends RecordDecoder {
         return List.of(change);
     }
 
-    /** An extract says nothing of the key of a bad row, so that key gets a gap. */
     @Override
     public List<Decoded> reject(
             @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
         Decoded reject = super.reject(fields == null ? leadingKey(record) : fields, record, origin, problem)
                 .get(0);
-        byte[] row = reject.row();
-        return kind instanceof LoadKind.Extract extract && row != null && scope.contains(tableSchema.keyOf(row))
-                ? List.of(reject, ChangeEntry.of(ChangeEntry.Kind.EXTRACT_GAP, origin, extract.time(), row))
-                : List.of(reject);
+        return extract == null ? List.of(reject) : extract.withGap(reject);
     }
 
     /** In a row of the wrong length, only the cells of a key that comes first are sure to be in their places. */
@@ -137,16 +132,6 @@ final class PlainDecoder extends RecordDecoder {
         input.hasTime = input.hasTime || entries.hasTime(fields);
     }
 
-    private ChangeEntry withinScope(ChangeEntry row) {
-        if (!scope.isWhole() && !scope.contains(tableSchema.keyOf(row.row()))) {
-            String outside = " is outside the scope, " + tableSchema.describe(scope.values()) + ". Check --scope.";
-            Scope own = scope.around(tableSchema.keyOf(row.row()));
-            throw new BadRecordException(
-                    "the row of " + tableSchema.describe(own.values()) + outside, "the row" + outside);
-        }
-        return row;
-    }
-
     private ChangeEntry tombstone(InputRecord record, Origin origin) {
         Object given = record.key();
         Map<String, @Nullable Object> fields = new HashMap<>();
@@ -166,10 +151,10 @@ final class PlainDecoder extends RecordDecoder {
         return entries.change(ChangeEntry.Kind.DELETE, fieldValues, origin, time, ChangeEntry.NO_SEQUENCE, time);
     }
 
-    /** A record with a schema may be a flattened Debezium event, with its placeholders and infinities. */
+    /** A record with a schema may be a flattened Debezium event or a row of a database, with their placeholders and infinities. */
     private @Nullable Object flattened(@Nullable Object raw, Column column) {
         try {
-            return raw == null || raw == Fields.ABSENT
+            return raw == null || raw == Fields.ABSENT || raw == RowDecoder.UNCHANGED
                     ? raw
                     : values.isPlaceholder(raw) ? RowDecoder.UNCHANGED : values.of(raw, column, true, "");
         } catch (BadRecordException e) {

@@ -187,7 +187,8 @@ public final class TableDecoder {
     private RecordDecoder create(InputOptions bound) {
         EntryDecoder entries = new EntryDecoder(bound, tableSchema, file == null ? null : file.decimalMark, warnings);
         return shapes.parser().readsEvents()
-                ? new DebeziumDecoder(bound, tableSchema, entries)
+                ? new DebeziumDecoder(
+                        bound, tableSchema, entries, file == null ? null : file.extractRows(entries, tableSchema))
                 : new PlainDecoder(bound, tableSchema, entries, file);
     }
 }

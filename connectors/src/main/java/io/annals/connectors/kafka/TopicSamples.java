@@ -52,43 +52,60 @@ public record TopicSamples(Topics topics) {
         return next;
     }
 
-    /** Once {@code wantsMore} returns false for a partition, no partition of the same group is read any further. */
+    static KafkaConsumer<byte[], byte[]> connect(KafkaSettings kafka) {
+        Properties properties = kafka.properties();
+        properties.put(ConsumerConfig.MAX_PARTITION_FETCH_BYTES_CONFIG, FETCH_BYTES);
+        return new KafkaConsumer<>(properties);
+    }
+
     private <G> void read(
             ToLongFunction<TopicPartition> start,
             Function<TopicPartition, G> group,
             BiPredicate<TopicPartition, Message> wantsMore) {
-        Set<TopicPartition> left = new HashSet<>(topics.end().keySet());
-        left.removeIf(partition -> start.applyAsLong(partition) >= end(partition));
-        if (left.isEmpty()) {
-            return;
-        }
-        Properties properties = topics.kafka().properties();
-        properties.put(ConsumerConfig.MAX_PARTITION_FETCH_BYTES_CONFIG, FETCH_BYTES);
-        try (KafkaConsumer<byte[], byte[]> consumer = new KafkaConsumer<>(properties)) {
-            consumer.assign(left);
-            left.forEach(partition -> consumer.seek(partition, start.applyAsLong(partition)));
-            Set<G> enough = new HashSet<>();
-            for (long lastRecordAt = Clock.SYSTEM.steadyMillis(); !left.isEmpty(); ) {
-                for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(200))) {
-                    TopicPartition partition = new TopicPartition(record.topic(), record.partition());
-                    if (!enough.contains(group.apply(partition))
-                            && record.offset() < end(partition)
-                            && !wantsMore.test(partition, Topics.message(record))) {
-                        enough.add(group.apply(partition));
-                    }
-                    lastRecordAt = Clock.SYSTEM.steadyMillis();
-                }
-                List<TopicPartition> done = left.stream()
-                        .filter(each -> enough.contains(group.apply(each)) || consumer.position(each) >= end(each))
-                        .toList();
-                consumer.pause(done);
-                done.forEach(left::remove);
-                if (!left.isEmpty() && Clock.SYSTEM.steadyMillis() - lastRecordAt > Broker.TIMEOUT_MILLIS) {
-                    throw new RetryableException(topics.kafka() + " sends no records of "
-                            + left.iterator().next().topic() + ". Check that the broker is up.");
-                }
+        if (!toRead(start).isEmpty()) {
+            try (KafkaConsumer<byte[], byte[]> consumer = connect(topics.kafka())) {
+                read(consumer, start, group, (partition, record) -> wantsMore.test(partition, Topics.message(record)));
             }
         }
+    }
+
+    /** Once {@code wantsMore} returns false for a partition, no partition of the same group is read any further. */
+    <G> void read(
+            KafkaConsumer<byte[], byte[]> consumer,
+            ToLongFunction<TopicPartition> start,
+            Function<TopicPartition, G> group,
+            BiPredicate<TopicPartition, ConsumerRecord<byte[], byte[]>> wantsMore) {
+        Set<TopicPartition> left = toRead(start);
+        consumer.assign(left);
+        consumer.resume(left);
+        left.forEach(partition -> consumer.seek(partition, start.applyAsLong(partition)));
+        Set<G> enough = new HashSet<>();
+        for (long lastRecordAt = Clock.SYSTEM.steadyMillis(); !left.isEmpty(); ) {
+            for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(200))) {
+                TopicPartition partition = new TopicPartition(record.topic(), record.partition());
+                if (!enough.contains(group.apply(partition))
+                        && record.offset() < end(partition)
+                        && !wantsMore.test(partition, record)) {
+                    enough.add(group.apply(partition));
+                }
+                lastRecordAt = Clock.SYSTEM.steadyMillis();
+            }
+            List<TopicPartition> done = left.stream()
+                    .filter(each -> enough.contains(group.apply(each)) || consumer.position(each) >= end(each))
+                    .toList();
+            consumer.pause(done);
+            done.forEach(left::remove);
+            if (!left.isEmpty() && Clock.SYSTEM.steadyMillis() - lastRecordAt > Broker.TIMEOUT_MILLIS) {
+                throw new RetryableException(topics.kafka() + " sends no records of "
+                        + left.iterator().next().topic() + ". Check that the broker is up.");
+            }
+        }
+    }
+
+    private Set<TopicPartition> toRead(ToLongFunction<TopicPartition> start) {
+        Set<TopicPartition> partitions = new HashSet<>(topics.end().keySet());
+        partitions.removeIf(partition -> start.applyAsLong(partition) >= end(partition));
+        return partitions;
     }
 
     private long earliest(TopicPartition partition) {

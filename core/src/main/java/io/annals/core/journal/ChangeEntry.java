@@ -52,7 +52,9 @@ public record ChangeEntry(
         EXTRACT_ABSENCE("extract-absence"),
         /** The extract's row for the key was bad, so it says nothing of it. */
         EXTRACT_GAP("extract-gap"),
-        TRUNCATE("truncate");
+        TRUNCATE("truncate"),
+        /** A snapshot's read of the key was bad, so the snapshot says nothing of it. */
+        SNAPSHOT_GAP("snapshot-gap");
 
         private final String label;
 
@@ -67,6 +69,11 @@ public record ChangeEntry(
         /** Whether the entry comes from an extract. The journal has such entries only where they differ from the extract before. */
         public boolean isExtracted() {
             return this == EXTRACT_ROW || this == EXTRACT_ABSENCE || this == EXTRACT_GAP;
+        }
+
+        /** Whether the entry stands in for a bad record. */
+        public boolean isGap() {
+            return this == EXTRACT_GAP || this == SNAPSHOT_GAP;
         }
 
         /** Whether it says that its key does not exist. */

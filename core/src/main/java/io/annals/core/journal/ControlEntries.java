@@ -11,14 +11,16 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.BinaryOperator;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The few entries of a journal that bear on all the others: its loads, retractions, truncates, and the source's tables. */
+/** The few entries of a journal that bear on all the others: its loads, retractions, truncates and tags, and the source's tables and snapshots. */
 public final class ControlEntries implements Serializable {
     private record KeyAt(Key key, long time) implements Serializable {}
 
@@ -96,9 +98,39 @@ public final class ControlEntries implements Serializable {
         return extracts;
     }
 
-    /** The truncates that count. */
+    /** The time of the latest extract that counts and has no scope. */
+    public OptionalLong lastWholeExtract() {
+        return extracts.stream()
+                .filter(load -> load.scope().isWhole())
+                .mapToLong(Load::time)
+                .max();
+    }
+
+    /** The truncates that count, and the absences of the snapshots that end keys. */
     public List<Truncate> truncates() {
-        return counting(Truncate.class);
+        return Stream.concat(
+                        counting(Truncate.class).stream(),
+                        snapshots().ending().stream().map(SourceSnapshot::absence))
+                .toList();
+    }
+
+    public SourceSnapshots snapshots() {
+        return new SourceSnapshots(this, counting(SnapshotBound.class), counting(SnapshotSurvey.class));
+    }
+
+    /** The tags that have not been removed, oldest first. */
+    public List<Tag> tags() {
+        Map<String, Tag> latest = new HashMap<>();
+        Comparator<Tag> byAge = Comparator.comparingLong(tag -> tag.origin().epoch());
+        counting(Tag.class).forEach(tag -> latest.merge(tag.name(), tag, BinaryOperator.maxBy(byAge)));
+        return latest.values().stream()
+                .filter(tag -> tag.details().tracking() != null)
+                .sorted(byAge)
+                .toList();
+    }
+
+    public Optional<Tag> tag(String name) {
+        return tags().stream().filter(tag -> tag.name().equals(name)).findAny();
     }
 
     /** Whether any truncate that counts names its table, so that it matters which tables the other entries have come from. */

@@ -1,8 +1,15 @@
 package io.annals.core.journal;
 
-/** A load, a retraction, a truncate, or a table of the source. Each bears on other entries. */
+/** A load, a retraction, a truncate, a tag, or a note on the source's tables or snapshots. Each bears on other entries. */
 public sealed interface ControlEntry extends JournalEntry
-        permits Load, Truncate, SourceTable, ControlEntry.LoadRetraction, ControlEntry.KeyRetraction {
+        permits Load,
+                Truncate,
+                SourceTable,
+                SnapshotBound,
+                SnapshotSurvey,
+                Tag,
+                ControlEntry.LoadRetraction,
+                ControlEntry.KeyRetraction {
     /** Takes back the load whose number its origin has. */
     record LoadRetraction(Origin origin) implements ControlEntry {}
 

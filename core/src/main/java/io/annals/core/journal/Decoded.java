@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a record of a topic, a file or a query comes to. */
 public sealed interface Decoded extends JournalEntry
-        permits ChangeEntry, Truncate, SourceTable, Decoded.Reject, Decoded.Erased, Decoded.Skipped {
+        permits ChangeEntry, Truncate, SourceTable, SnapshotBound, Decoded.Reject, Decoded.Erased, Decoded.Skipped {
     Encoding<Decoded> ENCODING = new Encoding<>(Decoded::write, Decoded::read);
 
     /** A bad record, with its key if that could be read, and the start of its text. */
@@ -36,6 +36,13 @@ public sealed interface Decoded extends JournalEntry
     /** A record that says nothing. It moves the offset on, and is not stored. */
     record Skipped(Origin origin) implements Decoded {}
 
+    /** Whether the entry only goes with another one of the same record. */
+    default boolean isNote() {
+        return this instanceof SourceTable
+                || this instanceof SnapshotBound
+                || (this instanceof ChangeEntry change && change.kind().isGap());
+    }
+
     static void write(Decoded entry, ByteCursor out) {
         entry.origin().write(out);
         if (entry instanceof ChangeEntry change) {
@@ -52,6 +59,9 @@ public sealed interface Decoded extends JournalEntry
         } else if (entry instanceof SourceTable table) {
             out.writeByte(table.bySnapshot() ? 6 : 5);
             out.writeText(table.name());
+        } else if (entry instanceof SnapshotBound bound) {
+            out.writeByte(7);
+            out.writeText(Json.write(bound.details()));
         } else {
             out.writeByte(entry instanceof Erased ? 2 : 3);
         }
@@ -66,6 +76,7 @@ public sealed interface Decoded extends JournalEntry
             case 4 -> Truncate.behind(ChangeEntry.read(origin, in));
             case 5 -> new SourceTable(origin, in.readText(), false);
             case 6 -> new SourceTable(origin, in.readText(), true);
+            case 7 -> new SnapshotBound(origin, Json.read(in.readText(), SnapshotBound.Details.class));
             default -> new Skipped(origin);
         };
     }

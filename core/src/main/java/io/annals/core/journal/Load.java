@@ -38,6 +38,7 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
      * @param dating how an extract has got its time; unknown in formats 1 and 2
      * @param readings one for each file; none in formats 1 and 2
      * @param unchanged files of earlier loads that the command read with these settings, and skipped since that changed nothing
+     * @param unsettledFrom for a read of a live database: the earliest time that a transaction can have which the read did not see
      */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     public record Details(
@@ -61,7 +62,9 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
             List<Reading> readings,
 
             @JsonProperty("unchanged") @JsonInclude(JsonInclude.Include.NON_EMPTY)
-            List<Unchanged> unchanged)
+            List<Unchanged> unchanged,
+
+            @JsonProperty("unsettledFrom") @Nullable Long unsettledFrom)
             implements Serializable {
         public Details {
             readings = requireNonNullElse(readings, List.of());
@@ -146,9 +149,13 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return Scope.parse(details.scope);
     }
 
-    /** Whether the load is an extract with no scope and no rejects, whose rows count at the extract's time. */
+    /** Whether the load is an extract with no scope and no rejects, whose rows count at the extract's time whatever else has come. */
     public boolean isPlainExtract() {
-        return isExtract() && details.scope == null && !details.ownTime && details.rejects == 0;
+        return isExtract()
+                && details.scope == null
+                && !details.ownTime
+                && details.rejects == 0
+                && details.unsettledFrom == null;
     }
 
     /** Whether both loads are extracts of the same time and scope, so that only one of them counts. */
@@ -199,7 +206,8 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
                 details.ownTime,
                 details.dating,
                 details.readings,
-                details.unchanged);
+                details.unchanged,
+                details.unsettledFrom);
         return new Load(number, epoch, recordedAt, time, changed);
     }
 }

@@ -1,9 +1,11 @@
 package io.annals.core.journal;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import java.io.Serializable;
+import java.util.Collection;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -53,6 +55,21 @@ public record Offsets(@JsonProperty("next") Map<String, Map<Integer, Long>> next
                         topic.getValue().keySet().stream().mapToLong(partition -> get(topic.getKey(), partition, 0)))
                 .min()
                 .orElse(0);
+    }
+
+    /** Whether these offsets are at or past the others, in each partition that the others have. */
+    public boolean reach(Offsets others) {
+        return others.next.entrySet().stream()
+                .allMatch(topic -> topic.getValue().entrySet().stream()
+                        .allMatch(end -> get(topic.getKey(), end.getKey(), 0) >= end.getValue()));
+    }
+
+    /** The part that is about some topics. */
+    public Offsets only(Collection<String> topics) {
+        return new Offsets(topics.stream()
+                .distinct()
+                .filter(next::containsKey)
+                .collect(toMap(topic -> topic, topic -> requireNonNull(next.get(topic)))));
     }
 
     /** For each partition, the higher of the two. */

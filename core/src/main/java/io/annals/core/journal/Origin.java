@@ -78,6 +78,10 @@ public record Origin(long epoch, int load, String source, int partition, long po
         return new Origin(epoch, load, source, partition, otherPosition, recordedAt);
     }
 
+    public Origin inEpoch(long other) {
+        return new Origin(other, load, source, partition, position, recordedAt);
+    }
+
     public Origin from(String otherSource) {
         return new Origin(epoch, load, otherSource, partition, position, recordedAt);
     }

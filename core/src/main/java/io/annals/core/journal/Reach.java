@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
  * between the two. So an extract that starts or stops counting reaches the keys with a change in that window, and those
  * with an entry in the loads between the two, since the journal has extracts as differences in the order of loading.
  *
- * @param all whether every key may be reached: by a truncate, or by an extract in a journal that has one which is not {@linkplain Load#isPlainExtract plain}
+ * @param all whether every key may be reached: by a truncate, by a snapshot that ends keys, or by an extract in a journal that has one which is not {@linkplain Load#isPlainExtract plain}
  * @param loads load numbers
  * @param times times of changes
  */
@@ -41,9 +41,10 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times) {
                 .collect(Collectors.toSet());
         Predicate<Origin> changed =
                 origin -> origin.epoch() > epoch || retracted.contains(origin.load()) || reread.contains(origin.load());
-        boolean all =
-                control.entries().stream().anyMatch(entry -> entry instanceof Truncate && changed.test(entry.origin()))
-                        || (control.hasTruncateOfSource() && mayDifferInSources(control, changed));
+        boolean all = control.entries().stream()
+                        .anyMatch(entry -> entry instanceof Truncate && changed.test(entry.origin()))
+                || (control.hasTruncateOfSource() && mayDifferInSources(control, changed))
+                || (control.tableSchema().tracking().hasCompleteSnapshots() && mayDifferInSnapshots(control, changed));
         all |= control.loads().stream().anyMatch(load -> load.isExtract() && !load.isPlainExtract())
                 && control.loads().stream().anyMatch(load -> load.isExtract() && changed.test(load.origin()));
         Reach reach = new Reach(false, new HashSet<>(), new Ranges(), new Ranges());
@@ -71,6 +72,26 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times) {
 
     public boolean covers(ChangeEntry entry) {
         return loads.contains(entry.origin().load()) || (!entry.kind().isExtracted() && times.contains(entry.time()));
+    }
+
+    /**
+     * Whether a snapshot may have begun or ceased to end keys. A new bound matters only if its snapshot has had a survey before, as when
+     * its records are read again after a retraction.
+     */
+    private static boolean mayDifferInSnapshots(ControlEntries control, Predicate<Origin> changed) {
+        Set<String> surveyedBefore = new HashSet<>();
+        for (ControlEntry entry : control.entries()) {
+            if (entry instanceof SnapshotSurvey survey && !changed.test(survey.origin())) {
+                surveyedBefore.add(survey.position());
+            } else if (entry instanceof SnapshotSurvey survey
+                    && !survey.details().first()) {
+                return true;
+            }
+        }
+        return control.entries().stream()
+                .anyMatch(entry -> entry instanceof SnapshotBound bound
+                        && changed.test(bound.origin())
+                        && surveyedBefore.contains(bound.details().position()));
     }
 
     /** Whether the table may have had one source at some point since, and several at another. */

@@ -35,6 +35,17 @@ public record SourceTable(Origin origin, String name, boolean bySnapshot) implem
                 .toList());
     }
 
+    /** The name of the connector that has the table. */
+    public String connector() {
+        return parts(name).get(0);
+    }
+
+    /** The table's schema or, where its database has none, the database; and then its own name. Both are in lower case. */
+    public List<String> qualifiedName() {
+        List<String> parts = parts(name);
+        return List.of(parts.get(parts.get(SCHEMA).isEmpty() ? DATABASE : SCHEMA), parts.get(TABLE));
+    }
+
     /** A name as messages give it, such as {@code shop.public.orders}. */
     public static String describe(String name) {
         return parts(name).stream()

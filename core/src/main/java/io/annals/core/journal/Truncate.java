@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A delete of every key that has come from its table in the source, also of keys that arrive later. One that names no
- * table deletes all keys.
+ * table deletes all keys. A snapshot's {@linkplain #isAbsence absence} has this form too, and is not stored.
  *
  * @param log as in {@link ChangeEntry}
  */
@@ -30,6 +30,11 @@ public record Truncate(
     /** The reverse of {@link #of}. */
     public static Truncate behind(ChangeEntry delete) {
         return new Truncate(delete.origin(), delete.time(), delete.sequence(), delete.log(), delete.capture());
+    }
+
+    /** Whether this is a snapshot's delete of just the keys that it has not read. */
+    public boolean isAbsence() {
+        return capture != null && capture.role().isSnapshot();
     }
 
     /** The {@link SourceTable#name} of the table that was truncated, or null. */

@@ -7,7 +7,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
-/** The clients that are too large to come with Annals, and how the need for one shows. */
+/** The clients that are too large to come with Annals, or have another licence, and how the need for one shows. */
 public enum AddOn {
     GCS(
             "Google Cloud Storage",
@@ -21,6 +21,7 @@ public enum AddOn {
             "A Hive metastore, which is also what a catalog without 'type' means,",
             "org.apache.hadoop.hive.metastore.IMetaStoreClient",
             "(?i)^type=hive$|HiveCatalog"),
+    MARIADB("Reading MySQL or MariaDB", "org.mariadb.jdbc.Driver", "^jdbc:(mysql|mariadb):"),
     MSK_IAM("IAM access to Amazon MSK", "software.amazon.msk.auth.iam.IAMLoginModule", "software\\.amazon\\.msk\\.");
 
     private final String what;

@@ -10,7 +10,6 @@ import io.annals.core.journal.Load;
 import io.annals.core.row.Key;
 import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Effect;
-import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
@@ -62,7 +61,8 @@ public final class Explanation implements ReplayOutput {
         extracts.changes(key)
                 .forEach(made -> byLoad.put(made.statement().extract().number(), made));
         byte[] keyRow = control.tableSchema().rowOf(key);
-        Stream<ChangeEntry> own = entries.stream().filter(entry -> !entry.kind().isExtracted());
+        Stream<ChangeEntry> own = entries.stream()
+                .filter(entry -> !entry.kind().isExtracted() && !entry.kind().isGap());
         Stream<ChangeEntry> truncates = control.truncates().stream().map(each -> each.of(keyRow));
         Stream<Placed> changes = Stream.concat(own, truncates).map(explanation::place);
         Stream<Placed> extracted = control.loads().stream()

@@ -7,6 +7,7 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
@@ -14,7 +15,6 @@ import io.annals.core.row.Micros;
 import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Doubts;
 import io.annals.core.timeline.Edit;
-import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.NetEdits;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
@@ -22,8 +22,10 @@ import io.annals.core.timeline.Version;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
@@ -46,6 +48,7 @@ final class Replay {
     private final ReplayCounts counts = new ReplayCounts();
     private final Rereading rereading;
     private final boolean mayBeRespelt;
+    private final Map<String, SourceSnapshot> surveyed = new HashMap<>();
     private final NetEdits made = new NetEdits();
     private final Deque<ReplayInput.Stored> stored = new ArrayDeque<>();
     private final NavigableSet<Long> freshTimes = new TreeSet<>();
@@ -93,6 +96,7 @@ final class Replay {
         this.firstFreshLoad = fresh.isEmpty() ? Integer.MAX_VALUE : fresh.get(0).number();
 
         this.output = output;
+        control.snapshots().beingSurveyed().forEach(snapshot -> surveyed.put(snapshot.id(), snapshot));
         this.rereading = new Rereading(control, fresh, counts);
         this.mayBeRespelt = fresh.stream().anyMatch(Load::isExtract) && RespeltKeys.appliesTo(control.tableSchema());
         this.extracts =
@@ -108,6 +112,7 @@ final class Replay {
         if (input instanceof ReplayInput.Entry given
                 && given.entry() instanceof ChangeEntry known
                 && !known.kind().isGone()
+                && known.kind() != ChangeEntry.Kind.SNAPSHOT_GAP
                 && known.origin().load() < firstFreshLoad) {
             key.earliest = Math.min(key.earliest, known.time());
         }
@@ -120,7 +125,9 @@ final class Replay {
                 countValid(row.version(), row.version().start());
             }
         } else if (!(((ReplayInput.Entry) input).entry() instanceof ChangeEntry change)) {
-            output.journal(((ReplayInput.Entry) input).entry());
+            Decoded entry = ((ReplayInput.Entry) input).entry();
+            counts.keylessRejects += entry instanceof Decoded.Reject && entry.row() == null ? 1 : 0;
+            output.journal(entry);
         } else if (change.kind().isExtracted()) {
             extracts.add(key.key, change, this::keepAside);
         } else if (change.origin().load() >= firstFreshLoad) {
@@ -150,6 +157,9 @@ final class Replay {
         ChangeEntry change = rereading.carryOver(given, key.key);
         output.journal(change);
         if (!control.counts(change, key.key)) {
+            return;
+        } else if (change.kind().isGap()) {
+            apply(key, change);
             return;
         }
         key.hasFreshChange = true;
@@ -238,6 +248,8 @@ final class Replay {
         if (current != null) {
             applyExtracts(current);
             judgeFresh(current);
+            Timeline timeline = current.timeline;
+            surveyed.forEach((id, snapshot) -> counts.countSurveyed(id, timeline.survey(snapshot)));
             extracts.finishKey();
             rereading.finishKey();
             if (current.stretched != null) {

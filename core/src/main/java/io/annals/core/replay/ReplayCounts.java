@@ -4,6 +4,7 @@ import io.annals.core.Words;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.timeline.Edit;
 import java.io.Serializable;
 import java.util.EnumMap;
@@ -25,8 +26,10 @@ public final class ReplayCounts implements Serializable {
     private final Map<Integer, Long> conflictsByLoad = new HashMap<>();
     private final Map<FileId, Set<Difference>> rereadings = new HashMap<>();
     private final Map<Integer, RespeltKeys> respelt = new HashMap<>();
+    private final Map<String, SnapshotSurvey.Counts> surveys = new HashMap<>();
     private final Outranked outranked = new Outranked();
     private long closed;
+    long keylessRejects;
     long stillRetracted;
     long effective;
 
@@ -87,6 +90,16 @@ public final class ReplayCounts implements Serializable {
         return respelt.computeIfAbsent(extract.number(), any -> new RespeltKeys());
     }
 
+    /** What a snapshot that is being surveyed does to the keys. Of the rejects with no key, it has only the fresh loads'. */
+    public SnapshotSurvey.Counts surveyed(String snapshot) {
+        return surveys.getOrDefault(snapshot, SnapshotSurvey.Counts.NONE)
+                .plus(new SnapshotSurvey.Counts(0, 0, 0, 0, keylessRejects));
+    }
+
+    void countSurveyed(String snapshot, SnapshotSurvey.Counts counts) {
+        surveys.merge(snapshot, counts, SnapshotSurvey.Counts::plus);
+    }
+
     public Outranked outranked() {
         return outranked;
     }
@@ -120,6 +133,8 @@ public final class ReplayCounts implements Serializable {
         other.respelt.forEach((load, keys) ->
                 respelt.computeIfAbsent(load, any -> new RespeltKeys()).add(keys));
         outranked.add(other.outranked);
+        other.surveys.forEach(this::countSurveyed);
+        keylessRejects += other.keylessRejects;
         stillRetracted += other.stillRetracted;
         effective += other.effective;
     }

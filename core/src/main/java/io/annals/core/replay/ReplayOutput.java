@@ -2,7 +2,6 @@ package io.annals.core.replay;
 
 import io.annals.core.journal.Decoded;
 import io.annals.core.row.Key;
-import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
 import org.jspecify.annotations.Nullable;

@@ -47,6 +47,13 @@ public record Warning(String what, String subject) implements Serializable {
                 column);
     }
 
+    public static Warning newDefault(String field) {
+        return new Warning(
+                "new fields have a default, which the source has given its existing rows without an event. Those rows are null here until they change."
+                        + " To fill them in, run 'annals load PIPELINE --database' or take a new snapshot. The fields are",
+                field);
+    }
+
     /** Reads what {@link #line} wrote. */
     public static Warning parse(String line) {
         String[] parts = line.split(": ", 2);

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param firstFrom where each key's earliest version starts at the latest, or null
  * @param restores the times at which the source's log positions started over, in their order. Null unless the pipeline file
  *     speaks of them.
+ * @param completeSnapshots whether a snapshot of the source reads all rows of its table. Null unless the pipeline file says.
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record Tracking(
@@ -32,13 +33,33 @@ public record Tracking(
 
         @JsonProperty("firstFrom") @Nullable Long firstFrom,
 
-        @JsonProperty("restores") @Nullable List<Long> restores)
+        @JsonProperty("restores") @Nullable List<Long> restores,
+        @JsonProperty("completeSnapshots") @Nullable Boolean completeSnapshots)
         implements Serializable {
+
+    public boolean hasCompleteSnapshots() {
+        return Boolean.TRUE.equals(completeSnapshots);
+    }
+
+    /** The same settings, for other columns. */
+    public Tracking withColumns(List<String> otherTracked, List<String> otherUntracked, List<String> otherDropped) {
+        return new Tracking(
+                otherTracked,
+                otherUntracked,
+                otherDropped,
+                latest,
+                ends,
+                openEnd,
+                firstFrom,
+                restores,
+                completeSnapshots);
+    }
 
     /** Whether a history that was built with the earlier settings is also right under these. New columns do no harm. */
     public boolean continues(Tracking earlier) {
         return latest == earlier.latest
                 && ends == earlier.ends
+                && hasCompleteSnapshots() == earlier.hasCompleteSnapshots()
                 && dropped.containsAll(earlier.dropped)
                 && openEnd == earlier.openEnd
                 && Objects.equals(firstFrom, earlier.firstFrom)

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Truncate;
 import io.annals.core.row.Micros;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -53,7 +54,7 @@ public record Change(
      * An entry's {@link Capture}, as state keeps it.
      *
      * @param source a hash of the source's name
-     * @param readAt a snapshot read's own time, or {@link Micros#NONE}
+     * @param readAt the own time of a snapshot's read, gap or absence, or {@link Micros#NONE}
      */
     public record Captured(Capture.Role role, long source, long readAt, long sentAt) {}
 
@@ -67,9 +68,14 @@ public record Change(
         EXTRACT(3, 3),
         /** A read that counts before its own time, just ahead of the changes that follow it in the log. */
         OVERTAKEN_READ(4, 1),
-        TRUNCATE(5, 2);
+        TRUNCATE(5, 2),
+        /** A snapshot's delete of a key that it has not read. */
+        ABSENCE(6, 2),
+        /** A snapshot's read that was bad. It only keeps that snapshot's absence from the key. */
+        GAP(7, 2);
 
-        private static final Kind[] BY_CODE = {VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE};
+        private static final Kind[] BY_CODE = {VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE, ABSENCE, GAP
+        };
 
         /** Stored in state. */
         final int code;
@@ -88,14 +94,15 @@ public record Change(
 
     /** The change that an entry of the journal makes. */
     public static Change of(ChangeEntry entry) {
-        byte[] row = entry.kind().isGone() ? null : entry.row();
+        byte[] row = entry.kind().isGone() || entry.kind() == ChangeEntry.Kind.SNAPSHOT_GAP ? null : entry.row();
         if (entry.kind().isExtracted()) {
             return extracted(row);
         }
         Kind kind = switch (entry.kind()) {
             case VERSION_END -> Kind.VERSION_END;
             case SNAPSHOT_READ -> Kind.READ;
-            case TRUNCATE -> Kind.TRUNCATE;
+            case SNAPSHOT_GAP -> Kind.GAP;
+            case TRUNCATE -> Truncate.behind(entry).isAbsence() ? Kind.ABSENCE : Kind.TRUNCATE;
             default -> Kind.PLAIN;
         };
         // An imported version's end is an entry of its own, which a retraction can take back.
@@ -103,7 +110,7 @@ public record Change(
         Logged logged = entry.log() == null ? null : new Logged(entry.log().getBytes(UTF_8), entry.time());
         Capture capture =
                 entry.capture() == null && kind == Kind.READ ? Capture.of(Capture.Role.SNAPSHOT) : entry.capture();
-        long readAt = kind == Kind.READ ? entry.time() : Micros.NONE;
+        long readAt = kind == Kind.READ || kind == Kind.GAP || kind == Kind.ABSENCE ? entry.time() : Micros.NONE;
         Captured captured = capture == null
                 ? null
                 : new Captured(capture.role(), hashOf(capture.source()), readAt, capture.sentAt());
@@ -140,9 +147,24 @@ public record Change(
         return kind == Kind.EXTRACT || origin.length == 0;
     }
 
+    /** Whether the change comes from an extract, at whichever instant. */
+    boolean isOfExtract() {
+        return origin.length <= 1;
+    }
+
     /** Whether the change is a snapshot read whose position outweighs its time. */
     boolean isRead() {
         return kind == Kind.READ || kind == Kind.OVERTAKEN_READ;
+    }
+
+    /** Whether the change is a snapshot's read, be it good or bad. */
+    boolean isReadOrGap() {
+        return isRead() || kind == Kind.GAP;
+    }
+
+    /** Whether the change speaks of all keys of its source, and so may turn out not to be about this one. */
+    boolean isOfAllKeys() {
+        return kind == Kind.TRUNCATE || kind == Kind.ABSENCE;
     }
 
     boolean has(Capture.Role role) {

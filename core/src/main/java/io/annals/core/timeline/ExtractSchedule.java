@@ -1,5 +1,7 @@
 package io.annals.core.timeline;
 
+import static java.util.Objects.requireNonNull;
+
 import io.annals.core.journal.Load;
 import io.annals.core.row.Key;
 import io.annals.core.row.Scope;
@@ -9,6 +11,8 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -42,6 +46,11 @@ public final class ExtractSchedule {
     private final Map<List<Scope>, OfKey> known = new HashMap<>();
     private final OfKey ofAnyKey;
 
+    /** The reads of a live database, by their times. */
+    private final NavigableMap<Long, List<Load>> live = new TreeMap<>();
+
+    private long longestUnsettled;
+
     public ExtractSchedule(List<Load> extracts) {
         extracts.forEach(load ->
                 byScope.computeIfAbsent(load.scope(), any -> new ArrayList<>()).add(load));
@@ -51,6 +60,25 @@ public final class ExtractSchedule {
                         scope -> List.of(scope.columns(), scope.isHidden()), scope -> scope, (one, other) -> one))
                 .values();
         ofAnyKey = merged(List.of());
+        for (Load load : extracts) {
+            Long from = load.details().unsettledFrom();
+            if (from != null) {
+                live.computeIfAbsent(load.time(), any -> new ArrayList<>()).add(load);
+                longestUnsettled = Math.max(longestUnsettled, load.time() - from);
+            }
+        }
+    }
+
+    /** The times of the reads of a live database that may not have seen a change with the given time. */
+    List<Long> unsettledAt(long time) {
+        if (live.isEmpty() || time > live.lastKey()) {
+            return List.of();
+        }
+        return live.subMap(time, true, time + longestUnsettled, true).values().stream()
+                .flatMap(List::stream)
+                .filter(load -> requireNonNull(load.details().unsettledFrom()) <= time)
+                .map(Load::time)
+                .toList();
     }
 
     public OfKey of(Key key) {

@@ -33,7 +33,7 @@ record Moment(long time, List<Change> changes, byte @Nullable [] row, long until
         int marks = ANY | (boundary ? BOUNDARY : 0);
         for (int i = 0; i < changes.size(); i++) {
             Change change = changes.get(i);
-            marks |= (change.isRead() ? READ : 0) | (change.logged() != null ? LOGGED : 0);
+            marks |= (change.isReadOrGap() ? READ : 0) | (change.logged() != null ? LOGGED : 0);
         }
         return marks;
     }

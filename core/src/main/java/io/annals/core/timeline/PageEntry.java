@@ -6,7 +6,7 @@ sealed interface PageEntry permits Moment, PageEntry.Child {
     int ANY = 1;
     /** Marks a moment that does not continue the version before it. */
     int BOUNDARY = 2;
-    /** Marks a moment that holds a snapshot read. */
+    /** Marks a moment that holds a snapshot read, good or bad. */
     int READ = 4;
 
     /** Marks a moment that holds a {@linkplain Change.Logged logged} change. {@link PageFormat#BRANCH} is 8. */

@@ -70,9 +70,11 @@ public record Rules(
         int idle = 0;
         Transaction transaction = changes.size() > 1 && hasCreation(changes) ? new Transaction() : null;
         for (Change change : changes) {
-            boolean truncate = change.kind() == Change.Kind.TRUNCATE;
-            source = truncate || change.source() == Change.UNKNOWN_SOURCE ? source : change.source();
-            if ((truncate && !truncates.ends(change, source))
+            boolean truncate = change.isOfAllKeys();
+            boolean gap = change.kind() == Change.Kind.GAP;
+            source = truncate || gap || change.source() == Change.UNKNOWN_SOURCE ? source : change.source();
+            if (gap
+                    || (truncate && !truncates.ends(change, source))
                     || (transaction != null && transaction.leavesRow(change, inherited != null))) {
                 idle++;
                 continue;
@@ -154,7 +156,7 @@ public record Rules(
     private static boolean alwaysShows(Change change) {
         return change.mayMove()
                 || change.isAtExtract()
-                || change.kind() == Change.Kind.TRUNCATE
+                || change.isOfAllKeys()
                 || change.has(Capture.Role.CREATION)
                 || (change.captured() != null && change.row() == null);
     }

@@ -2,6 +2,8 @@ package io.annals.core.timeline;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
@@ -30,6 +32,7 @@ public final class Timeline {
     private final Placement placement;
     private final ExtractSchedule.OfKey extracts;
     private final Doubts doubts;
+    private final Absences absences;
 
     /** Truncates that the last changes may have made matter. */
     private final Deque<Truncates.Delete> due = new ArrayDeque<>(0);
@@ -44,6 +47,7 @@ public final class Timeline {
         this.placement = new Placement(moments, rules.restores());
         this.doubts = new Doubts(key, rules, moments, placement);
         this.extracts = rules.extracts().of(key);
+        this.absences = new Absences(rules, moments);
     }
 
     /** How many pages a saved timeline has. They are numbered from 0. */
@@ -86,11 +90,25 @@ public final class Timeline {
     public boolean apply(long time, Change change, Consumer<Edit> edits) {
         placement.startChange();
         boolean edited = applyAlone(time, change, edits);
+        for (Truncates.Delete absence : absences.voidedBy(time, change)) {
+            edited |= remove(absence.time(), other -> Absences.isSame(absence.change(), other), edits);
+        }
+        if (change.kind() == Change.Kind.PLAIN && !change.isOfExtract()) {
+            for (long extract : rules.extracts().unsettledAt(time)) {
+                materializeExtract(extract);
+                materializeExtract(extracts.next(extract + 1));
+                edited |= remove(extract, other -> other.kind() == Change.Kind.EXTRACT, edits);
+            }
+        }
         if (!rules.truncates().isEmpty()) {
             due.addAll(rules.truncates().around(time, change, rules.restores()));
-            edited |= applyDue(edits);
         }
-        return edited;
+        return applyDue(edits) || edited;
+    }
+
+    /** How the key counts in the survey of a snapshot. */
+    public SnapshotSurvey.Counts survey(SourceSnapshot snapshot) {
+        return absences.survey(Change.of(snapshot.absence().ofAnyKey()));
     }
 
     /** Applies what an extract says at its instant, or with null that it says nothing there. */
@@ -117,6 +135,9 @@ public final class Timeline {
      * since the table has got a second source. Returns whether the timeline must be saved.
      */
     public boolean truncate(Truncate truncate, Consumer<Edit> edits) {
+        if (truncate.isAbsence()) {
+            return reconsider(truncate.time(), edits);
+        }
         Truncates.Delete delete = rules.truncates().deleteOf(truncate);
         doubts.noteTruncate(delete);
         Moment held = holding(delete);
@@ -135,6 +156,20 @@ public final class Timeline {
         return true;
     }
 
+    /** Works out again what the absences at a time do. Returns whether the timeline must be saved. */
+    private boolean reconsider(long time, Consumer<Edit> edits) {
+        Moment before = moments.before(time);
+        Moment at = moments.at(time);
+        if (at != null) {
+            set(time, at.changes(), edits);
+        }
+        if (before != null) {
+            absences.check(before.time());
+        }
+        applyDue(edits);
+        return moments.at(time) != null;
+    }
+
     /** Whether the key has a change near or after a truncate, or else a row before it that it ends. */
     private boolean mayMatter(Truncates.Delete delete) {
         long reach = rules.truncates().reachOf(delete.time());
@@ -151,12 +186,22 @@ public final class Timeline {
     /** Applying a truncate materializes the next extract. If that extract has the key, a further truncate becomes due. */
     private boolean applyDue(Consumer<Edit> edits) {
         boolean edited = false;
-        for (Truncates.Delete delete = due.poll(); delete != null; delete = due.poll()) {
+        for (Truncates.Delete delete = nextDue(); delete != null; delete = nextDue()) {
             if (holding(delete) == null) {
                 edited |= applyAlone(delete.time(), delete.change(), edits);
             }
         }
         return edited;
+    }
+
+    private Truncates.@Nullable Delete nextDue() {
+        return due.isEmpty() ? absences.nextDue() : due.remove();
+    }
+
+    /** Takes changes out of the moment at a time, and returns whether that edited the history. */
+    private boolean remove(long time, Predicate<Change> unwanted, Consumer<Edit> edits) {
+        List<Change> rest = new ArrayList<>(requireNonNull(moments.at(time)).changes());
+        return rest.removeIf(unwanted) && set(time, rest, edits);
     }
 
     /** The moment that has a truncate, if the timeline has it. */
@@ -195,7 +240,9 @@ public final class Timeline {
     public Effect effectOf(long time, Change change) {
         Moment moment = moments.at(time);
         Change winner = winnerAt(time);
-        if (moment == null || winner == null) {
+        if (change.kind() == Change.Kind.GAP || (moment != null && isVoid(change, moment))) {
+            return Effect.NONE;
+        } else if (moment == null || winner == null) {
             return change.row() == null ? Effect.NONE : Effect.DUPLICATE; // An extract that repeats the one before.
         }
         byte[] winning = winner.row();
@@ -213,6 +260,13 @@ public final class Timeline {
         return moment.boundary()
                 ? Effect.OPENS
                 : requireNonNull(before).until() != moment.until() ? Effect.MOVES_THE_END : Effect.DUPLICATE;
+    }
+
+    /** Whether an extract or an absence says nothing of this key, though the key has a moment at its instant. */
+    private static boolean isVoid(Change change, Moment moment) {
+        return (change.kind() == Change.Kind.EXTRACT && moment.extractChange() == null)
+                || (change.kind() == Change.Kind.ABSENCE
+                        && moment.changes().stream().noneMatch(other -> Absences.isSame(change, other)));
     }
 
     /** Whether the last change and another contradict their log by over an hour, so that their times were left to decide. */
@@ -285,6 +339,7 @@ public final class Timeline {
 
     private void put(Moment moment) {
         moments.put(moment);
+        absences.check(moment.time());
         if (moment.row() != null && !rules.truncates().isEmpty()) {
             due.addAll(rules.truncates().after(moment));
             doubts.noteRow(moment);

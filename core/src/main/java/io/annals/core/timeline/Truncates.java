@@ -22,7 +22,8 @@ import java.util.function.BooleanSupplier;
 /**
  * A table's truncates, in the order of their times. Each is a change of every key, but a timeline holds only those that
  * {@linkplain #after may end} one of its rows, or that are {@linkplain #around around} one of its changes. Any other would find
- * the key gone already, or is of another source than the key.
+ * the key gone already, or is of another source than the key. The snapshots' absences are listed here too, and
+ * {@link Absences} says which of them a timeline holds.
  */
 public final class Truncates {
     /** One truncate, as a change of any key. */
@@ -33,6 +34,7 @@ public final class Truncates {
     }
 
     private final NavigableMap<Long, List<Delete>> byTime = new TreeMap<>();
+    private final NavigableMap<Long, List<Delete>> absences = new TreeMap<>();
     private final Map<Origin, Delete> byOrigin = new HashMap<>();
     private final Map<Long, NavigableSet<Long>> timesBySource = new HashMap<>();
     private final boolean severalSources;
@@ -49,13 +51,18 @@ public final class Truncates {
         List<Truncate> truncates = control.truncates();
         for (Truncate truncate : truncates) {
             Delete delete = new Delete(truncate, Change.of(control.ranked(truncate.ofAnyKey())));
-            byTime.computeIfAbsent(truncate.time(), any -> new ArrayList<>()).add(delete);
+            (truncate.isAbsence() ? absences : byTime)
+                    .computeIfAbsent(truncate.time(), any -> new ArrayList<>())
+                    .add(delete);
             byOrigin.put(truncate.origin(), delete);
-            long source = delete.change.source();
-            timesBySource.computeIfAbsent(source, any -> new TreeSet<>()).add(truncate.time());
+            if (!truncate.isAbsence()) {
+                timesBySource
+                        .computeIfAbsent(delete.change.source(), any -> new TreeSet<>())
+                        .add(truncate.time());
+            }
         }
         shift = truncates.stream().anyMatch(truncate -> truncate.log() != null) ? Change.Logged.MAX_SHIFT : 0;
-        severalSources = control.hasTruncateOfSource() && control.hasSeveralSources();
+        severalSources = control.hasSeveralSources();
         List<SourceTable> tables = severalSources ? control.sourceTables() : List.of();
         tables.stream()
                 .filter(SourceTable::bySnapshot)
@@ -68,6 +75,16 @@ public final class Truncates {
 
     boolean isEmpty() {
         return byTime.isEmpty();
+    }
+
+    /** The absences, by their times. */
+    NavigableMap<Long, List<Delete>> absences() {
+        return absences;
+    }
+
+    /** Whether a snapshot has read a source under its own name. It is known only where there are several sources. */
+    boolean hasBeenRead(long source) {
+        return read.contains(source);
     }
 
     Delete deleteOf(Truncate truncate) {

@@ -1,20 +1,39 @@
 package io.annals.job.action;
 
+import io.annals.core.problem.AnnalsException;
 import io.annals.job.batch.ReplayRunner;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.TakenOverException;
 import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.iceberg.IcebergStore;
+import io.annals.store.iceberg.Maintenance;
 
 /** What every command that writes is given. */
 public record ActionContext(Pipeline pipeline, Engine engine, ProgressListener listener, TakeoverPolicy takeover) {
-    void say(String message) {
+    public void say(String message) {
         listener.say(message);
     }
 
-    WriterProcess process() {
+    public WriterProcess process() {
         return WriterProcess.LOCAL;
+    }
+
+    /** Does light maintenance, unless a running job will. Call it once the command has given the table back. */
+    public void maintain(IcebergStore table) {
+        try (StoreSnapshot tables = table.open()) {
+            if (tables.writers(process()).job().isEmpty()) {
+                Maintenance.light(table);
+            }
+        } catch (TakenOverException e) {
+            // The next writer maintains the table.
+        } catch (RuntimeException e) {
+            say("Everything is committed, but compacting " + table.name() + " failed: " + AnnalsException.reason(e)
+                    + ". Run 'annals maintain'.");
+        }
     }
 
     ReplayRunner replays() {

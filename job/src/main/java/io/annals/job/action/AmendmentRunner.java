@@ -2,22 +2,18 @@ package io.annals.job.action;
 
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Offsets;
-import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.KeySelection;
 import io.annals.core.timeline.Edit;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.batch.ReplaySpec;
-import io.annals.job.engine.ProgressListener;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.commit.Prepared;
 import io.annals.store.commit.WriteResult;
 import io.annals.store.data.KeyGroups;
-import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.iceberg.IcebergStore;
-import io.annals.store.iceberg.Maintenance;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.journal.JournalWriter;
 import java.util.List;
@@ -66,7 +62,7 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
                 throw e;
             }
         }
-        maintain(table, context.listener());
+        context.maintain(table);
     }
 
     private void write(CommandSession session) {
@@ -125,20 +121,6 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
         ReplaySpec spec = new ReplaySpec(
                 context.pipeline().single().name(), control.with(draft.entries()), stored, draft.files(), destination);
         return context.replays().run(amendment.command(), spec, edits);
-    }
-
-    /** Does light maintenance, unless a running job will. Call it once the command has given the table back. */
-    static void maintain(IcebergStore table, ProgressListener listener) {
-        try (StoreSnapshot tables = table.open()) {
-            if (tables.writers(WriterProcess.LOCAL).job().isEmpty()) {
-                Maintenance.light(table);
-            }
-        } catch (TakenOverException e) {
-            // The next writer maintains the table.
-        } catch (RuntimeException e) {
-            listener.say("Everything is committed, but compacting " + table.name() + " failed: "
-                    + AnnalsException.reason(e) + ". Run 'annals maintain'.");
-        }
     }
 
     private static Amendment.Journal emptyJournal(IcebergStore table) {

@@ -51,7 +51,9 @@ public final class CheckAction {
     private void check(TableGroup group, Broker broker) {
         TableSpec table = group.table();
         if (table.topics().isEmpty()) {
-            TableSchema unused = describe(group.locate(table.name()), null, broker);
+            for (TableSpec each : GroupPolicy.of(group).known()) {
+                TableSchema unused = describe(group.locate(each.name()), null, broker);
+            }
             return;
         }
         GroupPolicy policy = GroupPolicy.of(group);
@@ -106,6 +108,11 @@ public final class CheckAction {
                 return null;
             } else {
                 found.notices().forEach(listener::say);
+                found.scanJournal()
+                        .controlEntries()
+                        .snapshots()
+                        .unreadKeys()
+                        .ifPresent(text -> listener.say("Warning: in " + table.name() + ", " + text));
                 if (topics != null) {
                     // Kafka is asked again, since a running job may have got past the ends that were found before.
                     broker.describe(topics.ids().keySet(), Topics::deleted)

@@ -28,7 +28,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A command's turn as a table's writer. It waits for that turn, and asks a running job to hand the table over. */
-final class CommandSession implements AutoCloseable {
+public final class CommandSession implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(CommandSession.class);
     private static final long POLL_MILLIS = 100;
     /** A new journal has epoch 1. */
@@ -45,7 +45,7 @@ final class CommandSession implements AutoCloseable {
     }
 
     /** Takes a snapshot in the given way, again and again until the table is free. */
-    static CommandSession begin(ActionContext context, String command, Supplier<StoreSnapshot> open) {
+    public static CommandSession begin(ActionContext context, String command, Supplier<StoreSnapshot> open) {
         Heartbeat heartbeat =
                 new Heartbeat(UUID.randomUUID().toString(), HeartbeatRecord.Role.COMMAND, context.process());
         Admission admission = Admission.ofCommand(context.takeover());
@@ -120,7 +120,7 @@ final class CommandSession implements AutoCloseable {
         return true;
     }
 
-    StoreWriter writer() {
+    public StoreWriter writer() {
         return writer;
     }
 
@@ -135,7 +135,7 @@ final class CommandSession implements AutoCloseable {
     }
 
     /** Compares all of the history with the journal, and commits the difference. */
-    ReplayCounts rebuild() {
+    public ReplayCounts rebuild() {
         ReplayResult result;
         do {
             StoreSnapshot tables = writer.snapshot();

@@ -4,7 +4,9 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.core.Clock;
 import io.annals.core.Words;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Erasures;
+import io.annals.core.journal.Tag;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
 import io.annals.job.embedded.LocalState;
@@ -76,7 +78,8 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         StoreSnapshot tables = session.writer().snapshot();
         JournalScan journal = tables.scanJournal();
         Erasures earlier = journal.erasures();
-        KeyErasure.Found found = erasure.commit(session.writer(), journal.controlEntries(), earlier, clock);
+        ControlEntries control = journal.controlEntries();
+        KeyErasure.Found found = erasure.commit(session.writer(), control, earlier, clock);
         List<String> left = new ArrayList<>();
         if (!found.sharedPaths().isEmpty()) {
             left.add("Paths that spell an erased key, of files that have other keys too, in these loads: "
@@ -112,7 +115,16 @@ public record EraseAction(ActionContext context, Set<Key> keys) {
         String again = keys.size() > 1 && before > 0 ? " " + Words.number(before) + " had been erased before." : "";
         context.say(tables.name() + ": " + done + "." + again + " From now on "
                 + (keys.size() == 1 ? "its records" : "the records of all given keys")
-                + " are left out.\nOut of reach:\n- " + String.join("\n- ", outOfReach));
+                + " are left out." + describeTags(control) + "\nOut of reach:\n- "
+                + String.join("\n- ", outOfReach));
+    }
+
+    private static String describeTags(ControlEntries control) {
+        return control.tags().isEmpty()
+                ? ""
+                : control.tags().stream()
+                        .map(Tag::name)
+                        .collect(joining(", ", "\nThe erasure reaches these tags too: ", "."));
     }
 
     /** A key of a list that is spelled otherwise than in the table would leave a person there unnoticed. */

@@ -9,6 +9,8 @@ import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotBound;
+import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Difference;
@@ -17,6 +19,7 @@ import io.annals.core.row.Key;
 import io.annals.core.row.Scope;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.store.SnapshotSurveyor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -111,10 +114,18 @@ public final class LoadAction implements Amendment {
     @Override
     public List<ControlEntry> check(Journal before, Draft draft, ReplayResult result) {
         List<Load> loads = counted(draft, result);
-        new LoadGuards(table, before.control(), result, context.listener()).check(loads, request);
+        LoadGuards guards = new LoadGuards(table, before.control(), result, context.listener());
+        guards.check(loads, request);
+        List<? extends ControlEntry> fromFiles = draft.entries().stream()
+                .filter(entry -> entry instanceof Truncate || entry instanceof SnapshotBound)
+                .toList();
+        List<SnapshotSurvey> surveys =
+                new SnapshotSurveyor(before.journal(), before.control().with(draft.entries())).finish(result.counts());
+        guards.checkSnapshots(before.control().with(loads).with(fromFiles).with(surveys), surveys);
         List<Load> stored = withoutErasedKeys(before, loads, result);
         List<ControlEntry> entries = new ArrayList<>(stored);
-        draft.entries().stream().filter(Truncate.class::isInstance).forEach(entries::add);
+        entries.addAll(fromFiles);
+        entries.addAll(surveys);
         for (SourceTable source : result.sources()) {
             Origin origin = source.origin();
             entries.add(

@@ -13,6 +13,7 @@ import io.annals.core.journal.Erasures;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.SourceTables;
 import io.annals.core.problem.UserException;
@@ -41,6 +42,7 @@ final class LoadDrafts {
     private final TableSpec table;
     private final LoadPlan plan;
     private final Load.Dating dating;
+    private final boolean allowShrink;
 
     /** By the files' digests. The files are scanned for the first draft, before any job has to pause. */
     private final Map<List<String>, Contents> contents = new HashMap<>();
@@ -48,6 +50,7 @@ final class LoadDrafts {
     LoadDrafts(TableSpec table, LoadAction.Request request) {
         this.table = table;
         this.plan = request.plan();
+        this.allowShrink = request.allowShrink();
         this.dating = new Load.Dating(table.options().times().zone().getId(), request.datedByPath());
     }
 
@@ -90,7 +93,8 @@ final class LoadDrafts {
                 isExtract && table.options().hasOwnTimes(),
                 isExtract ? dating : null,
                 item.readings(),
-                unchanged);
+                unchanged,
+                plan.unsettledFrom());
         long time = kind instanceof LoadKind.Extract extract ? extract.time() : Micros.NONE;
         return new Load(number, journal.epoch(), now, time, details);
     }
@@ -112,7 +116,13 @@ final class LoadDrafts {
             }
         }
         List<ControlEntry> entries = new ArrayList<>(loads);
-        parts.forEach(part -> entries.addAll(plan.truncates(part, control.tableSchema())));
+        parts.forEach(part -> entries.addAll(plan.controlEntries(part, control.tableSchema())));
+        // A snapshot whose last read is still to be loaded is surveyed by that load, and one from Kafka by its job.
+        control.with(entries).snapshots().unsurveyed().stream()
+                .filter(snapshot -> snapshot.last() != null
+                        && (entries.contains(snapshot.last()) || entries.contains(snapshot.first())))
+                .toList()
+                .forEach(snapshot -> entries.add(SnapshotSurvey.begin(snapshot, journal.epoch(), now, allowShrink)));
         KeySelection keys = parts.isEmpty()
                 ? KeySelection.ALL
                 : parts.get(0).kind() instanceof LoadKind.Extract extract
@@ -142,6 +152,7 @@ final class LoadDrafts {
             Amendment.Journal journal, Load load, List<LoadInput.Part> parts, List<ControlEntry> entries) {
         JournalScan stored = journal.journal();
         boolean pays = stored != null
+                && entries.stream().noneMatch(SnapshotSurvey.class::isInstance)
                 && parts.stream().mapToLong(part -> part.file().rows()).sum()
                         < stored.sizes().stream().mapToLong(Long::longValue).sum() / 2;
         boolean needsSources = journal.control().with(entries).hasTruncateOfSource();

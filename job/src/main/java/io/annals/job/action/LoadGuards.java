@@ -10,6 +10,8 @@ import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Faults;
 import io.annals.core.replay.RespeltKeys;
@@ -46,7 +48,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
             List<String> missing = missingColumns(files.getOrDefault(load.number(), List.of()));
             lacking.computeIfAbsent(missing, any -> new ArrayList<>()).add(load);
             if (load.isExtract() && !request.allowShrink() && countsHold) {
-                checkSize(load, previous, faults);
+                checkSize(load, previous, request.plan().isFromDatabase(), faults);
             }
             previous = load;
         }
@@ -74,6 +76,34 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
                 && result.files().stream().anyMatch(file -> file.summary().hasTime())) {
             listener.say("The rows count at the extract's time, not at their own "
                     + table.options().time() + ". For that, set 'extract-rows: own-time'.");
+        }
+    }
+
+    /** The load's replay has let each new snapshot end keys, so one that turns out not to pass its guards refuses the load. */
+    void checkSnapshots(ControlEntries after, List<SnapshotSurvey> surveys) {
+        for (SourceSnapshot snapshot : after.snapshots().all()) {
+            SnapshotSurvey survey = snapshot.survey();
+            if (survey == null
+                    || !surveys.contains(survey)
+                    || !snapshot.isWhole()
+                    || !after.tableSchema().tracking().hasCompleteSnapshots()) {
+                continue;
+            }
+            String place = snapshot.earliest().origin().place() + ": " + snapshot.describe();
+            if (survey.shrinks()) {
+                throw new UserException(
+                        place + " has " + Words.count(survey.counts().read(), "key") + ", and "
+                                + Words.count(survey.counts().valid(), "was", "were")
+                                + " valid then. With 'snapshots: complete' it ends every key that it lacks. Load all of its files together or, if that is meant, add --allow-shrink."
+                                + "\nNothing was loaded.");
+            } else if (survey.mayLackReads()) {
+                throw new UserException(
+                        place + " would end " + Words.count(survey.counts().unread(), "key")
+                                + ", whose reads may be among the bad records that have no readable key. Correct those records, or remove them.\nNothing was loaded.");
+            }
+        }
+        if (!surveys.isEmpty()) {
+            after.snapshots().unreadKeys().ifPresent(text -> listener.say("Warning: in " + table.name() + ", " + text));
         }
     }
 
@@ -176,7 +206,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
     }
 
     /** Among extracts that are loaded together, the one before counts, unless a stored one lies between them. */
-    private void checkSize(Load extract, @Nullable Load previous, Faults faults) {
+    private void checkSize(Load extract, @Nullable Load previous, boolean fromDatabase, Faults faults) {
         boolean follows = previous != null
                 && before.extracts().stream()
                         .noneMatch(other -> other.time() > previous.time()
@@ -186,7 +216,8 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
                 ? result.counts().listed(requireNonNull(previous))
                 : result.counts().valid(extract);
         long keys = result.counts().listed(extract);
-        if (keys == 0 || 2 * keys < valid) {
+        // An empty file has mostly gone wrong on its way, but a database may well have an empty table.
+        if ((keys == 0 && !fromDatabase) || 2 * keys < valid) {
             String problem = LoadAction.names(extract.details().files()) + " has " + Words.count(keys, "key") + ", and "
                     + Words.count(valid, "was", "were") + " valid at " + Display.time(extract.time())
                     + ". An extract ends every key that it lacks. If that is meant, add --allow-shrink.";

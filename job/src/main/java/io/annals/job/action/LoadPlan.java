@@ -2,6 +2,7 @@ package io.annals.job.action;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.files.FileKind;
 import io.annals.connectors.files.FileSurvey;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.LoadKind;
@@ -9,8 +10,9 @@ import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
-import io.annals.core.journal.Truncate;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.problem.UserException;
+import io.annals.core.replay.Warning;
 import io.annals.core.row.Names;
 import io.annals.core.row.PrivateFields;
 import io.annals.core.row.Scope;
@@ -34,7 +36,8 @@ public final class LoadPlan {
     private final List<LoadAction.Batch> batches = new ArrayList<>();
     private final IdentityHashMap<SourceFile, FileSurvey> surveys = new IdentityHashMap<>();
     private final boolean altersTable;
-    private final List<String> warnings;
+    private final List<String> warnings = new ArrayList<>();
+    private @Nullable Long unsettledFrom;
 
     public LoadPlan(Pipeline given, List<LoadAction.Batch> unhashed) {
         TableSpec table = given.single();
@@ -54,6 +57,9 @@ public final class LoadPlan {
         NewFields fields = stored == null
                 ? new NewFields(options, declared.columns(), declared.key(), PrivateFields.NONE)
                 : new NewFields(options, stored);
+        if (stored != null) {
+            fields.noteRows();
+        }
         for (LoadAction.Batch batch : batches) {
             for (SourceFile file : batch.files()) {
                 surveys.put(
@@ -69,10 +75,13 @@ public final class LoadPlan {
         altersTable = stored != null && fields.altersTable();
         List<String> unmatched =
                 options.addsColumns() && !fields.columns().isEmpty() ? fields.unmatchedPrivateNames() : List.of();
-        warnings = unmatched.isEmpty()
-                ? List.of()
-                : List.of("Warning: 'exclude' or 'mask' has " + String.join(", ", unmatched) + ", but no record of "
-                        + table.name() + " has had such a field. If it has another name here, it is stored as it is.");
+        if (!unmatched.isEmpty()) {
+            warnings.add("Warning: 'exclude' or 'mask' has " + String.join(", ", unmatched) + ", but no record of "
+                    + table.name() + " has had such a field. If it has another name here, it is stored as it is.");
+        }
+        if (!(batches.get(0).kind() instanceof LoadKind.Extract)) {
+            warnings.addAll(Warning.messages(table.name(), fields.warnings()));
+        }
         pipeline = given.withTables(List.of(table.with(definition)));
     }
 
@@ -80,6 +89,20 @@ public final class LoadPlan {
     public void limitTo(Scope scope) {
         batches.replaceAll(batch -> new LoadAction.Batch(
                 new LoadKind.Extract(((LoadKind.Extract) batch.kind()).time(), scope.hex()), batch.files()));
+    }
+
+    /** Marks the one extract as a read of a live database, which may not have seen the transactions that are dated from some time on. */
+    public void setUnsettledFrom(long time) {
+        unsettledFrom = time;
+    }
+
+    @Nullable
+    Long unsettledFrom() {
+        return unsettledFrom;
+    }
+
+    boolean isFromDatabase() {
+        return batches.get(0).files().get(0).format() == FileKind.Format.DATABASE;
     }
 
     public Pipeline pipeline() {
@@ -99,8 +122,8 @@ public final class LoadPlan {
         return altersTable;
     }
 
-    List<Truncate> truncates(LoadInput.Part part, TableSchema tableSchema) {
-        return requireNonNull(surveys.get(part.file())).truncates(tableSchema, part.origin());
+    List<ControlEntry> controlEntries(LoadInput.Part part, TableSchema tableSchema) {
+        return requireNonNull(surveys.get(part.file())).controlEntries(tableSchema, part.origin());
     }
 
     private static SourceFile withWantedFolders(TableSpec table, SourceFile file) {
@@ -117,10 +140,17 @@ public final class LoadPlan {
         return file.withFolders(folders);
     }
 
-    /** As text beside a typed column, a file's values would null that column for every key that it has. */
+    /** As text beside a typed column, a file's values would null that column for every key that it has. So would a database's beside a stream's. */
     private static void add(TableSpec table, SourceFile file, RecordShape shape, NewFields fields) {
-        List<String> retyped = shape.typed() ? List.of() : fields.retyped(shape);
-        if (!retyped.isEmpty()) {
+        boolean besideStream =
+                file.format() == FileKind.Format.DATABASE && !table.topics().isEmpty();
+        List<String> retyped = shape.typed() && !besideStream ? List.of() : fields.retyped(shape);
+        if (!retyped.isEmpty() && besideStream) {
+            throw new UserException(
+                    file.name() + " has other types for " + String.join(", ", retyped) + " than its events have given "
+                            + table.name()
+                            + ". If the columns have been altered, try again once an event has come since. If the events have no schemas, declare the columns as the database does. Nothing was loaded.");
+        } else if (!retyped.isEmpty()) {
             throw new UserException(
                     file.name() + " has no schema, so its fields count as text, but " + table.name()
                             + " has other types for " + String.join(", ", retyped)

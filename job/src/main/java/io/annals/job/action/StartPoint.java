@@ -17,15 +17,15 @@ import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
 
 /** Where {@code --from} makes a table start to read, and what that means for its history. */
-record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
+public record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
     /** {@code from} is "earliest" or a time. */
-    static StartPoint of(TableSpec table, Topics topics, String from) {
+    public static StartPoint of(TableSpec table, Topics topics, String from) {
         return new StartPoint(
                 table, topics, from.equals("earliest") ? topics.start() : topics.at(table.time("--from", from)));
     }
 
     /** Says what will be skipped and what read again, and then records the start. */
-    void apply(StoreWriter writer, ProgressListener listener) {
+    public void apply(StoreWriter writer, ProgressListener listener) {
         StoreSnapshot tables = writer.snapshot();
 
         Map<String, String> knownIds = tables.topicIds();

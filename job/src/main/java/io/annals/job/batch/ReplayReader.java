@@ -10,6 +10,7 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasures;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
@@ -125,7 +126,9 @@ final class ReplayReader {
 
     private void take(LoadInput files, LoadInput.Part part, Decoded entry) {
 
-        if (entry instanceof Truncate) {
+        if (entry instanceof SnapshotBound) {
+            return; // The load has found it beforehand, as it does truncates.
+        } else if (entry instanceof Truncate) {
             // A truncate bears on every key, so the load has found it beforehand, and writes it to the journal itself.
             if (spec.control().truncates().stream()
                     .noneMatch(known -> known.origin().equals(entry.origin()))) {
@@ -136,9 +139,7 @@ final class ReplayReader {
         } else if (entry instanceof Decoded.Erased && !entry.origin().equals(lastErased)) {
             lastErased = entry.origin(); // An imported version is two entries of one record.
             erased++;
-        } else if (entry instanceof ChangeEntry gap
-                && gap.kind() == ChangeEntry.Kind.EXTRACT_GAP
-                && files.onBadRecord() == OnBadRecord.FAIL) {
+        } else if (entry instanceof ChangeEntry gap && gap.kind().isGap() && files.onBadRecord() == OnBadRecord.FAIL) {
             return;
         } else if (entry instanceof Decoded.Reject reject) {
             rejects++;

@@ -1,5 +1,6 @@
 package io.annals.job.batch;
 
+import io.annals.connectors.files.FileKind;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.timeline.Edit;
@@ -36,7 +37,10 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
             piece.edits().forEach(edits);
             result.add(piece);
         };
-        if (spec.rows() < Configuration.fromMap(pipeline.flink()).get(MAX_IN_PROCESS_ROWS)) {
+        // The rows of a read of a database are in a file on this machine, which a cluster's tasks cannot open.
+        boolean spooled = spec.parts().stream().anyMatch(part -> part.file().format() == FileKind.Format.DATABASE);
+        if (spec.rows() < Configuration.fromMap(pipeline.flink()).get(MAX_IN_PROCESS_ROWS)
+                || (spooled && engine.mode() != Engine.Mode.EMBEDDED)) {
             AtomicLong steps = new AtomicLong();
             ReplayProgress shown = new ReplayProgress(command, spec.rows(), steps::get, progress);
             try (shown;

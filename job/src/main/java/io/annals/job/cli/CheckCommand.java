@@ -1,22 +1,31 @@
 package io.annals.job.cli;
 
 import io.annals.job.action.CheckAction;
+import io.annals.job.database.DatabaseCheck;
 import io.annals.job.pipeline.Pipeline;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import picocli.CommandLine.Command;
 
 @Command(
         name = "check",
-        description = "Validates a pipeline file, and reaches its catalog and topics. Changes nothing.",
+        description = "Validates a pipeline file, and reaches its catalog, topics and database. Changes nothing.",
         footer = "  annals check pipeline.yaml")
 final class CheckCommand extends PipelineCommand.Summarized implements PipelineCommand.TakesPatterns {
     @Override
     void run(Pipeline pipeline) {
+        Map<String, String> findings = new HashMap<>();
         BiConsumer<String, String> print = (table, finding) -> {
-            cli.console().report(table, Map.of("finding", finding));
+            cli.console()
+                    .report(
+                            table,
+                            Map.of("finding", findings.merge(table, finding, (first, next) -> first + " " + next)));
             printLine(table + ": " + finding);
         };
+        if (pipeline.database() != null) {
+            new DatabaseCheck(pipeline, print, cli.console()).run();
+        }
         new CheckAction(pipeline, print, cli.console()).run();
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.CompletionCommand;
 import io.annals.job.cli.common.Host;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.Failures;
@@ -24,7 +25,8 @@ import picocli.CommandLine.Command;
 /** The {@code annals} command. It turns what goes wrong into a message and an exit status. */
 @Command(
         name = "annals",
-        description = "Keeps the complete history of every key in Apache Iceberg, from Kafka and from dated extracts.",
+        description =
+                "Keeps the complete history of every key in Apache Iceberg, from Kafka, a database or dated extracts.",
         mixinStandardHelpOptions = true,
         scope = CommandLine.ScopeType.INHERIT,
         versionProvider = Cli.Version.class,
@@ -40,6 +42,8 @@ import picocli.CommandLine.Command;
             RetractCommand.class,
             EraseCommand.class,
             StatusCommand.class,
+            WaitCommand.class,
+            TagCommand.class,
             ShowCommand.class,
             DiffCommand.class,
             ExportCommand.class,

@@ -1,7 +1,10 @@
 package io.annals.job.cli;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.connectors.database.DatabaseSettings;
+import io.annals.connectors.database.SourceDatabase;
 import io.annals.connectors.files.FileSample;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.DebeziumOptions;
@@ -11,15 +14,21 @@ import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.TopicSamples;
+import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.Secrets;
 import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.job.cli.common.InputFiles;
-import io.annals.job.pipeline.PipelineGenerator;
+import io.annals.job.database.DatabaseDraft;
+import io.annals.job.init.PipelineGenerator;
 import io.annals.job.pipeline.TablePattern;
 import io.annals.job.text.SafeText;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,11 +43,12 @@ import picocli.CommandLine.ParentCommand;
 
 @Command(
         name = "init",
-        description = "Prints a pipeline file for sample files or a topic, and marks what it had to guess.",
+        description = "Prints a pipeline file for sample files, a topic or a database, and marks what it had to guess.",
         footer = {
             "  annals init customers.csv > pipeline.yaml",
             "  annals init --topic customers --kafka bootstrap.servers=localhost:9092",
-            "  annals init --topic 'shop.public.*'"
+            "  annals init --topic 'shop.public.*'",
+            "  annals init --database 'jdbc:postgresql://localhost/shop?user=annals' --connector shop.json"
         })
 final class InitCommand implements Runnable {
     private static final int RECORDS_A_PARTITION = 200;
@@ -71,14 +81,33 @@ final class InitCommand implements Runnable {
             description = "For records whose schemas are in a registry: url, and any other of its settings.")
     private Map<String, String> registry = new LinkedHashMap<>();
 
+    @Option(
+            names = "--database",
+            paramLabel = "URL",
+            description =
+                    "Writes a pattern for all tables of this database. The password is the URL's, or that in the variable DB_PASSWORD.")
+    private @Nullable String database;
+
+    @Option(
+            names = "--connector",
+            paramLabel = "FILE",
+            description =
+                    "With --database: writes a configuration for Debezium there, as JSON or, for a name in .properties, as properties.")
+    private @Nullable String connector;
+
     @Option(names = "--table", paramLabel = "NAME", description = "The table's name, as namespace.table.")
     private @Nullable String table;
 
     @Override
     public void run() {
         cli.console().hide(Secrets.NONE.and(kafka).and(registry));
-        if (files.isEmpty() == (topic == null)) {
-            throw new UsageException("Give either sample files or --topic NAME.");
+        if (Collections.frequency(List.of(!files.isEmpty(), topic != null, database != null), true) != 1) {
+            throw new UsageException("Give either sample files, --topic NAME or --database URL.");
+        } else if (database != null) {
+            draftFromDatabase(database);
+            return;
+        } else if (connector != null) {
+            throw new UsageException("--connector goes with --database URL.");
         }
 
         if (topic != null
@@ -106,6 +135,49 @@ final class InitCommand implements Runnable {
                     .replaceAll("\\W", "_");
             print(files.get(0), name, sample.sample(), sample);
         });
+    }
+
+    private void draftFromDatabase(String url) {
+        DatabaseSettings given = DatabaseSettings.of(url, null, null);
+        DatabaseSettings settings = given.password() != null
+                ? given
+                : new DatabaseSettings(
+                        given.url(), given.user(), cli.host().environment().get(DatabaseDraft.PASSWORD_VARIABLE));
+        cli.console().hide(Secrets.NONE.and(kafka).and(settings.secrets()));
+        Path file = connector == null ? null : cli.host().folder().resolve(connector);
+        if (table != null && !table.matches("([\\w-]+\\.)+[\\w-]*\\*[\\w-]*")) {
+            throw new UsageException("With --database, --table is a pattern such as 'history.*'.");
+        } else if (file != null && Files.exists(file)) {
+            throw new UsageException(connector + " exists. Remove it, or name another file.");
+        }
+        kafka.putIfAbsent("bootstrap.servers", "localhost:9092");
+        try (SourceDatabase source = new SourceDatabase(settings)) {
+            DatabaseDraft draft = new DatabaseDraft(settings, source);
+            List<String> advice = draft.advice(file != null);
+            if (file != null) {
+                Files.writeString(
+                        file,
+                        draft.connector(
+                                requireNonNull(kafka.get("bootstrap.servers")),
+                                file.toString().endsWith(".properties")));
+            }
+            cli.host()
+                    .out()
+                    .print(SafeText.lines(
+                            draft.pipeline(requireNonNullElse(table, "history.*"), file == null ? null : kafka)));
+            advice.forEach(cli::say);
+        } catch (IOException e) {
+            throw new UserException(
+                    "Cannot write " + connector + ": " + AnnalsException.reason(e) + ". Check that its folder exists.");
+        }
+        if (settings.password() != null) {
+            cli.say(
+                    "The password is not in the draft. Set the variable " + DatabaseDraft.PASSWORD_VARIABLE + " to it"
+                            + (file == null
+                                    ? "."
+                                    : ", also for Kafka Connect, whose worker needs config.providers=env and"
+                                            + " config.providers.env.class=org.apache.kafka.common.config.provider.EnvVarConfigProvider."));
+        }
     }
 
     private void print(String source, String name, Sample sample, @Nullable FileSample ofFiles) {

@@ -19,6 +19,7 @@ import io.annals.job.action.LoadAction;
 import io.annals.job.action.LoadPlan;
 import io.annals.job.cli.common.DryRun;
 import io.annals.job.cli.common.InputFiles;
+import io.annals.job.database.DatabaseLoad;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
@@ -39,19 +40,27 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "load",
-        description = "Loads files of changes, full extracts, or an existing history. All or nothing.",
+        description =
+                "Loads files of changes, full extracts, or an existing history; or reads the database. All or nothing.",
         footer = {
             "  annals load pipeline.yaml customers.csv --extract 2024-01-31",
-            "  annals load pipeline.yaml 'dumps/*.json' --time-in-path yyyyMMdd-HHmm"
+            "  annals load pipeline.yaml 'dumps/*.json' --time-in-path yyyyMMdd-HHmm",
+            "  annals load pipeline.yaml --database"
         })
 final class LoadCommand extends PipelineCommand {
     @Parameters(
             index = "1..*",
-            arity = "1..*",
+            arity = "0..*",
             paramLabel = "FILE",
             description =
                     "JSON, CSV, xlsx or Parquet; a folder, a zip archive or a glob of them; or - for standard input.")
-    private List<String> arguments;
+    private List<String> arguments = new ArrayList<>();
+
+    @Option(
+            names = "--database",
+            description =
+                    "In place of files: takes a full extract of each chosen table from the database, all at one moment.")
+    private boolean database;
 
     @Option(
             names = "--extract",
@@ -76,7 +85,9 @@ final class LoadCommand extends PipelineCommand {
             description = "The extracts speak only of the keys with this value.")
     private List<String> scope = new ArrayList<>();
 
-    @Option(names = "--allow-shrink", description = "Accepts an extract that is empty, or lacks over half of the keys.")
+    @Option(
+            names = "--allow-shrink",
+            description = "Accepts an extract or a snapshot that is empty, or lacks over half of the keys.")
     private boolean allowShrink;
 
     @Option(
@@ -127,25 +138,53 @@ final class LoadCommand extends PipelineCommand {
 
     @Override
     void run(Pipeline pipeline) {
+        checkOptions();
+        if (database) {
+            loadDatabase(pipeline);
+            return;
+        }
         TableSpec table = pipeline.single();
-        checkOptions(table);
+        if ((extract != null || extractPerFile || timeInPath != null)
+                && table.options().until() != null) {
+            throw new UsageException(
+                    table.name() + " has 'until', which does not go with extracts. Load the files as changes.");
+        }
         input.around(cli.host(), arguments, files -> {
             LoadPlan plan = new LoadPlan(pipeline, batches(table, files));
             if (!scope.isEmpty()) {
                 TableSchema tableSchema = plan.pipeline().locateSingle().tableSchema();
                 plan.limitTo(new KeyFilter("--scope", table, tableSchema, scope).scope());
             }
-            LoadAction.Request request = new LoadAction.Request(
-                    plan,
-                    requireNonNullElse(onBadRecord, maxRejects == null ? OnBadRecord.FAIL : OnBadRecord.REJECT),
-                    requireNonNullElse(maxRejects, Long.MAX_VALUE),
-                    allowShrink,
-                    allowRespeltKeys,
-                    extractPerFile || timeInPath != null,
-                    unsure);
-            LoadAction load = new LoadAction(writing.context(cli, plan.pipeline()), request);
-            dryRun.around(cli::printer, plan.pipeline(), load::run);
+            load(plan);
         });
+    }
+
+    @Override
+    boolean takesPatterns() {
+        return database;
+    }
+
+    private void loadDatabase(Pipeline pipeline) {
+        if (dryRun.printsForPrograms()
+                && (pipeline.tables().size() != 1 || !pipeline.patterns().isEmpty())) {
+            throw new UsageException(
+                    "A dry run prints one table's versions as CSV or JSON. Pick the table with --table.");
+        }
+        cli.startLog(pipeline);
+        new DatabaseLoad(pipeline, cli.console()).run(this::load);
+    }
+
+    private void load(LoadPlan plan) {
+        LoadAction.Request request = new LoadAction.Request(
+                plan,
+                requireNonNullElse(onBadRecord, maxRejects == null ? OnBadRecord.FAIL : OnBadRecord.REJECT),
+                requireNonNullElse(maxRejects, Long.MAX_VALUE),
+                allowShrink,
+                allowRespeltKeys,
+                extractPerFile || timeInPath != null,
+                unsure);
+        LoadAction load = new LoadAction(writing.context(cli, plan.pipeline()), request);
+        dryRun.around(cli::printer, plan.pipeline(), load::run);
     }
 
     @Override
@@ -153,29 +192,35 @@ final class LoadCommand extends PipelineCommand {
         return dryRun.wantsSummary();
     }
 
-    private void checkOptions(TableSpec table) {
+    private void checkOptions() {
         boolean perFile = extractPerFile || timeInPath != null;
         boolean extracts = extract != null || perFile;
-        if (Collections.frequency(List.of(extract != null, perFile, versions, at != null), true) > 1) {
+        if (database != arguments.isEmpty()) {
             throw new UsageException(
-                    "Give one of --extract, --extract-per-file or --time-in-path, --at, and --versions.");
-        } else if ((allowShrink || allowRespeltKeys || !scope.isEmpty()) && !extracts) {
+                    "Give either files to load or --database. The database's URL goes in the pipeline file, under 'database'.");
+        } else if (Collections.frequency(List.of(extract != null, perFile, versions, at != null, database), true) > 1) {
             throw new UsageException(
-                    (allowShrink ? "--allow-shrink" : allowRespeltKeys ? "--allow-respelt-keys" : "--scope")
-                            + " goes with --extract TIME, --extract-per-file or --time-in-path.");
+                    "Give one of --extract, --extract-per-file or --time-in-path, --at, --versions, and --database.");
+        } else if (((allowRespeltKeys && !database) || !scope.isEmpty()) && !extracts) {
+            throw new UsageException((scope.isEmpty() ? "--allow-respelt-keys" : "--scope")
+                    + " goes with --extract TIME, --extract-per-file or --time-in-path.");
         } else if (maxRejects != null && (maxRejects < 0 || onBadRecord == OnBadRecord.FAIL)) {
             throw new UsageException(
                     "--max-rejects takes a number from 0 up, and does not go with --on-bad-record fail.");
         } else if ((fromColumn != null || toColumn != null) && !versions) {
             throw new UsageException("--from-column and --to-column go with --versions.");
-        } else if (extracts && table.options().until() != null) {
-            throw new UsageException(
-                    table.name() + " has 'until', which does not go with extracts. Load the files as changes.");
         }
     }
 
     private List<LoadAction.Batch> batches(TableSpec table, List<SourceFile> files) {
-        if (extract != null) {
+        if (allowShrink
+                && extract == null
+                && !extractPerFile
+                && timeInPath == null
+                && !table.options().followsLog()) {
+            throw new UsageException(
+                    "--allow-shrink goes with --extract TIME, --extract-per-file, --time-in-path, --database, or a snapshot's events.");
+        } else if (extract != null) {
             return List.of(new LoadAction.Batch(extractAt(table, table.time("--extract", extract)), files));
         } else if (timeInPath != null) {
             return byTimeInPath(table, files, new PathTimes(timeInPath));

@@ -30,7 +30,7 @@ abstract class PipelineCommand implements Runnable {
             description = "Picks a table, where the file has several or a pattern.")
     private List<String> tables = new ArrayList<>();
 
-    /** A command that is given patterns as they are. Any other works on the tables that patterns have made so far. */
+    /** A command that always {@linkplain #takesPatterns takes patterns}. */
     interface TakesPatterns {}
 
     /** The option of every command that writes. */
@@ -84,7 +84,7 @@ abstract class PipelineCommand implements Runnable {
     public final void run() {
         try {
             Pipeline selected = cli.read(file).select(tables);
-            run(this instanceof TakesPatterns ? selected : expand(selected));
+            run(takesPatterns() ? selected : expand(selected));
         } finally {
             cli.console().clear();
         }
@@ -92,16 +92,23 @@ abstract class PipelineCommand implements Runnable {
 
     abstract void run(Pipeline pipeline);
 
+    /** Whether the command is given patterns as they are. Any other works on the tables that patterns have made so far. */
+    boolean takesPatterns() {
+        return this instanceof TakesPatterns;
+    }
+
     /** Whether its standard output is to be a {@link Summary}, however it ends. */
     boolean wantsSummary() {
         return false;
     }
 
-    private static Pipeline expand(Pipeline pipeline) {
+    static Pipeline expand(Pipeline pipeline) {
         Pipeline expanded = pipeline.expanded();
         if (expanded.tables().isEmpty()) {
-            throw new UserException(String.join(", ", pipeline.groupNames())
-                    + " has no table yet. 'annals run' creates one for each topic that has a record.");
+            throw new UserException(String.join(", ", pipeline.groupNames()) + " has no table yet. "
+                    + (pipeline.withTopics().groups().isEmpty()
+                            ? "'annals load PIPELINE --database' creates them."
+                            : "'annals run' creates one for each topic that has a record."));
         }
         return expanded;
     }

@@ -1,7 +1,7 @@
 package io.annals.job.cli;
 
-import io.annals.job.action.RunAction;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.job.run.RunAction;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

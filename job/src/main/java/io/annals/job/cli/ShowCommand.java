@@ -49,9 +49,9 @@ final class ShowCommand extends PipelineCommand {
     void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
         checkOptions();
-        long validAt = asOf.time(table);
+        long validAt = asOf.time(pipeline, cli::say);
         try (StoreSnapshot tables = pipeline.locate(table).open()) {
-            VersionQuery query = versions.query(table, tables);
+            VersionQuery query = versions.query(table, tables, cli::say);
             TimelineChart chart = new TimelineChart(tables.tableSchema());
             Printer printer = cli.printer(output.format);
             try (printer) {
@@ -67,7 +67,7 @@ final class ShowCommand extends PipelineCommand {
                             && output.isTable()
                             && asOf.text == null
                             && tables.tableSchema().validity() != null;
-                    VersionColumns columns = new VersionColumns(tables.tableSchema());
+                    VersionColumns columns = new VersionColumns(query.tableSchema());
                     printer.columns(columns.names());
                     query.read(validAt, row -> {
                         printer.row(columns.values(row));

@@ -1,6 +1,5 @@
 package io.annals.job.cli;
 
-import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Durations;
@@ -21,14 +20,15 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "status",
-        description = "Prints each table's writer, last commit, lag, open rejects and sizes. It needs no running job.",
+        description =
+                "Prints each table's writer, last commit, lag, complete_through, open rejects and sizes. It needs no running job.",
         footer = "  annals status pipeline.yaml --max-lag 5m")
 final class StatusCommand extends PipelineCommand implements PipelineCommand.TakesPatterns {
     @Option(
             names = "--max-lag",
             paramLabel = "DURATION",
             description =
-                    "Exits with 1 if a table is further behind its topics, or if its lag is unknown. It cannot see a connector that is down.")
+                    "Exits with 1 if a table is further behind its topics, or if its lag is unknown. For a connector that is down, use 'wait'.")
     private @Nullable String maxLag;
 
     @Mixin
@@ -36,16 +36,19 @@ final class StatusCommand extends PipelineCommand implements PipelineCommand.Tak
 
     @Override
     void run(Pipeline pipeline) {
-        Optional<Duration> limit = Optional.ofNullable(maxLag).map(StatusCommand::duration);
+        Optional<Duration> limit = Optional.ofNullable(maxLag).map(text -> Durations.ofOption("--max-lag", text));
         StatusColumns columns = output.isTable() ? StatusColumns.brief() : StatusColumns.exact(cli.console()::worded);
         Set<String> messages = new LinkedHashSet<>();
         List<String> failures = new ArrayList<>();
-        try (StatusQuery query = new StatusQuery(pipeline);
+        try (StatusQuery query = new StatusQuery(pipeline, true);
                 Printer printer = cli.printer(output.format)) {
             printer.columns(columns.names());
             query.read(status -> {
                 printer.row(columns.values(status));
                 messages.addAll(status.drift());
+                Optional.ofNullable(status.stored())
+                        .ifPresent(
+                                stored -> messages.addAll(stored.completeness().messages(status.table())));
                 if (status.problem() != null) {
                     boolean parked = status.state() == TableStatus.State.PARKED;
                     messages.add((parked ? status.table() + " is parked: " : "") + status.problem());
@@ -56,14 +59,6 @@ final class StatusCommand extends PipelineCommand implements PipelineCommand.Tak
         messages.forEach(cli::say);
         if (!failures.isEmpty()) {
             throw new UserException(String.join("\n", failures));
-        }
-    }
-
-    private static Duration duration(String text) {
-        try {
-            return Durations.parse(text);
-        } catch (IllegalArgumentException e) {
-            throw new UsageException("--max-lag takes a duration with its unit, such as 30s, 5m or 2h.");
         }
     }
 }

@@ -1,54 +1,122 @@
 package io.annals.job.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.annals.core.Words;
+import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
+import io.annals.job.database.DatabaseVerification;
 import io.annals.job.engine.Engine;
+import io.annals.job.pipeline.Durations;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.verify.Verify;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.flink.configuration.Configuration;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "verify",
-        description = "Recomputes the history from the journal in SQL, and prints the keys that differ.",
-        footer = "  annals verify pipeline.yaml")
+        description =
+                "Recomputes the history from the journal in SQL, or compares it with the source's database, and prints the keys that differ.",
+        footer = {"  annals verify pipeline.yaml", "  annals verify pipeline.yaml --database"})
 final class VerifyCommand extends PipelineCommand.Summarized {
     private static final int MAX_KEYS_IN_SUMMARY = 100;
 
+    @Option(
+            names = "--database",
+            description = "Compares the history with a read of the database, and names the columns that differ too.")
+    private boolean database;
+
+    @Option(
+            names = "--timeout",
+            paramLabel = "DURATION",
+            description = "With --database: how long to wait for the stream. The default is 10m.")
+    private @Nullable String timeout;
+
+    private final List<String> failures = new ArrayList<>();
+
+    /** The first keys of the table at hand that differ, each with how it does. */
+    private final Map<String, String> first = new LinkedHashMap<>();
+
+    @Override
+    boolean takesPatterns() {
+        return database;
+    }
+
     @Override
     void run(Pipeline pipeline) {
-        Engine engine = cli.engine(pipeline);
-        engine.prepare();
-        List<String> failures = new ArrayList<>();
-        eachExisting(pipeline, tables -> {
-            AtomicLong keys = new AtomicLong();
-            List<String> first = new ArrayList<>();
-            Configuration batch = FlinkSettings.batch(engine.configuration(), pipeline);
-            Verify.differences(engine.environment(batch), tables, key -> {
-                String named = tables.tableSchema().describe(key);
-                if (keys.incrementAndGet() <= MAX_KEYS_IN_SUMMARY) {
-                    first.add(named);
-                }
-                printLine(tables.name() + " " + named);
-            });
-            cli.console().report(tables.name(), Map.of("differing_keys", keys.get(), "keys", first));
-            if (keys.get() == 0) {
-                cli.say(tables.name() + " agrees with its journal.");
-            } else {
-                String cause = tables.isRetracked()
-                        ? ", under the pipeline file's new tracking"
-                        : tables.followsEarlierRules() ? ", under rules that are new since it was last written" : "";
-                failures.add(tables.name() + " differs from its journal for " + Words.count(keys.get(), "key") + cause
-                        + ". 'annals rebuild' repairs it.");
-            }
-        });
+        if (database) {
+            compareWithDatabase(pipeline);
+        } else if (timeout != null) {
+            throw new UsageException("--timeout goes with --database.");
+        } else {
+            compareWithJournal(pipeline);
+        }
         if (!failures.isEmpty()) {
             throw new UserException(String.join("\n", failures));
+        }
+    }
+
+    private void compareWithJournal(Pipeline pipeline) {
+        Engine engine = cli.engine(pipeline);
+        engine.prepare();
+        eachExisting(pipeline, tables -> {
+            AtomicLong keys = new AtomicLong();
+            Verify.differences(
+                    engine.environment(FlinkSettings.batch(engine.configuration(), pipeline)), tables, key -> {
+                        keys.incrementAndGet();
+                        addKey(tables.name(), tables.tableSchema().describe(key), "");
+                    });
+            String cause = tables.isRetracked()
+                    ? ", under the pipeline file's new tracking"
+                    : keys.get() > 0 && tables.followsEarlierRules()
+                            ? ", under rules that are new since it was last written"
+                            : "";
+            String problem = tables.name() + " differs from its journal for " + Words.count(keys.get(), "key") + cause
+                    + ". 'annals rebuild' repairs it.";
+            endTable(tables.name(), keys.get(), keys.get() == 0 ? null : problem);
+        });
+    }
+
+    private void compareWithDatabase(Pipeline pipeline) {
+        cli.startLog(pipeline);
+        Duration limit = Durations.ofOption("--timeout", requireNonNullElse(timeout, "10m"));
+        new DatabaseVerification(pipeline, cli.console(), limit).run(new DatabaseVerification.Report() {
+            @Override
+            public void key(String table, String key, String how) {
+                addKey(table, key, how);
+            }
+
+            @Override
+            public void end(String table, long keys, @Nullable String problem) {
+                cli.console().report(table, Map.of("differences", new LinkedHashMap<>(first)));
+                endTable(table, keys, problem);
+            }
+        });
+    }
+
+    private void addKey(String table, String key, String how) {
+        if (first.size() < MAX_KEYS_IN_SUMMARY) {
+            first.put(key, how);
+        }
+        cli.console().clear();
+        printLine(table + " " + key + (how.isEmpty() ? "" : ": " + how));
+    }
+
+    private void endTable(String table, long keys, @Nullable String problem) {
+        cli.console().report(table, Map.of("differing_keys", keys, "keys", List.copyOf(first.keySet())));
+        first.clear();
+        if (problem == null) {
+            cli.say(table + " agrees with " + (database ? "the database." : "its journal."));
+        } else {
+            failures.add(problem);
         }
     }
 }

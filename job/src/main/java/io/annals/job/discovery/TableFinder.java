@@ -62,6 +62,9 @@ public final class TableFinder {
     /** Searches among the given topics, or with null among all that Kafka has. */
     public Result search(@Nullable Topics fixed) {
         Result result = new Result(new ArrayList<>(), new TreeMap<>(), new ArrayList<>());
+        if (group.table().topics().isEmpty()) {
+            return result;
+        }
         Map<String, List<String>> uncreated = new TreeMap<>();
         candidates(fixed, result.problems).forEach((table, topics) -> {
             if (!sampled.containsKey(table) && isReady(table, topics)) {

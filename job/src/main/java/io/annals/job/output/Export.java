@@ -59,7 +59,7 @@ public final class Export {
 
     /** Writes the versions that were valid at a time, or all for {@link Micros#NONE}, and returns their number. */
     public long write(VersionQuery versions, long asOf) {
-        VersionColumns columns = new VersionColumns(versions.tables().tableSchema());
+        VersionColumns columns = new VersionColumns(versions.tableSchema());
         Consumer<Consumer<VersionQuery.Row>> source = out -> versions.read(asOf, out.andThen(row -> rows++));
         Path partial = file.resolveSibling(".annals-" + UUID.randomUUID() + ".partial");
         partial.toFile().deleteOnExit();

@@ -122,7 +122,13 @@ public final class ConnectorOptions {
                 .map(field -> new Column(field.getName(), withMillis(field.getType()), field.getName()))
                 .toList();
         InputOptions input = parsed.options().withColumns(read);
-        return new TableSpec(parsed.definition(), input, parsed.inputFingerprint(), List.of(), parsed.onBadRecord());
+        return new TableSpec(
+                parsed.definition(),
+                input,
+                parsed.inputFingerprint(),
+                List.of(),
+                parsed.onBadRecord(),
+                parsed.source());
     }
 
     /** For a table that reads Debezium's events, in the same way. */

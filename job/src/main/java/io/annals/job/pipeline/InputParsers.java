@@ -40,7 +40,7 @@ public final class InputParsers {
             List.of("delimiter", "decimal", "encoding", "null-literal", "header", "footer");
     public static final List<String> DEBEZIUM = List.of(
             "time.precision.mode", "decimal.handling.mode", "binary.handling.mode", "unavailable.value.placeholder");
-    static final Set<String> RESERVED_COLUMNS =
+    public static final Set<String> RESERVED_COLUMNS =
             Set.of("_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id", "_last_updated_sequence_number");
 
     private InputParsers() {}

@@ -2,6 +2,7 @@ package io.annals.job.pipeline;
 
 import java.util.List;
 import java.util.Optional;
+import org.apache.commons.lang3.StringUtils;
 
 /** Checks a group's name against its topics, and reads the pattern if they make one. */
 final class PatternParser {
@@ -9,18 +10,43 @@ final class PatternParser {
 
     private PatternParser() {}
 
+    /** What a group's pattern matches: its topics or, if it has none, its tables in the database. */
+    static List<String> inputs(TableSettings settings) {
+        List<String> topics = settings.get(TableSettings.TOPIC);
+        return topics.isEmpty()
+                ? settings.get(TableSettings.SOURCE_TABLE).stream().toList()
+                : topics;
+    }
+
     static Optional<TablePattern> parse(YamlValue group, TableSettings settings) {
         String name = group.name();
         List<String> topics = settings.get(TableSettings.TOPIC);
+        String source = settings.get(TableSettings.SOURCE_TABLE).orElse(null);
         if (!name.matches("(" + PART + "+\\.)+(" + PART + "+|" + PART + "*\\*" + PART + "*)")) {
             group.problem(
                     "'" + name
                             + "' is not a table's name. Write namespace.table, such as shop.customers, with letters, digits, _ and -. A pattern has one * after the last dot.");
-        } else if (name.contains("*") && topics.size() == 1 && topics.get(0).matches("[\\w.-]*\\*[\\w.-]*")) {
-            return Optional.of(
-                    new TablePattern(name, topics.get(0), settings.get(TableSettings.SKIP_TOPICS), List.of()));
+        } else if (source != null
+                && StringUtils.countMatches(source, '*') != (name.contains("*") ? 1 : 0)
+                && (name.contains("*") || source.endsWith("*"))) {
+            settings.problem(
+                    TableSettings.SOURCE_TABLE,
+                    "a pattern has one * in its name and one in 'source-table', as in 'history.*: {source-table: public.*}'.");
+        } else if (name.contains("*")
+                && settings.get(TableSettings.SOURCE_QUERY).isPresent()) {
+            settings.problem(
+                    TableSettings.SOURCE_QUERY,
+                    "'source-query' is for one table, and " + name + " is a pattern. List that table by its name.");
+        } else if (name.contains("*")
+                && (topics.isEmpty()
+                        ? source != null
+                        : topics.size() == 1 && topics.get(0).matches("[\\w.-]*\\*[\\w.-]*"))) {
+            return Optional.of(new TablePattern(
+                    name, inputs(settings).get(0), settings.get(TableSettings.SKIP_TOPICS), List.of()));
         } else if (name.contains("*")) {
-            group.problem(name + " is a pattern, and so needs one 'topic' with one *, such as shop.public.*.");
+            group.problem(
+                    name
+                            + " is a pattern, and so needs one 'topic' with one *, such as shop.public.*, or a 'source-table' such as public.*.");
         } else if (topics.stream().anyMatch(topic -> topic.contains("*"))) {
             settings.problem(
                     TableSettings.TOPIC,

@@ -1,7 +1,9 @@
 package io.annals.job.pipeline;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import io.annals.connectors.database.DatabaseSettings;
 import io.annals.connectors.formats.registry.SchemaRegistry;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.core.problem.Secrets;
@@ -21,16 +23,29 @@ import org.jspecify.annotations.Nullable;
  * A pipeline file, checked.
  *
  * @param tables those that are listed by name, and any of the patterns' that have been picked
+ * @param unselected the pipeline that this one has been picked from, or null if this is the whole file
  */
 public record Pipeline(
         Path file,
         CatalogSettings catalog,
         KafkaSettings kafka,
         @Nullable SchemaRegistry registry,
+        @Nullable DatabaseSettings database,
         Map<String, String> flink,
         List<TableSpec> tables,
         List<TableGroup> patterns,
-        Secrets secrets) {
+        Secrets secrets,
+        @Nullable Pipeline unselected) {
+
+    /** The pipeline with all that its file has. */
+    public Pipeline whole() {
+        return requireNonNullElse(unselected, this);
+    }
+
+    private Pipeline with(List<TableSpec> otherTables, List<TableGroup> otherPatterns) {
+        return new Pipeline(
+                file, catalog, kafka, registry, database, flink, otherTables, otherPatterns, secrets, whole());
+    }
     /** The pipeline with only the named tables and patterns, or all if there are no names. */
     public Pipeline select(List<String> names) {
         List<String> known = groupNames();
@@ -48,7 +63,7 @@ public record Pipeline(
                 .filter(group -> names.contains(group.table().name()))
                 .toList();
         picked.removeIf(table -> covering(whole, table.name()).isPresent());
-        return names.isEmpty() ? this : new Pipeline(file, catalog, kafka, registry, flink, picked, whole, secrets);
+        return names.isEmpty() ? this : with(picked, whole);
     }
 
     private static Optional<TableGroup> covering(List<TableGroup> patterns, String table) {
@@ -61,11 +76,25 @@ public record Pipeline(
     public Pipeline expanded() {
         List<TableSpec> all = new ArrayList<>(tables);
         patterns.forEach(group -> all.addAll(group.existing()));
-        return new Pipeline(file, catalog, kafka, registry, flink, all, List.of(), secrets);
+        return with(all, List.of());
     }
 
     public Pipeline withTables(List<TableSpec> others) {
-        return new Pipeline(file, catalog, kafka, registry, flink, others, patterns, secrets);
+        return with(others, patterns);
+    }
+
+    /** The pipeline with just the groups that have topics. */
+    public Pipeline withTopics() {
+        return with(
+                tables.stream().filter(table -> !table.topics().isEmpty()).toList(),
+                patterns.stream()
+                        .filter(group -> !group.table().topics().isEmpty())
+                        .toList());
+    }
+
+    /** The pipeline with just one table, and no pattern. */
+    public Pipeline only(TableSpec table) {
+        return with(List.of(table), List.of());
     }
 
     public List<TableGroup> groups() {

@@ -2,6 +2,7 @@ package io.annals.job.pipeline;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.database.DatabaseSettings;
 import io.annals.connectors.formats.registry.SchemaRegistry;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.core.problem.AnnalsException;
@@ -41,11 +42,12 @@ import org.snakeyaml.engine.v2.schema.CoreSchema;
 /** Reads a pipeline file. */
 public final class PipelineFile {
     public static final List<String> SETTINGS =
-            List.of("catalog", "kafka", "schema-registry", "flink", "mask-key", "defaults", "tables");
+            List.of("catalog", "kafka", "schema-registry", "database", "flink", "mask-key", "defaults", "tables");
     public static final List<String> REGISTRY_SETTINGS = Stream.concat(
                     Stream.of("url", "retry-for"), SchemaRegistry.SETTINGS.stream())
             .toList();
 
+    public static final List<String> DATABASE_SETTINGS = List.of("url", "user", "password");
     private static final int MAX_BYTES = 3 << 20;
 
     private PipelineFile() {}
@@ -73,7 +75,9 @@ public final class PipelineFile {
         Map<String, String> kafka = top.apply("kafka").values(",");
         Map<String, String> flink = top.apply("flink").values(";");
         YamlValue registrySetting = top.apply("schema-registry");
+        DatabaseSettings database = database(top.apply("database"));
         Secrets secrets = Secrets.NONE
+                .and(database == null ? Map.of() : database.secrets())
                 .and(Map.of("mask-key", top.apply("mask-key").text("")))
                 .and(catalog)
                 .and(kafka)
@@ -96,7 +100,7 @@ public final class PipelineFile {
         List<TableGroup> patterns = new ArrayList<>();
         tables.forEach((table, pattern) -> pattern.ifPresent(
                 own -> patterns.add(new TableGroup(where, broker, registry, table, own.yieldingTo(listed, all)))));
-        return new Pipeline(file, where, broker, registry, flink, listed, patterns, secrets);
+        return new Pipeline(file, where, broker, registry, database, flink, listed, patterns, secrets, null);
     }
 
     static @Nullable Node compose(byte[] bytes, String name) {
@@ -144,6 +148,11 @@ public final class PipelineFile {
                     && !top.apply("schema-registry").isSet()) {
                 settings.problem(TableSettings.FORMAT, "This format needs a 'url' under 'schema-registry'.");
             }
+            if ((table.source().table() != null || table.source().query() != null)
+                    && !top.apply("database").isSet()) {
+                group.problem(
+                        group.name() + " names a source in a database, so the file needs a 'url' under 'database'.");
+            }
             tables.put(table, PatternParser.parse(group, settings));
         }
         return tables;
@@ -155,15 +164,15 @@ public final class PipelineFile {
         List<YamlValue> weakestFirst = new ArrayList<>(groups);
         Collections.reverse(weakestFirst);
         weakestFirst.sort(Comparator.comparingInt(group -> group.name().contains("*")
-                ? String.join("", settingsOf.apply(group).get(TableSettings.TOPIC))
-                        .length()
+                ? String.join("", PatternParser.inputs(settingsOf.apply(group))).length()
                 : Integer.MAX_VALUE));
         Map<YamlValue, TableSpec> tables = new HashMap<>();
         Map<TablePattern, TableSpec> patterns = new LinkedHashMap<>();
         for (YamlValue group : weakestFirst) {
             TableSettings settings = settingsOf.apply(group);
             List<TableSpec> beaten = patterns.entrySet().stream()
-                    .filter(pattern -> pattern.getKey().wouldHave(group.name(), settings.get(TableSettings.TOPIC)))
+                    .filter(pattern -> pattern.getKey().wouldHave(group.name(), settings.get(TableSettings.TOPIC))
+                            || readsSourceOf(pattern.getValue(), settings))
                     .map(Map.Entry::getValue)
                     .toList();
             PrivacyParser privacy =
@@ -173,6 +182,21 @@ public final class PipelineFile {
             PatternParser.parse(group, settings).ifPresent(pattern -> patterns.put(pattern, table));
         }
         return tables;
+    }
+
+    private static @Nullable DatabaseSettings database(YamlValue setting) {
+        if (!setting.isSet()) {
+            return null;
+        }
+        Function<String, YamlValue> settings = setting.section("database", DATABASE_SETTINGS);
+        DatabaseSettings database = DatabaseSettings.of(
+                settings.apply("url").text(""),
+                settings.apply("user").text(),
+                settings.apply("password").text());
+        if (!database.url().startsWith("jdbc:")) {
+            settings.apply("url").problem("database needs a 'url' such as jdbc:postgresql://localhost:5432/shop.");
+        }
+        return database;
     }
 
     private static @Nullable SchemaRegistry registry(YamlValue setting) {
@@ -193,6 +217,17 @@ public final class PipelineFile {
                 .forEach(name -> given.put(name, settings.apply(name).text("")));
         return new SchemaRegistry(
                 url, given, settings.apply("retry-for").duration().orElse(Duration.ofMinutes(1)));
+    }
+
+    /** Whether a pattern would read the database's table that another group names. A name with no schema may be in any. */
+    private static boolean readsSourceOf(TableSpec pattern, TableSettings other) {
+        String own = pattern.source().table();
+        String named = other.get(TableSettings.SOURCE_TABLE)
+                .map(name -> name.replaceAll("[\"`]", "").toLowerCase(Locale.ROOT))
+                .orElse(null);
+        return own != null
+                && named != null
+                && (!named.contains(".") || TablePattern.matches(own.toLowerCase(Locale.ROOT), named));
     }
 
     private static void checkFixed(YamlValue section, Map<String, String> fixed) {

@@ -12,6 +12,7 @@ import io.annals.store.iceberg.IcebergStore;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,11 +54,18 @@ public record TableGroup(
     TableSpec named(String name) {
         String topic = requireNonNull(pattern).likelyTopic(name);
         return existing(name)
-                .orElse(table.named(name, pattern.tableOf(topic).isPresent() ? List.of(topic) : List.of()));
+                .orElse(table.named(
+                        name,
+                        pattern.tableOf(topic).isPresent() && !table.topics().isEmpty() ? List.of(topic) : List.of()));
     }
 
+    /** A table that has read other topics is fed from elsewhere. One that has read none may have been loaded from the pattern's database. */
     private Optional<TableSpec> existing(String name) {
-        List<String> topics = locate(name).topicsRead().stream()
+        Set<String> read = locate(name).topicsRead();
+        if (read.isEmpty() && table.source().table() != null) {
+            return Optional.of(table.named(name, List.of()));
+        }
+        List<String> topics = read.stream()
                 .filter(topic -> requireNonNull(pattern).tableOf(topic).equals(Optional.of(name)))
                 .toList();
         return topics.isEmpty() ? Optional.empty() : Optional.of(table.named(name, topics));

@@ -74,7 +74,23 @@ final class TableParser {
         privacy.check(options);
         checkPartitioning(definition);
         return new TableSpec(
-                definition, options, settings.fingerprint(), topics, settings.get(TableSettings.ON_BAD_RECORD));
+                definition,
+                options,
+                settings.fingerprint(),
+                topics,
+                settings.get(TableSettings.ON_BAD_RECORD),
+                source());
+    }
+
+    private SourceOptions source() {
+        SourceOptions source = new SourceOptions(
+                settings.get(TableSettings.MAX_DELAY).orElse(null),
+                settings.get(TableSettings.SOURCE_TABLE).orElse(null),
+                settings.get(TableSettings.SOURCE_QUERY).orElse(null));
+        if (source.table() != null && source.query() != null) {
+            settings.problem(TableSettings.SOURCE_QUERY, "'source-query' stands in place of 'source-table'. Keep one.");
+        }
+        return source;
     }
 
     private void checkColumns() {
@@ -160,7 +176,8 @@ final class TableParser {
 
     private List<String> key() {
         if (settings.get(TableSettings.KEY).isEmpty()
-                && settings.get(TableSettings.TOPIC).isEmpty()) {
+                && settings.get(TableSettings.TOPIC).isEmpty()
+                && settings.get(TableSettings.SOURCE_TABLE).isEmpty()) {
             table.problem(table.name() + " needs a 'key': the columns that say which thing a row is about.");
         }
         List<String> key = columnsNamedBy(TableSettings.KEY, null);
@@ -219,8 +236,10 @@ final class TableParser {
 
     private Tracking tracking(InputOptions options, List<String> key, @Nullable Validity validity) {
         List<Long> restores = settings.get(TableSettings.RESTORES).orElse(null);
+        Boolean completeSnapshots = completeSnapshots(options);
         if (validity == null) {
-            return new Tracking(names, List.of(), List.of(), true, false, Micros.NONE, null, restores);
+            return new Tracking(
+                    names, List.of(), List.of(), true, false, Micros.NONE, null, restores, completeSnapshots);
         }
         YamlValue track = settings.yaml(TableSettings.TRACK);
         if (track.isSet() && settings.yaml(TableSettings.UNTRACKED).isSet()) {
@@ -244,7 +263,24 @@ final class TableParser {
                 track.texts().stream().anyMatch(name -> name.equalsIgnoreCase(options.until())),
                 validity.openEnd(),
                 settings.get(TableSettings.FIRST_VERSION_FROM).orElse(null),
-                restores);
+                restores,
+                completeSnapshots);
+    }
+
+    /** The setting under 'defaults' is meant for the tables whose events say where a snapshot begins and ends. */
+    private @Nullable Boolean completeSnapshots(InputOptions options) {
+        Boolean complete = settings.get(TableSettings.SNAPSHOTS)
+                .map(TableSettings.Snapshots.COMPLETE::equals)
+                .orElse(null);
+        if (!Boolean.TRUE.equals(complete) || options.followsLog()) {
+            return complete;
+        }
+        table.entries().stream()
+                .filter(own -> own.name().equals(TableSettings.SNAPSHOTS.name()))
+                .forEach(own -> own.problem(
+                        "'snapshots: complete' needs Debezium's whole events, with 'time' and 'sequence' left at their defaults."
+                                + " For other input, load a full extract to end the keys that are gone."));
+        return null;
     }
 
     private Growth growth(InputOptions options, @Nullable Validity validity) {

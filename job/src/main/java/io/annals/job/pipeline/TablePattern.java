@@ -12,7 +12,8 @@ import java.util.stream.Stream;
 import org.apache.commons.io.FilenameUtils;
 
 /**
- * Which topics a group with a {@code *} reads, and what their tables are called.
+ * Which topics a group with a {@code *} reads, and what their tables are called. For a group with no topic, the names of the
+ * database's tables stand in for those of topics.
  *
  * @param skipped topics that it leaves alone, each perhaps with stars: those of {@code skip-topics}, and of groups that win over it
  * @param taken the names of those groups
@@ -91,7 +92,8 @@ public record TablePattern(String name, String topic, List<String> skipped, List
                 .map(part);
     }
 
-    private static Optional<String> starIn(String pattern, String text) {
+    /** The part of a text that a pattern's one star stands for. */
+    public static Optional<String> starIn(String pattern, String text) {
         int before = pattern.indexOf('*');
         int after = pattern.length() - before - 1;
         return text.length() > before + after && matches(pattern, text)

@@ -45,9 +45,20 @@ public final class TableSettings {
         LATEST
     }
 
+    /** Whether the source's snapshots read all rows of a table. */
+    enum Snapshots {
+        COMPLETE,
+        PARTIAL
+    }
+
     static final Setting<List<String>> TOPIC =
             declare("topic", OTHER, value -> value.texts().stream().distinct().toList(), NOT_IN_SINK);
     static final Setting<List<String>> SKIP_TOPICS = declare("skip-topics", OTHER, YamlValue::texts, NOT_IN_SINK);
+    static final Setting<Optional<String>> SOURCE_TABLE =
+            declare("source-table", OTHER, value -> Optional.ofNullable(value.text()), NOT_IN_SINK);
+    static final Setting<Optional<String>> SOURCE_QUERY =
+            declare("source-query", OTHER, value -> Optional.ofNullable(value.text()), NOT_IN_SINK);
+    static final Setting<Optional<Duration>> MAX_DELAY = declare("max-delay", OTHER, YamlValue::duration, NOT_IN_SINK);
     static final Setting<RecordFormat> FORMAT =
             declare("format", INPUT, value -> value.choice(RecordFormat.JSON), NOT_IN_SINK);
     static final Setting<List<Column>> COLUMNS = declare("columns", INPUT, InputParsers::columns, LIST);
@@ -70,6 +81,8 @@ public final class TableSettings {
             declare("snapshot-when", INPUT, InputParsers::marks, NOT_IN_SINK);
     static final Setting<Optional<List<Long>>> RESTORES =
             declare("restores", OTHER, HistoryParsers::restores, NOT_IN_SINK);
+    static final Setting<Optional<Snapshots>> SNAPSHOTS = declare(
+            "snapshots", OTHER, value -> Optional.ofNullable(value.choice(List.of(Snapshots.values()))), NOT_IN_SINK);
     static final Setting<Optional<String>> UNTIL = declare("until", INPUT, value -> Optional.ofNullable(value.text()));
     static final Setting<InputOptions.Partial> PARTIAL_UPDATES =
             declare("partial-updates", INPUT, InputParsers::partial);

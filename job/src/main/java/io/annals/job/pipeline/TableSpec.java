@@ -21,19 +21,30 @@ public record TableSpec(
         InputOptions options,
         String inputFingerprint,
         List<String> topics,
-        OnBadRecord onBadRecord)
+        OnBadRecord onBadRecord,
+        SourceOptions source)
         implements Serializable {
     public String name() {
         return definition.name();
     }
 
     public TableSpec with(TableDefinition other) {
-        return new TableSpec(other, options, inputFingerprint, topics, onBadRecord);
+        return new TableSpec(other, options, inputFingerprint, topics, onBadRecord, source);
     }
 
     /** A table with the same settings. */
     public TableSpec named(String name, List<String> fromTopics) {
-        return new TableSpec(definition.named(name), options, inputFingerprint, fromTopics, onBadRecord);
+        return new TableSpec(definition.named(name), options, inputFingerprint, fromTopics, onBadRecord, source);
+    }
+
+    /** Whether {@link #time} would take a text. */
+    public boolean isTime(String text) {
+        try {
+            time("", text);
+            return true;
+        } catch (UsageException e) {
+            return false;
+        }
     }
 
     /** Reads a time from the command line, as the table's input would be read. */

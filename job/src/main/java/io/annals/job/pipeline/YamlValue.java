@@ -30,7 +30,8 @@ import org.snakeyaml.engine.v2.nodes.Tag;
  *
  * @param node null for a setting that the file does not have
  */
-record YamlValue(String name, int line, @Nullable Node node, Problems problems, Map<String, String> environment) {
+public record YamlValue(
+        String name, int line, @Nullable Node node, Problems problems, Map<String, String> environment) {
     private static final Pattern VARIABLE = Pattern.compile("\\$(\\$?)\\{(\\w+)}");
     private static final int MAX_DEPTH = 10;
 
@@ -191,7 +192,7 @@ record YamlValue(String name, int line, @Nullable Node node, Problems problems, 
         return values;
     }
 
-    static String label(Enum<?> constant) {
+    public static String label(Enum<?> constant) {
         return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 

@@ -7,9 +7,11 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.Tag;
 import io.annals.core.row.Display;
 import io.annals.core.row.Scope;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.journal.JournalScan;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
@@ -21,6 +23,8 @@ import java.util.function.UnaryOperator;
  * @param storedPath takes the values of private fields out of a path, which has them if it was stored before they were private
  */
 public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPath) {
+    public static final List<String> TAG_COLUMNS = List.of("table", "tag", "through", "recorded_at", "erased_since");
+
     public void loads(ResultWriter answer) {
         ControlEntries control = tables.scanJournal().controlEntries();
         answer.columns(
@@ -37,6 +41,19 @@ public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPat
                     details.rejects(),
                     Display.time(load.recordedAt()),
                     details.files().stream().map(storedPath).toList()));
+        }
+    }
+
+    /** Adds a row for each tag, under the columns {@link #TAG_COLUMNS}. */
+    public void tags(ResultWriter answer) {
+        JournalScan journal = tables.scanJournal();
+        for (Tag tag : journal.controlEntries().tags()) {
+            answer.row(Arrays.asList(
+                    tables.name(),
+                    tag.name(),
+                    Display.time(tag.details().through()),
+                    Display.time(tag.origin().recordedAt()),
+                    journal.hasErasureAfter(tag.origin().epoch())));
         }
     }
 

@@ -9,7 +9,6 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
-import io.annals.core.journal.SourceTable;
 import io.annals.core.row.Key;
 import io.annals.core.row.Ranges;
 import io.annals.store.StoreSnapshot;
@@ -93,8 +92,8 @@ public final class OpenRejects {
             });
             if (!positions.isEmpty()) {
                 journal.readAt(rereadFrom, positions(), (key, entry) -> {
-                    if (entry instanceof Decoded
-                            && !(entry instanceof Decoded.Reject || entry instanceof SourceTable)
+                    if (entry instanceof Decoded decoded
+                            && !(entry instanceof Decoded.Reject || decoded.isNote())
                             && control.counts(entry.origin())
                             && canBeReadAgain(entry.origin())) {
                         byte[] place = place(entry.origin(), key, "");

@@ -2,23 +2,24 @@ package io.annals.job.query;
 
 import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
-import io.annals.core.journal.ControlEntries;
 import io.annals.core.replay.Replayer;
 import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Version;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.history.HistoryScan;
 import io.annals.store.journal.JournalScan;
-import java.util.List;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds a history's versions, in the order of their keys and times.
  *
- * @param knownAt the time by which what counts had been recorded, or {@link Micros#NONE} for the history as it is
+ * @param knownAt null for the history as it is
  */
-public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
+public record VersionQuery(
+        StoreSnapshot tables, KeyFilter keys, @Nullable KnownAt knownAt) {
     /** A version, and when it was written, or {@link Micros#NONE}. */
     public record Row(Version version, long writtenAt) {
         private static final Encoding<Row> ENCODING = new Encoding<>(
@@ -29,6 +30,11 @@ public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
                 in -> new Row(Version.read(in), in.readLong()));
     }
 
+    /** The schema that its versions have. */
+    public TableSchema tableSchema() {
+        return knownAt == null ? tables.tableSchema() : knownAt.tableSchema();
+    }
+
     /** Reads the versions that were valid at a time, or all for {@link Micros#NONE}. */
     public void read(long asOf, Consumer<Row> out) {
         readDuring(asOf == Micros.NONE ? Long.MIN_VALUE : asOf, asOf, out);
@@ -36,8 +42,8 @@ public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
 
     /** Reads the versions that were valid at some time from the first to the last. */
     void readDuring(long first, long last, Consumer<Row> out) {
-        if (knownAt != Micros.NONE) {
-            replay(version -> {
+        if (knownAt != null) {
+            replay(knownAt, version -> {
                 if (version.isValidDuring(first, last)) {
                     out.accept(new Row(version, Micros.NONE));
                 }
@@ -52,15 +58,9 @@ public record VersionQuery(StoreSnapshot tables, KeyFilter keys, long knownAt) {
         }
     }
 
-    private void replay(Consumer<Version> out) {
+    private void replay(KnownAt known, Consumer<Version> out) {
         JournalScan journal = tables.scanJournal();
-        ControlEntries known = journal.controlEntries().only(origin -> origin.recordedAt() <= knownAt);
-        try (Replayer replayer = new Replayer(known, List.of(), Sorter.Budget.small())) {
-            journal.forKeys(keys.scope()).readAll((key, entry) -> {
-                if (entry.origin().recordedAt() <= knownAt) {
-                    replayer.add(key, entry);
-                }
-            });
+        try (Replayer replayer = known.replayer(journal.forKeys(keys.scope()), journal.controlEntries())) {
             replayer.replay((stored, version) -> {
                 if (version != null) {
                     out.accept(version);

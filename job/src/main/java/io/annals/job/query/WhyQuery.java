@@ -7,6 +7,7 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Explanation;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
@@ -34,11 +35,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param storedPath as in {@link JournalQuery}
  */
-public record WhyQuery(StoreSnapshot tables, Key key, long knownAt, UnaryOperator<String> storedPath) {
+public record WhyQuery(
+        StoreSnapshot tables, Key key, @Nullable KnownAt knownAt, UnaryOperator<String> storedPath) {
     private static final Validity ANY_NAMES = Validity.of("from", "to");
 
     public void list(ResultWriter out) {
-        TableSchema tableSchema = tables.tableSchema();
+        TableSchema tableSchema = knownAt == null ? tables.tableSchema() : knownAt.tableSchema();
         List<String> names = tableSchema.columns().stream()
                 .filter(column -> !tableSchema.keyColumns().contains(column))
                 .map(NestedField::name)
@@ -66,14 +68,21 @@ public record WhyQuery(StoreSnapshot tables, Key key, long knownAt, UnaryOperato
             String version =
                     line.version() == null ? null : Display.time(line.version().start());
             String time = Display.time(line.entry().time());
-            out.row(row(Arrays.asList(version, time, line.entry().kind().label(), line.effect()), names, line.entry()));
+            out.row(row(Arrays.asList(version, time, label(line.entry()), line.effect()), names, line.entry()));
         }
         rejects.sort(Comparator.comparing(reject -> reject.origin().rank(), Arrays::compareUnsigned));
         rejects.forEach(reject -> out.row(row(Arrays.asList(null, null, "reject", "rejected"), names, reject)));
     }
 
+    private static String label(ChangeEntry entry) {
+        return entry.kind() == ChangeEntry.Kind.TRUNCATE
+                        && Truncate.behind(entry).isAbsence()
+                ? "snapshot-absence"
+                : entry.kind().label();
+    }
+
     private boolean isKnown(Origin origin) {
-        return origin.recordedAt() <= knownAt;
+        return knownAt == null || knownAt.covers().test(origin);
     }
 
     private List<@Nullable Object> row(List<@Nullable Object> start, List<String> names, JournalEntry entry) {

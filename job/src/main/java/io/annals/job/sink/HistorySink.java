@@ -1,5 +1,9 @@
 package io.annals.job.sink;
 
+import static java.util.Objects.requireNonNullElse;
+
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.Column;
 import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.TableGroup;
@@ -14,6 +18,7 @@ import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.JobIdentity;
 import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.heartbeat.WriterProcess;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -34,6 +39,8 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.conversion.DataStructureConverter;
 import org.apache.flink.table.runtime.operators.sink.SinkUpsertMaterializer;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
 /** Sends a query's rows the way that {@code run} sends a topic's records. */
@@ -71,7 +78,8 @@ record HistorySink(
         check(rows);
         TableSpec table = group.table();
         TableGroupSpec spec = plan();
-        RowOperator decode = new RowOperator(spec, converter);
+        RowOperator decode = new RowOperator(
+                spec, converter, hasLocalTimes() ? table.options().times().zone() : ZoneOffset.UTC);
         DataStream<StreamItem> entries = rows.transform("decode " + table.name(), StreamItem.TYPE, decode)
                 .uid(spec.uids().source())
                 .setParallelism(rows.getParallelism());
@@ -84,6 +92,16 @@ record HistorySink(
                 .uid(spec.uids().prefix() + "end")
                 .setParallelism(1)
                 .setMaxParallelism(KeyGroups.COUNT);
+    }
+
+    private boolean hasLocalTimes() {
+        InputOptions options = group.table().options();
+        String time = requireNonNullElse(options.time(), "");
+        String field = Column.find(options.columns(), time).map(Column::from).orElse(time);
+        return ((RowType) rowType.getLogicalType())
+                .getFields().stream()
+                        .anyMatch(each -> each.getName().equalsIgnoreCase(field)
+                                && each.getType().is(LogicalTypeRoot.TIMESTAMP_WITHOUT_TIME_ZONE));
     }
 
     private void check(DataStream<RowData> rows) {

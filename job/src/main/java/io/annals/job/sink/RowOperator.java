@@ -9,6 +9,7 @@ import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.WarningReporter;
 import io.annals.core.Clock;
 import io.annals.core.journal.Origin;
+import io.annals.core.row.Micros;
 import io.annals.job.operator.ClassUnloading;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.stream.protocol.Notice;
@@ -17,12 +18,16 @@ import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.read.EntryPacker;
 import io.annals.store.StoreSnapshot;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.connector.RuntimeConverter;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
@@ -38,13 +43,17 @@ final class RowOperator extends AbstractStreamOperator<StreamItem>
     private final TableGroupSpec spec;
     private final TableSpec table;
     private final DynamicTableSink.DataStructureConverter converter;
+    /** The zone in which the query's watermarks count. Those of a TIMESTAMP are its wall clock, as if in UTC. */
+    private final ZoneId watermarkZone;
+
     private transient TableDecoder rows;
     private transient EntryPacker packer;
     private transient long epoch;
     private transient int restoredFrom;
     private transient long position;
 
-    RowOperator(TableGroupSpec spec, DynamicTableSink.DataStructureConverter converter) {
+    RowOperator(TableGroupSpec spec, DynamicTableSink.DataStructureConverter converter, ZoneId watermarkZone) {
+        this.watermarkZone = watermarkZone;
         this.spec = spec;
         this.table = spec.group().table();
         this.converter = converter;
@@ -81,6 +90,20 @@ final class RowOperator extends AbstractStreamOperator<StreamItem>
         } catch (RuntimeException e) {
             throw Restarts.unlessCertain(e);
         }
+    }
+
+    @Override
+    public void processWatermark(Watermark watermark) throws Exception {
+        long millis = watermark.getTimestamp();
+        boolean isTime = millis > Micros.EARLIEST / 1000 && millis < Micros.END_OF_TIME / 1000;
+        super.processWatermark(
+                isTime
+                        ? new Watermark(Instant.ofEpochMilli(millis)
+                                .atZone(ZoneOffset.UTC)
+                                .withZoneSameLocal(watermarkZone)
+                                .toInstant()
+                                .toEpochMilli())
+                        : watermark);
     }
 
     @Override

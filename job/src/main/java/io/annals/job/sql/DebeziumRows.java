@@ -91,7 +91,7 @@ final class DebeziumRows extends AbstractDeserializationSchema<RowData> {
     public void deserialize(byte @Nullable [] event, Collector<RowData> out) {
         Origin origin = new Origin(0, 0, Origin.QUERY, 0, 0, 0);
         requireNonNull(decoder).decode(new Message(null, event, Micros.NONE), origin, entry -> {
-            if (entry instanceof ChangeEntry change) {
+            if (entry instanceof ChangeEntry change && !entry.isNote()) {
                 out.collect(unavailable(change).map(this::reject).orElseGet(() -> row(change)));
             } else if (entry instanceof Decoded.Reject reject) {
                 out.collect(reject(reject.reason() + " The record: " + reject.raw()));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.annals.core.Words;
 import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import java.time.Instant;
@@ -12,6 +13,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.apache.commons.io.FileUtils;
@@ -37,6 +39,16 @@ public final class StatusColumns {
         all.ofLag("lag", Lag::records);
         all.ofLag("read_up_to", lag -> Display.time(lag.readUpTo()));
         all.ofLag("lag_seconds", lag -> lag.behind().toSeconds());
+        all.ofThrough("complete_through", through -> Display.time(through.time()));
+        all.ofThrough("complete_through_is_estimate", CompleteThrough::estimate);
+        all.ofStored(
+                "held_back",
+                stored -> Optional.ofNullable(stored.completeness().heldBack())
+                        .map(worded)
+                        .orElse(null));
+        all.ofStored("changes_after_complete", stored -> stored.completeness().lateChanges());
+        all.ofStored("latest_tag", stored -> stored.completeness().tag());
+        all.ofStored("restated_since_tag", stored -> stored.completeness().restated());
         all.ofStored("open_rejects", TableStatus.Stored::openRejects);
         all.columns.put("drift", status -> status.drift().stream().map(worded).toList());
         all.columns.put("parked", status -> status.state() == TableStatus.State.PARKED);
@@ -56,6 +68,7 @@ public final class StatusColumns {
         some.ofStored("last_commit", stored -> second(stored.lastCommit()));
         some.ofLag("lag", lag -> Words.number(lag.records()));
         some.ofLag("read_up_to", lag -> second(lag.readUpTo()));
+        some.ofThrough("complete_through", through -> second(through.time()));
         some.ofStored("open_rejects", stored -> Words.number(stored.openRejects()));
         some.ofStored("history", stored -> size(stored.history()));
         some.ofStored("journal", stored -> size(stored.journal()));
@@ -77,6 +90,14 @@ public final class StatusColumns {
 
     private void ofWriter(String name, Function<HeartbeatRecord, Object> value) {
         ofStored(name, stored -> stored.writer() == null ? null : value.apply(stored.writer()));
+    }
+
+    private void ofThrough(String name, Function<CompleteThrough, @Nullable Object> value) {
+        ofStored(
+                name,
+                stored -> Optional.ofNullable(stored.completeness().through())
+                        .map(value)
+                        .orElse(null));
     }
 
     private void ofLag(String name, Function<Lag, @Nullable Object> value) {

@@ -41,7 +41,11 @@ public final class StatusQuery implements AutoCloseable {
     private final Broker broker;
     private @Nullable RetryableException kafkaFailure;
 
-    public StatusQuery(Pipeline pipeline) {
+    private final boolean withRestatements;
+
+    /** Counting the restatements since a tag may take a replay. */
+    public StatusQuery(Pipeline pipeline, boolean withRestatements) {
+        this.withRestatements = withRestatements;
         this.pipeline = pipeline;
         broker = new Broker(pipeline.kafka());
     }
@@ -55,7 +59,7 @@ public final class StatusQuery implements AutoCloseable {
         broker.close();
     }
 
-    private void read(TableGroup group, Consumer<TableStatus> out) {
+    void read(TableGroup group, Consumer<TableStatus> out) {
 
         Map<String, Supplier<TableStatus>> tables = new TreeMap<>();
         GroupPolicy.of(group)
@@ -138,12 +142,17 @@ public final class StatusQuery implements AutoCloseable {
         return new TableStatus(tables.name(), state, !names.isEmpty(), stored, lag, drift, problem);
     }
 
-    private static TableStatus.Stored stored(StoreSnapshot tables, @Nullable HeartbeatRecord writer, long lastCommit) {
+    private TableStatus.Stored stored(StoreSnapshot tables, @Nullable HeartbeatRecord writer, long lastCommit) {
         AtomicLong rejects = new AtomicLong();
         new OpenRejects(tables).read(reject -> rejects.incrementAndGet());
         TableSummary.Size history = tables.history().map(TableSummary::size).orElse(TableSummary.Size.NONE);
         return new TableStatus.Stored(
-                writer, lastCommit, rejects.get(), history, tables.journal().size());
+                writer,
+                lastCommit,
+                rejects.get(),
+                history,
+                tables.journal().size(),
+                Completeness.of(tables, withRestatements));
     }
 
     private static List<String> drift(TableGroup group, StoreSnapshot tables, Topics topics) {

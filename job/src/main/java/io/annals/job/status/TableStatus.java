@@ -48,7 +48,8 @@ public record TableStatus(
             long lastCommit,
             long openRejects,
             TableSummary.Size history,
-            TableSummary.Size journal) {}
+            TableSummary.Size journal,
+            Completeness completeness) {}
 
     /** Why the table fails a limit on its lag, if it does. */
     public Optional<String> beyond(Duration maxLag) {

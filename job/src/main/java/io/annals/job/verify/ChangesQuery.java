@@ -13,7 +13,7 @@ final class ChangesQuery {
     private static final String COUNTED = """
             unretracted AS (
               SELECT * FROM entries e
-              WHERE kind IN ('change', 'delete', 'snapshot-read', 'version', 'version-end') %s %s),
+              WHERE kind IN ('change', 'delete', 'snapshot-read', 'snapshot-gap', 'version', 'version-end') %s %s),
             """;
 
     private static final String NOT_RETRACTED = """
@@ -77,7 +77,19 @@ final class ChangesQuery {
                 CASE WHEN kind = 'version-end' THEN 0 %s ELSE 2 END AS lvl,
                 CASE WHEN kind = 'version' THEN OPEN_END ELSE un END AS un,
                 COALESCE(%s c.t) AS t
-              FROM counted c %s),
+              FROM counted c %s WHERE kind <> 'snapshot-gap'),
+            """;
+
+    /** A snapshot's absence is a truncate of each key that has neither one of its reads nor an earlier change that follows it in the log. */
+    private static final String ABSENCES = """
+            absences AS (
+              SELECT k, 'truncate' AS kind, ep, seq, src, part, pos, cap, tab, tx, %s, 2 AS lvl, un, t FROM (
+                SELECT /*+ BROADCAST(n) */ e.k, ep, seq, src, part, pos, cap, tab, tx, un, t, sent
+                FROM (SELECT DISTINCT k FROM entries WHERE k <> '') e, notes n WHERE n.kind = 'absence') a
+              WHERE NOT EXISTS (SELECT 1 FROM counted b WHERE b.k = a.k AND b.t >= a.t - 604800000000 AND (
+                (b.kind IN ('snapshot-read', 'snapshot-gap') AND b.seq = a.seq AND b.t <= a.t + 604800000000)
+                OR (b.kind IN ('change', 'delete') AND b.t < a.t %s
+                  AND (b.seq > a.seq OR (b.sent < OPEN_END AND b.sent >= CASE WHEN a.sent < OPEN_END THEN a.sent ELSE a.t END)))))),
             """;
 
     private ChangesQuery() {}
@@ -95,6 +107,7 @@ final class ChangesQuery {
                         : "counted AS (SELECT * FROM unretracted),\n")
                 + (journal.logs() ? IN_LOG_ORDER.formatted(noRestoreBetween) : "")
                 + (journal.reads() ? OVERTAKEN.formatted(noRestoreBetween) : "")
+                + (journal.absences() ? ABSENCES.formatted(cells.apply("'n' AS c%d"), noRestoreBetween) : "")
                 + CHANGES.formatted(
                         cells.apply("c%d"),
                         journal.reads() ? "WHEN overtaken_at IS NOT NULL THEN 1" : "",

@@ -64,8 +64,15 @@ final class ExtractsQuery {
             extracted AS (
               SELECT k, kind, CAST(0 AS BIGINT) AS ep, '' AS seq, '' AS src, 0 AS part, CAST(0 AS BIGINT) AS pos,
                 '' AS cap, '' AS tab, '' AS tx, %s, CASE WHEN own THEN 2 ELSE 3 END AS lvl, OPEN_END AS un, t
-              FROM %s),
+              FROM %s x %s),
             """;
+
+    /** A read of a live database says nothing of a key with a change that it may not have seen. */
+    private static final String SETTLED = """
+            WHERE NOT EXISTS (SELECT 1 FROM (
+              SELECT /*+ BROADCAST(n) */ b.k, n.t FROM counted b, notes n
+              WHERE n.kind = 'unsettled' AND b.kind IN ('change', 'delete', 'version') AND b.t >= n.un AND b.t <= n.t) u
+              WHERE u.k = x.k AND u.t = x.t AND NOT x.own)""";
 
     private ExtractsQuery() {}
 
@@ -81,6 +88,7 @@ final class ExtractsQuery {
                         scopes ? "AND k LIKE keys_like" : "",
                         journal.rereadings() ? "AND NOT EXISTS (SELECT 1 FROM replaced x WHERE x.ld = l.ld)" : "")
                 + (ownTimes ? OWN_TIMES.formatted(cells.apply("c%d"), said, cells.apply("COALESCE(c%d, '-')")) : "")
-                + EXTRACTED.formatted(cells.apply("c%d"), ownTimes ? "counting" : said);
+                + EXTRACTED.formatted(
+                        cells.apply("c%d"), ownTimes ? "counting" : said, journal.unsettled() ? SETTLED : "");
     }
 }

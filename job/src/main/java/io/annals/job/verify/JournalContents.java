@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param extracts all that have been loaded, whether they count or not
  * @param rereadings whether any file has been read twice
+ * @param absences whether any snapshot ends the keys that it has not read
+ * @param unsettled whether any extract is a read of a live database
  * @param logs whether any change is in a log whose order outranks time
  * @param creations whether any change may give a key to a second row
  * @param spacing whether any row may be from a snapshot of MySQL
@@ -24,6 +26,8 @@ record JournalContents(
         boolean retractions,
         boolean rereadings,
         boolean truncates,
+        boolean absences,
+        boolean unsettled,
         boolean truncatesOfSources,
         boolean severalSources,
         boolean logs,
@@ -34,13 +38,13 @@ record JournalContents(
         boolean reads = journal.has(ChangeEntry.Kind.SNAPSHOT_READ);
         return new JournalContents(
                 control.loads().stream().filter(Load::isExtract).toList(),
-                control.entries().stream()
-                        .anyMatch(entry -> entry instanceof ControlEntry.LoadRetraction
-                                || entry instanceof ControlEntry.KeyRetraction),
+                control.entries().stream().anyMatch(JournalContents::isRetraction),
                 control.loads().stream()
                         .flatMap(load -> load.details().readings().stream())
                         .anyMatch(reading -> reading.previous() != null),
-                !control.truncates().isEmpty(),
+                control.truncates().stream().anyMatch(truncate -> !truncate.isAbsence()),
+                !control.snapshots().ending().isEmpty(),
+                control.extracts().stream().anyMatch(load -> load.details().unsettledFrom() != null),
                 control.hasTruncateOfSource(),
                 control.hasSeveralSources(),
                 journal.hasLoggedChange(),
@@ -48,6 +52,10 @@ record JournalContents(
                 journal.has(Capture.Role.CREATION),
                 // A read of an earlier format shows its connector only once it has been decoded.
                 reads || journal.has(Capture.Role.MYSQL_SNAPSHOT));
+    }
+
+    static boolean isRetraction(ControlEntry entry) {
+        return entry instanceof ControlEntry.LoadRetraction || entry instanceof ControlEntry.KeyRetraction;
     }
 
     /** The salt of the extracts' hidden scopes, or null if there are none. */

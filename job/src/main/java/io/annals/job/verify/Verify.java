@@ -3,7 +3,8 @@ package io.annals.job.verify;
 import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.history.HistoryScan;
@@ -42,8 +43,13 @@ public final class Verify {
         VerifyRows rows = new VerifyRows(tables.tableSchema(), contents.spacing(), contents.salt());
         List<Row> notes = new ArrayList<>();
         control.entries().stream()
-                .filter(entry -> !(entry instanceof SourceTable))
+                .filter(entry ->
+                        entry instanceof Load || entry instanceof Truncate || JournalContents.isRetraction(entry))
                 .forEach(entry -> notes.add(rows.entry(entry)));
+        control.snapshots().ending().forEach(snapshot -> notes.add(rows.entry(snapshot.absence())));
+        control.extracts().stream()
+                .filter(load -> load.details().unsettledFrom() != null)
+                .forEach(load -> notes.add(rows.unsettled(load)));
         control.loads().forEach(load -> rows.rereadings(load, control).forEach(notes::add));
 
         StreamTableEnvironment sql = StreamTableEnvironment.create(environment, EnvironmentSettings.inBatchMode());

@@ -115,6 +115,9 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
             parts.append(ExtractsQuery.sql(journal, cells));
             input = "(SELECT * FROM changes UNION ALL SELECT * FROM extracted)";
         }
+        if (journal.absences()) {
+            input = "(SELECT * FROM " + input + " UNION ALL SELECT * FROM absences)";
+        }
         if (journal.truncatesOfSources()) {
             parts.append(OF_OWN_SOURCE.formatted(input, journal.severalSources() ? "" : "OR last_tab IS NULL"));
             input = "own_source";

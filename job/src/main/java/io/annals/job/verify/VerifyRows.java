@@ -84,6 +84,14 @@ record VerifyRows(
         });
     }
 
+    /** The note of a read of a live database, with the start of its unsettled span in {@code un}. */
+    Row unsettled(Load extract) {
+        Row note = note("unsettled", 0, extract.number(), 0, 0);
+        note.setField(NAMES.indexOf("t"), extract.time());
+        note.setField(NAMES.indexOf("un"), extract.details().unsettledFrom());
+        return note;
+    }
+
     private Row note(String kind, long epoch, int load, int part, long position) {
         List<@Nullable Object> fields = new ArrayList<>(Arrays.asList(
                 "", kind, epoch, load, Micros.NONE, Micros.NONE, "", "", "", part, position, "", "", "", Micros.NONE));
@@ -110,7 +118,9 @@ record VerifyRows(
                 change != null
                         ? (change.mark() == ChangeEntry.Mark.RETRACTED
                                 ? "retracted"
-                                : change.kind().label())
+                                : entry instanceof Truncate truncate && truncate.isAbsence()
+                                        ? "absence"
+                                        : change.kind().label())
                         : entry instanceof Load ? "load" : "retraction",
                 origin.epoch(),
                 origin.load(),

@@ -103,7 +103,10 @@ public final class SchemaEvolution {
                 .collect(joining(", "));
         String dropped = String.join(", ", tableSchema().tracking().dropped());
         if (!added.isEmpty()) {
-            notices.add(definition.name() + " gets new columns, which are null in the past: " + added + ".");
+            notices.add(definition.name() + " gets new columns, which are null in the past: " + added + "."
+                    + (definition.growth() == null && journal.properties().containsKey(StoredProperties.TOPICS)
+                            ? " If the source has given them a default, 'annals load PIPELINE --database' or a full extract fills them in."
+                            : ""));
         }
         if (!dropped.isEmpty()) {
             notices.add(definition.name()

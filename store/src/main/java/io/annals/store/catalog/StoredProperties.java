@@ -62,6 +62,9 @@ public final class StoredProperties {
     /** In the journal: the first heartbeat of the latest job, or of the command that has replaced it. */
     public static final String JOB = "annals.job";
 
+    /** In the journal: true once any job has been its writer. Formats 1 and 2 lack it. */
+    public static final String FED_BY_JOB = "annals.fed-by-job";
+
     /** In the journal: the last commit of each of the latest runs of jobs. */
     public static final String JOB_COMMITS = "annals.job-commits";
 
@@ -70,6 +73,9 @@ public final class StoredProperties {
 
     /** In the journal: when it last got entries or offsets, in milliseconds. Snapshots would not tell, since compactions make them too. */
     public static final String COMMITTED_AT = "annals.committed-at";
+
+    /** In the history: how many changes have edited it at or before the time through which it was already complete. */
+    public static final String LATE_CHANGES = "annals.changes-after-complete";
 
     /** In the journal: when its writer began to drop it. */
     public static final String DROPPING = "annals.dropping";
@@ -96,6 +102,10 @@ public final class StoredProperties {
 
     public static boolean isMaintained(Table history) {
         return PropertyUtil.propertyAsBoolean(history.properties(), MAINTENANCE, true);
+    }
+
+    public static boolean isHistory(Table table) {
+        return "history".equals(table.properties().get(ROLE));
     }
 
     public static Map<String, String> ofNewJournal(TableDefinition definition) {

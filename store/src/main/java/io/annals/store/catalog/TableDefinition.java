@@ -148,16 +148,7 @@ public record TableDefinition(
             }
             (isKey || isTracked ? tracked : untracked).add(column.name());
         }
-        Tracking ofAll = new Tracking(
-                tracked,
-                untracked,
-                dropped,
-                tracking.latest(),
-                tracking.ends(),
-                tracking.openEnd(),
-                tracking.firstFrom(),
-                tracking.restores());
-        return new TableSchema(all, storedKey, validity, ofAll);
+        return new TableSchema(all, storedKey, validity, tracking.withColumns(tracked, untracked, dropped));
     }
 
     /** A column that holds a whole field gives way to columns for its parts once one of those is private. */

@@ -1,13 +1,18 @@
 package io.annals.store.commit;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.annals.core.problem.AnnalsException;
 import io.annals.store.catalog.CommitStamp;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.ForwardingOperations;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableSummary;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
@@ -33,6 +38,17 @@ public final class GuardedCommit extends ForwardingOperations {
         return guarded.committed;
     }
 
+    /** Puts a history's {@link CompleteThrough}, as a guard's commit will leave it, in the summary of that commit's snapshot. */
+    public static <T extends SnapshotUpdate<?>> T summarized(T update, Table table, GuardedUpdate.Guard guard) {
+        if (StoredProperties.isHistory(table)) {
+            Map<String, String> properties = new HashMap<>(table.properties());
+            properties.putAll(guard.check(TableSummary.of(table)));
+            CompleteThrough.in(properties)
+                    .ifPresent(any -> update.set(CompleteThrough.PROPERTY, properties.get(CompleteThrough.PROPERTY)));
+        }
+        return update;
+    }
+
     /** Refreshes the table and runs a step, until the step succeeds. The step must notice if it has been committed already. */
     public static void retry(Table table, Runnable step) {
         Tasks.foreach(table)
@@ -53,6 +69,9 @@ public final class GuardedCommit extends ForwardingOperations {
                 ? metadata
                 : TableMetadata.buildFrom(metadata)
                         .setProperties(properties)
+                        .removeProperties(properties.keySet().stream()
+                                .filter(name -> "".equals(properties.get(name)))
+                                .collect(toSet()))
                         .setProperties(StoredProperties.marks(metadata))
                         .build();
         try {

@@ -82,7 +82,11 @@ public final class LiveTable {
             files();
             swap.get().ifPresent(delta -> {
                 tried.set(true);
-                commit(delta, fence, delta::commitAsRewrite);
+                commit(
+                        delta,
+                        fence,
+                        guarded -> GuardedCommit.summarized(delta.asRewrite(guarded), table, fence)
+                                .commit());
                 LOG.info("{}: compacted: {}", table.name(), delta.describe());
             });
         });
@@ -96,7 +100,11 @@ public final class LiveTable {
                 update.guard().check(TableSummary.of(table));
                 files();
                 Delta delta = change.get();
-                commit(delta, update.guard(), delta::commitAsChange);
+                commit(
+                        delta,
+                        update.guard(),
+                        guarded -> GuardedCommit.summarized(delta.asChange(guarded), table, update.guard())
+                                .commit());
                 CommitStamp stamp = CommitStamp.of(table.properties());
                 LOG.info(
                         "{}: commit {} of epoch {}: {}", table.name(), stamp.number(), stamp.epoch(), delta.describe());

@@ -19,9 +19,15 @@ import org.apache.iceberg.Table;
  *
  * @param journalFiles as {@link DataFileJson}
  * @param offsets how far Kafka has been read for them
+ * @param lateChanges how many of their changes have edited the history at a time through which it was already complete
  */
-public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round> rounds) implements Serializable {
+public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round> rounds, long lateChanges)
+        implements Serializable {
     public static final WriteResult NOTHING = new WriteResult(List.of(), Offsets.NONE, List.of());
+
+    public WriteResult(List<String> journalFiles, Offsets offsets, List<Round> rounds) {
+        this(journalFiles, offsets, rounds, 0);
+    }
 
     public static WriteResult of(List<String> journalFiles, Offsets offsets) {
         return new WriteResult(journalFiles, offsets, List.of());
@@ -37,7 +43,10 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round
 
     public WriteResult and(WriteResult later) {
         return new WriteResult(
-                concat(journalFiles, later.journalFiles), offsets.max(later.offsets), concat(rounds, later.rounds));
+                concat(journalFiles, later.journalFiles),
+                offsets.max(later.offsets),
+                concat(rounds, later.rounds),
+                lateChanges + later.lateChanges);
     }
 
     public List<String> historyFiles() {
@@ -65,6 +74,7 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round
             out.writeBytes(round.removalsFile() == null ? round.removals() : null);
             Optional.ofNullable(round.removalsFile()).ifPresent(out::writeText);
         }
+        out.writeVarint(lateChanges);
     }
 
     static WriteResult read(int storedFormat, ByteCursor in) {
@@ -79,7 +89,7 @@ public record WriteResult(List<String> journalFiles, Offsets offsets, List<Round
         if (storedFormat == 2) {
             in.readInt(); // Format 2 noted which format the entries needed. A claim now stamps the latest.
         }
-        return new WriteResult(journalFiles, offsets, rounds);
+        return new WriteResult(journalFiles, offsets, rounds, storedFormat < 3 ? 0 : in.readVarint());
     }
 
     private static <T> List<T> concat(List<T> first, List<T> second) {

@@ -125,7 +125,7 @@ public final class Delta {
     }
 
     /** Commits a change of content. The guard has made sure that the snapshot is the one that was read. */
-    public void commitAsChange(Table guarded) {
+    public RowDelta asChange(Table guarded) {
         writeDeletes();
         RowDelta commit = IcebergWorkers.serve(guarded.newRowDelta());
         if (guarded.currentSnapshot() != null) {
@@ -135,11 +135,11 @@ public final class Delta {
         removed.forEach(file -> commit.removeRows(file.data()));
         deletesAfter.values().forEach(deletes -> commit.addDeletes(deletes.written));
         removedDeletes.forEach(commit::removeDeletes);
-        commit.commit();
+        return commit;
     }
 
-    /** Commits files that hold the same rows as those that they replace. */
-    public void commitAsRewrite(Table guarded) {
+    /** The update for files that hold the same rows as those that they replace. */
+    public RewriteFiles asRewrite(Table guarded) {
         writeDeletes();
         RewriteFiles commit = IcebergWorkers.serve(guarded.newRewrite())
                 .validateFromSnapshot(guarded.currentSnapshot().snapshotId());
@@ -147,7 +147,7 @@ public final class Delta {
         removed.forEach(file -> commit.deleteFile(file.data()));
         deletesAfter.values().forEach(deletes -> commit.addFile(deletes.written));
         removedDeletes.forEach(commit::deleteFile);
-        commit.commit();
+        return commit;
     }
 
     /** Brings a view of the table's files up to date with this delta. */

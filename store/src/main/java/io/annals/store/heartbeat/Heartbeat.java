@@ -1,6 +1,7 @@
 package io.annals.store.heartbeat;
 
 import io.annals.core.problem.UnreachableException;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.heartbeat.HeartbeatRecord.Role;
 import io.annals.store.heartbeat.HeartbeatRecord.State;
 import java.util.Objects;
@@ -29,6 +30,7 @@ public final class Heartbeat {
     private State state = State.ENDED;
     private long epoch;
     private @Nullable String parked;
+    private @Nullable CompleteThrough completeThrough;
     private long writtenAt;
     private boolean stopped;
     private volatile boolean asked;
@@ -60,8 +62,8 @@ public final class Heartbeat {
     }
 
     /** A heartbeat that says that this writer is writing in an epoch. */
-    public HeartbeatRecord writing(long inEpoch) {
-        return process.record(id, role, State.WRITING, inEpoch, null);
+    public synchronized HeartbeatRecord writing(long inEpoch) {
+        return process.record(id, role, State.WRITING, inEpoch, null).with(completeThrough);
     }
 
     /** Says that this command waits for a table. It must be called again and again for as long as the command waits. */
@@ -105,7 +107,10 @@ public final class Heartbeat {
         state = now;
         if (table != null) {
             writtenAt = process.clock().millis();
-            table.files().write(table.files().writer(epoch), process.record(id, role, state, epoch, parked));
+            table.files()
+                    .write(
+                            table.files().writer(epoch),
+                            process.record(id, role, state, epoch, parked).with(completeThrough));
         }
     }
 
@@ -113,6 +118,18 @@ public final class Heartbeat {
     public synchronized void setParked(@Nullable String reason) {
         if (!Objects.equals(parked, reason)) {
             parked = reason;
+            set(state);
+        }
+    }
+
+    public synchronized @Nullable CompleteThrough completeThrough() {
+        return completeThrough;
+    }
+
+    /** Says up to when the history is complete. A writer takes that over from the one before it, whose heartbeat its own replaces. */
+    public synchronized void setCompleteThrough(@Nullable CompleteThrough through) {
+        if (!Objects.equals(completeThrough, through)) {
+            completeThrough = through;
             set(state);
         }
     }

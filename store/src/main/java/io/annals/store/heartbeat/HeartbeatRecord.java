@@ -3,6 +3,7 @@ package io.annals.store.heartbeat;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.core.Json;
+import io.annals.store.catalog.CompleteThrough;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param id names a command, or a job across all its restarts
  * @param parked why a job has stopped reading the table, if it has
  * @param pidSpace where {@code pid} and {@code processStart} have a meaning; null if unknown, as before format 3
+ * @param completeThrough the history's latest, which its property may lack for some minutes
  */
 public record HeartbeatRecord(
         @JsonProperty("host") String host,
@@ -30,7 +32,10 @@ public record HeartbeatRecord(
         String parked,
 
         @JsonProperty("pidSpace") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        String pidSpace) {
+        String pidSpace,
+
+        @JsonProperty("completeThrough") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        CompleteThrough completeThrough) {
     /** How long a writer may be silent before it counts as gone. */
     public static final Duration SILENCE = Duration.ofSeconds(45);
 
@@ -56,6 +61,11 @@ public record HeartbeatRecord(
     /** The heartbeat that a journal has as a property. */
     public static Optional<HeartbeatRecord> in(Map<String, String> properties, String name) {
         return Optional.ofNullable(properties.get(name)).map(json -> Json.read(json, HeartbeatRecord.class));
+    }
+
+    HeartbeatRecord with(@Nullable CompleteThrough through) {
+        return new HeartbeatRecord(
+                host, pid, processStart, timestamp, id, role, state, epoch, parked, pidSpace, through);
     }
 
     public boolean isOf(@Nullable String writer) {

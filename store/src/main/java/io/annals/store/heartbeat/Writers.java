@@ -1,7 +1,9 @@
 package io.annals.store.heartbeat;
 
 import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.UnreachableException;
 import io.annals.core.problem.UserException;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.heartbeat.HeartbeatRecord.Role;
@@ -9,6 +11,7 @@ import io.annals.store.heartbeat.HeartbeatRecord.State;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,6 +45,13 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
         return HeartbeatRecord.in(journal.properties(), StoredProperties.JOB);
     }
 
+    /** What the writer of the current epoch, dead or alive, has last said of the history's completeness. */
+    public Optional<CompleteThrough> completeThrough() {
+        return HeartbeatRecord.in(journal.properties(), StoredProperties.WRITER)
+                .filter(first -> first.epoch() == epoch())
+                .map(first -> CompleteThrough.later(first.completeThrough(), lastSaid(first.epoch())));
+    }
+
     /** Whether a writer is dropping the tables. If that writer has died halfway, the tables stay. */
     public boolean isDropping() {
         return process.clock().millis() - journal.number(StoredProperties.DROPPING)
@@ -61,7 +71,9 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
         lastJob()
                 .filter(last -> last.isOf(job))
                 .ifPresent(last -> files.write(
-                        files.writer(last.epoch()), process.record(job, Role.JOB, State.ENDED, last.epoch(), null)));
+                        files.writer(last.epoch()),
+                        process.record(job, Role.JOB, State.ENDED, last.epoch(), null)
+                                .with(lastSaid(last.epoch()))));
     }
 
     /** The error for a table that another writer has. {@code takeOver} tells the user how to replace that writer. */
@@ -72,6 +84,17 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
                 : "whose clock differs from this machine's";
         return new RetryableException(table + " has a writer: " + writer.describe() + ", " + seen
                 + ". Stop it first, or " + takeOver + " to replace it.");
+    }
+
+    /** A heartbeat that cannot be read only leaves an earlier time in force. */
+    private @Nullable CompleteThrough lastSaid(long epoch) {
+        try {
+            return files.read(files.writer(epoch))
+                    .map(HeartbeatRecord::completeThrough)
+                    .orElse(null);
+        } catch (UnreachableException e) {
+            return null;
+        }
     }
 
     long epoch() {

@@ -120,7 +120,10 @@ public final class IcebergCommitter implements TableCommitter {
         GuardedCommit.retry(table, () -> {
             if (!update.isCommitted().test(TableSummary.of(table))) {
                 GuardedCommit.attempt(
-                        table, update.guard(), guarded -> guarded.newAppend().commit());
+                        table,
+                        update.guard(),
+                        guarded -> GuardedCommit.summarized(guarded.newAppend(), table, update.guard())
+                                .commit());
             }
         });
     }
@@ -211,7 +214,8 @@ public final class IcebergCommitter implements TableCommitter {
             if (!edits.isEmpty()) {
                 GuardedCommit.attempt(table, fence, guarded -> {
                     Transaction transaction = guarded.newTransaction();
-                    transaction.newAppend().commit();
+                    GuardedCommit.summarized(transaction.newAppend(), table, fence)
+                            .commit();
                     edits.forEach(edit -> edit.accept(transaction));
                     transaction.commitTransaction();
                 });

@@ -89,7 +89,7 @@ final class IcebergFileOwner implements FileOwner {
         Table history = requireNonNull(target).table(TableRole.HISTORY);
         List<Round> stored =
                 files.rounds().stream().map(round -> round.stored(history)).toList();
-        written = written.and(new WriteResult(files.journalFiles(), files.offsets(), stored));
+        written = written.and(new WriteResult(files.journalFiles(), files.offsets(), stored, files.lateChanges()));
     }
 
     @Override

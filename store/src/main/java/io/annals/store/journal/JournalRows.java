@@ -15,7 +15,10 @@ import io.annals.core.journal.Erasure;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotBound;
+import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.Tag;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.CellCodec;
@@ -58,6 +61,9 @@ public final class JournalRows {
     static final String ERASURE = "erasure";
     private static final String ERASED = "erased";
     private static final String SOURCE_TABLE = "source-table";
+    private static final String SNAPSHOT_BOUND = "snapshot-bound";
+    private static final String SNAPSHOT_SURVEY = "snapshot-survey";
+    private static final String TAG = "tag";
     private static final String RETRACTED = "retracted";
 
     /** The note of an erasure. Formats 1 and 2 had an entry for each key, with its hash here. */
@@ -88,7 +94,17 @@ public final class JournalRows {
     /** The values of the column {@code kind}. */
     public static List<String> kinds() {
         return Stream.concat(
-                        CHANGES.keySet().stream(), Stream.of(REJECT, LOAD, RETRACTION, ERASURE, ERASED, SOURCE_TABLE))
+                        CHANGES.keySet().stream(),
+                        Stream.of(
+                                REJECT,
+                                LOAD,
+                                RETRACTION,
+                                ERASURE,
+                                ERASED,
+                                SOURCE_TABLE,
+                                SNAPSHOT_BOUND,
+                                SNAPSHOT_SURVEY,
+                                TAG))
                 .toList();
     }
 
@@ -163,6 +179,12 @@ public final class JournalRows {
         } else if (entry instanceof SourceTable table) {
             Capture.Role role = table.bySnapshot() ? Capture.Role.SNAPSHOT : Capture.Role.STREAM;
             return cells(SOURCE_TABLE, entry, Micros.NONE, null, table.name(), role.label());
+        } else if (entry instanceof SnapshotBound bound) {
+            return cells(SNAPSHOT_BOUND, entry, Micros.NONE, null, Json.write(bound.details()), null);
+        } else if (entry instanceof SnapshotSurvey survey) {
+            return cells(SNAPSHOT_SURVEY, entry, Micros.NONE, null, Json.write(survey.details()), null);
+        } else if (entry instanceof Tag tag) {
+            return cells(TAG, entry, Micros.NONE, null, Json.write(tag.details()), null);
         } else if (entry instanceof ControlEntry) {
             // Every control entry has a note, since that is how their files and pages are found.
             long time = entry instanceof ControlEntry.KeyRetraction retraction ? retraction.time() : Micros.NONE;
@@ -215,6 +237,11 @@ public final class JournalRows {
                 Capture.Role role = Capture.Role.of(requireNonNull(raw));
                 yield new SourceTable(origin, requireNonNull(note), role.isSnapshot());
             }
+            case SNAPSHOT_BOUND ->
+                new SnapshotBound(origin, Json.read(requireNonNull(note), SnapshotBound.Details.class));
+            case SNAPSHOT_SURVEY ->
+                new SnapshotSurvey(origin, Json.read(requireNonNull(note), SnapshotSurvey.Details.class));
+            case TAG -> new Tag(origin, Json.read(requireNonNull(note), Tag.Details.class));
             case ERASED -> new Decoded.Erased(origin);
             default ->
                 throw new UserException(

@@ -155,6 +155,18 @@ public record JournalScan(
         return anyWhere(files, List.of(notNull("source_log")), isLogged);
     }
 
+    /** Whether any change could be ended by a snapshot's absence. It reads no page that has only that snapshot's own reads. */
+    public boolean hasChangeBefore(Truncate absence) {
+        long time = absence.time();
+        Predicate<JournalEntry> isBefore = entry -> entry instanceof ChangeEntry change
+                && (change.time() < time
+                        || (change.time() == time && !Arrays.equals(change.sequence(), absence.sequence())));
+        ColumnFilter atOnce = within("changed_at", Ranges.of(time, time));
+        return anyWhere(files, List.of(within("changed_at", Ranges.of(Long.MIN_VALUE, time - 1))), isBefore)
+                || anyWhere(files, List.of(atOnce, kindsOtherThan(ChangeEntry.Kind.SNAPSHOT_READ.label())), isBefore)
+                || anyWhere(files, List.of(atOnce, otherThan("sequence_key", absence.sequence())), isBefore);
+    }
+
     /** Reads at least the entries of some loads. */
     public void readLoads(Ranges loads, BiConsumer<Key, JournalEntry> out) {
         readWhere(List.of(JournalRows.ofLoads(data.schema(), loads)), out);
@@ -198,6 +210,14 @@ public record JournalScan(
                 List.of(atLeast("epoch", epoch + 1)), change -> change.origin().epoch() > epoch, out);
         keysWhere(List.of(JournalRows.ofLoads(data.schema(), reach.loads())), reach::covers, out);
         keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
+    }
+
+    /** Gathers the keys of those changes after an epoch that are dated up to a time, and pass a test. */
+    public void keysChangedAfter(long epoch, long time, Predicate<ChangeEntry> test, KeyCollector out) {
+        List<ColumnFilter> filters =
+                List.of(atLeast("epoch", epoch + 1), within("changed_at", Ranges.of(Long.MIN_VALUE, time)));
+        keysWhere(
+                filters, change -> change.origin().epoch() > epoch && change.time() <= time && test.test(change), out);
     }
 
     /** Gathers the keys of the records that were read in one epoch from some offsets on, given where reading has got to. */
@@ -267,9 +287,11 @@ public record JournalScan(
     }
 
     private ColumnFilter kindsOtherThan(String label) {
-        byte[] unwanted = label.getBytes(UTF_8);
-        return new ColumnFilter(
-                column("kind"), (min, max) -> !min.isSameAs(max) || !Arrays.equals(min.copy(), unwanted));
+        return otherThan("kind", label.getBytes(UTF_8));
+    }
+
+    private ColumnFilter otherThan(String name, byte[] unwanted) {
+        return new ColumnFilter(column(name), (min, max) -> !min.isSameAs(max) || !Arrays.equals(min.copy(), unwanted));
     }
 
     private ColumnFilter within(String name, Ranges ranges) {

@@ -11,6 +11,7 @@ import io.annals.core.journal.FileId;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.CellCodec;
@@ -95,6 +96,8 @@ final class LoadTraces {
             return Truncate.behind(truncate.ofAnyKey().withOrigin(origin));
         } else if (entry instanceof SourceTable table) {
             return table.withOrigin(origin);
+        } else if (entry instanceof SnapshotBound bound) {
+            return bound.withOrigin(origin);
         } else if (entry instanceof Decoded.Reject reject) {
             // The reason for a row outside the scope names that scope.
             Scope scope = control.load(origin.load()).scope();

@@ -94,6 +94,7 @@ class LifeSignsTest {
                         HeartbeatRecord.State.WRITING,
                         tables.epoch(),
                         null,
+                        null,
                         null);
                 files.write(files.request(), late);
                 files.write(files.writer(tables.epoch()), late);
@@ -124,6 +125,7 @@ class LifeSignsTest {
                     HeartbeatRecord.Role.JOB,
                     HeartbeatRecord.State.WRITING,
                     table.tables().epoch(),
+                    null,
                     null,
                     null);
             files.write(files.writer(last.epoch()), last);
@@ -175,6 +177,7 @@ class LifeSignsTest {
                 HeartbeatRecord.State.WRITING,
                 1,
                 null,
-                pidSpace);
+                pidSpace,
+                null);
     }
 }

@@ -309,7 +309,7 @@ class FileOwnerTest {
     private void commit() {
         owners.values().forEach(owner -> owner.checkpointComplete(checkpoint, true));
         WriteResult written = parts.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-        boolean held = written.isEmpty() || table.writer.commit(table.next(written), parts);
+        boolean held = written.isEmpty() || table.writer.commit(table.next(written), parts, null);
         staleSince = table.writer.commitCompactions(parts) && held ? staleSince : checkpoint;
         committed = checkpoint;
         owners.values().forEach(owner -> owner.committed(checkpoint, staleSince));

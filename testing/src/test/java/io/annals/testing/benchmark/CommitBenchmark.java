@@ -122,7 +122,7 @@ public final class CommitBenchmark implements AutoCloseable {
         });
         owners.values().forEach(owner -> owner.checkpointComplete(checkpoint, true));
         WriteResult written = parts.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-        assertThat(session.commit(session.snapshot().position().next("run", written), parts)
+        assertThat(session.commit(session.snapshot().position().next("run", written), parts, null)
                         && session.commitCompactions(parts))
                 .isTrue();
         owners.values().forEach(owner -> owner.committed(checkpoint, -1));

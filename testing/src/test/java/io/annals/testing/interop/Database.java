@@ -43,6 +43,9 @@ enum Database {
                             "UTF8",
                             "--no-sync"))
                     .succeeded();
+            Files.writeString(
+                    data.resolve("db/pg_hba.conf"),
+                    "host all,replication root 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n");
             return unprivileged(
                     data,
                     bin + "/postgres",
@@ -119,7 +122,6 @@ enum Database {
         }
     };
 
-    /** Sets up an empty folder, and returns the server that runs on it. */
     /** Starts it in a new folder, and connects to it. */
     Connection start(Servers servers, Path folder, int port) throws Exception {
         servers.start("database", server(Files.createDirectory(folder), port));
@@ -129,6 +131,7 @@ enum Database {
                 .until(() -> connect(port), Objects::nonNull);
     }
 
+    /** Sets up an empty folder, and returns the server that runs on it. */
     abstract ProcessBuilder server(Path data, int port) throws Exception;
 
     abstract Connection connect(int port) throws SQLException;

@@ -39,7 +39,7 @@ class MonitoringIT {
         Feed feed = new Feed(new Random(Story.seed("monitoring")), Shape.PLAIN, 10, 10);
         Project project = new Project(folder)
                 .table(
-                        feed.settings(),
+                        feed.settings() + ", max-delay: 1h",
                         Manual.block("metrics", "yaml", "prometheus").replace("9249", "" + metrics));
         String rules = Files.readString(MONITORING.resolve("alerts.yml"));
         String dashboard = Files.readString(MONITORING.resolve("dashboard.json"));
@@ -66,6 +66,11 @@ class MonitoringIT {
                     () -> !query("flink_taskmanager_job_task_operator_annals_table_commits > 0")
                             .isEmpty());
 
+            // The table stays an hour behind the clock.
+            Rig.await(
+                    "the alert",
+                    () -> !query("ALERTS{alertname='AnnalsNotComplete', table='shop_items', alertstate='firing'}")
+                            .isEmpty());
             assertThat(Pattern.compile("flink_\\w+")
                             .matcher(rules + dashboard)
                             .results()
@@ -88,7 +93,9 @@ class MonitoringIT {
                     "the alert",
                     () -> !query("ALERTS{alertname='AnnalsRejects', table='shop_items', alertstate='firing'}")
                             .isEmpty());
-            assertThat(query("ALERTS{alertname!~'AnnalsRejects|AnnalsDrift|AnnalsTablePaused'}"))
+            assertThat(
+                            query(
+                                    "ALERTS{alertname!~'AnnalsRejects|AnnalsDrift|AnnalsTablePaused|AnnalsNotComplete|AnnalsChangedAfterComplete'}"))
                     .isEmpty();
 
             // A command's own Flink finds the port taken.

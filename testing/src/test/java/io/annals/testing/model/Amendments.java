@@ -13,8 +13,8 @@ import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceTables;
-import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
@@ -56,7 +56,21 @@ public final class Amendments {
                 epoch,
                 0,
                 time,
-                new Load.Details("", List.of("file"), "", null, 0, 0, scope, ownTime, null, List.of(), List.of()));
+                new Load.Details(
+                        "",
+                        List.of("file"),
+                        "",
+                        null,
+                        0,
+                        0,
+                        scope,
+                        ownTime,
+                        null,
+                        List.of(),
+                        List.of(),
+                        extract == null || extract.unsettledFrom() == null
+                                ? null
+                                : Micros.of(Fact.instant(extract.unsettledFrom()))));
         if (step instanceof Step.LoadChanges load) {
             TableDecoder messages = new TableDecoder(options, tableSchema, Payloads.JSON, warning -> {});
             SourceTables sources = new SourceTables(List.of());
@@ -64,8 +78,8 @@ public final class Amendments {
                     .forEach(fact -> messages.decode(
                             new Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(number), entry -> {
                                 Optional.ofNullable(sources.firstOf(entry)).ifPresent(control::add);
-                                if (entry instanceof Truncate truncate) {
-                                    control.add(truncate);
+                                if (entry instanceof ControlEntry ofAllKeys) {
+                                    control.add(ofAllKeys);
                                 } else {
                                     changes.add(entry);
                                 }
@@ -91,6 +105,15 @@ public final class Amendments {
                     origin(0), row(retract.id()), Micros.of(Fact.instant(retract.time())));
         }
         control.add(note);
+        control.addAll(surveys(before.with(control), epoch));
+    }
+
+    /** Surveys that let every snapshot end keys. The model has no guard against shrinking. */
+    public static List<ControlEntry> surveys(ControlEntries control, long epoch) {
+        return control.snapshots().unsurveyed().stream()
+                .<ControlEntry>map(snapshot ->
+                        SnapshotSurvey.begin(snapshot, epoch, 0, true).with(SnapshotSurvey.Counts.NONE, false))
+                .toList();
     }
 
     public List<Load> freshLoads() {

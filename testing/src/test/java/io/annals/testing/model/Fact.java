@@ -28,8 +28,13 @@ public record Fact(
      * @param table the number of the source's table
      * @param commit the position of PostgreSQL's commit before it, which its transaction's changes share
      * @param sentAt the connector's clock, for a snapshot read and a change of PostgreSQL's first transaction
+     * @param bound "first" or "last" for those reads of a snapshot
      */
-    public record Event(Integer table, boolean creates, Integer commit, Integer sentAt) {
+    public record Event(Integer table, boolean creates, Integer commit, Integer sentAt, String bound) {
+        public Event(Integer table, boolean creates, Integer commit, Integer sentAt) {
+            this(table, creates, commit, sentAt, null);
+        }
+
         static final Event NONE = new Event(null, false, null, null);
     }
 
@@ -44,7 +49,8 @@ public record Fact(
         VERSION_END,
         EXTRACTED,
         OWN_TIME,
-        TRUNCATE
+        TRUNCATE,
+        ABSENCE
     }
 
     public Fact(Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values) {
@@ -68,6 +74,11 @@ public record Fact(
         return ZERO.plus(hours, ChronoUnit.HOURS);
     }
 
+    /** Whether its u is text, which the column cannot hold. */
+    public boolean isBad() {
+        return values != null && values.get("u") instanceof String;
+    }
+
     /** The fact as a record of the given table's topic. */
     public String json(Shape shape) {
         Map<String, Object> row = new LinkedHashMap<>(Map.of("id", id));
@@ -85,6 +96,7 @@ public record Fact(
         Map<String, Object> source = new LinkedHashMap<>();
         source.put("connector", shape.connector());
         source.put("ts_ms", instant(time).toEpochMilli());
+        source.put("snapshot", event.bound);
         source.put("lsn", sequence);
         source.put("file", "log.1");
         source.put("pos", sequence);

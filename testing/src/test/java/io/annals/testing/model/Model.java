@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -31,7 +32,7 @@ public final class Model {
 
     private record Source(int table, int load) {}
 
-    private record Extract(int load, int time, List<Fact> rows, Integer scope, boolean ownTime) {
+    private record Extract(int load, int time, List<Fact> rows, Integer scope, boolean ownTime, Integer unsettledFrom) {
         Fact rowOf(int id) {
             return rows.stream().filter(row -> row.id() == id).findAny().orElse(null);
         }
@@ -42,6 +43,9 @@ public final class Model {
     private final Shape shape;
     private final Set<Source> sources = new HashSet<>();
     private final List<Heard> heard = new ArrayList<>();
+    /** The first and last reads of snapshots. Retracting or erasing a key leaves what they say of their snapshot. */
+    private final List<Heard> bounds = new ArrayList<>();
+
     private final List<Extract> extracts = new ArrayList<>();
     private final Set<Integer> erased = new HashSet<>();
     private int loads;
@@ -49,6 +53,9 @@ public final class Model {
 
     /** Whether snapshot reads are placed as in formats 1 and 2. */
     private boolean earlierRules;
+
+    /** Whether the snapshot that a first read begins has passed its survey. Unless a test says otherwise, each has. */
+    public Predicate<Fact> surveyed = first -> true;
 
     public Model(Shape shape) {
         this.shape = shape;
@@ -59,6 +66,7 @@ public final class Model {
         Model copy = new Model(other);
         copy.heard.addAll(heard);
         copy.extracts.addAll(extracts);
+        copy.bounds.addAll(bounds);
         copy.erased.addAll(erased);
         copy.sources.addAll(sources);
         return copy;
@@ -88,7 +96,13 @@ public final class Model {
         } else if (step instanceof Step.LoadChanges load) {
             hear(load.facts(), ++loads);
         } else if (step instanceof Step.LoadExtract extract) {
-            extracts.add(new Extract(++loads, extract.time(), extract.rows(), extract.scope(), extract.ownTime()));
+            extracts.add(new Extract(
+                    ++loads,
+                    extract.time(),
+                    extract.rows(),
+                    extract.scope(),
+                    extract.ownTime(),
+                    extract.unsettledFrom()));
         } else if (step instanceof Step.LoadVersions versions) {
             loads++;
             for (Fact version : versions.rows()) {
@@ -109,6 +123,7 @@ public final class Model {
             heard.removeIf(each -> each.load == retract.number());
             extracts.removeIf(each -> each.load == retract.number());
             sources.removeIf(each -> each.load == retract.number());
+            bounds.removeIf(each -> each.load == retract.number());
         } else if (step instanceof Step.RetractKey retract) {
             heard.removeIf(each -> each.fact.kind() != Fact.Kind.TRUNCATE
                     && each.fact.id() == retract.id()
@@ -156,14 +171,73 @@ public final class Model {
                         .forEach(column -> values.putIfAbsent(column, null));
             }
             heard.add(new Heard(fact.with(fact.time(), values, fact.event()), load, arrivals++));
+            if (fact.event().bound() != null) {
+                bounds.add(new Heard(fact, load, arrivals));
+            }
             if (fact.event().table() != null) {
                 sources.add(new Source(fact.event().table(), load));
             }
         }
     }
 
-    private List<Fact> sorted(int id, List<Heard> own) {
-        List<Heard> all = new ArrayList<>();
+    /** A delete for each whole snapshot that has not read a key, unless the key has an earlier change that follows it in the log. */
+    private List<Heard> absences(List<Heard> own) {
+        List<Heard> absences = new ArrayList<>();
+        Set<List<Integer>> seen = new HashSet<>();
+        List<Heard> firsts = bounds.stream()
+                .filter(each ->
+                        shape.completeSnapshots() && each.fact.event().bound().equals("first"))
+                .toList();
+        for (Heard each : firsts) {
+            Fact first = each.fact;
+            Predicate<Fact> isOwnRead =
+                    fact -> fact.kind() == Fact.Kind.READ && fact.sequence().equals(first.sequence());
+            boolean whole = bounds.stream()
+                    .map(Heard::fact)
+                    .anyMatch(last -> last.event().bound().equals("last")
+                            && isOwnRead.test(last)
+                            && last.time() >= first.time()
+                            && Objects.equals(
+                                    last.event().table(), first.event().table()));
+            boolean spared = own.stream()
+                    .map(Heard::fact)
+                    .anyMatch(fact -> isOwnRead.test(fact)
+                            ? Math.abs(fact.time() - first.time()) <= WEEK
+                            : fact.kind() != Fact.Kind.TRUNCATE && fact.time() < first.time() && follows(fact, first));
+            if (seen.add(Arrays.asList(first.event().table(), first.sequence(), first.time()))
+                    && whole
+                    && !spared
+                    && surveyed.test(first)) {
+                absences.add(new Heard(
+                        new Fact(Fact.Kind.ABSENCE, 0, first.time(), first.sequence(), null, null, null, first.event()),
+                        0,
+                        0));
+            }
+        }
+        return absences;
+    }
+
+    /** Whether a read of a live database at some time may have missed one of a key's changes. */
+    private boolean isUnsettled(int time, List<Heard> own) {
+        return extracts.stream()
+                .filter(extract -> extract.time == time && extract.unsettledFrom != null && !isReplaced(extract))
+                .anyMatch(extract -> own.stream()
+                        .map(Heard::fact)
+                        .anyMatch(fact -> (fact.kind() == Fact.Kind.CHANGE || fact.kind() == Fact.Kind.DELETE)
+                                && extract.unsettledFrom <= fact.time()
+                                && fact.time() <= time));
+    }
+
+    private boolean isReplaced(Extract extract) {
+        return extracts.stream()
+                .anyMatch(other -> other.load > extract.load
+                        && other.time == extract.time
+                        && Objects.equals(other.scope, extract.scope));
+    }
+
+    private List<Fact> sorted(int id, List<Heard> withBad) {
+        List<Heard> own = withBad.stream().filter(each -> !each.fact.isBad()).toList();
+        List<Heard> all = new ArrayList<>(absences(withBad));
         for (Heard each : own) {
             Fact fact = each.fact;
             int time = fact.time();
@@ -186,14 +260,16 @@ public final class Model {
                     each.arrival,
                     fact.kind() == Fact.Kind.READ && time < fact.time() && !earlierRules));
         }
-        extracted(id).forEach(fact -> all.add(new Heard(fact, 0, 0)));
+        extracted(id).stream()
+                .filter(fact -> fact.kind() != Fact.Kind.EXTRACTED || !isUnsettled(fact.time(), own))
+                .forEach(fact -> all.add(new Heard(fact, 0, 0)));
         all.sort(Comparator.<Heard>comparingInt(each -> each.fact.time())
                 .thenComparing(each -> each.fact.kind() == Fact.Kind.EXTRACTED)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.VERSION_END)
                 .thenComparing(each -> !each.overtaken)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.OWN_TIME)
                 .thenComparing(each -> each.fact.sequence(), Comparator.nullsFirst(Comparator.naturalOrder()))
-                .thenComparing(each -> each.fact.kind() != Fact.Kind.READ)
+                .thenComparing(each -> each.fact.kind() != Fact.Kind.READ && each.fact.kind() != Fact.Kind.ABSENCE)
                 .thenComparing(Heard::arrival));
         return all.stream().map(Heard::fact).toList();
     }
@@ -229,10 +305,11 @@ public final class Model {
         Integer table = null;
         for (Fact fact : facts) {
             Integer own = fact.event().table();
-            if (fact.kind() == Fact.Kind.TRUNCATE && own != null && (table == null ? several : !table.equals(own))) {
+            boolean ofAllKeys = fact.kind() == Fact.Kind.TRUNCATE || fact.kind() == Fact.Kind.ABSENCE;
+            if (ofAllKeys && own != null && (table == null ? several : !table.equals(own))) {
                 continue;
             }
-            table = own == null || fact.kind() == Fact.Kind.TRUNCATE ? table : own;
+            table = own == null || ofAllKeys ? table : own;
             if (transaction.isEmpty() || !shareTransaction(transaction.get(0), fact)) {
                 transaction.clear();
                 existed = !kept.isEmpty() && kept.get(kept.size() - 1).values() != null;
@@ -264,13 +341,8 @@ public final class Model {
     private List<Fact> extracted(int id) {
         TreeMap<Integer, Extract> byTime = new TreeMap<>();
         for (Extract extract : extracts) {
-            boolean replaced = extracts.stream()
-                    .anyMatch(other -> other.load > extract.load
-                            && other.time == extract.time
-                            && Objects.equals(other.scope, extract.scope));
-            boolean bad =
-                    extract.rowOf(id) != null && extract.rowOf(id).values().get("u") instanceof String;
-            if (!replaced && !bad && (extract.scope == null || extract.scope == id)) {
+            boolean bad = extract.rowOf(id) != null && extract.rowOf(id).isBad();
+            if (!isReplaced(extract) && !bad && (extract.scope == null || extract.scope == id)) {
                 byTime.put(extract.time, extract);
             }
         }

@@ -16,14 +16,21 @@ public record Shape(
         String connector,
         boolean optional,
         Integer firstFrom,
-        List<Integer> restores) {
+        List<Integer> restores,
+        boolean completeSnapshots) {
     public Shape(String partial, boolean until, boolean trackUntil, boolean latest, boolean scd1, String connector) {
-        this(partial, until, trackUntil, latest, scd1, connector, false, null, List.of());
+        this(partial, until, trackUntil, latest, scd1, connector, false, null, List.of(), false);
+    }
+
+    /** The same, with {@code snapshots: complete}. */
+    public Shape withCompleteSnapshots() {
+        return new Shape(partial, until, trackUntil, latest, scd1, connector, optional, firstFrom, restores, true);
     }
 
     /** The same, for a source whose log positions started over at these hours. */
     public Shape restoredAt(List<Integer> hours) {
-        return new Shape(partial, until, trackUntil, latest, scd1, connector, optional, firstFrom, hours);
+        return new Shape(
+                partial, until, trackUntil, latest, scd1, connector, optional, firstFrom, hours, completeSnapshots);
     }
 
     /** The same, perhaps with b as an optional column, and perhaps with first versions that start early. */
@@ -37,7 +44,8 @@ public record Shape(
                 connector,
                 !until && random.nextBoolean(),
                 scd1 || random.nextBoolean() ? null : random.nextInt(6) - 3,
-                restores);
+                restores,
+                completeSnapshots);
     }
 
     public static final Shape PLAIN = new Shape(null, false, false, false, false, null);
@@ -69,6 +77,7 @@ public record Shape(
                         ? "format: debezium-json, restores: "
                                 + restores.stream().map(Fact::instant).toList()
                         : "time: at, sequence: [rev], delete-when: {op: [D]}")
+                + (completeSnapshots ? ", snapshots: complete" : "")
                 + (partial == null ? "" : ", partial-updates: " + partial)
                 + (until ? ", until: ends" : "")
                 + (scd1

@@ -11,8 +11,13 @@ public sealed interface Step {
 
     record LoadChanges(List<Fact> facts) implements Step {}
 
-    /** The scope is an id, or null for all. A row whose u is text is bad. */
-    record LoadExtract(int time, List<Fact> rows, Integer scope, boolean ownTime) implements Step {
+    /** The scope is an id, or null for all. A row whose u is text is bad. A read of a live database is unsettled from some hour on. */
+    record LoadExtract(int time, List<Fact> rows, Integer scope, boolean ownTime, Integer unsettledFrom)
+            implements Step {
+        public LoadExtract(int time, List<Fact> rows, Integer scope, boolean ownTime) {
+            this(time, rows, scope, ownTime, null);
+        }
+
         public LoadExtract(int time, List<Fact> rows) {
             this(time, rows, null, false);
         }

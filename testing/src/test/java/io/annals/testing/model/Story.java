@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 
 /** Makes random input, from few enough keys, times and values that ties, repeats and returns are common. */
 public final class Story {
@@ -65,6 +66,49 @@ public final class Story {
                             : tables == 0 ? change() : captured(change()));
         }
         return facts;
+    }
+
+    /**
+     * A snapshot's reads, in no order. It misses about one key in so many, and has a bad read as often. They share a position that other
+     * snapshots and changes may have too.
+     */
+    public List<Fact> snapshot(int oneIn) {
+        int start = random.nextInt(hours);
+        int position = 2 * (1 + start + random.nextInt(8));
+        Integer table = tables == 0 ? null : random.nextInt(tables);
+        boolean postgres = shape.connector().equals("postgresql") && tables > 0;
+        Integer sentAt = postgres && firstTransaction ? Integer.valueOf(random.nextInt(20)) : null;
+        Integer commit = postgres && !firstTransaction ? Integer.valueOf(position / 12) : null;
+        List<Integer> ids = IntStream.range(0, keys)
+                .filter(id -> random.nextInt(oneIn) > 0)
+                .boxed()
+                .toList();
+        List<Fact> reads = new ArrayList<>();
+        for (int id : ids) {
+            Map<String, Object> values = values();
+            values.compute("u", (column, good) -> random.nextInt(2 * oneIn) == 0 ? "bad" : good);
+            String bound = reads.isEmpty() ? "first" : reads.size() == ids.size() - 1 ? "last" : null;
+            int time = reads.isEmpty() ? start : start + random.nextInt(2);
+            reads.add(new Fact(
+                    Fact.Kind.READ,
+                    id,
+                    time,
+                    position,
+                    null,
+                    values,
+                    null,
+                    new Fact.Event(table, false, commit, sentAt, bound)));
+        }
+        Collections.shuffle(reads, random);
+        return reads;
+    }
+
+    /** An extract of a live database, which may have missed the changes of its last hours. */
+    public Step.LoadExtract liveRead() {
+        Step.LoadExtract plain = extract();
+        return plain.scope() != null || plain.ownTime()
+                ? plain
+                : new Step.LoadExtract(plain.time(), plain.rows(), null, false, plain.time() - random.nextInt(6));
     }
 
     /** Any step that makes sense after what the model has seen. */

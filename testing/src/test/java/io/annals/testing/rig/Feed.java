@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
-import io.annals.core.journal.SourceTable;
 import io.annals.dist.EmbeddedKafka;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
@@ -92,7 +92,8 @@ public final class Feed {
         if (step instanceof Step.LoadChanges load) {
             // Blank lines make the content differ from any earlier load's.
             String lines = load.facts().stream().map(fact -> fact.json(shape)).collect(joining("\n"));
-            words = "load " + project.write("changes.jsonl", lines, "\n".repeat(mark));
+            words = "load " + project.write("changes.jsonl", lines, "\n".repeat(mark))
+                    + (load.facts().stream().anyMatch(Fact::isBad) ? " --on-bad-record reject" : "");
         } else if (step instanceof Step.LoadExtract extract) {
             words = "load " + project.write("extract.jsonl", String.join("\n", Step.lines(extract.rows(), mark)))
                     + " --allow-shrink --extract " + Fact.instant(extract.time()) + " --on-bad-record reject"
@@ -129,7 +130,7 @@ public final class Feed {
 
     public void assertJournaledOnce(Project project) {
         List<String> places = project.journal().stream()
-                .filter(entry -> !(entry instanceof SourceTable))
+                .filter(entry -> !(entry instanceof Decoded decoded && decoded.isNote()))
                 .map(JournalEntry::origin)
                 .filter(origin -> origin.source().equals(topic))
                 .map(Origin::place)

@@ -1,13 +1,24 @@
 package io.annals.testing.rig;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.annals.job.Outcome;
 import java.nio.file.Files;
 import java.util.List;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.commons.io.function.Uncheck;
 
 /** The examples in the manual's pages. */
 public final class Manual {
     private static final Pattern BLOCK = Pattern.compile("(?ms)(?:^`([\\w.-]+)`:\n\n)?^```(\\w*)\n(.*?)^```");
+
+    /** The times of recording, which alone have decimals, and a count that depends on the order of arrival. */
+    private static final String VARYING = "\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}\\.\\d+Z|\\d+(?= late)";
+
+    /** Progress, and what other programs have left in this machine's temporary folder. */
+    private static final String NOT_SHOWN =
+            "(?m)^(\\w+: (working.*|inserting)|(reading|comparing|waiting for) .*|- Temporary files in .*)\n";
 
     /** A code block, with its file's name if the line before gives one. */
     public record Block(String file, String language, String text) {}
@@ -23,6 +34,31 @@ public final class Manual {
                 .results()
                 .map(block -> new Block(block.group(1), block.group(2), block.group(3)))
                 .toList();
+    }
+
+    /**
+     * Writes each named file of a page, runs each of its commands, and asserts that it prints what the page shows.
+     *
+     * @param prepare is given each block first, and returns its text as it is to be used
+     */
+    public static void assertExamples(String page, Project project, Function<Block, String> prepare) {
+        int commands = 0;
+        for (Block block : blocks("docs/" + page + ".md")) {
+            String text = prepare.apply(block);
+            if (block.file() != null) {
+                project.write(block.file(), text);
+            } else if (block.language().equals("console")) {
+                for (String exchange : text.substring("$ annals ".length()).split("(?m)^\\$ annals ", -1)) {
+                    String[] parts = exchange.split("\n", 2);
+                    Outcome outcome = project.call(parts[0].split(" ", -1)).succeeded();
+                    assertThat((outcome.err().replaceAll(NOT_SHOWN, "") + outcome.out()).replaceAll(VARYING, "…"))
+                            .as(parts[0])
+                            .isEqualTo(parts[1]);
+                    commands++;
+                }
+            }
+        }
+        assertThat(commands).isGreaterThan(1);
     }
 
     /** The first block of a page that is in a language and has some text. */

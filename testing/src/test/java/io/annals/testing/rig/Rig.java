@@ -47,11 +47,18 @@ public final class Rig {
     public static synchronized EmbeddedEngine engine() {
         if (engine == null) {
             engine = new EmbeddedEngine(Map.of(
-                    "parallelism.default", "1",
-                    "taskmanager.numberOfTaskSlots", "8",
-                    "taskmanager.memory.managed.size", "1 gb",
-                    "taskmanager.memory.network.min", "128 mb",
-                    "taskmanager.memory.network.max", "128 mb"));
+                    "parallelism.default",
+                    "1",
+                    "annals.complete-through.margin",
+                    "200 ms",
+                    "taskmanager.numberOfTaskSlots",
+                    "8",
+                    "taskmanager.memory.managed.size",
+                    "1 gb",
+                    "taskmanager.memory.network.min",
+                    "128 mb",
+                    "taskmanager.memory.network.max",
+                    "128 mb"));
         }
         return engine;
     }

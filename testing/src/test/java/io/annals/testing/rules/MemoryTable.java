@@ -17,6 +17,7 @@ import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
+import io.annals.core.replay.MemoryPages;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.ReplayOutput;
 import io.annals.core.replay.Replayer;
@@ -24,7 +25,6 @@ import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Change;
-import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.Pages;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
@@ -100,12 +100,11 @@ final class MemoryTable {
                                 .filter(known -> known.origin().load() == 0)
                                 .toList())
                         .firstOf(entry);
-                if (entry instanceof Truncate truncate) {
-                    stream(Stream.<ControlEntry>of(source, truncate)
-                            .filter(Objects::nonNull)
-                            .toList());
-                } else {
-                    stream((ChangeEntry) entry);
+                if (entry instanceof ControlEntry ofAllKeys) {
+                    stream(Stream.of(source, ofAllKeys).filter(Objects::nonNull).toList());
+                    stream(Amendments.surveys(control, epoch));
+                } else if (entry instanceof ChangeEntry change) {
+                    stream(change);
                     if (source != null) {
                         stream(List.of(source));
                     }
@@ -118,7 +117,9 @@ final class MemoryTable {
         control = control.with(entries.control);
         List<Load> extracts =
                 entries.freshLoads().stream().filter(Load::isExtract).toList();
-        journal.addAll(extracts.isEmpty() ? entries.changes : List.of());
+        entries.changes.stream()
+                .filter(entry -> extracts.isEmpty() && entry instanceof ChangeEntry)
+                .forEach(journal::add);
         replay(extracts.isEmpty() ? List.of() : List.copyOf(entries.changes), extracts);
         epoch++;
     }

@@ -8,6 +8,8 @@ import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -111,6 +113,40 @@ class RulesPropertyTest {
                     new Story(random, shape, 2, hours).truncating(round % 3 * 6).capturing(1 + random.nextInt(3));
             for (int step = 0; step < 30; step++) {
                 check(model, table, round % 2 == 0 ? new Step.Send(story.changes(2)) : story.step(model, 3), shape);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"postgresql", "mysql"})
+    void soDoSnapshotsThatEndKeysAndReadsOfALiveDatabase(String connector) {
+        Random random = new Random(Story.seed("snapshots of " + connector));
+        for (int round = 0; round < Integer.getInteger("rounds", 200); round++) {
+            int hours = round % 5 == 0 ? 400 : 2 + random.nextInt(12);
+            Shape shape = new Shape(null, false, false, random.nextBoolean(), false, connector)
+                    .restoredAt(random.ints(random.nextInt(2), 0, hours).boxed().toList())
+                    .withCompleteSnapshots();
+            Model model = new Model(shape);
+            MemoryTable table = new MemoryTable(shape);
+            Story story = new Story(random, shape, 4, hours)
+                    .truncating(round % 3 * 10)
+                    .capturing(1 + random.nextInt(2));
+            List<Fact> unsent = new ArrayList<>();
+            for (int step = 0; step < 30; step++) {
+                unsent.addAll(random.nextInt(5) == 0 ? story.snapshot(3) : story.changes(1));
+                Collections.shuffle(unsent, random);
+                List<Fact> some = unsent.subList(0, Math.min(unsent.size(), 2));
+                check(
+                        model,
+                        table,
+                        round % 2 == 1 && step % 3 == 0
+                                ? new Step.LoadChanges(List.copyOf(some))
+                                : new Step.Send(List.copyOf(some)),
+                        shape);
+                some.clear();
+                if (round % 2 == 1 && step % 2 == 0) {
+                    check(model, table, random.nextInt(3) == 0 ? story.liveRead() : story.step(model, 2), shape);
+                }
             }
         }
     }

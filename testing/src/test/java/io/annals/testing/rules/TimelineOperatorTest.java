@@ -6,6 +6,7 @@ import static io.annals.testing.rig.Subtasks.opened;
 import static io.annals.testing.rig.Subtasks.spec;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.Decoded;
@@ -87,7 +88,7 @@ class TimelineOperatorTest {
                             .toList();
                     WriteResult written =
                             parts.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-                    assertThat(session.commit(session.snapshot().position().next("run", written), parts))
+                    assertThat(session.commit(session.snapshot().position().next("run", written), parts, null))
                             .isTrue();
                     // What follows the checkpoint is lost in the crash.
                     for (Decoded entry : decoder.decode(story.changes(20), 0)) {
@@ -138,7 +139,10 @@ class TimelineOperatorTest {
         }
 
         try (var harness = harness(spec, since, AMPLE, saved)) {
-            assertThat(harness.extractOutputValues()).contains(new TaskReport.CaughtUp(TABLE, 1, 5000, null));
+            assertThat(harness.extractOutputValues())
+                    .filteredOn(TaskReport.CaughtUp.class::isInstance)
+                    .extracting("keys", "failure")
+                    .containsExactly(tuple(5000L, null));
         }
     }
 

@@ -231,6 +231,10 @@ final class Attempt {
     private void snapshotCommitter(Checkpoint checkpoint, boolean allTaken) {
         boolean taken = allTaken && takesPart();
         if (taken) {
+            if (simulation.sink) {
+                controller.onWatermark(
+                        simulation.tables.get(0).watermark(checkpoint.positions(), simulation.sourceTime));
+            }
             controller.prepareCommit(checkpoint.id());
             controller.state().forEach((table, state) -> checkpoint.committer().add(state.toBytes(table)));
             committerStopped = stopping;
@@ -251,7 +255,8 @@ final class Attempt {
         if (stopping || !simulation.fault(10)) {
             boolean last = stopping;
             committer.mailbox.add(guarded(() -> {
-                controller.commitUpTo(checkpoint.id());
+                controller.commitUpTo(checkpoint.id(), last);
+                simulation.tables.forEach(SimulatedTable::assertComplete);
                 if (last && isCurrent()) {
                     job.end(true);
                 }

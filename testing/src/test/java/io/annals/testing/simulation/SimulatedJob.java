@@ -1,12 +1,15 @@
 package io.annals.testing.simulation;
 
 import io.annals.core.journal.Offsets;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UserException;
 import io.annals.job.cli.common.Host;
 import io.annals.job.stream.protocol.ChangeSource;
+import io.annals.job.stream.protocol.Horizon;
 import io.annals.store.HistoryStore;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.JobIdentity;
 import io.annals.store.heartbeat.TakeoverPolicy;
@@ -126,6 +129,23 @@ final class SimulatedJob implements ChangeSource {
         List<SimulatedTable> unfound = new ArrayList<>(tables);
         Function<String, HistoryStore> stores = attempt::store;
         return new Session() {
+            private Horizon ofWatermark;
+
+            @Override
+            public void onWatermark(long time) {
+                ofWatermark = new Horizon(new CompleteThrough(time, false), Offsets.NONE, Offsets.NONE);
+            }
+
+            /** A quiet table follows the source's other one. Each record is in its partition as soon as the source has committed it. */
+            @Override
+            public Optional<Horizon> horizon(String table, List<SourceTable> sources) {
+                Offsets ends = simulation.table(table).ends();
+                return Optional.ofNullable(
+                        simulation.sink
+                                ? ofWatermark
+                                : new Horizon(new CompleteThrough(simulation.sourceTime, false), ends, ends));
+            }
+
             @Override
             public List<Discovery> discover() {
                 List<SimulatedTable> found = unfound.stream()

@@ -5,15 +5,18 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.record.Message;
+import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
-import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.SourceSnapshots;
 import io.annals.core.row.Micros;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TableRole;
+import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.memory.MemoryTables;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
@@ -23,10 +26,13 @@ import io.annals.testing.model.Story;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.Set;
+import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -47,12 +53,26 @@ final class SimulatedTable {
     /** What each command does to the model once it has committed to the journal, by the command's epoch. */
     final Map<Long, Step> commands = new HashMap<>();
 
+    /** When the source has committed each record. These times are later than any that a fact has, and rise from record to record. */
+    private final List<List<Long>> commitTimes =
+            Stream.<List<Long>>generate(ArrayList::new).limit(PARTITIONS).toList();
+
+    private final LongSupplier nextCommitTime;
+    private final Random random;
     private final boolean sink;
     private final VersionColumns columns;
     /** How many records of each partition the model has heard. */
     private final int[] heard = new int[PARTITIONS];
 
-    SimulatedTable(String name, TableSpec settings, Shape shape, boolean sink, Random random) {
+    /** The records that the journal had when the history last agreed with it. */
+    private Set<String> inHistory = Set.of();
+
+    private long storedThrough = Long.MIN_VALUE;
+
+    SimulatedTable(
+            String name, TableSpec settings, Shape shape, boolean sink, Random random, LongSupplier nextCommitTime) {
+        this.random = random;
+        this.nextCommitTime = nextCommitTime;
         this.name = name;
         this.topic = sink ? Origin.QUERY : name;
         this.spec = settings.named(name, List.of(topic));
@@ -67,8 +87,54 @@ final class SimulatedTable {
 
     /** A key keeps to one partition, and so to its order. */
     void send(int count) {
-        story.changes(count)
-                .forEach(fact -> partitions.get(fact.id() % PARTITIONS).add(fact));
+        List<Fact> facts = new ArrayList<>(story.changes(count));
+        if (shape.debezium() && random.nextInt(4) == 0) {
+            story.snapshot(5).stream().filter(read -> !read.isBad()).forEach(facts::add);
+        }
+        for (Fact fact : facts) {
+            partitions.get(fact.id() % PARTITIONS).add(fact);
+            commitTimes.get(fact.id() % PARTITIONS).add(nextCommitTime.getAsLong());
+        }
+    }
+
+    /** The time just before that of the first record from some positions on, or the given one if there is no such record. */
+    long watermark(int[] positions, long latest) {
+        return IntStream.range(0, PARTITIONS)
+                .filter(partition ->
+                        positions[partition] < commitTimes.get(partition).size())
+                .mapToLong(partition -> commitTimes.get(partition).get(positions[partition]) - 1)
+                .min()
+                .orElse(latest);
+    }
+
+    /** Whether the table is complete through a time, or else has a snapshot that has been surveyed and holds that back. */
+    boolean isCompleteThrough(long time) {
+        SourceSnapshots snapshots = tables.find().scanJournal().controlEntries().snapshots();
+        return completeThrough() >= time
+                || (snapshots.unsurveyed().isEmpty() && snapshots.unreadKeys().isPresent());
+    }
+
+    /** Asserts that the history has every record up to the time through which commands see it as complete. */
+    void assertComplete() {
+        long through = completeThrough();
+        for (int partition = 0; partition < PARTITIONS; partition++) {
+            List<Long> times = commitTimes.get(partition);
+            for (int offset = 0; offset < times.size() && times.get(offset) <= through; offset++) {
+                if (!inHistory.contains(partition + ":" + offset)) {
+                    throw new AssertionError(name + " says that it is complete through " + through
+                            + ", but lacks the record of " + times.get(offset));
+                }
+            }
+        }
+    }
+
+    private long completeThrough() {
+        StoreSnapshot now = tables.find();
+        return now == null
+                ? Long.MIN_VALUE
+                : now.completeThrough(WriterProcess.LOCAL)
+                        .map(CompleteThrough::time)
+                        .orElse(Long.MIN_VALUE);
     }
 
     Message record(int partition, int offset) {
@@ -113,7 +179,28 @@ final class SimulatedTable {
         if (now.journal().stamp().number() > 0) {
             Optional.ofNullable(commands.remove(now.epoch())).ifPresent(model::apply);
         }
+        if (!now.isHistoryBehind()) {
+            inHistory = new HashSet<>(journaled(now));
+        }
+        assertComplete();
+        if (now.isFedByJob()) {
+            long stored = now.history()
+                    .flatMap(history -> CompleteThrough.in(history.properties()))
+                    .map(CompleteThrough::time)
+                    .orElse(Long.MIN_VALUE);
+            assertThat(stored)
+                    .as("the stored complete_through of %s, which must never go back", name)
+                    .isGreaterThanOrEqualTo(storedThrough);
+            storedThrough = stored;
+        }
         if (committed == TableRole.HISTORY && !sink && !now.isHistoryBehind()) {
+            List<Fact> surveyed = now.scanJournal().controlEntries().snapshots().ending().stream()
+                    .map(snapshot -> snapshot.first().origin())
+                    .map(origin -> partitions.get(origin.partition()).get((int) origin.position()))
+                    .toList();
+            model.surveyed = first -> surveyed.stream()
+                    .anyMatch(other ->
+                            other.time() == first.time() && other.sequence().equals(first.sequence()));
             assertThat(history(now))
                     .as("the history of %s after a commit", name)
                     .isEqualTo(model.history());
@@ -145,7 +232,7 @@ final class SimulatedTable {
     private List<String> journaled(StoreSnapshot now) {
         List<String> places = new ArrayList<>();
         now.scanJournal().readAll((key, entry) -> {
-            if (entry.origin().source().equals(topic) && !(entry instanceof SourceTable)) {
+            if (entry.origin().source().equals(topic) && !((Decoded) entry).isNote()) {
                 places.add(entry.origin().partition() + ":" + entry.origin().position());
             }
         });

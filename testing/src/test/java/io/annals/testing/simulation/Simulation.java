@@ -8,11 +8,13 @@ import io.annals.core.journal.Erasures;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UnreachableException;
 import io.annals.core.problem.UserException;
+import io.annals.core.row.Micros;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.store.TableCommitter;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.memory.MemoryStore.Operation;
+import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.rig.Specs;
 import io.annals.testing.simulation.SimulatedJob.Checkpoint;
@@ -48,6 +50,9 @@ final class Simulation {
 
     long checkpoints;
 
+    /** When the source has committed its latest record, of any table. */
+    long sourceTime = Micros.of(Fact.instant(1000));
+
     private final List<SimulatedJob> jobs = new ArrayList<>();
     private final List<SimulatedCommand> commands = new ArrayList<>();
     private boolean faulty = true;
@@ -64,14 +69,15 @@ final class Simulation {
         scheduler.lateness = 3000;
         int kind = random.nextInt(6);
         sink = kind == 0;
-        Shape shape = sink ? Shape.PLAIN : Shape.random(random);
+        Shape plain = sink ? Shape.PLAIN : Shape.random(random);
+        Shape shape = plain.debezium() && random.nextInt(4) > 0 ? plain.withCompleteSnapshots() : plain;
         String name = kind < 3 ? "shop.a" : "shop.*";
         group = GROUPS.computeIfAbsent(
                 "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", "
                         + shape.settings() + "}}",
                 yaml -> Specs.pipeline(yaml, Map.of()).groups().get(0));
         for (String table : kind < 3 ? List.of("shop.a") : List.of("shop.a", "shop.b")) {
-            tables.add(new SimulatedTable(table, group.table(), shape, sink, random));
+            tables.add(new SimulatedTable(table, group.table(), shape, sink, random, () -> ++sourceTime));
         }
     }
 
@@ -254,7 +260,7 @@ final class Simulation {
         jobs.subList(0, jobs.size() - 1).forEach(job -> job.end(false));
         while (job().attempt == null
                 || commands.stream().anyMatch(SimulatedCommand::isRunning)
-                || !tables.stream().allMatch(SimulatedTable::isCaughtUp)) {
+                || !tables.stream().allMatch(table -> table.isCaughtUp() && table.isCompleteThrough(sourceTime))) {
             assertThat(scheduler.now)
                     .as("the time at which a table is still waiting")
                     .isLessThan(end);

@@ -3,20 +3,25 @@ package io.annals.connectors.formats.debezium;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.ExtractRows;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.RecordDecoder;
+import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ChangeEntry.Kind;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Warning;
+import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -46,8 +51,15 @@ public final class DebeziumDecoder extends RecordDecoder {
     private final Set<Integer> keyIndexes = new HashSet<>();
     private final Set<Integer> sourceIndexes = new HashSet<>();
 
-    public DebeziumDecoder(InputOptions options, TableSchema tableSchema, EntryDecoder entries) {
+    private final @Nullable ExtractRows extract;
+    private final boolean completeSnapshots;
+
+    /** With an extract, the events are a snapshot's reads that are loaded as that extract. */
+    public DebeziumDecoder(
+            InputOptions options, TableSchema tableSchema, EntryDecoder entries, @Nullable ExtractRows extract) {
         super(entries);
+        this.extract = extract;
+        this.completeSnapshots = tableSchema.tracking().hasCompleteSnapshots();
         this.options = options;
 
         this.values = new DebeziumValues(options.debezium());
@@ -93,7 +105,16 @@ public final class DebeziumDecoder extends RecordDecoder {
         boolean registered = options.format().needsRegistry();
         boolean typed = mongo || registered || message.isWrapped();
         DebeziumSource source = new DebeziumSource(event);
-        if (kind == Kind.TRUNCATE) {
+        if (extract != null && kind != Kind.SNAPSHOT_READ) {
+            throw new RefusedRecordException(
+                    "this event is no snapshot read, so the file is no extract. Load it without --extract, or keep only the reads of one snapshot in it.");
+        } else if (extract != null) {
+            Object[] row = read(event.get("after"), kind, event, typed);
+            if (!mongo) {
+                entries.noteLacking(row);
+            }
+            return extract.of(row, origin);
+        } else if (kind == Kind.TRUNCATE) {
             return List.of(truncate(event, source, message, origin));
         }
         Object key = message.key();
@@ -130,7 +151,61 @@ public final class DebeziumDecoder extends RecordDecoder {
         if (!lost.isEmpty()) {
             decoded.addAll(reject(fields, message, origin, new BadRecordException(lostByKeyChange(lost))));
         }
+        if (kind == Kind.SNAPSHOT_READ) {
+            decoded.addAll(snapshotNotes(source, origin, null));
+        }
         return decoded;
+    }
+
+    /** A snapshot says nothing of the key of a bad read, and such a read may still be its first or its last. */
+    @Override
+    public List<Decoded> reject(
+            @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
+        Decoded reject = super.reject(fields, record, origin, problem).get(0);
+        if (extract != null) {
+            return extract.withGap(reject);
+        }
+        try {
+            return record.value() instanceof Map<?, ?> event && "r".equals(event.get("op"))
+                    ? Stream.concat(
+                                    Stream.of(reject),
+                                    snapshotNotes(new DebeziumSource(event), origin, reject.row()).stream())
+                            .toList()
+                    : List.of(reject);
+        } catch (BadRecordException e) {
+            return List.of(reject);
+        }
+    }
+
+    /** The bound that a read marks, if any, and the gap for the key of a bad read. */
+    private List<Decoded> snapshotNotes(DebeziumSource source, Origin origin, byte @Nullable [] badKey) {
+        if (badKey == null && !completeSnapshots && !source.isFirstRead() && !source.isLastRead()) {
+            return List.of();
+        } else if (!options.followsLog() || source.isIncremental()) {
+            return List.of();
+        } else if (!source.sharesPosition()) {
+            if (completeSnapshots) {
+                entries.warn(new Warning(
+                        "snapshots end no keys despite 'snapshots', since their reads share no position in the log. Load a full extract instead. The connector is",
+                        source.connector()));
+            }
+            return List.of();
+        }
+        List<Decoded> notes = new ArrayList<>(0);
+        if (badKey != null) {
+            notes.add(new ChangeEntry(
+                            Kind.SNAPSHOT_GAP, origin, source.time(), Micros.NONE, source.position(true), badKey)
+                    .captured(source.capture(true, false, true, null), null));
+        }
+        if (source.isFirstRead() || source.isLastRead()) {
+            notes.add(SnapshotBound.of(
+                    origin,
+                    source.isLastRead(),
+                    source.time(),
+                    source.position(true),
+                    source.capture(true, false, true, null)));
+        }
+        return notes;
     }
 
     private boolean hasSameKey(@Nullable Object[] one, @Nullable Object[] other) {
@@ -148,6 +223,14 @@ public final class DebeziumDecoder extends RecordDecoder {
             return values.isPlaceholder(value) && ObjectUtils.isNotEmpty(old) && !"{}".equals(old) ? old : value;
         });
         return row;
+    }
+
+    /** Whether a payload is an event with a row, and not itself a row. */
+    public static boolean isEvent(@Nullable Object payload) {
+        return payload instanceof Map<?, ?> event
+                && event.get("op") instanceof String
+                && event.get(SOURCE) instanceof Map<?, ?> source
+                && source.containsKey("connector");
     }
 
     /** A heartbeat, the start or end of a transaction, or a change of schema. */
@@ -193,7 +276,7 @@ public final class DebeziumDecoder extends RecordDecoder {
             Origin origin) {
         long time = time(kind, fields, source, message);
         byte[] order = order(kind, fields, source);
-        boolean logDecides = logDecides();
+        boolean logDecides = options.followsLog();
         boolean plain = kind == Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
         Kind counted = entries.isDelete(fields) ? Kind.DELETE : plain ? Kind.CHANGE : kind;
         ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.timestamp());
@@ -210,8 +293,8 @@ public final class DebeziumDecoder extends RecordDecoder {
         long time = time(Kind.DELETE, fields, source, message);
         options.checkTime(time, message.timestamp());
         byte[] order = order(Kind.DELETE, fields, source);
-        String log = logDecides() ? source.log() : null;
-        return new Truncate(origin, time, order, log, source.capture(false, false, logDecides(), null));
+        String log = options.followsLog() ? source.log() : null;
+        return new Truncate(origin, time, order, log, source.capture(false, false, options.followsLog(), null));
     }
 
     private long time(Kind kind, @Nullable Object[] fields, DebeziumSource source, MessageParser.Parsed message) {
@@ -223,11 +306,6 @@ public final class DebeziumDecoder extends RecordDecoder {
 
     private byte[] order(Kind kind, @Nullable Object[] fields, DebeziumSource source) {
         return options.sequence().isEmpty() ? source.position(kind == Kind.SNAPSHOT_READ) : entries.sequence(fields);
-    }
-
-    /** The log outranks time only where it gives both times and order. */
-    private boolean logDecides() {
-        return options.sequence().isEmpty() && options.time() == null;
     }
 
     private @Nullable Object[] read(@Nullable Object image, Kind kind, Map<?, ?> event, boolean bySchema) {
@@ -244,6 +322,8 @@ public final class DebeziumDecoder extends RecordDecoder {
         Object[] fields = entries.fields().read(record);
         fieldValues = fields;
         String connector = new DebeziumSource(event).connector();
+        // The other values are decoded past a bad one, so that its reject has the right key.
+        BadRecordException problem = null;
         for (int fieldIndex = 0; fieldIndex < fields.length; fieldIndex++) {
             Object raw = fields[fieldIndex];
             Column column = columns.get(fieldIndex);
@@ -256,8 +336,16 @@ public final class DebeziumDecoder extends RecordDecoder {
             if (delete && !keyIndexes.contains(fieldIndex)) {
                 fields[fieldIndex] = Fields.ABSENT; // Postgres fills these with defaults and zeros.
             } else if (column != null) {
-                fields[fieldIndex] = values.of(raw, column, bySchema, connector);
+                try {
+                    fields[fieldIndex] = values.of(raw, column, bySchema, connector);
+                } catch (BadRecordException e) {
+                    fields[fieldIndex] = new UnreadableValue(e);
+                    problem = problem == null ? e : problem;
+                }
             }
+        }
+        if (problem != null) {
+            throw problem;
         }
         return fields;
     }

@@ -65,7 +65,7 @@ final class DebeziumSource {
         // An incremental read of MongoDB has its time cut to the second, and follows the changes of that second so far.
         boolean cut = commit == null
                 && connector().equals(MongoEvents.CONNECTOR)
-                && "incremental".equals(source.get("snapshot"))
+                && isIncremental()
                 && time.longValue() % 1_000_000 == 0;
         return time.longValue() + (cut ? 999_000 : 0);
     }
@@ -122,6 +122,40 @@ final class DebeziumSource {
 
     private String logOf(String server) {
         return Objects.toString(source.get("name"), "") + "/" + Objects.toString(source.get(server), "");
+    }
+
+    boolean isIncremental() {
+        return "incremental".equals(source.get("snapshot"));
+    }
+
+    /** Whether a read is marked as the first of its table. */
+    boolean isFirstRead() {
+        return source.get("snapshot") instanceof String mark && mark.startsWith("first");
+    }
+
+    /** Whether a read is marked as the last of its table. */
+    boolean isLastRead() {
+        return source.get("snapshot") instanceof String mark && mark.startsWith("last");
+    }
+
+    /** Whether all reads of this read's snapshot have its position. */
+    boolean sharesPosition() {
+        return !connector().equals(MongoEvents.CONNECTOR) && hasPosition();
+    }
+
+    /** The connector's name, which is its topics' prefix. */
+    String name() {
+        return Objects.toString(source.get("name"), "");
+    }
+
+    /** Whether the connector dates changes by their commits. MySQL does where it has GTIDs and fractions of a second. */
+    boolean hasCommitTimes() {
+        return switch (connector()) {
+            case "postgresql", MongoEvents.CONNECTOR -> true;
+            case "oracle" -> source.get("commit_ts_ms") != null;
+            case "mysql" -> source.get("gtid") != null && !"r".equals(event.get("op")) && time() % 1_000_000 != 0;
+            default -> false;
+        };
     }
 
     /** False for a snapshot read that does not say where the log stood. */

@@ -6,17 +6,21 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.Words;
 import io.annals.core.problem.UserException;
+import io.annals.core.replay.Warning;
 import io.annals.core.row.ColumnSource;
+import io.annals.core.row.Names;
 import io.annals.core.row.PrivateFields;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.ColumnPlan;
 import io.annals.core.schema.SourceField;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.iceberg.types.Types;
@@ -32,6 +36,14 @@ public final class NewFields {
     private final PrivacyWatch privacy;
     private final List<SourceField> fields = new ArrayList<>();
 
+    private final List<Warning> defaults = new ArrayList<>();
+
+    /** The fields that have columns, folded. */
+    private final Set<String> known = new HashSet<>();
+
+    /** Whether there are rows from before the next shape. */
+    private boolean hasRows;
+
     /** A shape that is in doubt, and those after it, each with its place. A later one may yet remove the doubt. */
     private final Map<RecordShape, String> waiting = new LinkedHashMap<>();
 
@@ -40,15 +52,27 @@ public final class NewFields {
     }
 
     /** A table that does not exist yet has its declared columns, and {@link PrivateFields#NONE}. */
-    public NewFields(InputOptions options, StructType stored, List<String> key, PrivateFields known) {
+    public NewFields(InputOptions options, StructType stored, List<String> key, PrivateFields sightings) {
         this.options = options;
         this.plan = new ColumnPlan(
                 stored, options.columns().stream().map(Column::name).toList(), key);
-        this.privacy = new PrivacyWatch(options.privacy(), known);
+        this.privacy = new PrivacyWatch(options.privacy(), sightings);
+        stored.fields()
+                .forEach(column -> known.add(Names.fold(ColumnSource.of(column).field())));
         stored.fields().stream()
                 .map(ColumnSource::of)
                 .filter(source -> source.maskKey() != null)
                 .forEach(source -> privacy.noteMasked(source.field()));
+    }
+
+    /** Says that the table has rows already, which are null in each column that is added. */
+    public void noteRows() {
+        hasRows = true;
+    }
+
+    /** One for each new field that has a default. Its source has given that to the rows which were there, and has sent no event for them. */
+    public List<Warning> warnings() {
+        return defaults;
     }
 
     public static BadRecordException tooMany() {
@@ -139,7 +163,14 @@ public final class NewFields {
                 .toList();
         if (plan.add(lacking)) {
             fields.addAll(lacking);
+            for (SourceField field : lacking) {
+                String name = field.source().field();
+                if (known.add(Names.fold(name)) && hasRows && shape.defaulted().contains(name)) {
+                    defaults.add(Warning.newDefault(name));
+                }
+            }
         }
+        hasRows |= shape.typed();
     }
 
     /** The fields that get new or wider columns. */

@@ -51,11 +51,18 @@ import org.jspecify.annotations.Nullable;
  * @param typed false if the record has no schema, and so all its fields count as STRING
  * @param complete whether a field that is not here is not in the source either, as with a schema or a header
  * @param time when the source had this shape, once {@link #at} has said so
+ * @param defaulted the fields for which the schema has a default
  */
 public record RecordShape(
-        Map<String, LogicalType> types, boolean typed, boolean complete, PrivateTraces traces, long time) {
+        Map<String, LogicalType> types,
+        boolean typed,
+        boolean complete,
+        PrivateTraces traces,
+        long time,
+        Set<String> defaulted) {
     /** The shape of a record with no row. */
-    public static final RecordShape NONE = new RecordShape(Map.of(), false, false, PrivateTraces.NONE, Micros.NONE);
+    public static final RecordShape NONE =
+            new RecordShape(Map.of(), false, false, PrivateTraces.NONE, Micros.NONE, Set.of());
 
     private static final LogicalType TEXT = VarCharType.STRING_TYPE;
     private static final int MAX_NAME_LENGTH = 255;
@@ -97,16 +104,21 @@ public record RecordShape(
             traces.names().addAll(shape.traces.names());
             traces.nearMisses().addAll(shape.traces.nearMisses());
         }
-        return new RecordShape(types, false, false, traces, Micros.NONE);
+        return new RecordShape(types, false, false, traces, Micros.NONE, Set.of());
+    }
+
+    RecordShape withDefaults(Set<String> fields) {
+        return new RecordShape(types, typed, complete, traces, time, fields);
     }
 
     public RecordShape asComplete() {
-        return new RecordShape(types, typed, true, traces, time);
+        return new RecordShape(types, typed, true, traces, time, defaulted);
     }
 
     /** A record with no time of its own counts as of now. */
     public RecordShape at(long when) {
-        return new RecordShape(types, typed, complete, traces, when == Micros.NONE ? Clock.SYSTEM.micros() : when);
+        return new RecordShape(
+                types, typed, complete, traces, when == Micros.NONE ? Clock.SYSTEM.micros() : when, defaulted);
     }
 
     /**
@@ -194,7 +206,8 @@ public record RecordShape(
                         path, "cannot name a column", "A name is text of at most " + MAX_NAME_LENGTH + " characters.");
             }
         }
-        return new RecordShape(types, typed, false, new PrivateTraces.Finder(options, opened).in(fields), Micros.NONE);
+        return new RecordShape(
+                types, typed, false, new PrivateTraces.Finder(options, opened).in(fields), Micros.NONE, Set.of());
     }
 
     /** A field's value is its type if there is a schema. */

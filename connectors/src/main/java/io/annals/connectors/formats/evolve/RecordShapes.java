@@ -59,7 +59,10 @@ public final class RecordShapes {
         }
         WriterSchema schema = record.schema();
         if (schema != null) {
-            return known.get(schema, any -> typed(schema.types(SchemaTypes.LOSSLESS, parser.readsEvents())));
+            return known.get(
+                    schema,
+                    any -> typed(schema.types(SchemaTypes.LOSSLESS, parser.readsEvents()))
+                            .withDefaults(schema.defaulted(parser.readsEvents())));
         }
         boolean complete = hasAllColumns(record);
         if (!flat) {

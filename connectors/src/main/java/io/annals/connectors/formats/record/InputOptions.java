@@ -62,6 +62,11 @@ public record InputOptions(
         return files.extractRows() == FileOptions.ExtractRows.OWN_TIME;
     }
 
+    /** Whether the source's log gives changes both their times and their order. */
+    public boolean followsLog() {
+        return format.isDebezium() && time == null && sequence.isEmpty();
+    }
+
     public boolean addsColumns() {
         return newColumns == NewColumns.ADD;
     }

@@ -70,13 +70,14 @@ public enum SchemaTypes {
         return fields;
     }
 
-    private static Stream<Map<?, ?>> connectFields(@Nullable Object schema) {
+    static Stream<Map<?, ?>> connectFields(@Nullable Object schema) {
         return schema instanceof Map<?, ?> struct && struct.get("fields") instanceof List<?> fields
                 ? fields.stream().filter(Map.class::isInstance).map(field -> (Map<?, ?>) field)
                 : Stream.empty();
     }
 
-    private String connect(@Nullable Object given) {
+    /** The type of one value's Connect schema. */
+    public String connect(@Nullable Object given) {
         Map<?, ?> schema = given instanceof Map<?, ?> map ? map : Map.of();
         String type = String.valueOf(schema.get("type"));
         return logical(String.valueOf(schema.get("name")), schema.get("parameters"))
@@ -113,7 +114,7 @@ public enum SchemaTypes {
     }
 
     /** The one branch of a union that is not null, if there is just one. */
-    private static Schema present(Schema schema) {
+    public static Schema present(Schema schema) {
         List<Schema> branches = new ArrayList<>(schema.isUnion() ? schema.getTypes() : List.of());
         branches.removeIf(Schema::isNullable);
         return branches.size() == 1 ? branches.get(0) : schema;

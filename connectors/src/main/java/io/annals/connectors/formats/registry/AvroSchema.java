@@ -1,6 +1,7 @@
 package io.annals.connectors.formats.registry;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
 
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.record.Payloads;
@@ -23,6 +24,8 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import org.apache.avro.JsonProperties;
 import org.apache.avro.LogicalTypes;
 import org.apache.avro.NameValidator;
 import org.apache.avro.Schema;
@@ -50,8 +53,24 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
 
     @Override
     public Map<String, String> types(SchemaTypes wanted, boolean event) {
+        return wanted.fields(row(event));
+    }
+
+    @Override
+    public Set<String> defaulted(boolean event) {
+        Schema row = SchemaTypes.present(row(event));
+        List<Schema.Field> fields = row.getType() == Schema.Type.RECORD ? row.getFields() : List.of();
+        // Connect's converters note the default on the type too, and some only there.
+        return fields.stream()
+                .filter(field -> (field.hasDefaultValue() && !JsonProperties.NULL_VALUE.equals(field.defaultVal()))
+                        || SchemaTypes.present(field.schema()).getObjectProp("connect.default") != null)
+                .map(Schema.Field::name)
+                .collect(toSet());
+    }
+
+    private Schema row(boolean event) {
         Schema.Field after = event && root.getType() == Schema.Type.RECORD ? root.getField("after") : null;
-        return wanted.fields(after == null ? root : after.schema());
+        return after == null ? root : after.schema();
     }
 
     @Override

@@ -25,6 +25,10 @@ public final class DryRun {
         return !wanted && format == Printer.Format.JSON;
     }
 
+    public boolean printsForPrograms() {
+        return wanted && format != Printer.Format.TABLE;
+    }
+
     public void around(Function<Printer.Format, Printer> printers, Pipeline pipeline, Consumer<WriteMode> action) {
         if (!wanted) {
             action.accept(new WriteMode.Commit());

@@ -1,13 +1,23 @@
 package io.annals.job.cli.common;
 
+import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Tag;
 import io.annals.core.problem.UsageException;
+import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.Spelling;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
+import io.annals.job.query.KnownAt;
 import io.annals.job.query.VersionQuery;
+import io.annals.job.status.CompletenessQuery;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -18,27 +28,67 @@ public final class VersionOptions {
 
     @Option(
             names = "--known-at",
-            paramLabel = "TIME",
-            description = "The history as it stood with what had been recorded by then.")
+            paramLabel = "TIME|TAG",
+            description = "The history as it stood with what had been recorded by then, or as it was tagged.")
     public @Nullable String knownAt;
 
     /** The option that picks one time's versions. */
     public static final class AsOf {
-        @Option(names = "--as-of", paramLabel = "TIME", description = "Only the versions that were valid then.")
+        @Option(
+                names = "--as-of",
+                paramLabel = "TIME|complete",
+                description =
+                        "Only the versions that were valid then. 'complete' is the latest time through which all tables of the pipeline are.")
         public @Nullable String text;
 
-        /** The time, or {@link Micros#NONE}. */
-        public long time(TableSpec table) {
+        /** The time, or {@link Micros#NONE}. It must be asked for before the table is opened. */
+        public long time(Pipeline pipeline, Consumer<String> messages) {
+            TableSpec table = pipeline.single();
             if (text != null && table.definition().validity() == null) {
                 throw new UsageException(
                         table.name() + " has 'scd: 1', so it keeps no past for --as-of. Try --known-at.");
+            } else if ("complete".equals(text)) {
+                long time = new CompletenessQuery(pipeline.whole()).least();
+                messages.accept("As of " + Display.time(time) + ".");
+                return time;
             }
             return text == null ? Micros.NONE : table.time("--as-of", text);
         }
     }
 
-    public VersionQuery query(TableSpec table, StoreSnapshot tables) {
-        KeyFilter keys = new KeyFilter("--key", table, tables.tableSchema(), key);
-        return new VersionQuery(tables, keys, knownAt == null ? Micros.NONE : table.time("--known-at", knownAt));
+    /** A table's tag, which must exist. It says so if an erasure has reached the tag. */
+    public static Tag tag(StoreSnapshot tables, String name, String orElse, Consumer<String> messages) {
+        JournalScan journal = tables.scanJournal();
+        ControlEntries control = journal.controlEntries();
+        List<String> known = control.tags().stream().map(Tag::name).toList();
+        Tag tag = control.tag(name)
+                .orElseThrow(() -> new UsageException(tables.name() + " has no tag " + BadRecordException.show(name)
+                        + orElse + ". "
+                        + (known.isEmpty() ? "'annals tag PIPELINE NAME' makes one." : Spelling.hint(name, known))));
+        if (journal.hasErasureAfter(tag.origin().epoch())) {
+            messages.accept("Keys have been erased since the tag " + name + " was made, so it lacks them too.");
+        }
+        return tag;
+    }
+
+    public KeyFilter keys(TableSpec table, StoreSnapshot tables) {
+        return new KeyFilter("--key", table, tables.tableSchema(), key);
+    }
+
+    public VersionQuery query(TableSpec table, StoreSnapshot tables, Consumer<String> messages) {
+        return new VersionQuery(
+                tables, keys(table, tables), knownAt == null ? null : known(table, tables, knownAt, messages));
+    }
+
+    /** A tag's name may have come to read as a time, under another time-format, so tags are looked for first. */
+    private static KnownAt known(TableSpec table, StoreSnapshot tables, String text, Consumer<String> messages) {
+        if (!text.matches("[\\p{L}\\p{N}_.-]+")
+                || (table.isTime(text)
+                        && tables.scanJournal().controlEntries().tag(text).isEmpty())) {
+            return KnownAt.time(table.time("--known-at", text), tables.tableSchema());
+        }
+        return KnownAt.tag(
+                tag(tables, text, ", and that is not a time such as 2024-01-31T12:00:00Z either", messages),
+                tables.tableSchema());
     }
 }

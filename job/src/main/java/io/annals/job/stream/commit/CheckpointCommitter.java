@@ -1,19 +1,21 @@
 package io.annals.job.stream.commit;
 
-import static java.util.Objects.requireNonNull;
-
+import io.annals.core.journal.Offsets;
 import io.annals.job.stream.protocol.Notice;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
 import io.annals.store.TableState;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.commit.CommitPosition;
 import io.annals.store.commit.Committable;
 import io.annals.store.commit.Prepared;
 import io.annals.store.commit.WriteResult;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
@@ -29,6 +31,9 @@ import org.slf4j.LoggerFactory;
 final class CheckpointCommitter implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(CheckpointCommitter.class);
 
+    /** How often a table that has nothing else to commit updates its property. Each update is a snapshot. */
+    private static final long STORE_MILLIS = Duration.ofMinutes(5).toMillis();
+
     /** A checkpoint has no commit if its parts are only compactions. */
     private record Pending(@Nullable Committable commit, List<Prepared> parts) {}
 
@@ -43,6 +48,13 @@ final class CheckpointCommitter implements AutoCloseable {
     /** What the timelines reflect, pending commits included; null once they have been abandoned. */
     private @Nullable CommitPosition position;
 
+    private final CompletenessTracker completeness;
+    private Offsets committed;
+
+    /** What the history's property has, and since when by the steady clock. */
+    private @Nullable CompleteThrough stored;
+
+    private long storedAt;
     private long staleSince = -1;
     private boolean maintenanceDue;
 
@@ -51,6 +63,7 @@ final class CheckpointCommitter implements AutoCloseable {
             StoreWriter writer,
             StoreSnapshot tables,
             int subtasks,
+            CompletenessTracker completeness,
             CommitMetrics metrics,
             TableController.Context context) {
         this.writer = writer;
@@ -59,6 +72,15 @@ final class CheckpointCommitter implements AutoCloseable {
         this.metrics = metrics;
         this.context = context;
         this.position = tables.position();
+        this.completeness = completeness;
+        this.committed = tables.offsets();
+        this.stored =
+                CompleteThrough.in(tables.history().orElseThrow().properties()).orElse(null);
+        this.storedAt = context.runtime().clock().steadyMillis();
+    }
+
+    CompletenessTracker completeness() {
+        return completeness;
     }
 
     int subtasks() {
@@ -74,6 +96,9 @@ final class CheckpointCommitter implements AutoCloseable {
     }
 
     void prepare(long checkpoint) {
+        if (position != null) {
+            completeness.prepare(checkpoint);
+        }
         if (position != null && !gathered.isEmpty()) {
             WriteResult written =
                     gathered.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
@@ -84,16 +109,20 @@ final class CheckpointCommitter implements AutoCloseable {
         }
     }
 
-    void commitUpTo(long checkpoint) {
+    /** {@code last} is whether the job ends with this checkpoint. */
+    void commitUpTo(long checkpoint, boolean last) {
         while (!pending.isEmpty() && pending.firstKey() <= checkpoint) {
             long next = pending.firstKey();
             Pending due = pending.firstEntry().getValue();
-            boolean fresh = due.commit == null
-                    || metrics.timeCommit(() -> writer.commit(requireNonNull(due.commit), due.parts));
+            boolean fresh = due.commit == null || commit(next, due.commit, due.parts);
             pending.remove(next);
             staleSince = tryMaintenance(() -> writer.commitCompactions(due.parts)) && fresh ? staleSince : next;
             context.notices().accept(new Notice.Committed(table, next, staleSince));
             maintenanceDue = true;
+        }
+        if (position != null) {
+            completeness.committed(checkpoint, committed);
+            storeCompleteness(last);
         }
         maintenanceDue = maintenanceDue
                 && tryMaintenance(
@@ -105,7 +134,10 @@ final class CheckpointCommitter implements AutoCloseable {
     }
 
     boolean hasWork() {
-        return hasPending() || maintenanceDue;
+        return hasPending()
+                || maintenanceDue
+                || completeness.hasHorizons()
+                || !Objects.equals(stored, completeness.through());
     }
 
     void checkStillWriter() {
@@ -137,6 +169,32 @@ final class CheckpointCommitter implements AutoCloseable {
     public void close() {
         try (writer) {
             abandon();
+        }
+    }
+
+    private boolean commit(long checkpoint, Committable commit, List<Prepared> parts) {
+        CompleteThrough through = completeness.after(checkpoint, commit.after().offsets());
+        boolean fresh = metrics.timeCommit(() -> writer.commit(commit, parts, through));
+        committed = commit.after().offsets();
+        completeness.committed(checkpoint, committed);
+        if (!commit.written().rounds().isEmpty()) {
+            stored = through;
+            storedAt = context.runtime().clock().steadyMillis();
+        }
+        return fresh;
+    }
+
+    private void storeCompleteness(boolean last) {
+        CompleteThrough through = completeness.through();
+        long now = context.runtime().clock().steadyMillis();
+        if (through != null && !through.equals(stored) && (last || stored == null || now - storedAt >= STORE_MILLIS)) {
+            storedAt = now;
+            // The snapshots that this makes must expire too.
+            maintenanceDue |= tryMaintenance(() -> {
+                writer.storeCompleteThrough(through);
+                stored = through;
+                return !last;
+            });
         }
     }
 

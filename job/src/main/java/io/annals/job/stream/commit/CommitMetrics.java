@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.annals.connectors.TableMetric;
 import io.annals.core.Clock;
 import io.annals.job.stream.protocol.TaskRuntime;
+import io.annals.store.catalog.CompleteThrough;
 import java.time.Instant;
 import java.util.Deque;
 import java.util.Optional;
@@ -30,6 +31,7 @@ final class CommitMetrics {
 
     private volatile long lastCommitAt;
     private volatile long lastCommitMillis;
+    private volatile long completeThroughMillis;
     private volatile boolean paused = true;
     private volatile @Nullable String parked;
 
@@ -41,6 +43,7 @@ final class CommitMetrics {
         commits = group.counter(TableMetric.COMMITS.label());
         group.gauge(TableMetric.COMMIT_MILLIS.label(), () -> lastCommitMillis);
         group.gauge(TableMetric.SECONDS_SINCE_COMMIT.label(), () -> (clock.steadyMillis() - lastCommitAt) / 1000);
+        group.gauge(TableMetric.COMPLETE_THROUGH.label(), () -> completeThroughMillis);
         group.gauge(TableMetric.MAINTENANCE_FAILURES.label(), maintenanceFailures::get);
         group.gauge(TableMetric.PAUSED.label(), () -> paused && parked == null ? 1 : 0);
         group.gauge(TableMetric.PARKED.label(), () -> parked == null ? 0 : 1);
@@ -58,6 +61,10 @@ final class CommitMetrics {
 
     void countMaintenanceFailure() {
         maintenanceFailures.incrementAndGet();
+    }
+
+    void setCompleteThrough(@Nullable CompleteThrough through) {
+        completeThroughMillis = through == null ? 0 : Math.floorDiv(through.time(), 1000);
     }
 
     void setPaused(boolean now) {

@@ -3,6 +3,7 @@ package io.annals.job.stream.commit;
 import io.annals.connectors.Restarts;
 import io.annals.core.Pools;
 import io.annals.core.problem.UserException;
+import io.annals.core.row.Micros;
 import io.annals.job.operator.ClassUnloading;
 import io.annals.job.stream.protocol.NoticeBoard;
 import io.annals.job.stream.protocol.TableGroupSpec;
@@ -41,6 +42,7 @@ import org.apache.flink.streaming.api.operators.OneInputStreamOperatorFactory;
 import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.SerializedValue;
@@ -161,6 +163,15 @@ public final class CommitOperator extends AbstractStreamOperator<Void>
         }
     }
 
+    /** The highest watermark only says that the input has ended, not that the source will never have a further change. */
+    @Override
+    public void processWatermark(Watermark watermark) throws Exception {
+        super.processWatermark(watermark);
+        if (watermark.getTimestamp() > Micros.EARLIEST / 1000 && watermark.getTimestamp() < Micros.END_OF_TIME / 1000) {
+            control(tables -> tables.onWatermark(watermark.getTimestamp() * 1000));
+        }
+    }
+
     @Override
     public void prepareSnapshotPreBarrier(long checkpoint) {
         control(tables -> tables.prepareCommit(checkpoint));
@@ -182,8 +193,9 @@ public final class CommitOperator extends AbstractStreamOperator<Void>
     @Override
     public void notifyCheckpointComplete(long checkpoint) throws Exception {
         super.notifyCheckpointComplete(checkpoint);
-        control(tables -> tables.commitUpTo(checkpoint));
-        ended |= stoppingAt.equals(OptionalLong.of(checkpoint));
+        boolean last = ended || stoppingAt.equals(OptionalLong.of(checkpoint));
+        control(tables -> tables.commitUpTo(checkpoint, last));
+        ended = last;
     }
 
     /** If checkpoints are on, a last one follows, and commits what is left. */
@@ -192,7 +204,7 @@ public final class CommitOperator extends AbstractStreamOperator<Void>
         control(TableGroupController::checkFinished);
         if (!getOperatorConfig().isCheckpointingEnabled()) {
             control(tables -> tables.prepareCommit(Long.MAX_VALUE));
-            control(tables -> tables.commitUpTo(Long.MAX_VALUE));
+            control(tables -> tables.commitUpTo(Long.MAX_VALUE, true));
         }
         ended = true;
     }

@@ -3,6 +3,8 @@ package io.annals.job.stream.commit;
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.Clock;
 import io.annals.core.Words;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.job.stream.commit.Phase.CatchingUp;
@@ -23,6 +25,7 @@ import io.annals.store.StartPlanner;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
 import io.annals.store.TableState;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TableFailure;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.heartbeat.Admission;
@@ -30,6 +33,8 @@ import io.annals.store.heartbeat.Heartbeat;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.JobIdentity;
 import io.annals.store.heartbeat.Writers;
+import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
@@ -53,10 +58,15 @@ final class TableController {
     /** For so long a waiting job lets one command after another go first. */
     private static final long PATIENCE_MILLIS = 60_000;
 
-    /** What all tables of a group share: the task's runtime, the source, and the ways to the other tasks. */
+    /**
+     * What all tables of a group share: the task's runtime, the source, and the ways to the other tasks.
+     *
+     * @param bounded whether the job ends once it has caught up. The command that has started it then surveys any snapshots.
+     */
     record Context(
             TaskRuntime runtime,
             ChangeSource.Session source,
+            boolean bounded,
             Consumer<Notice> notices,
             Consumer<SourceCommand> readers) {}
 
@@ -69,6 +79,7 @@ final class TableController {
     private final Clock clock;
     private final Heartbeat heartbeat;
     private final StartPlanner planner;
+    private final BackgroundSurvey survey;
     private final Backoff backoff = new Backoff();
 
     private Phase phase;
@@ -96,6 +107,7 @@ final class TableController {
         clock = context.runtime.clock();
         heartbeat = new Heartbeat(job.id(), job.role(), context.runtime.process());
         planner = new StartPlanner(heartbeat);
+        survey = new BackgroundSurvey(store, context.runtime.maintenance());
         phase = new Waiting(restored, clock.steadyMillis());
         admission = Admission.ofJob(job);
     }
@@ -120,6 +132,8 @@ final class TableController {
     void accept(TaskReport report) {
         if (report instanceof TaskReport.Written written) {
             in(Committing.class).committer().add(written.part());
+        } else if (report instanceof TaskReport.Noted noted) {
+            in(Committing.class).committer().completeness().add(List.of(noted.entry()));
         } else if (report instanceof TaskReport.Replayed replayed) {
             in(CatchingUp.class).patch().add(replayed.piece());
         } else if (report instanceof TaskReport.CaughtUp answer) {
@@ -154,8 +168,15 @@ final class TableController {
                 || (phase instanceof Reading reading && reading.committer().hasWork());
     }
 
-    void commit() {
-        fenced(() -> in(Committing.class).committer().commitUpTo(completedCheckpoint));
+    /** {@code last} is whether the job ends with this checkpoint. */
+    void commit(boolean last) {
+        CheckpointCommitter committer = in(Committing.class).committer();
+        fenced(() -> committer.commitUpTo(completedCheckpoint, last));
+        if (!Objects.equals(committer.completeness().through(), heartbeat.completeThrough())) {
+            heartbeat.setCompleteThrough(committer.completeness().through());
+            publishCompleteness();
+        }
+        surveyFinishedSnapshots();
         giveUpIfDrained();
     }
 
@@ -165,15 +186,14 @@ final class TableController {
         long pause = phase instanceof Waiting waiting
                 ? Math.min(POLL_MILLIS / 10, (now - waiting.since()) / 20)
                 : POLL_MILLIS * context.runtime.process().slowdown();
-        return (phase instanceof Reading && heartbeat.isAsked())
-                || polledAt.isEmpty()
-                || now - polledAt.getAsLong() >= pause;
+        return (phase instanceof Reading && mustPause()) || polledAt.isEmpty() || now - polledAt.getAsLong() >= pause;
     }
 
     void step() {
         boolean first = polledAt.isEmpty();
         polledAt = OptionalLong.of(clock.steadyMillis());
-        if (phase instanceof Reading reading && heartbeat.isAsked()) {
+        surveyFinishedSnapshots();
+        if (phase instanceof Reading reading && mustPause()) {
             drain(reading, false);
         } else if (phase instanceof Idle idle && first) {
             tryStart(idle, true);
@@ -208,7 +228,27 @@ final class TableController {
         boolean pending =
                 phase instanceof Committing committing && committing.committer().hasPending();
         release();
+        survey.clear();
         heartbeat.stop(ended && !pending ? HeartbeatRecord.State.ENDED : HeartbeatRecord.State.INTERRUPTED);
+    }
+
+    /** The job journals a survey as a command would its entries: with nothing in flight, and in an epoch of its own. */
+    private boolean mustPause() {
+        return heartbeat.isAsked() || !survey.results().isEmpty();
+    }
+
+    private void surveyFinishedSnapshots() {
+        if (phase instanceof Reading reading && !context.bounded) {
+            survey.begin(reading.committer().completeness().finishedSnapshots());
+        }
+    }
+
+    private void publishCompleteness() {
+        CompleteThrough through = heartbeat.completeThrough();
+        metrics.setCompleteThrough(through);
+        if (through != null) {
+            context.notices.accept(new Notice.Complete(name, through.time()));
+        }
     }
 
     /** The first poll makes the pending commits even if a command is waiting, so that a job that keeps failing holds up nobody. */
@@ -225,15 +265,23 @@ final class TableController {
             Optional<String> obstacle = admission.tryAcquire(writers);
             if (obstacle.isPresent()) {
                 metrics.say("waiting for " + obstacle.get() + ".");
-                job.lastEpoch(writers)
-                        .filter(epoch -> first)
-                        .ifPresent(epoch -> heartbeat.start(writers, epoch, HeartbeatRecord.State.YIELDED));
+                job.lastEpoch(writers).filter(epoch -> first).ifPresent(epoch -> {
+                    heartbeat.setCompleteThrough(
+                            seen.completeThrough(context.runtime.process()).orElse(null));
+                    heartbeat.start(writers, epoch, HeartbeatRecord.State.YIELDED);
+                });
             } else if (!first && givesWay(idle, writers)) {
                 heartbeat.set(HeartbeatRecord.State.YIELDED);
             } else {
                 boolean handOver = first && givesWay(idle, writers);
                 attemptedIn = OptionalLong.of(seen.epoch());
-                planner.tryStart(seen, idle.state()).ifPresent(start -> begin(idle, start, handOver));
+                List<SnapshotSurvey> surveys = survey.results();
+                planner.tryStart(seen, idle.state(), surveys).ifPresent(start -> {
+                    if (!surveys.isEmpty()) {
+                        survey.clear();
+                    }
+                    begin(idle, start, handOver);
+                });
             }
         }
     }
@@ -290,8 +338,20 @@ final class TableController {
         position.ifPresent(topics -> writer.recordTopics(caughtUp, topics.ids(), topics.resumeAt()));
         StoreSnapshot tables = writer.ownSnapshot();
         sayCaughtUp(done, tables);
+        ControlEntries control = new ControlEntries(
+                tables.tableSchema(),
+                done.answers().stream()
+                        .flatMap(answer -> answer.control().stream())
+                        .toList());
+        control.snapshots().unreadKeys().ifPresent(metrics::say);
+        CompleteThrough stored =
+                CompleteThrough.in(tables.history().orElseThrow().properties()).orElse(null);
+        heartbeat.setCompleteThrough(CompleteThrough.later(stored, heartbeat.completeThrough()));
+        CompletenessTracker completeness =
+                new CompletenessTracker(name, context.source, control, heartbeat.completeThrough());
         phase = phase.become(new Reading(
-                new CheckpointCommitter(writer, tables, done.answers().size(), metrics, context)));
+                new CheckpointCommitter(writer, tables, done.answers().size(), completeness, metrics, context)));
+        publishCompleteness();
         settled = true;
         metrics.setPaused(false);
         showParked(null);
@@ -353,7 +413,8 @@ final class TableController {
     }
 
     private void handOver(Waiting next) {
-        metrics.say("handed over to a command, in epoch " + heartbeat.epoch() + ".");
+        metrics.say((survey.results().isEmpty() ? "handed over to a command" : "paused to record a finished snapshot")
+                + ", in epoch " + heartbeat.epoch() + ".");
         stopWriting(next);
     }
 

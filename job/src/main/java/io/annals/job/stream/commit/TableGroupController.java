@@ -73,6 +73,7 @@ public final class TableGroupController {
         this.context = new TableController.Context(
                 runtime,
                 spec.source().open(),
+                spec.source().isBounded(),
                 notice -> unsent.add(() -> notices.accept(notice)),
                 command -> unsent.add(() -> readers.accept(command)));
     }
@@ -113,13 +114,18 @@ public final class TableGroupController {
         tables.values().forEach(table -> table.prepareCommit(checkpoint));
     }
 
-    /** A checkpoint is complete. */
-    public void commitUpTo(long checkpoint) {
+    /** Flink's watermark has come from all subtasks. The time is in microseconds. */
+    public void onWatermark(long time) {
+        context.source().onWatermark(time);
+    }
+
+    /** A checkpoint is complete. {@code last} is whether the job ends with it. */
+    public void commitUpTo(long checkpoint, boolean last) {
         each(
                 tables.values().stream()
                         .filter(table -> table.complete(checkpoint))
                         .toList(),
-                TableController::commit);
+                table -> table.commit(last));
     }
 
     /** Takes whatever steps are due. It must be called several times a second. */

@@ -1,6 +1,7 @@
 package io.annals.job.stream.protocol;
 
 import io.annals.core.journal.Offsets;
+import io.annals.core.journal.SourceTable;
 import io.annals.store.HistoryStore;
 import io.annals.store.StoreSnapshot;
 import java.io.Serializable;
@@ -34,6 +35,12 @@ public interface ChangeSource extends Serializable {
 
         /** Refuses tables whose offsets no longer mean what they meant. Empty if the source has no offsets. */
         Optional<Position> position(StoreSnapshot tables);
+
+        /** The latest that is known of a table, given the source's tables that it has had entries of. It must not block. */
+        Optional<Horizon> horizon(String table, List<SourceTable> sources);
+
+        /** Flink's watermark has reached the committer. The time is in microseconds. */
+        default void onWatermark(long time) {}
 
         @Override
         void close();

@@ -9,7 +9,8 @@ public sealed interface Notice extends OperatorEvent {
 
     /** A notice replaces the one before it on the same subject, even if some task has not fetched that one. */
     default String subject() {
-        return (this instanceof Committed ? "commits " : "phases ") + table();
+        return (this instanceof Committed ? "commits " : this instanceof Complete ? "completeness " : "phases ")
+                + table();
     }
 
     /** Each timeline subtask is to bring its state up to date with the journal, and to answer with {@link TaskReport.CaughtUp}. */
@@ -24,6 +25,9 @@ public sealed interface Notice extends OperatorEvent {
      * @param staleSince the last checkpoint at which a subtask's view of its files was out of date
      */
     record Committed(@Override String table, long checkpoint, long staleSince) implements Notice {}
+
+    /** The history is complete through a time, so a change up to then is later than it should be. */
+    record Complete(@Override String table, long through) implements Notice {}
 
     /** The job is about to give the table up. Each subtask is to answer with {@link TaskReport.CompactionStopped}. */
     record StopCompaction(@Override String table) implements Notice {}

@@ -31,7 +31,7 @@ public sealed interface StreamItem {
                 in -> new Entry((int) in.readVarint(), (int) in.readVarint(), new Key(in.readBytes()), in.readBytes()));
     }
 
-    /** A truncate or a table of the source, for whichever subtask has the key. It is journaled as an entry like any other. */
+    /** A truncate, or a note on the source's tables or snapshots, for whichever subtask has the key. It is journaled as an entry like any other. */
     record Control(int tableId, @Override Key key, Decoded entry) implements StreamItem {}
 
     /** A reader's report to the committer. Whichever subtask gets it passes it on. */

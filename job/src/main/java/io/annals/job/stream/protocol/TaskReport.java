@@ -1,6 +1,7 @@
 package io.annals.job.stream.protocol;
 
 import io.annals.core.bytes.Encoding;
+import io.annals.core.journal.ControlEntry;
 import io.annals.job.operator.WireType;
 import io.annals.store.HistoryPatch;
 import io.annals.store.catalog.TableFailure;
@@ -35,12 +36,20 @@ public sealed interface TaskReport extends Serializable {
     /** A piece of what a catch-up has found wrong with the history. */
     record Replayed(@Override String table, HistoryPatch piece) implements TaskReport {}
 
-    /** One of so many subtasks has caught up, by replacing the timelines of so many keys; or it has failed to. */
+    /**
+     * One of so many subtasks has caught up, by replacing the timelines of so many keys; or it has failed to.
+     *
+     * @param control the journal's control entries. Only the first subtask sends them.
+     */
     record CaughtUp(
             @Override String table,
             int subtasks,
             long keys,
+            List<ControlEntry> control,
             @Nullable TableFailure failure) implements TaskReport {}
+
+    /** A control entry has come from the source, and is part of the checkpoint whose barrier follows. */
+    record Noted(@Override String table, ControlEntry entry) implements TaskReport {}
 
     /** One of so many subtasks has removed a table's timelines. */
     record Forgotten(@Override String table, int subtasks) implements TaskReport {}

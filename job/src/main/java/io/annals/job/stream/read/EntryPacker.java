@@ -7,7 +7,6 @@ import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasures;
-import io.annals.core.journal.SourceTable;
 import io.annals.core.row.TableSchema;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.store.StoreSnapshot;
@@ -45,7 +44,7 @@ public final class EntryPacker {
     public StreamItem pack(Decoded decoded) {
         Decoded entry = requireNonNull(erasures).censor(decoded);
         onBadRecord.check(entry);
-        if (!(entry instanceof Decoded.Skipped || entry instanceof SourceTable)) {
+        if (!(entry instanceof Decoded.Skipped || decoded.isNote())) {
             (entry instanceof Decoded.Erased ? erased : entry instanceof Decoded.Reject ? rejects : changes).inc();
         }
         bytes.clear();

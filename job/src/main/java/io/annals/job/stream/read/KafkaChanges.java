@@ -6,11 +6,16 @@ import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.TopicSource;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Clock;
+import io.annals.core.journal.SourceTable;
+import io.annals.job.completeness.Horizons;
+import io.annals.job.completeness.ProgressWatch;
+import io.annals.job.completeness.WatchedTopics;
 import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.discovery.TableFinder;
 import io.annals.job.operator.ClassUnloading;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.job.stream.protocol.ChangeSource;
+import io.annals.job.stream.protocol.Horizon;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.protocol.TaskRuntime;
@@ -32,8 +37,15 @@ import org.slf4j.LoggerFactory;
  * A table group's topics in Kafka.
  *
  * @param planned the topics as they were when the job was planned. A bounded job reads no others, and stops at their ends.
+ * @param plannedHorizons for a bounded job, what was known just before those ends were fetched. Any other job watches the topics itself.
  */
-public record KafkaChanges(TableGroup group, Topics planned, TopicSource.AtEnd atEnd) implements ChangeSource {
+public record KafkaChanges(
+        TableGroup group,
+        Topics planned,
+        TopicSource.AtEnd atEnd,
+        WatchedTopics watched,
+        @Nullable Horizons plannedHorizons)
+        implements ChangeSource {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaChanges.class);
     private static final long RETRY_MILLIS = 5000;
     private static final long FIRST_SEARCH_MILLIS = 100;
@@ -64,6 +76,8 @@ public record KafkaChanges(TableGroup group, Topics planned, TopicSource.AtEnd a
         private final Queue<Discovery> results = new ConcurrentLinkedQueue<>();
         private final Thread thread =
                 new Thread(this::search, "annals-discovery " + group.table().name());
+        private final @Nullable ProgressWatch progress =
+                isBounded() || !WatchedTopics.isWatched(group.table()) ? null : ProgressWatch.open(watched);
         private volatile @Nullable RuntimeException failure;
 
         Search() throws InterruptedException {
@@ -88,7 +102,15 @@ public record KafkaChanges(TableGroup group, Topics planned, TopicSource.AtEnd a
         }
 
         @Override
+        public Optional<Horizon> horizon(String table, List<SourceTable> sources) {
+            List<String> own = requireNonNull(topics.get(table));
+            Optional<Horizons> latest = progress == null ? Optional.ofNullable(plannedHorizons) : progress.latest(own);
+            return latest.flatMap(horizons -> horizons.of(group.table(), own, sources));
+        }
+
+        @Override
         public void close() {
+            Optional.ofNullable(progress).ifPresent(ProgressWatch::close);
             thread.interrupt();
             broker.close();
         }

@@ -11,11 +11,11 @@ import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.WarningReporter;
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.Clock;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.SourceTables;
-import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.SourceField;
@@ -53,6 +53,7 @@ final class TableReader {
     private final WarningReporter warnings;
     private final List<Held> held = new ArrayList<>();
     private long heldBytes;
+    private boolean hasRows;
     private SourceCommand.Read read;
     private @Nullable TableSchema tableSchema;
     private SourceTables sources = new SourceTables(List.of());
@@ -114,7 +115,11 @@ final class TableReader {
             open(List.of());
         }
         NewFields wanted = new NewFields(options, requireNonNull(tableSchema));
+        if (hasRows) {
+            wanted.noteRows();
+        }
         held.forEach(each -> requireNonNull(decoder).gather(each.record, wanted));
+        wanted.warnings().forEach(warnings);
         if (!wanted.fields().isEmpty()) {
             open(wanted.fields());
         }
@@ -134,6 +139,7 @@ final class TableReader {
         try (StoreSnapshot tables = spec.open(table, read.epoch(), fields)) {
             packer.begin(read.tableId(), tables);
             tableSchema = tables.tableSchema();
+            hasRows |= !tables.isEmpty();
             // What only a load has noted would go with that load's retraction.
             sources = new SourceTables(
                     options.format().isDebezium()
@@ -149,6 +155,7 @@ final class TableReader {
 
     /** Any one of a record's entries moves the offset past it, so all are packed before any is emitted. */
     private void emit(List<Decoded> entries, Consumer<StreamItem> out) {
+        hasRows = true;
         List<StreamItem> items = new ArrayList<>(2);
         for (Decoded entry : entries) {
             items.add(packer.pack(entry));
@@ -157,7 +164,7 @@ final class TableReader {
                 items.add(packer.pack(source));
                 EVERY_SUBTASK.forEach(key -> items.add(new StreamItem.Control(read.tableId(), key, source)));
             }
-            if (entry instanceof Truncate) {
+            if (entry instanceof ControlEntry) {
                 EVERY_SUBTASK.forEach(key -> items.add(new StreamItem.Control(read.tableId(), key, entry)));
             }
         }

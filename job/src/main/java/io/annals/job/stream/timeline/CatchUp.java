@@ -6,8 +6,10 @@ import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
+import io.annals.core.replay.MemoryPages;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.ReplayOutput;
@@ -15,7 +17,6 @@ import io.annals.core.replay.Replayer;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
-import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
 import io.annals.store.CatchUpPlan;
@@ -27,6 +28,7 @@ import io.annals.store.data.KeyGroups;
 import io.annals.store.history.HistoryScan;
 import io.annals.store.journal.JournalScan;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -90,13 +92,18 @@ final class CatchUp {
 
     /**
      * Whether a job has journaled a truncate in the state's own epoch that the state lacks, or the state has one that the journal
-     * lacks. The note of a source's table counts as a truncate where it may change what a truncate ends.
+     * lacks. The note of a source's table counts as a truncate where it may change what a truncate ends, and so does the bound of a snapshot that has a survey.
      */
     private boolean missesTruncate(CatchUpPlan.Since since) {
         CommitPosition known = since.position();
+        Set<String> ending = control.tableSchema().tracking().hasCompleteSnapshots()
+                ? control.snapshots().surveyedPositions()
+                : Set.of();
         boolean sourcesMatter = control.hasTruncateOfSource();
-        Predicate<JournalEntry> matters =
-                entry -> entry instanceof Truncate || (sourcesMatter && entry instanceof SourceTable);
+        Predicate<JournalEntry> matters = entry -> entry instanceof Truncate
+                || (sourcesMatter && entry instanceof SourceTable)
+                || (entry instanceof SnapshotBound bound
+                        && ending.contains(bound.details().position()));
         return control.entries().stream()
                         .filter(matters)
                         .map(ControlEntry::origin)

@@ -30,6 +30,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
@@ -51,6 +52,7 @@ public final class RoundWriter implements AutoCloseable {
     record Counters(
             Counter duplicates,
             Counter late,
+            Counter afterComplete,
             Counter opened,
             Counter closed,
             Counter restated,
@@ -61,6 +63,7 @@ public final class RoundWriter implements AutoCloseable {
             return new Counters(
                     TableMetric.DUPLICATES.counter(metrics, table),
                     TableMetric.LATE.counter(metrics, table),
+                    TableMetric.AFTER_COMPLETE.counter(metrics, table),
                     TableMetric.OPENED.counter(metrics, table),
                     TableMetric.CLOSED.counter(metrics, table),
                     TableMetric.RESTATED.counter(metrics, table),
@@ -78,6 +81,7 @@ public final class RoundWriter implements AutoCloseable {
     private final TimelineState state;
     private final Counters counters;
     private final Observer observer;
+    private final LongSupplier completeThrough;
     private final NetEdits edits = new NetEdits();
     private final List<Key> keys = new ArrayList<>();
     private final List<Decoded> entries = new ArrayList<>();
@@ -86,6 +90,7 @@ public final class RoundWriter implements AutoCloseable {
     private final List<ChangeEntry> reads = new ArrayList<>();
 
     private long batchBytes;
+    private long afterComplete;
     private Offsets.Builder offsets = new Offsets.Builder();
     private Key key = Key.NONE;
     private @Nullable Timeline timeline;
@@ -95,7 +100,9 @@ public final class RoundWriter implements AutoCloseable {
             ControlEntries control,
             TimelineTask.Context task,
             TimelineState state,
-            Counters counters) {
+            Counters counters,
+            LongSupplier completeThrough) {
+        this.completeThrough = completeThrough;
         KeyGroups groups = task.subtask().groups();
         this.rules = Rules.of(control);
         this.tableSchema = control.tableSchema();
@@ -145,7 +152,9 @@ public final class RoundWriter implements AutoCloseable {
         applyBatch();
         finishKey();
         state.flush();
-        WriteResult written = WriteResult.of(journal.finish(), offsets.build()).and(WriteResult.of(history.finish()));
+        WriteResult written = new WriteResult(journal.finish(), offsets.build(), List.of(), afterComplete)
+                .and(WriteResult.of(history.finish()));
+        afterComplete = 0;
         offsets = new Offsets.Builder();
         return written;
     }
@@ -215,12 +224,19 @@ public final class RoundWriter implements AutoCloseable {
             return;
         }
         journal.write(change);
+        if (change.kind().isGap()) {
+            to.apply(change.time(), Change.of(change), edits);
+            return;
+        }
         observer.beforeChange(key, change, to);
         if (to.isLate(change.time())) {
             counters.late.inc();
         }
         if (!to.apply(change.time(), Change.of(change), edits)) {
             counters.duplicates.inc();
+        } else if (change.time() <= completeThrough.getAsLong()) {
+            counters.afterComplete.inc();
+            afterComplete++;
         }
         if (to.logRanBackTooFar()) {
             counters.warnings.accept(Warning.logRanBack(change.time()));

@@ -1,8 +1,8 @@
 package io.annals.job.stream.timeline;
 
 import io.annals.core.Pools;
+import io.annals.core.replay.MemoryPages;
 import io.annals.core.row.Key;
-import io.annals.core.timeline.MemoryPages;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

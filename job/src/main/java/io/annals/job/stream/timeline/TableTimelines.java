@@ -38,6 +38,7 @@ final class TableTimelines implements AutoCloseable {
     private final List<Sent> uncommitted = new CopyOnWriteArrayList<>();
 
     private long epoch;
+    private long completeThrough = Long.MIN_VALUE;
     /** Null while catching up, and after a failure. */
     private @Nullable Writing writing;
 
@@ -97,7 +98,7 @@ final class TableTimelines implements AutoCloseable {
             } catch (RuntimeException e) {
                 IOUtils.closeQuietly(tables);
                 TaskReport failed = new TaskReport.CaughtUp(
-                        name, task.subtask().count(), 0, task.spec().parkOrThrow(name, e));
+                        name, task.subtask().count(), 0, List.of(), task.spec().parkOrThrow(name, e));
                 task.subtask().mailbox().execute(() -> task.out().accept(failed));
             }
         });
@@ -123,10 +124,17 @@ final class TableTimelines implements AutoCloseable {
         }
     }
 
-    /** Takes a truncate or the note of a source's table. Each comes once for each key group. */
+    void setCompleteThrough(long time) {
+        completeThrough = time;
+    }
+
+    /** Takes a truncate, or a note on the source's tables or snapshots. Each comes once for each key group. */
     void addControl(ControlEntry entry) {
         if (writing != null && writing.controlSeen.add(List.of(entry.getClass(), entry.origin()))) {
             writing.controlDue.add(entry);
+            if (task.subtask().index() == 0) {
+                task.out().accept(new TaskReport.Noted(name, entry));
+            }
         }
     }
 
@@ -220,7 +228,9 @@ final class TableTimelines implements AutoCloseable {
         writing = next;
         owner.follow(next.tables);
         finishEdits(outcome.erased());
-        task.out().accept(new TaskReport.CaughtUp(name, task.subtask().count(), outcome.keys(), null));
+        List<ControlEntry> control =
+                task.subtask().index() == 0 ? outcome.control().entries() : List.of();
+        task.out().accept(new TaskReport.CaughtUp(name, task.subtask().count(), outcome.keys(), control, null));
     }
 
     private void finishEdits(boolean mustLeaveDisk) {
@@ -245,7 +255,8 @@ final class TableTimelines implements AutoCloseable {
         }
         now.epochInDoubt = false;
         if (now.rounds == null) {
-            now.rounds = new RoundWriter(now.tables.target(), now.control, task, state, counters);
+            now.rounds =
+                    new RoundWriter(now.tables.target(), now.control, task, state, counters, () -> completeThrough);
         }
         return now.rounds;
     }

@@ -1,7 +1,7 @@
 package io.annals.job.stream.timeline;
 
+import io.annals.core.replay.MemoryPages;
 import io.annals.core.row.Key;
-import io.annals.core.timeline.MemoryPages;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.job.operator.TableKey;

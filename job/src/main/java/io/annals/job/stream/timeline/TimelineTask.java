@@ -178,6 +178,8 @@ public final class TimelineTask implements AutoCloseable {
         } else if (notice instanceof Notice.StopCompaction) {
             table.stopCompaction();
             context.out.accept(new TaskReport.CompactionStopped(notice.table()));
+        } else if (notice instanceof Notice.Complete complete) {
+            table.setCompleteThrough(complete.through());
         } else if (notice instanceof Notice.Forget) {
             table.forget();
         }

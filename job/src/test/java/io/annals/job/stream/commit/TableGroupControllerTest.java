@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.journal.Offsets;
+import io.annals.core.journal.SourceTable;
 import io.annals.core.problem.StartOverException;
 import io.annals.core.problem.UserException;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.job.pipeline.Yaml;
 import io.annals.job.stream.protocol.ChangeSource;
+import io.annals.job.stream.protocol.Horizon;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.protocol.TaskReport;
 import io.annals.job.stream.protocol.TaskRuntime;
@@ -17,7 +19,10 @@ import io.annals.store.Claim;
 import io.annals.store.FakeClock;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.TableState;
+import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TableFailure;
+import io.annals.store.commit.Prepared;
+import io.annals.store.commit.WriteResult;
 import io.annals.store.heartbeat.Heartbeat;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.JobIdentity;
@@ -49,6 +54,7 @@ class TableGroupControllerTest {
     private MemoryStore store;
     private TableGroupController controller;
     private RuntimeException refusal;
+    private Horizon horizon;
 
     @Test
     void theSourceReadsOnlyOnceTheTimelinesHaveCaughtUp() throws InterruptedException {
@@ -71,13 +77,64 @@ class TableGroupControllerTest {
         assertThat(sent()).containsExactly("SourceCommand.Pause", "Notice.StopCompaction");
         controller.accept(new TaskReport.CompactionStopped(TABLE));
         controller.accept(new TaskReport.Paused(TABLE, 5, 1));
-        controller.commitUpTo(4);
+        controller.commitUpTo(4, false);
         assertThat(writerState()).isEqualTo(HeartbeatRecord.State.WRITING);
-        controller.commitUpTo(5);
+        controller.commitUpTo(5, false);
 
         assertThat(writerState()).isEqualTo(HeartbeatRecord.State.YIELDED);
         assertThat(controller.parked()).containsExactly("shop.items is parked: No rule fits.");
         assertThat(controller.state().get(TABLE).position()).isNotNull();
+    }
+
+    @Test
+    void anIdleTableStoresItsCompletenessEveryFiveMinutesAndAtItsEndWhileCommandsSeeEachStep()
+            throws InterruptedException {
+        startReading(TABLE);
+        List<String> steps = new ArrayList<>();
+        for (int minute = 1; minute <= 8; minute++) {
+            clock.elapsed += Duration.ofMinutes(1).toMillis();
+            horizon = new Horizon(new CompleteThrough(minute, false), Offsets.NONE, Offsets.NONE);
+            controller.prepareCommit(minute);
+            controller.commitUpTo(minute, minute == 8);
+            steps.add(store.open().completeThrough(process).orElseThrow().time() + "/"
+                    + CompleteThrough.in(store.open().history().orElseThrow().properties())
+                            .orElseThrow()
+                            .time());
+        }
+
+        assertThat(steps).containsExactly("1/1", "2/1", "3/1", "4/1", "5/1", "6/6", "7/6", "8/8");
+    }
+
+    @Test
+    void aHorizonCountsOnlyOnceItsCheckpointIsCompleteAndItsEndsAreCommitted() throws InterruptedException {
+        startReading(TABLE);
+        horizon = new Horizon(new CompleteThrough(7, false), Offsets.NONE, new Offsets(Map.of(TABLE, Map.of(0, 2L))));
+        for (long checkpoint = 1; checkpoint <= 2; checkpoint++) {
+            controller.accept(new TaskReport.Written(
+                    TABLE, Prepared.of(WriteResult.of(List.of(), new Offsets(Map.of(TABLE, Map.of(0, checkpoint)))))));
+            controller.prepareCommit(checkpoint);
+        }
+
+        controller.commitUpTo(1, false);
+        assertThat(store.open().completeThrough(process)).isEmpty();
+        controller.commitUpTo(2, false);
+        assertThat(store.open().completeThrough(process)).contains(new CompleteThrough(7, false));
+    }
+
+    @Test
+    void aCommandsClaimKeepsWhatOnlyTheJobsHeartbeatHad() throws InterruptedException {
+        startReading(TABLE);
+        for (int checkpoint = 1; checkpoint <= 2; checkpoint++) {
+            horizon = new Horizon(new CompleteThrough(checkpoint, false), Offsets.NONE, Offsets.NONE);
+            controller.prepareCommit(checkpoint);
+            controller.commitUpTo(checkpoint, false);
+        }
+
+        new Claim(store.open(), new Heartbeat("command", HeartbeatRecord.Role.COMMAND, process))
+                .newEpoch(TakeoverPolicy.REPLACE);
+
+        assertThat(CompleteThrough.in(store.open().history().orElseThrow().properties()))
+                .contains(new CompleteThrough(2, false));
     }
 
     @Test
@@ -166,7 +223,7 @@ class TableGroupControllerTest {
     }
 
     private void catchUp(TableFailure failure) {
-        controller.accept(new TaskReport.CaughtUp(TABLE, 1, 0, failure));
+        controller.accept(new TaskReport.CaughtUp(TABLE, 1, 0, List.of(), failure));
     }
 
     private HeartbeatRecord.State writerState() {
@@ -213,6 +270,11 @@ class TableGroupControllerTest {
         @Override
         public Session open() {
             return this;
+        }
+
+        @Override
+        public Optional<Horizon> horizon(String table, List<SourceTable> sources) {
+            return Optional.ofNullable(horizon);
         }
 
         @Override

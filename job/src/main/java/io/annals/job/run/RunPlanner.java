@@ -1,9 +1,15 @@
-package io.annals.job.action;
+package io.annals.job.run;
 
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.TopicSource;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.problem.UserException;
+import io.annals.job.action.ActionContext;
+import io.annals.job.action.CommandSession;
+import io.annals.job.action.StartPoint;
+import io.annals.job.completeness.Horizons;
+import io.annals.job.completeness.ProgressSampler;
+import io.annals.job.completeness.WatchedTopics;
 import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.discovery.TableFinder;
 import io.annals.job.engine.Engine;
@@ -32,13 +38,23 @@ import org.jspecify.annotations.Nullable;
  */
 record RunPlanner(
         ActionContext context, String jobId, @Nullable String from, boolean restores) {
-    List<TableGroupSpec> plan(List<TableGroup> groups, TopicSource.AtEnd atEnd) {
+    List<TableGroupSpec> plan(List<TableGroup> groups, TopicSource.AtEnd atEnd, WatchedTopics watched) {
+        boolean samples = atEnd != TopicSource.AtEnd.READ_ON
+                && groups.stream().map(TableGroup::table).anyMatch(WatchedTopics::isWatched);
+        Horizons horizons = samples ? ProgressSampler.once(watched) : null;
         try (Broker broker = new Broker(context.pipeline().kafka())) {
-            return groups.stream().map(group -> plan(group, broker, atEnd)).toList();
+            return groups.stream()
+                    .map(group -> plan(group, broker, atEnd, watched, horizons))
+                    .toList();
         }
     }
 
-    private TableGroupSpec plan(TableGroup group, Broker broker, TopicSource.AtEnd atEnd) {
+    private TableGroupSpec plan(
+            TableGroup group,
+            Broker broker,
+            TopicSource.AtEnd atEnd,
+            WatchedTopics watched,
+            @Nullable Horizons horizons) {
         if (from != null) {
             applyFrom(group, broker, from);
         }
@@ -69,7 +85,13 @@ record RunPlanner(
         if (topics.ids().isEmpty()) {
             context.say("Warning: no topic matches " + group.table().topics().get(0) + " so far.");
         }
-        return new TableGroupSpec(group, job, planned, new KafkaChanges(group, topics, atEnd), group::locate);
+        KafkaChanges source = new KafkaChanges(
+                group,
+                topics,
+                atEnd,
+                watched,
+                horizons == null ? null : horizons.only(topics.ids().keySet()));
+        return new TableGroupSpec(group, job, planned, source, group::locate);
     }
 
     /** Gives null for a table that does not exist, or that the job would park because it cannot follow the pipeline file. */

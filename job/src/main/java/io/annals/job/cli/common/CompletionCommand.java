@@ -1,4 +1,4 @@
-package io.annals.job.cli;
+package io.annals.job.cli.common;
 
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
@@ -9,7 +9,7 @@ import picocli.CommandLine.Spec;
         name = "completion",
         description = "Prints a script that completes commands and options in bash and zsh.",
         footer = "  annals completion > ~/.annals-completion && source ~/.annals-completion")
-final class CompletionCommand implements Runnable {
+public final class CompletionCommand implements Runnable {
     @Spec
     private CommandSpec spec;
 

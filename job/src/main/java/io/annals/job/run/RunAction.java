@@ -1,4 +1,4 @@
-package io.annals.job.action;
+package io.annals.job.run;
 
 import static java.util.Objects.requireNonNull;
 
@@ -8,6 +8,8 @@ import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
 import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
+import io.annals.job.action.ActionContext;
+import io.annals.job.completeness.WatchedTopics;
 import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.embedded.LocalState;
 import io.annals.job.embedded.RunWatch;
@@ -62,10 +64,7 @@ public final class RunAction {
 
     public RunAction(ActionContext context, Request request) {
         this.context = context;
-        this.pipeline = context.pipeline()
-                .withTables(context.pipeline().tables().stream()
-                        .filter(table -> !table.topics().isEmpty())
-                        .toList());
+        this.pipeline = context.pipeline().withTopics();
         this.mode = context.engine().mode();
         this.request = request;
         this.configuration = FlinkSettings.streaming(context.engine().configuration(), pipeline);
@@ -109,8 +108,8 @@ public final class RunAction {
         TopicSource.AtEnd atEnd = !request.untilCaughtUp
                 ? TopicSource.AtEnd.READ_ON
                 : mode == Engine.Mode.EMBEDDED ? TopicSource.AtEnd.STAY : TopicSource.AtEnd.FINISH;
-        List<TableGroupSpec> specs =
-                new RunPlanner(context, jobId, request.from, restores).plan(pipeline.groups(), atEnd);
+        List<TableGroupSpec> specs = new RunPlanner(context, jobId, request.from, restores)
+                .plan(pipeline.groups(), atEnd, WatchedTopics.of(pipeline, configuration));
         if (mode != Engine.Mode.EMBEDDED) {
             submit(specs, job -> {
                 if (request.untilCaughtUp && mode == Engine.Mode.SESSION) {
@@ -134,7 +133,7 @@ public final class RunAction {
             throw e;
         }
         if (request.untilCaughtUp) {
-            eachTable(tables -> AmendmentRunner.maintain((IcebergStore) tables.store(), context.listener()));
+            eachTable(tables -> context.maintain((IcebergStore) tables.store()));
         }
     }
 
@@ -189,6 +188,10 @@ public final class RunAction {
     /** Waits for the job's end. A short job may end between two of its source's checks of its topics, so they are checked once more here. */
     private void checkComplete(JobClient job, List<TableGroupSpec> specs) {
         List<String> parked = StreamGraphs.parked(job.getJobExecutionResult().join());
+        new SnapshotFinisher(
+                        new ActionContext(pipeline, context.engine(), context.listener(), TakeoverPolicy.RESPECT),
+                        specs)
+                .run();
         if (!parked.isEmpty()) {
             throw new UserException(String.join("\n", parked) + "\nAll other tables have caught up.");
         }

@@ -1,7 +1,8 @@
-package io.annals.core.timeline;
+package io.annals.core.replay;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.timeline.Pages;
 import java.util.HashMap;
 import java.util.Map;
 

@@ -1,4 +1,4 @@
-package io.annals.job.pipeline;
+package io.annals.job.init;
 
 import io.annals.connectors.formats.infer.Sample;
 import java.util.ArrayList;

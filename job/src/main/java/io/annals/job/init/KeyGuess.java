@@ -1,4 +1,4 @@
-package io.annals.job.pipeline;
+package io.annals.job.init;
 
 import io.annals.connectors.files.FileSample;
 import io.annals.connectors.formats.infer.Sample;

@@ -1,4 +1,4 @@
-package io.annals.job.pipeline;
+package io.annals.job.init;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -11,6 +11,8 @@ import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.Json;
 import io.annals.core.problem.Secrets;
 import io.annals.core.row.Names;
+import io.annals.job.pipeline.InputParsers;
+import io.annals.job.pipeline.YamlValue;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -220,7 +222,7 @@ public record PipelineGenerator(
     }
 
     /** A secret is written as a variable, so that the file can be shared. */
-    private static void section(String name, Map<String, String> properties, StringJoiner out) {
+    public static void section(String name, Map<String, String> properties, StringJoiner out) {
         if (!properties.isEmpty()) {
             out.add(name + ":");
             properties.forEach((key, value) -> {
@@ -231,11 +233,11 @@ public record PipelineGenerator(
         }
     }
 
-    private static String scalar(String text) {
+    public static String scalar(String text) {
         return PLAIN.matcher(text).matches() ? text : quoted(text);
     }
 
-    private static String quoted(String text) {
+    public static String quoted(String text) {
         return Json.write(text.replaceAll("\\$(?=\\{\\w+})", "\\$\\$"));
     }
 }

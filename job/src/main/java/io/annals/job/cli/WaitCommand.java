@@ -1,0 +1,28 @@
+package io.annals.job.cli;
+
+import io.annals.core.problem.UsageException;
+import io.annals.core.row.Display;
+import io.annals.job.cli.common.Through;
+import io.annals.job.pipeline.Pipeline;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+        name = "wait",
+        description =
+                "Waits until the tables are complete through a time of their source. Otherwise it names those that are behind, and why.",
+        footer = "  annals wait pipeline.yaml --through 2024-02-01 --timeout 30m")
+final class WaitCommand extends PipelineCommand.Summarized implements PipelineCommand.TakesPatterns {
+    @Mixin
+    private Through through;
+
+    @Override
+    void run(Pipeline pipeline) {
+        if (!through.isGiven()) {
+            throw new UsageException("Say what to wait for, with --through TIME or --through now.");
+        }
+        through.await(pipeline, cli.console());
+        cli.say("Complete through "
+                + Display.time(through.time(pipeline.groups().get(0).table())) + ".");
+    }
+}

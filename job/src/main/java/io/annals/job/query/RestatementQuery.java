@@ -1,0 +1,183 @@
+package io.annals.job.query;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.SnapshotBound;
+import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.Tag;
+import io.annals.core.journal.Truncate;
+import io.annals.core.replay.Replayer;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.row.KeyCollector;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.Scope;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.Change;
+import io.annals.core.timeline.Edit;
+import io.annals.core.timeline.Restores;
+import io.annals.core.timeline.Version;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.journal.JournalScan;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the versions that the history has otherwise than a tag does, as far as the time up to {@code through} goes. A version that has only
+ * ended after that time is not restated.
+ */
+public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeySelection keys) {
+    private static final int MAX_LISTED_KEYS = 100_000;
+
+    /** The causes of so many versions are looked up together. */
+    private static final int BATCH = 10_000;
+
+    public long count() {
+        AtomicLong count = new AtomicLong();
+        read(tables.scanJournal().controlEntries(), edit -> count.incrementAndGet());
+        return count.get();
+    }
+
+    /** Prints a row for each, in the order of their keys and times. */
+    public void list(ResultWriter out) {
+        List<String> names = new ArrayList<>(tables.tableSchema().keyNames());
+        Stream.of("change", "valid_from", "valid_to_before", "valid_to_after", "before", "after", "cause")
+                .forEach(name -> names.add(VersionColumns.unused(names, name)));
+        out.columns(names);
+        ControlEntries control = tables.scanJournal().controlEntries();
+        List<Edit> batch = new ArrayList<>();
+        Runnable print = () -> {
+            Causes causes = new Causes(
+                    tables,
+                    control,
+                    tag,
+                    through,
+                    batch.stream().map(edit -> edit.subject().key()).collect(toSet()));
+            batch.forEach(edit -> out.row(row(edit, causes.of(edit))));
+            batch.clear();
+        };
+        read(control, edit -> {
+            batch.add(edit);
+            if (batch.size() == BATCH) {
+                print.run();
+            }
+        });
+        print.run();
+    }
+
+    /** An edit has the tag's version before, and the history's after. */
+    private void read(ControlEntries control, Consumer<Edit> out) {
+        KeySelection candidates = keys instanceof Scope scope && !scope.isWhole() ? keys : candidates(control);
+        if (candidates instanceof KeySelection.Listed listed && listed.keys().isEmpty()) {
+            return;
+        }
+        try (Replayer replayer = KnownAt.tag(tag, tables.tableSchema())
+                .replayer(tables.scanJournal().forKeys(candidates), control)) {
+            tables.scanHistory(candidates, KeyGroups.ALL).readAll(replayer::add);
+            replayer.replay((stored, tagged) -> {
+                Version before = tagged == null || tagged.start() > through ? null : tagged;
+                Version after = stored == null || stored.version().start() > through ? null : stored.version();
+                if ((before == null) != (after == null)
+                        || (before != null
+                                && after != null
+                                && (end(before) != end(after)
+                                        || !differing(before, after).isEmpty()))) {
+                    out.accept(new Edit(before, after));
+                }
+            });
+        }
+    }
+
+    /** The keys with a later entry that can count up to that time. A change may count an hour before its own time, and a read a week. */
+    private KeySelection candidates(ControlEntries control) {
+        KeyCollector found = new KeyCollector(MAX_LISTED_KEYS);
+        JournalScan journal = tables.scanJournal();
+        long epoch = tag.origin().epoch();
+        if (Causes.isRetracked(tables, tag)) {
+            return KeySelection.ALL;
+        } else if (control.entries().stream()
+                .anyMatch(entry -> !tag.covers(entry.origin()) && mayRestate(entry, control))) {
+            journal.keysTouchedAfter(epoch, control, found);
+        } else {
+            journal.keysChangedAfter(
+                    epoch,
+                    through + Restores.MAX_SNAPSHOT,
+                    change -> change.kind() == ChangeEntry.Kind.SNAPSHOT_READ
+                            || change.time() <= through + Change.Logged.MAX_SHIFT,
+                    found);
+        }
+        return found.selection();
+    }
+
+    /** Whether a control entry can bear on the time up to {@code through} for keys that have no new entry. */
+    private boolean mayRestate(ControlEntry entry, ControlEntries control) {
+        if (entry instanceof Load load) {
+            return load.details().readings().stream().anyMatch(reading -> reading.previous() != null)
+                    || (load.isExtract()
+                            && (load.time() <= through || load.details().ownTime()));
+        } else if (entry instanceof Truncate truncate) {
+            return truncate.time() <= through + Change.Logged.MAX_SHIFT;
+        }
+        return !(entry instanceof Tag || entry instanceof SnapshotBound)
+                && (!(entry instanceof SnapshotSurvey || entry instanceof SourceTable)
+                        || control.truncates().stream().anyMatch(each -> each.time() <= through));
+    }
+
+    private long end(Version version) {
+        return version.end() > through ? Version.OPEN : version.end();
+    }
+
+    /** Untracked values that follow a version's last change may come from after that time, and do not count. */
+    private List<NestedField> differing(Version before, Version after) {
+        TableSchema schema = tables.tableSchema();
+        return IntStream.range(0, schema.columns().size())
+                .filter(index -> !Cells.at(before.row(), index).isSameAs(Cells.at(after.row(), index)))
+                .mapToObj(schema.columns()::get)
+                .filter(column -> !schema.tracking().latest()
+                        || schema.tracking().tracked().contains(column.name()))
+                .toList();
+    }
+
+    private List<@Nullable Object> row(Edit edit, String cause) {
+        TableSchema schema = tables.tableSchema();
+        Version before = edit.before();
+        Version after = edit.after();
+        List<NestedField> shown = before == null || after == null
+                ? new ArrayList<>(schema.columns())
+                : new ArrayList<>(differing(before, after));
+        shown.removeAll(schema.keyColumns());
+        List<@Nullable Object> row =
+                new ArrayList<>(values(edit.subject(), schema.keyColumns()).values());
+        row.add(before == null ? "added" : after == null ? "removed" : shown.isEmpty() ? "end moved" : "restated");
+        row.add(Display.time(edit.subject().start()));
+        Stream.of(before, after).forEach(version -> row.add(version == null ? null : Display.time(version.end())));
+        Stream.of(before, after)
+                .forEach(version -> row.add(version == null || shown.isEmpty() ? null : values(version, shown)));
+        row.add(cause);
+        return row;
+    }
+
+    private Map<String, @Nullable Object> values(Version version, List<NestedField> columns) {
+        Map<String, @Nullable Object> values = new LinkedHashMap<>();
+        for (NestedField column : columns) {
+            Cells cell = Cells.at(version.row(), tables.tableSchema().columns().indexOf(column));
+            values.put(column.name(), Display.of(column.type(), CellCodec.read(column.type(), cell)));
+        }
+        return values;
+    }
+}
