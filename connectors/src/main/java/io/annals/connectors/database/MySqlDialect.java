@@ -182,6 +182,7 @@ final class MySqlDialect implements Dialect {
         }
         List<String> defaulted = new ArrayList<>();
         List<String> cascading = new ArrayList<>();
+        List<String> floats = new ArrayList<>();
         for (DatabaseTable table : tables) {
             String[] name = {table.schema(), table.name()};
             session.column(
@@ -189,6 +190,11 @@ final class MySqlDialect implements Dialect {
                                     + " AND is_nullable = 'YES' AND column_default <> 'NULL'",
                             name)
                     .forEach(column -> defaulted.add(table + "." + column));
+            session.column(
+                            "SELECT column_name FROM information_schema.columns" + OF_TABLE
+                                    + " AND data_type = 'float' AND numeric_scale IS NULL",
+                            name)
+                    .forEach(column -> floats.add(table + "." + column));
             if (!session.column(
                             "SELECT 1 FROM information_schema.referential_constraints WHERE constraint_schema = ? AND table_name = ?"
                                     + " AND (delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL'))",
@@ -201,6 +207,11 @@ final class MySqlDialect implements Dialect {
                         cascading,
                         Mend.DATABASE,
                         "The binlog lacks what a foreign key's CASCADE or SET NULL does to %s. Run 'annals load PIPELINE --database' now and then.")
+                .forEach(advice::add);
+        CaptureAdvice.on(
+                        floats,
+                        Mend.DATABASE,
+                        "Debezium's snapshots round the FLOAT values of %s to six digits. Run 'annals load PIPELINE --database' after each snapshot, or make them DOUBLE.")
                 .forEach(advice::add);
         CaptureAdvice.common(defaulted).forEach(advice::add);
         String table = heartbeatTable(session, tables);

@@ -72,6 +72,9 @@ public final class Benchmark {
         }
         parts.put("erasures", numbers::afterManyErasures);
         parts.put("database", new DatabaseBenchmark(bench)::run);
+        parts.put("source", new SourceBenchmark(bench)::read);
+        parts.put("complete", new SourceBenchmark(bench)::latency);
+        parts.put("idle", new SourceBenchmark(bench)::idle);
         parts.put("extracts", extracts::daily);
         parts.put("many-extracts", extracts::many);
         parts.put("large-extract", extracts::large);

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 
 /** A source database as a process, with what its dialect and its Debezium connector need. */
-enum Database {
+public enum Database {
     POSTGRESQL {
         @Override
         ProcessBuilder server(Path data, int port) throws Exception {

@@ -20,11 +20,11 @@ import java.sql.Statement;
 import java.util.Locale;
 
 /** A running database, a project that reads it, and Kafka Connect with the connector that {@code init} has drafted for it. */
-final class Source implements AutoCloseable {
-    static final String PASSWORD = "s3cret&word";
+public final class Source implements AutoCloseable {
+    public static final String PASSWORD = "s3cret&word";
 
-    final Project project;
-    final Servers servers;
+    public final Project project;
+    public final Servers servers;
     final int port = EmbeddedKafka.freePort();
     /** The database's name, which no other test has. Its topics start with it. */
     final String name = Rig.topic(1).replace('-', '_');
@@ -35,7 +35,7 @@ final class Source implements AutoCloseable {
     private Process connect;
 
     /** The user annals has a password, and may do everything. */
-    Source(Database kind, Path folder, String test) throws Exception {
+    public Source(Database kind, Path folder, String test) throws Exception {
         this.kind = kind;
         this.folder = folder;
         servers = new Servers(test + "-" + kind);
@@ -53,15 +53,15 @@ final class Source implements AutoCloseable {
         connection = connect();
     }
 
-    String url() {
+    public String url() {
         return "jdbc:" + kind.name().toLowerCase(Locale.ROOT) + "://127.0.0.1:" + port + "/" + name;
     }
 
-    Connection connect() throws SQLException {
+    public Connection connect() throws SQLException {
         return DriverManager.getConnection(url(), "root", "");
     }
 
-    void execute(String... statements) throws SQLException {
+    public void execute(String... statements) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             for (String sql : statements) {
                 statement.execute(sql);
@@ -78,7 +78,7 @@ final class Source implements AutoCloseable {
     }
 
     /** Has {@code init} write the pipeline file and the connector's configuration. Only the pace of both is changed. */
-    Outcome draft() throws IOException {
+    public Outcome draft() throws IOException {
         Files.createDirectories(project.folder());
         Outcome drafted = project.call(
                         "init",
@@ -107,7 +107,7 @@ final class Source implements AutoCloseable {
         return drafted;
     }
 
-    void startConnector() throws IOException {
+    public void startConnector() throws IOException {
         project.write(
                 "worker.properties",
                 "bootstrap.servers=" + Rig.kafka().address(),

@@ -86,7 +86,7 @@ class SourceTypesIT {
             INT UNSIGNED | 4294967295 | 0
             BIGINT | -9223372036854775808 | 9007199254740993
             BIGINT UNSIGNED | 9223372036854775807 | 0
-            FLOAT | 0.1 | 16777217
+            FLOAT | 0.1 | -1234.56
             FLOAT(7, 3) | 1.25 | 0.1
             DOUBLE | 0.1 | -1e300
             DECIMAL(12, 2) | 1234.5 | -0.01
@@ -146,7 +146,7 @@ class SourceTypesIT {
                     insert(order, types, 1));
             String advice =
                     source.draft().ended(0, "keyless has no primary key").err();
-            assertThat(advice.contains("REPLICA IDENTITY FULL")).isEqualTo(postgres);
+            assertThat(advice).contains(postgres ? "REPLICA IDENTITY FULL" : "six digits");
             source.startConnector();
 
             Project project = source.project;

@@ -172,7 +172,7 @@ class CompletenessIT {
             job.await("the watermark", () -> through("shop.items").equals("2024-01-04T00:00:00Z"));
             assertThat(project.show()).hasSize(1);
         } finally {
-            Rig.runningJobs().forEach(Rig.engine().cluster()::cancelJob);
+            Rig.runningJobs().forEach(id -> Rig.engine().cluster().cancelJob(id).join());
             job.close();
         }
     }
