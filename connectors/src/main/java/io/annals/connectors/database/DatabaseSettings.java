@@ -28,9 +28,13 @@ import org.jspecify.annotations.Nullable;
  * How to reach the source's database.
  *
  * @param url a JDBC URL, without the user and the password
+ * @param unsetVariable one that the password needs and the environment lacks. Only a command that connects needs it.
  */
 public record DatabaseSettings(
-        String url, @Nullable String user, @Nullable String password) {
+        String url,
+        @Nullable String user,
+        @Nullable String password,
+        @Nullable String unsetVariable) {
     private static final int CONNECT_SECONDS = 15;
     private static final Pattern USER_INFO =
             Pattern.compile("(jdbc:\\w+://)([^:/?@]*)(?::([^?]*))?@(?=[^@?]*(\\?.*)?$)");
@@ -57,7 +61,14 @@ public record DatabaseSettings(
                         each.group(1).toLowerCase(Locale.ROOT), literal ? each.group(2) : unescape(each.group(2))));
         url = PARAMETER.matcher(url).replaceAll("").replaceFirst("[?&]$", "");
         return new DatabaseSettings(
-                url, user == null ? found.get("user") : user, password == null ? found.get("password") : password);
+                url,
+                user == null ? found.get("user") : user,
+                password == null ? found.get("password") : password,
+                null);
+    }
+
+    public DatabaseSettings lacking(@Nullable String variable) {
+        return new DatabaseSettings(url, user, password, variable);
     }
 
     /** The values that no message or log may show. */
@@ -78,6 +89,10 @@ public record DatabaseSettings(
     }
 
     Connection connect() {
+        if (unsetVariable != null) {
+            throw new UsageException("The database's password is in the environment variable " + unsetVariable
+                    + ", which is not set. Set it.");
+        }
         Properties properties = new Properties();
         properties.putAll(dialect().connectionProperties(CONNECT_SECONDS));
         Optional.ofNullable(user).ifPresent(name -> properties.put("user", name));
@@ -91,7 +106,7 @@ public record DatabaseSettings(
                         return requireNonNull(driver.connect(spelling, properties));
                     }
                 } catch (SQLException e) {
-                    throw explain(e, "cannot be reached");
+                    throw explain(e, "cannot be reached", null);
                 }
             }
         }
@@ -103,8 +118,8 @@ public record DatabaseSettings(
                                         + " jdbc:mariadb://HOST:3306/NAME. For another kind of database, put its JDBC driver in a folder under add-ons/."));
     }
 
-    /** The error for users, with the way out that the failure's SQLSTATE calls for. {@code what} goes on from the database's name. */
-    UserException explain(SQLException failure, String what) {
+    /** The error for users, with the way out that the failure's SQLSTATE calls for. {@code what} goes on from the database's name, and {@code grant} is the statement that would allow it, if any would. */
+    UserException explain(SQLException failure, String what, @Nullable String grant) {
         String state = requireNonNullElse(failure.getSQLState(), "");
         int code = failure.getErrorCode();
         boolean login = state.startsWith("28")
@@ -114,12 +129,16 @@ public record DatabaseSettings(
         String advice;
         if (login) {
             advice =
-                    "Check 'user' and 'password' under 'database', and that the server lets this user in from this machine.";
+                    "Check the user and the password, and that the server lets this user in from this machine. They stand under 'database'; 'init' takes"
+                            + " ?user=NAME in the URL, and the password from the variable DB_PASSWORD.";
         } else if (state.equals("3D000") || code == 1049) {
             advice = "Check the database's name, at the end of 'url'.";
         } else if (state.equals("42501") || code == 1142 || code == 1143 || code == 1044) {
-            advice = "Have the owner run 'GRANT SELECT ON' the table 'TO " + requireNonNullElse(user, "USER")
-                    + "'. In PostgreSQL the user also needs USAGE on its schema, and BYPASSRLS where a policy hides rows.";
+            advice = (grant == null ? "Have its owner grant this user SELECT." : "Have its owner run: " + grant)
+                    + (dialect() instanceof PostgresDialect
+                            ? " Where a policy hides rows, the user also needs BYPASSRLS."
+                            : "")
+                    + " To leave out a pattern's table, add it to 'skip-topics'.";
         } else if (transientFailure) {
             advice = "Check the host and the port in 'url', and that the server is up; then try again.";
         } else {

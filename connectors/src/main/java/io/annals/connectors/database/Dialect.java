@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What differs between kinds of databases. The defaults are plain JDBC, for a driver that Annals does not know. */
@@ -62,9 +63,15 @@ interface Dialect {
         return List.copyOf(columns.values());
     }
 
-    /** What follows SELECT to get all of a table's columns. */
-    default String allColumns(JdbcSession session, DatabaseTable table) throws SQLException {
+    /** What follows SELECT to get all of a table's columns. Those that are excluded may be null. */
+    default String allColumns(JdbcSession session, DatabaseTable table, Predicate<String> excluded)
+            throws SQLException {
         return "*";
+    }
+
+    /** The statements that let a user read a table. */
+    default String grant(JdbcSession session, DatabaseTable table, String user) throws SQLException {
+        return "GRANT SELECT ON " + session.quote(table) + " TO " + session.quote(user) + ";";
     }
 
     /** The columns of a table that its database does not log, so that Debezium does not send them. */

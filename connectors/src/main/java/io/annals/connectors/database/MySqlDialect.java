@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.apache.commons.lang3.StringUtils;
 
 /** MySQL and MariaDB, with the types that Debezium's connectors give their columns. A database is a schema here. */
@@ -71,7 +72,7 @@ final class MySqlDialect implements Dialect {
 
     /** A star leaves invisible columns out, and Debezium does not. It is selected too, since the list lacks the columns that this user may not read. */
     @Override
-    public String allColumns(JdbcSession session, DatabaseTable table) throws SQLException {
+    public String allColumns(JdbcSession session, DatabaseTable table, Predicate<String> excluded) throws SQLException {
         StringBuilder columns = new StringBuilder("*");
         for (String name : session.column(
                 "SELECT column_name FROM information_schema.columns" + OF_TABLE
@@ -81,6 +82,13 @@ final class MySqlDialect implements Dialect {
             columns.append(", ").append(session.quote(name));
         }
         return columns.toString();
+    }
+
+    @Override
+    public String grant(JdbcSession session, DatabaseTable table, String user) throws SQLException {
+        String host = StringUtils.substringAfterLast(session.value("SELECT CURRENT_USER()"), "@");
+        return "GRANT SELECT ON " + session.quote(table) + " TO " + session.quote(user) + "@" + session.quote(host)
+                + ";";
     }
 
     /** The binlog dates a change from the start of its statement, in whole seconds, however much later its transaction commits. A replica may lag by any time. */

@@ -19,8 +19,10 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
@@ -88,6 +90,23 @@ final class PostgresDialect implements Dialect {
                 .toList();
     }
 
+    /** A star would need a grant for the excluded columns too. */
+    @Override
+    public String allColumns(JdbcSession session, DatabaseTable table, Predicate<String> excluded) throws SQLException {
+        StringJoiner columns = new StringJoiner(", ");
+        for (String name :
+                session.column("SELECT a.attname" + OF_TABLE + " ORDER BY a.attnum", table.schema(), table.name())) {
+            columns.add((excluded.test(name) ? "NULL AS " : "") + session.quote(name));
+        }
+        return columns.toString();
+    }
+
+    @Override
+    public String grant(JdbcSession session, DatabaseTable table, String user) throws SQLException {
+        return "GRANT USAGE ON SCHEMA " + session.quote(table.schema()) + " TO " + session.quote(user) + "; "
+                + Dialect.super.grant(session, table, user);
+    }
+
     @Override
     public Set<String> unloggedColumns(JdbcSession session, DatabaseTable table) throws SQLException {
         return Set.copyOf(session.column(
@@ -130,15 +149,21 @@ final class PostgresDialect implements Dialect {
         return "To let it tell, run: GRANT pg_read_all_stats TO " + DatabaseTable.quote(user, "\"") + ";";
     }
 
-    /** A table that is truncated or rewritten after the transaction's snapshot would look empty, so the tables are locked before that is taken. */
+    /** A table that is truncated or rewritten after the transaction's snapshot would look empty, so the tables are locked before that is taken. A grant for only some columns allows no lock. */
     @Override
     public long begin(JdbcSession session, List<DatabaseTable> tables) throws SQLException {
+        List<String> lockable = new ArrayList<>();
+        for (DatabaseTable table : tables) {
+            if (!table.isView()
+                    && session.value("SELECT has_table_privilege(?, 'SELECT')", session.quote(table))
+                            .equals("t")) {
+                lockable.add(session.quote(table));
+            }
+        }
         session.connection().setAutoCommit(false);
         session.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
-        for (DatabaseTable table : tables) {
-            if (!table.isView()) {
-                session.execute("LOCK TABLE " + session.quote(table) + " IN ACCESS SHARE MODE");
-            }
+        if (!lockable.isEmpty()) {
+            session.execute("LOCK TABLE " + String.join(", ", lockable) + " IN ACCESS SHARE MODE");
         }
         return JdbcSession.micros(session.value(NOW));
     }

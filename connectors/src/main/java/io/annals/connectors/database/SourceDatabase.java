@@ -20,10 +20,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +37,7 @@ public final class SourceDatabase implements AutoCloseable {
     private static final long MAX_UNSETTLED_MICROS = Duration.ofHours(1).toMillis() * 1000;
 
     /**
-     * What to read for one history: a table or a query.
+     * What to read for one history: a table or a query. With both, the query stands in for the table.
      *
      * @param besideStream whether Debezium feeds the history too. A column that cannot be read as Debezium sends it is then left alone.
      * @param stored gives the type that the history has for a field, or null
@@ -91,7 +91,7 @@ public final class SourceDatabase implements AutoCloseable {
             }
         } catch (SQLException e) {
             close();
-            throw settings.explain(e, "refuses Annals' session");
+            throw settings.explain(e, "refuses Annals' session", null);
         }
     }
 
@@ -167,7 +167,26 @@ public final class SourceDatabase implements AutoCloseable {
 
     /** Refuses a selection that cannot be read, without reading a row. */
     public void check(Selection selection) {
-        ask("cannot read " + selection.name(), () -> describe(selection, from(selection)));
+        try {
+            describe(selection, from(selection));
+        } catch (SQLException e) {
+            DatabaseTable table = selection.table;
+            throw settings.explain(
+                    e,
+                    "cannot read " + selection.name(),
+                    table == null ? null : ask("cannot be examined", () -> dialect.grant(session, table, user())));
+        }
+    }
+
+    /** A query that has some columns and no row, to stand in for a table that has gone. */
+    public String emptyQuery(List<String> columns) {
+        return ask("cannot be examined", () -> {
+            StringJoiner query = new StringJoiner(", ", "SELECT ", " FROM (SELECT 1 AS one) one WHERE 1 = 0");
+            for (String column : columns) {
+                query.add("NULL AS " + session.quote(column));
+            }
+            return query.toString();
+        });
     }
 
     /** Begins the one transaction in which some selections are then read. It asks what may be unsettled only if a stream could make up for that. */
@@ -177,7 +196,8 @@ public final class SourceDatabase implements AutoCloseable {
             long time = dialect.begin(
                     session,
                     selections.stream()
-                            .flatMap(selection -> Stream.ofNullable(selection.table))
+                            .filter(selection -> selection.query == null)
+                            .map(selection -> requireNonNull(selection.table))
                             .toList());
             return new Moment(
                     time,
@@ -236,14 +256,15 @@ public final class SourceDatabase implements AutoCloseable {
 
     private String from(Selection selection) throws SQLException {
         // A line break ends a comment that the query may end with.
-        return selection.table != null
-                ? session.quote(selection.table)
-                : "(" + requireNonNull(selection.query).replaceFirst("[;\\s]+$", "") + "\n) source_query";
+        return selection.query == null
+                ? session.quote(requireNonNull(selection.table))
+                : "(" + selection.query.replaceFirst("[;\\s]+$", "") + "\n) source_query";
     }
 
     private List<Selected> describe(Selection selection, String from) throws SQLException {
-        Set<String> unlogged = selection.table == null ? Set.of() : dialect.unloggedColumns(session, selection.table);
-        String all = selection.table == null ? "*" : dialect.allColumns(session, selection.table);
+        DatabaseTable table = selection.query == null ? selection.table : null;
+        Set<String> unlogged = table == null ? Set.of() : dialect.unloggedColumns(session, table);
+        String all = table == null ? "*" : dialect.allColumns(session, table, selection.excluded);
         List<Selected> columns = new ArrayList<>();
         try (Statement statement = session.connection().createStatement()) {
             statement.setEscapeProcessing(false);
@@ -281,7 +302,7 @@ public final class SourceDatabase implements AutoCloseable {
         try {
             return question.ask();
         } catch (SQLException e) {
-            throw settings.explain(e, failure);
+            throw settings.explain(e, failure, null);
         }
     }
 }

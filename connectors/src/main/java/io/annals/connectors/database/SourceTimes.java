@@ -2,6 +2,7 @@ package io.annals.connectors.database;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -37,8 +38,9 @@ final class SourceTimes {
      * Debezium's value for a date or a time. It sends those with a zone as text. An infinity stays a word, as in its events.
      *
      * @param toMillis whether the connector cuts times with no zone off after the millisecond
+     * @param besideStream whether a date such as 2024-01-00 must count as a zero date, as it does for Debezium
      */
-    static @Nullable Object parse(SourceType type, String text, boolean toMillis) {
+    static @Nullable Object parse(SourceType type, String text, boolean toMillis, boolean besideStream) {
         if (text.endsWith("infinity")) {
             return text;
         } else if (type.kind() == SourceType.Kind.TIME) {
@@ -54,7 +56,9 @@ final class SourceTimes {
             return DateTimeFormatter.ISO_OFFSET_TIME.format(time.withOffsetSameInstant(ZoneOffset.UTC));
         }
         LocalDateTime time = dateTime(text);
-        if (time == null && !type.required()) {
+        if (time == null && !besideStream && !text.startsWith("0000-00-00")) {
+            throw new DateTimeException("Only part of the date is zero");
+        } else if (time == null && !type.required()) {
             return null;
         }
         time = requireNonNullElse(time, LocalDate.EPOCH.atStartOfDay());

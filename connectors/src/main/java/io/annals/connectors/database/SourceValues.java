@@ -54,7 +54,7 @@ record SourceValues(DebeziumOptions settings, boolean besideStream) {
         } catch (DateTimeException | IllegalArgumentException | IndexOutOfBoundsException e) {
             return new UnreadableValue(BadRecordException.of(
                     new String(cell, UTF_8),
-                    "is not a value that Debezium could send for its column",
+                    "does not fit the type that Debezium gives its column",
                     "Convert it in a 'source-query'."));
         }
     }
@@ -69,7 +69,7 @@ record SourceValues(DebeziumOptions settings, boolean besideStream) {
             case HEX_BYTES -> HexFormat.of().parseHex(text, 2, text.length());
             case BITS -> bits(new BigInteger("0" + text, 2), type.precision());
             case DATE, TIME, ZONED_TIME, TIMESTAMP, NANO_TIMESTAMP, ZONED_TIMESTAMP ->
-                SourceTimes.parse(type, text, settings.timeMode() == DebeziumOptions.TimeMode.CONNECT);
+                SourceTimes.parse(type, text, settings.timeMode() == DebeziumOptions.TimeMode.CONNECT, besideStream);
             case INTERVAL -> micros(text);
             case HSTORE -> hstore(text);
             case POINT -> point(text);

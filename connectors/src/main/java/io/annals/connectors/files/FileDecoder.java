@@ -91,7 +91,12 @@ public final class FileDecoder {
             public void record(long line, InputRecord record) {
                 if (stripe.has(seen++)) {
                     records++;
-                    decoder.decode(record, origin.at(line), line == 1 ? FileDecoder.this::emitFirst : out);
+                    decoder.decode(
+                            record,
+                            origin.at(line),
+                            file.format() == FileKind.Format.DATABASE
+                                    ? FileDecoder.this::emitWithKey
+                                    : line == 1 ? FileDecoder.this::emitFirst : out);
                 }
             }
         });
@@ -103,6 +108,17 @@ public final class FileDecoder {
         }
         return new Summary(
                 records, file.format() != FileKind.Format.JSON_LINES, input.present, input.hasTime, warnings);
+    }
+
+    /** The number of a row in a read of a database leads nobody to that row, and its key does. */
+    private void emitWithKey(Decoded entry) {
+        if (entry instanceof Decoded.Reject reject && reject.row() != null) {
+            String key = tableSchema.describe(tableSchema.keyOrNone(reject.row()));
+            out.accept(new Decoded.Reject(
+                    reject.origin(), reject.row(), "in the row " + key + ", " + reject.reason(), reject.raw()));
+        } else {
+            out.accept(entry);
+        }
     }
 
     /** A saved answer of an API may be all on one line, which is then rejected. */
@@ -164,7 +180,7 @@ public final class FileDecoder {
         }
         return "If it has another name here, list both in its 'from'"
                 + (file.kind().isGrid() ? "; if the file has no header, set csv.header" : "")
-                + (content instanceof LoadKind.Extract
+                + (content instanceof LoadKind.Extract && file.format() != FileKind.Format.DATABASE
                         ? "; if all its rows have one value, put the file in a folder named COLUMN=VALUE"
                         : "")
                 + (content instanceof LoadKind.Changes

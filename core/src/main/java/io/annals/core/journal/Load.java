@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * @param time an extract's time, or {@link Micros#NONE}
  */
 public record Load(int number, long epoch, long recordedAt, long time, Details details) implements ControlEntry {
+    public static final String DATABASE = "database";
+
     /** The order of extracts. Of those at one time that speak of a key, the last counts. */
     public static final Comparator<Load> ORDER =
             Comparator.comparingLong(Load::time).thenComparingInt(Load::rank).thenComparingInt(Load::number);
@@ -30,7 +32,7 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
     /**
      * The note of a load's entry in the journal.
      *
-     * @param content changes, extract or versions
+     * @param content changes, extract, versions, or {@link #DATABASE} for an extract that was read from there
      * @param fingerprint a hash of the settings that the files were read with. In formats 1 and 2 it covers their content too.
      * @param digest a hash of all files' content, which only format 2 kept
      * @param scope that of an extract which is not of all keys, as {@link Scope#hex}

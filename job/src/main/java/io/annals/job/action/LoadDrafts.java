@@ -83,7 +83,7 @@ final class LoadDrafts {
                 .map(name -> scope.isHidden() ? Origin.ERASED : table.options().storedPath(name))
                 .toList();
         Load.Details details = new Load.Details(
-                kind.label(),
+                plan.isFromDatabase() ? Load.DATABASE : kind.label(),
                 names,
                 new FileDigests(table).ofSettings(kind),
                 null,

@@ -63,6 +63,10 @@ final class DiffCommand extends PipelineCommand {
         } else if (since != null && from == null && !summary && versions.knownAt == null) {
             listRestatements(pipeline, table, since);
         } else if (since == null && from != null && to != null && through == null) {
+            if (!table.isTime(from) && from.matches("\\p{L}.*") && !from.equals("now")) {
+                throw new UsageException(
+                        "FROM is a time. To compare with the tag " + from + ", give --since " + from + ".");
+            }
             compare(pipeline, table, table.time("FROM", from), table.time("TO", to));
         } else {
             throw new UsageException(

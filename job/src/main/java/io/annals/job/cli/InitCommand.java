@@ -141,7 +141,7 @@ final class InitCommand implements Runnable {
         DatabaseSettings given = DatabaseSettings.of(url, null, null);
         DatabaseSettings settings = given.password() != null
                 ? given
-                : new DatabaseSettings(
+                : DatabaseSettings.of(
                         given.url(), given.user(), cli.host().environment().get(DatabaseDraft.PASSWORD_VARIABLE));
         cli.console().hide(Secrets.NONE.and(kafka).and(settings.secrets()));
         Path file = connector == null ? null : cli.host().folder().resolve(connector);

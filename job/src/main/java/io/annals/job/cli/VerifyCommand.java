@@ -88,18 +88,20 @@ final class VerifyCommand extends PipelineCommand.Summarized {
     private void compareWithDatabase(Pipeline pipeline) {
         cli.startLog(pipeline);
         Duration limit = Durations.ofOption("--timeout", requireNonNullElse(timeout, "10m"));
-        new DatabaseVerification(pipeline, cli.console(), limit).run(new DatabaseVerification.Report() {
-            @Override
-            public void key(String table, String key, String how) {
-                addKey(table, key, how);
-            }
+        List<String> unread = new DatabaseVerification(pipeline, cli.console(), limit)
+                .run(new DatabaseVerification.Report() {
+                    @Override
+                    public void key(String table, String key, String how) {
+                        addKey(table, key, how);
+                    }
 
-            @Override
-            public void end(String table, long keys, @Nullable String problem) {
-                cli.console().report(table, Map.of("differences", new LinkedHashMap<>(first)));
-                endTable(table, keys, problem);
-            }
-        });
+                    @Override
+                    public void end(String table, long keys, @Nullable String problem) {
+                        cli.console().report(table, Map.of("differences", new LinkedHashMap<>(first)));
+                        endTable(table, keys, problem);
+                    }
+                });
+        failures.addAll(unread);
     }
 
     private void addKey(String table, String key, String how) {

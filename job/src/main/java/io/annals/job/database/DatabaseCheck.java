@@ -19,9 +19,10 @@ public record DatabaseCheck(Pipeline pipeline, BiConsumer<String, String> out, P
         try (SourceDatabase database = TableSources.connect(pipeline)) {
             Pipeline sourced = pipeline.withTables(
                     pipeline.tables().stream().filter(TableSources::hasSource).toList());
-            List<TableSources.Source> sources = new TableSources(sourced, database, listener::say).all();
+            TableSources found = new TableSources(sourced, database, listener::say);
+            List<TableSources.Source> sources = found.readable();
             for (TableSources.Source source : sources) {
-                database.check(source.selection());
+
                 out.accept(
                         source.table().name(),
                         "ok. The database lets it read " + source.selection().name() + ".");
@@ -42,6 +43,9 @@ public record DatabaseCheck(Pipeline pipeline, BiConsumer<String, String> out, P
                         listener.say("Check the connector: " + advice.text());
                     }
                 }
+            }
+            if (!found.failures().isEmpty()) {
+                throw new UserException(String.join("\n", found.failures()));
             }
         }
     }

@@ -7,6 +7,7 @@ import io.annals.connectors.database.CaptureAdvice;
 import io.annals.connectors.database.DatabaseSettings;
 import io.annals.connectors.database.DatabaseTable;
 import io.annals.connectors.database.SourceDatabase;
+import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.core.Json;
 import io.annals.core.problem.UserException;
 import io.annals.job.init.PipelineGenerator;
@@ -155,13 +156,21 @@ public final class DatabaseDraft {
                         "Warning: " + table + " has no primary key, and gets no history. Run \"ALTER TABLE "
                                 + database.quoted(table)
                                 + " ADD PRIMARY KEY (...);\" and this command again, or list its history with a 'source-table' and a 'key'."));
+        for (DatabaseTable table : keyed) {
+            try {
+                database.check(new SourceDatabase.Selection(
+                        table, null, false, DebeziumOptions.DEFAULTS, field -> null, field -> false));
+            } catch (UserException e) {
+                advice.add("Warning: " + e.getMessage());
+            }
+        }
         List<String> ofCapture = database.advice(keyed).stream()
                 .filter(each -> !withConnector || each.mend() == CaptureAdvice.Mend.DATABASE)
                 .map(each -> (withConnector ? "Warning: " : "- ") + each.text())
                 .toList();
         if (!withConnector && !ofCapture.isEmpty()) {
             advice.add(
-                    "'annals load PIPELINE --database' needs nothing more. To stream the changes too, --connector FILE writes a configuration for Debezium. With any other:");
+                    "'annals load PIPELINE --database' needs no Kafka. To stream the changes too, --connector FILE writes a configuration for Debezium. With any other:");
         }
         advice.addAll(ofCapture);
         return advice;

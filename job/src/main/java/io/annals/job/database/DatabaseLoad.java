@@ -16,28 +16,29 @@ public record DatabaseLoad(Pipeline pipeline, ProgressListener listener) {
     /** Hands over the plan of each table's load. One that is refused does not keep the others from being loaded. */
     public void run(Consumer<LoadPlan> load) {
         try (DatabaseRead read = new DatabaseRead(pipeline, table -> true, true, listener)) {
-            if (read.tables().isEmpty()) {
-                throw new UserException("No table of " + pipeline.file().getFileName()
-                        + " has anything to read in the database. Give one a 'source-table'.");
-            }
             Optional.ofNullable(read.moment().doubt())
                     .ifPresent(advice -> listener.say(
                             "Warning: Annals cannot tell which transactions this read has missed, so it leaves alone each key that"
                                     + " the stream has changed in the hour before it. " + advice));
-            List<String> failures = new ArrayList<>();
+            List<String> failures = new ArrayList<>(read.failures());
             for (DatabaseRead.Rows rows : read.tables()) {
                 try {
                     load(read, rows, load);
                 } catch (UserException e) {
-                    if (read.tables().size() == 1) {
+                    if (read.tables().size() == 1 && failures.isEmpty()) {
                         throw e;
                     }
-                    failures.add(rows.table().name() + ": " + e.getMessage());
+                    failures.add(rows.table().name() + ": "
+                            + String.valueOf(e.getMessage())
+                                    .replace("Nothing was loaded.", "Nothing of this table was loaded."));
                 }
             }
             if (!failures.isEmpty()) {
                 throw new UserException(String.join("\n", failures)
-                        + (failures.size() < read.tables().size() ? "\nThe other tables have been loaded." : ""));
+                        + (failures.size() - read.failures().size()
+                                        < read.tables().size()
+                                ? "\nThe other tables have been loaded."
+                                : ""));
             }
         }
     }

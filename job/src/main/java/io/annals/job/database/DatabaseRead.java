@@ -3,6 +3,7 @@ package io.annals.job.database;
 import io.annals.connectors.database.SourceDatabase;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.LoadKind;
+import io.annals.core.problem.UserException;
 import io.annals.job.action.LoadAction;
 import io.annals.job.action.LoadPlan;
 import io.annals.job.embedded.ScratchFolder;
@@ -26,6 +27,7 @@ final class DatabaseRead implements AutoCloseable {
     private final ScratchFolder folder;
     private final List<Rows> tables = new ArrayList<>();
     private final SourceDatabase.Moment moment;
+    private final List<String> failures;
 
     /**
      * Reads those of a pipeline's tables that pass a test, or throws and leaves nothing behind.
@@ -35,11 +37,19 @@ final class DatabaseRead implements AutoCloseable {
     DatabaseRead(Pipeline pipeline, Predicate<TableSpec> wanted, boolean asExtracts, ProgressListener listener) {
         folder = new ScratchFolder(ScratchFolder.parents(pipeline.flink()).get(0));
         try (SourceDatabase database = TableSources.connect(pipeline)) {
-            List<TableSources.Source> sources = new TableSources(pipeline, database, listener::say)
-                    .all().stream()
-                            .filter(source -> wanted.test(source.table()))
-                            .toList();
-            sources.forEach(source -> database.check(source.selection()));
+            TableSources found = new TableSources(pipeline, database, listener::say);
+            failures = found.failures();
+            if (found.readable().isEmpty()) {
+                throw new UserException(
+                        failures.isEmpty()
+                                ? "No table of " + pipeline.file().getFileName()
+                                        + " has anything to read in the database. Give one a 'source-table'."
+                                : String.join("\n", failures));
+            }
+            List<TableSources.Source> sources = found.readable().stream()
+                    .filter(source -> wanted.test(source.table()))
+                    .toList();
+
             boolean streamed =
                     sources.stream().anyMatch(source -> !source.table().topics().isEmpty());
             moment = database.begin(
@@ -64,6 +74,11 @@ final class DatabaseRead implements AutoCloseable {
 
     List<Rows> tables() {
         return tables;
+    }
+
+    /** Why each of the tables that could not be read could not. */
+    List<String> failures() {
+        return failures;
     }
 
     SourceDatabase.Moment moment() {

@@ -8,6 +8,8 @@ import io.annals.core.Words;
 import io.annals.core.journal.Erasures;
 import io.annals.core.journal.Offsets;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.RetryableException;
+import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
@@ -177,25 +179,31 @@ public final class DatabaseVerification {
         silenceMillis = Math.max(MIN_SILENCE.toMillis(), 3 * interval.toMillis());
     }
 
-    public void run(Report report) {
+    /** Returns why each of the tables that could not be compared could not. */
+    public List<String> run(Report report) {
+        List<String> failures = new ArrayList<>();
         try {
             long time;
             try (DatabaseRead read = new DatabaseRead(pipeline, table -> true, false, listener)) {
                 time = read.moment().time();
+                failures.addAll(read.failures());
                 for (DatabaseRead.Rows rows : read.tables()) {
                     listener.progress("comparing " + rows.table().name());
-                    comparisons.add(new Comparison(read, rows));
+                    try {
+                        comparisons.add(new Comparison(read, rows));
+                    } catch (UsageException | RetryableException e) {
+                        throw e;
+                    } catch (UserException e) {
+                        failures.add(rows.table().name() + ": " + e.getMessage());
+                    }
                 }
-            }
-            if (comparisons.isEmpty()) {
-                throw new UserException("No table of " + pipeline.file().getFileName()
-                        + " has anything to read in the database. Give one a 'source-table'.");
             }
             awaitStream(inDoubt(), time);
             if (!inDoubt().isEmpty()) {
                 readAgain(inDoubt());
             }
             comparisons.forEach(each -> report(each, report));
+            return failures;
         } finally {
             comparisons.forEach(each -> each.differences.close());
         }
@@ -254,8 +262,10 @@ public final class DatabaseVerification {
         if (found.count() > 0) {
             problems.add(name + " differs from the database for " + Words.count(found.count(), "key") + ". "
                     + (each.isInDoubt() && !each.passed
-                            ? "Its stream has not got as far as the read, so first check that the connector and the job are running. If they are, 'annals load PIPELINE --database' mends it."
-                            : "'annals load PIPELINE --database' mends it."));
+                            ? "Its stream has not got as far as the read, so first check that the connector and the job are running. If they are, "
+                            : "")
+                    + "'annals load PIPELINE --database" + (found.faults().isEmpty() ? "" : " --on-bad-record reject")
+                    + "' mends it.");
         }
         if (!found.faults().isEmpty()) {
             problems.add(name + " cannot hold some rows of the database:\n"

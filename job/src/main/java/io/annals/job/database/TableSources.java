@@ -9,10 +9,12 @@ import io.annals.connectors.database.SourceDatabase;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Names;
+import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.Spelling;
 import io.annals.job.pipeline.TableGroup;
@@ -31,7 +33,11 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -44,12 +50,29 @@ public final class TableSources {
     private final Pipeline pipeline;
     private final SourceDatabase database;
     private final Consumer<String> notes;
+    private final List<Source> sources = new ArrayList<>();
+    private final List<String> failures = new ArrayList<>();
 
-    /** The notes are about what is passed over. */
+    /** Finds them all. The notes are about what is passed over. */
     public TableSources(Pipeline pipeline, SourceDatabase database, Consumer<String> notes) {
         this.pipeline = pipeline;
         this.database = database;
         this.notes = notes;
+        for (TableGroup group : pipeline.groups()) {
+            TableSpec table = group.table();
+            if (!hasSource(table) && pipeline.groups().size() > 1) {
+                notes.accept(table.name() + " is passed over, since it has no 'source-table'.");
+            } else if (group.pattern() != null && table.source().table() != null) {
+                addMatching(group, null);
+            } else if (group.pattern() != null) {
+                group.existing().forEach(each -> add(each, () -> listed(each)));
+            } else {
+                patternOf(table)
+                        .ifPresentOrElse(
+                                pattern -> addMatching(pattern, table.name()), () -> add(table, () -> listed(table)));
+            }
+        }
+        sources.sort(Comparator.comparing(source -> source.table.name()));
     }
 
     /** Connects to a pipeline's database. */
@@ -69,35 +92,34 @@ public final class TableSources {
                 || table.options().format().isDebezium();
     }
 
-    /** In the order of their names. */
-    public List<Source> all() {
-        List<Source> sources = new ArrayList<>();
-        for (TableGroup group : pipeline.groups()) {
-            TableSpec table = group.table();
-            if (!hasSource(table) && pipeline.groups().size() > 1) {
-                notes.accept(table.name() + " is passed over, since it has no 'source-table'.");
-            } else if (group.pattern() != null && table.source().table() != null) {
-                sources.addAll(matching(group, null));
-            } else if (group.pattern() != null) {
-                group.existing().forEach(each -> sources.add(listed(each)));
-            } else {
-                sources.add(picked(table).orElseGet(() -> listed(table)));
-            }
-        }
-        sources.sort(Comparator.comparing(source -> source.table.name()));
+    /** Those that can be read, in the order of their names. */
+    public List<Source> readable() {
         return sources;
     }
 
+    /** Why each of the others cannot be read. */
+    public List<String> failures() {
+        return failures;
+    }
+
+    private void add(TableSpec table, Supplier<Source> find) {
+        try {
+            Source source = find.get();
+            database.check(source.selection);
+            sources.add(source);
+        } catch (UsageException | RetryableException e) {
+            throw e;
+        } catch (UserException e) {
+            failures.add(table.name() + ": " + e.getMessage());
+        }
+    }
+
     /** One of a pattern's tables that has been picked by its name has that pattern's {@code source-table}, with the star. */
-    private Optional<Source> picked(TableSpec table) {
+    private Optional<TableGroup> patternOf(TableSpec table) {
         return pipeline.whole().patterns().stream()
                 .filter(group -> requireNonNull(group.pattern()).covers(table.name())
                         && group.table().source().table() != null)
-                .findFirst()
-                .map(group -> matching(group, table.name()).stream()
-                        .findFirst()
-                        .orElseThrow(() -> noSuchTable(
-                                table.name(), requireNonNull(table.source().table()))));
+                .findFirst();
     }
 
     private Source listed(TableSpec table) {
@@ -113,16 +135,19 @@ public final class TableSources {
                         () -> new UserException(found + " has no primary key. Give " + table.name() + " a 'key'."));
     }
 
-    /** The pattern's tables, or with a name just that one. */
-    private List<Source> matching(TableGroup group, @Nullable String wanted) {
+    /** Adds the pattern's tables, or with a name just that one. */
+    private void addMatching(TableGroup group, @Nullable String wanted) {
         Set<DatabaseTable> listed = pipeline.whole().tables().stream()
                 .flatMap(table -> Stream.ofNullable(table.source().table()))
                 .flatMap(name -> database.find(name).stream())
                 .collect(toSet());
+        List<TableSpec> existing = group.existing();
         Map<String, DatabaseTable> taken = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        List<Source> sources = new ArrayList<>();
         for (DatabaseTable found : database.tables()) {
-            TableSpec table = found.isView() || listed.contains(found) || isOfLongerPattern(group, found)
+            TableSpec table = found.isView()
+                            || listed.contains(found)
+                            || isOfLongerPattern(group, found)
+                            || isSkipped(group, found)
                     ? null
                     : historyOf(group, found).orElse(null);
             if (table == null || (wanted != null && !wanted.equals(table.name()))) {
@@ -138,18 +163,74 @@ public final class TableSources {
                             + " or with its journal. List one of them under another name, with its 'source-table'.");
                 }
             }
-            source(table, found)
-                    .ifPresentOrElse(
-                            sources::add,
-                            () -> notes.accept(
-                                    "Warning: " + found
-                                            + " is passed over, since it has no primary key. Give it one, or list its history with a 'source-table' and a 'key', or add it to 'skip-topics'."));
+            if (table.definition().key().isEmpty()
+                    && database.primaryKey(found).isEmpty()
+                    && existing.stream().noneMatch(each -> each.name().equals(table.name()))) {
+                notes.accept(
+                        "Warning: " + found
+                                + " is passed over, since it has no primary key. Give it one, or list its history with a 'source-table' and a 'key', or add it to 'skip-topics'.");
+            } else {
+                add(table, () -> source(table, found).orElseThrow());
+            }
         }
-        if (taken.isEmpty() && wanted == null) {
+        String written = sourcePattern(group);
+        Set<String> present = database.tables().stream()
+                .flatMap(found -> historyOf(group, found).stream())
+                .map(TableSpec::name)
+                .collect(toSet());
+        List<TableSpec> gone = existing.stream()
+                .filter(each -> !present.contains(each.name()) && (wanted == null || wanted.equals(each.name())))
+                .toList();
+        if (database.tables().stream().allMatch(found -> starOf(group, found).isEmpty()) && gone.isEmpty()) {
+            throw noSuchTable(group.table().name(), written);
+        } else if (wanted != null && taken.isEmpty() && gone.isEmpty()) {
             throw noSuchTable(
-                    group.table().name(), requireNonNull(group.table().source().table()));
+                    wanted,
+                    written.replace(
+                            "*",
+                            TablePattern.starIn(group.table().name(), wanted).orElseThrow()));
         }
-        return sources;
+        gone.forEach(each -> add(
+                each,
+                () -> asEmpty(
+                        each,
+                        written.replace(
+                                "*",
+                                TablePattern.starIn(group.table().name(), each.name())
+                                        .orElseThrow()))));
+    }
+
+    /** A table that has been dropped has no rows. The guard against shrinking keeps those of a table that is only out of this user's sight. */
+    private Source asEmpty(TableSpec table, String name) {
+        try (StoreSnapshot found = pipeline.locate(table).open()) {
+            notes.accept("Warning: the database has no table for " + table.name()
+                    + " any more, or none that this user may see, so it counts as empty."
+                    + " To leave that history as it is, add "
+                    + table.topics().stream().findFirst().orElse(name) + " to 'skip-topics'.");
+            List<String> fields = found.tableSchema().columns().stream()
+                    .map(column -> Column.find(table.options().columns(), column.name())
+                            .map(Column::from)
+                            .orElse(ColumnSource.of(column).field()))
+                    .distinct()
+                    .toList();
+            return new Source(
+                    table,
+                    new SourceDatabase.Selection(
+                            new DatabaseTable("", name, false),
+                            database.emptyQuery(fields),
+                            false,
+                            table.options().debezium(),
+                            field -> null,
+                            field -> true),
+                    true);
+        }
+    }
+
+    /** With no topic, {@code skip-topics} names the database's tables. */
+    private static boolean isSkipped(TableGroup group, DatabaseTable found) {
+        return group.table().topics().isEmpty()
+                && requireNonNull(group.pattern()).skipped().stream()
+                        .anyMatch(other -> TablePattern.matches(other, found.toString()));
     }
 
     private boolean isOfLongerPattern(TableGroup group, DatabaseTable found) {
@@ -164,12 +245,12 @@ public final class TableSources {
         TablePattern pattern = requireNonNull(group.pattern());
         boolean streamed = !group.table().topics().isEmpty();
         return starOf(group, found).flatMap(star -> {
-            String topic = pattern.topic().replace("*", star.replaceAll("[^\\w.-]", "_"));
-            boolean skipped = pattern.skipped().stream()
-                    .anyMatch(other -> !streamed && TablePattern.matches(other, found.toString()));
-            return pattern.tableOf(topic)
-                    .filter(name -> !skipped)
-                    .map(name -> group.table().named(name, streamed ? List.of(topic) : List.of()));
+            // Names in another alphabet would all look alike. With no topic to match, a hash tells them apart.
+            String suffix = streamed || StringUtils.isAsciiPrintable(star)
+                    ? ""
+                    : "_" + DigestUtils.sha256Hex(star).substring(0, 8);
+            String topic = pattern.topic().replace("*", star.replaceAll("[^\\w.-]", "_") + suffix);
+            return pattern.tableOf(topic).map(name -> group.table().named(name, streamed ? List.of(topic) : List.of()));
         });
     }
 
@@ -215,6 +296,9 @@ public final class TableSources {
         boolean exists;
         try (StoreSnapshot found = pipeline.locate(given).find()) {
             exists = found != null;
+            if (found != null && from != null && given.definition().key().isEmpty()) {
+                checkKey(given, found.tableSchema(), from);
+            }
             List<NestedField> columns = found == null
                     ? given.definition().columns().fields()
                     : found.tableSchema().columns();
@@ -254,9 +338,28 @@ public final class TableSources {
         return Optional.of(new Source(table, selection, exists));
     }
 
+    /** A key that the history has taken from the database must still be the database's. One that has lost its key may still have no duplicates. */
+    private void checkKey(TableSpec table, TableSchema stored, DatabaseTable from) {
+        List<String> key = database.primaryKey(from);
+        Predicate<String> isInKey = field -> stored.keyColumns().stream()
+                .anyMatch(column -> Names.fold(ColumnSource.of(column).field()).equals(Names.fold(field))
+                        || Column.find(table.options().columns(), column.name())
+                                .filter(declared -> declared.reads(field))
+                                .isPresent());
+        if (!key.isEmpty()
+                && (key.size() != stored.keyColumns().size() || !key.stream().allMatch(isInKey))) {
+            throw new UserException(
+                    "the primary key of " + from + " is " + key + " now, and that of its history is "
+                            + stored.keyNames()
+                            + ". List the table under a new name with its 'source-table', and add it to the pattern's 'skip-topics'. Or list it with its old 'key', if that still tells all rows apart.");
+        }
+    }
+
     private UserException noSuchTable(String history, String name) {
-        List<String> known =
-                database.tables().stream().map(DatabaseTable::toString).toList();
+        List<String> known = database.tables().stream()
+                .map(table -> name.endsWith(".*") ? table.schema() + ".*" : table.toString())
+                .distinct()
+                .toList();
         return new UserException(pipeline.database() + " has no table " + name + " for " + history
                 + ", or none that this user may see. "
                 + (known.isEmpty()

@@ -189,10 +189,12 @@ public final class PipelineFile {
             return null;
         }
         Function<String, YamlValue> settings = setting.section("database", DATABASE_SETTINGS);
+        String unset = settings.apply("password").unsetVariable().orElse(null);
         DatabaseSettings database = DatabaseSettings.of(
-                settings.apply("url").text(""),
-                settings.apply("user").text(),
-                settings.apply("password").text());
+                        settings.apply("url").text(""),
+                        settings.apply("user").text(),
+                        unset == null ? settings.apply("password").text() : null)
+                .lacking(unset);
         if (!database.url().startsWith("jdbc:")) {
             settings.apply("url").problem("database needs a 'url' such as jdbc:postgresql://localhost:5432/shop.");
         }

@@ -63,7 +63,10 @@ public record TableGroup(
     private Optional<TableSpec> existing(String name) {
         Set<String> read = locate(name).topicsRead();
         if (read.isEmpty() && table.source().table() != null) {
-            return Optional.of(table.named(name, List.of()));
+            return Optional.of(table.named(name, List.of()))
+                    .filter(any -> requireNonNull(pattern)
+                            .tableOf(pattern.likelyTopic(name))
+                            .isPresent());
         }
         List<String> topics = read.stream()
                 .filter(topic -> requireNonNull(pattern).tableOf(topic).equals(Optional.of(name)))

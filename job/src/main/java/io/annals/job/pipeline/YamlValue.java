@@ -206,6 +206,15 @@ public record YamlValue(
         }
     }
 
+    /** The first variable that this value's text names and the environment lacks. */
+    Optional<String> unsetVariable() {
+        return VARIABLE.matcher(node instanceof ScalarNode scalar ? scalar.getValue() : "")
+                .results()
+                .filter(variable -> variable.group(1).isEmpty() && !environment.containsKey(variable.group(2)))
+                .map(variable -> variable.group(2))
+                .findFirst();
+    }
+
     private String expand(MatchResult variable) {
         if (!variable.group(1).isEmpty()) {
             return variable.group().substring(1);

@@ -18,6 +18,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
@@ -119,6 +120,11 @@ public final class OpenRejects {
                         byContent.put(requireNonNullElse(load.details().digest(), "load " + load.number()), load));
         Stream.concat(byContent.values().stream(), control.extracts().stream())
                 .forEach(load -> loads.put(load.number(), load));
+        // A database cannot be read again for an earlier time, and its latest read has the rows that are still bad.
+        List<Load> reads = control.extracts().stream()
+                .filter(load -> load.details().content().equals(Load.DATABASE))
+                .toList();
+        reads.stream().limit(Math.max(0, reads.size() - 1)).map(Load::number).forEach(loads::remove);
     }
 
     /** An extract is read again only as a whole, and a sink's rows have no place to be read from. */

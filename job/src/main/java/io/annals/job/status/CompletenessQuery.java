@@ -150,7 +150,9 @@ public record CompletenessQuery(Pipeline pipeline) {
         } else if (!status.hasTopics()) {
             return stored.writer() != null && stored.writer().role() == HeartbeatRecord.Role.SINK
                     ? "its sink has had no later watermark. The query's source needs a WATERMARK."
-                    : "it has read no topic, so only a later full extract with no scope, or a sink's watermark, moves that time.";
+                    : table.source().table() != null || table.source().query() != null
+                            ? "only a later extract moves that time. Run 'annals load PIPELINE --database'."
+                            : "it has read no topic, so only a later full extract with no scope, or a sink's watermark, moves that time.";
         } else if (!WatchedTopics.isWatched(table)) {
             return "its records do not say how far their source has got. Set 'max-delay' to how late a record may reach Kafka, and start the job again.";
         } else if (status.state() == TableStatus.State.STOPPED) {

@@ -2,6 +2,8 @@ package io.annals.job.database;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.core.Clock;
+import io.annals.core.row.Display;
 import io.annals.job.Workspace;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -48,6 +50,75 @@ class OtherDriverTest {
                         "history.order id=4: not in the history");
         work.annals("load", "--database").ended(0, "3 read, 1 unchanged, 2 opened, 2 closed");
         work.annals("verify", "--database").succeeded();
+    }
+
+    @Test
+    void aDroppedTableCountsAsEmptyUntilItIsSkipped() throws SQLException {
+        execute("CREATE TABLE gone (id INT PRIMARY KEY, v TEXT)", "INSERT INTO gone VALUES (1, 'x')");
+        String pipeline = work.call("init", "--database", url).out();
+        work.write(Workspace.FILE, pipeline);
+        work.annals("load", "--database").succeeded();
+        execute("DROP TABLE gone");
+
+        assertThat(work.annals("verify", "--database")
+                        .ended(1, "no table for history.gone")
+                        .out())
+                .isEqualTo("history.gone id=1: not in the database\n");
+        work.annals("load", "--database").ended(1, "--allow-shrink", "The other tables have been loaded");
+        String between = Display.time(Clock.SYSTEM.micros());
+        work.write(Workspace.FILE, pipeline.replace("skip-topics: [", "skip-topics: [gone, "));
+        work.annals("load", "--database").succeeded();
+        work.annals("wait", "--through", between, "--timeout", "0s").succeeded();
+
+        work.write(Workspace.FILE, pipeline);
+        work.annals("load", "--database", "--table", "history.gone", "--allow-shrink")
+                .ended(0, "1 closed");
+        work.annals("load", "--database").succeeded();
+        work.annals("verify", "--database").succeeded();
+    }
+
+    @Test
+    void tablesWithNamesInAnotherAlphabetGetHistoriesOfTheirOwn() throws SQLException {
+        execute("CREATE TABLE заказы (id INT PRIMARY KEY)", "CREATE TABLE товары (id INT PRIMARY KEY)");
+        work.write(Workspace.FILE, work.call("init", "--database", url).out());
+        work.annals("load", "--database").succeeded();
+        assertThat(work.pipeline().expanded().tables()).hasSize(3);
+    }
+
+    @Test
+    void aChangedKeyStopsItsOwnTableAndThePatternGoesOnOnceThatIsListed() throws SQLException {
+        execute("CREATE TABLE lines (id INT PRIMARY KEY)");
+        String pipeline = work.call("init", "--database", url).out();
+        work.write(Workspace.FILE, pipeline);
+        work.annals("load", "--database").succeeded();
+        execute("DROP TABLE lines", "CREATE TABLE lines (id INT, n INT, PRIMARY KEY (id, n))");
+        work.annals("load", "--database").ended(1, "history.order, load 2", "the primary key of lines is [id, n] now");
+        work.annals("verify", "--database").ended(1, "history.order agrees", "the primary key of lines");
+        work.annals("check").ended(1, "the primary key of lines");
+
+        work.write(
+                Workspace.FILE,
+                pipeline,
+                "  other.lines: {source-table: lines, columns: auto}",
+                "  history.order: {source-table: order, columns: auto}");
+        work.annals("load", "--database").ended(0, "other.lines, load 1");
+    }
+
+    @Test
+    void aRejectNamesItsKeyAndIsClosedByTheNextRead() throws SQLException {
+        work.table("source-table: order, columns: {id: INT, amount: TINYINT}", "database: {url: '" + url + "'}");
+        execute("UPDATE \"order\" SET amount = 300 WHERE id = 2");
+        work.annals("load", "--database").ended(1, "in the row id=2, amount 300");
+        work.annals("load", "--database", "--on-bad-record", "reject").succeeded();
+        assertThat(work.show("--rejects", "--open")).hasSize(1);
+        execute("UPDATE \"order\" SET amount = 3 WHERE id = 2");
+        work.annals("load", "--database").succeeded();
+
+        work.table(
+                "source-table: order, columns: {id: INT, amount: TINYINT}",
+                "database: {url: '" + url + "', password: '${UNSET}'}");
+        assertThat(work.show("--rejects", "--open")).isEmpty();
+        work.annals("load", "--database").ended(2, "UNSET, which is not set");
     }
 
     @Test

@@ -3,6 +3,7 @@ package io.annals.testing.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.core.Clock;
+import io.annals.core.row.Display;
 import io.annals.job.status.CompletenessQuery;
 import io.annals.testing.interop.Database;
 import io.annals.testing.interop.Source;
@@ -13,7 +14,6 @@ import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -113,7 +113,7 @@ record SourceBenchmark(Bench bench) {
                             / window.toMillis())
                     .toArray();
             bench.projectAt("debezium-json")
-                    .annals("wait", "--through", Instant.now().minusSeconds(60).toString(), "--timeout", "0s")
+                    .annals("wait", "--through", Display.time(Clock.SYSTEM.micros() - 60_000_000), "--timeout", "0s")
                     .succeeded();
             Bench.report(
                     "idle: %d tables whose complete_through moves take %.1f%% of a core, %.2f times those that have none",

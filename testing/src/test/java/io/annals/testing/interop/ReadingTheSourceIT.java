@@ -56,14 +56,29 @@ class ReadingTheSourceIT {
                     .ended(1, "cannot be reached", "Check the host and the port");
             load(source, url + "x", "annals", "a\"b").ended(1, "Check the database's name");
             load(source, url, "annals", "ab").ended(1, "has no table ab");
-            load(source, url, "guest", "a\"b").ended(1, "GRANT SELECT");
+            String grant =
+                    load(source, url, "guest", "a\"b").ended(1).err().replaceFirst("(?s).*owner run: (.*;).*", "$1");
             source.project.environment().put("DB_PASSWORD", Source.PASSWORD + "!");
-            load(source, url, "annals", "a\"b").ended(1, "Check 'user' and 'password'");
+            load(source, url, "annals", "a\"b").ended(1, "Check the user and the password");
             source.project.environment().put("DB_PASSWORD", Source.PASSWORD);
 
-            source.execute("GRANT SELECT ON " + table + " TO guest" + (postgres ? "" : "@'127.0.0.1'"));
+            source.execute(grant);
             load(source, url, "guest", "a\"b").ended(0, "1 read");
             assertThat(Scan.filesWith(source.project.folder(), Source.PASSWORD)).isEmpty();
+
+            if (postgres) {
+                source.execute(
+                        "REVOKE SELECT ON " + table + " FROM guest; GRANT SELECT (id) ON " + table + " TO guest");
+                source.project
+                        .table(
+                                "source-table: 'a\"b', columns: auto, exclude: [v]",
+                                "database: {url: '" + url + "', user: guest, password: '${DB_PASSWORD}'}")
+                        .annals("load", "--database")
+                        .ended(0, "1 read");
+            } else {
+                source.execute("ALTER TABLE " + table + " ADD born DATE DEFAULT '2024-01-00'");
+                load(source, url, "guest", "a\"b").ended(1, "in the row id=1, born \"2024-01-00\"");
+            }
         }
     }
 

@@ -340,7 +340,7 @@ public final class DebeziumDecoder extends RecordDecoder {
                     fields[fieldIndex] = values.of(raw, column, bySchema, connector);
                 } catch (BadRecordException e) {
                     fields[fieldIndex] = new UnreadableValue(e);
-                    problem = problem == null ? e : problem;
+                    problem = problem == null ? e.in(column.name()) : problem;
                 }
             }
         }

@@ -98,11 +98,7 @@ public final class DebeziumValues {
 
     /** A column's raw value, with Debezium's encodings undone. {@code typed}: its schema has been applied. */
     public Object of(Object raw, Column column, boolean typed, String connector) {
-        try {
-            return requireNonNull(declared(raw, column.type(), typed, connector));
-        } catch (BadRecordException e) {
-            throw e.in(column.name());
-        }
+        return requireNonNull(declared(raw, column.type(), typed, connector));
     }
 
     public boolean isPlaceholder(@Nullable Object raw) {
