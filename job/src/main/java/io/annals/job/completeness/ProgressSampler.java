@@ -9,7 +9,7 @@ import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.kafka.TopicTails;
 import io.annals.core.Clock;
-import io.annals.core.problem.UserException;
+import io.annals.core.problem.AnnalsException;
 import io.annals.core.row.Micros;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -84,7 +84,7 @@ public final class ProgressSampler implements AutoCloseable {
                 if (registryAnswers || !formatOf(records.get(0)).needsRegistry()) {
                     read(records, Math.max(1, RECORDS_A_LOOK / events.size()));
                 }
-            } catch (UserException e) {
+            } catch (AnnalsException e) {
                 registryAnswers = false;
             }
         }
