@@ -131,11 +131,12 @@ class ModelIT {
         feed.assertKept(project);
 
         project.table("topic: " + feed.topic + ", " + complete.settings(), "flink: {parallelism.default: 2}");
-        feed.apply(new Step.Send(feed.story.snapshot(15)), project);
         feed.apply(new Step.Send(feed.story.changes(40)), project);
-        assertThat(project.history())
-                .isEqualTo(feed.model.under(complete).history())
-                .isNotEqualTo(feed.model.history());
+        // A snapshot with a bad row ends no key.
+        do {
+            feed.apply(new Step.Send(feed.story.snapshot(15)), project);
+        } while (feed.model.under(complete).history().equals(feed.model.history()));
+        assertThat(project.history()).isEqualTo(feed.model.under(complete).history());
         project.annals("verify").succeeded();
     }
 

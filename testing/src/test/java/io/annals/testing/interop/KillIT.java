@@ -46,9 +46,10 @@ class KillIT {
 
         for (int kill = 0; kill < KILLS; kill++) {
             Process process = Processes.start(Processes.annals(folder, "run", Project.FILE), output);
-            // Most kills fall just after some commit to the journal; the others on a start that has raised the epoch.
+            // Most kills fall just after some commit to the journal, so that later starts find a checkpoint or a
+            // journal. The others fall on a start that has raised the epoch.
             long before = progress(project);
-            long commits = random.nextInt(5) == 0 ? 0 : 1 + random.nextInt(4);
+            long commits = kill % 3 == 0 && random.nextBoolean() ? 0 : 1 + random.nextInt(4);
             long epoch =
                     before < 0 ? 0 : project.look(tables -> tables.snapshot().epoch());
             Set<Long> seen = new HashSet<>(List.of(before, -1L, 0L));

@@ -24,6 +24,9 @@ import java.util.regex.Pattern;
 final class StoreGate implements AutoCloseable {
     static final int KEYS = 300;
 
+    /** The periods that a key lasts. A file must be written within half of them, on a busy machine too. */
+    static final int LIFE = 6;
+
     private static final long PERIOD_MILLIS = 2000;
     private static final Pattern KEY = Pattern.compile("Credential=([\\w-]*?)(\\d*)/");
     private static final Pattern FORBIDDEN = Pattern.compile("^(DELETE /|GET /\\S*list-type=|POST /\\S*\\?delete)");
@@ -49,7 +52,7 @@ final class StoreGate implements AutoCloseable {
 
     /** What a catalog would vend now. */
     Map<String, String> credentials() {
-        int key = (int) ((System.currentTimeMillis() - start) / PERIOD_MILLIS) + 2;
+        int key = (int) ((System.currentTimeMillis() - start) / PERIOD_MILLIS) + LIFE;
         return Map.of(
                 "s3.endpoint",
                 "http://127.0.0.1:" + server.getLocalPort(),

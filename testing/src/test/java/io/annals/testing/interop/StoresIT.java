@@ -144,9 +144,10 @@ class StoresIT {
 
     private void withVendedCredentials(StoreGate store, Project project) {
         try (Project.Running job = project.start("run")) {
-            job.await("three keys to have expired", () -> {
+            job.await("the first keys to have expired", () -> {
                 feed.send(10);
-                return store.used.size() > 3 && Collections.max(store.used) > Collections.min(store.used) + 5;
+                return store.used.size() > 3
+                        && Collections.max(store.used) > Collections.min(store.used) + StoreGate.LIFE + 3;
             });
             feed.apply(new Step.LoadChanges(feed.story.changes(50)), project);
             job.await("the commit", () -> project.committed() == feed.sent());
