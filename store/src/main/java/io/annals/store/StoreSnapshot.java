@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A history and its journal at one moment, seen through today's pipeline file. A snapshot never changes: to see later commits,
@@ -96,13 +97,17 @@ public interface StoreSnapshot extends AutoCloseable {
         if (history().isEmpty() || wasRolledBack()) {
             return Optional.empty();
         }
-        CompleteThrough stored =
-                CompleteThrough.in(history().orElseThrow().properties()).orElse(null);
+        CompleteThrough stored = storedCompleteThrough();
         if (isFedByJob()) {
             return Optional.ofNullable(CompleteThrough.later(
                     stored, writers(asking).completeThrough().orElse(null)));
         }
         return hasEarlierFormat() && !isHistoryBehind() ? completeByExtracts() : Optional.ofNullable(stored);
+    }
+
+    /** The time in the history's property, which a job's heartbeat may be ahead of. The history must exist. */
+    default @Nullable CompleteThrough storedCompleteThrough() {
+        return CompleteThrough.in(history().orElseThrow().properties()).orElse(null);
     }
 
     /** The time through which a history that agrees with this journal is complete, if no job feeds it. */

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.core.Words;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** Something that would go wrong in capturing a database's changes, with the statement or the setting that mends it. */
@@ -35,6 +36,13 @@ public record CaptureAdvice(Mend mend, String text) {
                 Stream.of(new CaptureAdvice(
                         Mend.CONNECTOR,
                         "A TRUNCATE leaves its rows current, unless the connector has skipped.operations=none.")));
+    }
+
+    /** A connector's settings, as a sentence lists them. */
+    static String settings(Map<String, String> settings) {
+        return settings.entrySet().stream()
+                .map(setting -> setting.getKey() + "=" + setting.getValue())
+                .collect(joining(", "));
     }
 
     /** A Java regular expression that matches just these names, in the form of Debezium's lists. */

@@ -1,7 +1,6 @@
 package io.annals.connectors.database;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.database.CaptureAdvice.Mend;
 import io.annals.connectors.database.SourceType.Kind;
@@ -232,9 +231,7 @@ final class MySqlDialect implements Dialect {
                                 : "Run \"CREATE TABLE " + table
                                         + " (id INT PRIMARY KEY, beat TIMESTAMP(6));\", let the connector's user write to it, and give")
                         + " the connector "
-                        + heartbeat(table).entrySet().stream()
-                                .map(setting -> setting.getKey() + "=" + setting.getValue())
-                                .collect(joining(", "))
+                        + CaptureAdvice.settings(heartbeat(table))
                         + "."));
         return advice;
     }

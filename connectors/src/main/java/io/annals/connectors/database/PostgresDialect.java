@@ -246,9 +246,7 @@ final class PostgresDialect implements Dialect {
         advice.add(new CaptureAdvice(
                 Mend.HEARTBEAT,
                 "While nothing is written, complete_through stands still, unless the connector has "
-                        + heartbeat().entrySet().stream()
-                                .map(setting -> setting.getKey() + "=" + setting.getValue())
-                                .collect(joining(", "))
+                        + CaptureAdvice.settings(heartbeat())
                         + "."));
         return advice;
     }

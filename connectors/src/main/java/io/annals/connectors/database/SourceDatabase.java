@@ -80,6 +80,7 @@ public final class SourceDatabase implements AutoCloseable {
     private final Dialect dialect;
     private final JdbcSession session;
     private @Nullable List<DatabaseTable> tables;
+    private @Nullable String defaultSchema;
 
     public SourceDatabase(DatabaseSettings settings) {
         this.settings = settings;
@@ -112,7 +113,10 @@ public final class SourceDatabase implements AutoCloseable {
 
     /** The schema in which a table with no schema in its name is. */
     public String defaultSchema() {
-        return ask("cannot be asked for its schema", () -> dialect.defaultSchema(session.connection()));
+        if (defaultSchema == null) {
+            defaultSchema = ask("cannot be asked for its schema", () -> dialect.defaultSchema(session.connection()));
+        }
+        return defaultSchema;
     }
 
     /** Whether its schemas are MySQL's databases, of which a URL picks one. */

@@ -19,6 +19,11 @@ public final class Micros {
         return Math.addExact(Math.multiplyExact(instant.getEpochSecond(), 1_000_000L), instant.getNano() / 1000);
     }
 
+    /** Whether so many milliseconds since 1970 lie among the times of changes. Flink's first and last watermarks do not. */
+    public static boolean coversMillis(long millis) {
+        return millis > EARLIEST / 1000 && millis < END_OF_TIME / 1000;
+    }
+
     public static Instant instant(long micros) {
         return Instant.EPOCH.plus(micros, ChronoUnit.MICROS);
     }

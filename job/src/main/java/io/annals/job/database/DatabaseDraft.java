@@ -65,8 +65,6 @@ public final class DatabaseDraft {
      * @param kafka null if there is no connector
      */
     public String pipeline(String pattern, @Nullable Map<String, String> kafka) {
-        Map<String, String> access = new LinkedHashMap<>();
-        Optional.ofNullable(settings.user()).ifPresent(user -> access.put("user", user));
         StringJoiner out = new StringJoiner("\n", "", "\n").add("database:");
         out.add("  url: "
                 + SECRET_PARAMETER
@@ -74,7 +72,7 @@ public final class DatabaseDraft {
                         .replaceAll(found -> Matcher.quoteReplacement(
                                 found.group(1) + "=${DB_" + found.group(1).toUpperCase(Locale.ROOT) + "}"))
                 + "\"");
-        access.forEach((setting, value) -> out.add("  " + setting + ": " + PipelineGenerator.scalar(value)));
+        Optional.ofNullable(settings.user()).ifPresent(user -> out.add("  user: " + PipelineGenerator.scalar(user)));
         if (settings.password() != null) {
             out.add("  password: \"${" + PASSWORD_VARIABLE + "}\"");
         }
@@ -176,7 +174,8 @@ public final class DatabaseDraft {
         return advice;
     }
 
-    private static String inTopic(String part) {
+    /** A name as it stands in a topic's. Debezium puts an underscore for each character that no topic may have. */
+    static String inTopic(String part) {
         return part.replaceAll("[^\\w.-]", "_");
     }
 

@@ -173,7 +173,6 @@ public final class TableSources {
                 add(table, () -> source(table, found).orElseThrow());
             }
         }
-        String written = sourcePattern(group);
         Set<String> present = database.tables().stream()
                 .flatMap(found -> historyOf(group, found).stream())
                 .map(TableSpec::name)
@@ -182,22 +181,17 @@ public final class TableSources {
                 .filter(each -> !present.contains(each.name()) && (wanted == null || wanted.equals(each.name())))
                 .toList();
         if (database.tables().stream().allMatch(found -> starOf(group, found).isEmpty()) && gone.isEmpty()) {
-            throw noSuchTable(group.table().name(), written);
+            throw noSuchTable(group.table().name(), sourcePattern(group));
         } else if (wanted != null && taken.isEmpty() && gone.isEmpty()) {
-            throw noSuchTable(
-                    wanted,
-                    written.replace(
-                            "*",
-                            TablePattern.starIn(group.table().name(), wanted).orElseThrow()));
+            throw noSuchTable(wanted, likelySource(group, wanted));
         }
-        gone.forEach(each -> add(
-                each,
-                () -> asEmpty(
-                        each,
-                        written.replace(
-                                "*",
-                                TablePattern.starIn(group.table().name(), each.name())
-                                        .orElseThrow()))));
+        gone.forEach(each -> add(each, () -> asEmpty(each, likelySource(group, each.name()))));
+    }
+
+    /** The name in the database that one of a pattern's histories would have come from. */
+    private String likelySource(TableGroup group, String history) {
+        return sourcePattern(group)
+                .replace("*", TablePattern.starIn(group.table().name(), history).orElseThrow());
     }
 
     /** A table that has been dropped has no rows. The guard against shrinking keeps those of a table that is only out of this user's sight. */
@@ -240,7 +234,7 @@ public final class TableSources {
                         && starOf(other, found).isPresent());
     }
 
-    /** The name is the one that the table's topic would give it. Debezium puts an underscore for each character that no topic may have. */
+    /** The name is the one that the table's topic would give it. */
     private Optional<TableSpec> historyOf(TableGroup group, DatabaseTable found) {
         TablePattern pattern = requireNonNull(group.pattern());
         boolean streamed = !group.table().topics().isEmpty();
@@ -249,7 +243,7 @@ public final class TableSources {
             String suffix = streamed || StringUtils.isAsciiPrintable(star)
                     ? ""
                     : "_" + DigestUtils.sha256Hex(star).substring(0, 8);
-            String topic = pattern.topic().replace("*", star.replaceAll("[^\\w.-]", "_") + suffix);
+            String topic = pattern.topic().replace("*", DatabaseDraft.inTopic(star) + suffix);
             return pattern.tableOf(topic).map(name -> group.table().named(name, streamed ? List.of(topic) : List.of()));
         });
     }

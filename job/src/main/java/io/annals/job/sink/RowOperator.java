@@ -95,9 +95,8 @@ final class RowOperator extends AbstractStreamOperator<StreamItem>
     @Override
     public void processWatermark(Watermark watermark) throws Exception {
         long millis = watermark.getTimestamp();
-        boolean isTime = millis > Micros.EARLIEST / 1000 && millis < Micros.END_OF_TIME / 1000;
         super.processWatermark(
-                isTime
+                Micros.coversMillis(millis)
                         ? new Watermark(Instant.ofEpochMilli(millis)
                                 .atZone(ZoneOffset.UTC)
                                 .withZoneSameLocal(watermarkZone)

@@ -36,13 +36,7 @@ class TransfersIT {
     void aReadAtTheCompleteTimeNeverShowsHalfATransfer() throws Exception {
         Random random = new Random(Story.seed("transfers"));
         try (Source source = new Source(Database.POSTGRESQL, folder, "transfers")) {
-            for (String table : TABLES) {
-                source.execute(
-                        "CREATE TABLE " + table + " (id int PRIMARY KEY, balance int)",
-                        "INSERT INTO " + table + " SELECT n, 1000 FROM generate_series(1, " + ACCOUNTS + ") n");
-            }
-            source.draft();
-            source.startConnector();
+            captureAccounts(source);
             Project project = source.project;
             ProcessBuilder run = Processes.annals(project.folder(), "run", Project.FILE);
             run.environment().putAll(project.environment());
@@ -84,13 +78,7 @@ class TransfersIT {
     @Test
     void afterALostSlotVerifyNamesTheStaleKeysAndASnapshotOrALoadMendsThem() throws Exception {
         try (Source source = new Source(Database.POSTGRESQL, folder, "lost-slot")) {
-            for (String table : TABLES) {
-                source.execute(
-                        "CREATE TABLE " + table + " (id int PRIMARY KEY, balance int)",
-                        "INSERT INTO " + table + " SELECT n, 1000 FROM generate_series(1, " + ACCOUNTS + ") n");
-            }
-            source.draft();
-            source.startConnector();
+            captureAccounts(source);
             Project project = source.project;
             try (Project.Running job = project.start("run")) {
                 project.annals("wait", "--through", "now", "--timeout", "3m").succeeded();
@@ -130,6 +118,16 @@ class TransfersIT {
             }
             project.annals("verify").succeeded();
         }
+    }
+
+    private static void captureAccounts(Source source) throws Exception {
+        for (String table : TABLES) {
+            source.execute(
+                    "CREATE TABLE " + table + " (id int PRIMARY KEY, balance int)",
+                    "INSERT INTO " + table + " SELECT n, 1000 FROM generate_series(1, " + ACCOUNTS + ") n");
+        }
+        source.draft();
+        source.startConnector();
     }
 
     /** Reads both tables again and again, until it has done so at a number of different times. */

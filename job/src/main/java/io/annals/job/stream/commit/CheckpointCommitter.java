@@ -74,8 +74,7 @@ final class CheckpointCommitter implements AutoCloseable {
         this.position = tables.position();
         this.completeness = completeness;
         this.committed = tables.offsets();
-        this.stored =
-                CompleteThrough.in(tables.history().orElseThrow().properties()).orElse(null);
+        this.stored = tables.storedCompleteThrough();
         this.storedAt = context.runtime().clock().steadyMillis();
     }
 

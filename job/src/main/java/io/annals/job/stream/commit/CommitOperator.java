@@ -167,7 +167,7 @@ public final class CommitOperator extends AbstractStreamOperator<Void>
     @Override
     public void processWatermark(Watermark watermark) throws Exception {
         super.processWatermark(watermark);
-        if (watermark.getTimestamp() > Micros.EARLIEST / 1000 && watermark.getTimestamp() < Micros.END_OF_TIME / 1000) {
+        if (Micros.coversMillis(watermark.getTimestamp())) {
             control(tables -> tables.onWatermark(watermark.getTimestamp() * 1000));
         }
     }

@@ -344,9 +344,8 @@ final class TableController {
                         .flatMap(answer -> answer.control().stream())
                         .toList());
         control.snapshots().unreadKeys().ifPresent(metrics::say);
-        CompleteThrough stored =
-                CompleteThrough.in(tables.history().orElseThrow().properties()).orElse(null);
-        heartbeat.setCompleteThrough(CompleteThrough.later(stored, heartbeat.completeThrough()));
+        heartbeat.setCompleteThrough(
+                CompleteThrough.later(tables.storedCompleteThrough(), heartbeat.completeThrough()));
         CompletenessTracker completeness =
                 new CompletenessTracker(name, context.source, control, heartbeat.completeThrough());
         phase = phase.become(new Reading(
