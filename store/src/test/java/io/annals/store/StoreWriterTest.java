@@ -27,6 +27,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Stamps and the fence, on real tables. */
 class StoreWriterTest {
@@ -110,12 +112,40 @@ class StoreWriterTest {
         assertThat(Admission.ofCommand(TakeoverPolicy.RESPECT).tryAcquire(writers))
                 .isEmpty();
 
-        Files.writeString(
-                Path.of(writers.files().folder(), "writer-" + table.writer.epoch() + ".json"), "{\"host\": \"torn");
+        Path heartbeat = Path.of(writers.files().folder(), "writer-" + table.writer.epoch() + ".json");
+        Files.delete(heartbeat);
+        Files.createDirectory(heartbeat);
 
         assertThatThrownBy(() -> Admission.ofCommand(TakeoverPolicy.RESPECT).tryAcquire(writers))
                 .hasMessageContaining("unknown whether the table has a writer");
         assertThat(Admission.ofCommand(TakeoverPolicy.REPLACE).tryAcquire(writers))
+                .isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "{\"host\": \"cut sho"})
+    void aWriterThatWasKilledWhileItWroteItsHeartbeatIsWatchedAndThenReplaced(String leftOver) throws IOException {
+        FakeClock clock = new FakeClock();
+        WriterProcess killed =
+                new WriterProcess(new WriterProcess.Id("elsewhere", 1, 1, null), clock, (task, delay) -> {});
+        WriterProcess next = new WriterProcess(new WriterProcess.Id("here", 2, 2, null), clock, (task, delay) -> {});
+        try (StoreSnapshot seen = table.store.open()) {
+            new Claim(seen, new Heartbeat("killed", HeartbeatRecord.Role.COMMAND, killed))
+                    .newEpoch(TakeoverPolicy.RESPECT)
+                    .close();
+        }
+        Writers writers = table.tables().writers(next);
+        for (String file :
+                List.of("writer-" + table.tables().epoch() + ".json", "request.json", "silent-command.json")) {
+            Files.writeString(Path.of(writers.files().folder(), file), leftOver);
+        }
+
+        assertThat(writers.isRequested()).isFalse();
+        assertThat(Admission.ofCommand(TakeoverPolicy.RESPECT).tryAcquire(writers))
+                .hasValue("a command, process 1 on elsewhere, to finish");
+
+        clock.elapsed += HeartbeatRecord.SILENCE.toMillis();
+        assertThat(Admission.ofCommand(TakeoverPolicy.RESPECT).tryAcquire(writers))
                 .isEmpty();
     }
 

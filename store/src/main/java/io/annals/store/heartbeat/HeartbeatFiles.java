@@ -8,6 +8,7 @@ import io.annals.core.problem.UnreachableException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -35,15 +36,23 @@ public record HeartbeatFiles(FileIO io, String folder) {
         return folder + (of.role() == HeartbeatRecord.Role.COMMAND ? "/silent-command.json" : "/silent-job.json");
     }
 
-    /** A failure to read never counts as the lack of a writer. Not every store replaces a file in one step, so a read is retried. */
+    /**
+     * Returns nothing if there is no file, or if it holds only part of a heartbeat. Not every store replaces a file in one step, so a writer that
+     * is killed can leave such a part for good. A failure to read is thrown, since it says nothing about the writer.
+     */
     Optional<HeartbeatRecord> read(String location) {
         for (int attempt = 1; ; attempt++) {
             try {
-                if (!io.newInputFile(location).exists()) {
+                if (!exists(location)) {
                     return Optional.empty();
                 }
                 try (InputStream in = io.newInputFile(location).newStream()) {
-                    return Optional.of(Json.read(new String(in.readAllBytes(), UTF_8), HeartbeatRecord.class));
+                    Optional<HeartbeatRecord> heartbeat = parse(in.readAllBytes());
+                    // A part may be a write that is under way. Requests are polled so often that the next poll is their
+                    // retry.
+                    if (heartbeat.isPresent() || attempt == READ_ATTEMPTS || location.equals(request())) {
+                        return heartbeat;
+                    }
                 }
             } catch (IOException | RuntimeException e) {
                 if (attempt == READ_ATTEMPTS) {
@@ -52,8 +61,20 @@ public record HeartbeatFiles(FileIO io, String folder) {
                             location + " cannot be read, so it is unknown whether the table has a writer: " + reason
                                     + ". Try again, or take the table over if it has none.");
                 }
-                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50L << attempt));
             }
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50L << attempt));
+        }
+    }
+
+    boolean exists(String location) {
+        return io.newInputFile(location).exists();
+    }
+
+    private static Optional<HeartbeatRecord> parse(byte[] content) {
+        try {
+            return Optional.of(Json.read(new String(content, UTF_8), HeartbeatRecord.class));
+        } catch (UncheckedIOException e) {
+            return Optional.empty();
         }
     }
 

@@ -16,7 +16,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Tells who is at work on a table. A writer is known by the heartbeat file of its epoch or, until it has written that, by the
+ * Tells who is at work on a table. A writer is known by the heartbeat file of its epoch or, while that is missing or incomplete, by the
  * heartbeat that it committed to the journal with its claim.
  *
  * @param process the one that asks
@@ -111,8 +111,9 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
             HeartbeatRecord last = written.filter(
                             found -> found.isOf(first.id()) || found.timestamp() > first.timestamp())
                     .orElse(first);
-            LifeSigns.Verdict verdict = process.lifeSigns.judge(
-                    location, last, readFrom, written.isPresent() ? LifeSigns.WATCH : FIRST_HEARTBEAT);
+            boolean begun = written.isPresent() || files.exists(location);
+            LifeSigns.Verdict verdict =
+                    process.lifeSigns.judge(location, last, readFrom, begun ? LifeSigns.WATCH : FIRST_HEARTBEAT);
             if (verdict == LifeSigns.Verdict.ALIVE) {
                 return Optional.of(last);
             } else if (verdict == LifeSigns.Verdict.ENDED

@@ -20,6 +20,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionTimeoutException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -94,7 +95,8 @@ class KillIT {
                 new Project(folder).table(feed.settings(), "flink: {execution.checkpointing.interval: 100 ms}");
         Path output = folder.resolve("output");
         feed.send(100);
-        Process job = Processes.start(Processes.annals(folder, "run", Project.FILE), folder.resolve("job-output"));
+        Path jobOutput = folder.resolve("job-output");
+        Process job = Processes.start(Processes.annals(folder, "run", Project.FILE), jobOutput);
         try {
             Rig.await(
                     "the first commit",
@@ -116,6 +118,8 @@ class KillIT {
             Processes.kill(job);
             waiting.outcome().join().ended(0, "load 1");
             feed.model.apply(load);
+        } catch (ConditionTimeoutException e) {
+            throw new AssertionError("The job has said:\n" + Files.readString(jobOutput), e);
         } finally {
             Processes.kill(job);
         }
