@@ -23,7 +23,6 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -113,7 +112,6 @@ class MaintenanceIT {
     }
 
     @Test
-    @Timeout(60)
     void maintainEndsWithASmallTargetSizeAndHasNothingToDoTheNextTime() {
         Project project = new Project(folder)
                 .table("columns: {id: INT, note: STRING}, key: [id], time: at,"

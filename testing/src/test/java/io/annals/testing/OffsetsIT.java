@@ -72,7 +72,9 @@ class OffsetsIT {
                 cut(topic, 1, 3);
                 producer.commitTransaction();
             }
-            job.outcome().get(1, TimeUnit.MINUTES).ended(1, "Partition 1 of " + topic + " no longer has offset 0");
+            job.outcome()
+                    .get(Rig.PATIENCE.toSeconds(), TimeUnit.SECONDS)
+                    .ended(1, "Partition 1 of " + topic + " no longer has offset 0");
         }
     }
 

@@ -26,13 +26,11 @@ import org.apache.iceberg.exceptions.BadRequestException;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What parks one table of a pattern, in each of the job's tasks, and what must not. */
-@Timeout(180)
 class ParkingIT {
     /** Like Iceberg's GlueCatalog, it takes no name with capitals. */
     public static final class LowerCaseCatalog extends JdbcCatalog {

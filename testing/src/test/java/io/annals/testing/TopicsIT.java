@@ -56,7 +56,7 @@ class TopicsIT {
                             new ProducerRecord<>(topic, change(id, "new", 2).getBytes(UTF_8)));
                 }
             }
-            job.outcome().get(1, TimeUnit.MINUTES).ended(1, topic, "--from");
+            job.outcome().get(Rig.PATIENCE.toSeconds(), TimeUnit.SECONDS).ended(1, topic, "--from");
         }
         project.annals("run", "--until-caught-up").ended(1, "created again");
         project.catchUp("--from", "earliest").ended(0, "skips no record");

@@ -1,6 +1,7 @@
 package io.annals.testing.interop;
 
 import io.annals.testing.rig.Processes;
+import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Servers;
 import java.io.File;
 import java.io.IOException;
@@ -10,7 +11,6 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -125,10 +125,7 @@ public enum Database {
     /** Starts it in a new folder, and connects to it. */
     Connection start(Servers servers, Path folder, int port) throws Exception {
         servers.start("database", server(Files.createDirectory(folder), port));
-        return Awaitility.await()
-                .ignoreExceptions()
-                .atMost(Duration.ofMinutes(1))
-                .until(() -> connect(port), Objects::nonNull);
+        return Awaitility.await().ignoreExceptions().atMost(Rig.PATIENCE).until(() -> connect(port), Objects::nonNull);
     }
 
     /** Sets up an empty folder, and returns the server that runs on it. */

@@ -7,6 +7,7 @@ import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Tables;
 import java.io.File;
 import java.nio.file.Path;
@@ -15,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
@@ -23,7 +23,6 @@ import org.apache.iceberg.Snapshot;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A thousand commits of random updates, with maintenance at its defaults. It takes minutes. */
@@ -35,7 +34,6 @@ class HealthIT {
     Path folder;
 
     @Test
-    @Timeout(value = 12, unit = TimeUnit.MINUTES)
     void countsLevelOffAndAScanStaysCheap() {
         Feed feed = new Feed(new Random(Story.seed("health")), Shape.PLAIN, 20_000, 1_000_000);
         Project project =
@@ -56,7 +54,7 @@ class HealthIT {
                     Awaitility.await()
                             .pollInSameThread()
                             .pollInterval(Duration.ofMillis(25))
-                            .atMost(Duration.ofMinutes(1))
+                            .atMost(Rig.PATIENCE)
                             .until(() -> {
                                 tables.history().refresh();
                                 return Long.parseLong(

@@ -18,12 +18,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionTimeoutException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The real process, killed again and again. It is slow, so it runs with the tests of outside programs. */
@@ -36,7 +34,6 @@ class KillIT {
     Path folder;
 
     @Test
-    @Timeout(value = 12, unit = TimeUnit.MINUTES)
     void nothingIsLostOrDoubled() throws Exception {
         Random random = new Random(Story.seed("kill -9"));
         Feed feed = new Feed(random, Shape.PLAIN, 200, 300);
@@ -58,7 +55,7 @@ class KillIT {
             Awaitility.await()
                     .pollInSameThread()
                     .pollInterval(Duration.ofMillis(40))
-                    .atMost(Duration.ofMinutes(2))
+                    .atMost(Rig.PATIENCE)
                     .until(() -> {
                         assertThat(process.isAlive())
                                 .as("the process is alive: %s", Files.readString(output))

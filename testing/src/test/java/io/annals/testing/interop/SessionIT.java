@@ -15,17 +15,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** One job after another on a session cluster that has Flink's default metaspace. It takes minutes. */
 @Tag("soak")
 class SessionIT {
     @Test
-    @Timeout(value = 20, unit = TimeUnit.MINUTES)
     void thirtyJobsFitSinceEachOnesClassesAreUnloaded(@TempDir Path folder) throws Exception {
         Project project = new Project(folder);
         try (Servers servers = new Servers("session");

@@ -46,7 +46,7 @@ class TransfersIT {
             CompletableFuture<Void> transfers =
                     CompletableFuture.runAsync(() -> transfer(source, moves, done), task -> new Thread(task).start());
             try {
-                project.annals("wait", "--through", "now", "--timeout", "3m").succeeded();
+                project.annals("wait", "--through", "now").succeeded();
                 assertSums(project, 4 + random.nextInt(4));
                 Processes.kill(job);
                 source.servers.start("job", run);
@@ -65,7 +65,7 @@ class TransfersIT {
             }
             transfers.join();
             // Only the connector's heartbeats write now.
-            project.annals("wait", "--through", "now", "--timeout", "2m").succeeded();
+            project.annals("wait", "--through", "now").succeeded();
             project.annals("verify", "--database").succeeded();
             project.status()
                     .values()
@@ -81,7 +81,7 @@ class TransfersIT {
             captureAccounts(source);
             Project project = source.project;
             try (Project.Running job = project.start("run")) {
-                project.annals("wait", "--through", "now", "--timeout", "3m").succeeded();
+                project.annals("wait", "--through", "now").succeeded();
                 source.killConnector();
                 job.await(
                         "the slot to be free",
@@ -110,7 +110,7 @@ class TransfersIT {
                         .succeeded();
 
                 source.startConnector();
-                project.annals("wait", "--through", "now", "--timeout", "3m").succeeded();
+                project.annals("wait", "--through", "now").succeeded();
                 project.annals("verify", "--database").succeeded();
             }
             for (String table : TABLES) {

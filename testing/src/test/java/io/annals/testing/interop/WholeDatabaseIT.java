@@ -13,7 +13,6 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -126,7 +125,7 @@ class WholeDatabaseIT {
                 job.await("the table", () -> project.committed(form + "." + table) > 0);
                 Awaitility.await()
                         .pollInSameThread()
-                        .atMost(Duration.ofMinutes(1))
+                        .atMost(Rig.PATIENCE)
                         .untilAsserted(() -> assertThat(project.show("--table", form + "." + table).stream()
                                         .filter(row -> row.get("is_current").asBoolean())
                                         .map(WholeDatabaseIT::values))
