@@ -25,6 +25,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** {@code run}: where it starts, what it does with bad input, and how it fails. */
@@ -227,6 +228,7 @@ class RunIT {
     }
 
     @Test
+    @Timeout(30)
     @Tag("slow")
     void anUnreachableBrokerIsAClearErrorThatKeepsSecrets() {
         project.environment().put("PASSWORD", "hunter2-secret");
