@@ -6,7 +6,7 @@ import io.annals.connectors.formats.LoadKind;
 import io.annals.core.Json;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.row.Tracking;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.commit.CommitPosition;

@@ -1,7 +1,7 @@
 package io.annals.store;
 
 import io.annals.core.Json;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
@@ -40,7 +40,7 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
                 seen.history().map(history -> history.stamp().epoch()).orElse(0L);
         CommitStamp claim = CommitStamp.first(Math.max(seen.epoch(), historyEpoch) + 1);
         boolean earlierRules = seen.followsEarlierRules();
-        return begin(claim.epoch(), tables -> {
+        StoreWriter writer = begin(claim.epoch(), tables -> {
             announce(tables, claim.epoch(), takeover, base -> journalProperties(tables, base, claim, earlierRules));
             String role = heartbeat.role().name().toLowerCase(Locale.ROOT);
             String how = takeover == TakeoverPolicy.REPLACE ? ", taking over" : "";
@@ -60,7 +60,13 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
             };
             tables.setProperties(
                     TableRole.HISTORY, new GuardedUpdate(now -> now.stamp().epoch() == claim.epoch(), inEarlierEpoch));
-        });
+        }); try {
+            writer.inheritErasures();
+            return writer;
+        } catch (RuntimeException | Error e) {
+            writer.close();
+            throw e;
+        }
     }
 
     /** Goes on in the current epoch, for a job whose state is at the tables or ahead of them. They must have today's format. */

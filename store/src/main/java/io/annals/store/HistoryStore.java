@@ -1,4 +1,5 @@
 package io.annals.store;
+import io.annals.core.journal.Erasure;
 
 import io.annals.core.problem.UserException;
 import io.annals.core.schema.SourceField;
@@ -32,7 +33,13 @@ public interface HistoryStore {
     /** The same store, whose definition also has columns for these fields if the table adds columns by itself. */
     HistoryStore expecting(List<SourceField> fields);
 
-    /** Opens the tables for writing. All code outside this module goes through a {@link StoreWriter}. */
+    /** The erasures that a new table takes over: those of an earlier table of its name, and of the tables that have read its topics. */
+    List<Erasure> inheritedErasures();
+
+    /** Refuses a job that had the table when it was dropped. Its pipeline file may be what the table was dropped for. */
+    void checkNotDroppedUnder(String job);
+
+/** Opens the tables for writing. All code outside this module goes through a {@link StoreWriter}. */
     TableCommitter committer();
 
     /** Creates the owner of one subtask's files, which keeps its indexes in a local folder. */

@@ -2,7 +2,7 @@ package io.annals.store;
 
 import io.annals.core.Clock;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.ReplayOutput;

@@ -1,10 +1,11 @@
 package io.annals.store;
+import io.annals.core.erasure.ColumnErasures;
 
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasures;
-import io.annals.core.journal.Offsets;
+import io.annals.core.erasure.Erasures;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.problem.UserException;
 import io.annals.store.catalog.StoredProperties;
@@ -74,7 +75,7 @@ public final class StartPlanner {
         return !position.equals(failedResume)
                 && seen.history().isPresent()
                 && seen.position().leadsTo(position)
-                && !seen.wasRolledBack()
+                && !seen.isHistoryOutdated() && !seen.wasRolledBack()
                 && !seen.isRetracked()
                 && !seen.hasEarlierFormat();
     }
@@ -124,10 +125,10 @@ public final class StartPlanner {
                 .toList();
         if (!position.tables().equals(tables.position().tables()) || tables.needsRepair()) {
             String behind = "the history is behind the journal, a finished snapshot or this release's rules";
-            return new CatchUpPlan.Everything(tables.isRetracked() ? "the tracking has changed" : behind);
+            return new CatchUpPlan.Everything(tables.isHistoryOutdated() ? "the journal has been migrated" : tables.isRetracked() ? "the tracking has changed" : behind);
         } else if (position.journal().epoch() < tables.journal().number(StoredProperties.REPLAY_BEFORE)) {
             return new CatchUpPlan.Everything(
-                    "the state is from before new tracking, a rollback, a relocation or an earlier release's write");
+                    "the state is from before a migration, new tracking, a rollback, a relocation or an earlier release's write");
         } else if (!files.isEmpty() && tables.scanJournal().anyMissing(files).isPresent()) {
             return new CatchUpPlan.Everything("a file of a pending commit has been deleted");
         }
@@ -145,10 +146,12 @@ public final class StartPlanner {
                     sameJournal ? "a job has committed to the table since" : "it belongs to another table of that name";
             throw new UserException("The sink's state for " + tables.name() + " is out of date: " + why
                     + ". Start from the job's latest savepoint, or without one and with the source set back.");
+        } else if (!uncommitted(made, pending).isEmpty() && position.journal().epoch() < tables.journal().number(StoredProperties.MIGRATED)) {
+            throw new UserException("The sink's state for " + tables.name() + " has rows that were never committed, with the columns from before a migration. Start without that state, and with the source set back.");
         }
     }
 
-    /** The rows of a sink's fenced commit will not come again, so they are journaled in the new epoch, less those of erased keys. */
+    /** The rows of a sink's fenced commit will not come again, so they are journaled in the new epoch, less what has been erased. */
     private static void journalAgain(StoreWriter writer, Committable fenced) {
         StoreSnapshot tables = writer.snapshot();
         JournalScan journal = tables.scanJournal();
@@ -156,15 +159,15 @@ public final class StartPlanner {
         journal.anyMissing(files).ifPresent(file -> {
             throw new TableCommitter.MissingFileException(file, tables.name());
         });
-        Erasures erasures = journal.erasures();
+        Erasures erasures = journal.erasures(); ColumnErasures ofColumns = ColumnErasures.of(journal.controlEntries());
         try (Sorter<Decoded> sorted = new Sorter<>(Decoded.ENCODING);
                 JournalWriter out = tables.target().journalWriter(KeyGroups.ALL)) {
             journal.readWritten(files, (key, entry) -> {
                 Decoded kept = erasures.censor((Decoded) entry);
                 // A tag that was made in between covers all entries of earlier epochs.
                 kept = kept instanceof ChangeEntry change
-                        ? change.withOrigin(change.origin().inEpoch(writer.epoch()))
-                        : kept;
+                        ? change.withOrigin(change.origin().inEpoch(writer.epoch())).withRow(ofColumns.apply(change.row()))
+ : kept instanceof Decoded.Reject reject && !ofColumns.isEmpty() ? reject.withheld() : kept;
                 sorted.add(tables.tableSchema().keyOrNone(kept.row()).bytes(), kept);
             });
             sorted.drain(out::write);

@@ -1,8 +1,9 @@
 package io.annals.store;
+import io.annals.core.problem.RetryableException;
 
 import io.annals.core.Json;
 import io.annals.core.journal.ChangeEntry;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
 import io.annals.store.catalog.CompleteThrough;
@@ -45,11 +46,15 @@ public interface StoreSnapshot extends AutoCloseable {
     /** The columns that the pipeline file adds, and those of the table's that it lacks, as sentences for the user. */
     List<String> notices();
 
-    Writers writers(WriterProcess asking);
+    /** Whether {@link #tableSchema} has wider columns than the files, so that nothing can be written before they have been migrated. */
+    boolean needsWidening();
+
+Writers writers(WriterProcess asking);
 
     JournalScan scanJournal();
 
-    HistoryScan scanHistory(KeySelection keys, KeyGroups groups);
+    /** The versions that a replay compares its own with. There are none while the history {@linkplain #isHistoryOutdated is outdated}. */
+    HistoryScan storedVersions(KeySelection keys, KeyGroups groups);
 
     WriteTarget target();
 
@@ -60,7 +65,24 @@ public interface StoreSnapshot extends AutoCloseable {
         return store().name();
     }
 
-    default HistoryScan scanHistory() {
+    /** The versions, for a reader. */
+    default HistoryScan scanHistory(KeySelection keys, KeyGroups groups) {
+        checkHistoryNotOutdated();
+        return storedVersions(keys, groups);
+    }
+
+    /** Whether the journal has been migrated, and the history still has the shape from before. */
+    default boolean isHistoryOutdated() {
+        return history().filter(history -> history.number(StoredProperties.MIGRATED) < journal().number(StoredProperties.MIGRATED)).isPresent();
+    }
+
+    default void checkHistoryNotOutdated() {
+        if (isHistoryOutdated()) {
+            throw new RetryableException(name() + " is being migrated. Try again once that has ended. If it has been interrupted, 'annals migrate PIPELINE --yes' finishes it.");
+        }
+    }
+
+default HistoryScan scanHistory() {
         return scanHistory(KeySelection.ALL, KeyGroups.ALL);
     }
 
@@ -136,17 +158,14 @@ public interface StoreSnapshot extends AutoCloseable {
 
     /** Whether the history does not reflect the journal as it is, after a crash or a rollback. */
     default boolean isHistoryBehind() {
-        return history().isEmpty()
-                || wasRolledBack()
-                || !Objects.equals(
+        return history().isEmpty() || wasRolledBack() || isHistoryOutdated() || !Objects.equals(
                         journal().properties().get(StoredProperties.CONTENT),
                         history().orElseThrow().properties().get(StoredProperties.CONTENT));
     }
 
     /** Whether the history was built with other tracking than the pipeline file now asks for. */
     default boolean isRetracked() {
-        return history()
-                .filter(history -> !tableSchema().tracking().continues(StoredProperties.tracking(history.properties())))
+        return !isHistoryOutdated() && history().filter(history -> !tableSchema().tracking().continues(StoredProperties.tracking(history.properties())))
                 .isPresent();
     }
 

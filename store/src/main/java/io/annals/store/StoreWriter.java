@@ -1,11 +1,16 @@
 package io.annals.store;
+import io.annals.core.journal.LogEntry;
+import io.annals.core.journal.Origin;
+import java.util.ArrayList;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Erasure;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
 import io.annals.core.Json;
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.store.catalog.CommitStamp;
@@ -55,6 +60,9 @@ public final class StoreWriter implements AutoCloseable {
     private final String run = UUID.randomUUID().toString();
     private int voidPatches;
 
+    /** The journal's stamp once it has taken over erasures, which are all that it holds then. */
+    private @Nullable CommitStamp inherited;
+
     StoreWriter(TableCommitter tables, Fence fence, WriterProcess process) {
         this.tables = tables;
         this.fence = fence;
@@ -80,7 +88,30 @@ public final class StoreWriter implements AutoCloseable {
         return tables.snapshot();
     }
 
-    /** As {@link #snapshot}, but throws if the tables show another writer's commits. */
+    /** The same writer, for the tables under another definition, whose edits it applies. This one is closed. */
+    public StoreWriter follow(HistoryStore store) {
+        close();
+        TableCommitter other = store.committer();
+        try {
+            other.applyEdits(fence);
+            return new StoreWriter(other, fence, process);
+        } catch (RuntimeException | Error e) {
+            other.close();
+            throw e;
+        }
+    }
+
+    /** Gives a journal that has nothing yet the erasures that outlive other tables. */
+    void inheritErasures() {
+        StoreSnapshot now = snapshot();
+        List<Erasure> erasures = now.journal().empty() ? now.store().inheritedErasures() : List.of();
+        if (!erasures.isEmpty()) {
+            append(erasures.stream().map(erasure -> new Erasure(erasure.origin().inEpoch(epoch()), erasure.details(), erasure.hashes())).toList(), now, Map.of());
+            inherited = snapshot().journal().stamp();
+        }
+    }
+
+/** As {@link #snapshot}, but throws if the tables show another writer's commits. */
     public StoreSnapshot ownSnapshot() {
         StoreSnapshot now = snapshot();
         fence.check(now.journal());
@@ -225,22 +256,26 @@ public final class StoreWriter implements AutoCloseable {
      */
     public void recordTopics(StoreSnapshot basis, Map<String, String> ids, Offsets offsets) {
         Map<String, String> all = basis.topicIds();
-        Map<String, String> properties = new HashMap<>();
+        List<ControlEntry> replaced = new ArrayList<>(); Map<String, String> properties = new HashMap<>();
         ids.forEach((topic, id) -> {
             if (!requireNonNullElse(all.put(topic, id), id).equals(id)) {
-                properties.put(StoredProperties.TOPIC_REPLACED, Long.toString(fence.epoch()));
+                properties.put(StoredProperties.TOPIC_REPLACED, Long.toString(fence.epoch())); replaced.add(new ControlEntry.TopicReplacement(new Origin(epoch(), 0, topic, 0, 0, process.clock().micros())));
             }
         });
         properties.put(StoredProperties.TOPICS, Json.write(all));
         properties.put(StoredProperties.OFFSETS, Json.write(offsets));
-        setInJournal(basis, properties);
+        if (replaced.isEmpty()) { setInJournal(basis, properties); } else { append(replaced, basis, properties); } }
+
+    /** Sets properties of the journal. One with no text is removed. */
+    public void setInJournal(Map<String, String> properties) {
+        setInJournal(snapshot(), properties);
     }
 
     /** Drops tables that hold nothing. No catalog can fence a drop, so a fenced mark first keeps other writers out. */
     public void dropIfEmpty() {
         tables.refresh();
         StoreSnapshot now = snapshot();
-        if (now.isEmpty()) {
+        if (now.isEmpty() || now.journal().stamp().equals(inherited)) {
             String since = Long.toString(process.clock().millis());
             setInJournal(now, Map.of(StoredProperties.DROPPING, since));
             tables.drop();
@@ -274,8 +309,22 @@ public final class StoreWriter implements AutoCloseable {
         tables.close();
     }
 
+    /** Journals an entry of the log by itself. */
+    public void note(LogEntry entry) {
+        append(List.of(entry), snapshot(), Map.of());
+    }
+
+/** Journals entries that change no version. */
+    private void append(List<? extends ControlEntry> entries, StoreSnapshot basis, Map<String, String> properties) {
+        try (JournalWriter out = basis.target().journalWriter(KeyGroups.ALL)) {
+            entries.forEach(out::write);
+            CommitStamp last = basis.journal().stamp();
+            tables.appendToJournal(stamped(last, last.next(run), base -> properties), WriteResult.of(out.finish(), Offsets.NONE));
+        }
+    }
+
     private void setInJournal(StoreSnapshot basis, Map<String, String> properties) {
-        Predicate<TableSummary> isSet = now -> now.properties().entrySet().containsAll(properties.entrySet());
+        Predicate<TableSummary> isSet = now -> properties.keySet().stream().allMatch(name -> now.properties().getOrDefault(name, "").equals(properties.get(name)));
         GuardedUpdate.Guard guard = following(basis.journal().stamp(), base -> properties);
         tables.setProperties(TableRole.JOURNAL, new GuardedUpdate(isSet, guard));
     }

@@ -3,7 +3,7 @@ package io.annals.store;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TakenOverException;

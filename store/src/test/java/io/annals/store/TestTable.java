@@ -1,8 +1,9 @@
 package io.annals.store;
+import io.annals.store.catalog.Lineage;
 
 import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
@@ -71,7 +72,7 @@ public final class TestTable implements AutoCloseable {
                         List.of(),
                         properties,
                         null,
-                        Privacy.NONE));
+                        Privacy.NONE, Lineage.NONE));
         writer = claim();
     }
 

@@ -10,7 +10,7 @@ import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.Clock;
 import io.annals.core.Json;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Display;
 import io.annals.core.row.Micros;

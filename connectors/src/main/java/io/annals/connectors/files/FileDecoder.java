@@ -1,4 +1,6 @@
 package io.annals.connectors.files;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.core.erasure.Erasures;
 
 import io.annals.connectors.formats.FileInput;
 import io.annals.connectors.formats.LoadKind;
@@ -47,10 +49,12 @@ public final class FileDecoder {
     private long seen;
     private long records;
 
-    /** The origin is that of the file's entries, but for their lines. */
-    public FileDecoder(
-            InputOptions options,
-            TableSchema tableSchema,
+    /** For records that are not going to be stored. */
+    public FileDecoder(InputOptions options, TableSchema tableSchema, SourceFile file, LoadKind content, Origin origin, Consumer<Decoded> out) {
+        this(options, tableSchema, new Erasures(tableSchema), file, content, origin, out);
+    }
+
+    /** The origin is that of the file's entries, but for their lines. */ public FileDecoder( InputOptions options, TableSchema tableSchema, Erasures erasures,
             SourceFile file,
             LoadKind content,
             Origin origin,
@@ -64,7 +68,7 @@ public final class FileDecoder {
         shapes = FileSurvey.shapes(options, file, content);
         input = new FileInput(
                 content, file.kind().isGrid() ? options.files().csv().decimal() : null, file.folders());
-        decoder = new TableDecoder(options, tableSchema, shapes, input, this::warn);
+        decoder = new TableDecoder(options, tableSchema, erasures, shapes, input, this::warn);
     }
 
     public Summary read() {
@@ -145,7 +149,7 @@ public final class FileDecoder {
             throw new UserException(header.place() + ": " + e.reason());
         } catch (RefusedRecordException e) {
             throw e.at(header.place());
-        }
+        } catch (TypeChangedException e) { throw e.at(header.place()); }
         EntryDecoder entries = decoder.entries();
         entries.notePresent(values, input.present);
         if (options.addsColumns()) {

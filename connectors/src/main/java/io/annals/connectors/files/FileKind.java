@@ -45,7 +45,7 @@ public record FileKind(Format format, String ending, Packing packing) implements
     }
 
     /** Whether its values are cells under a header. */
-    boolean isGrid() {
+    public boolean isGrid() {
         return format == Format.CSV || format == Format.XLSX;
     }
 }

@@ -1,4 +1,5 @@
 package io.annals.connectors.files;
+import io.annals.core.erasure.Erasures;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -94,7 +95,7 @@ public final class FileSurvey {
     public List<ControlEntry> controlEntries(TableSchema tableSchema, Origin origin) {
         List<ControlEntry> found = new ArrayList<>();
         if (!candidates.isEmpty()) {
-            TableDecoder decoder = new TableDecoder(options, tableSchema, shapes, null, warning -> {});
+            TableDecoder decoder = new TableDecoder(options, tableSchema, new Erasures(tableSchema), shapes, null, warning -> {});
             candidates.forEach((line, record) -> decoder.decode(record, origin.at(line), entry -> {
                 if (entry instanceof ControlEntry control) {
                     found.add(control);

@@ -1,4 +1,6 @@
 package io.annals.connectors.formats;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.core.erasure.Erasures;
 
 import static java.util.Objects.requireNonNull;
 
@@ -30,14 +32,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The one path from a record to a table's entries, for Kafka, files and queries alike. Where the table adds columns, each record is
- * decoded by its own shape. Not safe for two threads at once.
+ * decoded by its own shape. Erased keys and values do not get past it. Not safe for two threads at once.
  */
 public final class TableDecoder {
     private static final int MAX_SHAPES = 200;
 
     private final InputOptions options;
     private final TableSchema tableSchema;
-    private final Consumer<Warning> warnings;
+    private final Erasures erasures; private final Consumer<Warning> warnings;
     private final RecordShapes shapes;
     private final @Nullable FileInput file;
     private final NewFields stored;
@@ -50,20 +52,24 @@ public final class TableDecoder {
     private boolean shapeVaries;
     private List<String> checkedKey = List.of();
 
-    /** For changes that are not from a file. */
+    /** For changes that are not from a file, and that are not going to be stored. */
     public TableDecoder(InputOptions options, TableSchema tableSchema, Payloads payloads, Consumer<Warning> warnings) {
-        this(options, tableSchema, new RecordShapes(options, payloads), null, warnings);
+        this(options, tableSchema, new Erasures(tableSchema), payloads, warnings);
+    }
+
+    /** For changes that are not from a file. */
+    public TableDecoder(InputOptions options, TableSchema tableSchema, Erasures erasures, Payloads payloads, Consumer<Warning> warnings) {
+        this(options, tableSchema, erasures, new RecordShapes(options, payloads), null, warnings);
     }
 
     public TableDecoder(
             InputOptions options,
-            TableSchema tableSchema,
-            RecordShapes shapes,
+            TableSchema tableSchema, Erasures erasures, RecordShapes shapes,
             @Nullable FileInput file,
             Consumer<Warning> warnings) {
         this.options = options;
         this.tableSchema = tableSchema;
-        this.warnings = warnings;
+        this.warnings = warnings; this.erasures = erasures;
         this.shapes = shapes;
         this.file = file;
         stored = new NewFields(options, tableSchema);
@@ -91,7 +97,7 @@ public final class TableDecoder {
 
     /** All rows from here on have this header, and this shape. Returns a value by field index, which is {@link Fields#ABSENT} for the fields that those rows lack. */
     public @Nullable Object[] useHeader(List<String> names, RecordShape shape) {
-        plain = shapeVaries ? bind(shape).orElseThrow(NewFields::tooMany) : plain;
+        plain = shapeVaries ? bind(shape).orElseThrow(() -> stored.refusal(shape)) : plain;
         shapeVaries = false;
         return ((PlainDecoder) plain).withFolders(plain.entries.fields().readHeader(names));
     }
@@ -116,17 +122,17 @@ public final class TableDecoder {
 
     /**
      * Emits a record's entries, of which a change has at least one. A bad record is a reject, as is one that the table has no room for.
-     * Throws {@link RefusedRecordException}, before it has emitted anything, if the table must wait for the user.
+     * Throws {@link RefusedRecordException} or {@link TypeChangedException}, before it has emitted anything, if the table must wait for the user.
      */
     public void decode(InputRecord record, Origin origin, Consumer<Decoded> out) {
-        requireNonNull(decode(record, origin, false)).forEach(out);
+        requireNonNull(decode(record, origin, false)).forEach(entry -> out.accept(erasures.censor(entry)));
     }
 
     /** Like {@code decode}, but returns false and emits nothing if the table first needs further or wider columns, or must note a private field. */
     public boolean tryDecode(InputRecord record, Origin origin, Consumer<Decoded> out) {
         List<Decoded> decoded = decode(record, origin, true);
         if (decoded != null) {
-            decoded.forEach(out);
+            decoded.forEach(entry -> out.accept(erasures.censor(entry)));
         }
         return decoded != null;
     }
@@ -140,7 +146,9 @@ public final class TableDecoder {
             return decoder == null ? null : decoder.decodeOrReject(record, origin);
         } catch (BadRecordException e) {
             return plain.reject(null, record, origin, e);
-        } catch (RefusedRecordException e) {
+        } catch (TypeChangedException e) {
+            throw e.at(origin.place());
+} catch (RefusedRecordException e) {
             if (e instanceof KeyChangedException && !origin.isKafka()) {
                 return plain.reject(null, record, origin, new BadRecordException(e.problem()));
             }
@@ -176,7 +184,7 @@ public final class TableDecoder {
         } else if (doubt.isPresent()) {
             throw new RefusedRecordException(doubt.get());
         }
-        return decoder.orElseThrow(NewFields::tooMany);
+        return decoder.orElseThrow(() -> stored.refusal(shape));
     }
 
     private Optional<RecordDecoder> bind(RecordShape shape) {
@@ -184,11 +192,15 @@ public final class TableDecoder {
         return stored.holds(shape) ? Optional.of(bound == null ? plain : create(bound)) : Optional.empty();
     }
 
-    private RecordDecoder create(InputOptions bound) {
+    private RecordDecoder create(InputOptions columns) {
+        InputOptions bound = ErasedFields.withColumns(columns, tableSchema, erasures);
         EntryDecoder entries = new EntryDecoder(bound, tableSchema, file == null ? null : file.decimalMark, warnings);
-        return shapes.parser().readsEvents()
-                ? new DebeziumDecoder(
+        RecordDecoder decoder = shapes.parser().readsEvents() ? new DebeziumDecoder(
                         bound, tableSchema, entries, file == null ? null : file.extractRows(entries, tableSchema))
                 : new PlainDecoder(bound, tableSchema, entries, file);
+        if (!erasures.ofFields().isEmpty()) {
+            decoder.setCensor(new ErasedFields(bound, tableSchema, erasures, entries));
+        }
+        return decoder;
     }
 }

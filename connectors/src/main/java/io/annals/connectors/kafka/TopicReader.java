@@ -112,7 +112,7 @@ final class TopicReader<T> implements SourceReader<T, KafkaPartitionSplit> {
         if (more) {
             backlog.countRecord();
             return InputStatus.MORE_AVAILABLE;
-        } else if (complete != null && pauseWanted.isEmpty() && partitions.isFinished()) {
+        } else if (complete != null && pauseWanted.isEmpty() && !handler.awaitsPause() && partitions.isFinished()) {
             caughtUp = true;
             backlog.correct(List.of());
             context.sendSourceEventToCoordinator(new TopicEnumerator.CaughtUp(complete.commands()));

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.record.Message;
 import io.annals.core.Clock;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.problem.RetryableException;
 import java.time.Duration;
 import java.util.HashMap;

@@ -3,7 +3,7 @@ package io.annals.connectors.kafka;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.record.Message;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -3,7 +3,7 @@ package io.annals.connectors.kafka;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.record.Message;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Micros;
 import java.io.Serializable;

@@ -1,6 +1,6 @@
 package io.annals.connectors.source;
 
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import java.util.Map;
 import org.apache.flink.api.connector.source.SourceEvent;
 

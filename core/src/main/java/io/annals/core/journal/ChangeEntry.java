@@ -37,7 +37,7 @@ public record ChangeEntry(
         NONE,
         /** The entry is a row that a changelog takes back. */
         TAKEN_BACK,
-        /** The entry is from a second reading of a file, and does not count because the first reading's line was retracted. */
+        /** The entry is from a second reading of a file, and does not count because a {@link ControlEntry.KeyRetraction} has the first reading's line. */
         RETRACTED
     }
 
@@ -54,7 +54,10 @@ public record ChangeEntry(
         EXTRACT_GAP("extract-gap"),
         TRUNCATE("truncate"),
         /** A snapshot's read of the key was bad, so the snapshot says nothing of it. */
-        SNAPSHOT_GAP("snapshot-gap");
+        SNAPSHOT_GAP("snapshot-gap"),
+        /** A change that outranks all else at its instant. */
+        OVERRIDE("override"),
+        OVERRIDE_DELETE("override-delete");
 
         private final String label;
 
@@ -78,7 +81,7 @@ public record ChangeEntry(
 
         /** Whether it says that its key does not exist. */
         public boolean isGone() {
-            return this == DELETE || this == VERSION_END || this == EXTRACT_ABSENCE || this == TRUNCATE;
+            return this == DELETE || this == VERSION_END || this == EXTRACT_ABSENCE || this == TRUNCATE || this == OVERRIDE_DELETE;
         }
     }
 
@@ -95,7 +98,16 @@ public record ChangeEntry(
         return new ChangeEntry(kind, origin, time, until, sequence, inLog, row, mark, how);
     }
 
-    public ChangeEntry withOrigin(Origin other) {
+    /** The change as {@code load --override} stores it. It has no place in a log, so it counts at its own time. */
+    public ChangeEntry asOverride() {
+        return new ChangeEntry(kind.isGone() ? Kind.OVERRIDE_DELETE : Kind.OVERRIDE, origin, time, until, sequence, row);
+    }
+
+    public ChangeEntry withKind(Kind other) {
+        return new ChangeEntry(other, origin, time, until, sequence, log, row, mark, capture);
+    }
+
+public ChangeEntry withOrigin(Origin other) {
         return new ChangeEntry(kind, other, time, until, sequence, log, row, mark, capture);
     }
 

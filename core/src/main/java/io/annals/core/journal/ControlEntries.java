@@ -1,4 +1,5 @@
 package io.annals.core.journal;
+import io.annals.core.row.Ranges;
 
 import io.annals.core.Clock;
 import io.annals.core.row.Key;
@@ -20,17 +21,14 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The few entries of a journal that bear on all the others: its loads, retractions, truncates and tags, and the source's tables and snapshots. */
+/** The few entries of a journal that bear on all the others: its loads, retractions, erasures of columns, truncates and tags, and notes on the source. */
 public final class ControlEntries implements Serializable {
-    private record KeyAt(Key key, long time) implements Serializable {}
+    
 
     private final TableSchema tableSchema;
     private final List<ControlEntry> entries;
     private final List<Load> loads = new ArrayList<>();
-    private final Set<Integer> retractedLoads = new HashSet<>();
-
-    /** The epoch of the latest retraction of a key's changes at an instant. */
-    private final Map<KeyAt, Long> retractedChanges = new HashMap<>();
+    private final Retractions retractions;
 
     /** The readings of files that are not their first. */
     private final Map<FileId, Load.Reading> rereadings = new HashMap<>();
@@ -45,16 +43,10 @@ public final class ControlEntries implements Serializable {
         this.entries = List.copyOf(entries);
         for (ControlEntry entry : entries) {
             if (entry instanceof Load load) {
-                loads.add(load);
-            } else if (entry instanceof ControlEntry.LoadRetraction) {
-                retractedLoads.add(entry.origin().load());
-            } else if (entry instanceof ControlEntry.KeyRetraction retraction) {
-                KeyAt change = new KeyAt(tableSchema.keyOf(retraction.row()), retraction.time());
-                retractedChanges.merge(change, entry.origin().epoch(), Math::max);
-            }
+                loads.add(load); }
         }
         loads.sort(Comparator.comparingInt(Load::number));
-        loads.forEach(this::addRereadings);
+        retractions = new Retractions(this); loads.forEach(this::addRereadings);
         Map<List<?>, Load> byPlace = new HashMap<>();
         loads.stream()
                 .filter(load -> load.isExtract() && !isRetracted(load))
@@ -70,11 +62,11 @@ public final class ControlEntries implements Serializable {
                 tableSchema, Stream.concat(entries.stream(), more.stream()).toList());
     }
 
-    /** The control entries with certain origins, such as all that had been recorded by some time. */
+    /** The control entries with certain origins, such as all that had been recorded by some time. An erasure reaches back, so it always stays. */
     public ControlEntries only(Predicate<Origin> wanted) {
         return new ControlEntries(
                 tableSchema,
-                entries.stream().filter(entry -> wanted.test(entry.origin())).toList());
+                entries.stream().filter(entry -> entry instanceof Erasure || wanted.test(entry.origin())).toList());
     }
 
     public List<ControlEntry> entries() {
@@ -93,7 +85,16 @@ public final class ControlEntries implements Serializable {
         return loads.get(number - 1);
     }
 
-    /** The extracts that count, in their {@linkplain Load#ORDER order}. */
+    public Retractions retractions() {
+        return retractions;
+    }
+
+    /** The erasures of columns. Those of keys may be millions, and are not read with the control entries. */
+    public List<Erasure> erasures() {
+        return counting(Erasure.class);
+    }
+
+/** The extracts that count, in their {@linkplain Load#ORDER order}. */
     public List<Load> extracts() {
         return extracts;
     }
@@ -109,7 +110,7 @@ public final class ControlEntries implements Serializable {
     /** The truncates that count, and the absences of the snapshots that end keys. */
     public List<Truncate> truncates() {
         return Stream.concat(
-                        counting(Truncate.class).stream(),
+                        counting(Truncate.class).stream().filter(truncate -> counts(truncate.ofAnyKey(), Key.NONE)),
                         snapshots().ending().stream().map(SourceSnapshot::absence))
                 .toList();
     }
@@ -168,32 +169,26 @@ public final class ControlEntries implements Serializable {
     }
 
     public boolean isRetracted(Load load) {
-        return retractedLoads.contains(load.number());
+        return retractions.hasLoad(load.number());
     }
 
-    /** The keys that have had changes retracted. */
-    public Set<Key> keysWithRetractions() {
-        return retractedChanges.keySet().stream().map(KeyAt::key).collect(Collectors.toSet());
+    /** A change that is no extract's as it counts, perhaps without some of its columns; or null if it does not count. */
+    public @Nullable ChangeEntry counted(ChangeEntry change, Key key) {
+        return counts(change.origin()) ? retractions.apply(change, key) : null;
     }
 
-    /** Whether a change that is no extract's still counts. */
+    /** Whether a change that is no extract's still counts, at least in part. */
     public boolean counts(ChangeEntry change, Key key) {
-        return counts(change.origin()) && !isRetracted(change, key);
+        ChangeEntry counted = counted(change, key);
+        return counted != null && counted.kind() == change.kind();
     }
 
     /** Whether the load of an entry has neither been retracted nor had its file read again. */
     public boolean counts(Origin origin) {
-        return origin.load() == 0 || (!retractedLoads.contains(origin.load()) && !isReadAgain(origin));
+        return origin.load() == 0 || (!retractions.hasLoad(origin.load()) && !isReadAgain(origin));
     }
 
-    /** Whether a retraction of a key has taken a change back. It covers only what had arrived before it. */
-    public boolean isRetracted(ChangeEntry change, Key key) {
-        return change.mark() == ChangeEntry.Mark.RETRACTED
-                || (!retractedChanges.isEmpty()
-                        && change.kind() != ChangeEntry.Kind.TRUNCATE
-                        && retractedChanges.getOrDefault(new KeyAt(key, change.time()), 0L)
-                                > change.origin().epoch());
-    }
+    
 
     /** Whether a later reading of an entry's file counts in its place. */
     public boolean isReadAgain(Origin origin) {
@@ -212,19 +207,27 @@ public final class ControlEntries implements Serializable {
                 .toList();
     }
 
-    /** The reading that an entry has come from, unless that is its file's first. */
+    /** The numbers of the loads that have read any file again. Such a reading may give a line another time. */
+    public Ranges loadsThatReadAgain() {
+        Ranges numbers = new Ranges();
+        rereadings.keySet().forEach(file -> numbers.add(file.load(), file.load()));
+        return numbers;
+    }
+
+/** The reading that an entry has come from, unless that is its file's first. */
     public Load.@Nullable Reading rereading(Origin origin) {
         return rereadings.isEmpty() ? null : rereadings.get(origin.file());
     }
 
     /** An entry with the origin by which it ranks: a file that is read again keeps the place that it first had. */
     public ChangeEntry ranked(ChangeEntry entry) {
-        Load.Reading reading = rereading(entry.origin());
+        return rereading(entry.origin()) == null ? entry : entry.withOrigin(ranked(entry.origin()));
+    }
+
+    public Origin ranked(Origin origin) {
+        Load.Reading reading = rereading(origin);
         FileId first = reading == null ? null : reading.rank();
-        long line = entry.origin().position();
-        return first == null
-                ? entry
-                : entry.withOrigin(load(first.load()).origin(first.file()).at(line));
+        return first == null ? origin : load(first.load()).origin(first.file()).at(origin.position());
     }
 
     /** The extracts that replace the given one, because they have its time and scope or have read its files again. The newest is first. */

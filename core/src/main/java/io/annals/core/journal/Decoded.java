@@ -18,7 +18,12 @@ public sealed interface Decoded extends JournalEntry
     /** A bad record, with its key if that could be read, and the start of its text. */
     record Reject(Origin origin, @Override byte @Nullable [] row, String reason, String raw) implements Decoded {
 
-        /** For an entry that is bad only beside others, and whose record's text is no longer at hand. Its row stands for that. */
+        /** The reject without its reason and its text, which may quote a value that must not be kept. */
+        public Reject withheld() {
+            return new Reject(origin, row, "(withheld, since it may quote an erased or private value)", "");
+        }
+
+/** For an entry that is bad only beside others, and whose record's text is no longer at hand. Its row stands for that. */
         public static Reject of(ChangeEntry entry, TableSchema schema, String reason) {
             Struct values = CellCodec.struct(schema.struct(), new Cells(entry.row()));
             String raw = Json.write(Display.struct(schema.struct(), values));

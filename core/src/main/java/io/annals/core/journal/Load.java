@@ -1,4 +1,5 @@
 package io.annals.core.journal;
+import java.util.function.UnaryOperator;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Load(int number, long epoch, long recordedAt, long time, Details details) implements ControlEntry {
     public static final String DATABASE = "database";
+public static final String OVERRIDE = "override";
 
     /** The order of extracts. Of those at one time that speak of a key, the last counts. */
     public static final Comparator<Load> ORDER =
@@ -32,7 +34,7 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
     /**
      * The note of a load's entry in the journal.
      *
-     * @param content changes, extract, versions, or {@link #DATABASE} for an extract that was read from there
+     * @param content changes, {@link #OVERRIDE}, extract, versions, or {@link #DATABASE} for an extract that was read from there
      * @param fingerprint a hash of the settings that the files were read with. In formats 1 and 2 it covers their content too.
      * @param digest a hash of all files' content, which only format 2 kept
      * @param scope that of an extract which is not of all keys, as {@link Scope#hex}
@@ -196,7 +198,12 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return with(paths, details.records, details.rejects, scope.hex());
     }
 
-    private Load with(List<String> files, long records, long rejects, @Nullable String scope) {
+    /** The same load, with other forms of its paths and its scope. */
+    public Load with(UnaryOperator<String> path, Scope scope) {
+        return with(details.files.stream().map(path).toList(), details.records, details.rejects, scope.hex());
+    }
+
+private Load with(List<String> files, long records, long rejects, @Nullable String scope) {
         Details changed = new Details(
                 details.content,
                 files,

@@ -66,7 +66,7 @@ public record SnapshotSurvey(Origin origin, Details details) implements ControlE
     }
 
     /** Its snapshot's position, as a {@link SnapshotBound} has it. */
-    String position() {
+    public String position() {
         return StringUtils.substringBefore(details.snapshot, " ");
     }
 

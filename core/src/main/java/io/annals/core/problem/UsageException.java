@@ -1,7 +1,7 @@
 package io.annals.core.problem;
 
 /** A wrong call or a wrong pipeline file. */
-public final class UsageException extends UserException {
+public class UsageException extends UserException {
     public UsageException(String message) {
         super(message);
     }

@@ -48,7 +48,11 @@ public final class Faults implements Serializable {
         more.others.forEach(this::count);
     }
 
-    public boolean isEmpty() {
+    public long count() {
+        return listed.size() + others.values().stream().mapToLong(Long::longValue).sum();
+    }
+
+public boolean isEmpty() {
         return listed.isEmpty();
     }
 

@@ -133,10 +133,13 @@ final class Replay {
         } else if (change.origin().load() >= firstFreshLoad) {
             advance(key, input.order());
             applyFresh(key, change);
-        } else if (!rereading.remember(change) && control.counts(change, key.key)) {
-            advance(key, input.order());
-            checkKeyIsFree(key, change);
-            apply(key, change);
+        } else if (!rereading.remember(change)) {
+            ChangeEntry counted = control.counted(change, key.key);
+            if (counted != null) {
+                advance(key, input.order());
+                checkKeyIsFree(key, counted);
+                apply(key, counted);
+            }
         }
     }
 
@@ -154,9 +157,12 @@ final class Replay {
             return;
         }
         boolean isAddition = rereading.isAddition(given);
-        ChangeEntry change = rereading.carryOver(given, key.key);
-        output.journal(change);
-        if (!control.counts(change, key.key)) {
+        ChangeEntry carried = rereading.carryOver(given, key.key);
+        ChangeEntry entry = key.timeline.withoutErasedValues(carried, control.ranked(carried));
+        output.journal(entry);
+        ChangeEntry change = control.counted(entry, key.key);
+        counts.stillRetracted += control.counts(entry, key.key) ? 0 : 1;
+        if (change == null) {
             return;
         } else if (change.kind().isGap()) {
             apply(key, change);

@@ -97,11 +97,8 @@ final class Rereading {
         ChangeEntry old = earlier.remove(Line.of(requireNonNull(reading.previous()), fresh));
         ChangeEntry entry = withDroppedValues(fresh, old);
         compare(fresh.origin().file(), old, entry);
-        if (old != null && !reading.restores() && control.isRetracted(old, key)) {
-            counts.stillRetracted++;
-            return entry.marked(ChangeEntry.Mark.RETRACTED);
-        }
-        return entry;
+        boolean retracted = old != null && !reading.restores() && control.retractions().isOfEarlierFormat(old, key);
+        return retracted ? entry.marked(ChangeEntry.Mark.RETRACTED) : entry;
     }
 
     /** Notes the lines that no longer give this key, and forgets it. */

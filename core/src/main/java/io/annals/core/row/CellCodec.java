@@ -138,7 +138,14 @@ public final class CellCodec {
         return value;
     }
 
-    private static BigDecimal decimal(Cells cell, int scale) {
+    /** Whether a value has the form of a whole number, whose first byte gives its sign and its length. Hardly any text has. */
+    public static boolean isNumber(Cells cell) {
+        int digits = cell.length() - 1;
+        int first = digits < 0 ? 0 : cell.bytes[cell.start] & 0xFF;
+        return digits <= Long.BYTES && (first == 0x80 + digits || first == 0x7F - digits);
+    }
+
+private static BigDecimal decimal(Cells cell, int scale) {
         if (cell.length() <= Long.BYTES) {
             return BigDecimal.valueOf(number(cell), scale);
         }

@@ -14,21 +14,31 @@ import org.jspecify.annotations.Nullable;
  * changes together with the schema. A column with no comment holds the field of its own name, or whichever is declared.
  *
  * @param maskKey the id of the key that its values are masked with, or null
+ * @param anyType whether it is text that takes values of any type, because a migration has found no other type for them all
  */
-public record ColumnSource(String field, @Nullable String maskKey) implements Serializable {
+public record ColumnSource(String field, @Nullable String maskKey, boolean anyType) implements Serializable {
     private static final Pattern COMMENT =
-            Pattern.compile("(?s)(?:Masked with the key (\\w+)\\. )?From the field (.*)");
+            Pattern.compile("(?s)(?:Masked with the key (\\w+)\\. )?(Any type as text\\. )?From the field (.*)");
+
+    public ColumnSource(String field, @Nullable String maskKey) {
+        this(field, maskKey, false);
+    }
 
     public static ColumnSource of(NestedField column) {
         Matcher comment = COMMENT.matcher(requireNonNullElse(column.doc(), ""));
         return comment.matches()
-                ? new ColumnSource(comment.group(2), comment.group(1))
+                ? new ColumnSource(comment.group(3), comment.group(1), comment.group(2) != null)
                 : new ColumnSource(column.name(), null);
     }
 
     /** A column that has this source. */
     public NestedField column(String name, Type type) {
-        String comment = (maskKey == null ? "" : "Masked with the key " + maskKey + ". ") + "From the field " + field;
-        return NestedField.optional(0, name, type, maskKey == null && name.equals(field) ? null : comment);
+        String comment = (maskKey == null ? "" : "Masked with the key " + maskKey + ". ") + (anyType ? "Any type as text. " : "") + "From the field " + field;
+        return NestedField.optional(0, name, type, maskKey == null && !anyType && name.equals(field) ? null : comment);
+    }
+
+/** Whether a column holds the same field. */
+    public boolean isFieldOf(NestedField column) {
+        return Names.fold(field).equals(Names.fold(of(column).field));
     }
 }

@@ -5,7 +5,10 @@ import java.util.Set;
 
 /** Gathers keys up to a limit, beyond which it stands for all keys. */
 public final class KeyCollector {
-    private final int limit;
+    /** With more keys than this, nearly every page of a table has one of them. */
+    public static final int MAX_WORTH_LISTING = 500_000;
+
+private final int limit;
     private final Set<Key> keys = new HashSet<>();
     private boolean overflowed;
 

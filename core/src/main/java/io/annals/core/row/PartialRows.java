@@ -1,4 +1,6 @@
 package io.annals.core.row;
+import java.util.function.Consumer;
+import java.util.BitSet;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -6,8 +8,8 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Makes a row that leaves something out what it would be had it been decoded with today's columns. The columns that one
- * field has, one for each of its types, are left out together or not at all. Not safe for two threads at once.
+ * Makes a row that leaves something out what it would be had it been decoded with today's columns. In format 2 a field may have
+ * several columns, one for each of its types, and those are left out together or not at all. Not safe for two threads at once.
  */
 public final class PartialRows {
     /** For each column, the first one that has the same field. */
@@ -52,7 +54,24 @@ public final class PartialRows {
         return out.build();
     }
 
-    public static boolean leavesOutTheRest(byte[] row) {
+    /** The row with something else in place of some of its cells. */
+    public byte[] replace(byte[] row, BitSet columns, Consumer<RowBuilder> replacement) {
+        Cells cell = new Cells(complete(row));
+        for (int i = 0; i < first.length; i++) {
+            cell.next();
+            if (columns.get(i)) {
+                replacement.accept(out);
+            } else {
+                out.add(cell);
+            }
+        }
+        if (leavesOutTheRest(row)) {
+            out.addRestAbsent();
+        }
+        return out.build();
+    }
+
+public static boolean leavesOutTheRest(byte[] row) {
         Cells cell = new Cells(row);
         while (cell.hasNext()) {
             cell.next();

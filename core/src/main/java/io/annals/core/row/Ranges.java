@@ -1,11 +1,12 @@
 package io.annals.core.row;
+import java.io.Serializable;
 
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /** Ranges of whole numbers, ends included. Those that overlap are joined. */
-public final class Ranges {
+public final class Ranges implements Serializable {
     private final NavigableMap<Long, Long> endsByStart = new TreeMap<>();
 
     public static Ranges of(long from, long to) {

@@ -41,7 +41,12 @@ public record TableSchema(
         return struct.fields();
     }
 
-    public List<NestedField> keyColumns() {
+    /** The place of a column in the rows, or -1. */
+    public int indexOf(String column) {
+        return columns().indexOf(struct.field(column));
+    }
+
+public List<NestedField> keyColumns() {
         return Arrays.stream(keyIndexes).mapToObj(columns()::get).toList();
     }
 

@@ -1,4 +1,9 @@
 package io.annals.core.schema;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
+import java.util.LinkedHashMap;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Names;
@@ -19,8 +24,8 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
 
 /**
- * Works out the columns that a table needs for the fields of its records. Whatever the order in which they are added, the
- * result differs only in the order of the columns, and in which of a field's types has the plain name.
+ * Works out the columns that a table needs for the fields of its records: one for each field, of a type that holds all of the field's
+ * values. Whatever the order in which fields are added, the result differs only in the order of the columns, and between BIGINT and DOUBLE.
  */
 public final class ColumnPlan {
     /** Fields inside columns count too. PostgreSQL allows 1,600, and SQL Server 1,024. */
@@ -33,7 +38,10 @@ public final class ColumnPlan {
     private final Collection<String> key;
     private int width;
 
-    /** Columns with a reserved name are left as they are, and no new one gets such a name. A key's column can only widen. */
+    /** Whether a field whose types do not meet becomes text. Only a migration may do that. */
+    private boolean settles;
+
+    /** Columns with a reserved name are left as they are, and no new one gets such a name. A key's column only widens in place. */
     public ColumnPlan(StructType stored, Collection<String> reserved, Collection<String> key) {
         this.key = key;
         reserved.forEach(name -> names.add(Names.fold(name)));
@@ -51,14 +59,47 @@ public final class ColumnPlan {
     /** Whether the columns as they are hold a field. */
     public boolean holds(SourceField field) {
         int place = placeOf(field);
-        Type stored = place < 0 ? null : columns.get(place).type();
-        return stored != null && widened(stored, field.type()).equals(stored);
+        return place >= 0 && columns.get(place).equals(widened(place, field));
     }
 
-    /** Whether a field would get a further column, beside one of another type. */
-    public boolean changesType(SourceField field) {
-        return placeOf(field) < 0
-                && byField.containsKey(Names.fold(field.source().field()));
+    /** The column of a field, if that column can take the field's type neither as it is nor by widening. */
+    public Optional<NestedField> conflict(SourceField field) {
+        int place = placeOf(field);
+        return place >= 0 && widened(place, field) == null ? Optional.of(columns.get(place)) : Optional.empty();
+    }
+
+    /**
+     * The one column that a migration makes of the columns of one field, and that also takes some further types. It has the first
+     * column's name. Where the types do not meet, it is text.
+     */
+    public static NestedField merged(List<NestedField> ofField, List<Type> further) {
+        NestedField first = ofField.get(0);
+        ColumnPlan plan = new ColumnPlan(StructType.of(NestedField.from(first).ofType(merged(first.type())).build()), List.of(), List.of());
+        plan.settles = true;
+        Stream.concat(ofField.stream().skip(1).map(column -> merged(column.type())), further.stream())
+                .forEach(type -> plan.add(new SourceField(ColumnSource.of(first), type)));
+        return plan.columns.get(0);
+    }
+
+    /** A type in which no field has several columns. */
+    private static Type merged(Type type) {
+        if (type instanceof Types.ListType list) {
+            return Types.ListType.ofOptional(list.elementId(), merged(list.elementType()));
+        } else if (type instanceof Types.MapType map) {
+            return Types.MapType.ofOptional(map.keyId(), map.valueId(), map.keyType(), merged(map.valueType()));
+        } else if (type.isPrimitiveType()) {
+            return type;
+        }
+        return StructType.of(fieldsOf(type).collect(Collectors.groupingBy(field -> Names.fold(ColumnSource.of(field).field()), LinkedHashMap::new, Collectors.toList()))
+                .values().stream().map(ofField -> merged(ofField, List.of())).toList());
+    }
+
+    /**
+     * The column that takes a field's values of a type, among all that the field has. There are several only in a table of format 2
+     * that has not been migrated.
+     */
+    public static NestedField columnFor(List<NestedField> ofField, Type type) {
+        return ofField.stream().filter(column -> Widening.isAlike(column.type(), type)).findFirst().orElse(ofField.get(0));
     }
 
     /** The dotted paths in a field, its own or those of fields inside it, that no column holds in any type. */
@@ -85,13 +126,13 @@ public final class ColumnPlan {
         });
     }
 
-    /** Makes room for all of a record's fields, or for none if that would pass the limit. Returns which. */
+    /** Makes room for all of a record's fields, or for none if that would pass the limit. Returns which. A field in {@link #conflict} is passed over. */
     public boolean add(List<SourceField> fields) {
         int after = width;
         for (SourceField field : fields) {
             int place = placeOf(field);
-            Type before = place < 0 ? null : columns.get(place).type();
-            after += before == null ? width(field.type()) : width(widened(before, field.type())) - width(before);
+            NestedField wider = place < 0 ? null : widened(place, field);
+            after += place < 0 ? width(field.type()) : wider == null ? 0 : width(wider.type()) - width(columns.get(place).type());
         }
         if (after > Math.max(width, MAX_COLUMNS)) {
             return false;
@@ -106,34 +147,43 @@ public final class ColumnPlan {
         return StructType.of(columns);
     }
 
-    private void add(SourceField field) {
+    /** Returns false for a field in conflict. */
+    private boolean add(SourceField field) {
         int place = placeOf(field);
         if (place >= 0) {
-            NestedField column = columns.get(place);
-            Type wider = widened(column.type(), field.type());
-            columns.set(place, NestedField.from(column).ofType(wider).build());
-            return;
+            NestedField wider = widened(place, field);
+            columns.set(place, requireNonNullElse(wider, columns.get(place)));
+            return wider != null;
         }
-        List<Integer> others = placesOf(field.source());
-        String name = others.isEmpty()
-                ? field.source().field().strip().replace('.', '_')
-                : columns.get(others.get(0)).name() + "__" + TypeFamilies.of(field.type());
+        String name = field.source().field().strip().replace('.', '_');
         while (name.isEmpty() || names.contains(Names.fold(name)) || !namesInFiles.add(AvroNames.of(name))) {
             name += "_";
         }
         names.add(Names.fold(name));
-        others.add(columns.size());
+        placesOf(field.source()).add(columns.size());
         columns.add(field.source().column(name, named(field.type())));
+        return true;
     }
 
     private int placeOf(SourceField field) {
-        for (int place : byField.getOrDefault(Names.fold(field.source().field()), List.of())) {
-            NestedField column = columns.get(place);
-            if (key.contains(column.name()) || TypeFamilies.same(column.type(), field.type())) {
-                return place;
-            }
+        List<Integer> places = byField.getOrDefault(Names.fold(field.source().field()), List.of());
+        List<NestedField> ofField = places.stream().map(columns::get).toList();
+        return places.isEmpty() ? -1 : places.get(ofField.indexOf(columnFor(ofField, field.type())));
+    }
+
+    /** A column as it must be to take a field, or null if no type would do. */
+    private @Nullable NestedField widened(int place, SourceField field) {
+        NestedField column = columns.get(place);
+        ColumnSource source = ColumnSource.of(column);
+        boolean alike = Widening.isAlike(column.type(), field.type());
+        if (source.anyType() || (!alike && key.contains(column.name()))) {
+            return column;
         }
-        return -1;
+        Type wider = alike || placesOf(source).size() == 1 ? widened(column.type(), field.type(), settles) : null;
+        if (wider != null) {
+            return NestedField.from(column).ofType(wider).build();
+        }
+        return settles ? new ColumnSource(source.field(), source.maskKey(), true).column(column.name(), Types.StringType.get()) : null;
     }
 
     private List<Integer> placesOf(ColumnSource source) {
@@ -141,22 +191,19 @@ public final class ColumnPlan {
     }
 
     /** The same rules hold for the fields inside a value. */
-    private static Type widened(Type stored, Type wanted) {
-        if (!TypeFamilies.same(stored, wanted)) {
-            return stored;
-        } else if (stored.isStructType()) {
+    private static @Nullable Type widened(Type stored, Type wanted, boolean settles) {
+        if (stored.isStructType() && wanted.isStructType()) {
             ColumnPlan inside = new ColumnPlan(stored.asStructType(), List.of(), List.of());
-            fieldsOf(wanted)
-                    .forEach(field -> inside.add(new SourceField(new ColumnSource(field.name(), null), field.type())));
-            return inside.struct();
-        } else if (stored instanceof Types.ListType list) {
-            Type element = widened(list.elementType(), wanted.asListType().elementType());
-            return Types.ListType.ofOptional(list.elementId(), element);
-        } else if (stored instanceof Types.MapType map) {
-            Type value = widened(map.valueType(), wanted.asMapType().valueType());
-            return Types.MapType.ofOptional(map.keyId(), map.valueId(), map.keyType(), value);
+            inside.settles = settles;
+            return fieldsOf(wanted).allMatch(field -> inside.add(new SourceField(ColumnSource.of(field), field.type()))) ? inside.struct() : null;
+        } else if (stored instanceof Types.ListType list && wanted instanceof Types.ListType other) {
+            Type element = widened(list.elementType(), other.elementType(), settles);
+            return element == null ? null : Types.ListType.ofOptional(list.elementId(), element);
+        } else if (stored instanceof Types.MapType map && wanted instanceof Types.MapType other && map.keyType().toString().equals(other.keyType().toString())) {
+            Type value = widened(map.valueType(), other.valueType(), settles);
+            return value == null ? null : Types.MapType.ofOptional(map.keyId(), map.valueId(), map.keyType(), value);
         }
-        return TypeUtil.isPromotionAllowed(stored, wanted.asPrimitiveType()) ? wanted : stored;
+        return Widening.meet(stored, wanted);
     }
 
     /** A new type, with names inside it that a column may have. */
@@ -166,7 +213,7 @@ public final class ColumnPlan {
         } else if (type instanceof Types.MapType map) {
             return Types.MapType.ofOptional(0, 0, map.keyType(), named(map.valueType()));
         }
-        return type.isStructType() ? widened(StructType.of(), type) : type;
+        return type.isStructType() ? requireNonNull(widened(StructType.of(), type, true)) : type;
     }
 
     private static int width(Type type) {

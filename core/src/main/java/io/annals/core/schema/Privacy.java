@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The fields whose values must never be stored. A name also covers all that is inside its field. One with no dot covers
  * a field of that name at any depth, such as {@code contact.ssn}, unless a declared column gives that whole path.
  *
- * @param key what masks are made with; empty if there are none
+ * @param key what masks are made with; empty if the pipeline file has no key
  * @param declared the fields and paths that declared columns are read from
  */
 public record Privacy(List<String> exclude, List<String> mask, String key, List<String> declared)

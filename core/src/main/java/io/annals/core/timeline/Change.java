@@ -1,4 +1,6 @@
 package io.annals.core.timeline;
+import io.annals.core.row.Key;
+import org.apache.commons.lang3.ArrayUtils;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -72,10 +74,11 @@ public record Change(
         /** A snapshot's delete of a key that it has not read. */
         ABSENCE(6, 2),
         /** A snapshot's read that was bad. It only keeps that snapshot's absence from the key. */
-        GAP(7, 2);
+        GAP(7, 2),
+        /** A row of {@code load --override}. Its sequence starts with its epoch, so that a later load outranks an earlier one. */
+        OVERRIDE(8, 4);
 
-        private static final Kind[] BY_CODE = {VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE, ABSENCE, GAP
-        };
+        private static final Kind[] BY_CODE = {VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE, ABSENCE, GAP, OVERRIDE};
 
         /** Stored in state. */
         final int code;
@@ -98,7 +101,7 @@ public record Change(
         if (entry.kind().isExtracted()) {
             return extracted(row);
         }
-        Kind kind = switch (entry.kind()) {
+        Kind kind = switch (entry.kind()) { case OVERRIDE, OVERRIDE_DELETE -> Kind.OVERRIDE;
             case VERSION_END -> Kind.VERSION_END;
             case SNAPSHOT_READ -> Kind.READ;
             case SNAPSHOT_GAP -> Kind.GAP;
@@ -114,7 +117,8 @@ public record Change(
         Captured captured = capture == null
                 ? null
                 : new Captured(capture.role(), hashOf(capture.source()), readAt, capture.sentAt());
-        return new Change(kind, until, entry.sequence(), entry.origin().rank(), row, logged, captured);
+        byte[] sequence = kind == Kind.OVERRIDE ? ArrayUtils.addAll(Key.NONE.then(entry.origin().epoch()), entry.sequence()) : entry.sequence();
+return new Change(kind, until, sequence, entry.origin().rank(), row, logged, captured);
     }
 
     /** What an extract says of a key: its row, or null if the extract lacks the key. */

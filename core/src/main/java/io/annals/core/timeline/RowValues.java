@@ -72,7 +72,20 @@ public final class RowValues {
 
     /** Resolved values as the history holds them, given the row of the change that they are from. */
     byte[] stored(byte[] resolved, byte[] given) {
-        return Arrays.equals(resolved, given) ? resolved : fill(given, resolved, index -> true);
+        if (Arrays.equals(resolved, given)) {
+            return resolved;
+        }
+        Cells own = new Cells(given);
+        for (Cells cell = new Cells(resolved); cell.hasNext(); ) {
+            cell.next();
+            own.next();
+            if (own.isDropped()) {
+                out.addNull();
+            } else {
+                out.add(cell);
+            }
+        }
+        return out.build();
     }
 
     private static boolean isSameJson(Cells one, Cells other) {

@@ -1,4 +1,5 @@
 package io.annals.core.timeline;
+import io.annals.core.erasure.ColumnErasures;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -30,7 +31,7 @@ public record Rules(
         long firstFrom,
         ExtractSchedule extracts,
         Truncates truncates,
-        Restores restores,
+        ColumnErasures erasures, Restores restores,
         boolean trustsPositions) {
 
     /** Which values the history keeps. */
@@ -54,7 +55,7 @@ public record Rules(
                 tracking.ends(),
                 requireNonNullElse(tracking.firstFrom(), Version.OPEN),
                 new ExtractSchedule(control.extracts()),
-                new Truncates(control),
+                new Truncates(control), ColumnErasures.of(control),
                 new Restores(requireNonNullElse(tracking.restores(), List.of())),
                 List.of().equals(tracking.restores()));
     }
@@ -81,7 +82,7 @@ public record Rules(
             }
             byte[] given = change.row();
             row = given == null || Cells.isWhole(given) ? given : values.resolve(given, inherited);
-            inherited = row;
+            row = row == null || erasures.isEmpty() ? row : erasures.apply(row); inherited = row;
             until = change.until();
             spaced = change.has(Capture.Role.MYSQL_SNAPSHOT);
             idle = 0;
@@ -102,6 +103,7 @@ public record Rules(
      * nor are hidden. Nor do extracts, since a read must find the changes that an extract outranks; nor truncates, which
      * may turn out to be of another source; nor what a {@link Transaction} counts. Whether a key exists when a transaction
      * begins matters too, so a captured change hides only those of its own transaction.
+     * Where columns are erased, a lower change may decide that for the values of a higher one, so only a whole row hides others.
      */
     List<Change> merge(List<Change> changes, Change added) {
         List<Change> ranked = new ArrayList<>(changes);
@@ -125,8 +127,8 @@ public record Rules(
             above = change;
             if (!hidden) {
                 byte[] row = change.row();
-                byte[] together = row == null || given == null ? row : values.overlay(given, row);
-                if (together == null || !Arrays.equals(together, given)) {
+                byte[] together = row == null || given == null || !erasures.isEmpty() ? row : values.overlay(given, row);
+                if (together == null || !erasures.isEmpty() || !Arrays.equals(together, given)) {
                     kept.addFirst(change);
                 }
                 given = together;

@@ -1,4 +1,6 @@
 package io.annals.core.timeline;
+import java.util.stream.Stream;
+import io.annals.core.journal.ChangeEntry;
 
 import static java.util.Objects.requireNonNull;
 
@@ -106,7 +108,27 @@ public final class Timeline {
         return applyDue(edits) || edited;
     }
 
-    /** How the key counts in the survey of a snapshot. */
+    /**
+     * An entry that is about to be journaled, without the values that an erasure of columns takes from it. A decoder has done that by
+     * the entry's own values, and this does it for a partial update, by the values before it.
+     *
+     * @param ranked the entry with the origin by which it ranks
+     */
+    public ChangeEntry withoutErasedValues(ChangeEntry entry, ChangeEntry ranked) {
+        byte[] resolved = rules.erasures().dependsOnEarlier(entry.row()) ? resolve(ranked) : null;
+        return resolved == null ? entry : entry.withRow(rules.erasures().apply(entry.row(), resolved));
+    }
+
+    /** The values that hold just after a change, whether it has been applied or not. The entry has the origin by which it ranks. */
+    public byte @Nullable [] resolve(ChangeEntry ranked) {
+        long time = placement.timeOf(ranked.time(), Change.of(ranked));
+        Change change = Change.of(ranked).at(time);
+        Moment moment = moments.at(time);
+        Stream<Change> lower = moment == null ? Stream.empty() : moment.changes().stream().filter(other -> Change.RANK.compare(other, change) < 0);
+        return rules.resolve(time, Stream.concat(lower, Stream.of(change)).toList(), moments.before(time)).row();
+    }
+
+/** How the key counts in the survey of a snapshot. */
     public SnapshotSurvey.Counts survey(SourceSnapshot snapshot) {
         return absences.survey(Change.of(snapshot.absence().ofAnyKey()));
     }
@@ -283,8 +305,8 @@ public final class Timeline {
         long extract = extracts.next(time);
         materializeExtract(extract);
         Change extracted = extract == time ? requireNonNull(moments.at(time)).extractChange() : null;
-        if (extracted != null && extracted.kind() != Change.Kind.EXTRACT) {
-            // The change outranks this absence, so the next one matters.
+        if (extracted != null && (extracted.kind() != Change.Kind.EXTRACT || change.kind() == Change.Kind.OVERRIDE)) {
+// The change outranks what this extract says, so the next one matters.
             materializeExtract(extracts.next(time + 1));
         }
         Moment existing = moments.at(time);

@@ -1,4 +1,7 @@
 package io.annals.job.action;
+import io.annals.core.journal.LogEntry;
+import io.annals.job.pipeline.TableSpec;
+import org.jspecify.annotations.Nullable;
 
 import io.annals.core.problem.AnnalsException;
 import io.annals.job.batch.ReplayRunner;
@@ -12,8 +15,29 @@ import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.iceberg.Maintenance;
 
-/** What every command that writes is given. */
-public record ActionContext(Pipeline pipeline, Engine engine, ProgressListener listener, TakeoverPolicy takeover) {
+/**
+ * What every command that writes is given.
+ *
+ * @param reason what the user has given for the log, or null
+ */
+public record ActionContext(Pipeline pipeline, Engine engine, ProgressListener listener, TakeoverPolicy takeover, @Nullable String reason) {
+    public ActionContext(Pipeline pipeline, Engine engine, ProgressListener listener, TakeoverPolicy takeover) {
+        this(pipeline, engine, listener, takeover, null);
+    }
+
+    public ActionContext because(@Nullable String why) {
+        return new ActionContext(pipeline, engine, listener, takeover, why);
+    }
+
+    /** The context for one of the pipeline's tables. */
+    public ActionContext only(TableSpec table) {
+        return new ActionContext(pipeline.only(table), engine, listener, takeover, reason);
+    }
+
+    /** The user is the one whom the operating system runs the command as. */
+    public LogEntry.Author author() {
+        return new LogEntry.Author(System.getProperty("user.name", ""), reason);
+    }
     public void say(String message) {
         listener.say(message);
     }

@@ -12,7 +12,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One addition to a table's journal by a command. {@link AmendmentRunner} works out what follows for the history. */
-interface Amendment {
+public interface Amendment {
     /**
      * What the journal has in one snapshot.
      *
@@ -41,7 +41,10 @@ interface Amendment {
     /** Refuses a result that should not be committed, or gives the entries to commit it with. */
     List<? extends ControlEntry> check(Journal before, Draft draft, ReplayResult result);
 
-    /** The figures of its summary when there is nothing to add. */
+    /** What it does, as sentences for the log. They must have no key and no value. */
+    String effect(Journal before, Draft draft, ReplayResult result);
+
+/** The figures of its summary when there is nothing to add. */
     Map<String, ?> nothingDone();
 
     /** Tells the listener what has been done. */

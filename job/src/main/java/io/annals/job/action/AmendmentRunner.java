@@ -1,7 +1,7 @@
 package io.annals.job.action;
 
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.KeySelection;
@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * Adds an amendment to a journal, and changes the history to match. The journal's commit is the addition. If the history's
  * is then missed, the next writer makes it up. An amendment that adds nothing disturbs no other writer.
  */
-record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mode) {
-    void run() {
+public record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mode) {
+    public void run() {
         IcebergStore table = context.pipeline().locateSingle();
         try (StoreSnapshot seen = table.find()) {
             boolean repair = seen != null && seen.needsRepair();
@@ -79,6 +79,8 @@ record AmendmentRunner(ActionContext context, Amendment amendment, WriteMode mod
         try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
             try {
                 amendment.check(journal, draft, result).forEach(writer::write);
+ long recordedAt = draft.entries().get(0).origin().recordedAt();
+ writer.write(context.author().log(amendment.command(), journal.epoch(), recordedAt, amendment.effect(journal, draft, result)));
             } catch (UserException e) {
                 session.writer().discard(Prepared.of(result.patch().written()));
                 throw e;

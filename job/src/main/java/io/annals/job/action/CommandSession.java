@@ -36,7 +36,7 @@ public final class CommandSession implements AutoCloseable {
 
     private final ActionContext context;
     private final Heartbeat heartbeat;
-    private final StoreWriter writer;
+    private StoreWriter writer;
 
     private CommandSession(ActionContext context, Heartbeat heartbeat, StoreWriter writer) {
         this.context = context;
@@ -55,9 +55,7 @@ public final class CommandSession implements AutoCloseable {
         StoreSnapshot seen = open.get();
         try {
             LOG.info("{}: {} asks for the table", seen.name(), command);
-            if (context.takeover() == TakeoverPolicy.RESPECT) {
-                checkJobCanGoOn(seen, context.process());
-            }
+            checkJobCanGoOn(seen, context);
             for (int attempt = 1; ; attempt++) {
                 Writers writers = seen.writers(context.process());
                 Optional<String> obstacle = admission.tryAcquire(writers);
@@ -91,7 +89,11 @@ public final class CommandSession implements AutoCloseable {
      * Refuses to disturb a running job that could not go on as it is. A job has applied its own file's edits, and would take back any
      * others as soon as it had the table again. And a claim gives the table today's format, which an earlier release's job refuses.
      */
-    private static void checkJobCanGoOn(StoreSnapshot tables, WriterProcess process) {
+    public static void checkJobCanGoOn(StoreSnapshot tables, ActionContext context) {
+        if (context.takeover() == TakeoverPolicy.REPLACE) {
+            return;
+        }
+        WriterProcess process = context.process();
         boolean edited = tables.history().isPresent() && (tables.isRetracked() || tables.hasEditsToApply());
         HeartbeatRecord job = edited || tables.hasEarlierFormat()
                 ? tables.writers(process).job().orElse(null)
@@ -124,8 +126,13 @@ public final class CommandSession implements AutoCloseable {
         return writer;
     }
 
-    /** Makes up for a crash between two commits, a rollback, a change of tracking, or the rules of an earlier release. */
-    void repairIfNeeded() {
+    /** Goes on with the tables under another definition. */
+    public void follow(HistoryStore store) {
+        writer = writer.follow(store);
+    }
+
+/** Makes up for a crash between two commits, a rollback, a change of tracking, or the rules of an earlier release. */
+    public void repairIfNeeded() {
         if (writer.snapshot().needsRepair()) {
             ReplayCounts counts = rebuild();
             context.say(writer.snapshot().name()
@@ -136,15 +143,19 @@ public final class CommandSession implements AutoCloseable {
 
     /** Compares all of the history with the journal, and commits the difference. */
     public ReplayCounts rebuild() {
-        ReplayResult result;
-        do {
+        return rebuild(KeySelection.ALL);
+    }
+
+    /** Compares the versions of some keys with the journal, and commits the difference. The other keys must be right. */
+    public ReplayCounts rebuild(KeySelection keys) {
+        for (KeySelection wanted = keys; ; wanted = KeySelection.ALL) {
             StoreSnapshot tables = writer.snapshot();
-            ReplaySpec.Stored all = ReplaySpec.Stored.of(tables, KeySelection.ALL);
-            ReplaySpec spec = new ReplaySpec(
-                    tables.name(), all.journal().controlEntries(), all, null, new ReplaySpec.ToFiles(tables.target()));
-            result = context.replays().run("rebuild", spec, edit -> {});
-        } while (!writer.repair(result.patch()));
-        return result.counts();
+            ReplaySpec spec = new ReplaySpec(tables.name(), tables.scanJournal().controlEntries(), ReplaySpec.Stored.of(tables, wanted), null, new ReplaySpec.ToFiles(tables.target()));
+            ReplayResult result = context.replays().run("rebuild", spec, edit -> {});
+            if (writer.repair(result.patch())) {
+                return result.counts();
+            }
+        }
     }
 
     /** Takes back the creation of a table that no other writer has had, and into which nothing has come. */

@@ -2,7 +2,7 @@ package io.annals.job.action;
 
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.TableSpec;
@@ -53,7 +53,7 @@ public record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
                     + ". They outrank what has been loaded for the same instants.");
             long retracted = retractedAgain(tables.scanJournal(), sameTopic);
             if (retracted > 0) {
-                effects.add("Retracted changes that it brings back: " + Words.number(retracted)
+                effects.add("Changes that an earlier release has retracted, and that it brings back: " + Words.number(retracted)
                         + ". Retract them again afterwards.");
             }
         }
@@ -63,7 +63,7 @@ public record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
     }
 
     private long retractedAgain(JournalScan journal, Predicate<String> sameTopic) {
-        return journal.retractedChanges(journal.controlEntries()).stream()
+        return journal.retractedInEarlierFormat(journal.controlEntries()).stream()
                 .filter(origin -> origin.isKafka()
                         && sameTopic.test(origin.source())
                         && origin.position() >= offsets.get(origin.source(), origin.partition(), Long.MAX_VALUE))

@@ -57,8 +57,7 @@ public record TagAction(ActionContext context, String name, long through, boolea
         ThreadPoolExecutor pool = Pools.of(TABLES_AT_ONCE, "annals-tag");
         List<Future<?>> work = new ArrayList<>();
         for (TableSpec table : tables) {
-            ActionContext own = new ActionContext(
-                    context.pipeline().only(table), context.engine(), context.listener(), context.takeover());
+            ActionContext own = context.only(table);
             work.add(Pools.submit(
                     pool,
                     new AmendmentRunner(
@@ -117,6 +116,11 @@ public record TagAction(ActionContext context, String name, long through, boolea
     }
 
     @Override
+    public String effect(Journal before, Draft draft, ReplayResult result) {
+        return (removes ? "Removed the tag " : "Tagged ") + name + ".";
+    }
+
+@Override
     public Map<String, ?> nothingDone() {
         return Map.of();
     }

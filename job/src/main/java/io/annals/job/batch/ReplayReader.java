@@ -1,4 +1,6 @@
 package io.annals.job.batch;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.core.journal.Load;
 
 import static java.util.Objects.requireNonNull;
 
@@ -8,7 +10,7 @@ import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.SourceTables;
@@ -58,7 +60,9 @@ final class ReplayReader {
         for (int part = own.nextSetBit(0); part >= 0 && part < parts.size(); part = own.nextSetBit(part + 1)) {
             try {
                 result.files().add(load(requireNonNull(spec.files()), parts.get(part), erasures));
-            } catch (UserException e) {
+            } catch (TypeChangedException e) {
+                throw e;
+} catch (UserException e) {
                 // The other files are still read, so that all faults are reported at once.
                 Origin origin = parts.get(part).part.origin();
                 String problem = requireNonNull(e.getMessage());
@@ -113,13 +117,15 @@ final class ReplayReader {
         SourceTables sources = new SourceTables(List.of());
         rejects = 0;
         erased = 0;
-        Consumer<Decoded> each = decoded -> {
-            Decoded entry = erasures.censor(decoded);
+        boolean overrides = spec.control().load(part.origin().load()).details().content().equals(Load.OVERRIDE);
+Consumer<Decoded> each = decoded -> { 
+if (overrides && decoded.isNote()) { return; }
+Decoded entry = overrides && decoded instanceof ChangeEntry change ? change.asOverride() : decoded;
             Optional.ofNullable(sources.firstOf(entry)).ifPresent(result.sources()::add);
             take(files, part, entry);
         };
         FileDecoder decoder = new FileDecoder(
-                files.options(), spec.control().tableSchema(), part.file(), part.kind(), part.origin(), each);
+                files.options(), spec.control().tableSchema(), erasures, part.file(), part.kind(), part.origin(), each);
         FileDecoder.Summary summary = decoder.read(piece.stripe);
         return new ReplayResult.FileRead(part.origin().file(), summary, rejects, erased);
     }

@@ -33,7 +33,7 @@ public record ReplaySpec(
     /** What the tables have of the keys that are replayed. */
     public record Stored(JournalScan journal, HistoryScan history, KeySelection keys) implements Serializable {
         public static Stored of(StoreSnapshot tables, KeySelection keys) {
-            return new Stored(tables.scanJournal().forKeys(keys), tables.scanHistory(keys, KeyGroups.ALL), keys);
+            return new Stored(tables.scanJournal().forKeys(keys), tables.storedVersions(keys, KeyGroups.ALL), keys);
         }
     }
 

@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.job.action.CheckAction;
 import io.annals.job.database.DatabaseCheck;
@@ -14,7 +15,7 @@ import picocli.CommandLine.Command;
         footer = "  annals check pipeline.yaml")
 final class CheckCommand extends PipelineCommand.Summarized implements PipelineCommand.TakesPatterns {
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         Map<String, String> findings = new HashMap<>();
         BiConsumer<String, String> print = (table, finding) -> {
             cli.console()

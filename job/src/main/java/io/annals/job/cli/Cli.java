@@ -1,4 +1,13 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
+import io.annals.job.cli.write.DropCommand;
+import io.annals.job.cli.write.TagCommand;
+import io.annals.job.cli.common.CommandContext;
+import io.annals.job.cli.write.MigrateCommand;
+import io.annals.job.cli.write.LoadCommand;
+import io.annals.job.cli.write.RebuildCommand;
+import io.annals.job.cli.write.EraseCommand;
+import io.annals.job.cli.write.RetractCommand;
 
 import static java.util.Objects.requireNonNull;
 
@@ -40,11 +49,11 @@ import picocli.CommandLine.Command;
             RunCommand.class,
             LoadCommand.class,
             RetractCommand.class,
-            EraseCommand.class,
+            EraseCommand.class, MigrateCommand.class, DropCommand.class,
             StatusCommand.class,
             WaitCommand.class,
             TagCommand.class,
-            ShowCommand.class,
+            ShowCommand.class, LogCommand.class,
             DiffCommand.class,
             ExportCommand.class,
             SqlCommand.class,
@@ -54,7 +63,7 @@ import picocli.CommandLine.Command;
             RelocateCommand.class,
             CompletionCommand.class,
         })
-public final class Cli {
+public final class Cli extends CommandContext {
     private static final Logger LOG = LoggerFactory.getLogger(Cli.class);
     static final int FAILED = 1;
     private static final int MISUSED = 2;
@@ -72,15 +81,7 @@ public final class Cli {
         }
     }
 
-    private final Host host;
-    private final Console console;
-    private @Nullable Pipeline pipeline;
-    private @Nullable Path log;
-
-    private Cli(Host host) {
-        this.host = host;
-        this.console = new Console(host.out(), host.err(), host.terminal(), host.wantsStop());
-    }
+    private Cli(Host host) { super(host); }
 
     /** Runs a command, and returns its exit status. */
     public static int execute(Host host, String... args) {
@@ -99,7 +100,7 @@ public final class Cli {
                 if (command.getCommand() instanceof PipelineCommand given
                         && given.wantsSummary()
                         && !command.isUsageHelpRequested()) {
-                    cli.console.printSummary(name);
+                    cli.console().printSummary(name);
                 }
             });
             return status;
@@ -108,39 +109,7 @@ public final class Cli {
         }
     }
 
-    public Host host() {
-        return host;
-    }
-
-    Console console() {
-        return console;
-    }
-
-    void say(String message) {
-        console.say(message);
-    }
-
-    Printer printer(Printer.Format format) {
-        return Printer.of(format, host.out(), console::clear);
-    }
-
-    Pipeline read(String file) {
-        pipeline = PipelineFile.read(host.folder().resolve(file), file, host.environment());
-        console.hide(pipeline.secrets());
-        console.namePipeline(file);
-        host.opened().accept(pipeline);
-        return pipeline;
-    }
-
-    void startLog(Pipeline of) {
-        log = host.logs().apply(of);
-    }
-
-    /** Starts the log, and finds Flink. */
-    Engine engine(Pipeline of) {
-        startLog(of);
-        return host.engines().apply(of);
-    }
+    
 
     private int execute(CommandLine line, String[] args) {
         try {
@@ -156,16 +125,16 @@ public final class Cli {
                 : List.of();
         String hint = near.isEmpty() ? "" : "\nDid you mean " + near.get(0) + "?";
         String command = error.getCommandLine().getCommandSpec().qualifiedName();
-        console.fail(error.getMessage() + hint + "\nSee '" + command + " --help'.", false);
+        console().fail(error.getMessage() + hint + "\nSee '" + command + " --help'.", false);
         return MISUSED;
     }
 
     private int failed(Throwable error) {
         RuntimeException explained = Failures.explain(error);
         if (explained != null) {
-            console.fail(requireNonNull(explained.getMessage()), Failures.isRetryable(explained));
+            console().fail(requireNonNull(explained.getMessage()), Failures.isRetryable(explained));
             return explained instanceof UsageException ? MISUSED : FAILED;
-        } else if (!host.out().checkError()) {
+        } else if (!host().out().checkError()) {
             if (log == null && pipeline != null) {
                 startLog(pipeline);
             }
@@ -175,7 +144,7 @@ public final class Cli {
                     pipeline == null ? trace : pipeline.secrets().hide(trace));
             String advice = trace.contains(OutOfMemoryError.class.getName()) ? MORE_MEMORY : "";
             String details = log == null ? "" : "\nThe log has the details: " + log;
-            console.fail("Failed: " + AnnalsException.reason(error) + advice + details, true);
+            console().fail("Failed: " + AnnalsException.reason(error) + advice + details, true);
         }
         return FAILED;
     }

@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.journal.Tag;
 import io.annals.core.problem.UsageException;
@@ -55,7 +56,7 @@ final class DiffCommand extends PipelineCommand {
     private Output output;
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
         if (table.definition().validity() == null) {
             throw new UsageException(

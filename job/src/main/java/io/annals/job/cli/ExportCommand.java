@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.connectors.files.SourceFiles;
 import io.annals.core.Words;
@@ -37,7 +38,7 @@ final class ExportCommand extends PipelineCommand {
     private boolean overwrite;
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
         if (SourceFiles.isUri(target)) {
             throw new UsageException("export writes local files. Give a path, and copy the file from there.");

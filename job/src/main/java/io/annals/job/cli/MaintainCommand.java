@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.Words;
 import io.annals.core.problem.UserException;
@@ -15,7 +16,7 @@ import picocli.CommandLine.Command;
         footer = "  annals maintain pipeline.yaml")
 final class MaintainCommand extends PipelineCommand {
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         cli.startLog(pipeline);
         eachExisting(pipeline, tables -> {
             Maintenance.Report report = maintain(tables);

@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.problem.UsageException;
 import io.annals.job.pipeline.Pipeline;
@@ -12,7 +13,7 @@ import picocli.CommandLine.Command;
         footer = "  annals relocate pipeline.yaml")
 final class RelocateCommand extends PipelineCommand implements PipelineCommand.TakesPatterns {
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         Warehouse warehouse = pipeline.catalog().warehouse().orElse(null);
         if (warehouse == null) {
             throw new UsageException(

@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.run.RunAction;
@@ -28,7 +29,7 @@ final class RunCommand extends PipelineCommand.Summarized implements PipelineCom
     private Writing writing;
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         new RunAction(writing.context(cli, pipeline), new RunAction.Request(untilCaughtUp, from, maxRejects)).run();
     }
 }

@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.problem.UsageException;
 import io.annals.job.cli.common.VersionOptions;
@@ -46,7 +47,7 @@ final class ShowCommand extends PipelineCommand {
     private Output output;
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
         checkOptions();
         long validAt = asOf.time(pipeline, cli::say);

@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -35,7 +36,7 @@ final class SqlCommand extends PipelineCommand {
     private PipelineCommand.Output output;
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         if ((query == null) == (file == null)) {
             throw new UsageException("Give either a query, in quotes, or -f FILE.");
         }

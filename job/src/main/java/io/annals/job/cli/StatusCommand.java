@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.problem.UserException;
 import io.annals.job.output.Printer;
@@ -35,7 +36,7 @@ final class StatusCommand extends PipelineCommand implements PipelineCommand.Tak
     private Output output;
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         Optional<Duration> limit = Optional.ofNullable(maxLag).map(text -> Durations.ofOption("--max-lag", text));
         StatusColumns columns = output.isTable() ? StatusColumns.brief() : StatusColumns.exact(cli.console()::worded);
         Set<String> messages = new LinkedHashSet<>();

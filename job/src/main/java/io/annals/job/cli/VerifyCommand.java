@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -46,12 +47,12 @@ final class VerifyCommand extends PipelineCommand.Summarized {
     private final Map<String, String> first = new LinkedHashMap<>();
 
     @Override
-    boolean takesPatterns() {
+    protected boolean takesPatterns() {
         return database;
     }
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         if (database) {
             compareWithDatabase(pipeline);
         } else if (timeout != null) {

@@ -1,4 +1,5 @@
 package io.annals.job.cli;
+import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Display;
@@ -17,7 +18,7 @@ final class WaitCommand extends PipelineCommand.Summarized implements PipelineCo
     private Through through;
 
     @Override
-    void run(Pipeline pipeline) {
+    protected void run(Pipeline pipeline) {
         if (!through.isGiven()) {
             throw new UsageException("Say what to wait for, with --through TIME or --through now.");
         }

@@ -1,7 +1,7 @@
 package io.annals.job.completeness;
 
 import io.annals.connectors.formats.debezium.ConnectorProgress;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import java.io.Serializable;
 import java.util.Collection;

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.toMap;
 
 import io.annals.core.Clock;
 import io.annals.core.Words;
-import io.annals.core.journal.Erasures;
-import io.annals.core.journal.Offsets;
+import io.annals.core.erasure.Erasures;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UsageException;

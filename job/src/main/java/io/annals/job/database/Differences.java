@@ -8,7 +8,7 @@ import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Faults;
@@ -172,8 +172,7 @@ final class Differences implements AutoCloseable {
 
     private void decode(DatabaseRead.Rows rows, long time, Erasures erased, KeySelection wanted, Consumer<Input> out) {
         Origin origin = new Origin(0, 1, rows.file().name(), 0, 0, time);
-        new FileDecoder(rows.table().options(), schema, rows.file(), new LoadKind.Extract(time), origin, decoded -> {
-                    Decoded entry = erased.censor(decoded);
+        new FileDecoder(rows.table().options(), schema, erased, rows.file(), new LoadKind.Extract(time), origin, entry -> {
                     if (entry instanceof Decoded.Reject reject) {
                         faults.add(reject.origin(), reject.reason());
                     } else if (entry instanceof ChangeEntry row) {

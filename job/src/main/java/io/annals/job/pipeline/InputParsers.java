@@ -1,4 +1,6 @@
 package io.annals.job.pipeline;
+import static java.util.Objects.requireNonNull;
+import java.util.stream.Stream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
@@ -35,7 +37,7 @@ import org.apache.iceberg.types.TypeUtil;
 
 /** Parses the values of the settings that say how input is read, each by itself. */
 public final class InputParsers {
-    public static final List<String> COLUMN = List.of("type", "from", "optional", "null-if-missing");
+    public static final List<String> COLUMN = List.of("type", "from", "was", "optional", "null-if-missing");
     public static final List<String> CSV =
             List.of("delimiter", "decimal", "encoding", "null-literal", "header", "footer");
     public static final List<String> DEBEZIUM = List.of(
@@ -50,7 +52,7 @@ public final class InputParsers {
     }
 
     static List<Column> columns(YamlValue value) {
-        List<Column> columns = new ArrayList<>();
+        Map<String, String> formerNames = formerNames(value); List<Column> columns = new ArrayList<>();
         for (YamlValue column : isAuto(value) ? List.<YamlValue>of() : value.entries()) {
             String name = column.name();
             Function<String, YamlValue> parts = column.isMap() ? column.section("a column", COLUMN) : null;
@@ -72,10 +74,28 @@ public final class InputParsers {
                 List<String> fields =
                         parts == null ? List.of() : parts.apply("from").texts();
                 Column.Use use = parts == null ? Column.Use.DECLARED : use(parts);
-                columns.add(new Column(name, type, fields.isEmpty() ? List.of(name) : fields, use, null));
+                List<String> usual = Stream.concat(Stream.of(name), Stream.ofNullable(formerNames.get(name))).toList();
+                columns.add(new Column(name, type, fields.isEmpty() ? usual : fields, use, null));
             }
         }
         return columns;
+    }
+
+    /** The former name of each column that has {@code was}. */
+    static Map<String, String> formerNames(YamlValue value) {
+        Map<String, String> formerNames = new TreeMap<>();
+        List<YamlValue> columns = isAuto(value) ? List.of() : value.entries();
+        for (YamlValue column : columns) {
+            YamlValue was = column.isMap() ? column.section("a column", COLUMN).apply("was") : null;
+            String former = was == null ? null : was.text();
+            if (former == null || former.equals(column.name())) {
+                continue;
+            } else if (formerNames.containsValue(former) || columns.stream().anyMatch(other -> !other.name().equals(column.name()) && former.equalsIgnoreCase(other.name()))) {
+                requireNonNull(was).problem("'was' names " + former + ", which another column has too. To use a name again, first migrate without that column, and then remove 'was'.");
+            }
+            formerNames.put(column.name(), former);
+        }
+        return formerNames;
     }
 
     private static Column.Use use(Function<String, YamlValue> parts) {

@@ -58,7 +58,7 @@ final class PrivacyParser {
         privacy = new Privacy(
                 List.copyOf(exclude),
                 maskKey.isEmpty() ? List.of() : List.copyOf(mask),
-                mask.isEmpty() ? "" : maskKey,
+                maskKey,
                 declared.stream().flatMap(column -> column.fields().stream()).toList());
     }
 

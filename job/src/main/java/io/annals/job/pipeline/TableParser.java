@@ -1,4 +1,6 @@
 package io.annals.job.pipeline;
+import io.annals.store.catalog.Lineage;
+import java.util.stream.Collectors;
 
 import io.annals.connectors.formats.record.FileOptions;
 import io.annals.connectors.formats.record.InputOptions;
@@ -70,8 +72,9 @@ final class TableParser {
                 settings.get(TableSettings.PARTITION_BY),
                 settings.get(TableSettings.PROPERTIES),
                 grows ? growth(options, validity) : null,
-                privacy.privacy());
-        privacy.check(options);
+                privacy.privacy(),
+                new Lineage(settings.get(TableSettings.WAS).filter(former -> !former.equals(table.name())).orElse(null), InputParsers.formerNames(settings.yaml(TableSettings.COLUMNS)),
+                        columns.stream().collect(Collectors.toMap(Column::name, Column::fields, (first, twin) -> first)), topics)); privacy.check(options);
         checkPartitioning(definition);
         return new TableSpec(
                 definition,

@@ -1,8 +1,7 @@
 package io.annals.job.query;
-
+import java.util.Arrays;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
-
 import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -24,52 +23,19 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Types.NestedField;
 
-/** The values that {@code --key} gives for some or all of a key's columns. They are compared as typed values. A masked column takes the plain value or its mask. */
+/** The values that {@code --key} gives for some or all of a key's columns. */
 public final class KeyFilter {
     private final TableSchema tableSchema;
-
-    private final Map<Integer, byte[]> cells = new TreeMap<>();
+    private final ColumnValues values;
 
     /** Reads the pairs of the form COLUMN=VALUE that an option gives. */
     public KeyFilter(String option, TableSpec table, TableSchema tableSchema, List<String> pairs) {
         this.tableSchema = tableSchema;
-        List<String> names = tableSchema.keyNames();
-        Converters converters = new Converters(new TimeReader(table.options().times()), NumberMarks.NONE, field -> {});
-        for (String pair : pairs) {
-            String[] parts = pair.split("=", 2);
-            if (parts.length < 2) {
-                throw new UsageException(
-                        option + " takes COLUMN=VALUE, such as " + option + " " + names.get(0) + "=" + pair + ".");
-            }
-            Column declared = Column.find(
-                            RecordShape.NONE.bind(table.options(), tableSchema).columns(), parts[0])
-                    .filter(column -> names.contains(column.name()))
-                    .orElseThrow(() -> new UsageException(
-                            option + ": '" + parts[0] + "' is not part of the key. " + Spelling.hint(parts[0], names)));
-            int index = names.indexOf(declared.name());
-            NestedField column = tableSchema.keyColumns().get(index);
-            try {
-                boolean isMask = declared.maskKey() != null && parts[1].matches("[0-9a-f]{64}");
-                Object value = isMask
-                        ? parts[1]
-                        : requireNonNull(converters
-                                .of(declared, column.type(), table.options().privacy())
-                                .convert(parts[1]));
-                if (cells.containsKey(index)) {
-                    throw new UsageException(option + " gives " + column.name() + " twice. Give one value at a time.");
-                }
-                RowBuilder cell = new RowBuilder();
-                CellCodec.write(column.type(), value, cell);
-                cells.put(index, cell.build());
-            } catch (BadRecordException e) {
-                throw new UsageException(option + " " + column.name() + ": "
-                        + (e.kind() == BadRecordException.Kind.NOT_A_NUMBER ? e.withoutHint() : e).reason());
-            }
-        }
+        this.values = new ColumnValues(option, table, tableSchema, pairs, true);
     }
 
     public boolean isWhole() {
-        return cells.size() == tableSchema.keyColumns().size();
+        return values.indexes().size() == tableSchema.keyColumns().size();
     }
 
     /** The one key that is meant. */
@@ -83,10 +49,6 @@ public final class KeyFilter {
 
     /** The keys that have the given values: all keys, if none is given. */
     public Scope scope() {
-        RowBuilder row = new RowBuilder();
-        for (int column = 0; column < tableSchema.keyColumns().size(); column++) {
-            row.add(Cells.at(cells.getOrDefault(column, new byte[0]), 0));
-        }
-        return new Scope(Key.of(row.build()));
+        return new Scope(values.of(Arrays.stream(tableSchema.keyIndexes()).boxed().toList()));
     }
 }

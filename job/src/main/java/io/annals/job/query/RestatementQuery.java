@@ -1,4 +1,6 @@
 package io.annals.job.query;
+import io.annals.core.journal.LogEntry;
+import io.annals.core.journal.Erasure;
 
 import static java.util.stream.Collectors.toSet;
 
@@ -133,7 +135,7 @@ public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeyS
         } else if (entry instanceof Truncate truncate) {
             return truncate.time() <= through + Change.Logged.MAX_SHIFT;
         }
-        return !(entry instanceof Tag || entry instanceof SnapshotBound)
+        return !(entry instanceof Tag || entry instanceof SnapshotBound || entry instanceof LogEntry || entry instanceof Erasure || entry instanceof ControlEntry.TopicReplacement)
                 && (!(entry instanceof SnapshotSurvey || entry instanceof SourceTable)
                         || control.truncates().stream().anyMatch(each -> each.time() <= through));
     }

@@ -1,6 +1,6 @@
 package io.annals.job.sink;
 
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.job.stream.protocol.ChangeSource;

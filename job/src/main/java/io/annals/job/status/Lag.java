@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.kafka.TopicSamples;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.row.Micros;
 import java.time.Duration;
 import java.util.Map;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Clock;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UserException;

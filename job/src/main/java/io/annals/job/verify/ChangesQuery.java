@@ -13,7 +13,7 @@ final class ChangesQuery {
     private static final String COUNTED = """
             unretracted AS (
               SELECT * FROM entries e
-              WHERE kind IN ('change', 'delete', 'snapshot-read', 'snapshot-gap', 'version', 'version-end') %s %s),
+              WHERE kind IN ('change', 'delete', 'snapshot-read', 'snapshot-gap', 'version', 'version-end', 'override', 'override-delete') %s %s),
             """;
 
     private static final String NOT_RETRACTED = """
@@ -34,14 +34,33 @@ final class ChangesQuery {
             replaced AS (
               SELECT CAST(pos AS INT) AS ld, part FROM notes n WHERE kind = 'replaces'
                 AND NOT EXISTS (SELECT 1 FROM notes r WHERE r.kind = 'retraction' AND r.k = '' AND r.ld = n.ld)),
-            counted AS (
-              SELECT e.k, e.kind, COALESCE(f.ep, e.ep) AS ep, e.t, e.un, e.seq, e.lg, e.src,
+            ranked AS (
+              SELECT e.k, e.kind, e.ep AS own_ep, COALESCE(f.ep, e.ep) AS ep, e.t, e.un, e.seq, e.lg, e.src,
                 COALESCE(CAST(f.pos AS INT), e.part) AS part, e.pos, e.cap, e.tab, e.tx, e.sent, %s
               FROM unretracted e LEFT JOIN (SELECT ld, part, ep, pos FROM notes WHERE kind = 'rank') f ON f.ld = e.ld AND f.part = e.part
               WHERE NOT EXISTS (SELECT 1 FROM replaced x WHERE x.ld = e.ld AND x.part = e.part)),
             """;
 
-    /** A change of a server's log takes the time of any that is later in it and up to an hour earlier. */
+    /**
+     * A retraction lists the places of its changes. It has a later epoch's change too if that is the same Kafka record, with a time in
+     * the span. A snapshot's read that is taken back leaves a gap.
+     */
+    private static final String NOT_LISTED = """
+            listed AS (
+              SELECT e.k, e.kind, e.own_ep, e.src, e.part, e.pos, LISTAGG(r.cols, '') AS cols
+              FROM ranked e JOIN retracted r ON r.src = e.src AND r.part = e.part AND r.pos = e.pos AND r.gone = (e.kind IN (GONE))
+              WHERE e.own_ep < r.until_ep
+                AND (e.ep = r.ep OR (r.rereadable AND e.own_ep > r.made_in AND e.t >= r.from_t AND e.t < r.to_t))
+              GROUP BY e.k, e.kind, e.own_ep, e.src, e.part, e.pos),
+            counted AS (
+              SELECT e.k, CASE WHEN cols LIKE '%%*%%' THEN 'snapshot-gap' ELSE e.kind END AS kind,
+                ep, t, un, seq, lg, e.src, e.part, e.pos, cap, tab, tx, sent, %s
+              FROM ranked e LEFT JOIN listed x
+                ON x.k = e.k AND x.kind = e.kind AND x.own_ep = e.own_ep AND x.src = e.src AND x.part = e.part AND x.pos = e.pos
+              WHERE cols IS NULL OR cols NOT LIKE '%%*%%' OR e.kind IN ('snapshot-read', 'snapshot-gap')),
+            """;
+
+/** A change of a server's log takes the time of any that is later in it and up to an hour earlier. */
     private static final String IN_LOG_ORDER = """
             inverted AS (
               SELECT DISTINCT k, lg, seq, t FROM (
@@ -73,8 +92,10 @@ final class ChangesQuery {
 
     private static final String CHANGES = """
             changes AS (
-              SELECT c.k, kind, ep, c.seq, src, part, pos, cap, c.tab, tx, %s,
-                CASE WHEN kind = 'version-end' THEN 0 %s ELSE 2 END AS lvl,
+              SELECT c.k, kind, ep,
+                CASE WHEN kind LIKE 'override%%' THEN LPAD(CAST(ep AS STRING), 20, '0') || c.seq ELSE c.seq END AS seq,
+                src, part, pos, cap, c.tab, tx, %s,
+                CASE WHEN kind = 'version-end' THEN 0 WHEN kind LIKE 'override%%' THEN 4 %s ELSE 2 END AS lvl,
                 CASE WHEN kind = 'version' THEN OPEN_END ELSE un END AS un,
                 COALESCE(%s c.t) AS t
               FROM counted c %s WHERE kind <> 'snapshot-gap'),
@@ -104,7 +125,8 @@ final class ChangesQuery {
                         journal.truncates() ? TRUNCATED.formatted(cells.apply("'n'")) : "")
                 + (journal.rereadings()
                         ? LAST_READINGS.formatted(cells.apply("c%d"))
-                        : "counted AS (SELECT * FROM unretracted),\n")
+                        : "ranked AS (SELECT *, ep AS own_ep FROM unretracted),\n")
+ + (journal.places() ? NOT_LISTED.formatted(cells.apply("CASE WHEN POSITION('<%1$d>' IN cols) > 0 THEN CAST(NULL AS STRING) ELSE c%1$d END AS c%1$d")) : "counted AS (SELECT * FROM ranked),\n")
                 + (journal.logs() ? IN_LOG_ORDER.formatted(noRestoreBetween) : "")
                 + (journal.reads() ? OVERTAKEN.formatted(noRestoreBetween) : "")
                 + (journal.absences() ? ABSENCES.formatted(cells.apply("'n' AS c%d"), noRestoreBetween) : "")

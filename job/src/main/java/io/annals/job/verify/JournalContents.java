@@ -1,4 +1,8 @@
 package io.annals.job.verify;
+import static java.util.stream.Collectors.toSet;
+import java.util.Set;
+import java.util.stream.Stream;
+import io.annals.core.erasure.ColumnErasures;
 
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
@@ -14,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * Which of the rules a journal gives any work. A query leaves the others out, since planning them takes seconds.
  *
  * @param extracts all that have been loaded, whether they count or not
+ * @param retractions whether a load, or a key's instant in an earlier format, is retracted
+ * @param places whether any retraction lists the places of changes
  * @param rereadings whether any file has been read twice
  * @param absences whether any snapshot ends the keys that it has not read
  * @param unsettled whether any extract is a read of a live database
@@ -23,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 record JournalContents(
         List<Load> extracts,
-        boolean retractions,
+        boolean retractions, boolean places,
         boolean rereadings,
         boolean truncates,
         boolean absences,
@@ -33,12 +39,12 @@ record JournalContents(
         boolean logs,
         boolean reads,
         boolean creations,
-        boolean spacing) {
+        boolean spacing, List<ColumnErasures.Rule> erasures) {
     static JournalContents of(JournalScan journal, ControlEntries control) {
         boolean reads = journal.has(ChangeEntry.Kind.SNAPSHOT_READ);
         return new JournalContents(
                 control.loads().stream().filter(Load::isExtract).toList(),
-                control.entries().stream().anyMatch(JournalContents::isRetraction),
+                !retractions(control).isEmpty(), !control.retractions().held().isEmpty(),
                 control.loads().stream()
                         .flatMap(load -> load.details().readings().stream())
                         .anyMatch(reading -> reading.previous() != null),
@@ -51,11 +57,14 @@ record JournalContents(
                 reads,
                 journal.has(Capture.Role.CREATION),
                 // A read of an earlier format shows its connector only once it has been decoded.
-                reads || journal.has(Capture.Role.MYSQL_SNAPSHOT));
+                reads || journal.has(Capture.Role.MYSQL_SNAPSHOT), ColumnErasures.of(control).rules());
     }
 
-    static boolean isRetraction(ControlEntry entry) {
-        return entry instanceof ControlEntry.LoadRetraction || entry instanceof ControlEntry.KeyRetraction;
+    /** The retractions of loads and of keys' instants that have not been undone. */
+    static List<ControlEntry> retractions(ControlEntries control) {
+        Set<Long> undone = control.entries().stream().flatMap(entry -> entry instanceof ControlEntry.Undo undo ? Stream.of(undo.retraction()) : Stream.empty()).collect(toSet());
+        return control.entries().stream()
+                .filter(entry -> (entry instanceof ControlEntry.LoadRetraction || entry instanceof ControlEntry.KeyRetraction) && !undone.contains(entry.origin().epoch())).toList();
     }
 
     /** The salt of the extracts' hidden scopes, or null if there are none. */

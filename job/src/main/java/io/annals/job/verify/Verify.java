@@ -1,4 +1,5 @@
 package io.annals.job.verify;
+import io.annals.core.journal.Retractions;
 
 import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
@@ -44,8 +45,8 @@ public final class Verify {
         List<Row> notes = new ArrayList<>();
         control.entries().stream()
                 .filter(entry ->
-                        entry instanceof Load || entry instanceof Truncate || JournalContents.isRetraction(entry))
-                .forEach(entry -> notes.add(rows.entry(entry)));
+                        entry instanceof Load || entry instanceof Truncate).forEach(entry -> notes.add(rows.entry(entry)));
+        JournalContents.retractions(control).forEach(entry -> notes.add(rows.entry(entry)));
         control.snapshots().ending().forEach(snapshot -> notes.add(rows.entry(snapshot.absence())));
         control.extracts().stream()
                 .filter(load -> load.details().unsettledFrom() != null)
@@ -64,7 +65,14 @@ public final class Verify {
                 "entries", files(environment, journal.sizes().size()).flatMap(entries, rows.entryType()));
         sql.createTemporaryView(
                 "history", files(environment, history.sizes().size()).flatMap(versions, VerifyRows.HISTORY));
-        if (!notes.isEmpty()) {
+        List<Retractions.Held> held = new ArrayList<>(control.retractions().held());
+        FlatMapFunction<Long, Row> places = (index, into) -> {
+            Retractions.Held some = held.get(index.intValue());
+            rows.retracted(some.retraction(), some.run(), some.until(), into::collect);
+        };
+        sql.createTemporaryView("retracted", files(environment, held.size()).flatMap(places, VerifyRows.RETRACTED));
+        sql.createTemporarySystemFunction("IS_ERASED", new IsErased(contents.erasures()));
+if (!notes.isEmpty()) {
             sql.createTemporaryView("notes", environment.fromData(notes, rows.entryType()));
         }
         sql.executeSql(new VerifyQuery(tables.tableSchema(), contents).sql())
@@ -72,7 +80,7 @@ public final class Verify {
                 .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }
 
-    /** The numbers of so many files. */
+    /** The numbers of so many files, or other parts of an input. */
     private static DataStream<Long> files(StreamExecutionEnvironment environment, int count) {
         // A sequence cannot be empty, so it runs one past the last file.
         return environment.fromSequence(0, count).filter(index -> index < count);

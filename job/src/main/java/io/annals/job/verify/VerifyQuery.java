@@ -1,4 +1,6 @@
 package io.annals.job.verify;
+import java.util.Arrays;
+import io.annals.core.erasure.ColumnErasures;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -12,7 +14,7 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.types.Type;
 
 /**
- * The rules as SQL over the views {@code entries}, {@code notes} (the control entries) and {@code history}, which
+ * The rules as SQL over the views {@code entries}, {@code notes} (the control entries), {@code retracted} and {@code history}, which
  * {@link VerifyRows} describes. It yields the keys whose stored rows are not exactly the expected ones. Expected rows
  * never overlap, so an overlap or a second current row is always such a difference.
  */
@@ -58,7 +60,20 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
               WHERE NOT (kind = 'delete' AND tx <> '' AND (balance > 0 OR (balance = 0 AND COALESCE(settled > 0, FALSE))))),
             """;
 
-    private static final String VERSIONS = """
+    /** Makes the erased columns null in each change whose resolved values are those of an erasure. */
+    private static final String ERASED = """
+            erased%1$d AS (
+              SELECT k, kind, t, lvl, seq, ep, src, part, pos, un, cap, %2$s FROM (
+                SELECT *, IS_ERASED(%1$d, CONCAT_WS(',', %3$s)) AS hit FROM %4$s
+                WINDOW so_far AS (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING))),
+            """;
+
+    /** A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile. */
+    private static final String LAST_OF_DROPPED = "COALESCE(LAST_VALUE(NULLIF(c%1$d, 'x')) OVER so_far, 'n')";
+
+    private static final String LAST = "COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n')";
+
+private static final String VERSIONS = """
             filled AS (
               SELECT k, t, un, kind NOT IN (GONE) AS alive, cap = 'mysql-snapshot' AS spaced %1$s,
                 LEAD(t) OVER (PARTITION BY k IN_ORDER) AS next_t
@@ -99,12 +114,8 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
                         " AND (c%1$d = LAG(c%1$d) OVER w OR (spaced <> LAG(spaced) OVER w"
                                 + " AND SPLIT_INDEX(c%1$d, '~', 0) = SPLIT_INDEX(LAG(c%1$d) OVER w, '~', 0)))",
                         "", tracked.and(mayBeJson));
-        // A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile.
         Predicate<String> dropped = tableSchema.tracking().dropped()::contains;
-        String carried = each(", COALESCE(LAST_VALUE(NULLIF(c%1$d, 'x')) OVER so_far, 'n') AS c%1$d", "", dropped)
-                + each(
-                        ", COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n') AS c%1$d",
-                        "", dropped.negate())
+        String carried = each(", " + LAST_OF_DROPPED + " AS c%1$d", "", dropped) + each(", " + LAST + " AS c%1$d", "", dropped.negate())
                 + each(", c%1$d AS given%1$d", "", column -> true);
         UnaryOperator<String> cells = form -> each(form, ", ", column -> true);
         StringBuilder parts = new StringBuilder("WITH ")
@@ -126,7 +137,16 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
             parts.append(LAST_ROW_DELETED.formatted(input));
             input = "last_deleted";
         }
-        String sql = parts
+        for (int i = 0; i < journal.erasures().size(); i++) {
+            ColumnErasures.Rule rule = journal.erasures().get(i);
+            Predicate<String> erased = column -> rule.erased().get(tableSchema.indexOf(column));
+            String tested = Arrays.stream(rule.tested())
+                    .mapToObj(index -> String.format(Locale.ROOT, dropped.test(tableSchema.columns().get(index).name()) ? LAST_OF_DROPPED : LAST, index)).collect(joining(", "));
+            String columns = each("c%d", ", ", erased.negate()) + each(", CASE WHEN hit THEN 'n' ELSE c%1$d END AS c%1$d", "", erased);
+            parts.append(String.format(Locale.ROOT, ERASED, i, columns, tested, input));
+            input = "erased" + i;
+        }
+String sql = parts
                 + VERSIONS.formatted(
                         carried,
                         input,
@@ -137,7 +157,7 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
                         versions ? "" : "AND ends_at = OPEN_END");
         return sql.replace("OPEN_END", OPEN)
                 .replace("IN_ORDER", ORDER)
-                .replace("GONE", "'delete', 'truncate', 'version-end', 'extract-absence'");
+                .replace("GONE", "'delete', 'truncate', 'version-end', 'extract-absence', 'override-delete'");
     }
 
     private String each(String format, String separator, Predicate<String> columns) {

@@ -1,4 +1,9 @@
 package io.annals.job.verify;
+import static java.util.stream.Collectors.joining;
+import java.util.function.Consumer;
+import io.annals.core.source.Places;
+import io.annals.core.journal.Retraction;
+import org.apache.commons.lang3.ArrayUtils;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -53,7 +58,12 @@ record VerifyRows(
     static final TypeInformation<Row> HISTORY = Types.ROW_NAMED(
             new String[] {"k", "starts_at", "ends_at", "vals"}, Types.STRING, Types.LONG, Types.LONG, Types.STRING);
 
-    private static final List<String> NAMES =
+    /** A place that a retraction lists. {@code cols} is a star for the whole change, or else each column's number in angle brackets. */
+    static final TypeInformation<Row> RETRACTED = Types.ROW_NAMED(
+            new String[] {"src", "part", "pos", "gone", "ep", "rereadable", "made_in", "from_t", "to_t", "until_ep", "cols"},
+            Types.STRING, Types.INT, Types.LONG, Types.BOOLEAN, Types.LONG, Types.BOOLEAN, Types.LONG, Types.LONG, Types.LONG, Types.LONG, Types.STRING);
+
+private static final List<String> NAMES =
             List.of("k", "kind", "ep", "ld", "t", "un", "seq", "lg", "src", "part", "pos", "cap", "tab", "tx", "sent");
 
     TypeInformation<Row> entryType() {
@@ -84,7 +94,31 @@ record VerifyRows(
         });
     }
 
-    /** The note of a read of a live database, with the start of its unsettled span in {@code un}. */
+    /** Gives a row of {@link #RETRACTED} for each place of a run. */
+    void retracted(Retraction retraction, Places.Run run, long until, Consumer<Row> out) {
+        Retraction.Details details = retraction.details();
+        String columns = details.columns().isEmpty() ? "*" : details.columns().stream().map(column -> "<" + tableSchema.indexOf(column) + ">").collect(joining());
+        Places.Input input = run.input();
+        run.positions().forEach(position -> out.accept(Row.of(input.source(), input.partition(), position, input.ends(), run.epoch(), run.rereadable(),
+                retraction.origin().epoch(), details.from(), details.to(), until, columns)));
+    }
+
+    /** The row that has some cells, which are given with commas between them, in the given columns. */
+    static byte[] row(String cells, int[] columns) {
+        String[] texts = cells.split(",", -1);
+        RowBuilder row = new RowBuilder();
+        for (int column = 0; column <= Arrays.stream(columns).max().orElseThrow(); column++) {
+            String text = ArrayUtils.contains(columns, column) ? texts[ArrayUtils.indexOf(columns, column)] : "n";
+            if (text.startsWith("v")) {
+                row.add(Base64.getDecoder().decode(text.substring(Math.max(0, text.indexOf('~')) + 1)));
+            } else {
+                row.addNull();
+            }
+        }
+        return row.build();
+    }
+
+/** The note of a read of a live database, with the start of its unsettled span in {@code un}. */
     Row unsettled(Load extract) {
         Row note = note("unsettled", 0, extract.number(), 0, 0);
         note.setField(NAMES.indexOf("t"), extract.time());

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.job.output.Console;
 import io.annals.job.pipeline.Yaml;
 import io.annals.store.TestTable;

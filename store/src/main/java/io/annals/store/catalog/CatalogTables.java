@@ -1,4 +1,8 @@
 package io.annals.store.catalog;
+import static java.util.Objects.requireNonNull;
+import java.util.UUID;
+import io.annals.core.problem.PipelineMismatchException;
+import org.apache.iceberg.TableProperties;
 
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UserException;
@@ -21,7 +25,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds and creates the two Iceberg tables of one definition, in an open catalog. */
 public final class CatalogTables implements AutoCloseable {
-    private final CatalogSettings settings;
+    /** What is left of a dropped or renamed table is in a table of its name and this ending. */
+    public static final String REMAINS_SUFFIX = TableDefinition.JOURNAL_SUFFIX + "_dropped";
+
+    private static final String REMAINS = "remains";
+
+private final CatalogSettings settings;
     private final TableDefinition definition;
     private final SharedCatalog catalog;
 
@@ -34,10 +43,63 @@ public final class CatalogTables implements AutoCloseable {
 
     /** Returns null if the table does not exist, and refuses one that is not Annals' own. */
     public @Nullable Table load(TableRole role) {
-        TableIdentifier name = role == TableRole.JOURNAL ? definition.journal() : definition.history();
+        return load(role == TableRole.JOURNAL ? definition.journal() : definition.history(), role.name().toLowerCase(Locale.ROOT));
+    }
+
+    /** What is left of an earlier table of this name, or null. A catalog that refuses to tell has none that Annals could have made. */
+    public @Nullable Table loadRemains() {
+        try {
+            return catalog.get().tableExists(remains()) ? load(remains(), REMAINS) : null;
+        } catch (RuntimeException e) {
+            if (TableFailure.isRefusal(e)) {
+                return null;
+            }
+            throw e;
+        }
+    }
+
+    /** Creates the table for what is left of this one, unless it exists. */
+    public Table createRemains(Schema schema) {
+        Map<String, String> properties = Map.of(StoredProperties.ROLE, REMAINS, StoredProperties.FORMAT, Integer.toString(StoredProperties.LATEST_FORMAT),
+                TableProperties.DEFAULT_WRITE_METRICS_MODE, "counts");
+        try {
+            create(remains(), schema, List.of(), properties);
+        } catch (RuntimeException e) {
+            throw explained(remains(), e);
+        }
+        return requireNonNull(load(remains(), REMAINS));
+    }
+
+    /** The error for a table that a migration has given another name. */
+    public static PipelineMismatchException renamed(String name, String newName) {
+        return new PipelineMismatchException(name + " has been renamed to " + newName + ". Use the pipeline file of that migration, and run 'annals migrate PIPELINE --yes' with it if that was interrupted."
+                + " To use the old name for a new table, first run 'annals drop PIPELINE --table " + name + " --yes'.", PipelineMismatchException.GONE);
+    }
+
+    /** Gives one of the tables of a former name this definition's, unless it has that already. */
+    public void renameFrom(String former, TableRole role) {
+        TableIdentifier from = TableIdentifier.parse(role == TableRole.JOURNAL ? former + TableDefinition.JOURNAL_SUFFIX : former);
+        if (catalog.get().tableExists(from)) {
+            createNamespace();
+            catalog.get().renameTable(from, role == TableRole.JOURNAL ? definition.journal() : definition.history());
+        }
+    }
+
+    private TableIdentifier remains() {
+        return TableIdentifier.parse(definition.name() + REMAINS_SUFFIX);
+    }
+
+    private void createNamespace() {
+        Namespace namespace = definition.journal().namespace();
+        if (catalog.get() instanceof SupportsNamespaces namespaces) {
+            create(() -> namespaces.namespaceExists(namespace), () -> namespaces.createNamespace(namespace));
+        }
+    }
+
+    private @Nullable Table load(TableIdentifier name, String role) {
         try {
             Table table = catalog.get().loadTable(name);
-            StoredProperties.checkOwned(table, name.toString(), role.name().toLowerCase(Locale.ROOT));
+            StoredProperties.checkOwned(table, name.toString(), role);
             return UnlistedS3FileIO.around(settings, name, VendedFileIO.renewing(settings, name, table));
         } catch (NoSuchTableException e) {
             return null;
@@ -61,22 +123,29 @@ public final class CatalogTables implements AutoCloseable {
 
     /** Creates the journal and its namespace, unless they exist. */
     public void createJournal() {
-        Namespace namespace = definition.journal().namespace();
+        Table remains = loadRemains();
+        Map<String, String> properties = StoredProperties.ofNewJournal(definition);
+        if (remains != null && remains.properties().containsKey(StoredProperties.RENAMED_TO)) {
+            throw renamed(definition.name(), requireNonNull(remains.properties().get(StoredProperties.RENAMED_TO)));
+        } else if (remains != null) {
+            properties.put(StoredProperties.WRITERS_FOLDER, "writers-" + UUID.randomUUID());
+        }
         try {
-            if (catalog.get() instanceof SupportsNamespaces namespaces) {
-                create(() -> namespaces.namespaceExists(namespace), () -> namespaces.createNamespace(namespace));
-            }
+            createNamespace();
             Schema schema = JournalRows.schema(definition.initialSchema().struct());
-            create(definition.journal(), schema, List.of(), StoredProperties.ofNewJournal(definition));
+            create(definition.journal(), schema, List.of(), properties);
         } catch (RuntimeException e) {
             throw explained(definition.journal(), e);
         }
     }
 
     /** Creates the history for the writer of an epoch, unless it exists. */
-    public void createHistory(TableSchema tableSchema, long epoch) {
+    public void createHistory(TableSchema tableSchema, long epoch, long migratedIn) {
         Map<String, String> properties = StoredProperties.ofNewHistory(definition, tableSchema, epoch);
-        create(definition.history(), HistoryRows.schema(tableSchema), definition.partitionBy(), properties);
+        if (migratedIn > 0) {
+            properties.put(StoredProperties.MIGRATED, Long.toString(migratedIn));
+        }
+create(definition.history(), HistoryRows.schema(tableSchema), definition.partitionBy(), properties);
     }
 
     public void drop() {

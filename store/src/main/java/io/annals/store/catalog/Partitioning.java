@@ -61,7 +61,7 @@ public record Partitioning(String transform, int width, String column) implement
     }
 
     /** The edit that makes new files follow another spec, if it differs. Existing files stay as they are. */
-    static Optional<Consumer<Transaction>> edit(PartitionSpec from, PartitionSpec to) {
+    public static Optional<Consumer<Transaction>> edit(PartitionSpec from, PartitionSpec to) {
         List<Term> wanted = terms(to);
         List<Term> present = terms(from);
         Set<String> wantedNames = wanted.stream().map(Term::toString).collect(Collectors.toSet());

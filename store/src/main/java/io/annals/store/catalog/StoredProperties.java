@@ -31,11 +31,11 @@ public final class StoredProperties {
     public static final int LATEST_FORMAT = 3;
 
     public static final String FORMAT = "annals.format-version";
-    static final String ROLE = "annals.role";
+    public static final String ROLE = "annals.role";
     /** In the journal: the key's columns. */
-    static final String KEY = "annals.key";
+    public static final String KEY = "annals.key";
     /** In the journal: the untracked columns, by which a dropped column stays tracked or untracked. */
-    static final String UNTRACKED = "annals.untracked";
+    public static final String UNTRACKED = "annals.untracked";
     /** In the journal: where each Kafka partition goes on. */
     public static final String OFFSETS = "annals.offsets";
     /** In the journal: Kafka's id of each topic. */
@@ -44,16 +44,16 @@ public final class StoredProperties {
     public static final String TOPIC_REPLACED = "annals.topic-replaced";
 
     /** In the history: the names of its validity columns. */
-    static final String VALIDITY = "annals.validity";
+    public static final String VALIDITY = "annals.validity";
     /** So many of those names are fixed with the table. That of the time of writing follows, and may be added later. */
-    static final int FIXED_NAMES = 4;
+    public static final int FIXED_NAMES = 4;
 
     /** In the history: the {@link Tracking} that it was built with. */
     public static final String TRACKING = "annals.tracking";
     /** In both: the last commit that bore on the history. They differ while the history is behind. */
     public static final String CONTENT = "annals.content";
     /** In both: Iceberg's sequence number of the last commit, which gives a rollback away. */
-    static final String SEQUENCE = "annals.sequence-number";
+    public static final String SEQUENCE = "annals.sequence-number";
     /** In the journal: its number of rows, which gives a rollback away even after a compaction. */
     static final String RECORDS = "annals.records";
     /** In the journal: the first heartbeat of its latest writer, which is committed together with the claim. */
@@ -80,11 +80,26 @@ public final class StoredProperties {
     /** In the journal: when its writer began to drop it. */
     public static final String DROPPING = "annals.dropping";
 
-    /** Set by the user, to turn maintenance by jobs and loads off. */
+    /** In both: the epoch of the last migration. The history has an earlier one for as long as it has the shape from before. */
+    public static final String MIGRATED = "annals.migrated";
+
+    /** In the journal: true while files that are no longer used may hold values that a migration has taken out. */
+    public static final String PURGE_DUE = "annals.purge-due";
+
+    /** In the journal: true once {@code drop} has begun. */
+    public static final String DROPPED = "annals.dropped";
+
+    /** In the journal, and in what is left under a former name: the name that a migration gives the table. */
+    public static final String RENAMED_TO = "annals.renamed-to";
+
+    /** In the journal: the folder inside its own that has the heartbeats, if an earlier table of its name may have used the usual one. */
+    public static final String WRITERS_FOLDER = "annals.writers-folder";
+
+/** Set by the user, to turn maintenance by jobs and loads off. */
     public static final String MAINTENANCE = "annals.maintenance";
 
     /** The metrics mode of the columns by which rows are found. */
-    static final String BOUNDS = "truncate(64)";
+    public static final String BOUNDS = "truncate(64)";
 
     private static final Map<String, String> DEFAULTS = Map.of(
             TableProperties.FORMAT_VERSION, "2",
@@ -125,8 +140,14 @@ public final class StoredProperties {
 
     public static Map<String, String> ofNewHistory(TableDefinition definition, TableSchema tableSchema, long epoch) {
         Map<String, String> properties = ofNewTable("history", epoch);
-        properties.put(VALIDITY, validity(definition));
         properties.put(TRACKING, Json.write(tableSchema.tracking()));
+        properties.putAll(ofShape(definition, tableSchema));
+        return properties;
+    }
+
+    /** The properties of a history that follow from its columns, and the user's. */
+    public static Map<String, String> ofShape(TableDefinition definition, TableSchema tableSchema) {
+        Map<String, String> properties = new HashMap<>(Map.of(VALIDITY, validity(definition)));
         // Commits find rows by these bounds, and Iceberg keeps none for columns past the hundredth.
         List<String> bounded = new ArrayList<>(tableSchema.keyNames());
         if (definition.validity() != null) {
@@ -138,13 +159,13 @@ public final class StoredProperties {
     }
 
     /** The user's properties, less those that name a column of the history or a place for its files. */
-    static Map<String, String> forJournal(TableDefinition definition) {
+    public static Map<String, String> forJournal(TableDefinition definition) {
         Map<String, String> properties = new HashMap<>(definition.properties());
         properties.keySet().removeIf(name -> name.contains(".column.") || name.endsWith(".path"));
         return properties;
     }
 
-    static String validity(TableDefinition definition) {
+    public static String validity(TableDefinition definition) {
         Validity validity = definition.validity();
         if (validity == null) {
             return "[]";
@@ -154,7 +175,7 @@ public final class StoredProperties {
         return Json.write(validity.writtenAt() == null ? names.subList(0, FIXED_NAMES) : names);
     }
 
-    static List<String> names(Table table, String property) {
+    public static List<String> names(Table table, String property) {
         return Arrays.asList(Json.read(table.properties().getOrDefault(property, "[]"), String[].class));
     }
 
@@ -168,7 +189,7 @@ public final class StoredProperties {
     }
 
     /** The edit that gives a table some properties, or none if it has them. */
-    static List<Consumer<Transaction>> edits(Table table, Map<String, String> wanted) {
+    public static List<Consumer<Transaction>> edits(Table table, Map<String, String> wanted) {
         Map<String, String> present = new HashMap<>(table.properties());
         present.put(TableProperties.FORMAT_VERSION, Integer.toString(TableUtil.formatVersion(table)));
         List<Consumer<Transaction>> edits = new ArrayList<>();
@@ -221,7 +242,7 @@ public final class StoredProperties {
     }
 
     /** The rows in a snapshot's data files, deleted ones included. */
-    static long records(@Nullable Snapshot snapshot) {
+    public static long records(@Nullable Snapshot snapshot) {
         return snapshot == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), "total-records", Long.MAX_VALUE);
     }
 

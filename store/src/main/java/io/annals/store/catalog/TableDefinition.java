@@ -42,8 +42,7 @@ public record TableDefinition(
         List<Partitioning> partitionBy,
         Map<String, String> properties,
         @Nullable Growth growth,
-        Privacy privacy)
-        implements Serializable {
+        Privacy privacy, Lineage lineage) implements Serializable {
     public static final String JOURNAL_SUFFIX = "_journal";
 
     TableIdentifier history() {
@@ -55,17 +54,26 @@ public record TableDefinition(
     }
 
     public TableDefinition named(String other) {
-        return new TableDefinition(other, columns, key, validity, tracking, partitionBy, properties, growth, privacy);
+        return new TableDefinition(other, columns, key, validity, tracking, partitionBy, properties, growth, privacy, lineage);
     }
 
-    public TableDefinition withKey(List<String> fields) {
-        return new TableDefinition(name, columns, fields, validity, tracking, partitionBy, properties, growth, privacy);
+    public TableDefinition reading(List<String> topics) {
+        return new TableDefinition(name, columns, key, validity, tracking, partitionBy, properties, growth, privacy, new Lineage(lineage.was(), lineage.formerNames(), lineage.fields(), topics));
+    }
+
+    /** With no settings that name a column or a former name, for tables that are taken as they are stored. */
+    public TableDefinition bare() {
+        return new TableDefinition(name, columns, key, validity, tracking, List.of(), Map.of(), growth, privacy, new Lineage(null, Map.of(), lineage.fields(), List.of()));
+    }
+
+public TableDefinition withKey(List<String> fields) {
+        return new TableDefinition(name, columns, fields, validity, tracking, partitionBy, properties, growth, privacy, lineage);
     }
 
     /** With columns for these fields too, if the table adds any. */
     public TableDefinition expecting(List<SourceField> fields) {
         Growth wider = growth == null ? null : growth.expecting(fields);
-        return new TableDefinition(name, columns, key, validity, tracking, partitionBy, properties, wider, privacy);
+        return new TableDefinition(name, columns, key, validity, tracking, partitionBy, properties, wider, privacy, lineage);
     }
 
     /** Whether this definition says enough for a table to be created. */
@@ -101,7 +109,7 @@ public record TableDefinition(
     }
 
     /** The columns that a table needs, given those that it has. The ids in it mean nothing. */
-    StructType columnsAfter(StructType stored, List<String> storedKey) {
+    public StructType columnsAfter(StructType stored, List<String> storedKey) {
         if (growth == null) {
             return columns;
         }
@@ -118,7 +126,7 @@ public record TableDefinition(
     }
 
     /** The key's columns that a struct has. The key may name an added column by the field that it comes from. */
-    List<String> keyAmong(StructType all) {
+    public List<String> keyAmong(StructType all) {
         List<String> found = new ArrayList<>();
         for (String wanted : key) {
             Predicate<String> matches = some -> Names.fold(some).equals(Names.fold(wanted));
@@ -131,7 +139,7 @@ public record TableDefinition(
     }
 
     /** A dropped column keeps the tracking that it last had. */
-    TableSchema schemaOf(StructType all, List<String> storedKey, List<String> untrackedBefore) {
+    public TableSchema schemaOf(StructType all, List<String> storedKey, List<String> untrackedBefore) {
         List<String> tracked = new ArrayList<>();
         List<String> untracked = new ArrayList<>();
         List<String> dropped = new ArrayList<>();

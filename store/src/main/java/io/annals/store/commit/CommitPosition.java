@@ -1,7 +1,7 @@
 package io.annals.store.commit;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.TableSummary;
 import java.io.Serializable;

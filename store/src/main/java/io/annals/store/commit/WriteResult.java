@@ -2,7 +2,7 @@ package io.annals.store.commit;
 
 import io.annals.core.Json;
 import io.annals.core.bytes.ByteCursor;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.store.data.DataFileJson;
 import io.annals.store.data.Leftovers;
 import io.annals.store.history.Round;

@@ -1,4 +1,5 @@
 package io.annals.store.compaction;
+import java.util.function.UnaryOperator;
 
 import io.annals.core.Pools;
 import io.annals.core.bytes.Encoding;
@@ -44,15 +45,25 @@ public final class Rewrite {
         return written;
     }
 
-    /** Copies those rows of one file that are to be kept, in their order. */
-    public void copy(RowLineage rows, Predicate<byte[]> kept) {
+    /**
+     * Copies the rows of one file through a function, which gives null for a row that is to go.
+     *
+     * @param target the table as it will be, if the copies have other columns
+     * @param order the bytes by which the copies are to be sorted, if they have other keys. Otherwise they keep their order.
+     */
+    public void copy(RowLineage rows, RowLineage target, Function<byte[], byte @Nullable []> change, @Nullable UnaryOperator<byte[]> order) {
         DataFile source = sources.keySet().iterator().next();
-        try (RollingDataWriter out = writer(rows, KeyGroups.ofSorted(source).orElse(null))) {
+        try (RollingDataWriter out = writer(target, order != null ? KeyGroups.ALL : KeyGroups.ofSorted(source).orElse(null));
+                Sorter<byte[]> sorter = new Sorter<>(Encoding.BYTES)) {
             read(rows, row -> {
-                if (kept.test(row)) {
-                    out.write(row);
+                byte[] copy = change.apply(row);
+                if (copy != null && order != null) {
+                    sorter.add(order.apply(copy), copy);
+                } else if (copy != null) {
+                    out.write(copy);
                 }
             });
+            sorter.drain(out::write);
             written = out.finishFiles();
         }
     }

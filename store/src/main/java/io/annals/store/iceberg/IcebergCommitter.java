@@ -1,11 +1,13 @@
 package io.annals.store.iceberg;
+import io.annals.core.schema.WideningNeededException;
+import io.annals.store.evolution.TableShape;
 
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.problem.UserException;
 import io.annals.store.TableCommitter;
 import io.annals.store.catalog.CatalogTables;
-import io.annals.store.catalog.SchemaEvolution;
+import io.annals.store.evolution.SchemaEvolution;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
@@ -93,7 +95,7 @@ public final class IcebergCommitter implements TableCommitter {
     @Override
     public void createHistory(long epoch) {
         if (history == null) {
-            catalog.createHistory(snapshot().tableSchema(), epoch);
+            catalog.createHistory(snapshot().tableSchema(), epoch, snapshot().journal().number(StoredProperties.MIGRATED));
             history = load(TableRole.HISTORY).orElse(null);
         }
     }
@@ -101,16 +103,18 @@ public final class IcebergCommitter implements TableCommitter {
     @Override
     public void applyEdits(Fence fence) {
         Table versions = live(TableRole.HISTORY).table();
-        SchemaEvolution evolution = new SchemaEvolution(store.definition(), journal.table());
+        TableShape shape = store.shapeOf(journal.table(), versions);
         edit(journal.table(), fence, () -> {
             // The writer before this one may have changed the tables after they were first checked.
-            snapshot().checked();
-            return evolution.journalEdits();
+            if (snapshot().checked().needsWidening()) {
+                throw new WideningNeededException(store.name(), requireNonNull(store.definition().growth()).expected());
+            }
+            return shape.journalEdits();
         });
         edit(versions, fence, () -> {
             // Several tasks may be adding columns. None may go by an older journal than the task before it did.
             journal.table().refresh();
-            return evolution.historyEdits(versions);
+            return shape.historyEdits(versions);
         });
     }
 
@@ -135,7 +139,8 @@ public final class IcebergCommitter implements TableCommitter {
 
     @Override
     public boolean changeHistory(GuardedUpdate update, List<Prepared> parts, Map<String, BitSet> positions) {
-        LiveTable live = live(TableRole.HISTORY);
+        LiveTable stored = live(TableRole.HISTORY);
+        LiveTable live = snapshot().isHistoryOutdated() ? new LiveTable(store.shapeOf(journal.table(), stored.table()).history(stored.table())) : stored;
         List<Prepared> stale = new ArrayList<>();
         live.commit(update, () -> {
             Delta delta = resolve(live, parts, stale);

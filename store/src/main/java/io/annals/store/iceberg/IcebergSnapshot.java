@@ -1,4 +1,13 @@
 package io.annals.store.iceberg;
+import java.util.function.Supplier;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.evolution.WidenedData;
+import io.annals.store.data.TableData;
+import io.annals.store.history.HistoryRows;
+import io.annals.store.journal.JournalRows;
+import io.annals.core.schema.Widening;
+import io.annals.store.evolution.TableShape;
+import org.apache.iceberg.Schema;
 
 import io.annals.core.problem.UserException;
 import io.annals.core.row.KeySelection;
@@ -6,7 +15,6 @@ import io.annals.core.row.TableSchema;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.WriteTarget;
 import io.annals.store.catalog.ForwardingOperations;
-import io.annals.store.catalog.SchemaEvolution;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.data.IcebergData;
@@ -26,7 +34,7 @@ public final class IcebergSnapshot implements StoreSnapshot {
     private final IcebergStore store;
     private final Table journal;
     private final @Nullable Table history;
-    private final SchemaEvolution evolution;
+    private final TableShape shape;
     private final Runnable releaseCatalog;
     private @Nullable TableSchema tableSchema;
 
@@ -34,19 +42,19 @@ public final class IcebergSnapshot implements StoreSnapshot {
         this.store = store;
         this.journal = ForwardingOperations.frozen(journal);
         this.history = history == null ? null : ForwardingOperations.frozen(history);
-        this.evolution = new SchemaEvolution(store.definition(), this.journal);
+        this.shape = store.shapeOf(this.journal, this.history);
         this.releaseCatalog = releaseCatalog;
     }
 
     /** Refuses a pipeline file that the tables cannot follow. */
     IcebergSnapshot checked() {
-        evolution.check(history);
+        shape.check(history);
         return this;
     }
 
     /** One of the two Iceberg tables, which can be neither refreshed nor changed. */
     public Table table(TableRole role) {
-        return role == TableRole.JOURNAL ? journal : existing(history, name());
+        return role == TableRole.JOURNAL ? journal : shape.history(existing(history, name()));
     }
 
     static <T> T existing(@Nullable T history, String name) {
@@ -73,7 +81,7 @@ public final class IcebergSnapshot implements StoreSnapshot {
 
     @Override
     public synchronized TableSchema tableSchema() {
-        tableSchema = tableSchema == null ? evolution.tableSchema() : tableSchema;
+        tableSchema = tableSchema == null ? shape.tableSchema() : tableSchema;
         return tableSchema;
     }
 
@@ -84,30 +92,39 @@ public final class IcebergSnapshot implements StoreSnapshot {
 
     @Override
     public boolean hasEditsToApply() {
-        return !evolution.journalEdits().isEmpty()
-                || !evolution.historyEdits(table(TableRole.HISTORY)).isEmpty();
+        return !shape.journalEdits().isEmpty()
+                || !shape.historyEdits(existing(history, name())).isEmpty(); }
+
+    @Override
+    public boolean needsWidening() {
+        return shape.needsWidening();
     }
 
     @Override
     public List<String> notices() {
-        return evolution.notices();
+        return shape.notices();
     }
 
     @Override
     public Writers writers(WriterProcess asking) {
-        return new Writers(name(), journal(), new HeartbeatFiles(journal.io(), journal.location()), asking);
+        String own = journal.properties().get(StoredProperties.WRITERS_FOLDER);
+        return new Writers(name(), journal(), new HeartbeatFiles(journal.io(), journal.location() + (own == null ? "" : "/" + own)), asking);
     }
 
     @Override
     public JournalScan scanJournal() {
-        return new JournalScan(IcebergData.forReading(journal, evolution.journalSchema()), tableSchema());
+        return new JournalScan(read(journal, shape.journalSchema(), () -> JournalRows.schema(tableSchema().struct())), tableSchema());
     }
 
     @Override
-    public HistoryScan scanHistory(KeySelection keys, KeyGroups groups) {
+    public HistoryScan storedVersions(KeySelection keys, KeyGroups groups) {
         Table table = table(TableRole.HISTORY);
         return new HistoryScan(
-                IcebergData.forReading(table, evolution.historySchema(table)), tableSchema(), keys, groups);
+                read(table, shape.historySchema(table), () -> HistoryRows.schema(tableSchema())), tableSchema(), keys, groups); }
+
+    private TableData read(Table table, Schema schema, Supplier<Schema> wider) {
+        TableData stored = IcebergData.forReading(table, schema);
+        return needsWidening() ? new WidenedData(stored, new Schema(Widening.retyped(schema.asStruct(), wider.get().asStruct()).asStructType().fields())) : stored;
     }
 
     @Override

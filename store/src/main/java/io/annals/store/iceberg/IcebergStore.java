@@ -1,4 +1,12 @@
 package io.annals.store.iceberg;
+import java.util.function.Consumer;
+import io.annals.store.journal.JournalScan;
+import java.util.Optional;
+import io.annals.core.problem.PipelineMismatchException;
+import io.annals.store.evolution.TableShape;
+import io.annals.store.evolution.SchemaEvolution;
+import io.annals.core.journal.Erasure;
+import io.annals.store.evolution.StoredShape;
 
 import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
@@ -23,8 +31,59 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.jspecify.annotations.Nullable;
 
-/** A history and its journal in an Iceberg catalog. */
-public record IcebergStore(CatalogSettings catalog, TableDefinition definition) implements HistoryStore {
+/**
+ * A history and its journal in an Iceberg catalog.
+ *
+ * @param followsFile false if the tables are taken {@linkplain StoredShape as they are stored}
+ */
+public record IcebergStore(CatalogSettings catalog, TableDefinition definition, boolean followsFile) implements HistoryStore {
+    public IcebergStore(CatalogSettings catalog, TableDefinition definition) {
+        this(catalog, definition, true);
+    }
+
+    /** The same tables, which are then neither compared with the pipeline file nor given its edits. */
+    public IcebergStore asStored() {
+        return new IcebergStore(catalog, definition.bare(), false);
+    }
+
+    TableShape shapeOf(Table journal, @Nullable Table history) {
+        return followsFile ? new SchemaEvolution(definition, journal) : new StoredShape(definition, journal, history);
+    }
+
+    @Override
+    public List<Erasure> inheritedErasures() {
+        return followsFile ? new InheritedErasures(this).find() : List.of();
+    }
+
+    @Override
+    public void checkNotDroppedUnder(String job) {
+        try (CatalogTables tables = new CatalogTables(catalog, definition)) {
+            if (Remains.find(tables).filter(remains -> remains.wasKeptBy(job)).isPresent()) {
+                throw new PipelineMismatchException(name() + " has been dropped. Start the job again with the pipeline file as it should be, and it creates the table anew.", PipelineMismatchException.GONE);
+            }
+        }
+    }
+
+    /** What is left of the earlier tables of this name, as a journal. */
+    public void readRemains(Consumer<JournalScan> reader) {
+        if (!catalog.isUnborn()) {
+            try (CatalogTables tables = new CatalogTables(catalog, definition)) {
+                Remains.find(tables).map(Remains::scan).ifPresent(reader);
+            }
+        }
+    }
+
+/** The store of the table's former name, if that has yet to be renamed. */
+    public Optional<IcebergStore> unrenamed() {
+        String was = definition.lineage().was();
+        if (was == null || catalog.isUnborn()) {
+            return Optional.empty();
+        }
+        IcebergStore former = new IcebergStore(catalog, definition.named(was)).asStored();
+        try (CatalogTables own = new CatalogTables(catalog, definition); CatalogTables tables = new CatalogTables(catalog, former.definition)) {
+            return Optional.of(former).filter(any -> own.load(TableRole.JOURNAL) == null && tables.load(TableRole.JOURNAL) != null);
+        }
+    }
     @Override
     public String name() {
         return definition.name();
@@ -49,7 +108,9 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition) 
                 // Another writer may have created both since the journal was found missing.
                 journal = tables.load(TableRole.JOURNAL);
             }
-            if (journal == null && history != null) {
+            if (journal == null && unrenamed().isPresent()) {
+                throw new PipelineMismatchException(name() + " is still stored as " + definition.lineage().was() + ". 'annals migrate PIPELINE' renames it.", 0);
+            } else if (journal == null && history != null) {
                 throw new UserException(name() + " has lost its journal, " + name() + TableDefinition.JOURNAL_SUFFIX
                         + ". Register the journal in the catalog again, or export the history and import it into a new table"
                         + " with 'annals load --versions'.");
@@ -74,7 +135,7 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition) 
         if (found != null) {
             return found;
         }
-        definition.checkPartitioning();
+        if (!followsFile) { return open(); } definition.checkPartitioning();
         try (CatalogTables tables = new CatalogTables(catalog, definition)) {
             tables.createJournal();
             return open();

@@ -1,6 +1,12 @@
 package io.annals.store.iceberg;
+import io.annals.store.catalog.StoredProperties;
+import java.util.function.Predicate;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.erasure.ColumnErasures;
+import io.annals.store.StoreSnapshot;
 
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.commit.Prepared;
@@ -28,10 +34,26 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The files that a subtask has sent to the committer in an epoch, and does not know to be committed. See {@link HistoryStore#deleteIfErased}. */
-record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, boolean sink) {
+public record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, boolean sink) {
     private static final Logger LOG = LoggerFactory.getLogger(UncommittedFiles.class);
 
-    /** Without an erasure the files stay, since a restore reads them to learn which keys its state has wrong. */
+    /** Tells whether a row of a journal's file that was never committed may hold what has been erased or migrated away since. */
+    public static Predicate<byte[]> erasedRows(StoreSnapshot tables) {
+        JournalScan journal = tables.scanJournal();
+        JournalRows rows = new JournalRows(tables.tableSchema());
+        Erasures keys = journal.erasures();
+        ColumnErasures columns = ColumnErasures.of(journal.controlEntries());
+        long migratedIn = tables.journal().number(StoredProperties.MIGRATED);
+        return row -> {
+            JournalEntry entry = rows.entry(row);
+            byte[] values = entry.row();
+            return entry.origin().epoch() < migratedIn
+                    || (values != null && (keys.covers(rows.key(row)) || columns.matches(values) || columns.dependsOnEarlier(values)))
+                    || (entry instanceof Decoded.Reject && !columns.isEmpty());
+        };
+    }
+
+/** Without an erasure the files stay, since a restore reads them to learn which keys its state has wrong. */
     void deleteIfErased() {
         try {
             // An erasure that is under way deletes manifests that this may be reading.
@@ -46,13 +68,13 @@ record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, bo
 
     /** Until the history has a later epoch, a commit may still succeed, and an erasure has yet to search for files. */
     private void deleteIfFenced() {
-        try (IcebergSnapshot now = store.find()) {
+        try (IcebergSnapshot now = store.asStored().find()) {
             TableSummary history = now == null ? null : now.history().orElse(null);
             if (now != null && history != null && history.stamp().epoch() > epoch) {
                 // A command that is still at work may be an erasure that has not journaled its keys yet.
                 HeartbeatRecord writer =
                         now.writers(WriterProcess.LOCAL).current().orElse(null);
-                try (IcebergSnapshot later = store.open()) {
+                try (IcebergSnapshot later = store.asStored().open()) {
                     deleteIfErased(later, writer != null && writer.role() == HeartbeatRecord.Role.COMMAND);
                 }
             }
@@ -63,10 +85,10 @@ record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, bo
         Table entriesTable = now.table(TableRole.JOURNAL);
         Table history = now.table(TableRole.HISTORY);
         JournalScan journal = now.scanJournal();
-        if (!mayBeErasing && !journal.hasErasureAfter(epoch)) {
+        if (!mayBeErasing && !journal.hasErasureAfter(epoch) && now.journal().number(StoredProperties.MIGRATED) <= epoch) {
             return;
         }
-        Erasures erased = journal.erasures();
+        Predicate<byte[]> erased = erasedRows(now);
         List<DataFile> entries = unused(entriesTable, part -> part.written().journalFiles().stream());
         entries.removeIf(file -> sink && !holdsAny(now, file, erased));
         entries.addAll(unused(entriesTable, part -> part.journalRewrite().added().stream()));
@@ -91,10 +113,9 @@ record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, bo
         return new ArrayList<>(unused.values());
     }
 
-    private static boolean holdsAny(IcebergSnapshot tables, DataFile file, Erasures erased) {
+    private static boolean holdsAny(IcebergSnapshot tables, DataFile file, Predicate<byte[]> erased) {
         TableData journal = tables.target().journal();
-        JournalRows rows = new JournalRows(tables.tableSchema());
         return journal.anyMissing(List.of(file)).isEmpty()
-                && journal.anyMatch(file, List.of(), row -> erased.covers(rows.key(row)));
+                && journal.anyMatch(file, List.of(), erased);
     }
 }

@@ -1,4 +1,8 @@
 package io.annals.store.journal;
+import java.util.function.UnaryOperator;
+import io.annals.core.source.Places;
+import io.annals.core.journal.LogEntry;
+import io.annals.core.journal.Retraction;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -50,11 +54,13 @@ import org.jspecify.annotations.Nullable;
 /** The journal's schema, and its rows as {@link JournalEntry entries}. Not safe for two threads at once. */
 public final class JournalRows {
 
-    private static final String DATA = "row_data";
+    public static final String DATA = "row_data";
     private static final Type NAMES = Types.ListType.ofRequired(0, Types.StringType.get());
 
     private static final int LOAD_POSITION = 2;
-    private static final int DATA_POSITION = 14;
+    private static final int SOURCE_POSITION = 4;
+private static final int ABSENT_POSITION = 10;
+private static final int DATA_POSITION = 14;
     static final String REJECT = "reject";
     private static final String LOAD = "load";
     private static final String RETRACTION = "retraction";
@@ -63,15 +69,17 @@ public final class JournalRows {
     private static final String SOURCE_TABLE = "source-table";
     private static final String SNAPSHOT_BOUND = "snapshot-bound";
     private static final String SNAPSHOT_SURVEY = "snapshot-survey";
-    private static final String TAG = "tag";
+    private static final String TAG = "tag"; static final String COLUMN_ERASURE = "column-erasure";
+private static final String UNDO = "undo";
+private static final String TOPIC_REPLACEMENT = "topic-replacement";
+private static final String LOG = "log";
     private static final String RETRACTED = "retracted";
 
-    /** The note of an erasure. Formats 1 and 2 had an entry for each key, with its hash here. */
-    private record ErasureNote(
-            @JsonProperty("salt") String salt,
+    /** Formats 1 and 2 had an entry for each erased key, with its hash in the note. */
+    private record EarlierErasure(@JsonProperty("hash") @Nullable String hash) {}
 
-            @JsonProperty("hash") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            String hash) {}
+    /** The note of an undo, which has the retraction's epoch. */
+    private record UndoNote(@JsonProperty("retraction") long retraction) {}
 
     /** In {@code absent_columns}, {@code after.x} means that all columns after x are left out. No column's name has a dot. */
     private static final String AFTER = "after.";
@@ -103,8 +111,7 @@ public final class JournalRows {
                                 ERASED,
                                 SOURCE_TABLE,
                                 SNAPSHOT_BOUND,
-                                SNAPSHOT_SURVEY,
-                                TAG))
+                                SNAPSHOT_SURVEY, TAG, COLUMN_ERASURE, UNDO, TOPIC_REPLACEMENT, LOG))
                 .toList();
     }
 
@@ -148,7 +155,41 @@ public final class JournalRows {
         return data.hasValue() ? tableSchema.keyOf(data.copy()) : Key.NONE;
     }
 
-    /** The number of the load that a row of the journal belongs to, or 0. */
+    
+
+/** A row of the journal with other values. It gives null unless the row is a change that has a cell for each column. */
+    public byte @Nullable [] withValues(byte[] cells, UnaryOperator<byte[]> change) {
+        row.reset();
+        Cells cell = new Cells(cells);
+        for (int position = 0; position <= DATA_POSITION || cell.hasNext(); position++) {
+            cell.next();
+            if (position >= ABSENT_POSITION && position <= DATA_POSITION && cell.hasValue() != (position == DATA_POSITION)) {
+                row.reset();
+                return null;
+            } else if (position == DATA_POSITION) {
+                row.add(change.apply(cell.copy()));
+            } else {
+                row.add(cell);
+            }
+        }
+        return row.build();
+    }
+
+    /** A row of the journal with another topic or file as its source. */
+    public byte[] withSource(byte[] cells, String other) {
+        Cells cell = new Cells(cells);
+        for (int position = 0; cell.hasNext(); position++) {
+            cell.next();
+            if (position == SOURCE_POSITION) {
+                addRepeated(other);
+            } else {
+                row.add(cell);
+            }
+        }
+        return row.build();
+    }
+
+/** The number of the load that a row of the journal belongs to, or 0. */
     public static int load(byte[] cells) {
         Cells load = Cells.at(cells, LOAD_POSITION);
         return load.hasValue() ? (int) CellCodec.number(load) : 0;
@@ -175,7 +216,15 @@ public final class JournalRows {
         } else if (entry instanceof Load load) {
             return cells(LOAD, entry, load.time(), null, Json.write(load.details()), null);
         } else if (entry instanceof Erasure erasure) {
-            return cells(ERASURE, entry, Micros.NONE, null, Json.write(new ErasureNote(erasure.salt(), null)), null);
+            return cells(erasure.isOfColumns() ? COLUMN_ERASURE : ERASURE, entry, Micros.NONE, null, Json.write(erasure.details()), null);
+        } else if (entry instanceof Retraction retraction) {
+            return cells(RETRACTION, entry, Micros.NONE, null, Json.write(retraction.details()), null);
+        } else if (entry instanceof ControlEntry.Undo undo) {
+            return cells(UNDO, entry, Micros.NONE, null, Json.write(new UndoNote(undo.retraction())), null);
+        } else if (entry instanceof ControlEntry.TopicReplacement) {
+            return cells(TOPIC_REPLACEMENT, entry, Micros.NONE, null, "replaced", null);
+        } else if (entry instanceof LogEntry log) {
+            return cells(LOG, entry, Micros.NONE, null, Json.write(log.details()), null);
         } else if (entry instanceof SourceTable table) {
             Capture.Role role = table.bySnapshot() ? Capture.Role.SNAPSHOT : Capture.Role.STREAM;
             return cells(SOURCE_TABLE, entry, Micros.NONE, null, table.name(), role.label());
@@ -224,14 +273,14 @@ public final class JournalRows {
         return switch (kind) {
             case REJECT -> new Decoded.Reject(origin, values, requireNonNull(note), requireNonNull(raw));
             case LOAD -> new Load(load, epoch, recordedAt, time, Json.read(requireNonNull(note), Load.Details.class));
-            case RETRACTION ->
-                values == null
-                        ? new ControlEntry.LoadRetraction(origin)
-                        : new ControlEntry.KeyRetraction(origin, values, time);
-            case ERASURE -> {
-                ErasureNote erasure = Json.read(requireNonNull(note), ErasureNote.class);
-                byte[] hashes = erasure.hash == null ? sequence : HexFormat.of().parseHex(erasure.hash);
-                yield new Erasure(origin, erasure.salt, hashes);
+            case RETRACTION -> !RETRACTED.equals(note) ? new Retraction(origin, Json.read(requireNonNull(note), Retraction.Details.class), Places.fromBytes(sequence))
+                    : values == null ? new ControlEntry.LoadRetraction(origin) : new ControlEntry.KeyRetraction(origin, values, time);
+            case UNDO -> new ControlEntry.Undo(origin, Json.read(requireNonNull(note), UndoNote.class).retraction);
+            case TOPIC_REPLACEMENT -> new ControlEntry.TopicReplacement(origin);
+            case LOG -> new LogEntry(origin, Json.read(requireNonNull(note), LogEntry.Details.class));
+            case ERASURE, COLUMN_ERASURE -> {
+                String hash = Json.read(requireNonNull(note), EarlierErasure.class).hash;
+                yield new Erasure(origin, Json.read(note, Erasure.Details.class), hash == null ? sequence : HexFormat.of().parseHex(hash));
             }
             case SOURCE_TABLE -> {
                 Capture.Role role = Capture.Role.of(requireNonNull(raw));
@@ -257,7 +306,7 @@ public final class JournalRows {
             @Nullable String note,
             @Nullable String raw) {
         Origin origin = entry.origin();
-        byte[] values = entry.row();
+        byte[] values = entry.row(); row.reset();
         row.addAscii(kind);
         row.add(origin.epoch());
         addUnless(0, origin.load());
@@ -272,7 +321,7 @@ public final class JournalRows {
         addUnless(Micros.NONE, time);
         addUnless(Micros.NONE, change == null ? Micros.NONE : change.until());
         byte[] sequence = change == null || change.sequence().length == 0 ? null : change.sequence();
-        addOrNull(entry instanceof Erasure erasure ? erasure.hashes() : sequence);
+        addOrNull(entry instanceof Erasure erasure ? erasure.hashes() : entry instanceof Retraction retraction ? retraction.places().toBytes() : sequence);
         boolean whole = values == null || Cells.isWhole(values);
         CellCodec.write(NAMES, whole ? null : absentNames(requireNonNull(values)), row);
         CellCodec.write(NAMES, whole ? null : names(requireNonNull(values), Cells::isDropped), row);

@@ -1,4 +1,5 @@
 package io.annals.store.journal;
+import io.annals.core.erasure.ColumnErasures;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -8,11 +9,11 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.JournalEntry;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
-import io.annals.core.journal.Reach;
+import io.annals.core.replay.Reach;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeyCollector;
@@ -101,30 +102,33 @@ public record JournalScan(
         List<ColumnFilter> filters =
                 List.of(notNull("note"), kindsOtherThan(JournalRows.REJECT), kindsOtherThan(JournalRows.ERASURE));
         readWhere(filters, (key, entry) -> {
-            if (entry instanceof ControlEntry control) {
+            if (entry instanceof ControlEntry control && !(entry instanceof Erasure erasure && !erasure.isOfColumns())) {
                 entries.add(control);
             }
         });
         return new ControlEntries(tableSchema, entries);
     }
 
-    /** The erasures of the whole table, whichever keys this scan is for. They may be millions, so {@link #controlEntries} leaves them out. */
+    /** The erasures of the whole table, whichever keys this scan is for. They may be millions, so {@link #controlEntries} leaves those of keys out. */
     public Erasures erasures() {
         Erasures erasures = new Erasures(tableSchema);
-        JournalRows rows = new JournalRows(tableSchema);
-        List<ColumnFilter> filters = List.of(equalTo("kind", JournalRows.ERASURE), notNull("note"));
-        data.files()
-                .forEach(file -> data.read(file, filters, (cells, position) -> {
-                    if (rows.entry(cells) instanceof Erasure erasure) {
-                        erasures.add(erasure);
-                    }
-                }));
+        readErasures(erasures::add);
         return erasures;
     }
 
-    /** Whether a key has been erased after an epoch. It reads none of the earlier erasures' hashes. */
+    /** Reads the erasures of the whole table. */
+    public void readErasures(Consumer<Erasure> out) {
+        JournalRows rows = new JournalRows(tableSchema);
+        data.files().forEach(file -> data.read(file, List.of(ofErasures(), notNull("note")), (cells, position) -> {
+            if (rows.entry(cells) instanceof Erasure erasure) {
+                out.accept(erasure);
+            }
+        }));
+    }
+
+    /** Whether anything has been erased after an epoch. It reads none of the earlier erasures' hashes. */
     public boolean hasErasureAfter(long epoch) {
-        List<ColumnFilter> filters = List.of(equalTo("kind", JournalRows.ERASURE), atLeast("epoch", epoch + 1));
+        List<ColumnFilter> filters = List.of(ofErasures(), notNull("note"), atLeast("epoch", epoch + 1));
         return anyWhere(
                 data.files(),
                 filters,
@@ -185,13 +189,20 @@ public record JournalScan(
         readWhere(List.of(atLeast("epoch", fromEpoch), within("source_offset", positions)), out);
     }
 
-    /** The changes that retractions of a key have taken back. */
-    public List<Origin> retractedChanges(ControlEntries control) {
+    /** Reads the changes that are no extract's, and whose times are from {@code first} through {@code last}. */
+    public void readChanges(long first, long last, BiConsumer<Key, ChangeEntry> out) {
+        readWhere(List.of(within("changed_at", Ranges.of(first, last))), (key, entry) -> {
+            if (entry instanceof ChangeEntry change && !change.kind().isExtracted() && !change.kind().isGap() && first <= change.time() && change.time() <= last) {
+                out.accept(key, change);
+            }
+        });
+    }
+
+    /** The changes that the retractions of formats 1 and 2 have taken back. */
+    public List<Origin> retractedInEarlierFormat(ControlEntries control) {
         List<Origin> origins = new ArrayList<>();
-        forKeys(new KeySelection.Listed(control.keysWithRetractions())).readAll((key, entry) -> {
-            if (entry instanceof ChangeEntry change
-                    && !change.kind().isExtracted()
-                    && control.isRetracted(change, key)) {
+        forKeys(new KeySelection.Listed(control.retractions().keysOfEarlierFormat())).readAll((key, entry) -> {
+            if (entry instanceof ChangeEntry change && control.retractions().isOfEarlierFormat(change, key)) {
                 origins.add(entry.origin());
             }
         });
@@ -201,7 +212,8 @@ public record JournalScan(
     /** Gathers the keys whose timelines the entries after an epoch bear on. The control entries may be ahead of the journal. */
     public void keysTouchedAfter(long epoch, ControlEntries control, KeyCollector out) {
         Reach reach = Reach.after(epoch, control);
-        if (reach.all()) {
+        ColumnErasures erased = new ColumnErasures(tableSchema, control.erasures().stream().filter(erasure -> erasure.origin().epoch() > epoch).toList());
+        if (reach.all() || erased.leavesNoTrace()) {
             out.addAll();
             return;
         }
@@ -210,6 +222,16 @@ public record JournalScan(
                 List.of(atLeast("epoch", epoch + 1)), change -> change.origin().epoch() > epoch, out);
         keysWhere(List.of(JournalRows.ofLoads(data.schema(), reach.loads())), reach::covers, out);
         keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
+        if (!reach.retractions().isEmpty()) {
+            Ranges spans = new Ranges();
+            reach.retractions().forEach(retraction -> spans.add(retraction.details().from(), retraction.details().to() - 1));
+            Predicate<ChangeEntry> listed = change -> reach.retractions().stream().anyMatch(retraction -> retraction.mayList(control.ranked(change)));
+            keysWhere(List.of(within("changed_at", spans)), listed, out);
+            keysWhere(List.of(JournalRows.ofLoads(data.schema(), control.loadsThatReadAgain())), listed, out);
+        }
+        if (!erased.isEmpty()) {
+            keysWhere(List.of(), change -> erased.matches(change.row()), out);
+        }
     }
 
     /** Gathers the keys of those changes after an epoch that are dated up to a time, and pass a test. */
@@ -286,7 +308,11 @@ public record JournalScan(
                         && Arrays.compareUnsigned(wanted, max.copy()) <= 0);
     }
 
-    private ColumnFilter kindsOtherThan(String label) {
+    private ColumnFilter ofErasures() {
+        return new ColumnFilter(column("kind"), equalTo("kind", JournalRows.ERASURE).overlaps().or(equalTo("kind", JournalRows.COLUMN_ERASURE).overlaps()));
+    }
+
+private ColumnFilter kindsOtherThan(String label) {
         return otherThan("kind", label.getBytes(UTF_8));
     }
 

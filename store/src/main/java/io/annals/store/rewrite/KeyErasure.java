@@ -1,9 +1,17 @@
 package io.annals.store.rewrite;
-
+import java.util.function.LongFunction;
+import java.util.HashSet;
+import io.annals.store.data.DataFileReader;
+import java.util.Optional;
+import org.apache.iceberg.Table;
+import io.annals.core.journal.LogEntry;
+import java.util.function.Consumer;
+import io.annals.core.journal.Erasure;
+import org.apache.iceberg.Schema;
 import io.annals.core.Clock;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
@@ -31,8 +39,6 @@ import java.util.stream.Collectors;
 
 /** Takes some keys out of a history and its journal. Each entry's origin stays, in a separate file whose order does not reveal the key. */
 public final class KeyErasure {
-    private static final String SOURCE = "erase";
-
     /**
      * Those of the keys that had entries, and how many entries they had.
      *
@@ -41,29 +47,44 @@ public final class KeyErasure {
     public record Found(Set<Key> keys, long entries, Set<Integer> sharedPaths) {}
 
     private final Set<Key> keys;
-    private final KeyFiles journalFiles;
-    private final KeyFiles historyFiles;
+    private final TableRewrite journalFiles;
+    private final TableRewrite historyFiles;
 
     public KeyErasure(TableSchema tableSchema, Set<Key> keys) {
         this.keys = keys;
         KeySelection selection = new KeySelection.Listed(keys);
-        journalFiles = new KeyFiles(
-                schema -> ColumnFilter.ofKeys(JournalRows.columns(schema), tableSchema, selection), schema -> {
-                    JournalRows rows = new JournalRows(tableSchema);
-                    return row -> keys.contains(rows.key(row));
-                });
-        historyFiles =
-                new KeyFiles(schema -> ColumnFilter.ofKeys(schema.asStruct(), tableSchema, selection), schema -> {
-                    HistoryRows rows = new HistoryRows(tableSchema, schema);
-                    return row -> keys.contains(rows.identifier(row).key());
-                });
+        journalFiles = new TableRewrite(schema -> {
+            JournalRows rows = new JournalRows(tableSchema);
+            return TableRewrite.removing(ColumnFilter.ofKeys(JournalRows.columns(schema), tableSchema, selection), row -> keys.contains(rows.key(row)));
+        });
+        historyFiles = new TableRewrite(schema -> {
+            HistoryRows rows = new HistoryRows(tableSchema, schema);
+            return TableRewrite.removing(ColumnFilter.ofKeys(schema.asStruct(), tableSchema, selection), row -> keys.contains(rows.identifier(row).key()));
+        });
+    }
+
+    /** The erased keys that the history's files still hold, even in deleted rows, because their erasure was interrupted. */
+    public static Set<Key> leftBehind(IcebergSnapshot tables, Erasures erasures) {
+        Set<Key> left = new HashSet<>();
+        if (tables.history().isPresent() && tables.scanJournal().hasErasureAfter(0)) {
+            Table history = tables.table(TableRole.HISTORY);
+            Schema identifiers = HistoryRows.identifiers(tables.tableSchema(), history.schema());
+            HistoryRows rows = new HistoryRows(tables.tableSchema(), identifiers);
+            DataFileReader.plan(history).forEach(task -> DataFileReader.read(history, task.file(), identifiers, List.of(),
+                    (row, position) -> Optional.of(rows.identifier(row).key()).filter(erasures::covers).ifPresent(left::add)));
+        }
+        return left;
+    }
+
+    public Set<Key> keys() {
+        return keys;
     }
 
     /** Does most of the work while another writer may still have the tables. */
     public void prepare(IcebergSnapshot tables) {
         if (!tables.needsRepair()) {
-            journalFiles.prepare(new LiveTable(tables.table(TableRole.JOURNAL)));
-            historyFiles.prepare(new LiveTable(tables.table(TableRole.HISTORY)));
+            journalFiles.prepare(tables.table(TableRole.JOURNAL));
+            historyFiles.prepare(tables.table(TableRole.HISTORY));
         }
     }
 
@@ -73,60 +94,42 @@ public final class KeyErasure {
         historyFiles.discard();
     }
 
-    /** Commits both tables without the keys, and the entries that say so. The history must not be behind. */
-    public Found commit(StoreWriter commits, ControlEntries control, Erasures erasures, Clock clock) {
-        StoreSnapshot tables = commits.snapshot();
-        JournalRows rows = new JournalRows(tables.tableSchema());
-        Origin origin = new Origin(commits.epoch(), 0, SOURCE, 0, 0, control.nextRecordingTime(clock));
-        commit(commits, TableRole.JOURNAL, live -> {
-            Delta delta = journalFiles.without(live);
-            try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
-                // The hashes get a file of their own, which all who do not need them can pass over.
-                erasures.entries(keys, origin, writer::write);
-                delta.add(DataFileJson.read(live.table(), writer.finish()));
-                journalFiles
-                        .removed()
-                        .map(row -> rows.entry(row).origin())
-                        .sorted(Comparator.comparing(Origin::rank, Arrays::compareUnsigned))
-                        .forEach(each -> writer.write(new Decoded.Erased(each)));
-                return delta.add(DataFileJson.read(live.table(), writer.finish()));
+    /**
+     * Commits both tables without the keys. The history must not be behind.
+     *
+     * @param entries those that say that the keys are erased. If there are none, neither is the log's entry written.
+     * @param log gives the log's entry, from the number of the journal's entries that the keys had
+     */
+    public Found commit(StoreWriter writer, Erasures erasures, List<Erasure> entries, LongFunction<LogEntry> log) {
+        StoreSnapshot tables = writer.snapshot();
+        TableSchema schema = tables.tableSchema();
+        ControlEntries control = tables.scanJournal().controlEntries();
+        JournalRows rows = new JournalRows(schema);
+        Consumer<JournalWriter> origins = out -> {
+            if (!entries.isEmpty()) {
+                out.write(log.apply(journalFiles.removed().count()));
             }
-        });
-        LoadTraces traces = new LoadTraces(commits.snapshot().scanJournal(), control, keys);
+            journalFiles.removed().map(row -> rows.entry(row).origin()).sorted(Comparator.comparing(Origin::rank, Arrays::compareUnsigned)).forEach(each -> out.write(new Decoded.Erased(each)));
+        };
+        // The hashes get a file of their own, which all who do not need them can pass over.
+        journalFiles.commit(writer, TableRole.JOURNAL, List.of(out -> entries.forEach(out::write), origins), schema);
+        LoadTraces traces = new LoadTraces(writer.snapshot().scanJournal(), control, keys);
         if (!traces.loads().isEmpty()) {
-            remove(traces, commits, erasures);
+            remove(traces, writer, erasures);
         }
-        commit(commits, TableRole.HISTORY, historyFiles::without);
+        historyFiles.commit(writer, TableRole.HISTORY, List.of(), schema);
         Set<Key> found = journalFiles.removed().map(rows::key).collect(Collectors.toSet());
         return new Found(found, journalFiles.removed().count(), traces.sharedPaths());
     }
 
-    private static void commit(StoreWriter writer, TableRole role, Function<LiveTable, Delta> change) {
-        LiveTable live = ((IcebergCommitter) writer.committer()).live(role);
-        live.commit(
-                role == TableRole.JOURNAL ? writer.nextJournalUpdate() : writer.nextHistoryUpdate(),
-                () -> change.apply(live));
-    }
-
-    /** Moves the entries that spell an erased key, in a path or a scope, to a new file in which they no longer do. */
-    private static void remove(LoadTraces traces, StoreWriter commits, Erasures erasures) {
-        StoreSnapshot tables = commits.snapshot();
+    /** Rewrites the entries that spell an erased key, in a path or a scope, so that they no longer do. */
+    private static void remove(LoadTraces traces, StoreWriter writer, Erasures erasures) {
+        TableSchema tableSchema = writer.snapshot().tableSchema();
         Set<Integer> numbers = traces.loads();
         Ranges loads = new Ranges();
         numbers.forEach(load -> loads.add(load, load));
-        KeyFiles files = new KeyFiles(schema -> List.of(JournalRows.ofLoads(schema, loads)), schema -> {
-            JournalRows rows = new JournalRows(tables.tableSchema());
-            return row -> numbers.contains(JournalRows.load(row)) && traces.hasTrace(rows.entry(row));
-        });
-        JournalRows rows = new JournalRows(tables.tableSchema());
-        commit(commits, TableRole.JOURNAL, live -> {
-            Delta delta = files.without(live);
-            try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
-                files.removed()
-                        .sorted(Comparator.comparing(rows::key))
-                        .forEach(row -> writer.write(traces.without(rows.entry(row), erasures)));
-                return delta.add(DataFileJson.read(live.table(), writer.finish()));
-            }
-        });
+        new TableRewrite(schema -> new JournalEdit(tableSchema, List.of(JournalRows.ofLoads(schema, loads)),
+                entry -> numbers.contains(entry.origin().load()) && traces.hasTrace(entry) ? traces.without(entry, erasures) : null))
+                .commit(writer, TableRole.JOURNAL, List.of(), tableSchema);
     }
 }

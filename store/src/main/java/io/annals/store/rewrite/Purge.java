@@ -1,7 +1,9 @@
 package io.annals.store.rewrite;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.iceberg.UncommittedFiles;
 
 import io.annals.core.Words;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UserException;
 import io.annals.store.StoreSnapshot;
@@ -75,12 +77,15 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
     private static final List<Class<? extends IOException>> SIGNS_OF_A_TORN_FILE = List.of(
             JsonProcessingException.class, EOFException.class, ZipException.class, CharConversionException.class);
 
+    public static boolean isAllowed(StoreSnapshot tables) {
+        return Stream.concat(Stream.of(tables.journal()), tables.history().stream()).allMatch(table -> SnapshotExpiry.isAllowed(table.properties()));
+    }
+
     public static void checkAllowed(StoreSnapshot tables) {
-        if (Stream.concat(Stream.of(tables.journal()), tables.history().stream())
-                .anyMatch(table -> !SnapshotExpiry.isAllowed(table.properties()))) {
+        if (!isAllowed(tables)) {
             throw new UserException(
                     tables.name() + " or its journal has gc.enabled = false, so no file of it may be deleted."
-                            + " Set that to true under 'properties', and run 'annals rebuild' first. Nothing was erased.");
+                            + " Set that to true under 'properties', and run 'annals rebuild' first. Nothing was changed.");
         }
     }
 
@@ -94,25 +99,25 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         StoreSnapshot tables = writer.snapshot();
         Fence fence = new Fence(tables.name(), writer.epoch(), null);
         List<String> left = new ArrayList<>();
-        Erasures erasures = tables.scanJournal().erasures();
+        Predicate<byte[]> isErased = UncommittedFiles.erasedRows(tables);
+        boolean dropped = tables.journal().properties().containsKey(StoredProperties.DROPPED);
         Table history = committer.live(TableRole.HISTORY).table();
         Table journal = committer.live(TableRole.JOURNAL).table();
         String journalName = tables.name() + TableDefinition.JOURNAL_SUFFIX;
         new Purge(history, tables.name(), fence, file -> false).run(claimedAt, left);
-        new Purge(journal, journalName, fence, file -> hasNoErasedKey(tables, erasures, file)).run(claimedAt, left);
+        new Purge(journal, journalName, fence, file -> !dropped && hasNothingErased(tables, isErased, file)).run(claimedAt, left);
         return left;
     }
 
     /** An unused file of the journal may be pending in a savepoint. For a sink it is the only copy of its rows. */
-    private static boolean hasNoErasedKey(StoreSnapshot tables, Erasures erasures, FileInfo unused) {
-        JournalRows rows = new JournalRows(tables.tableSchema());
+    private static boolean hasNothingErased(StoreSnapshot tables, Predicate<byte[]> isErased, FileInfo unused) {
         try {
             DataFile file = DataFiles.builder(PartitionSpec.unpartitioned())
                     .withPath(unused.location())
                     .withFileSizeInBytes(unused.size())
                     .withRecordCount(1)
                     .build();
-            return !tables.target().journal().anyMatch(file, List.of(), row -> erasures.covers(rows.key(row)));
+            return !tables.target().journal().anyMatch(file, List.of(), isErased);
         } catch (RuntimeException e) {
             return false; // A crash has torn it.
         }
@@ -130,7 +135,7 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         if (table.refs().size() > 1 || Iterables.size(table.snapshots()) > 1) {
             left.add("Earlier snapshots of " + name + ", which these tags or branches keep: "
                     + String.join(", ", new TreeSet<>(table.refs().keySet()))
-                    + ". Drop the others than main, and erase again.");
+                    + ". Drop the others than main, and run this command again.");
         }
         Map<String, FileInfo> files = list();
         if (files == null) {
@@ -151,13 +156,13 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         if (!strangers.isEmpty()) {
             left.add(Words.count(strangers.size(), "file") + " that " + name
                     + " does not use and that may be another writer's, such as " + strangers.get(0)
-                    + ". Erasing again in an hour removes those that are manifests.");
+                    + ". Running this command again in an hour removes those that are manifests.");
         }
     }
 
     private String undeleted(String files, String example) {
         return files + " that " + name + " no longer uses, and that the store did not delete, such as " + example
-                + ". They may hold what was erased, until the store's own removal of unreferenced files has run.";
+                + ". They may hold what was removed, until the store's own removal of unreferenced files has run.";
     }
 
     /** The files in the table's folders, or null if the store does not list them. */

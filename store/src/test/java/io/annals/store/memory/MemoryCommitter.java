@@ -1,4 +1,14 @@
 package io.annals.store.memory;
+import java.util.EnumMap;
+import java.util.stream.Stream;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.catalog.TakenOverException;
+import io.annals.store.catalog.TableDefinition;
+import io.annals.core.journal.Erasure;
+import io.annals.core.problem.UserException;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.ChangeEntry;
+import java.util.function.UnaryOperator;
 
 import static java.util.stream.Collectors.toSet;
 
@@ -41,17 +51,65 @@ public final class MemoryCommitter implements TableCommitter {
     private final MemoryTables tables;
     private StoreSnapshot snapshot;
 
+    /** A catalog takes no commit for another table of the same name. */
+    private final String uuid;
+
     MemoryCommitter(MemoryStore store) {
         this.store = store;
         this.tables = store.tables();
-        refresh();
+        snapshot = store.find();
+        if (snapshot == null) {
+            throw new TakenOverException(store.name());
+        }
+        uuid = snapshot.journal().uuid();
+    }
+
+    /** As a migration does, or an erasure of columns: replaces the values in all entries, and leaves the history behind. */
+    public void rewrite(StoreWriter writer, TableDefinition migrated, UnaryOperator<byte[]> values, List<? extends ControlEntry> more) {
+        JournalRows before = new JournalRows(snapshot.tableSchema());
+        JournalRows after = migrated == null ? before : new JournalRows(migrated.initialSchema());
+        GuardedUpdate update = writer.nextJournalUpdate();
+        GuardedUpdate.Guard guard = base -> {
+            Map<String, String> properties = new HashMap<>(update.guard().check(base));
+            if (migrated != null) {
+                Stream.of(StoredProperties.MIGRATED, StoredProperties.REPLAY_BEFORE).forEach(name -> properties.put(name, Long.toString(writer.epoch())));
+                tables.define(tables.metadata.get(TableRole.JOURNAL), writer.epoch(), migrated);
+            }
+            return properties;
+        };
+        commit(TableRole.JOURNAL, new GuardedUpdate(update.isCommitted(), guard), (files, deleted) -> {
+            files.replaceAll(file -> tables.write(TableRole.JOURNAL, tables.files.get(file.location()).rows().stream().map(before::entry)
+                    .map(entry -> after.cells(entry instanceof ChangeEntry change ? change.withRow(values.apply(change.row())) : entry)).toList(), KeyGroups.of(file)));
+            files.add(tables.write(TableRole.JOURNAL, more.stream().map(after::cells).toList(), KeyGroups.ALL));
+        });
+    }
+
+    /** As a drop does: keeps the erasures and the last job, and removes both tables behind the writer's fence. */
+    public void drop(StoreWriter writer) {
+        List<Erasure> erasures = new ArrayList<>();
+        snapshot.scanJournal().readErasures(erasures::add);
+        GuardedUpdate update = writer.nextJournalUpdate();
+        store.before().accept(Operation.COMMIT);
+        checkNotDropped();
+        update.guard().check(tables.metadata.get(TableRole.JOURNAL).summary());
+        tables.remains.clear();
+        tables.remains.addAll(erasures);
+        tables.droppedUnder = HeartbeatRecord.in(snapshot.journal().properties(), StoredProperties.JOB);
+        drop();
+        tables.onDrop.run();
+    }
+
+    private void checkNotDropped() {
+        if (tables.metadata.isEmpty() || !tables.metadata.get(TableRole.JOURNAL).uuid().equals(uuid)) {
+            throw new UserException(store.name() + " has been dropped.");
+        }
     }
 
     /** As an erasure does: takes a key out of both tables, and deletes all files that have it, committed or not. */
     public void erase(StoreWriter writer, Key key, Origin origin) {
-        JournalRows rows = new JournalRows(tables.tableSchema);
+        JournalRows rows = new JournalRows(snapshot.tableSchema());
         List<byte[]> notes = new ArrayList<>();
-        snapshot.scanJournal().erasures().entries(Set.of(key), origin, erasure -> notes.add(rows.cells(erasure)));
+        snapshot.scanJournal().erasures().entries(Set.of(key), List.of(), List.of(), origin).forEach(erasure -> notes.add(rows.cells(erasure)));
         Predicate<byte[]> ofKey = row -> rows.key(row).equals(key);
         Set<String> earlierFiles = Set.copyOf(tables.files.keySet());
         commit(TableRole.JOURNAL, writer.nextJournalUpdate(), (files, deleted) -> {
@@ -68,7 +126,7 @@ public final class MemoryCommitter implements TableCommitter {
             }
             files.add(tables.write(TableRole.JOURNAL, notes, KeyGroups.ALL));
         });
-        HistoryRows versions = new HistoryRows(tables.tableSchema, tables.schemas.get(TableRole.HISTORY));
+        HistoryRows versions = new HistoryRows(snapshot.tableSchema(), HistoryRows.schema(snapshot.tableSchema()));
         commit(
                 TableRole.HISTORY,
                 writer.nextHistoryUpdate(),
@@ -94,13 +152,17 @@ public final class MemoryCommitter implements TableCommitter {
 
     @Override
     public void refresh() {
-        snapshot = store.open();
+        // As Iceberg's, a writer that is open does not compare the tables with its pipeline file again.
+        store.before().accept(Operation.OPEN);
+        checkNotDropped();
+        snapshot = new MemorySnapshot(store, new EnumMap<>(tables.metadata));
     }
 
     @Override
     public void createHistory(long epoch) {
         store.before().accept(Operation.COMMIT);
-        tables.create(TableRole.HISTORY, StoredProperties.ofNewHistory(tables.definition, tables.tableSchema, epoch));
+        checkNotDropped();
+        tables.create(TableRole.HISTORY, StoredProperties.ofNewHistory(tables.definitionOf(null), snapshot.tableSchema(), epoch));
         refresh();
     }
 
@@ -121,8 +183,16 @@ public final class MemoryCommitter implements TableCommitter {
 
     @Override
     public boolean changeHistory(GuardedUpdate update, List<Prepared> parts, Map<String, BitSet> positions) {
-        HistoryRows versions = new HistoryRows(tables.tableSchema, tables.schemas.get(TableRole.HISTORY));
-        commit(TableRole.HISTORY, update, (files, deleted) -> {
+        HistoryRows versions = new HistoryRows(snapshot.tableSchema(), HistoryRows.schema(snapshot.tableSchema()));
+        boolean outdated = snapshot.isHistoryOutdated();
+        String migratedIn = Long.toString(snapshot.journal().number(StoredProperties.MIGRATED));
+        GuardedUpdate.Guard guard = base -> {
+            Map<String, String> properties = new HashMap<>(update.guard().check(base));
+            properties.put(StoredProperties.MIGRATED, migratedIn);
+            return properties;
+        };
+        commit(TableRole.HISTORY, new GuardedUpdate(update.isCommitted(), guard), (files, deleted) -> {
+            files.removeIf(file -> outdated);
             for (Round round : parts.stream()
                     .flatMap(part -> part.written().rounds().stream())
                     .toList()) {
@@ -169,7 +239,7 @@ public final class MemoryCommitter implements TableCommitter {
     /** The change gets copies of the table's files and of their deleted positions. */
     private void commit(TableRole role, GuardedUpdate update, BiConsumer<List<DataFile>, Map<String, BitSet>> change) {
         store.before().accept(Operation.COMMIT);
-        Metadata base = tables.metadata.get(role);
+        checkNotDropped(); Metadata base = tables.metadata.get(role);
         if (!update.isCommitted().test(base.summary())) {
             Map<String, String> properties = new HashMap<>(base.properties());
             properties.putAll(update.guard().check(base.summary()));

@@ -1,4 +1,6 @@
 package io.annals.store.memory;
+import io.annals.store.history.HistoryRows;
+import io.annals.store.journal.JournalRows;
 
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
@@ -41,7 +43,7 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
 
     @Override
     public TableSchema tableSchema() {
-        return store.tables().tableSchema;
+        return store.tables().schemaOf(metadata.get(TableRole.JOURNAL));
     }
 
     @Override
@@ -55,13 +57,18 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
     }
 
     @Override
+    public boolean needsWidening() {
+        return false;
+    }
+
+@Override
     public List<String> notices() {
         return List.of();
     }
 
     @Override
     public Writers writers(WriterProcess asking) {
-        return new Writers(name(), journal(), new HeartbeatFiles(new HeartbeatIO(store), name()), asking);
+        return new Writers(name(), journal(), new HeartbeatFiles(new HeartbeatIO(store), name() + journal().uuid()), asking);
     }
 
     @Override
@@ -70,7 +77,7 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
     }
 
     @Override
-    public HistoryScan scanHistory(KeySelection keys, KeyGroups groups) {
+    public HistoryScan storedVersions(KeySelection keys, KeyGroups groups) {
         return new HistoryScan(data(TableRole.HISTORY), tableSchema(), keys, groups);
     }
 
@@ -84,15 +91,12 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
 
     private TableData data(TableRole role) {
         store.before().accept(Operation.READ);
-        return new Data(store, role, metadata.get(role));
+        Metadata table = role == TableRole.HISTORY && isHistoryOutdated() ? new Metadata("", Map.of(), List.of(), Map.of()) : metadata.get(role);
+        return new Data(store, role, table, role == TableRole.JOURNAL ? JournalRows.schema(tableSchema().struct()) : HistoryRows.schema(tableSchema()));
     }
 
     /** A written file is known by its location alone. Filters are ignored, as they may be. */
-    private record Data(MemoryStore store, TableRole role, Metadata table) implements TableData {
-        @Override
-        public Schema schema() {
-            return store.tables().schemas.get(role);
-        }
+    private record Data(MemoryStore store, TableRole role, Metadata table, @Override Schema schema) implements TableData {
 
         @Override
         public List<DataFile> files() {

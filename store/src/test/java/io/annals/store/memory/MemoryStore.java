@@ -1,4 +1,7 @@
 package io.annals.store.memory;
+import io.annals.store.catalog.TableDefinition;
+import io.annals.core.problem.PipelineMismatchException;
+import io.annals.core.journal.Erasure;
 
 import io.annals.core.schema.SourceField;
 import io.annals.store.FileOwner;
@@ -15,8 +18,14 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
-/** One process's way to some {@link MemoryTables}. It has no columns but the declared ones, and does no compaction. */
-public record MemoryStore(MemoryTables tables, Consumer<Operation> before) implements HistoryStore {
+/** One process's way to some {@link MemoryTables}. It has no columns but the declared ones, and does no compaction.
+ *
+ * @param file what the process's pipeline file says, or null to take the tables as they are stored
+ */
+public record MemoryStore(MemoryTables tables, TableDefinition file, Consumer<Operation> before) implements HistoryStore {
+    public MemoryStore(MemoryTables tables, Consumer<Operation> before) {
+        this(tables, null, before);
+    }
     /** What the store is about to do. A test may fail there, or let other work happen first. */
     public enum Operation {
         OPEN,
@@ -31,19 +40,24 @@ public record MemoryStore(MemoryTables tables, Consumer<Operation> before) imple
 
     @Override
     public String name() {
-        return tables.definition.name();
+        return tables.name;
     }
 
     @Override
     public StoreSnapshot find() {
         before.accept(Operation.OPEN);
-        return tables.metadata.isEmpty() ? null : new MemorySnapshot(this, new EnumMap<>(tables.metadata));
+        if (file != null && !tables.follow(file)) {
+            throw new PipelineMismatchException(name() + " has other columns.", tables.metadata.get(TableRole.JOURNAL).summary().number(StoredProperties.MIGRATED));
+        }
+return tables.metadata.isEmpty() ? null : new MemorySnapshot(this, new EnumMap<>(tables.metadata));
     }
 
     @Override
     public StoreSnapshot openOrCreate() {
         before.accept(Operation.OPEN);
-        tables.create(TableRole.JOURNAL, StoredProperties.ofNewJournal(tables.definition));
+        TableDefinition definition = file == null ? tables.definitionOf(null) : file;
+        tables.create(TableRole.JOURNAL, StoredProperties.ofNewJournal(definition));
+        tables.define(tables.metadata.get(TableRole.JOURNAL), 0, definition);
         return open();
     }
 
@@ -53,6 +67,18 @@ public record MemoryStore(MemoryTables tables, Consumer<Operation> before) imple
     }
 
     @Override
+    public List<Erasure> inheritedErasures() {
+        return List.copyOf(tables.remains);
+    }
+
+    @Override
+    public void checkNotDroppedUnder(String job) {
+        if (tables.droppedUnder.filter(last -> last.isOf(job)).isPresent()) {
+            throw new PipelineMismatchException(name() + " has been dropped.", PipelineMismatchException.GONE);
+        }
+    }
+
+@Override
     public MemoryCommitter committer() {
         return new MemoryCommitter(this);
     }

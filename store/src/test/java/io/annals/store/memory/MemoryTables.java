@@ -1,4 +1,9 @@
 package io.annals.store.memory;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import java.util.Optional;
+import java.util.IdentityHashMap;
+import io.annals.core.journal.Erasure;
 
 import io.annals.core.row.TableSchema;
 import io.annals.store.StoreSnapshot;
@@ -39,25 +44,49 @@ public final class MemoryTables {
 
     record StoredFile(DataFile file, boolean journal, List<byte[]> rows) {}
 
-    final TableDefinition definition;
-    final TableSchema tableSchema;
-    final Map<TableRole, Schema> schemas;
+    final String name;
+
+    /** The definition that each journal has had from each of its migrations on, by its UUID and that epoch. */
+    private final Map<List<?>, TableDefinition> definitions = new HashMap<>();
+
+    private final Map<TableDefinition, TableSchema> schemas = new IdentityHashMap<>();
+
+    /** What is left of dropped tables: their erasures, and their last job. */
+    final List<Erasure> remains = new ArrayList<>();
+
+    Optional<HeartbeatRecord> droppedUnder = Optional.empty();
     final Map<TableRole, Metadata> metadata = new EnumMap<>(TableRole.class);
     final Map<String, StoredFile> files = new TreeMap<>();
     final Map<String, byte[]> heartbeats = new HashMap<>();
-    /** Hears of each commit, directly after its swap. */
+    /** Hears that the tables have been dropped. */
+    public Runnable onDrop = () -> {};
+
+/** Hears of each commit, directly after its swap. */
     public Consumer<TableRole> onCommit = role -> {};
 
     private int created;
 
     public MemoryTables(TableDefinition definition) {
-        this.definition = definition;
-        tableSchema = definition.initialSchema();
-        schemas = Map.of(
-                TableRole.JOURNAL,
-                JournalRows.schema(tableSchema.struct()),
-                TableRole.HISTORY,
-                HistoryRows.schema(tableSchema));
+        name = definition.name();
+        definitions.put(List.of(), definition);
+    }
+
+    /** The definition that a journal has, or for null the first that there was. */
+    TableDefinition definitionOf(Metadata journal) {
+        return definitions.get(journal == null ? List.of() : List.of(journal.uuid, journal.summary().number(StoredProperties.MIGRATED)));
+    }
+
+    TableSchema schemaOf(Metadata journal) {
+        return schemas.computeIfAbsent(definitionOf(journal), TableDefinition::initialSchema);
+    }
+
+    void define(Metadata journal, long migratedIn, TableDefinition definition) {
+        definitions.putIfAbsent(List.of(journal.uuid, migratedIn), definition);
+    }
+
+    /** Whether the tables are missing, or have a definition's columns. */
+    public boolean follow(TableDefinition file) {
+        return metadata.isEmpty() || definitionOf(metadata.get(TableRole.JOURNAL)).columns().equals(file.columns());
     }
 
     /** The tables as they are now, through a store that never fails. Null if they do not exist. */

@@ -2,7 +2,7 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Tables;
 import java.time.Duration;

@@ -49,9 +49,7 @@ public record Fact(
         VERSION_END,
         EXTRACTED,
         OWN_TIME,
-        TRUNCATE,
-        ABSENCE
-    }
+        TRUNCATE, ABSENCE, OVERRIDE }
 
     public Fact(Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values) {
         this(kind, id, time, sequence, until, values, null);

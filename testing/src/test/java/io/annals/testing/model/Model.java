@@ -1,4 +1,6 @@
 package io.annals.testing.model;
+import static java.util.stream.Collectors.toSet;
+import java.util.stream.IntStream;
 
 import static java.util.stream.Collectors.joining;
 
@@ -19,7 +21,7 @@ import java.util.stream.Stream;
 
 /**
  * The rules, naively: keep everything, sort it, look one back and one ahead. It shares no code with the product.
- * A retraction simply forgets, and each extract and truncate is written out in full for every key.
+ * A retraction simply hides, and each extract and truncate is written out in full for every key.
  */
 public final class Model {
     private static final int WEEK = 7 * 24;
@@ -31,6 +33,9 @@ public final class Model {
     }
 
     private record Source(int table, int load) {}
+
+    /** It hides a load, or the facts that arrived as some numbers, or one column of those. */
+    private record Retraction(int load, Set<Integer> arrivals, String column) {}
 
     private record Extract(int load, int time, List<Fact> rows, Integer scope, boolean ownTime, Integer unsettledFrom) {
         Fact rowOf(int id) {
@@ -48,6 +53,9 @@ public final class Model {
 
     private final List<Extract> extracts = new ArrayList<>();
     private final Set<Integer> erased = new HashSet<>();
+    private final Set<Integer> erasedValues = new HashSet<>();
+    private final List<Retraction> retractions = new ArrayList<>();
+    private final Set<Integer> undone = new HashSet<>();
     private int loads;
     private int arrivals;
 
@@ -61,15 +69,79 @@ public final class Model {
         this.shape = shape;
     }
 
-    /** What has been heard so far, for a table with other settings. */
+    /** What counts so far, for a table with other settings. */
     public Model under(Shape other) {
-        Model copy = new Model(other);
-        copy.heard.addAll(heard);
-        copy.extracts.addAll(extracts);
-        copy.bounds.addAll(bounds);
-        copy.erased.addAll(erased);
-        copy.sources.addAll(sources);
+        Model copy = afterDrop(other);
+        heard.stream().map(this::counted).filter(Objects::nonNull).forEach(copy.heard::add);
+        extracts.stream().filter(each -> counts(each.load)).forEach(copy.extracts::add);
+        bounds.stream().filter(each -> counts(each.load)).forEach(copy.bounds::add);
+        sources.stream().filter(each -> counts(each.load)).forEach(copy.sources::add);
+        copy.surveyed = surveyed;
+        copy.earlierRules = earlierRules;
         return copy;
+    }
+
+    /** A new table's model, which has only this one's erasures. */
+    public Model afterDrop(Shape other) {
+        Model copy = new Model(other);
+        copy.erased.addAll(erased);
+        copy.erasedValues.addAll(erasedValues);
+        return copy;
+    }
+
+    public int retractions() {
+        return retractions.size();
+    }
+
+    /** Whether a span has a change, or a column of one, that still counts. */
+    public boolean takesAnything(Step.RetractSpan span) {
+        return heard.stream().filter(each -> isIn(span, each.fact)).map(this::counted)
+                .anyMatch(each -> each != null && !each.fact.isBad() && (span.column() == null || each.fact.values().containsKey(span.column())));
+    }
+
+    private boolean isIn(Step.RetractSpan span, Fact fact) {
+        boolean narrowed = span.id() != null || span.u() != null || span.column() != null;
+        return span.from() <= fact.time() && fact.time() < span.to() && !fact.isBad() && (fact.kind() == Fact.Kind.TRUNCATE ? !narrowed
+                : !erased.contains(fact.id()) && (span.id() == null || span.id() == fact.id())
+                        && (fact.values() != null ? span.u() == null || span.u().equals(fact.values().get("u")) : span.u() == null && span.column() == null));
+    }
+
+    private Stream<Retraction> inForce() {
+        return IntStream.range(0, retractions.size()).filter(index -> !undone.contains(index + 1)).mapToObj(retractions::get);
+    }
+
+    private boolean counts(int load) {
+        return load == 0 || inForce().noneMatch(retraction -> retraction.load == load);
+    }
+
+    /** What is left of a fact, or null. Of a snapshot's read there stays as much as of a bad one. */
+    private Heard counted(Heard each) {
+        List<String> columns = inForce().filter(retraction -> retraction.arrivals.contains(each.arrival)).map(Retraction::column).toList();
+        boolean whole = columns.stream().anyMatch(Objects::isNull);
+        if (!counts(each.load) || (whole && each.fact.kind() != Fact.Kind.READ)) {
+            return null;
+        } else if (columns.isEmpty()) {
+            return each;
+        }
+        Map<String, Object> values = new HashMap<>(whole ? Map.of("u", "bad") : each.fact.values());
+        columns.forEach(values::remove);
+        return new Heard(each.fact.with(each.fact.time(), values, each.fact.event()), each.load, each.arrival);
+    }
+
+    private void retract(Step.RetractSpan span) {
+        if (takesAnything(span)) {
+            retractions.add(new Retraction(0, heard.stream().filter(each -> isIn(span, each.fact)).map(Heard::arrival).collect(toSet()), span.column()));
+        }
+    }
+
+    /** An erasure destroys the value in a fact whose own b is erased. */
+    private Fact censored(Fact fact) {
+        if (fact.values() == null || !erasedValues.contains(fact.values().get("b"))) {
+            return fact;
+        }
+        Map<String, Object> values = new HashMap<>(fact.values());
+        values.put("a", null);
+        return fact.with(fact.time(), values, fact.event());
     }
 
     /** The history as formats 1 and 2 had it, where a read yielded to a change of any age, and kept its rank. */
@@ -84,9 +156,7 @@ public final class Model {
     }
 
     public List<Fact> facts() {
-        return heard.stream()
-                .map(Heard::fact)
-                .filter(fact -> fact.kind() != Fact.Kind.TRUNCATE && !erased.contains(fact.id()))
+        return under(shape).heard.stream().map(Heard::fact).filter(fact -> fact.kind() != Fact.Kind.TRUNCATE && !fact.isBad() && !erased.contains(fact.id()))
                 .toList();
     }
 
@@ -94,8 +164,9 @@ public final class Model {
         if (step instanceof Step.Send send) {
             hear(send.facts(), 0);
         } else if (step instanceof Step.LoadChanges load) {
-            hear(load.facts(), ++loads);
-        } else if (step instanceof Step.LoadExtract extract) {
+            hear(load.facts(), ++loads); } else if (step instanceof Step.LoadOverride load) {
+            hear(load.facts().stream().map(fact -> new Fact(Fact.Kind.OVERRIDE, fact.id(), fact.time(), fact.sequence(), fact.until(), fact.values())).toList(), ++loads);
+} else if (step instanceof Step.LoadExtract extract) {
             extracts.add(new Extract(
                     ++loads,
                     extract.time(),
@@ -119,22 +190,32 @@ public final class Model {
                     }
                 }
             }
-        } else if (step instanceof Step.RetractLoad retract) {
-            heard.removeIf(each -> each.load == retract.number());
-            extracts.removeIf(each -> each.load == retract.number());
-            sources.removeIf(each -> each.load == retract.number());
-            bounds.removeIf(each -> each.load == retract.number());
+        } else if (step instanceof Step.RetractLoad retract && counts(retract.number())) {
+            retractions.add(new Retraction(retract.number(), Set.of(), null));
         } else if (step instanceof Step.RetractKey retract) {
-            heard.removeIf(each -> each.fact.kind() != Fact.Kind.TRUNCATE
-                    && each.fact.id() == retract.id()
-                    && each.fact.time() == retract.time());
+            retract(new Step.RetractSpan(retract.time(), retract.time() + 1, retract.id(), null, null));
+        } else if (step instanceof Step.RetractSpan span) {
+            retract(span);
+        } else if (step instanceof Step.Undo undo) {
+            undone.add(undo.number());
         } else if (step instanceof Step.Erase erase) {
             erased.add(erase.id());
+        } else if (step instanceof Step.EraseWhere erase) {
+            Stream.concat(heard.stream().map(Heard::fact), extracts.stream().flatMap(extract -> extract.rows.stream()))
+                    .filter(fact -> fact.values() != null && !fact.isBad() && Objects.equals(fact.values().get("b"), erase.b())).forEach(fact -> erased.add(fact.id()));
+        } else if (step instanceof Step.EraseColumn erase) {
+            erasedValues.add(erase.b());
+        }
+        if (!erasedValues.isEmpty()) {
+            heard.replaceAll(each -> new Heard(censored(each.fact), each.load, each.arrival));
+            extracts.replaceAll(each -> new Extract(each.load, each.time, each.rows.stream().map(this::censored).toList(), each.scope, each.ownTime, each.unsettledFrom));
         }
     }
 
     /** The rows as "id a b u from to", or without the times for scd 1, sorted as text. */
-    public List<String> history() {
+    public List<String> history() { return under(shape).versions(); }
+
+    private List<String> versions() {
         Map<Integer, List<Heard>> byKey = new TreeMap<>();
         List<Heard> truncates = heard.stream()
                 .filter(each -> each.fact.kind() == Fact.Kind.TRUNCATE)
@@ -264,7 +345,7 @@ public final class Model {
                 .filter(fact -> fact.kind() != Fact.Kind.EXTRACTED || !isUnsettled(fact.time(), own))
                 .forEach(fact -> all.add(new Heard(fact, 0, 0)));
         all.sort(Comparator.<Heard>comparingInt(each -> each.fact.time())
-                .thenComparing(each -> each.fact.kind() == Fact.Kind.EXTRACTED)
+                .thenComparing(each -> each.fact.kind() == Fact.Kind.OVERRIDE ? each.load : 0) .thenComparing(each -> each.fact.kind() == Fact.Kind.EXTRACTED)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.VERSION_END)
                 .thenComparing(each -> !each.overtaken)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.OWN_TIME)
@@ -276,7 +357,7 @@ public final class Model {
 
     /** Whether a change follows a snapshot read in the log, as far as that can be told. */
     private boolean follows(Fact change, Fact read) {
-        if (change.kind() == Fact.Kind.READ || change.sequence() == null) {
+        if (change.kind() == Fact.Kind.READ || change.kind() == Fact.Kind.OVERRIDE || change.sequence() == null) {
             return false;
         }
         Fact.Event own = change.event();
@@ -384,7 +465,9 @@ public final class Model {
             if (fact.values() != null) {
                 values = new HashMap<>(before == null ? Map.of() : before);
                 values.putAll(fact.values());
-            }
+                if (erasedValues.contains(values.get("b"))) {
+                    values.put("a", null);
+                } }
             lastAtEachInstant.put(
                     fact.time(),
                     new Point(

@@ -64,14 +64,24 @@ public record Shape(
                 kind == 3 ? "postgresql" : kind == 4 || kind == 5 ? "mariadb" : null);
     }
 
-    public boolean debezium() {
+    /** Whether no record leaves b out. Otherwise what an erasure by b destroys depends on the order of arrival. */
+    public boolean alwaysHasB() {
+        return partial == null && !optional;
+    }
+
+public boolean debezium() {
         return connector != null;
     }
 
     /** The table's settings, as YAML on one line and without the braces. */
     public String settings() {
-        return "columns: {id: INT, a: STRING, b: " + (optional ? "{type: INT, optional: true}" : "INT")
-                + ", u: INT}, key: [id], "
+        return settings(false);
+    }
+
+    /** The same, perhaps with b as text. Its values read alike in both types, so the model need not know of a migration. */
+    public String settings(boolean textual) {
+        String type = textual ? "STRING" : "INT";
+        return "columns: {id: INT, a: STRING, b: " + (optional ? "{type: " + type + ", optional: true}" : type) + ", u: INT}, key: [id], "
                 + (firstFrom == null ? "" : "first-version-from: " + Fact.instant(firstFrom) + ", ")
                 + (debezium()
                         ? "format: debezium-json, restores: "

@@ -30,7 +30,20 @@ public sealed interface Step {
 
     record RetractKey(int id, int time) implements Step {}
 
+    /** The changes from one hour up to another. The id, the value of u and the column that is taken back are null where they narrow nothing. */
+    record RetractSpan(int from, int to, Integer id, Integer u, String column) implements Step {}
+
+    record Undo(int number) implements Step {}
+
+    record LoadOverride(List<Fact> facts) implements Step {}
+
     record Erase(int id) implements Step {}
+
+    /** Erases each key that has ever had a value of b. */
+    record EraseWhere(int b) implements Step {}
+
+    /** Erases a in the rows that have a value of b. */
+    record EraseColumn(int b) implements Step {}
 
     /** Rows of an extract or of versions as JSON Lines. The mark keeps two loads from having the same content. */
     static List<String> lines(List<Fact> rows, int mark) {

@@ -1,4 +1,5 @@
 package io.annals.testing.model;
+import java.util.stream.Stream;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -129,7 +130,25 @@ public final class Story {
         return choice < 9 ? new Step.LoadChanges(facts) : new Step.Send(facts);
     }
 
-    /** Extracts fall on few times, so that some restate others. */
+    /** A correction that has something to correct: a span's retraction, an undo, an override or, if allowed, an erasure of a column. */
+    public Step correction(Model model, boolean erasesColumns) {
+        int choice = random.nextInt(10);
+        if (choice < 5) {
+            int from = random.nextInt(hours);
+            Step.RetractSpan span = new Step.RetractSpan(from, from + 1 + random.nextInt(1 + hours / 3), random.nextInt(3) == 0 ? random.nextInt(keys) : null,
+                    random.nextInt(4) == 0 ? random.nextInt(3) : null, Arrays.asList(null, null, "a", "b").get(random.nextInt(4)));
+            if (model.takesAnything(span)) {
+                return span;
+            }
+        } else if (choice < 7 && model.retractions() > 0) {
+            return new Step.Undo(1 + random.nextInt(model.retractions()));
+        } else if (choice == 7 && erasesColumns) {
+            return new Step.EraseColumn(random.nextInt(4) == 0 ? 1 : -300);
+        }
+        return new Step.LoadOverride(Stream.generate(this::change).filter(fact -> fact.kind() == Fact.Kind.CHANGE || fact.kind() == Fact.Kind.DELETE).limit(1 + random.nextInt(4)).toList());
+    }
+
+/** Extracts fall on few times, so that some restate others. */
     public Step.LoadExtract extract() {
         int time = random.nextInt(5) * hours / 5;
         List<Fact> rows = new ArrayList<>();

@@ -1,4 +1,6 @@
 package io.annals.testing.rules;
+import io.annals.core.erasure.Erasures;
+import io.annals.core.erasure.ColumnErasures;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -54,7 +56,7 @@ final class MemoryTable {
 
     private final Shape shape;
     private final TableSpec spec;
-    private final List<JournalEntry> journal = new ArrayList<>();
+    private final List<ChangeEntry> journal = new ArrayList<>();
     private final Map<List<Object>, Version> rows = new HashMap<>();
     private final Map<Key, KeyState> state = new HashMap<>();
 
@@ -86,7 +88,9 @@ final class MemoryTable {
     }
 
     List<Decoded> decode(List<Fact> facts, int load) {
-        TableDecoder messages = new TableDecoder(spec.options(), tableSchema, Payloads.JSON, field -> {});
+        Erasures erasures = new Erasures(tableSchema);
+        control.erasures().forEach(erasures::add);
+        TableDecoder messages = new TableDecoder(spec.options(), tableSchema, erasures, Payloads.JSON, field -> {});
         List<Decoded> entries = new ArrayList<>();
         facts.forEach(fact ->
                 messages.decode(new Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(load), entries::add));
@@ -113,13 +117,14 @@ final class MemoryTable {
             return;
         }
         epoch++;
-        Amendments entries = new Amendments(shape, control, epoch, step);
-        control = control.with(entries.control);
+        Amendments entries = new Amendments(shape, control, journal, epoch, step); control = control.with(entries.control);
+        ColumnErasures erased = ColumnErasures.of(control);
+        journal.replaceAll(change -> change.withRow(erased.apply(change.row())));
         List<Load> extracts =
                 entries.freshLoads().stream().filter(Load::isExtract).toList();
         entries.changes.stream()
                 .filter(entry -> extracts.isEmpty() && entry instanceof ChangeEntry)
-                .forEach(journal::add);
+                .forEach(entry -> journal.add((ChangeEntry) entry));
         replay(extracts.isEmpty() ? List.of() : List.copyOf(entries.changes), extracts);
         epoch++;
     }
@@ -204,8 +209,7 @@ final class MemoryTable {
                 }
 
                 @Override
-                public void journal(Decoded entry) {
-                    journal.add(entry);
+                public void journal(Decoded entry) { journal.add((ChangeEntry) entry);
                 }
 
                 @Override

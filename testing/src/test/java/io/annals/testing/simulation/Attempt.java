@@ -74,7 +74,7 @@ final class Attempt {
         scheduler = simulation.scheduler;
         random = simulation.random;
         parallelism = 1 + random.nextInt(3);
-        spec = new TableGroupSpec(simulation.group, job.identity, job.planned, job, this::store);
+        spec = new TableGroupSpec(job.group, job.identity, job.planned, job, this::store);
         committer = new Inputs(newTask());
         coordinator = scheduler.new Lane(newTask());
     }
@@ -115,8 +115,7 @@ final class Attempt {
 
     HistoryStore store(String table) {
         return new MemoryStore(
-                simulation.table(table).tables,
-                operation -> simulation.before(operation, host, () -> {
+                simulation.table(table).tables, job.group.table().definition().named(table), operation -> simulation.before(operation, host, () -> {
                     if (cancelled
                             && operation != MemoryStore.Operation.HEARTBEAT
                             && operation != MemoryStore.Operation.DELETE) {

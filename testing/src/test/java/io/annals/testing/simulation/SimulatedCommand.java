@@ -1,11 +1,22 @@
 package io.annals.testing.simulation;
+import java.util.BitSet;
+import io.annals.core.erasure.ColumnErasures;
+import io.annals.core.row.Cells;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.PartialRows;
+import io.annals.store.catalog.TableDefinition;
+import java.util.ArrayList;
+import io.annals.core.row.KeySelection;
+import io.annals.core.schema.Casts;
+import io.annals.core.journal.ChangeEntry;
+import org.apache.iceberg.types.Type;
 
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Load;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.replay.ReplayInput;
@@ -36,11 +47,14 @@ import java.util.List;
 import org.apache.iceberg.exceptions.NotFoundException;
 
 /**
- * A command in a process of its own: a load, a retraction, an erasure or a rebuild. It gets the table, replays and commits with the
+ * A command in a process of its own: a load, a correction, a migration, a drop or a rebuild. It gets the table, replays and commits with the
  * product's classes, in the order in which the product's commands do.
  */
 final class SimulatedCommand {
-    final Scheduler.Host host;
+    /** Which command it is. An amendment is any that the model has a step for. */
+    enum Kind { AMEND, REBUILD, MIGRATE, DROP }
+
+final Scheduler.Host host;
     final TakeoverPolicy takeover;
 
     private final Simulation simulation;
@@ -49,14 +63,14 @@ final class SimulatedCommand {
     private final HistoryStore store;
     private final Heartbeat heartbeat;
     private final Admission admission;
-    private final boolean onlyRebuilds;
+    private final Kind kind;
     private boolean ended;
 
-    SimulatedCommand(Simulation simulation, SimulatedTable table, TakeoverPolicy takeover, boolean onlyRebuilds) {
+    SimulatedCommand(Simulation simulation, SimulatedTable table, TakeoverPolicy takeover, Kind kind) {
         this.simulation = simulation;
         this.table = table;
         this.takeover = takeover;
-        this.onlyRebuilds = onlyRebuilds;
+        this.kind = kind;
         host = simulation.scheduler.new Host();
         lane = simulation.scheduler.new Lane(new Scheduler.Task(host));
         store = new MemoryStore(table.tables, operation -> simulation.before(operation, host, () -> {}));
@@ -85,12 +99,17 @@ final class SimulatedCommand {
             return;
         }
         heartbeat.withdrawRequest();
-        simulation.log(heartbeat.id() + " has claimed epoch " + writer.epoch() + " of " + table.name + ", " + takeover);
+        simulation.log(heartbeat.id() + " has claimed epoch " + writer.epoch() + " of " + table.name + " to " + kind + ", " + takeover);
         later(simulation.random.nextInt(2000), () -> {
-            if (onlyRebuilds || writer.snapshot().needsRepair()) {
+            if (kind == Kind.DROP) {
+                ((MemoryCommitter) writer.committer()).drop(writer); simulation.drops++;
+            } else if (kind == Kind.MIGRATE) {
+                migrate(writer, simulation.group.table().definition().named(table.name));
+            }
+            if (kind == Kind.REBUILD || (kind != Kind.DROP && writer.snapshot().needsRepair())) {
                 rebuild(writer);
             }
-            if (!onlyRebuilds) {
+            if (kind == Kind.AMEND) {
                 amend(writer, chooseStep());
             }
             end();
@@ -98,7 +117,9 @@ final class SimulatedCommand {
     }
 
     /** A sink's rows may reach the journal after a command's, and yet rank before them. So its table gets only what ranks by time. */
-    private Step chooseStep() {
+    private Step chooseStep() { if (!simulation.sink && simulation.random.nextInt(3) == 0) {
+            return table.story.correction(table.model, table.shape.alwaysHasB());
+        }
         Step step = table.story.step(table.model, 6);
         boolean byArrival = step instanceof Step.LoadChanges
                 || step instanceof Step.LoadVersions
@@ -113,8 +134,15 @@ final class SimulatedCommand {
         simulation.log(heartbeat.id() + ": " + step);
         StoreSnapshot tables = writer.snapshot();
         ControlEntries control = tables.scanJournal().controlEntries();
-        Amendments entries = new Amendments(table.shape, control, writer.epoch(), step);
-        if (step instanceof Step.Erase erase) {
+        List<ChangeEntry> changes = new ArrayList<>();
+        tables.scanJournal().readChanges(Long.MIN_VALUE, Long.MAX_VALUE, (key, change) -> changes.add(change));
+        Amendments entries = new Amendments(table.shape, control, changes, writer.epoch(), step);
+        if (step instanceof Step.EraseColumn) {
+            table.commands.put(writer.epoch(), step);
+            ((MemoryCommitter) writer.committer()).rewrite(writer, null, ColumnErasures.of(control.with(entries.control))::apply, entries.control);
+            rebuild(writer);
+            return;
+        } else if (step instanceof Step.Erase erase) {
             table.commands.put(writer.epoch(), step);
             ((MemoryCommitter) writer.committer())
                     .erase(writer, Key.of(Amendments.row(erase.id())), new Origin(writer.epoch(), 0, "erase", 0, 0, 0));
@@ -131,7 +159,17 @@ final class SimulatedCommand {
         }
     }
 
-    private void rebuild(StoreWriter writer) {
+    private void migrate(StoreWriter writer, TableDefinition file) {
+        Type from = writer.snapshot().tableSchema().struct().fieldType("b");
+        Type to = file.columns().fieldType("b");
+        if (!from.equals(to)) {
+            PartialRows rows = new PartialRows(writer.snapshot().tableSchema());
+            ((MemoryCommitter) writer.committer()).rewrite(writer, file, row -> !Cells.at(row, 2).hasValue() ? row
+                    : rows.replace(row, BitSet.valueOf(new long[] {1 << 2}), out -> CellCodec.write(to, Casts.cast(from, to, CellCodec.read(from, Cells.at(row, 2))), out)), List.of());
+        }
+    }
+
+private void rebuild(StoreWriter writer) {
         while (!writer.repair(
                 replay(writer.snapshot(), writer.snapshot().scanJournal().controlEntries(), List.of(), List.of()))) {
             simulation.log(heartbeat.id() + " replays again");
@@ -140,7 +178,7 @@ final class SimulatedCommand {
 
     private HistoryPatch replay(StoreSnapshot tables, ControlEntries control, List<Load> fresh, List<Decoded> loaded) {
         HistoryPatch patch = new HistoryPatch();
-        HistoryScan history = tables.scanHistory();
+        HistoryScan history = tables.storedVersions(KeySelection.ALL, KeyGroups.ALL);
         Erasures erasures = tables.scanJournal().erasures();
         try (Replayer replayer = new Replayer(control, fresh, Sorter.Budget.small());
                 PatchWriter writer = new PatchWriter(tables.target(), KeyGroups.ALL, host)) {

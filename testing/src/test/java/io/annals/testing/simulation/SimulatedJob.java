@@ -1,6 +1,7 @@
 package io.annals.testing.simulation;
+import io.annals.job.pipeline.TableGroup;
 
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UserException;
@@ -42,7 +43,7 @@ final class SimulatedJob implements ChangeSource {
 
     final transient Simulation simulation;
     final transient List<SimulatedTable> tables;
-    final transient JobIdentity identity;
+    final transient JobIdentity identity; final transient TableGroup group; final int drops;
     final transient Map<String, JobIdentity> planned = new HashMap<>();
     transient Checkpoint last;
     /** The tasks that are running; null while Flink waits to restart them, and once the job has ended. */
@@ -53,7 +54,7 @@ final class SimulatedJob implements ChangeSource {
     SimulatedJob(Simulation simulation, List<SimulatedTable> tables, Checkpoint from, TakeoverPolicy takeover) {
         this.simulation = simulation;
         this.tables = tables;
-        this.last = from;
+        this.last = from; group = simulation.group; drops = simulation.drops;
         identity = new JobIdentity(
                 simulation.newId("job"),
                 simulation.sink ? HeartbeatRecord.Role.SINK : HeartbeatRecord.Role.JOB,

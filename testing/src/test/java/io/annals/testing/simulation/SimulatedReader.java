@@ -2,7 +2,7 @@ package io.annals.testing.simulation;
 
 import io.annals.connectors.source.RecordHandler;
 import io.annals.connectors.source.SourceCommand;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.job.stream.protocol.Notice;
 import io.annals.job.stream.protocol.StreamItem;

@@ -1,4 +1,5 @@
 package io.annals.testing.simulation;
+import java.util.Arrays;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -6,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.record.Message;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceSnapshots;
 import io.annals.core.row.Micros;
@@ -43,10 +44,10 @@ final class SimulatedTable {
 
     final String name;
     final String topic;
-    final TableSpec spec;
+    
     final Shape shape;
     final Story story;
-    final Model model;
+    Model model;
     final MemoryTables tables;
     final List<List<Fact>> partitions =
             Stream.<List<Fact>>generate(ArrayList::new).limit(PARTITIONS).toList();
@@ -60,7 +61,7 @@ final class SimulatedTable {
     private final LongSupplier nextCommitTime;
     private final Random random;
     private final boolean sink;
-    private final VersionColumns columns;
+    
     /** How many records of each partition the model has heard. */
     private final int[] heard = new int[PARTITIONS];
 
@@ -75,14 +76,20 @@ final class SimulatedTable {
         this.nextCommitTime = nextCommitTime;
         this.name = name;
         this.topic = sink ? Origin.QUERY : name;
-        this.spec = settings.named(name, List.of(topic));
+        
         this.shape = shape;
         this.sink = sink;
         story = new Story(random, shape, KEYS, 12).truncating(30);
         model = new Model(shape);
-        tables = new MemoryTables(spec.definition());
-        columns = new VersionColumns(spec.definition().initialSchema());
+        tables = new MemoryTables(settings.definition().named(name));
         tables.onCommit = this::check;
+        tables.onDrop = () -> {
+            model = model.afterDrop(shape);
+            Arrays.fill(heard, 0);
+            commands.clear();
+            inHistory = Set.of();
+            storedThrough = Long.MIN_VALUE;
+        };
     }
 
     /** A key keeps to one partition, and so to its order. */
@@ -219,7 +226,7 @@ final class SimulatedTable {
     }
 
     private List<String> history(StoreSnapshot now) {
-        List<String> rows = new ArrayList<>();
+        VersionColumns columns = new VersionColumns(now.tableSchema()); List<String> rows = new ArrayList<>();
         now.scanHistory()
                 .readAll(stored -> rows.add(columns.values(new VersionQuery.Row(stored.version(), Micros.NONE)).stream()
                         .limit(6)

@@ -1,10 +1,11 @@
 package io.annals.testing.simulation;
+import java.util.stream.Stream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UnreachableException;
 import io.annals.core.problem.UserException;
@@ -42,7 +43,12 @@ final class Simulation {
     final Random random;
     final Scheduler scheduler;
     final boolean sink;
-    final TableGroup group;
+    /** The pipeline file as it is now. A job keeps the one that it was deployed with. */
+    TableGroup group;
+
+    /** How many times a table has been dropped. A job from before then has parked it for good. */
+    int drops;
+    private final List<TableGroup> files;
     final List<SimulatedTable> tables = new ArrayList<>();
     final List<Checkpoint> completed = new ArrayList<>();
     /** All that has happened, for a failure's report. */
@@ -72,10 +78,10 @@ final class Simulation {
         Shape plain = sink ? Shape.PLAIN : Shape.random(random);
         Shape shape = plain.debezium() && random.nextInt(4) > 0 ? plain.withCompleteSnapshots() : plain;
         String name = kind < 3 ? "shop.a" : "shop.*";
-        group = GROUPS.computeIfAbsent(
-                "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", "
-                        + shape.settings() + "}}",
-                yaml -> Specs.pipeline(yaml, Map.of()).groups().get(0));
+        files = Stream.of(false, true).map(textual -> GROUPS.computeIfAbsent(
+                "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", " + shape.settings(textual) + "}}",
+                yaml -> Specs.pipeline(yaml, Map.of()).groups().get(0))).toList();
+        group = files.get(0);
         for (String table : kind < 3 ? List.of("shop.a") : List.of("shop.a", "shop.b")) {
             tables.add(new SimulatedTable(table, group.table(), shape, sink, random, () -> ++sourceTime));
         }
@@ -166,12 +172,12 @@ final class Simulation {
         }
     }
 
-    /** Whether a job may end for good with this failure: only if another job, or a command that takes over, has been started. */
+    /** Whether a job may end for good with this failure: only if another job, or a command that takes over, has been started; or if it has been taken for dead by a drop. */
     boolean mayEnd(UserException failure) {
         boolean rivalled =
                 jobs.size() > 1 || commands.stream().anyMatch(command -> command.takeover == TakeoverPolicy.REPLACE);
         return (rivalled && (failure instanceof TakenOverException || failure instanceof RetryableException))
-                || failure instanceof TableCommitter.CompactedException;
+                || (drops > 0 && failure.getMessage().matches(".* (has been dropped|does not exist yet|has been taken over).*")) || failure instanceof TableCommitter.CompactedException;
     }
 
     private SimulatedJob job() {
@@ -182,15 +188,19 @@ final class Simulation {
         SimulatedJob job = job();
         SimulatedTable table = tables.get(random.nextInt(tables.size()));
         Attempt attempt = job.attempt;
-        int choice = random.nextInt(24);
+        int choice = random.nextInt(26);
         if (job.ended) {
             redeploy();
         } else if (choice < 9) {
             table.send(1 + random.nextInt(8));
         } else if (choice < 13) {
             TakeoverPolicy takeover = random.nextInt(8) == 0 ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
-            commands.add(new SimulatedCommand(this, table, takeover, random.nextInt(6) == 0));
-        } else if (choice < 15) {
+            commands.add(new SimulatedCommand(this, table, takeover, random.nextInt(6) == 0 ? SimulatedCommand.Kind.REBUILD : SimulatedCommand.Kind.AMEND)); 
+        } else if (choice > 23 && !sink) {
+            boolean drop = choice == 25 && random.nextBoolean();
+            group = drop ? group : files.get(1 - files.indexOf(group));
+            commands.add(new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, drop ? SimulatedCommand.Kind.DROP : SimulatedCommand.Kind.MIGRATE));
+} else if (choice < 15) {
             nextFailure = random.nextBoolean()
                     ? new UnreachableException("The store is down.")
                     : new NotFoundException("A file is gone");
@@ -254,24 +264,26 @@ final class Simulation {
         jobs.add(new SimulatedJob(this, some, from, takeover));
     }
 
-    /** Does only what an operator would have to: ends surplus jobs, starts one if none has all tables, and runs the command that a refusal asks for. */
+    /** Does only what an operator would have to: ends surplus jobs, starts one if none has all tables and today's pipeline file, and runs the command that a refusal asks for. */
     private void settle() {
         long end = scheduler.now + PATIENCE_MILLIS;
-        jobs.subList(0, jobs.size() - 1).forEach(job -> job.end(false));
-        while (job().attempt == null
+        jobs.subList(0, jobs.size() - 1).forEach(job -> job.end(false)); 
+        while (job().attempt == null || job().group != group || job().drops != drops
                 || commands.stream().anyMatch(SimulatedCommand::isRunning)
-                || !tables.stream().allMatch(table -> table.isCaughtUp() && table.isCompleteThrough(sourceTime))) {
+                || !tables.stream().allMatch(table -> table.isCaughtUp() && table.isCompleteThrough(sourceTime) && table.tables.follow(group.table().definition()))) {
             assertThat(scheduler.now)
                     .as("the time at which a table is still waiting")
                     .isLessThan(end);
-            if (job().ended
-                    || job().tables.size() < tables.size()
+            List<SimulatedTable> unmigrated = tables.stream().filter(table -> !table.tables.follow(group.table().definition())).toList();
+            if (!unmigrated.isEmpty() && commands.stream().noneMatch(SimulatedCommand::isRunning)) {
+                unmigrated.forEach(table -> commands.add(new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, SimulatedCommand.Kind.MIGRATE)));
+            } else if (job().ended || job().group != group || job().drops != drops || job().tables.size() < tables.size()
                     || tables.stream().anyMatch(job()::isReplacedAt)) {
                 job().end(false);
                 deploy(job().last, tables, TakeoverPolicy.RESPECT);
             } else if (needsCommand && commands.stream().noneMatch(SimulatedCommand::isRunning)) {
                 needsCommand = false;
-                tables.forEach(table -> commands.add(new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, true)));
+                tables.forEach(table -> commands.add(new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, SimulatedCommand.Kind.REBUILD)));
             } else {
                 tables.stream().filter(table -> table.ends().sum() == 0).forEach(table -> table.send(1));
             }

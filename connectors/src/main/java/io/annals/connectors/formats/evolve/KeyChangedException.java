@@ -7,6 +7,6 @@ public final class KeyChangedException extends RefusedRecordException {
     public KeyChangedException(String what) {
         super(
                 what
-                        + ", and a table's key is fixed. List the topic under another table's name. Or, if the old key still tells all rows apart, list this table with that 'key' and its type in 'columns'.");
+                        + ". If the old key still tells all rows apart, list this table with that 'key' and its type in 'columns'; for a new type, then run 'annals migrate PIPELINE'. Otherwise start over with 'annals drop PIPELINE --table NAME', or under another table's name.");
     }
 }

@@ -1,4 +1,8 @@
 package io.annals.connectors.formats.evolve;
+import static java.util.stream.Collectors.joining;
+import org.apache.iceberg.types.Type;
+import io.annals.core.schema.TypeChangedException;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
 
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -75,7 +79,13 @@ public final class NewFields {
         return defaults;
     }
 
-    public static BadRecordException tooMany() {
+    /** Why the table does not hold a shape, though it has been given all the columns that it can have for it. */
+    public RuntimeException refusal(RecordShape shape) {
+        List<SourceField> conflicts = conflicts(shape);
+        if (!conflicts.isEmpty()) {
+            return new TypeChangedException(conflicts.stream().map(field -> "the field " + field.source().field() + " is now " + describe(field.type())
+                    + ", but is stored as " + describe(plan.conflict(field).orElseThrow().type())).collect(joining("; ", "", ".")), conflicts);
+        }
         return new BadRecordException(
                 "the record's new fields would give the table more than " + Words.number(ColumnPlan.MAX_COLUMNS)
                         + " columns. If their names are data, put them inside one field; or declare the wanted columns, with 'new-columns: warn'.");
@@ -86,12 +96,13 @@ public final class NewFields {
         return shape.needed(options.privacy()).stream().allMatch(plan::holds);
     }
 
-    /** The fields of a shape that would get a column beside one of another type. */
-    public List<String> retyped(RecordShape shape) {
-        return shape.needed(options.privacy()).stream()
-                .filter(plan::changesType)
-                .map(field -> field.source().field())
-                .toList();
+    /** The fields of a shape whose columns can take their types neither as they are nor by widening. */
+    public List<SourceField> conflicts(RecordShape shape) {
+        return shape.needed(options.privacy()).stream().filter(field -> plan.conflict(field).isPresent()).toList();
+    }
+
+    private static String describe(Type type) {
+        return ColumnTypes.describe(FlinkSchemaUtil.convert(type));
     }
 
     /** Whether a shape, which must have its time, shows that a private field has come or gone. */
@@ -156,10 +167,10 @@ public final class NewFields {
         return paths;
     }
 
-    /** Adds nothing of a shape that would pass the limit. */
+    /** Adds nothing of a shape that would pass the limit, and no field that is in conflict. */
     private void addColumns(RecordShape shape) {
         List<SourceField> lacking = shape.needed(options.privacy()).stream()
-                .filter(field -> !plan.holds(field))
+                .filter(field -> !plan.holds(field) && plan.conflict(field).isEmpty())
                 .toList();
         if (plan.add(lacking)) {
             fields.addAll(lacking);

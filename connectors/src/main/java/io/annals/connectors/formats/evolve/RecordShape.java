@@ -1,4 +1,7 @@
 package io.annals.connectors.formats.evolve;
+import static java.util.Objects.requireNonNull;
+import io.annals.core.schema.ColumnPlan;
+import io.annals.core.schema.Widening;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -15,7 +18,6 @@ import io.annals.core.row.Names;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.Privacy;
 import io.annals.core.schema.SourceField;
-import io.annals.core.schema.TypeFamilies;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -168,7 +170,7 @@ public record RecordShape(
             }
         });
         Set<String> declared = options.columns().stream().map(Column::name).collect(Collectors.toSet());
-        List<NestedField> key = tableSchema.keyColumns();
+        List<NestedField> key = tableSchema.keyColumns(); Map<String, List<NestedField>> byField = tableSchema.columns().stream().collect(Collectors.groupingBy(column -> Names.fold(ColumnSource.of(column).field())));
         List<Column> columns = new ArrayList<>(options.columns());
         for (NestedField column : tableSchema.columns()) {
             if (declared.contains(column.name())
@@ -179,8 +181,10 @@ public record RecordShape(
             LogicalType own = FlinkSchemaUtil.convert(column.type());
             LogicalType type =
                     typed ? given.getOrDefault(Names.fold(source.field()), own) : key.contains(column) ? own : TEXT;
-            boolean fits = source.maskKey() != null || TypeFamilies.same(ColumnTypes.stored(type), column.type());
-            if (!fits && key.contains(column)) {
+            boolean alike = source.maskKey() != null || Widening.isAlike(ColumnTypes.stored(type), column.type());
+            List<NestedField> ofField = requireNonNull(byField.get(Names.fold(source.field())));
+            boolean fits = column.equals(ColumnPlan.columnFor(ofField, ColumnTypes.stored(type)));
+            if (!alike && key.contains(column)) {
                 throw new KeyChangedException("the key's field " + source.field() + " is now "
                         + ColumnTypes.describe(type) + ", but is stored as " + ColumnTypes.describe(own));
             }

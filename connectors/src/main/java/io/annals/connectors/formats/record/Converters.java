@@ -1,4 +1,10 @@
 package io.annals.connectors.formats.record;
+import io.annals.core.schema.ColumnPlan;
+import java.util.Optional;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.core.schema.Widening;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import io.annals.core.schema.Casts;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -17,7 +23,6 @@ import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
 import io.annals.core.row.Struct;
 import io.annals.core.schema.Privacy;
-import io.annals.core.schema.TypeFamilies;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -49,8 +54,12 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** Makes the functions that fit raw values to declared types, in Iceberg's internal representation. */
-public record Converters(TimeReader times, NumberMarks marks, Consumer<String> undeclared, Column.Use use) {
+/**
+ * Makes the functions that fit raw values to declared types, in Iceberg's internal representation.
+ *
+ * @param field the field of the column that they are for, if that is known
+ */
+public record Converters(TimeReader times, NumberMarks marks, Consumer<String> undeclared, Column.Use use, @Nullable String field) {
     /** Converts a raw value, or throws {@link BadRecordException}. */
     public interface Converter {
         @Nullable
@@ -61,7 +70,7 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
     private static final Set<String> FALSE = Set.of("false", "f", "no", "n", "0");
 
     public Converters(TimeReader times, NumberMarks marks, Consumer<String> undeclared) {
-        this(times, marks, undeclared, Column.Use.DECLARED);
+        this(times, marks, undeclared, Column.Use.DECLARED, null);
     }
 
     /** A mask is made of the value as {@code show} would print it, so that it is the same from any format. */
@@ -71,7 +80,7 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
         }
         Type read = column.maskKey() == null ? stored : ColumnTypes.stored(column.type());
         Column.Use own = column.isDeclared() ? Column.Use.DECLARED : column.use();
-        Converter plain = new Converters(times, marks, undeclared, own).of(column.name(), column.type(), read);
+        Converter plain = new Converters(times, marks, undeclared, own, column.from()).of(column.name(), column.type(), read);
         if (column.maskKey() == null) {
             return plain;
         }
@@ -84,7 +93,7 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
 
     /** The stored type gives the order of a row's fields, which edits to the pipeline file never change. */
     public Converter of(String name, LogicalType type, Type stored) {
-        Function<Object, Object> present = present(name, type, stored);
+        Function<Object, Object> present = use == Column.Use.DECLARED ? present(name, type, stored) : cast(name, type, stored);
         boolean blankIsNull = marks.isGrid() && stored.typeId() != Type.TypeID.STRING;
         boolean binary = type.is(LogicalTypeFamily.BINARY_STRING);
         return raw -> {
@@ -110,7 +119,17 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
         };
     }
 
-    private Function<Object, Object> present(String name, LogicalType type, Type stored) {
+    /** An added column may have been widened beyond a record's type, or made text. The value is then read in its own type first. */
+    private Function<Object, Object> cast(String name, LogicalType type, Type stored) {
+        Type own = ColumnTypes.stored(type);
+        if (!stored.isPrimitiveType() || Widening.isAlike(own, stored)) {
+            return present(name, type, stored);
+        }
+        return present(name, type, own).andThen(value -> Optional.ofNullable(Casts.orNull(own, stored, value))
+                .orElseThrow(() -> TypeChangedException.ofValue(field == null ? name : field, ColumnTypes.describe(FlinkSchemaUtil.convert(stored)))));
+    }
+
+private Function<Object, Object> present(String name, LogicalType type, Type stored) {
         NumberReader numbers = new NumberReader(type, marks);
         return switch (type.getTypeRoot()) {
             case BOOLEAN -> Converters::bool;
@@ -269,18 +288,18 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
     }
 
     private Function<Object, Object> row(String name, RowType type, StructType stored) {
-        Fields fields = new Fields(field -> undeclared.accept(name + "." + field));
+        Fields fields = new Fields(inner -> undeclared.accept(name + "." + inner));
         List<Converter> converters = new ArrayList<>();
         int[] places = new int[stored.fields().size()];
-        for (NestedField field : stored.fields()) {
-            ColumnSource added = ColumnSource.of(field);
-            String source = use == Column.Use.DECLARED ? field.name() : added.field();
+        for (NestedField inner : stored.fields()) {
+            ColumnSource added = ColumnSource.of(inner);
+            String source = use == Column.Use.DECLARED ? inner.name() : added.field();
+            List<NestedField> ofField = use == Column.Use.DECLARED ? List.of(inner) : stored.fields().stream().filter(added::isFieldOf).toList();
             places[converters.size()] = fields.fieldIndex(source);
             converters.add(type.getFields().stream()
-                    .filter(given -> Names.fold(given.getName()).equals(Names.fold(source))
-                            && TypeFamilies.same(ColumnTypes.stored(given.getType()), field.type()))
+                    .filter(given -> Names.fold(given.getName()).equals(Names.fold(source)) && inner.equals(ColumnPlan.columnFor(ofField, ColumnTypes.stored(given.getType()))))
                     .findAny()
-                    .map(given -> nested().of(name + "." + field.name(), given.getType(), field.type()))
+                    .map(given -> nested().of(name + "." + inner.name(), given.getType(), inner.type()))
                     .orElse(raw -> null));
         }
         return raw -> {
@@ -304,7 +323,7 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
 
     /** Inside a nested value, JSON's conventions hold even in a CSV file. */
     private Converters nested() {
-        return new Converters(times, new NumberMarks(null, marks.thousands(), List.of()), undeclared, use);
+        return new Converters(times, new NumberMarks(null, marks.thousands(), List.of()), undeclared, use, field);
     }
 
     /** A nested value may come as the text of its JSON, as it must in CSV. */

@@ -54,7 +54,7 @@ public final class EntryDecoder {
     private final InputOptions options;
     private final Consumer<Warning> warnings;
     private final Fields fields;
-    private final RowDecoder rows;
+    private final RowDecoder rows; private final Converters converters;
     private final TimeReader times;
     private final int timeIndex;
     private final int untilIndex;
@@ -76,7 +76,7 @@ public final class EntryDecoder {
         List<String> nulls =
                 decimalMark == null ? List.of() : options.files().csv().nullLiterals();
         NumberMarks numbers = new NumberMarks(decimalMark, options.thousands(), nulls);
-        Converters converters = new Converters(times, numbers, this::leaveOut);
+        converters = new Converters(times, numbers, this::leaveOut);
         options.columns().forEach(fields::add);
         rows = new RowDecoder(options, tableSchema, fields, converters);
         timeIndex = options.time() == null ? -1 : fieldIndex(options.time());
@@ -110,7 +110,12 @@ public final class EntryDecoder {
         return fields;
     }
 
-    /** The index of a field that a setting names. It must be asked for before the first record is read. */
+    /** What reads values as this input has them. */
+    public Converters converters() {
+        return converters;
+    }
+
+/** The index of a field that a setting names. It must be asked for before the first record is read. */
     public int fieldIndex(String field) {
         return fields.fieldIndex(
                 Column.find(options.columns(), field).map(Column::fields).orElse(List.of(field)));

@@ -1,4 +1,6 @@
 package io.annals.connectors.formats.record;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -26,11 +28,11 @@ import org.jspecify.annotations.Nullable;
  * {@code exclude: [ssn]}, {@code [{"ssn": 1, "city": "Oslo"}]} becomes {@code [{"city":"Oslo"}]}. A masked field gets its
  * mask in place. Text with no private field stays as it was written. Not safe for two threads at once.
  */
-final class PrivateParts {
+public final class PrivateParts {
     private final Privacy privacy;
     private final Column column;
-    private final NestedField stored;
-    private final TableSchema tableSchema;
+    /** Hears of the path of each private field that is found. */
+    private final Consumer<String> onFound;
     private final @Nullable UnaryOperator<String> masker;
 
     /** Finds what a name must contain to be private, so that most names and texts need no closer look. */
@@ -41,13 +43,22 @@ final class PrivateParts {
 
     private long found;
 
+    /** For new records. It refuses one whose private field the column may have stored before. */
     PrivateParts(Privacy privacy, Column column, NestedField stored, TableSchema tableSchema) {
+        this(privacy, column, privacy.atAnyDepth(), path -> check(path, privacy, column, stored, tableSchema));
+    }
+
+    /** For stored values. These may also have the fields of dotted names, since the column was made before those were private. */
+    public PrivateParts(Privacy privacy, Column column) {
+        this(privacy, column, privacy.fields().map(name -> name.substring(name.lastIndexOf('.') + 1)), path -> {});
+    }
+
+    private PrivateParts(Privacy privacy, Column column, Stream<String> lastSteps, Consumer<String> onFound) {
         this.privacy = privacy;
         this.column = column;
-        this.stored = stored;
-        this.tableSchema = tableSchema;
+        this.onFound = onFound;
         masker = privacy.mask().isEmpty() ? null : privacy.masker();
-        String names = privacy.atAnyDepth()
+        String names = lastSteps
                 .map(name -> Pattern.quote(Names.fold(name)).replace(" ", "\\E[ \u00a0]\\Q"))
                 .collect(joining("|", "(?iu:", ")"));
         anyName = Pattern.compile(names);
@@ -63,7 +74,7 @@ final class PrivateParts {
     }
 
     /** A converter that never lets a private field through. */
-    Converters.Converter guard(Converters.Converter plain) {
+    public Converters.Converter guard(Converters.Converter plain) {
         return raw -> plain.convert(without(column.from(), raw));
     }
 
@@ -84,8 +95,7 @@ final class PrivateParts {
             kept.put(name, without(path, value));
             return;
         }
-        found++;
-        check(path);
+        found++; onFound.accept(path);
         if (!privacy.excludes(path)) {
             kept.put(name, value == null ? null : requireNonNull(masker).apply(Display.text(Converters.asText(value))));
         }
@@ -113,11 +123,10 @@ final class PrivateParts {
         return found == before ? value : JsonValues.write(requireNonNull(kept));
     }
 
-    private void check(String path) {
+    private static void check(String path, Privacy privacy, Column column, NestedField stored, TableSchema tableSchema) {
         if (tableSchema.keyNames().contains(stored.name())) {
             throw new RefusedRecordException("the private field " + path + " is inside " + stored.name()
-                    + ", which is part of the key, and a key must stay whole. Mask all of " + stored.name()
-                    + ", in a table with a new name. Or, to store the field as it is, declare a column with 'from: "
+                    + ", which is part of the key, and a key must stay whole. Mask all of " + stored.name() + ", and run 'annals migrate PIPELINE'. Or, to store the field as it is, declare a column with 'from: "
                     + path
                     + "'.");
         }
@@ -126,11 +135,11 @@ final class PrivateParts {
                 && privacy.namesOf(path)
                         .allMatch(name -> tableSchema.privateFields().predates(stored.fieldId(), name))) {
             throw new RefusedRecordException("the field " + path + " is private now, but the column " + stored.name()
-                    + " is older than that setting, and may hold its plain values. To go on without them, "
+                    + " is older than that setting, and may hold its plain values. 'annals migrate PIPELINE' takes them out of its past. To go on without them and keep that past, "
                     + (column.isDeclared()
                             ? "give the column a new name, with 'from: " + column.from() + "'"
                             : "add " + path + " to 'exclude', which makes that column null from now on")
-                    + "; its past stays. To go on storing them, declare a column with 'from: " + path + "'.");
+                    + ". To go on storing them, declare a column with 'from: " + path + "'.");
         }
     }
 

@@ -13,17 +13,30 @@ public abstract class RecordDecoder {
     /** The fields of the record being decoded, once they are known, so that a reject can have its key. */
     protected @Nullable Object @Nullable [] fieldValues;
 
-    protected RecordDecoder(EntryDecoder entries) {
+    /** Takes erased values out of a record's entries. */
+    public interface Censor {
+        List<Decoded> apply(List<Decoded> decoded, @Nullable Object[] fields);
+    }
+
+    private @Nullable Censor censor;
+
+protected RecordDecoder(EntryDecoder entries) {
         this.entries = entries;
+    }
+
+    public final void setCensor(Censor wanted) {
+        censor = wanted;
     }
 
     public final List<Decoded> decodeOrReject(InputRecord record, Origin origin) {
         fieldValues = null;
+        List<Decoded> decoded;
         try {
-            return decode(record, origin);
+            decoded = decode(record, origin);
         } catch (BadRecordException e) {
-            return reject(fieldValues, record, origin, e);
+            decoded = reject(fieldValues, record, origin, e);
         }
+        return censor == null || fieldValues == null ? decoded : censor.apply(decoded, fieldValues);
     }
 
     /** The entries of a bad record, whose fields may be unknown. */

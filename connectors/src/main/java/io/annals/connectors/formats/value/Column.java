@@ -32,7 +32,7 @@ public record Column(
         NULL_IF_MISSING,
         /** The table has added it. As a STRING it takes any value, a nested one as JSON. */
         ADDED,
-        /** The table has added it for another type than these records have. It is null in them. */
+        /** It is null in these records: a declared column has taken its field, or format 2 has added it for another type of that field. */
         OTHER_TYPE;
 
         /** Whether the pipeline file says what a record that lacks the field means. */

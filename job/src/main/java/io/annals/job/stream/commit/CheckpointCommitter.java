@@ -1,6 +1,6 @@
 package io.annals.job.stream.commit;
 
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.job.stream.protocol.Notice;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;

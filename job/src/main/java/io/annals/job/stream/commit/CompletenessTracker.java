@@ -2,7 +2,7 @@ package io.annals.job.stream.commit;
 
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.journal.SourceTable;
 import io.annals.job.stream.protocol.ChangeSource;

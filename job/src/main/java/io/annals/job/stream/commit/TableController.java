@@ -1,4 +1,6 @@
 package io.annals.job.stream.commit;
+import io.annals.store.commit.CommitPosition;
+import io.annals.core.problem.PipelineMismatchException;
 
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.Clock;
@@ -62,13 +64,14 @@ final class TableController {
      * What all tables of a group share: the task's runtime, the source, and the ways to the other tasks.
      *
      * @param bounded whether the job ends once it has caught up. The command that has started it then surveys any snapshots.
+     * @param forget has the timelines of a table removed. The table takes no step until that is done.
      */
     record Context(
             TaskRuntime runtime,
             ChangeSource.Session source,
             boolean bounded,
             Consumer<Notice> notices,
-            Consumer<SourceCommand> readers) {}
+            Consumer<SourceCommand> readers, Consumer<String> forget) {}
 
     private final Context context;
     private final HistoryStore store;
@@ -79,7 +82,7 @@ final class TableController {
     private final Clock clock;
     private final Heartbeat heartbeat;
     private final StartPlanner planner;
-    private final BackgroundSurvey survey;
+    private final BackgroundSurvey survey; private final BackgroundWidening widening;
     private final Backoff backoff = new Backoff();
 
     private Phase phase;
@@ -90,6 +93,9 @@ final class TableController {
 
     private long completedCheckpoint;
     private boolean settled;
+
+    /** The epoch of the last migration for which this task has removed the table's timelines. */
+    private long forgottenFor;
 
     TableController(
             Context context,
@@ -107,7 +113,7 @@ final class TableController {
         clock = context.runtime.clock();
         heartbeat = new Heartbeat(job.id(), job.role(), context.runtime.process());
         planner = new StartPlanner(heartbeat);
-        survey = new BackgroundSurvey(store, context.runtime.maintenance());
+        survey = new BackgroundSurvey(store, context.runtime.maintenance()); widening = new BackgroundWidening(store, context.runtime);
         phase = new Waiting(restored, clock.steadyMillis());
         admission = Admission.ofJob(job);
     }
@@ -149,7 +155,12 @@ final class TableController {
         } else if (report instanceof TaskReport.ReadFailed failed
                 && !(phase instanceof Draining draining && draining.toPark)) {
             park(failed.failure());
-        } else if (report instanceof TaskReport.RoundFailed failed) {
+        } else if (report instanceof TaskReport.NeedsWidening needed && !(phase instanceof Draining draining && draining.toPark)) {
+            widening.want(needed.fields());
+            if (phase instanceof Reading reading) {
+                drain(reading, false);
+            }
+} else if (report instanceof TaskReport.RoundFailed failed) {
             abandon(failed.failure());
         }
         giveUpIfDrained();
@@ -181,7 +192,7 @@ final class TableController {
     }
 
     /** Whether {@link #step} has work to do. A job that has only just begun to wait polls more often than one that has waited long. */
-    boolean isDue() {
+    boolean isDue() { if (forgottenFor == PipelineMismatchException.GONE) { return false; }
         long now = clock.steadyMillis();
         long pause = phase instanceof Waiting waiting
                 ? Math.min(POLL_MILLIS / 10, (now - waiting.since()) / 20)
@@ -195,7 +206,9 @@ final class TableController {
         surveyFinishedSnapshots();
         if (phase instanceof Reading reading && mustPause()) {
             drain(reading, false);
-        } else if (phase instanceof Idle idle && first) {
+        } else if (phase instanceof Idle && widening.isWanted()) {
+            widening.step();
+} else if (phase instanceof Idle idle && first) {
             tryStart(idle, true);
         } else if (phase instanceof Idle idle) {
             despiteOutage(
@@ -214,7 +227,23 @@ final class TableController {
         park(failure);
     }
 
-    /** The input has ended. If that was before a failover, no task is left that could catch up or read anything again. */
+    /**
+     * The table is parked because a migration or a drop has left the job's pipeline file behind. Its timelines may hold values that
+     * have been taken out of the table, and would go on into new checkpoints. A table that is gone is never taken up again.
+     */
+    void forgetBefore(long epoch) {
+        CommitPosition position = state().position();
+        if (phase instanceof Parked parked && epoch > forgottenFor && (position == null || position.journal().epoch() < epoch)) {
+            forgottenFor = epoch;
+            phase = phase.become(new Parked(TableState.NONE, parked.since()));
+            context.forget.accept(name);
+            if (epoch == PipelineMismatchException.GONE) {
+                heartbeat.stop(HeartbeatRecord.State.ENDED);
+            }
+        }
+    }
+
+/** The input has ended. If that was before a failover, no task is left that could catch up or read anything again. */
     void checkFinished() {
         if ((phase instanceof Waiting || phase instanceof CatchingUp)
                 && !state().pending().isEmpty()) {
@@ -228,7 +257,7 @@ final class TableController {
         boolean pending =
                 phase instanceof Committing committing && committing.committer().hasPending();
         release();
-        survey.clear();
+        survey.clear(); widening.clear();
         heartbeat.stop(ended && !pending ? HeartbeatRecord.State.ENDED : HeartbeatRecord.State.INTERRUPTED);
     }
 
@@ -254,7 +283,7 @@ final class TableController {
     /** The first poll makes the pending commits even if a command is waiting, so that a job that keeps failing holds up nobody. */
     private void tryStart(Idle idle, boolean first) {
         attemptedIn = OptionalLong.empty();
-        try (StoreSnapshot seen = backoff.hasFailed() ? store.find() : store.openOrCreate()) {
+        try (StoreSnapshot seen = open()) {
             if (seen == null || !backoff.allows(seen.epoch(), clock.steadyMillis())) {
                 return;
             } else if (idle.state().pending().isEmpty()) {
@@ -286,7 +315,15 @@ final class TableController {
         }
     }
 
-    private boolean givesWay(Idle idle, Writers writers) {
+    private @Nullable StoreSnapshot open() {
+        StoreSnapshot found = store.find();
+        if (found == null) {
+            store.checkNotDroppedUnder(job.id());
+        }
+        return found != null || backoff.hasFailed() ? found : store.openOrCreate();
+    }
+
+private boolean givesWay(Idle idle, Writers writers) {
         return job.role() == HeartbeatRecord.Role.JOB
                 && clock.steadyMillis() - idle.since() < PATIENCE_MILLIS
                 && writers.isRequested();
@@ -375,7 +412,7 @@ final class TableController {
     private void park(TableFailure failure) {
         // A failure before any attempt to start has cost next to nothing, so it needs no backoff.
         attemptedIn.ifPresent(seen -> backoff.fail(Math.max(seen, heartbeat.epoch()), failure, clock.steadyMillis()));
-        settled = true;
+        widening.clear(); settled = true;
         showParked(failure.reason());
         if (phase instanceof Reading reading) {
             drain(reading, true);
@@ -412,7 +449,7 @@ final class TableController {
     }
 
     private void handOver(Waiting next) {
-        metrics.say((survey.results().isEmpty() ? "handed over to a command" : "paused to record a finished snapshot")
+        metrics.say((widening.isWanted() ? "paused to widen columns" : survey.results().isEmpty() ? "handed over to a command" : "paused to record a finished snapshot")
                 + ", in epoch " + heartbeat.epoch() + ".");
         stopWriting(next);
     }

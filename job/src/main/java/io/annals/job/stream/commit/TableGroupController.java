@@ -1,4 +1,5 @@
 package io.annals.job.stream.commit;
+import io.annals.core.problem.PipelineMismatchException;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -75,7 +76,7 @@ public final class TableGroupController {
                 spec.source().open(),
                 spec.source().isBounded(),
                 notice -> unsent.add(() -> notices.accept(notice)),
-                command -> unsent.add(() -> readers.accept(command)));
+                command -> unsent.add(() -> readers.accept(command)), table -> unsent.add(() -> removeTimelines(table)));
     }
 
     /** What a checkpoint must keep, by table. */
@@ -135,7 +136,7 @@ public final class TableGroupController {
         found.removeIf(store -> tables.containsKey(store.name()));
         // A bounded job does not wait for a parked table, and so must not begin to read it either.
         List<TableController> due = tables.values().stream()
-                .filter(table -> table.isDue() && !(spec.source().isBounded() && table.phase() instanceof Phase.Parked))
+                .filter(table -> !forgetting.containsKey(table.name()) && table.isDue() && !(spec.source().isBounded() && table.phase() instanceof Phase.Parked))
                 .toList();
         long end = runtime.clock().steadyMillis() + TICK_MILLIS;
         each(due, table -> {
@@ -186,6 +187,10 @@ public final class TableGroupController {
     private void forget(String table) {
         LOG.info("{} is no longer a table of {}, so its state is removed", table, spec.name());
         restored.put(table, TableState.NONE);
+        removeTimelines(table);
+    }
+
+    private void removeTimelines(String table) {
         forgetting.put(table, 0);
         context.notices().accept(new Notice.Forget(table));
     }
@@ -220,7 +225,9 @@ public final class TableGroupController {
                             || table.state().position() != null)) {
                 throw e;
             }
-            table.abandon(spec.parkOrThrow(table.name(), e));
+            table.abandon(spec.parkOrThrow(table.name(), e)); if (e instanceof PipelineMismatchException mismatch) {
+                table.forgetBefore(mismatch.migratedIn());
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 package io.annals.job.stream.protocol;
 
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import io.annals.store.HistoryStore;
 import io.annals.store.StoreSnapshot;

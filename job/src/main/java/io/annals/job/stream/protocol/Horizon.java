@@ -1,7 +1,7 @@
 package io.annals.job.stream.protocol;
 
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.store.catalog.CompleteThrough;

@@ -1,4 +1,7 @@
 package io.annals.job.stream.protocol;
+import io.annals.core.schema.WideningNeededException;
+import io.annals.core.problem.PipelineMismatchException;
+import io.annals.core.schema.TypeChangedException;
 
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.StartOverException;
@@ -62,7 +65,9 @@ public record TableGroupSpec(
             try {
                 if (tables.epoch() != epoch) {
                     throw claimedUnasked(table);
-                } else if (!group.table().options().addsColumns() || !tables.hasEditsToApply()) {
+                } else if (tables.needsWidening()) {
+                    throw new WideningNeededException(table, fields);
+} else if (!group.table().options().addsColumns() || !tables.hasEditsToApply()) {
                     return tables;
                 }
                 // Another task may be halfway through adding its own columns. Nothing may be written before both tables
@@ -79,14 +84,14 @@ public record TableGroupSpec(
 
     /**
      * Turns a failure in the work on a table into the reason for parking it. It throws instead if the failure may be an outage, or if
-     * the group's policy parks no tables. Flink then restarts the job, unless the failure is certain to come again.
+     * the group's policy parks no tables and no migration is involved. Flink then restarts the job, unless the failure is certain to come again.
      */
     public TableFailure parkOrThrow(String table, RuntimeException failure) {
         TableFailure own = TableFailure.of(failure).orElseThrow(() -> failure);
-        policy().isolate(
+        if (isSink() || !(failure instanceof PipelineMismatchException || failure instanceof TypeChangedException)) { policy().isolate(
                         own.lasting() && !(failure instanceof UserException)
                                 ? new UserException(own.reason())
-                                : failure);
+                                : failure); }
         if (!(failure instanceof AnnalsException)) {
             LoggerFactory.getLogger(TableGroupSpec.class).warn("The work on {} has failed", table, failure);
         }

@@ -1,4 +1,5 @@
 package io.annals.job.stream.protocol;
+import io.annals.core.schema.SourceField;
 
 import io.annals.core.bytes.Encoding;
 import io.annals.core.journal.ControlEntry;
@@ -24,7 +25,10 @@ public sealed interface TaskReport extends Serializable {
     /** A reader cannot go on with a table, and emits nothing more of it. */
     record ReadFailed(@Override String table, TableFailure failure) implements TaskReport {}
 
-    /** A subtask's part of the checkpoint whose barrier follows. */
+    /** A reader has met fields that need wider columns, and emits nothing more of the table until it has been paused and read again. */
+    record NeedsWidening(@Override String table, List<SourceField> fields) implements TaskReport {}
+
+/** A subtask's part of the checkpoint whose barrier follows. */
     record Written(@Override String table, Prepared part) implements TaskReport {}
 
     /** A subtask has lost some of a table's entries, so no part of the checkpoint whose barrier follows may be committed. */

@@ -6,7 +6,7 @@ import io.annals.connectors.TableMetric;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.row.TableSchema;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.store.StoreSnapshot;
@@ -14,7 +14,7 @@ import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
 
-/** Makes one table's decoded records ready for the timelines: it leaves out those of erased keys, counts them, and packs them. */
+/** Makes one table's decoded records ready for the timelines: it counts them, and packs them. */
 public final class EntryPacker {
     private final OnBadRecord onBadRecord;
     private final Counter changes;
@@ -22,7 +22,7 @@ public final class EntryPacker {
     private final Counter erased;
     private final ByteCursor bytes = new ByteCursor();
     private @Nullable TableSchema tableSchema;
-    private @Nullable Erasures erasures;
+    
     private int tableId;
     private int schema;
 
@@ -33,18 +33,17 @@ public final class EntryPacker {
         erased = TableMetric.ERASED.counter(metrics, table);
     }
 
-    /** Reads the erasures. From here on, records must be decoded to the tables' schema. */
+    /** From here on, records must be decoded to the tables' schema. */
     public void begin(int id, StoreSnapshot tables) {
         tableId = id;
         schema = tables.schemaId();
         tableSchema = tables.tableSchema();
-        erasures = tables.scanJournal().erasures();
+        
     }
 
-    public StreamItem pack(Decoded decoded) {
-        Decoded entry = requireNonNull(erasures).censor(decoded);
+    public StreamItem pack(Decoded entry) {
         onBadRecord.check(entry);
-        if (!(entry instanceof Decoded.Skipped || decoded.isNote())) {
+        if (!(entry instanceof Decoded.Skipped || entry.isNote())) {
             (entry instanceof Decoded.Erased ? erased : entry instanceof Decoded.Reject ? rejects : changes).inc();
         }
         bytes.clear();

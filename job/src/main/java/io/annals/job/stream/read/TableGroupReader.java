@@ -1,4 +1,7 @@
 package io.annals.job.stream.read;
+import io.annals.core.schema.WideningNeededException;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.store.migration.Migration;
 
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
@@ -28,6 +31,9 @@ public final class TableGroupReader implements RecordHandler<StreamItem> {
     private final Map<String, TableReader> byTopic = new HashMap<>();
 
     private final Set<TableReader> holding = new HashSet<>();
+
+    /** The tables whose records have been dropped until their columns are wider. */
+    private final Set<String> widening = new HashSet<>();
 
     public TableGroupReader(TableGroupSpec spec, Payloads payloads, TaskRuntime runtime) {
         this.spec = spec;
@@ -79,13 +85,26 @@ public final class TableGroupReader implements RecordHandler<StreamItem> {
     }
 
     @Override
-    public StreamItem paused(String table, long checkpoint, int readers) {
+    public boolean awaitsPause() {
+        return !widening.isEmpty();
+    }
+
+@Override
+    public StreamItem paused(String table, long checkpoint, int readers) { widening.remove(table);
         Optional.ofNullable(byTable.get(table)).ifPresent(this::stop);
         return new StreamItem.Report(new TaskReport.Paused(table, checkpoint, readers));
     }
 
     private void fail(TableReader reader, RuntimeException problem, Consumer<StreamItem> out) {
-        TableFailure failure = spec.parkOrThrow(reader.table(), problem);
+        if (problem instanceof WideningNeededException needed) {
+            stop(reader);
+            widening.add(reader.table());
+            out.accept(new StreamItem.Report(new TaskReport.NeedsWidening(reader.table(), needed.fields())));
+            return;
+        } else if (problem instanceof TypeChangedException changed) {
+            Migration.noteConflicts(spec.stores().locate(reader.table()), changed, false, runtime.process());
+        }
+TableFailure failure = spec.parkOrThrow(reader.table(), problem);
         stop(reader);
         out.accept(new StreamItem.Report(new TaskReport.ReadFailed(reader.table(), failure)));
     }

@@ -148,7 +148,7 @@ final class TableReader {
                                     .only(Origin::isKafka)
                                     .sourceTables()
                             : List.of());
-            decoder = new TableDecoder(options, tableSchema, payloads, warnings);
+            decoder = new TableDecoder(options, tableSchema, tables.scanJournal().erasures(), payloads, warnings);
             return decoder;
         }
     }

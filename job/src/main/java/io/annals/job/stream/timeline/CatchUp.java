@@ -1,4 +1,5 @@
 package io.annals.job.stream.timeline;
+import io.annals.store.catalog.StoredProperties;
 
 import io.annals.core.Clock;
 import io.annals.core.Pools;
@@ -41,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 final class CatchUp {
     private static final int HEAP_BYTES_A_KEY = 200;
 
-    /** How many timelines have been replaced, and whether the state may have had a key that has been erased. */
+    /** How many timelines have been replaced, and whether the state may have had a key or a value that has been erased or masked. */
     record Outcome(ControlEntries control, long keys, boolean erased) {}
 
     private final StoreSnapshot tables;
@@ -69,7 +70,7 @@ final class CatchUp {
     Outcome run(CatchUpPlan plan, Consumer<HistoryPatch> patch) {
         boolean erased = false;
         if (plan instanceof CatchUpPlan.Everything) {
-            erased = edits.removeIf(key -> true) > 0 && journal.hasErasureAfter(0);
+            erased = edits.removeIf(key -> true) > 0 && (journal.hasErasureAfter(0) || tables.journal().number(StoredProperties.MIGRATED) > 0);
             repair(patch);
         } else if (plan instanceof CatchUpPlan.Since since) {
             erased = journal.hasErasureAfter(since.position().journal().epoch());
@@ -125,7 +126,7 @@ final class CatchUp {
     }
 
     private void repair(Consumer<HistoryPatch> patch) {
-        HistoryScan history = tables.scanHistory(KeySelection.ALL, groups);
+        HistoryScan history = tables.storedVersions(KeySelection.ALL, groups);
         try (PatchWriter writer = new PatchWriter(tables.target(), groups, clock)) {
             ReplayCounts counts = replay(
                     journal,

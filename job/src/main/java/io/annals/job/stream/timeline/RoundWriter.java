@@ -8,7 +8,7 @@ import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
@@ -73,7 +73,7 @@ public final class RoundWriter implements AutoCloseable {
         }
     }
 
-    private final Rules rules;
+    private final Rules rules; private final ControlEntries control;
     private final TableSchema tableSchema;
     private final OnBadRecord onBadRecord;
     private final JournalWriter journal;
@@ -104,7 +104,7 @@ public final class RoundWriter implements AutoCloseable {
             LongSupplier completeThrough) {
         this.completeThrough = completeThrough;
         KeyGroups groups = task.subtask().groups();
-        this.rules = Rules.of(control);
+        this.rules = Rules.of(control); this.control = control;
         this.tableSchema = control.tableSchema();
         this.onBadRecord = task.spec().group().table().onBadRecord();
         this.journal = target.journalWriter(groups);
@@ -215,16 +215,22 @@ public final class RoundWriter implements AutoCloseable {
         batchBytes = 0;
     }
 
-    private void apply(ChangeEntry change, Timeline to) {
-        Optional<Decoded.Reject> clash = to.doubts().takenKey(change, tableSchema);
+    private void apply(ChangeEntry given, Timeline to) {
+        ChangeEntry entry = to.withoutErasedValues(given, given);
+        Optional<Decoded.Reject> clash = to.doubts().takenKey(entry, tableSchema);
         if (clash.isPresent()) {
             onBadRecord.check(clash.get());
             journal.write(clash.get());
             counters.rejects.inc();
             return;
         }
-        journal.write(change);
-        if (change.kind().isGap()) {
+        journal.write(entry);
+        // A retraction holds when its records are read again.
+        ChangeEntry change = control.counted(entry, key);
+        if (change == null) {
+            counters.duplicates.inc();
+            return;
+        } else if (change.kind().isGap()) {
             to.apply(change.time(), Change.of(change), edits);
             return;
         }
@@ -265,12 +271,8 @@ public final class RoundWriter implements AutoCloseable {
     }
 
     private void finishKey() {
-        if (timeline != null) {
-            checkReads(timeline);
-            checkTruncates(timeline);
-            state.save(key, timeline.save());
-            timeline = null;
-        }
+        if (timeline != null && !timeline.isEmpty()) { checkReads(timeline); checkTruncates(timeline); state.save(key, timeline.save()); }
+timeline = null;
         for (Edit edit = edits.poll(); edit != null; edit = edits.poll()) {
             switch (edit.operation()) {
                 case INSERT -> counters.opened.inc();

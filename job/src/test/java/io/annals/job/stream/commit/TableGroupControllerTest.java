@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.connectors.source.SourceCommand;
-import io.annals.core.journal.Offsets;
+import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.problem.StartOverException;
 import io.annals.core.problem.UserException;

@@ -1,0 +1,146 @@
+package io.annals.core.replay;
+import io.annals.core.journal.FileId;
+import io.annals.core.journal.Retraction;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Truncate;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.Load;
+import java.util.ArrayList;
+import io.annals.core.journal.SnapshotBound;
+import java.util.stream.Stream;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.ChangeEntry;
+
+import io.annals.core.row.Key;
+import io.annals.core.row.Ranges;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * Which keys' timelines the control entries after some epoch bear on, beyond the keys that have new entries of their own:
+ * the listed keys, and those with an entry that {@link #covers}.
+ *
+ * <p>An extract does nothing to a key if it says what the extract before it in time says, and the key has no change
+ * between the two. So an extract that starts or stops counting reaches the keys with a change in that window, and those
+ * with an entry in the loads between the two, since the journal has extracts as differences in the order of loading.
+ *
+ * @param all whether every key may be reached: by a truncate, by a snapshot that ends keys, or by an extract in a journal that has one which is not {@linkplain Load#isPlainExtract plain}
+ * @param loads load numbers
+ * @param times times of changes
+ * @param retractions those that have been made or undone
+ */
+public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List<Retraction> retractions) {
+    /** Adds up the commands one by one, so that the result also holds for state that already reflects the first few of them. */
+    public static Reach after(long epoch, ControlEntries control) {
+        List<ControlEntry> later = control.entries().stream()
+                .filter(entry -> entry.origin().epoch() > epoch)
+                .toList();
+        Set<Integer> retracted = later.stream() .flatMap(entry -> subjects(entry, control))
+                .filter(ControlEntry.LoadRetraction.class::isInstance)
+                .map(entry -> entry.origin().load())
+                .collect(Collectors.toSet());
+        // A reading of a file that starts or stops counting does the opposite to the readings before it.
+        Set<Integer> reread = control.loads().stream()
+                .filter(load -> load.epoch() > epoch || retracted.contains(load.number()))
+                .flatMap(load -> load.details().readings().stream())
+                .flatMap(reading -> reading.replaces().stream())
+                .map(FileId::load)
+                .collect(Collectors.toSet());
+        Predicate<Origin> changed =
+                origin -> origin.epoch() > epoch || retracted.contains(origin.load()) || reread.contains(origin.load());
+        boolean all = control.entries().stream()
+                        .anyMatch(entry -> entry instanceof Truncate && changed.test(entry.origin()))
+                || (control.hasTruncateOfSource() && mayDifferInSources(control, changed))
+                || (control.tableSchema().tracking().hasCompleteSnapshots() && mayDifferInSnapshots(control, changed));
+        all |= control.loads().stream().anyMatch(load -> load.isExtract() && !load.isPlainExtract())
+                && control.loads().stream().anyMatch(load -> load.isExtract() && changed.test(load.origin()));
+        Reach reach = new Reach(false, new HashSet<>(), new Ranges(), new Ranges(), new ArrayList<>());
+        reread.stream().filter(load -> !control.load(load).isExtract()).forEach(load -> reach.loads.add(load, load));
+        Map<Long, List<ControlEntry>> byEpoch = later.stream()
+                .collect(Collectors.groupingBy(entry -> entry.origin().epoch(), TreeMap::new, Collectors.toList()));
+        ControlEntries before = control.only(origin -> origin.epoch() <= epoch);
+        for (List<ControlEntry> command : byEpoch.values()) {
+            ControlEntries after = before.with(command);
+            reach.addExtracts(before.extracts(), after.extracts());
+            reach.addExtracts(after.extracts(), before.extracts());
+            for (ControlEntry entry : command.stream().flatMap(each -> subjects(each, control)).toList()) {
+if (entry instanceof Retraction retraction) {
+    reach.retractions.add(retraction);
+    all |= retraction.details().truncates();
+} else if (entry instanceof ControlEntry.KeyRetraction retraction) {
+                    reach.keys.add(control.tableSchema().keyOf(retraction.row()));
+                } else if (entry instanceof ControlEntry.LoadRetraction) {
+                    reach.loads.add(entry.origin().load(), entry.origin().load());
+                }
+            }
+            before = after;
+        }
+        // A truncate between two extracts is a change of every key there.
+        boolean truncated = control.truncates().stream().anyMatch(truncate -> reach.times.contains(truncate.time()));
+        return new Reach(all || truncated, reach.keys, reach.loads, reach.times, reach.retractions); }
+
+    /** An undo reaches what its retraction did. */
+    private static Stream<ControlEntry> subjects(ControlEntry entry, ControlEntries control) {
+        return entry instanceof ControlEntry.Undo undo ? control.retractions().entriesOf(undo.retraction()).stream() : Stream.of(entry);
+    }
+
+    public boolean covers(ChangeEntry entry) {
+        return loads.contains(entry.origin().load()) || (!entry.kind().isExtracted() && times.contains(entry.time()));
+    }
+
+    /**
+     * Whether a snapshot may have begun or ceased to end keys. A new bound matters only if its snapshot has had a survey before, as when
+     * its records are read again after a retraction.
+     */
+    private static boolean mayDifferInSnapshots(ControlEntries control, Predicate<Origin> changed) {
+        Set<String> surveyedBefore = new HashSet<>();
+        for (ControlEntry entry : control.entries()) {
+            if (entry instanceof SnapshotSurvey survey && !changed.test(survey.origin())) {
+                surveyedBefore.add(survey.position());
+            } else if (entry instanceof SnapshotSurvey survey
+                    && !survey.details().first()) {
+                return true;
+            }
+        }
+        return control.entries().stream()
+                .anyMatch(entry -> entry instanceof SnapshotBound bound
+                        && changed.test(bound.origin())
+                        && surveyedBefore.contains(bound.details().position()));
+    }
+
+    /** Whether the table may have had one source at some point since, and several at another. */
+    private static boolean mayDifferInSources(ControlEntries control, Predicate<Origin> changed) {
+        Set<String> ever = new HashSet<>();
+        Set<String> always = new HashSet<>();
+        for (ControlEntry entry : control.entries()) {
+            if (entry instanceof SourceTable table) {
+                ever.add(table.name());
+                if (!changed.test(table.origin()) && control.counts(table.origin())) {
+                    always.add(table.name());
+                }
+            }
+        }
+        return ever.size() > 1 && always.size() < 2;
+    }
+
+    /** Adds what those extracts reach that count on one side and not on the other. */
+    private void addExtracts(List<Load> side, List<Load> otherSide) {
+        Set<Load> common = new HashSet<>(otherSide);
+        Load previous = null;
+        for (Load extract : side) {
+            if (!common.contains(extract)) {
+                int before = previous == null ? 0 : previous.number();
+                loads.add(Math.min(before, extract.number()) + 1L, Math.max(before, extract.number()));
+                times.add(previous == null ? Long.MIN_VALUE : previous.time(), extract.time());
+            }
+            previous = extract;
+        }
+    }
+}

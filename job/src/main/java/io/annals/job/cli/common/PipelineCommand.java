@@ -1,0 +1,154 @@
+package io.annals.job.cli.common;
+import io.annals.core.problem.UsageException;
+import io.annals.core.Words;
+import picocli.CommandLine.Mixin;
+import org.jspecify.annotations.Nullable;
+
+import io.annals.core.problem.UserException;
+import io.annals.job.action.ActionContext;
+import io.annals.job.output.Printer;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.TableSpec;
+import io.annals.job.text.SafeText;
+import io.annals.store.HistoryStore;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+/** A command that works on a pipeline file. */
+public abstract class PipelineCommand implements Runnable {
+    @ParentCommand
+    protected CommandContext cli; @Parameters(index = "0", paramLabel = "PIPELINE", description = "The pipeline file.")
+    private String file;
+
+    @Option(
+            names = "--table",
+            paramLabel = "NAME",
+            description = "Picks a table, where the file has several or a pattern.")
+    private List<String> tables = new ArrayList<>();
+
+    /** A command that always {@linkplain #takesPatterns takes patterns}. */
+    public interface TakesPatterns {}
+
+    /** The option of every command that writes. */
+    public static final class Writing {
+        @Option(names = "--take-over", description = "Replaces a writer that is still running, for good.")
+        private boolean takeOver;
+
+        public ActionContext context(CommandContext cli, Pipeline pipeline) {
+            TakeoverPolicy takeover = takeOver ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
+            return new ActionContext(pipeline, cli.engine(pipeline), cli.console(), takeover);
+        }
+    }
+
+    /** The options of a command that the log lists. */
+    public static final class Logged {
+        private static final int MAX_REASON = 1000;
+
+        @Option(names = "--reason", paramLabel = "TEXT", description = "Why, for 'annals log'. No erasure reaches it, so leave personal data out.")
+        private @Nullable String reason;
+
+        @Mixin
+        private Writing writing;
+
+        public ActionContext context(CommandContext cli, Pipeline pipeline) {
+            if (reason != null && reason.length() > MAX_REASON) {
+                throw new UsageException("--reason takes up to " + Words.number(MAX_REASON) + " characters. Nothing was changed.");
+            }
+            return writing.context(cli, pipeline).because(reason);
+        }
+    }
+
+    /** The option of every command that prints rows. */
+    public static final class Output {
+        @Option(names = "--output", paramLabel = "FORM", description = "table (the default), csv or json.")
+        public Printer.Format format = Printer.Format.TABLE;
+
+        public boolean isTable() {
+            return format == Printer.Format.TABLE;
+        }
+    }
+
+    /** A command that can end with a summary for programs. */
+    public abstract static class Summarized extends PipelineCommand {
+        enum Form {
+            TEXT,
+            JSON
+        }
+
+        @Option(
+                names = "--output",
+                paramLabel = "text|json",
+                description = "json prints a summary, which on failure says whether trying again may help.")
+        private Form form = Form.TEXT;
+
+        @Override
+        public final boolean wantsSummary() {
+            return form == Form.JSON;
+        }
+
+        /** Prints a line of the result, unless the summary takes the result's place. */
+        protected void printLine(String line) {
+            if (!wantsSummary()) {
+                cli.host().out().println(SafeText.line(line));
+            }
+        }
+    }
+
+    @Override
+    public final void run() {
+        try {
+            Pipeline selected = cli.read(file).select(tables);
+            run(takesPatterns() ? selected : expand(selected));
+        } finally {
+            cli.console().clear();
+        }
+    }
+
+    protected abstract void run(Pipeline pipeline);
+
+    /** Whether the command has been given {@code --table}. */
+    protected boolean picksTables() {
+        return !tables.isEmpty();
+    }
+
+    /** Whether the command is given patterns as they are. Any other works on the tables that patterns have made so far. */
+    protected boolean takesPatterns() {
+        return this instanceof TakesPatterns;
+    }
+
+    /** Whether its standard output is to be a {@link Summary}, however it ends. */
+public boolean wantsSummary() {
+        return false;
+    }
+
+    protected static Pipeline expand(Pipeline pipeline) {
+        Pipeline expanded = pipeline.expanded();
+        if (expanded.tables().isEmpty()) {
+            throw new UserException(String.join(", ", pipeline.groupNames()) + " has no table yet. "
+                    + (pipeline.withTopics().groups().isEmpty()
+                            ? "'annals load PIPELINE --database' creates them."
+                            : "'annals run' creates one for each topic that has a record."));
+        }
+        return expanded;
+    }
+
+    /** Does something with each table that exists, and refuses if none does. */
+    protected void eachExisting(Pipeline pipeline, Consumer<StoreSnapshot> action) {
+        for (TableSpec table : pipeline.tables()) {
+            HistoryStore store = pipeline.locate(table);
+            try (StoreSnapshot found = pipeline.tables().size() == 1 ? store.open() : store.find()) {
+                if (found == null) {
+                    cli.say(table.name() + " does not exist yet.");
+                } else {
+                    action.accept(found);
+                }
+            }
+        }
+    }
+}

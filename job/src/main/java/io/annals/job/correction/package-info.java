@@ -1,0 +1,7 @@
+/** The commands that correct a table's past: retract, erase, migrate and drop. */
+@Internal
+@NullMarked
+package io.annals.job.correction;
+
+import io.annals.core.Internal;
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,89 @@
+package io.annals.store.evolution;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.IOException;
+import org.apache.iceberg.types.Types.StructType;
+import java.io.InputStream;
+import io.annals.core.schema.SourceField;
+import org.apache.iceberg.types.TypeUtil;
+import io.annals.core.row.ColumnSource;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.NestedField;
+import java.io.UncheckedIOException;
+import java.util.Set;
+import java.util.LinkedHashSet;
+import io.annals.core.Json;
+import java.util.List;
+import java.io.OutputStream;
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
+import java.util.concurrent.atomic.AtomicInteger;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import org.apache.iceberg.Schema;
+import io.annals.store.heartbeat.HeartbeatFiles;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.SchemaParser;
+
+/**
+ * The types that have parked a table or had a load refused, kept for {@code migrate}. A refused writer commits nothing, so they are in a
+ * small file beside the heartbeats. It has names and types, and no values.
+ */
+public record TypeConflicts(HeartbeatFiles files) {
+    private static final Logger LOG = LoggerFactory.getLogger(TypeConflicts.class);
+
+    /** In place of a number of loads: a job has met the field, whose record is still ahead of it. */
+    public static final int OF_JOB = -1;
+
+    /**
+     * One field.
+     *
+     * @param schema Iceberg's JSON for a schema whose only column has the field's type
+     * @param loads how many the table had. Once it has more, the refused load is taken to have been given up.
+     */
+    private record Conflict(@JsonProperty("field") String field, @JsonProperty("schema") String schema, @JsonProperty("loads") int loads) {}
+
+    public void add(List<SourceField> fields, int loads) {
+        Set<Conflict> all = new LinkedHashSet<>(read());
+        for (SourceField field : fields) {
+            Type type = TypeUtil.assignFreshIds(StructType.of(NestedField.optional(0, "value", field.type())), new AtomicInteger()::incrementAndGet);
+            all.add(new Conflict(field.source().field(), SchemaParser.toJson(new Schema(type.asStructType().fields())), loads));
+        }
+        write(all);
+    }
+
+    /** The fields that still wait for a migration, in a table with so many loads. */
+    public List<SourceField> open(int loads) {
+        return read().stream().filter(conflict -> conflict.loads == OF_JOB || conflict.loads == loads)
+                .map(conflict -> new SourceField(new ColumnSource(conflict.field, null), SchemaParser.fromJson(conflict.schema).columns().get(0).type())).toList();
+    }
+
+    public void clear() {
+        if (!read().isEmpty()) {
+            write(Set.of());
+        }
+    }
+
+    private List<Conflict> read() {
+        InputFile file = files.io().newInputFile(location());
+        if (!file.exists()) {
+            return List.of();
+        }
+        try (InputStream in = file.newStream()) {
+            return List.of(Json.read(new String(in.readAllBytes(), UTF_8), Conflict[].class));
+        } catch (IOException | UncheckedIOException e) {
+            LOG.warn("Passing over {}, which the next refusal writes anew", location(), e);
+            return List.of();
+        }
+    }
+
+    private void write(Set<Conflict> conflicts) {
+        try (OutputStream out = files.io().newOutputFile(location()).createOrOverwrite()) {
+            out.write(Json.write(conflicts).getBytes(UTF_8));
+        } catch (IOException | UncheckedIOException e) {
+            LOG.warn("Cannot write {}", location(), e);
+        }
+    }
+
+    private String location() {
+        return files.folder() + "/type-conflicts.json";
+    }
+}

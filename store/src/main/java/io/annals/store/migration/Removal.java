@@ -1,0 +1,92 @@
+package io.annals.store.migration;
+import io.annals.core.journal.LogEntry;
+import java.util.Optional;
+import io.annals.core.problem.UserException;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.core.problem.AnnalsException;
+import io.annals.store.StoreWriter;
+import io.annals.store.catalog.TableFailure;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.CatalogTables;
+import io.annals.store.iceberg.Remains;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.iceberg.IcebergStore;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.rewrite.Purge;
+import io.annals.store.iceberg.InheritedErasures;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
+
+/**
+ * Drops a table, or gives it another name. Each takes several steps in the catalog. The first marks the journal, after which no other
+ * writer touches the table, and running the command again takes whatever steps are left.
+ */
+public final class Removal {
+    private Removal() {}
+
+    /**
+     * Drops a history and its journal, and returns a sentence about each kind of file that had to stay. Its erasures and the log's
+     * entry are kept in its {@link Remains}. The writer must have claimed the table as it is stored.
+     */
+    public static List<String> drop(IcebergStore store, StoreWriter writer, LogEntry log, WriterProcess process) {
+        long claimedAt = process.clock().millis();
+        writer.setInJournal(Map.of(StoredProperties.DROPPED, "true"));
+        StoreSnapshot tables = writer.snapshot();
+        try (CatalogTables catalog = new CatalogTables(store.catalog(), store.definition())) {
+            Remains.open(catalog).add(tables.journal(), out -> {
+                out.accept(log);
+                InheritedErasures.read(tables.scanJournal(), store.definition().lineage(), out::accept);
+            });
+        }
+        InheritedErasures.searchAgain();
+        List<String> left = Purge.isAllowed(tables) ? Purge.run(writer, claimedAt) : List.of("The table's data files, since it has gc.enabled = false.");
+        writer.committer().drop();
+        return left;
+    }
+
+    /** Lets a new table have a name that a migration has taken from its table. Returns false if no table of that name was dropped or renamed. */
+    public static boolean release(IcebergStore store) {
+        if (store.catalog().isUnborn()) {
+            return false;
+        }
+        try (CatalogTables catalog = new CatalogTables(store.catalog(), store.definition())) {
+            Optional<Remains> remains = Remains.find(catalog);
+            remains.filter(found -> found.renamedTo().isPresent()).ifPresent(found -> found.setRenamedTo(null));
+            return remains.isPresent();
+        }
+    }
+
+    /** Whether a table's renaming has begun. */
+    public static boolean isMarked(StoreSnapshot former, String newName) {
+        return newName.equals(former.journal().properties().get(StoredProperties.RENAMED_TO));
+    }
+
+    /**
+     * Gives the tables of a former name that of a store. The files stay where they are.
+     *
+     * @param writer has claimed the former tables as they are stored; null if they {@linkplain #isMarked are marked} already
+     */
+    public static void rename(IcebergStore former, IcebergStore store, @Nullable StoreWriter writer) {
+        try (CatalogTables old = new CatalogTables(former.catalog(), former.definition());
+                CatalogTables catalog = new CatalogTables(store.catalog(), store.definition())) {
+            if (writer != null) {
+                writer.setInJournal(Map.of(StoredProperties.RENAMED_TO, store.name()));
+            }
+            try {
+                catalog.renameFrom(former.name(), TableRole.HISTORY);
+            } catch (RuntimeException e) {
+                if (writer == null || !(e instanceof UnsupportedOperationException || e instanceof AlreadyExistsException || TableFailure.isRefusal(e))) {
+                    throw e;
+                }
+                writer.setInJournal(Map.of(StoredProperties.RENAMED_TO, ""));
+                throw new UserException("The catalog does not rename " + former.name() + " to " + store.name() + ": " + AnnalsException.reason(e) + ". Nothing was changed.");
+            }
+            Remains.open(old).setRenamedTo(store.name());
+            release(store);
+            catalog.renameFrom(former.name(), TableRole.JOURNAL);
+            InheritedErasures.searchAgain();
+        }
+    }
+}
