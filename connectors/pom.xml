@@ -114,7 +114,6 @@
     <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>
       <artifactId>caffeine</artifactId>
-      <version>3.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>

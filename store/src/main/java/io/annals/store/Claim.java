@@ -60,7 +60,8 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
             };
             tables.setProperties(
                     TableRole.HISTORY, new GuardedUpdate(now -> now.stamp().epoch() == claim.epoch(), inEarlierEpoch));
-        }); try {
+        });
+        try {
             writer.inheritErasures();
             return writer;
         } catch (RuntimeException | Error e) {

@@ -1,6 +1,6 @@
 package io.annals.store;
-import io.annals.core.journal.Erasure;
 
+import io.annals.core.journal.Erasure;
 import io.annals.core.problem.UserException;
 import io.annals.core.schema.SourceField;
 import io.annals.store.commit.Prepared;
@@ -39,7 +39,7 @@ public interface HistoryStore {
     /** Refuses a job that had the table when it was dropped. Its pipeline file may be what the table was dropped for. */
     void checkNotDroppedUnder(String job);
 
-/** Opens the tables for writing. All code outside this module goes through a {@link StoreWriter}. */
+    /** Opens the tables for writing. All code outside this module goes through a {@link StoreWriter}. */
     TableCommitter committer();
 
     /** Creates the owner of one subtask's files, which keeps its indexes in a local folder. */

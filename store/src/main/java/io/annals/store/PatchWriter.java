@@ -2,10 +2,10 @@ package io.annals.store;
 
 import io.annals.core.Clock;
 import io.annals.core.journal.Decoded;
-import io.annals.core.source.Offsets;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.ReplayOutput;
+import io.annals.core.source.Offsets;
 import io.annals.core.timeline.Version;
 import io.annals.store.commit.WriteResult;
 import io.annals.store.data.KeyGroups;

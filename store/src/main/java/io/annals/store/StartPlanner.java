@@ -1,13 +1,13 @@
 package io.annals.store;
-import io.annals.core.erasure.ColumnErasures;
 
 import io.annals.core.bytes.Sorter;
+import io.annals.core.erasure.ColumnErasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.Erasures;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.problem.UserException;
+import io.annals.core.source.Offsets;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.commit.CommitPosition;
@@ -75,7 +75,8 @@ public final class StartPlanner {
         return !position.equals(failedResume)
                 && seen.history().isPresent()
                 && seen.position().leadsTo(position)
-                && !seen.isHistoryOutdated() && !seen.wasRolledBack()
+                && !seen.isHistoryOutdated()
+                && !seen.wasRolledBack()
                 && !seen.isRetracked()
                 && !seen.hasEarlierFormat();
     }
@@ -125,7 +126,10 @@ public final class StartPlanner {
                 .toList();
         if (!position.tables().equals(tables.position().tables()) || tables.needsRepair()) {
             String behind = "the history is behind the journal, a finished snapshot or this release's rules";
-            return new CatchUpPlan.Everything(tables.isHistoryOutdated() ? "the journal has been migrated" : tables.isRetracked() ? "the tracking has changed" : behind);
+            return new CatchUpPlan.Everything(
+                    tables.isHistoryOutdated()
+                            ? "the journal has been migrated"
+                            : tables.isRetracked() ? "the tracking has changed" : behind);
         } else if (position.journal().epoch() < tables.journal().number(StoredProperties.REPLAY_BEFORE)) {
             return new CatchUpPlan.Everything(
                     "the state is from before a migration, new tracking, a rollback, a relocation or an earlier release's write");
@@ -146,8 +150,11 @@ public final class StartPlanner {
                     sameJournal ? "a job has committed to the table since" : "it belongs to another table of that name";
             throw new UserException("The sink's state for " + tables.name() + " is out of date: " + why
                     + ". Start from the job's latest savepoint, or without one and with the source set back.");
-        } else if (!uncommitted(made, pending).isEmpty() && position.journal().epoch() < tables.journal().number(StoredProperties.MIGRATED)) {
-            throw new UserException("The sink's state for " + tables.name() + " has rows that were never committed, with the columns from before a migration. Start without that state, and with the source set back.");
+        } else if (!uncommitted(made, pending).isEmpty()
+                && position.journal().epoch() < tables.journal().number(StoredProperties.MIGRATED)) {
+            throw new UserException(
+                    "The sink's state for " + tables.name()
+                            + " has rows that were never committed, with the columns from before a migration. Start without that state, and with the source set back.");
         }
     }
 
@@ -159,15 +166,17 @@ public final class StartPlanner {
         journal.anyMissing(files).ifPresent(file -> {
             throw new TableCommitter.MissingFileException(file, tables.name());
         });
-        Erasures erasures = journal.erasures(); ColumnErasures ofColumns = ColumnErasures.of(journal.controlEntries());
+        Erasures erasures = journal.erasures();
+        ColumnErasures ofColumns = ColumnErasures.of(journal.controlEntries());
         try (Sorter<Decoded> sorted = new Sorter<>(Decoded.ENCODING);
                 JournalWriter out = tables.target().journalWriter(KeyGroups.ALL)) {
             journal.readWritten(files, (key, entry) -> {
                 Decoded kept = erasures.censor((Decoded) entry);
                 // A tag that was made in between covers all entries of earlier epochs.
                 kept = kept instanceof ChangeEntry change
-                        ? change.withOrigin(change.origin().inEpoch(writer.epoch())).withRow(ofColumns.apply(change.row()))
- : kept instanceof Decoded.Reject reject && !ofColumns.isEmpty() ? reject.withheld() : kept;
+                        ? change.withOrigin(change.origin().inEpoch(writer.epoch()))
+                                .withRow(ofColumns.apply(change.row()))
+                        : kept instanceof Decoded.Reject reject && !ofColumns.isEmpty() ? reject.withheld() : kept;
                 sorted.add(tables.tableSchema().keyOrNone(kept.row()).bytes(), kept);
             });
             sorted.drain(out::write);

@@ -1,11 +1,11 @@
 package io.annals.store;
-import io.annals.core.problem.RetryableException;
 
 import io.annals.core.Json;
 import io.annals.core.journal.ChangeEntry;
-import io.annals.core.source.Offsets;
+import io.annals.core.problem.RetryableException;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
+import io.annals.core.source.Offsets;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableSummary;
@@ -49,7 +49,7 @@ public interface StoreSnapshot extends AutoCloseable {
     /** Whether {@link #tableSchema} has wider columns than the files, so that nothing can be written before they have been migrated. */
     boolean needsWidening();
 
-Writers writers(WriterProcess asking);
+    Writers writers(WriterProcess asking);
 
     JournalScan scanJournal();
 
@@ -73,16 +73,21 @@ Writers writers(WriterProcess asking);
 
     /** Whether the journal has been migrated, and the history still has the shape from before. */
     default boolean isHistoryOutdated() {
-        return history().filter(history -> history.number(StoredProperties.MIGRATED) < journal().number(StoredProperties.MIGRATED)).isPresent();
+        return history()
+                .filter(history ->
+                        history.number(StoredProperties.MIGRATED) < journal().number(StoredProperties.MIGRATED))
+                .isPresent();
     }
 
     default void checkHistoryNotOutdated() {
         if (isHistoryOutdated()) {
-            throw new RetryableException(name() + " is being migrated. Try again once that has ended. If it has been interrupted, 'annals migrate PIPELINE --yes' finishes it.");
+            throw new RetryableException(
+                    name()
+                            + " is being migrated. Try again once that has ended. If it has been interrupted, 'annals migrate PIPELINE --yes' finishes it.");
         }
     }
 
-default HistoryScan scanHistory() {
+    default HistoryScan scanHistory() {
         return scanHistory(KeySelection.ALL, KeyGroups.ALL);
     }
 
@@ -158,15 +163,21 @@ default HistoryScan scanHistory() {
 
     /** Whether the history does not reflect the journal as it is, after a crash or a rollback. */
     default boolean isHistoryBehind() {
-        return history().isEmpty() || wasRolledBack() || isHistoryOutdated() || !Objects.equals(
+        return history().isEmpty()
+                || wasRolledBack()
+                || isHistoryOutdated()
+                || !Objects.equals(
                         journal().properties().get(StoredProperties.CONTENT),
                         history().orElseThrow().properties().get(StoredProperties.CONTENT));
     }
 
     /** Whether the history was built with other tracking than the pipeline file now asks for. */
     default boolean isRetracked() {
-        return !isHistoryOutdated() && history().filter(history -> !tableSchema().tracking().continues(StoredProperties.tracking(history.properties())))
-                .isPresent();
+        return !isHistoryOutdated()
+                && history()
+                        .filter(history ->
+                                !tableSchema().tracking().continues(StoredProperties.tracking(history.properties())))
+                        .isPresent();
     }
 
     /** Whether no writer of this release has claimed the tables yet. */

@@ -1,18 +1,17 @@
 package io.annals.store;
-import io.annals.core.journal.LogEntry;
-import io.annals.core.journal.Origin;
-import java.util.ArrayList;
-import io.annals.core.journal.ControlEntry;
-import io.annals.core.journal.Erasure;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
 import io.annals.core.Json;
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.source.Offsets;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.LogEntry;
+import io.annals.core.journal.Origin;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceSnapshot;
+import io.annals.core.source.Offsets;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
@@ -29,6 +28,7 @@ import io.annals.store.data.KeyGroups;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.journal.JournalWriter;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -106,12 +106,18 @@ public final class StoreWriter implements AutoCloseable {
         StoreSnapshot now = snapshot();
         List<Erasure> erasures = now.journal().empty() ? now.store().inheritedErasures() : List.of();
         if (!erasures.isEmpty()) {
-            append(erasures.stream().map(erasure -> new Erasure(erasure.origin().inEpoch(epoch()), erasure.details(), erasure.hashes())).toList(), now, Map.of());
+            append(
+                    erasures.stream()
+                            .map(erasure ->
+                                    new Erasure(erasure.origin().inEpoch(epoch()), erasure.details(), erasure.hashes()))
+                            .toList(),
+                    now,
+                    Map.of());
             inherited = snapshot().journal().stamp();
         }
     }
 
-/** As {@link #snapshot}, but throws if the tables show another writer's commits. */
+    /** As {@link #snapshot}, but throws if the tables show another writer's commits. */
     public StoreSnapshot ownSnapshot() {
         StoreSnapshot now = snapshot();
         fence.check(now.journal());
@@ -256,15 +262,23 @@ public final class StoreWriter implements AutoCloseable {
      */
     public void recordTopics(StoreSnapshot basis, Map<String, String> ids, Offsets offsets) {
         Map<String, String> all = basis.topicIds();
-        List<ControlEntry> replaced = new ArrayList<>(); Map<String, String> properties = new HashMap<>();
+        List<ControlEntry> replaced = new ArrayList<>();
+        Map<String, String> properties = new HashMap<>();
         ids.forEach((topic, id) -> {
             if (!requireNonNullElse(all.put(topic, id), id).equals(id)) {
-                properties.put(StoredProperties.TOPIC_REPLACED, Long.toString(fence.epoch())); replaced.add(new ControlEntry.TopicReplacement(new Origin(epoch(), 0, topic, 0, 0, process.clock().micros())));
+                properties.put(StoredProperties.TOPIC_REPLACED, Long.toString(fence.epoch()));
+                replaced.add(new ControlEntry.TopicReplacement(
+                        new Origin(epoch(), 0, topic, 0, 0, process.clock().micros())));
             }
         });
         properties.put(StoredProperties.TOPICS, Json.write(all));
         properties.put(StoredProperties.OFFSETS, Json.write(offsets));
-        if (replaced.isEmpty()) { setInJournal(basis, properties); } else { append(replaced, basis, properties); } }
+        if (replaced.isEmpty()) {
+            setInJournal(basis, properties);
+        } else {
+            append(replaced, basis, properties);
+        }
+    }
 
     /** Sets properties of the journal. One with no text is removed. */
     public void setInJournal(Map<String, String> properties) {
@@ -314,17 +328,19 @@ public final class StoreWriter implements AutoCloseable {
         append(List.of(entry), snapshot(), Map.of());
     }
 
-/** Journals entries that change no version. */
+    /** Journals entries that change no version. */
     private void append(List<? extends ControlEntry> entries, StoreSnapshot basis, Map<String, String> properties) {
         try (JournalWriter out = basis.target().journalWriter(KeyGroups.ALL)) {
             entries.forEach(out::write);
             CommitStamp last = basis.journal().stamp();
-            tables.appendToJournal(stamped(last, last.next(run), base -> properties), WriteResult.of(out.finish(), Offsets.NONE));
+            tables.appendToJournal(
+                    stamped(last, last.next(run), base -> properties), WriteResult.of(out.finish(), Offsets.NONE));
         }
     }
 
     private void setInJournal(StoreSnapshot basis, Map<String, String> properties) {
-        Predicate<TableSummary> isSet = now -> properties.keySet().stream().allMatch(name -> now.properties().getOrDefault(name, "").equals(properties.get(name)));
+        Predicate<TableSummary> isSet = now -> properties.keySet().stream()
+                .allMatch(name -> now.properties().getOrDefault(name, "").equals(properties.get(name)));
         GuardedUpdate.Guard guard = following(basis.journal().stamp(), base -> properties);
         tables.setProperties(TableRole.JOURNAL, new GuardedUpdate(isSet, guard));
     }

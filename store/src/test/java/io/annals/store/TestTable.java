@@ -1,9 +1,7 @@
 package io.annals.store;
-import io.annals.store.catalog.Lineage;
 
 import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
@@ -11,8 +9,10 @@ import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
 import io.annals.core.row.Validity;
 import io.annals.core.schema.Privacy;
+import io.annals.core.source.Offsets;
 import io.annals.core.timeline.Version;
 import io.annals.store.catalog.CatalogSettings;
+import io.annals.store.catalog.Lineage;
 import io.annals.store.catalog.TableDefinition;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.commit.Committable;
@@ -72,7 +72,8 @@ public final class TestTable implements AutoCloseable {
                         List.of(),
                         properties,
                         null,
-                        Privacy.NONE, Lineage.NONE));
+                        Privacy.NONE,
+                        Lineage.NONE));
         writer = claim();
     }
 

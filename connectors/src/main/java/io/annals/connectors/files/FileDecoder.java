@@ -1,6 +1,4 @@
 package io.annals.connectors.files;
-import io.annals.core.schema.TypeChangedException;
-import io.annals.core.erasure.Erasures;
 
 import io.annals.connectors.formats.FileInput;
 import io.annals.connectors.formats.LoadKind;
@@ -13,11 +11,13 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.TypeChangedException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -50,11 +50,21 @@ public final class FileDecoder {
     private long records;
 
     /** For records that are not going to be stored. */
-    public FileDecoder(InputOptions options, TableSchema tableSchema, SourceFile file, LoadKind content, Origin origin, Consumer<Decoded> out) {
+    public FileDecoder(
+            InputOptions options,
+            TableSchema tableSchema,
+            SourceFile file,
+            LoadKind content,
+            Origin origin,
+            Consumer<Decoded> out) {
         this(options, tableSchema, new Erasures(tableSchema), file, content, origin, out);
     }
 
-    /** The origin is that of the file's entries, but for their lines. */ public FileDecoder( InputOptions options, TableSchema tableSchema, Erasures erasures,
+    /** The origin is that of the file's entries, but for their lines. */
+    public FileDecoder(
+            InputOptions options,
+            TableSchema tableSchema,
+            Erasures erasures,
             SourceFile file,
             LoadKind content,
             Origin origin,
@@ -149,7 +159,9 @@ public final class FileDecoder {
             throw new UserException(header.place() + ": " + e.reason());
         } catch (RefusedRecordException e) {
             throw e.at(header.place());
-        } catch (TypeChangedException e) { throw e.at(header.place()); }
+        } catch (TypeChangedException e) {
+            throw e.at(header.place());
+        }
         EntryDecoder entries = decoder.entries();
         entries.notePresent(values, input.present);
         if (options.addsColumns()) {

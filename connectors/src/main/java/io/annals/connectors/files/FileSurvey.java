@@ -1,5 +1,4 @@
 package io.annals.connectors.files;
-import io.annals.core.erasure.Erasures;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
@@ -15,6 +14,7 @@ import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.core.Clock;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
@@ -95,7 +95,8 @@ public final class FileSurvey {
     public List<ControlEntry> controlEntries(TableSchema tableSchema, Origin origin) {
         List<ControlEntry> found = new ArrayList<>();
         if (!candidates.isEmpty()) {
-            TableDecoder decoder = new TableDecoder(options, tableSchema, new Erasures(tableSchema), shapes, null, warning -> {});
+            TableDecoder decoder =
+                    new TableDecoder(options, tableSchema, new Erasures(tableSchema), shapes, null, warning -> {});
             candidates.forEach((line, record) -> decoder.decode(record, origin.at(line), entry -> {
                 if (entry instanceof ControlEntry control) {
                     found.add(control);

@@ -1,34 +1,35 @@
 package io.annals.connectors.formats;
+
+import io.annals.connectors.formats.record.Converters;
+import io.annals.connectors.formats.record.EntryDecoder;
+import io.annals.connectors.formats.record.Fields;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.record.RecordDecoder;
+import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
+import io.annals.core.erasure.ErasedValues;
+import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
+import io.annals.core.problem.UserException;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Key;
+import io.annals.core.row.PartialRows;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.row.TableSchema;
 import io.annals.core.schema.Privacy;
 import java.util.ArrayList;
-import io.annals.core.journal.Decoded;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
-import io.annals.connectors.formats.value.Column;
-import io.annals.core.row.CellCodec;
-import io.annals.connectors.formats.record.InputOptions;
-import java.util.stream.Stream;
-import io.annals.connectors.formats.record.RowDecoder;
-import io.annals.core.journal.ChangeEntry;
-import java.util.BitSet;
-import io.annals.connectors.formats.record.EntryDecoder;
-import org.apache.iceberg.types.Type;
-import org.jspecify.annotations.Nullable;
-import io.annals.core.erasure.ErasedValues;
-import io.annals.connectors.formats.record.Converters;
-import io.annals.core.row.Key;
-import io.annals.core.journal.Erasure;
-import io.annals.core.row.RowBuilder;
 import java.util.Arrays;
-import io.annals.core.problem.UserException;
-import io.annals.core.row.TableSchema;
-import io.annals.core.journal.ControlEntry;
-import io.annals.connectors.formats.record.Fields;
+import java.util.BitSet;
 import java.util.List;
-import io.annals.core.row.PartialRows;
+import java.util.stream.Stream;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
-import io.annals.core.erasure.Erasures;
-import io.annals.connectors.formats.record.RecordDecoder;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Tests records against the erasures of columns, and against those of keys that were made before a migration or in another table. Each
@@ -52,25 +53,40 @@ final class ErasedFields implements RecordDecoder.Censor {
             for (Erasure.Field field : values.details().fields()) {
                 Column column = columnOf(field, options, schema);
                 checkMaskKey(field, values.details(), options.privacy());
-                probes.add(new Probe(entries.fields().fieldIndex(column.fields()), field.hashedType(), entries.converters().of(column, field.hashedType(), options.privacy())));
+                probes.add(new Probe(
+                        entries.fields().fieldIndex(column.fields()),
+                        field.hashedType(),
+                        entries.converters().of(column, field.hashedType(), options.privacy())));
             }
             BitSet erased = new BitSet();
             for (Erasure.Field field : values.details().columns()) {
-                Stream<Integer> readers = options.columns().stream().filter(column -> field.from().stream().anyMatch(column::reads)).map(column -> schema.indexOf(column.name()));
-                Stream.concat(readers, Stream.of(field.indexIn(schema))).filter(index -> index >= 0).forEach(erased::set);
+                Stream<Integer> readers = options.columns().stream()
+                        .filter(column -> field.from().stream().anyMatch(column::reads))
+                        .map(column -> schema.indexOf(column.name()));
+                Stream.concat(readers, Stream.of(field.indexIn(schema)))
+                        .filter(index -> index >= 0)
+                        .forEach(erased::set);
             }
-            rules.add(new Rule(values, probes, erased, values.details().columns().isEmpty() || Arrays.stream(schema.keyIndexes()).anyMatch(erased::get)));
+            rules.add(new Rule(
+                    values,
+                    probes,
+                    erased,
+                    values.details().columns().isEmpty()
+                            || Arrays.stream(schema.keyIndexes()).anyMatch(erased::get)));
         }
     }
 
     /** The options with a column for each tested field that has none, so that formats decode its values. Such a column stores nothing. */
     static InputOptions withColumns(InputOptions options, TableSchema schema, Erasures erasures) {
         List<Column> columns = new ArrayList<>(options.columns());
-        erasures.ofFields().stream().flatMap(values -> values.details().fields().stream()).map(field -> columnOf(field, options, schema)).forEach(wanted -> {
-            if (columns.stream().noneMatch(column -> column.fields().equals(wanted.fields()))) {
-                columns.add(wanted);
-            }
-        });
+        erasures.ofFields().stream()
+                .flatMap(values -> values.details().fields().stream())
+                .map(field -> columnOf(field, options, schema))
+                .forEach(wanted -> {
+                    if (columns.stream().noneMatch(column -> column.fields().equals(wanted.fields()))) {
+                        columns.add(wanted);
+                    }
+                });
         return options.withColumns(columns);
     }
 
@@ -81,11 +97,21 @@ final class ErasedFields implements RecordDecoder.Censor {
             Key values = valuesOf(rule, fields);
             if (values != null && rule.values.contains(values)) {
                 // An update of a key is a delete and a change, and the fields are those of the change.
-                boolean movesKey = kept.stream().anyMatch(entry -> entry instanceof ChangeEntry change && change.kind() == ChangeEntry.Kind.CHANGE);
-                kept = kept.stream().map(entry -> movesKey && entry instanceof ChangeEntry change && change.kind().isGone() ? entry : erase(rule, entry)).toList();
+                boolean movesKey = kept.stream()
+                        .anyMatch(entry ->
+                                entry instanceof ChangeEntry change && change.kind() == ChangeEntry.Kind.CHANGE);
+                kept = kept.stream()
+                        .map(entry -> movesKey
+                                        && entry instanceof ChangeEntry change
+                                        && change.kind().isGone()
+                                ? entry
+                                : erase(rule, entry))
+                        .toList();
             } else if (values == null && !rule.ofRecord) {
                 // The changes before a bad record may give it the values that it lacks.
-                kept = kept.stream().map(entry -> entry instanceof Decoded.Reject reject ? reject.withheld() : entry).toList();
+                kept = kept.stream()
+                        .map(entry -> entry instanceof Decoded.Reject reject ? reject.withheld() : entry)
+                        .toList();
             }
         }
         return kept;
@@ -94,7 +120,9 @@ final class ErasedFields implements RecordDecoder.Censor {
     private Decoded erase(Rule rule, Decoded entry) {
         if (rule.ofRecord) {
             return entry instanceof ControlEntry ? entry : new Decoded.Erased(entry.origin());
-        } else if (entry instanceof ChangeEntry change && !change.kind().isGone() && !change.kind().isGap()) {
+        } else if (entry instanceof ChangeEntry change
+                && !change.kind().isGone()
+                && !change.kind().isGap()) {
             return change.withRow(partial.replace(change.row(), rule.erased, RowBuilder::addNull));
         }
         return entry instanceof Decoded.Reject reject ? reject.withheld() : entry;
@@ -120,14 +148,26 @@ final class ErasedFields implements RecordDecoder.Censor {
     /** The table's own column knows what the field is called today. No real column's name has a dot. */
     private static Column columnOf(Erasure.Field field, InputOptions options, TableSchema schema) {
         int index = field.indexIn(schema);
-        List<String> names = options.columns().stream().filter(column -> index >= 0 && schema.indexOf(column.name()) == index).map(Column::fields).findAny().orElse(field.from());
-        return new Column("." + names.get(0), FlinkSchemaUtil.convert(Types.fromPrimitiveString(field.type())), names, Column.Use.NULL_IF_MISSING, field.maskKey());
+        List<String> names = options.columns().stream()
+                .filter(column -> index >= 0 && schema.indexOf(column.name()) == index)
+                .map(Column::fields)
+                .findAny()
+                .orElse(field.from());
+        return new Column(
+                "." + names.get(0),
+                FlinkSchemaUtil.convert(Types.fromPrimitiveString(field.type())),
+                names,
+                Column.Use.NULL_IF_MISSING,
+                field.maskKey());
     }
 
     private static void checkMaskKey(Erasure.Field field, Erasure.Details erasure, Privacy privacy) {
-        if (field.maskKey() != null && (privacy.key().isEmpty() || !privacy.keyId().equals(field.maskKey()))) {
-            throw new UserException("An erasure" + (erasure.inheritedFrom() == null ? "" : " from " + erasure.inheritedFrom()) + " is of masked values of " + field.from().get(0)
-                    + ", and cannot be tested without the 'mask-key' that it was made with. Put that key in the pipeline file.");
+        if (field.maskKey() != null
+                && (privacy.key().isEmpty() || !privacy.keyId().equals(field.maskKey()))) {
+            throw new UserException(
+                    "An erasure" + (erasure.inheritedFrom() == null ? "" : " from " + erasure.inheritedFrom())
+                            + " is of masked values of " + field.from().get(0)
+                            + ", and cannot be tested without the 'mask-key' that it was made with. Put that key in the pipeline file.");
         }
     }
 }

@@ -1,6 +1,4 @@
 package io.annals.connectors.formats;
-import io.annals.core.schema.TypeChangedException;
-import io.annals.core.erasure.Erasures;
 
 import static java.util.Objects.requireNonNull;
 
@@ -21,10 +19,12 @@ import io.annals.connectors.formats.record.RecordDecoder;
 import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.TypeChangedException;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -39,7 +39,8 @@ public final class TableDecoder {
 
     private final InputOptions options;
     private final TableSchema tableSchema;
-    private final Erasures erasures; private final Consumer<Warning> warnings;
+    private final Erasures erasures;
+    private final Consumer<Warning> warnings;
     private final RecordShapes shapes;
     private final @Nullable FileInput file;
     private final NewFields stored;
@@ -58,18 +59,26 @@ public final class TableDecoder {
     }
 
     /** For changes that are not from a file. */
-    public TableDecoder(InputOptions options, TableSchema tableSchema, Erasures erasures, Payloads payloads, Consumer<Warning> warnings) {
+    public TableDecoder(
+            InputOptions options,
+            TableSchema tableSchema,
+            Erasures erasures,
+            Payloads payloads,
+            Consumer<Warning> warnings) {
         this(options, tableSchema, erasures, new RecordShapes(options, payloads), null, warnings);
     }
 
     public TableDecoder(
             InputOptions options,
-            TableSchema tableSchema, Erasures erasures, RecordShapes shapes,
+            TableSchema tableSchema,
+            Erasures erasures,
+            RecordShapes shapes,
             @Nullable FileInput file,
             Consumer<Warning> warnings) {
         this.options = options;
         this.tableSchema = tableSchema;
-        this.warnings = warnings; this.erasures = erasures;
+        this.warnings = warnings;
+        this.erasures = erasures;
         this.shapes = shapes;
         this.file = file;
         stored = new NewFields(options, tableSchema);
@@ -148,7 +157,7 @@ public final class TableDecoder {
             return plain.reject(null, record, origin, e);
         } catch (TypeChangedException e) {
             throw e.at(origin.place());
-} catch (RefusedRecordException e) {
+        } catch (RefusedRecordException e) {
             if (e instanceof KeyChangedException && !origin.isKafka()) {
                 return plain.reject(null, record, origin, new BadRecordException(e.problem()));
             }
@@ -195,7 +204,8 @@ public final class TableDecoder {
     private RecordDecoder create(InputOptions columns) {
         InputOptions bound = ErasedFields.withColumns(columns, tableSchema, erasures);
         EntryDecoder entries = new EntryDecoder(bound, tableSchema, file == null ? null : file.decimalMark, warnings);
-        RecordDecoder decoder = shapes.parser().readsEvents() ? new DebeziumDecoder(
+        RecordDecoder decoder = shapes.parser().readsEvents()
+                ? new DebeziumDecoder(
                         bound, tableSchema, entries, file == null ? null : file.extractRows(entries, tableSchema))
                 : new PlainDecoder(bound, tableSchema, entries, file);
         if (!erasures.ofFields().isEmpty()) {

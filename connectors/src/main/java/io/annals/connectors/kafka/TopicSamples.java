@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.record.Message;
 import io.annals.core.Clock;
-import io.annals.core.source.Offsets;
 import io.annals.core.problem.RetryableException;
+import io.annals.core.source.Offsets;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -3,9 +3,9 @@ package io.annals.connectors.kafka;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.record.Message;
-import io.annals.core.source.Offsets;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Micros;
+import io.annals.core.source.Offsets;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -25,7 +25,7 @@ public interface RecordHandler<T> {
     /** Whether it has dropped records that must be read again after a pause, so that a bounded source must not end yet. */
     boolean awaitsPause();
 
-/** A topic cannot be read any further. It either throws the problem, or ignores the table's records from here on. */
+    /** A topic cannot be read any further. It either throws the problem, or ignores the table's records from here on. */
     void fail(String topic, UserException problem, Consumer<T> out);
 
     /** Forgets a table. Returns the element that says that this one of so many readers has emitted nothing of it since a checkpoint's barrier. */

@@ -1,23 +1,24 @@
 package io.annals.core.erasure;
-import org.apache.iceberg.types.Type;
-import java.util.List;
-import java.util.ArrayList;
-import java.util.Arrays;
-import io.annals.core.row.CellCodec;
-import io.annals.core.schema.Casts;
-import java.util.stream.IntStream;
-import java.util.BitSet;
-import io.annals.core.row.RowBuilder;
+
 import io.annals.core.journal.ControlEntries;
-import java.util.Comparator;
+import io.annals.core.journal.Erasure;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Key;
 import io.annals.core.row.PartialRows;
-import io.annals.core.row.ColumnSource;
-import io.annals.core.journal.Erasure;
-import java.io.Serializable;
-import io.annals.core.row.Cells;
-import java.util.Objects;
+import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.Casts;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.apache.iceberg.types.Type;
 
 /**
  * The standing rules that make some columns null in each row that has certain values, as they apply to a table's rows. After
@@ -53,15 +54,33 @@ public final class ColumnErasures {
     public ColumnErasures(TableSchema schema, List<Erasure> entries) {
         partial = new PartialRows(schema);
         Erasures erasures = new Erasures(schema);
-        entries.stream().filter(Erasure::isOfColumns).sorted(Comparator.comparingLong(entry -> entry.origin().epoch())).forEach(erasures::add);
+        entries.stream()
+                .filter(Erasure::isOfColumns)
+                .sorted(Comparator.comparingLong(entry -> entry.origin().epoch()))
+                .forEach(erasures::add);
         for (ErasedValues values : erasures.ofFields()) {
             List<Erasure.Field> fields = values.details().fields();
-            int[] tested = fields.stream().mapToInt(field -> field.indexIn(schema)).toArray();
-            if (IntStream.range(0, tested.length).allMatch(i -> tested[i] >= 0 && Objects.equals(fields.get(i).maskKey(), ColumnSource.of(schema.columns().get(tested[i])).maskKey()))) {
+            int[] tested =
+                    fields.stream().mapToInt(field -> field.indexIn(schema)).toArray();
+            if (IntStream.range(0, tested.length)
+                    .allMatch(i -> tested[i] >= 0
+                            && Objects.equals(
+                                    fields.get(i).maskKey(),
+                                    ColumnSource.of(schema.columns().get(tested[i]))
+                                            .maskKey()))) {
                 BitSet erased = new BitSet();
-                values.details().columns().stream().mapToInt(column -> column.indexIn(schema)).filter(index -> index >= 0).forEach(erased::set);
+                values.details().columns().stream()
+                        .mapToInt(column -> column.indexIn(schema))
+                        .filter(index -> index >= 0)
+                        .forEach(erased::set);
                 Arrays.stream(schema.keyIndexes()).forEach(erased::clear);
-                rules.add(new Rule(values, tested, Arrays.stream(tested).mapToObj(index -> schema.columns().get(index).type()).toList(), erased));
+                rules.add(new Rule(
+                        values,
+                        tested,
+                        Arrays.stream(tested)
+                                .mapToObj(index -> schema.columns().get(index).type())
+                                .toList(),
+                        erased));
             }
         }
     }
@@ -93,7 +112,10 @@ public final class ColumnErasures {
             return false;
         }
         byte[] complete = partial.complete(row);
-        return rules.stream().flatMapToInt(rule -> Arrays.stream(rule.tested)).mapToObj(index -> Cells.at(complete, index)).anyMatch(cell -> cell.isAbsent() || cell.isDropped());
+        return rules.stream()
+                .flatMapToInt(rule -> Arrays.stream(rule.tested))
+                .mapToObj(index -> Cells.at(complete, index))
+                .anyMatch(cell -> cell.isAbsent() || cell.isDropped());
     }
 
     /** The row with nulls where its own values call for them. */

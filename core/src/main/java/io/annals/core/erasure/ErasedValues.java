@@ -1,10 +1,11 @@
 package io.annals.core.erasure;
-import io.annals.core.row.Key;
-import java.nio.ByteBuffer;
+
 import io.annals.core.journal.Erasure;
-import org.apache.commons.codec.digest.DigestUtils;
+import io.annals.core.row.Key;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
 import java.util.HexFormat;
+import org.apache.commons.codec.digest.DigestUtils;
 
 /**
  * The keys or values of all erasures that have the same details, each known only by its hash. There may be millions, so it keeps just

@@ -1,27 +1,27 @@
 package io.annals.core.erasure;
-import io.annals.core.row.ColumnSource;
-import io.annals.core.journal.Erasure;
-import java.util.LinkedHashMap;
-import java.util.stream.IntStream;
-import io.annals.core.schema.Widening;
-import java.util.Map;
-import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Origin;
-import java.util.Objects;
-import org.apache.iceberg.types.Types.NestedField;
+
 import static java.util.Objects.requireNonNullElseGet;
+
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Key;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.Widening;
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.function.Consumer;
-import org.apache.commons.codec.digest.DigestUtils;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.apache.iceberg.types.Types.NestedField;
 
 /**
  * All erasures of a table. Most are of keys in the form that the table's keys have, and are tested on entries. The others are of
@@ -50,11 +50,13 @@ public final class Erasures {
     /** Takes in an entry of the journal. */
     public void add(Erasure entry) {
         salt = entry.details().inheritedFrom() == null ? entry.details().salt() : salt;
-        byDetails.computeIfAbsent(entry.details(), details -> {
-            ErasedValues values = new ErasedValues(details);
-            (!entry.isOfColumns() && hasFormOfKey(details.fields()) ? ofKeys : ofFields).add(values);
-            return values;
-        }).add(entry);
+        byDetails
+                .computeIfAbsent(entry.details(), details -> {
+                    ErasedValues values = new ErasedValues(details);
+                    (!entry.isOfColumns() && hasFormOfKey(details.fields()) ? ofKeys : ofFields).add(values);
+                    return values;
+                })
+                .add(entry);
     }
 
     public boolean covers(Key key) {
@@ -64,7 +66,9 @@ public final class Erasures {
     /** The entry, or only its origin if it is about a key that has been erased. */
     public Decoded censor(Decoded entry) {
         byte[] row = entry.row();
-        return !ofKeys.isEmpty() && row != null && covers(tableSchema.keyOf(row)) ? new Decoded.Erased(entry.origin()) : entry;
+        return !ofKeys.isEmpty() && row != null && covers(tableSchema.keyOf(row))
+                ? new Decoded.Erased(entry.origin())
+                : entry;
     }
 
     /** The erasures that {@link #censor} does not test. */
@@ -81,10 +85,15 @@ public final class Erasures {
      * The entries that erase further values of some fields, or only some columns of the rows that have those values. The hashes are
      * sorted, since in the order of their values they would be easier to guess.
      */
-    public List<Erasure> entries(Collection<Key> values, List<Erasure.Field> fields, List<Erasure.Field> columns, Origin origin) {
+    public List<Erasure> entries(
+            Collection<Key> values, List<Erasure.Field> fields, List<Erasure.Field> columns, Origin origin) {
         Erasure.Details details = new Erasure.Details(salt, fields, columns, null);
         ErasedValues known = requireNonNullElseGet(byDetails.get(details), () -> new ErasedValues(details));
-        List<byte[]> hashes = values.stream().filter(each -> !known.contains(each) && !(columns.isEmpty() && covers(each))).map(known::hash).sorted(Arrays::compareUnsigned).toList();
+        List<byte[]> hashes = values.stream()
+                .filter(each -> !known.contains(each) && !(columns.isEmpty() && covers(each)))
+                .map(known::hash)
+                .sorted(Arrays::compareUnsigned)
+                .toList();
         List<Erasure> entries = new ArrayList<>();
         for (int from = 0; from < hashes.size(); from += HASHES_AN_ENTRY) {
             List<byte[]> some = hashes.subList(from, Math.min(hashes.size(), from + HASHES_AN_ENTRY));
@@ -97,11 +106,16 @@ public final class Erasures {
 
     private boolean hasFormOfKey(List<Erasure.Field> fields) {
         List<NestedField> key = tableSchema.keyColumns();
-        return fields.isEmpty() || (fields.size() == key.size() && IntStream.range(0, key.size()).allMatch(i -> {
-            Erasure.Field field = fields.get(i);
-            return field.indexIn(tableSchema) == tableSchema.keyIndexes()[i]
-                    && Objects.equals(field.maskKey(), ColumnSource.of(key.get(i)).maskKey())
-                    && Widening.isAlike(field.hashedType(), key.get(i).type());
-        }));
+        return fields.isEmpty()
+                || (fields.size() == key.size()
+                        && IntStream.range(0, key.size()).allMatch(i -> {
+                            Erasure.Field field = fields.get(i);
+                            return field.indexIn(tableSchema) == tableSchema.keyIndexes()[i]
+                                    && Objects.equals(
+                                            field.maskKey(),
+                                            ColumnSource.of(key.get(i)).maskKey())
+                                    && Widening.isAlike(
+                                            field.hashedType(), key.get(i).type());
+                        }));
     }
 }

@@ -81,7 +81,11 @@ public record ChangeEntry(
 
         /** Whether it says that its key does not exist. */
         public boolean isGone() {
-            return this == DELETE || this == VERSION_END || this == EXTRACT_ABSENCE || this == TRUNCATE || this == OVERRIDE_DELETE;
+            return this == DELETE
+                    || this == VERSION_END
+                    || this == EXTRACT_ABSENCE
+                    || this == TRUNCATE
+                    || this == OVERRIDE_DELETE;
         }
     }
 
@@ -100,14 +104,15 @@ public record ChangeEntry(
 
     /** The change as {@code load --override} stores it. It has no place in a log, so it counts at its own time. */
     public ChangeEntry asOverride() {
-        return new ChangeEntry(kind.isGone() ? Kind.OVERRIDE_DELETE : Kind.OVERRIDE, origin, time, until, sequence, row);
+        return new ChangeEntry(
+                kind.isGone() ? Kind.OVERRIDE_DELETE : Kind.OVERRIDE, origin, time, until, sequence, row);
     }
 
     public ChangeEntry withKind(Kind other) {
         return new ChangeEntry(other, origin, time, until, sequence, log, row, mark, capture);
     }
 
-public ChangeEntry withOrigin(Origin other) {
+    public ChangeEntry withOrigin(Origin other) {
         return new ChangeEntry(kind, other, time, until, sequence, log, row, mark, capture);
     }
 

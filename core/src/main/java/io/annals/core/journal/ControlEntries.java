@@ -1,14 +1,13 @@
 package io.annals.core.journal;
-import io.annals.core.row.Ranges;
 
 import io.annals.core.Clock;
 import io.annals.core.row.Key;
+import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,7 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The few entries of a journal that bear on all the others: its loads, retractions, erasures of columns, truncates and tags, and notes on the source. */
 public final class ControlEntries implements Serializable {
-    
 
     private final TableSchema tableSchema;
     private final List<ControlEntry> entries;
@@ -43,10 +41,12 @@ public final class ControlEntries implements Serializable {
         this.entries = List.copyOf(entries);
         for (ControlEntry entry : entries) {
             if (entry instanceof Load load) {
-                loads.add(load); }
+                loads.add(load);
+            }
         }
         loads.sort(Comparator.comparingInt(Load::number));
-        retractions = new Retractions(this); loads.forEach(this::addRereadings);
+        retractions = new Retractions(this);
+        loads.forEach(this::addRereadings);
         Map<List<?>, Load> byPlace = new HashMap<>();
         loads.stream()
                 .filter(load -> load.isExtract() && !isRetracted(load))
@@ -66,7 +66,9 @@ public final class ControlEntries implements Serializable {
     public ControlEntries only(Predicate<Origin> wanted) {
         return new ControlEntries(
                 tableSchema,
-                entries.stream().filter(entry -> entry instanceof Erasure || wanted.test(entry.origin())).toList());
+                entries.stream()
+                        .filter(entry -> entry instanceof Erasure || wanted.test(entry.origin()))
+                        .toList());
     }
 
     public List<ControlEntry> entries() {
@@ -94,7 +96,7 @@ public final class ControlEntries implements Serializable {
         return counting(Erasure.class);
     }
 
-/** The extracts that count, in their {@linkplain Load#ORDER order}. */
+    /** The extracts that count, in their {@linkplain Load#ORDER order}. */
     public List<Load> extracts() {
         return extracts;
     }
@@ -188,8 +190,6 @@ public final class ControlEntries implements Serializable {
         return origin.load() == 0 || (!retractions.hasLoad(origin.load()) && !isReadAgain(origin));
     }
 
-    
-
     /** Whether a later reading of an entry's file counts in its place. */
     public boolean isReadAgain(Origin origin) {
         return !readAgain.isEmpty() && readAgain.containsKey(origin.file());
@@ -214,7 +214,7 @@ public final class ControlEntries implements Serializable {
         return numbers;
     }
 
-/** The reading that an entry has come from, unless that is its file's first. */
+    /** The reading that an entry has come from, unless that is its file's first. */
     public Load.@Nullable Reading rereading(Origin origin) {
         return rereadings.isEmpty() ? null : rereadings.get(origin.file());
     }

@@ -2,8 +2,19 @@ package io.annals.core.journal;
 
 /** What a command has done, a truncate, or a note on the source. Each bears on other entries, or on how they are shown. */
 public sealed interface ControlEntry extends JournalEntry
-        permits Load, Truncate, SourceTable, SnapshotBound, SnapshotSurvey, Tag, Retraction, Erasure, LogEntry,
-                ControlEntry.LoadRetraction, ControlEntry.KeyRetraction, ControlEntry.Undo, ControlEntry.TopicReplacement {
+        permits Load,
+                Truncate,
+                SourceTable,
+                SnapshotBound,
+                SnapshotSurvey,
+                Tag,
+                Retraction,
+                Erasure,
+                LogEntry,
+                ControlEntry.LoadRetraction,
+                ControlEntry.KeyRetraction,
+                ControlEntry.Undo,
+                ControlEntry.TopicReplacement {
     /** Takes back the load whose number its origin has. */
     record LoadRetraction(Origin origin) implements ControlEntry {}
 

@@ -23,7 +23,7 @@ public sealed interface Decoded extends JournalEntry
             return new Reject(origin, row, "(withheld, since it may quote an erased or private value)", "");
         }
 
-/** For an entry that is bad only beside others, and whose record's text is no longer at hand. Its row stands for that. */
+        /** For an entry that is bad only beside others, and whose record's text is no longer at hand. Its row stands for that. */
         public static Reject of(ChangeEntry entry, TableSchema schema, String reason) {
             Struct values = CellCodec.struct(schema.struct(), new Cells(entry.row()));
             String raw = Json.write(Display.struct(schema.struct(), values));

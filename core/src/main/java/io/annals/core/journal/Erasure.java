@@ -1,17 +1,19 @@
 package io.annals.core.journal;
+
 import static java.util.Objects.requireNonNullElse;
-import io.annals.core.row.Names;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.core.row.ColumnSource;
-import org.apache.iceberg.types.Type;
+import io.annals.core.row.Names;
+import io.annals.core.row.TableSchema;
+import java.io.Serializable;
 import java.util.List;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
-import java.util.stream.IntStream;
-import java.io.Serializable;
-import com.fasterxml.jackson.annotation.JsonProperty;
-import io.annals.core.row.TableSchema;
 
 /**
  * Says that some keys have been erased, or that some columns are null in the rows that have certain values.
@@ -32,7 +34,8 @@ public record Erasure(Origin origin, Details details, byte[] hashes) implements 
             @JsonProperty("salt") String salt,
             @JsonProperty("fields") List<Field> fields,
             @JsonProperty("columns") List<Field> columns,
-            @JsonProperty("inheritedFrom") @Nullable String inheritedFrom) implements Serializable {
+            @JsonProperty("inheritedFrom") @Nullable String inheritedFrom)
+            implements Serializable {
         public Details {
             fields = requireNonNullElse(fields, List.of());
             columns = requireNonNullElse(columns, List.of());
@@ -40,7 +43,11 @@ public record Erasure(Origin origin, Details details, byte[] hashes) implements 
 
         /** The same erasure, with each of its fields changed. */
         public Details map(UnaryOperator<Field> change) {
-            return new Details(salt, fields.stream().map(change).toList(), columns.stream().map(change).toList(), inheritedFrom);
+            return new Details(
+                    salt,
+                    fields.stream().map(change).toList(),
+                    columns.stream().map(change).toList(),
+                    inheritedFrom);
         }
     }
 
@@ -56,7 +63,8 @@ public record Erasure(Origin origin, Details details, byte[] hashes) implements 
             @JsonProperty("column") @Nullable String column,
             @JsonProperty("from") List<String> from,
             @JsonProperty("type") String type,
-            @JsonProperty("maskKey") @Nullable String maskKey) implements Serializable {
+            @JsonProperty("maskKey") @Nullable String maskKey)
+            implements Serializable {
         public Field inColumn(@Nullable String name) {
             return new Field(name, from, type, maskKey);
         }
@@ -72,8 +80,13 @@ public record Erasure(Origin origin, Details details, byte[] hashes) implements 
 
         /** The place of its column in a table's rows, or -1. */
         public int indexIn(TableSchema schema) {
-            return column != null ? schema.indexOf(column)
-                    : IntStream.range(0, schema.columns().size()).filter(index -> hasName(ColumnSource.of(schema.columns().get(index)).field())).findFirst().orElse(-1);
+            return column != null
+                    ? schema.indexOf(column)
+                    : IntStream.range(0, schema.columns().size())
+                            .filter(index -> hasName(
+                                    ColumnSource.of(schema.columns().get(index)).field()))
+                            .findFirst()
+                            .orElse(-1);
         }
     }
 

@@ -1,5 +1,4 @@
 package io.annals.core.journal;
-import java.util.function.UnaryOperator;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -15,6 +14,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Load(int number, long epoch, long recordedAt, long time, Details details) implements ControlEntry {
     public static final String DATABASE = "database";
-public static final String OVERRIDE = "override";
+    public static final String OVERRIDE = "override";
 
     /** The order of extracts. Of those at one time that speak of a key, the last counts. */
     public static final Comparator<Load> ORDER =
@@ -203,7 +203,7 @@ public static final String OVERRIDE = "override";
         return with(details.files.stream().map(path).toList(), details.records, details.rejects, scope.hex());
     }
 
-private Load with(List<String> files, long records, long rejects, @Nullable String scope) {
+    private Load with(List<String> files, long records, long rejects, @Nullable String scope) {
         Details changed = new Details(
                 details.content,
                 files,

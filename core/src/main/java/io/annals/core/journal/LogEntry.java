@@ -1,7 +1,8 @@
 package io.annals.core.journal;
-import org.jspecify.annotations.Nullable;
-import java.io.Serializable;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
 
 /** Says who gave the command that has written the other control entries of its epoch, why, and to what effect. */
 public record LogEntry(Origin origin, Details details) implements ControlEntry {
@@ -14,7 +15,8 @@ public record LogEntry(Origin origin, Details details) implements ControlEntry {
             @JsonProperty("kind") String kind,
             @JsonProperty("user") String user,
             @JsonProperty("reason") @Nullable String reason,
-            @JsonProperty("effect") String effect) implements Serializable {}
+            @JsonProperty("effect") String effect)
+            implements Serializable {}
 
     /** Who gives a command, and why. */
     public record Author(String user, @Nullable String reason) {

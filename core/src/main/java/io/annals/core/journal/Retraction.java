@@ -1,10 +1,11 @@
 package io.annals.core.journal;
-import java.util.List;
-import java.io.Serializable;
-import java.util.Map;
-import io.annals.core.source.Places;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.annals.core.source.Places;
+import java.io.Serializable;
 import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
 /**
  * Takes back some changes, or some of their columns. The command has picked the changes, and this lists them by their places in the
@@ -24,7 +25,8 @@ public record Retraction(Origin origin, Details details, Places places) implemen
             @JsonProperty("to") long to,
             @JsonProperty("columns") List<String> columns,
             @JsonProperty("instant") boolean instant,
-            @JsonProperty("truncates") boolean truncates) implements Serializable {}
+            @JsonProperty("truncates") boolean truncates)
+            implements Serializable {}
 
     /** Gathers the changes that a new retraction takes back. */
     public static final class Builder {
@@ -37,7 +39,10 @@ public record Retraction(Origin origin, Details details, Places places) implemen
         /** {@code topicReplaced} is the last epoch in which any topic of the table got another id. */
         public Builder(ControlEntries control, long topicReplaced) {
             this.control = control;
-            List<Origin> replacements = control.entries().stream().filter(ControlEntry.TopicReplacement.class::isInstance).map(ControlEntry::origin).toList();
+            List<Origin> replacements = control.entries().stream()
+                    .filter(ControlEntry.TopicReplacement.class::isInstance)
+                    .map(ControlEntry::origin)
+                    .toList();
             replacements.forEach(origin -> sameTopicSince.merge(origin.source(), origin.epoch(), Math::max));
             // Format 2 has not noted which topic it was, so then it may have been any.
             this.topicReplaced = sameTopicSince.containsValue(topicReplaced) ? 0 : topicReplaced;
@@ -45,7 +50,8 @@ public record Retraction(Origin origin, Details details, Places places) implemen
 
         public void add(ChangeEntry change) {
             Origin origin = control.ranked(change.origin());
-            boolean rereadable = origin.isKafka() && origin.epoch() >= sameTopicSince.getOrDefault(origin.source(), topicReplaced);
+            boolean rereadable =
+                    origin.isKafka() && origin.epoch() >= sameTopicSince.getOrDefault(origin.source(), topicReplaced);
             places.add(inputOf(change, origin), origin.epoch(), rereadable, origin.position());
             truncates |= change.kind() == ChangeEntry.Kind.TRUNCATE;
         }
@@ -62,15 +68,21 @@ public record Retraction(Origin origin, Details details, Places places) implemen
     /** Whether it lists the place of a change in any epoch. The change has the origin by which it ranks. */
     public boolean mayList(ChangeEntry ranked) {
         Places.Input input = inputOf(ranked, ranked.origin());
-        return places.runs().stream().anyMatch(run -> run.input().equals(input) && run.contains(ranked.origin().position()));
+        return places.runs().stream()
+                .anyMatch(run -> run.input().equals(input)
+                        && run.contains(ranked.origin().position()));
     }
 
-public Retraction withColumns(List<String> columns) {
-        return new Retraction(origin, new Details(details.from, details.to, columns, details.instant, details.truncates), places);
+    public Retraction withColumns(List<String> columns) {
+        return new Retraction(
+                origin, new Details(details.from, details.to, columns, details.instant, details.truncates), places);
     }
 
     /** The origin is the one by which the change ranks. */
     static Places.Input inputOf(ChangeEntry change, Origin ranked) {
-        return new Places.Input(ranked.load() == 0 ? ranked.source() : "", ranked.partition(), change.kind().isGone());
+        return new Places.Input(
+                ranked.load() == 0 ? ranked.source() : "",
+                ranked.partition(),
+                change.kind().isGone());
     }
 }

@@ -1,22 +1,24 @@
 package io.annals.core.journal;
+
 import static java.util.stream.Collectors.toSet;
-import java.util.NavigableMap;
-import java.util.List;
-import java.util.ArrayList;
-import java.util.Map;
-import java.util.HashMap;
-import io.annals.core.row.Ranges;
-import java.util.BitSet;
-import io.annals.core.source.Places;
-import io.annals.core.row.RowBuilder;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeMap;
-import java.util.Set;
+
 import io.annals.core.row.Key;
 import io.annals.core.row.PartialRows;
+import io.annals.core.row.Ranges;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.source.Places;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The retractions of a journal, and what they take back. All entries that one command has written are one retraction. */
 public final class Retractions implements Serializable {
@@ -30,7 +32,8 @@ public final class Retractions implements Serializable {
     public record Held(Retraction retraction, Places.Run run, long until) implements Serializable {
         private boolean covers(ChangeEntry change, Origin ranked) {
             long epoch = change.origin().epoch();
-            boolean readAgain = run.rereadable() && epoch > retraction.origin().epoch() && retraction.spans(change.time());
+            boolean readAgain =
+                    run.rereadable() && epoch > retraction.origin().epoch() && retraction.spans(change.time());
             return (readAgain || ranked.epoch() == run.epoch()) && epoch < until && run.contains(ranked.position());
         }
     }
@@ -58,13 +61,19 @@ public final class Retractions implements Serializable {
         for (ControlEntry entry : control.entries()) {
             if (entry instanceof ControlEntry.Undo undo) {
                 undone.add(undo.retraction());
-            } else if (entry instanceof Retraction || entry instanceof ControlEntry.LoadRetraction || entry instanceof ControlEntry.KeyRetraction) {
-                byEpoch.computeIfAbsent(entry.origin().epoch(), any -> new ArrayList<>()).add(entry);
-            } else if (entry instanceof ControlEntry.TopicReplacement || (entry instanceof Load load && load.details().readings().stream().anyMatch(Load.Reading::restores))) {
+            } else if (entry instanceof Retraction
+                    || entry instanceof ControlEntry.LoadRetraction
+                    || entry instanceof ControlEntry.KeyRetraction) {
+                byEpoch.computeIfAbsent(entry.origin().epoch(), any -> new ArrayList<>())
+                        .add(entry);
+            } else if (entry instanceof ControlEntry.TopicReplacement
+                    || (entry instanceof Load load
+                            && load.details().readings().stream().anyMatch(Load.Reading::restores))) {
                 mayEndHolds.add(entry);
             }
         }
-        byEpoch.forEach((epoch, entries) -> entries.stream().filter(any -> !undone.contains(epoch)).forEach(entry -> add(entry, mayEndHolds)));
+        byEpoch.forEach((epoch, entries) ->
+                entries.stream().filter(any -> !undone.contains(epoch)).forEach(entry -> add(entry, mayEndHolds)));
     }
 
     /** The epoch of each retraction, in the order of their numbers, which start at 1. */
@@ -96,8 +105,13 @@ public final class Retractions implements Serializable {
     /** The epochs of the retractions that take back a change, its load or some of its columns. */
     public List<Long> of(ChangeEntry change, Key key) {
         Stream<Long> ofInstant = Stream.of(epochOfInstant(change, key)).filter(epoch -> epoch > 0);
-        Stream<Long> ofPlace = covering(change).stream().map(retraction -> retraction.origin().epoch());
-        return Stream.of(Stream.ofNullable(loads.get(change.origin().load())), ofInstant, ofPlace).flatMap(epochs -> epochs).distinct().sorted().toList();
+        Stream<Long> ofPlace =
+                covering(change).stream().map(retraction -> retraction.origin().epoch());
+        return Stream.of(Stream.ofNullable(loads.get(change.origin().load())), ofInstant, ofPlace)
+                .flatMap(epochs -> epochs)
+                .distinct()
+                .sorted()
+                .toList();
     }
 
     /** Whether a {@link ControlEntry.KeyRetraction} has taken a change back. It covers only what had arrived before it. */
@@ -109,8 +123,12 @@ public final class Retractions implements Serializable {
     public boolean hasInstantIn(FileId reading) {
         Origin origin = control.load(reading.load()).origin(reading.file());
         Origin ranked = control.ranked(origin);
-        return Stream.of(true, false).flatMap(ends -> places.getOrDefault(new Places.Input("", ranked.partition(), ends), List.of()).stream())
-                .anyMatch(held -> held.retraction.details().instant() && held.run.epoch() == ranked.epoch() && origin.epoch() < held.until);
+        return Stream.of(true, false)
+                .flatMap(
+                        ends -> places.getOrDefault(new Places.Input("", ranked.partition(), ends), List.of()).stream())
+                .anyMatch(held -> held.retraction.details().instant()
+                        && held.run.epoch() == ranked.epoch()
+                        && origin.epoch() < held.until);
     }
 
     /** The keys that {@link ControlEntry.KeyRetraction}s name. */
@@ -129,7 +147,9 @@ public final class Retractions implements Serializable {
             if (left != null && !retraction.details().columns().isEmpty()) {
                 left = left.withRow(without(left.row(), retraction.details().columns()));
             } else {
-                left = left != null && change.kind() == ChangeEntry.Kind.SNAPSHOT_READ ? left.withKind(ChangeEntry.Kind.SNAPSHOT_GAP) : null;
+                left = left != null && change.kind() == ChangeEntry.Kind.SNAPSHOT_READ
+                        ? left.withKind(ChangeEntry.Kind.SNAPSHOT_GAP)
+                        : null;
             }
         }
         return left;
@@ -137,21 +157,33 @@ public final class Retractions implements Serializable {
 
     /** A second reading may have given a line another time, so only those are looked for outside the spans. */
     private List<Retraction> covering(ChangeEntry change) {
-        if (places.isEmpty() || change.kind().isGap() || (!spans.contains(change.time()) && control.rereading(change.origin()) == null)) {
+        if (places.isEmpty()
+                || change.kind().isGap()
+                || (!spans.contains(change.time()) && control.rereading(change.origin()) == null)) {
             return List.of();
         }
         Origin ranked = control.ranked(change.origin());
-        return places.getOrDefault(Retraction.inputOf(change, ranked), List.of()).stream().filter(held -> held.covers(change, ranked)).map(Held::retraction).toList();
+        return places.getOrDefault(Retraction.inputOf(change, ranked), List.of()).stream()
+                .filter(held -> held.covers(change, ranked))
+                .map(Held::retraction)
+                .toList();
     }
 
     private long epochOfInstant(ChangeEntry change, Key key) {
-        long epoch = instants.isEmpty() || change.kind() == ChangeEntry.Kind.TRUNCATE || change.kind().isExtracted() ? 0 : instants.getOrDefault(new KeyAt(key, change.time()), 0L);
+        long epoch = instants.isEmpty()
+                        || change.kind() == ChangeEntry.Kind.TRUNCATE
+                        || change.kind().isExtracted()
+                ? 0
+                : instants.getOrDefault(new KeyAt(key, change.time()), 0L);
         return epoch > change.origin().epoch() ? epoch : 0;
     }
 
     private byte[] without(byte[] row, List<String> columns) {
         BitSet indexes = new BitSet();
-        columns.stream().mapToInt(control.tableSchema()::indexOf).filter(index -> index >= 0).forEach(indexes::set);
+        columns.stream()
+                .mapToInt(control.tableSchema()::indexOf)
+                .filter(index -> index >= 0)
+                .forEach(indexes::set);
         return new PartialRows(control.tableSchema()).replace(row, indexes, RowBuilder::addAbsent);
     }
 
@@ -160,8 +192,11 @@ public final class Retractions implements Serializable {
         if (entry instanceof Retraction retraction) {
             spans.add(retraction.details().from(), retraction.details().to() - 1);
             for (Places.Run run : retraction.places().runs()) {
-                long until = mayEndHolds.stream().filter(later -> later.origin().epoch() > epoch && endsHold(later, retraction, run))
-                        .mapToLong(later -> later.origin().epoch()).min().orElse(Long.MAX_VALUE);
+                long until = mayEndHolds.stream()
+                        .filter(later -> later.origin().epoch() > epoch && endsHold(later, retraction, run))
+                        .mapToLong(later -> later.origin().epoch())
+                        .min()
+                        .orElse(Long.MAX_VALUE);
                 places.computeIfAbsent(run.input(), any -> new ArrayList<>()).add(new Held(retraction, run, until));
             }
         } else if (entry instanceof ControlEntry.KeyRetraction retraction) {
@@ -175,8 +210,11 @@ public final class Retractions implements Serializable {
         if (!(later instanceof Load load)) {
             return later.origin().source().equals(run.input().source());
         }
-        return retraction.details().instant() && run.input().source().isEmpty()
-                && load.details().readings().stream().flatMap(reading -> Stream.ofNullable(reading.rank()))
-                        .anyMatch(first -> first.file() == run.input().partition() && control.load(first.load()).epoch() == run.epoch());
+        return retraction.details().instant()
+                && run.input().source().isEmpty()
+                && load.details().readings().stream()
+                        .flatMap(reading -> Stream.ofNullable(reading.rank()))
+                        .anyMatch(first -> first.file() == run.input().partition()
+                                && control.load(first.load()).epoch() == run.epoch());
     }
 }

@@ -1,29 +1,29 @@
 package io.annals.core.replay;
-import io.annals.core.journal.Truncate;
-import java.util.ArrayList;
-import io.annals.core.erasure.ColumnErasures;
-import java.util.stream.Collectors;
-import io.annals.core.journal.Origin;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.bytes.Sorter;
+import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Effect;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -57,12 +57,14 @@ public final class Explanation implements ReplayOutput {
     /** The key's entries, and each extract and truncate that matters to it, by time and rank. */
     public static List<Line> of(ControlEntries control, Key key, List<ChangeEntry> entries) {
         Explanation explanation = new Explanation(control, key);
-        control.erasures().stream().collect(Collectors.groupingBy(erasure -> erasure.origin().epoch())).forEach((epoch, some) -> {
-            ColumnErasures rules = new ColumnErasures(control.tableSchema(), some);
-            if (entries.stream().map(ChangeEntry::row).anyMatch(rules::matches)) {
-                explanation.erasures.put(epoch, rules);
-            }
-        });
+        control.erasures().stream()
+                .collect(Collectors.groupingBy(erasure -> erasure.origin().epoch()))
+                .forEach((epoch, some) -> {
+                    ColumnErasures rules = new ColumnErasures(control.tableSchema(), some);
+                    if (entries.stream().map(ChangeEntry::row).anyMatch(rules::matches)) {
+                        explanation.erasures.put(epoch, rules);
+                    }
+                });
         try (Replayer replayer = new Replayer(control, List.of(), Sorter.Budget.small())) {
             entries.forEach(entry -> replayer.add(key, entry));
             replayer.replay(explanation);
@@ -79,8 +81,13 @@ public final class Explanation implements ReplayOutput {
         Stream<ChangeEntry> own = entries.stream()
                 .filter(entry -> !entry.kind().isExtracted() && !entry.kind().isGap());
         Stream<Truncate> retracted = control.entries().stream()
-                .flatMap(entry -> entry instanceof Truncate truncate && control.counts(truncate.origin()) && !control.counts(truncate.ofAnyKey(), key) ? Stream.of(truncate) : Stream.empty());
-        Stream<ChangeEntry> truncates = Stream.concat(control.truncates().stream(), retracted).map(each -> each.of(keyRow));
+                .flatMap(entry -> entry instanceof Truncate truncate
+                                && control.counts(truncate.origin())
+                                && !control.counts(truncate.ofAnyKey(), key)
+                        ? Stream.of(truncate)
+                        : Stream.empty());
+        Stream<ChangeEntry> truncates =
+                Stream.concat(control.truncates().stream(), retracted).map(each -> each.of(keyRow));
         Stream<Placed> changes = Stream.concat(own, truncates).map(entry -> explanation.place(entry, key));
         Stream<Placed> extracted = control.loads().stream()
                 .filter(load -> load.isExtract() && load.scope().contains(key))
@@ -134,7 +141,8 @@ public final class Explanation implements ReplayOutput {
             return new Line(entry, unseen.label(), versionAt(placed.time), corrections);
         }
         Effect effect = timeline.effectOf(placed.time, placed.change);
-        return new Line(entry, effect.label(), versionAt(effect == Effect.CLOSES ? placed.time - 1 : placed.time), corrections);
+        return new Line(
+                entry, effect.label(), versionAt(effect == Effect.CLOSES ? placed.time - 1 : placed.time), corrections);
     }
 
     private List<Long> corrections(Key key, Placed placed) {

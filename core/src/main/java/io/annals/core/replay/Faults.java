@@ -49,10 +49,11 @@ public final class Faults implements Serializable {
     }
 
     public long count() {
-        return listed.size() + others.values().stream().mapToLong(Long::longValue).sum();
+        return listed.size()
+                + others.values().stream().mapToLong(Long::longValue).sum();
     }
 
-public boolean isEmpty() {
+    public boolean isEmpty() {
         return listed.isEmpty();
     }
 

@@ -25,7 +25,8 @@ public final class Outranked implements Serializable {
         SEQUENCE("a change with a higher sequence or log position"),
         ARRIVAL("a change that came later"),
         EXTRACT("an extract"),
-        TRUNCATE("a truncate"), OVERRIDE("an override"),
+        TRUNCATE("a truncate"),
+        OVERRIDE("an override"),
         CHANGE("a change");
 
         private final String description;
@@ -35,7 +36,9 @@ public final class Outranked implements Serializable {
         }
 
         static Cause of(Change loser, Change winner) {
-if (winner.kind() == Change.Kind.OVERRIDE && loser.kind() != Change.Kind.OVERRIDE) { return OVERRIDE; } else if (winner.kind() == Change.Kind.EXTRACT || winner.kind() == Change.Kind.TRUNCATE) {
+            if (winner.kind() == Change.Kind.OVERRIDE && loser.kind() != Change.Kind.OVERRIDE) {
+                return OVERRIDE;
+            } else if (winner.kind() == Change.Kind.EXTRACT || winner.kind() == Change.Kind.TRUNCATE) {
                 return winner.kind() == Change.Kind.EXTRACT ? EXTRACT : TRUNCATE;
             }
             return !Arrays.equals(loser.sequence(), winner.sequence())

@@ -1,20 +1,19 @@
 package io.annals.core.replay;
-import io.annals.core.journal.FileId;
-import io.annals.core.journal.Retraction;
-import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Truncate;
-import io.annals.core.journal.SourceTable;
-import io.annals.core.journal.Load;
-import java.util.ArrayList;
-import io.annals.core.journal.SnapshotBound;
-import java.util.stream.Stream;
-import io.annals.core.journal.Origin;
-import io.annals.core.journal.SnapshotSurvey;
-import io.annals.core.journal.ControlEntry;
-import io.annals.core.journal.ChangeEntry;
 
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.FileId;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.journal.Retraction;
+import io.annals.core.journal.SnapshotBound;
+import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.core.row.Ranges;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +21,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Which keys' timelines the control entries after some epoch bear on, beyond the keys that have new entries of their own:
@@ -42,7 +42,8 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List
         List<ControlEntry> later = control.entries().stream()
                 .filter(entry -> entry.origin().epoch() > epoch)
                 .toList();
-        Set<Integer> retracted = later.stream() .flatMap(entry -> subjects(entry, control))
+        Set<Integer> retracted = later.stream()
+                .flatMap(entry -> subjects(entry, control))
                 .filter(ControlEntry.LoadRetraction.class::isInstance)
                 .map(entry -> entry.origin().load())
                 .collect(Collectors.toSet());
@@ -70,11 +71,12 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List
             ControlEntries after = before.with(command);
             reach.addExtracts(before.extracts(), after.extracts());
             reach.addExtracts(after.extracts(), before.extracts());
-            for (ControlEntry entry : command.stream().flatMap(each -> subjects(each, control)).toList()) {
-if (entry instanceof Retraction retraction) {
-    reach.retractions.add(retraction);
-    all |= retraction.details().truncates();
-} else if (entry instanceof ControlEntry.KeyRetraction retraction) {
+            for (ControlEntry entry :
+                    command.stream().flatMap(each -> subjects(each, control)).toList()) {
+                if (entry instanceof Retraction retraction) {
+                    reach.retractions.add(retraction);
+                    all |= retraction.details().truncates();
+                } else if (entry instanceof ControlEntry.KeyRetraction retraction) {
                     reach.keys.add(control.tableSchema().keyOf(retraction.row()));
                 } else if (entry instanceof ControlEntry.LoadRetraction) {
                     reach.loads.add(entry.origin().load(), entry.origin().load());
@@ -84,11 +86,14 @@ if (entry instanceof Retraction retraction) {
         }
         // A truncate between two extracts is a change of every key there.
         boolean truncated = control.truncates().stream().anyMatch(truncate -> reach.times.contains(truncate.time()));
-        return new Reach(all || truncated, reach.keys, reach.loads, reach.times, reach.retractions); }
+        return new Reach(all || truncated, reach.keys, reach.loads, reach.times, reach.retractions);
+    }
 
     /** An undo reaches what its retraction did. */
     private static Stream<ControlEntry> subjects(ControlEntry entry, ControlEntries control) {
-        return entry instanceof ControlEntry.Undo undo ? control.retractions().entriesOf(undo.retraction()).stream() : Stream.of(entry);
+        return entry instanceof ControlEntry.Undo undo
+                ? control.retractions().entriesOf(undo.retraction()).stream()
+                : Stream.of(entry);
     }
 
     public boolean covers(ChangeEntry entry) {

@@ -97,7 +97,8 @@ final class Rereading {
         ChangeEntry old = earlier.remove(Line.of(requireNonNull(reading.previous()), fresh));
         ChangeEntry entry = withDroppedValues(fresh, old);
         compare(fresh.origin().file(), old, entry);
-        boolean retracted = old != null && !reading.restores() && control.retractions().isOfEarlierFormat(old, key);
+        boolean retracted =
+                old != null && !reading.restores() && control.retractions().isOfEarlierFormat(old, key);
         return retracted ? entry.marked(ChangeEntry.Mark.RETRACTED) : entry;
     }
 

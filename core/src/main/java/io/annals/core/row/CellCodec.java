@@ -145,7 +145,7 @@ public final class CellCodec {
         return digits <= Long.BYTES && (first == 0x80 + digits || first == 0x7F - digits);
     }
 
-private static BigDecimal decimal(Cells cell, int scale) {
+    private static BigDecimal decimal(Cells cell, int scale) {
         if (cell.length() <= Long.BYTES) {
             return BigDecimal.valueOf(number(cell), scale);
         }

@@ -33,11 +33,12 @@ public record ColumnSource(String field, @Nullable String maskKey, boolean anyTy
 
     /** A column that has this source. */
     public NestedField column(String name, Type type) {
-        String comment = (maskKey == null ? "" : "Masked with the key " + maskKey + ". ") + (anyType ? "Any type as text. " : "") + "From the field " + field;
+        String comment = (maskKey == null ? "" : "Masked with the key " + maskKey + ". ")
+                + (anyType ? "Any type as text. " : "") + "From the field " + field;
         return NestedField.optional(0, name, type, maskKey == null && !anyType && name.equals(field) ? null : comment);
     }
 
-/** Whether a column holds the same field. */
+    /** Whether a column holds the same field. */
     public boolean isFieldOf(NestedField column) {
         return Names.fold(field).equals(Names.fold(of(column).field));
     }

@@ -8,7 +8,7 @@ public final class KeyCollector {
     /** With more keys than this, nearly every page of a table has one of them. */
     public static final int MAX_WORTH_LISTING = 500_000;
 
-private final int limit;
+    private final int limit;
     private final Set<Key> keys = new HashSet<>();
     private boolean overflowed;
 

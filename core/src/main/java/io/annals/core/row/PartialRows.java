@@ -1,11 +1,11 @@
 package io.annals.core.row;
-import java.util.function.Consumer;
-import java.util.BitSet;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * Makes a row that leaves something out what it would be had it been decoded with today's columns. In format 2 a field may have
@@ -71,7 +71,7 @@ public final class PartialRows {
         return out.build();
     }
 
-public static boolean leavesOutTheRest(byte[] row) {
+    public static boolean leavesOutTheRest(byte[] row) {
         Cells cell = new Cells(row);
         while (cell.hasNext()) {
             cell.next();

@@ -1,6 +1,6 @@
 package io.annals.core.row;
-import java.io.Serializable;
 
+import java.io.Serializable;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;

@@ -46,7 +46,7 @@ public record TableSchema(
         return columns().indexOf(struct.field(column));
     }
 
-public List<NestedField> keyColumns() {
+    public List<NestedField> keyColumns() {
         return Arrays.stream(keyIndexes).mapToObj(columns()::get).toList();
     }
 

@@ -1,18 +1,19 @@
 package io.annals.core.schema;
-import org.apache.iceberg.types.Type;
-import java.util.Map;
-import org.apache.iceberg.types.Types.NestedField;
-import java.util.Collection;
+
+import io.annals.core.row.ColumnSource;
+import io.annals.core.row.Display;
+import io.annals.core.row.Struct;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import io.annals.core.row.Struct;
-import org.jspecify.annotations.Nullable;
-import io.annals.core.row.Display;
-import org.apache.iceberg.StructLike;
-import io.annals.core.row.ColumnSource;
+import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.Map;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a value of one of Iceberg's types into the equal value of another. Any value has an equal in text: the one that {@code show} prints. */
 public final class Casts {
@@ -27,10 +28,14 @@ public final class Casts {
         } else if (from instanceof StructType before && to instanceof StructType after) {
             return struct(before, after, (StructLike) value);
         } else if (from instanceof Types.ListType before && to instanceof Types.ListType after) {
-            return ((Collection<?>) value).stream().map(element -> cast(before.elementType(), after.elementType(), element)).toList();
+            return ((Collection<?>) value)
+                    .stream()
+                            .map(element -> cast(before.elementType(), after.elementType(), element))
+                            .toList();
         } else if (from instanceof Types.MapType before && to instanceof Types.MapType after) {
             Map<Object, @Nullable Object> map = new LinkedHashMap<>();
-            ((Map<?, ?>) value).forEach((key, inner) -> map.put(key, cast(before.valueType(), after.valueType(), inner)));
+            ((Map<?, ?>) value)
+                    .forEach((key, inner) -> map.put(key, cast(before.valueType(), after.valueType(), inner)));
             return map;
         } else if (Widening.isFloating(from) && to.typeId() == Type.TypeID.DOUBLE) {
             return ((Number) value).doubleValue();
@@ -53,8 +58,12 @@ public final class Casts {
         for (int source = 0; source < from.fields().size(); source++) {
             NestedField field = from.fields().get(source);
             Object inner = value.get(source, Object.class);
-            NestedField target = to.field(field.name()) != null ? to.field(field.name())
-                    : to.fields().stream().filter(ColumnSource.of(field)::isFieldOf).findFirst().orElse(null);
+            NestedField target = to.field(field.name()) != null
+                    ? to.field(field.name())
+                    : to.fields().stream()
+                            .filter(ColumnSource.of(field)::isFieldOf)
+                            .findFirst()
+                            .orElse(null);
             if (inner != null && target != null) {
                 struct.set(to.fields().indexOf(target), cast(field.type(), target.type(), inner));
             }
@@ -77,10 +86,14 @@ public final class Casts {
     }
 
     private static Object number(BigDecimal value, Type to) {
-        if (to instanceof Types.DecimalType decimal && (value.signum() == 0 || (long) value.precision() - value.scale() <= decimal.precision() - decimal.scale())
+        if (to instanceof Types.DecimalType decimal
+                && (value.signum() == 0
+                        || (long) value.precision() - value.scale() <= decimal.precision() - decimal.scale())
                 && value.stripTrailingZeros().scale() <= decimal.scale()) {
             return value.setScale(decimal.scale(), RoundingMode.UNNECESSARY);
-        } else if (to.typeId() == Type.TypeID.DOUBLE && Double.isFinite(value.doubleValue()) && new BigDecimal(value.doubleValue()).compareTo(value) == 0) {
+        } else if (to.typeId() == Type.TypeID.DOUBLE
+                && Double.isFinite(value.doubleValue())
+                && new BigDecimal(value.doubleValue()).compareTo(value) == 0) {
             return value.doubleValue();
         } else if (to.typeId() == Type.TypeID.LONG) {
             return value.longValueExact();

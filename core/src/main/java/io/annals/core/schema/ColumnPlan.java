@@ -1,9 +1,7 @@
 package io.annals.core.schema;
-import static java.util.Objects.requireNonNullElse;
+
 import static java.util.Objects.requireNonNull;
-import java.util.LinkedHashMap;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Names;
@@ -11,17 +9,19 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Type;
-import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Works out the columns that a table needs for the fields of its records: one for each field, of a type that holds all of the field's
@@ -74,7 +74,11 @@ public final class ColumnPlan {
      */
     public static NestedField merged(List<NestedField> ofField, List<Type> further) {
         NestedField first = ofField.get(0);
-        ColumnPlan plan = new ColumnPlan(StructType.of(NestedField.from(first).ofType(merged(first.type())).build()), List.of(), List.of());
+        ColumnPlan plan = new ColumnPlan(
+                StructType.of(
+                        NestedField.from(first).ofType(merged(first.type())).build()),
+                List.of(),
+                List.of());
         plan.settles = true;
         Stream.concat(ofField.stream().skip(1).map(column -> merged(column.type())), further.stream())
                 .forEach(type -> plan.add(new SourceField(ColumnSource.of(first), type)));
@@ -90,8 +94,13 @@ public final class ColumnPlan {
         } else if (type.isPrimitiveType()) {
             return type;
         }
-        return StructType.of(fieldsOf(type).collect(Collectors.groupingBy(field -> Names.fold(ColumnSource.of(field).field()), LinkedHashMap::new, Collectors.toList()))
-                .values().stream().map(ofField -> merged(ofField, List.of())).toList());
+        return StructType.of(fieldsOf(type)
+                .collect(Collectors.groupingBy(
+                        field -> Names.fold(ColumnSource.of(field).field()), LinkedHashMap::new, Collectors.toList()))
+                .values()
+                .stream()
+                .map(ofField -> merged(ofField, List.of()))
+                .toList());
     }
 
     /**
@@ -99,7 +108,10 @@ public final class ColumnPlan {
      * that has not been migrated.
      */
     public static NestedField columnFor(List<NestedField> ofField, Type type) {
-        return ofField.stream().filter(column -> Widening.isAlike(column.type(), type)).findFirst().orElse(ofField.get(0));
+        return ofField.stream()
+                .filter(column -> Widening.isAlike(column.type(), type))
+                .findFirst()
+                .orElse(ofField.get(0));
     }
 
     /** The dotted paths in a field, its own or those of fields inside it, that no column holds in any type. */
@@ -132,7 +144,11 @@ public final class ColumnPlan {
         for (SourceField field : fields) {
             int place = placeOf(field);
             NestedField wider = place < 0 ? null : widened(place, field);
-            after += place < 0 ? width(field.type()) : wider == null ? 0 : width(wider.type()) - width(columns.get(place).type());
+            after += place < 0
+                    ? width(field.type())
+                    : wider == null
+                            ? 0
+                            : width(wider.type()) - width(columns.get(place).type());
         }
         if (after > Math.max(width, MAX_COLUMNS)) {
             return false;
@@ -183,7 +199,9 @@ public final class ColumnPlan {
         if (wider != null) {
             return NestedField.from(column).ofType(wider).build();
         }
-        return settles ? new ColumnSource(source.field(), source.maskKey(), true).column(column.name(), Types.StringType.get()) : null;
+        return settles
+                ? new ColumnSource(source.field(), source.maskKey(), true).column(column.name(), Types.StringType.get())
+                : null;
     }
 
     private List<Integer> placesOf(ColumnSource source) {
@@ -195,11 +213,15 @@ public final class ColumnPlan {
         if (stored.isStructType() && wanted.isStructType()) {
             ColumnPlan inside = new ColumnPlan(stored.asStructType(), List.of(), List.of());
             inside.settles = settles;
-            return fieldsOf(wanted).allMatch(field -> inside.add(new SourceField(ColumnSource.of(field), field.type()))) ? inside.struct() : null;
+            return fieldsOf(wanted).allMatch(field -> inside.add(new SourceField(ColumnSource.of(field), field.type())))
+                    ? inside.struct()
+                    : null;
         } else if (stored instanceof Types.ListType list && wanted instanceof Types.ListType other) {
             Type element = widened(list.elementType(), other.elementType(), settles);
             return element == null ? null : Types.ListType.ofOptional(list.elementId(), element);
-        } else if (stored instanceof Types.MapType map && wanted instanceof Types.MapType other && map.keyType().toString().equals(other.keyType().toString())) {
+        } else if (stored instanceof Types.MapType map
+                && wanted instanceof Types.MapType other
+                && map.keyType().toString().equals(other.keyType().toString())) {
             Type value = widened(map.valueType(), other.valueType(), settles);
             return value == null ? null : Types.MapType.ofOptional(map.keyId(), map.valueId(), map.keyType(), value);
         }

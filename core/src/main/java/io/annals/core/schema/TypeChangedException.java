@@ -1,9 +1,10 @@
 package io.annals.core.schema;
+
 import io.annals.core.problem.UserException;
 import io.annals.core.row.ColumnSource;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.types.Types;
-import java.util.ArrayList;
 
 /** Fields have come with types or values that their columns cannot take, so the table must wait for {@code annals migrate}. */
 public final class TypeChangedException extends UserException {
@@ -20,7 +21,8 @@ public final class TypeChangedException extends UserException {
 
     /** For a column whose type has no equal of one value. Only text is sure to hold that. */
     public static TypeChangedException ofValue(String field, String type) {
-        return new TypeChangedException("the field " + field + " has a value that " + type + " cannot hold exactly.",
+        return new TypeChangedException(
+                "the field " + field + " has a value that " + type + " cannot hold exactly.",
                 List.of(new SourceField(new ColumnSource(field, null), Types.StringType.get())));
     }
 

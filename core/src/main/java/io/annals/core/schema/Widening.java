@@ -1,11 +1,11 @@
 package io.annals.core.schema;
-import org.apache.flink.table.types.logical.DecimalType;
+
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
-import org.jspecify.annotations.Nullable;
-import org.apache.iceberg.types.Types.StructType;
 import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** The type that one column needs for values of two types. */
 public final class Widening {
@@ -41,11 +41,13 @@ public final class Widening {
     /** Whether equal values of two types have equal cells, and Iceberg can widen one type into the other. Any two rows are alike. */
     public static boolean isAlike(Type one, Type other) {
         if (one.isPrimitiveType() && other.isPrimitiveType()) {
-            return TypeUtil.isPromotionAllowed(one, other.asPrimitiveType()) || TypeUtil.isPromotionAllowed(other, one.asPrimitiveType());
+            return TypeUtil.isPromotionAllowed(one, other.asPrimitiveType())
+                    || TypeUtil.isPromotionAllowed(other, one.asPrimitiveType());
         } else if (one instanceof Types.ListType list && other instanceof Types.ListType second) {
             return isAlike(list.elementType(), second.elementType());
         } else if (one instanceof Types.MapType map && other instanceof Types.MapType second) {
-            return map.keyType().toString().equals(second.keyType().toString()) && isAlike(map.valueType(), second.valueType());
+            return map.keyType().toString().equals(second.keyType().toString())
+                    && isAlike(map.valueType(), second.valueType());
         }
         return one.isStructType() && other.isStructType();
     }
@@ -53,12 +55,18 @@ public final class Widening {
     /** The part of a widening that Iceberg can do without rewriting a file: the wider type, but with each stored type that must be converted. */
     public static Type inPlace(Type stored, Type wider) {
         if (stored instanceof StructType before && wider instanceof StructType after) {
-            return StructType.of(after.fields().stream().map(field -> before.field(field.name()) == null ? field
-                    : NestedField.from(field).ofType(inPlace(before.fieldType(field.name()), field.type())).build()).toList());
+            return StructType.of(after.fields().stream()
+                    .map(field -> before.field(field.name()) == null
+                            ? field
+                            : NestedField.from(field)
+                                    .ofType(inPlace(before.fieldType(field.name()), field.type()))
+                                    .build())
+                    .toList());
         } else if (stored instanceof Types.ListType before && wider instanceof Types.ListType after) {
             return Types.ListType.ofOptional(after.elementId(), inPlace(before.elementType(), after.elementType()));
         } else if (stored instanceof Types.MapType before && wider instanceof Types.MapType after) {
-            return Types.MapType.ofOptional(after.keyId(), after.valueId(), after.keyType(), inPlace(before.valueType(), after.valueType()));
+            return Types.MapType.ofOptional(
+                    after.keyId(), after.valueId(), after.keyType(), inPlace(before.valueType(), after.valueType()));
         }
         return isAlike(stored, wider) ? wider : stored;
     }
@@ -66,12 +74,20 @@ public final class Widening {
     /** A stored type, with its names and field ids, in which each primitive type is that of the wider one at the same path. */
     public static Type retyped(Type stored, Type wider) {
         if (stored instanceof StructType before && wider instanceof StructType after) {
-            return StructType.of(before.fields().stream().map(field -> after.field(field.name()) == null ? field
-                    : NestedField.from(field).ofType(retyped(field.type(), after.fieldType(field.name()))).build()).toList());
+            return StructType.of(before.fields().stream()
+                    .map(field -> after.field(field.name()) == null
+                            ? field
+                            : NestedField.from(field)
+                                    .ofType(retyped(field.type(), after.fieldType(field.name())))
+                                    .build())
+                    .toList());
         } else if (stored instanceof Types.ListType before && wider instanceof Types.ListType after) {
-            return before.isElementOptional() ? Types.ListType.ofOptional(before.elementId(), retyped(before.elementType(), after.elementType())) : stored;
+            return before.isElementOptional()
+                    ? Types.ListType.ofOptional(before.elementId(), retyped(before.elementType(), after.elementType()))
+                    : stored;
         } else if (stored instanceof Types.MapType before && wider instanceof Types.MapType after) {
-            return Types.MapType.ofOptional(before.keyId(), before.valueId(), before.keyType(), retyped(before.valueType(), after.valueType()));
+            return Types.MapType.ofOptional(
+                    before.keyId(), before.valueId(), before.keyType(), retyped(before.valueType(), after.valueType()));
         }
         return stored.isPrimitiveType() && wider.isPrimitiveType() ? wider : stored;
     }

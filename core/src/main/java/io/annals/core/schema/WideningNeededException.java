@@ -1,6 +1,7 @@
 package io.annals.core.schema;
-import java.util.ArrayList;
+
 import io.annals.core.problem.RetryableException;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Some fields need wider columns than Iceberg can give them in place, so the table must be migrated before their records are stored. */
@@ -8,7 +9,8 @@ public final class WideningNeededException extends RetryableException {
     private final ArrayList<SourceField> fields;
 
     public WideningNeededException(String table, List<SourceField> fields) {
-        super(table + " has got columns meanwhile that must first be widened. Nothing was stored: run the command again.");
+        super(table
+                + " has got columns meanwhile that must first be widened. Nothing was stored: run the command again.");
         this.fields = new ArrayList<>(fields);
     }
 

@@ -1,13 +1,14 @@
 package io.annals.core.source;
+
 import io.annals.core.bytes.ByteCursor;
-import java.util.List;
-import java.util.stream.LongStream;
-import java.util.ArrayList;
-import java.util.stream.IntStream;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
  * A set of records, each known by its place in the input and not by its content. So the set holds no key and no value, and stays
@@ -36,7 +37,9 @@ public record Places(List<Run> runs) implements Serializable {
         }
 
         public LongStream positions() {
-            return IntStream.range(0, ranges.length / 2).boxed().flatMapToLong(range -> LongStream.range(ranges[2 * range], ranges[2 * range + 1]));
+            return IntStream.range(0, ranges.length / 2)
+                    .boxed()
+                    .flatMapToLong(range -> LongStream.range(ranges[2 * range], ranges[2 * range + 1]));
         }
     }
 
@@ -47,13 +50,19 @@ public record Places(List<Run> runs) implements Serializable {
         private final Map<RunId, LongStream.Builder> positions = new LinkedHashMap<>();
 
         public void add(Input input, long epoch, boolean rereadable, long position) {
-            positions.computeIfAbsent(new RunId(input, epoch, rereadable), any -> LongStream.builder()).add(position);
+            positions
+                    .computeIfAbsent(new RunId(input, epoch, rereadable), any -> LongStream.builder())
+                    .add(position);
         }
 
         /** It may be called only once. */
         public Places build() {
             List<Run> runs = new ArrayList<>();
-            positions.forEach((id, some) -> runs.add(new Run(id.input, id.epoch, id.rereadable, ranges(some.build().sorted().toArray()))));
+            positions.forEach((id, some) -> runs.add(new Run(
+                    id.input,
+                    id.epoch,
+                    id.rereadable,
+                    ranges(some.build().sorted().toArray()))));
             return new Places(runs);
         }
 

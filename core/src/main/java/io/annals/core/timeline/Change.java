@@ -1,6 +1,4 @@
 package io.annals.core.timeline;
-import io.annals.core.row.Key;
-import org.apache.commons.lang3.ArrayUtils;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -8,10 +6,12 @@ import static java.util.Objects.requireNonNull;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Truncate;
+import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import java.util.Arrays;
 import java.util.Comparator;
 import org.apache.commons.codec.digest.MurmurHash3;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,7 +78,9 @@ public record Change(
         /** A row of {@code load --override}. Its sequence starts with its epoch, so that a later load outranks an earlier one. */
         OVERRIDE(8, 4);
 
-        private static final Kind[] BY_CODE = {VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE, ABSENCE, GAP, OVERRIDE};
+        private static final Kind[] BY_CODE = {
+            VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE, ABSENCE, GAP, OVERRIDE
+        };
 
         /** Stored in state. */
         final int code;
@@ -101,7 +103,8 @@ public record Change(
         if (entry.kind().isExtracted()) {
             return extracted(row);
         }
-        Kind kind = switch (entry.kind()) { case OVERRIDE, OVERRIDE_DELETE -> Kind.OVERRIDE;
+        Kind kind = switch (entry.kind()) {
+            case OVERRIDE, OVERRIDE_DELETE -> Kind.OVERRIDE;
             case VERSION_END -> Kind.VERSION_END;
             case SNAPSHOT_READ -> Kind.READ;
             case SNAPSHOT_GAP -> Kind.GAP;
@@ -117,8 +120,10 @@ public record Change(
         Captured captured = capture == null
                 ? null
                 : new Captured(capture.role(), hashOf(capture.source()), readAt, capture.sentAt());
-        byte[] sequence = kind == Kind.OVERRIDE ? ArrayUtils.addAll(Key.NONE.then(entry.origin().epoch()), entry.sequence()) : entry.sequence();
-return new Change(kind, until, sequence, entry.origin().rank(), row, logged, captured);
+        byte[] sequence = kind == Kind.OVERRIDE
+                ? ArrayUtils.addAll(Key.NONE.then(entry.origin().epoch()), entry.sequence())
+                : entry.sequence();
+        return new Change(kind, until, sequence, entry.origin().rank(), row, logged, captured);
     }
 
     /** What an extract says of a key: its row, or null if the extract lacks the key. */

@@ -1,9 +1,9 @@
 package io.annals.core.timeline;
-import io.annals.core.erasure.ColumnErasures;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.row.Cells;
@@ -31,7 +31,8 @@ public record Rules(
         long firstFrom,
         ExtractSchedule extracts,
         Truncates truncates,
-        ColumnErasures erasures, Restores restores,
+        ColumnErasures erasures,
+        Restores restores,
         boolean trustsPositions) {
 
     /** Which values the history keeps. */
@@ -55,7 +56,8 @@ public record Rules(
                 tracking.ends(),
                 requireNonNullElse(tracking.firstFrom(), Version.OPEN),
                 new ExtractSchedule(control.extracts()),
-                new Truncates(control), ColumnErasures.of(control),
+                new Truncates(control),
+                ColumnErasures.of(control),
                 new Restores(requireNonNullElse(tracking.restores(), List.of())),
                 List.of().equals(tracking.restores()));
     }
@@ -82,7 +84,8 @@ public record Rules(
             }
             byte[] given = change.row();
             row = given == null || Cells.isWhole(given) ? given : values.resolve(given, inherited);
-            row = row == null || erasures.isEmpty() ? row : erasures.apply(row); inherited = row;
+            row = row == null || erasures.isEmpty() ? row : erasures.apply(row);
+            inherited = row;
             until = change.until();
             spaced = change.has(Capture.Role.MYSQL_SNAPSHOT);
             idle = 0;
@@ -127,7 +130,8 @@ public record Rules(
             above = change;
             if (!hidden) {
                 byte[] row = change.row();
-                byte[] together = row == null || given == null || !erasures.isEmpty() ? row : values.overlay(given, row);
+                byte[] together =
+                        row == null || given == null || !erasures.isEmpty() ? row : values.overlay(given, row);
                 if (together == null || !erasures.isEmpty() || !Arrays.equals(together, given)) {
                     kept.addFirst(change);
                 }

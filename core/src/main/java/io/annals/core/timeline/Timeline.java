@@ -1,9 +1,8 @@
 package io.annals.core.timeline;
-import java.util.stream.Stream;
-import io.annals.core.journal.ChangeEntry;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.journal.Truncate;
@@ -17,6 +16,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -124,11 +124,14 @@ public final class Timeline {
         long time = placement.timeOf(ranked.time(), Change.of(ranked));
         Change change = Change.of(ranked).at(time);
         Moment moment = moments.at(time);
-        Stream<Change> lower = moment == null ? Stream.empty() : moment.changes().stream().filter(other -> Change.RANK.compare(other, change) < 0);
-        return rules.resolve(time, Stream.concat(lower, Stream.of(change)).toList(), moments.before(time)).row();
+        Stream<Change> lower = moment == null
+                ? Stream.empty()
+                : moment.changes().stream().filter(other -> Change.RANK.compare(other, change) < 0);
+        return rules.resolve(time, Stream.concat(lower, Stream.of(change)).toList(), moments.before(time))
+                .row();
     }
 
-/** How the key counts in the survey of a snapshot. */
+    /** How the key counts in the survey of a snapshot. */
     public SnapshotSurvey.Counts survey(SourceSnapshot snapshot) {
         return absences.survey(Change.of(snapshot.absence().ofAnyKey()));
     }
@@ -306,7 +309,7 @@ public final class Timeline {
         materializeExtract(extract);
         Change extracted = extract == time ? requireNonNull(moments.at(time)).extractChange() : null;
         if (extracted != null && (extracted.kind() != Change.Kind.EXTRACT || change.kind() == Change.Kind.OVERRIDE)) {
-// The change outranks what this extract says, so the next one matters.
+            // The change outranks what this extract says, so the next one matters.
             materializeExtract(extracts.next(time + 1));
         }
         Moment existing = moments.at(time);

@@ -1,15 +1,13 @@
 package io.annals.core.erasure;
-import io.annals.core.journal.Erasure;
-import io.annals.core.journal.Origin;
-import io.annals.core.erasure.Erasures;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.core.Examples;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Origin;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Key;
 import io.annals.core.row.RowBuilder;
-import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -1,26 +1,31 @@
 package io.annals.job.action;
-import io.annals.core.journal.LogEntry;
-import io.annals.job.pipeline.TableSpec;
-import org.jspecify.annotations.Nullable;
 
+import io.annals.core.journal.LogEntry;
 import io.annals.core.problem.AnnalsException;
 import io.annals.job.batch.ReplayRunner;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.TableSpec;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.iceberg.Maintenance;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What every command that writes is given.
  *
  * @param reason what the user has given for the log, or null
  */
-public record ActionContext(Pipeline pipeline, Engine engine, ProgressListener listener, TakeoverPolicy takeover, @Nullable String reason) {
+public record ActionContext(
+        Pipeline pipeline,
+        Engine engine,
+        ProgressListener listener,
+        TakeoverPolicy takeover,
+        @Nullable String reason) {
     public ActionContext(Pipeline pipeline, Engine engine, ProgressListener listener, TakeoverPolicy takeover) {
         this(pipeline, engine, listener, takeover, null);
     }
@@ -38,6 +43,7 @@ public record ActionContext(Pipeline pipeline, Engine engine, ProgressListener l
     public LogEntry.Author author() {
         return new LogEntry.Author(System.getProperty("user.name", ""), reason);
     }
+
     public void say(String message) {
         listener.say(message);
     }

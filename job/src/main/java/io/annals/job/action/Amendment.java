@@ -44,7 +44,7 @@ public interface Amendment {
     /** What it does, as sentences for the log. They must have no key and no value. */
     String effect(Journal before, Draft draft, ReplayResult result);
 
-/** The figures of its summary when there is nothing to add. */
+    /** The figures of its summary when there is nothing to add. */
     Map<String, ?> nothingDone();
 
     /** Tells the listener what has been done. */

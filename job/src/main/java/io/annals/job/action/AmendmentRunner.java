@@ -1,10 +1,10 @@
 package io.annals.job.action;
 
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.source.Offsets;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.KeySelection;
+import io.annals.core.source.Offsets;
 import io.annals.core.timeline.Edit;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.batch.ReplaySpec;
@@ -79,8 +79,13 @@ public record AmendmentRunner(ActionContext context, Amendment amendment, WriteM
         try (JournalWriter writer = tables.target().journalWriter(KeyGroups.ALL)) {
             try {
                 amendment.check(journal, draft, result).forEach(writer::write);
- long recordedAt = draft.entries().get(0).origin().recordedAt();
- writer.write(context.author().log(amendment.command(), journal.epoch(), recordedAt, amendment.effect(journal, draft, result)));
+                long recordedAt = draft.entries().get(0).origin().recordedAt();
+                writer.write(context.author()
+                        .log(
+                                amendment.command(),
+                                journal.epoch(),
+                                recordedAt,
+                                amendment.effect(journal, draft, result)));
             } catch (UserException e) {
                 session.writer().discard(Prepared.of(result.patch().written()));
                 throw e;

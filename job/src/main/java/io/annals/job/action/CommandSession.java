@@ -131,7 +131,7 @@ public final class CommandSession implements AutoCloseable {
         writer = writer.follow(store);
     }
 
-/** Makes up for a crash between two commits, a rollback, a change of tracking, or the rules of an earlier release. */
+    /** Makes up for a crash between two commits, a rollback, a change of tracking, or the rules of an earlier release. */
     public void repairIfNeeded() {
         if (writer.snapshot().needsRepair()) {
             ReplayCounts counts = rebuild();
@@ -150,7 +150,12 @@ public final class CommandSession implements AutoCloseable {
     public ReplayCounts rebuild(KeySelection keys) {
         for (KeySelection wanted = keys; ; wanted = KeySelection.ALL) {
             StoreSnapshot tables = writer.snapshot();
-            ReplaySpec spec = new ReplaySpec(tables.name(), tables.scanJournal().controlEntries(), ReplaySpec.Stored.of(tables, wanted), null, new ReplaySpec.ToFiles(tables.target()));
+            ReplaySpec spec = new ReplaySpec(
+                    tables.name(),
+                    tables.scanJournal().controlEntries(),
+                    ReplaySpec.Stored.of(tables, wanted),
+                    null,
+                    new ReplaySpec.ToFiles(tables.target()));
             ReplayResult result = context.replays().run("rebuild", spec, edit -> {});
             if (writer.repair(result.patch())) {
                 return result.counts();

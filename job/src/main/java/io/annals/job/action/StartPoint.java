@@ -2,8 +2,8 @@ package io.annals.job.action;
 
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
+import io.annals.core.source.Offsets;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.store.StoreSnapshot;
@@ -53,8 +53,8 @@ public record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
                     + ". They outrank what has been loaded for the same instants.");
             long retracted = retractedAgain(tables.scanJournal(), sameTopic);
             if (retracted > 0) {
-                effects.add("Changes that an earlier release has retracted, and that it brings back: " + Words.number(retracted)
-                        + ". Retract them again afterwards.");
+                effects.add("Changes that an earlier release has retracted, and that it brings back: "
+                        + Words.number(retracted) + ". Retract them again afterwards.");
             }
         }
         listener.say(table.name() + ", --from: "

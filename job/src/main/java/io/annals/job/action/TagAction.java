@@ -120,7 +120,7 @@ public record TagAction(ActionContext context, String name, long through, boolea
         return (removes ? "Removed the tag " : "Tagged ") + name + ".";
     }
 
-@Override
+    @Override
     public Map<String, ?> nothingDone() {
         return Map.of();
     }

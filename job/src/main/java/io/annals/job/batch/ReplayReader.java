@@ -1,6 +1,4 @@
 package io.annals.job.batch;
-import io.annals.core.schema.TypeChangedException;
-import io.annals.core.journal.Load;
 
 import static java.util.Objects.requireNonNull;
 
@@ -8,15 +6,17 @@ import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.Stripe;
 import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.OnBadRecord;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayInput;
+import io.annals.core.schema.TypeChangedException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -62,7 +62,7 @@ final class ReplayReader {
                 result.files().add(load(requireNonNull(spec.files()), parts.get(part), erasures));
             } catch (TypeChangedException e) {
                 throw e;
-} catch (UserException e) {
+            } catch (UserException e) {
                 // The other files are still read, so that all faults are reported at once.
                 Origin origin = parts.get(part).part.origin();
                 String problem = requireNonNull(e.getMessage());
@@ -117,10 +117,13 @@ final class ReplayReader {
         SourceTables sources = new SourceTables(List.of());
         rejects = 0;
         erased = 0;
-        boolean overrides = spec.control().load(part.origin().load()).details().content().equals(Load.OVERRIDE);
-Consumer<Decoded> each = decoded -> { 
-if (overrides && decoded.isNote()) { return; }
-Decoded entry = overrides && decoded instanceof ChangeEntry change ? change.asOverride() : decoded;
+        boolean overrides =
+                spec.control().load(part.origin().load()).details().content().equals(Load.OVERRIDE);
+        Consumer<Decoded> each = decoded -> {
+            if (overrides && decoded.isNote()) {
+                return;
+            }
+            Decoded entry = overrides && decoded instanceof ChangeEntry change ? change.asOverride() : decoded;
             Optional.ofNullable(sources.firstOf(entry)).ifPresent(result.sources()::add);
             take(files, part, entry);
         };

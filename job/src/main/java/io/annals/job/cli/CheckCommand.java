@@ -1,7 +1,7 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.job.action.CheckAction;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.database.DatabaseCheck;
 import io.annals.job.pipeline.Pipeline;
 import java.util.HashMap;

@@ -1,31 +1,24 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
-import io.annals.job.cli.write.DropCommand;
-import io.annals.job.cli.write.TagCommand;
-import io.annals.job.cli.common.CommandContext;
-import io.annals.job.cli.write.MigrateCommand;
-import io.annals.job.cli.write.LoadCommand;
-import io.annals.job.cli.write.RebuildCommand;
-import io.annals.job.cli.write.EraseCommand;
-import io.annals.job.cli.write.RetractCommand;
 
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.CommandContext;
 import io.annals.job.cli.common.CompletionCommand;
 import io.annals.job.cli.common.Host;
-import io.annals.job.engine.Engine;
+import io.annals.job.cli.common.PipelineCommand;
+import io.annals.job.cli.write.DropCommand;
+import io.annals.job.cli.write.EraseCommand;
+import io.annals.job.cli.write.LoadCommand;
+import io.annals.job.cli.write.MigrateCommand;
+import io.annals.job.cli.write.RebuildCommand;
+import io.annals.job.cli.write.RetractCommand;
+import io.annals.job.cli.write.TagCommand;
 import io.annals.job.engine.Failures;
-import io.annals.job.output.Console;
-import io.annals.job.output.Printer;
-import io.annals.job.pipeline.Pipeline;
-import io.annals.job.pipeline.PipelineFile;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.ServiceLoader;
 import org.apache.flink.util.ExceptionUtils;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
@@ -49,11 +42,14 @@ import picocli.CommandLine.Command;
             RunCommand.class,
             LoadCommand.class,
             RetractCommand.class,
-            EraseCommand.class, MigrateCommand.class, DropCommand.class,
+            EraseCommand.class,
+            MigrateCommand.class,
+            DropCommand.class,
             StatusCommand.class,
             WaitCommand.class,
             TagCommand.class,
-            ShowCommand.class, LogCommand.class,
+            ShowCommand.class,
+            LogCommand.class,
             DiffCommand.class,
             ExportCommand.class,
             SqlCommand.class,
@@ -81,7 +77,9 @@ public final class Cli extends CommandContext {
         }
     }
 
-    private Cli(Host host) { super(host); }
+    private Cli(Host host) {
+        super(host);
+    }
 
     /** Runs a command, and returns its exit status. */
     public static int execute(Host host, String... args) {
@@ -108,8 +106,6 @@ public final class Cli extends CommandContext {
             host.out().flush();
         }
     }
-
-    
 
     private int execute(CommandLine line, String[] args) {
         try {

@@ -1,9 +1,9 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.journal.Tag;
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Display;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.cli.common.VersionOptions;
 import io.annals.job.output.DiffSummary;
 import io.annals.job.output.Printer;

@@ -1,9 +1,9 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.connectors.files.SourceFiles;
 import io.annals.core.Words;
 import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.cli.common.VersionOptions;
 import io.annals.job.output.Export;
 import io.annals.job.pipeline.Pipeline;

@@ -1,15 +1,20 @@
 package io.annals.job.cli;
-import io.annals.job.output.Printer;
-import picocli.CommandLine.Command;
+
 import io.annals.job.cli.common.PipelineCommand;
-import io.annals.job.pipeline.TableSpec;
-import io.annals.store.StoreSnapshot;
+import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
-import io.annals.store.iceberg.IcebergStore;
+import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.CommandLog;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.iceberg.IcebergStore;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "log", description = "Lists the loads, retractions, erasures, migrations and tags: who made each, when, why, and to what effect.", footer = "  annals log pipeline.yaml")
+@Command(
+        name = "log",
+        description =
+                "Lists the loads, retractions, erasures, migrations and tags: who made each, when, why, and to what effect.",
+        footer = "  annals log pipeline.yaml")
 final class LogCommand extends PipelineCommand {
     @Mixin
     private Output output;
@@ -21,7 +26,8 @@ final class LogCommand extends PipelineCommand {
             printer.columns(CommandLog.COLUMNS);
             for (TableSpec table : pipeline.tables()) {
                 IcebergStore store = pipeline.locate(table).asStored();
-                store.readRemains(remains -> new CommandLog(remains).list(table.name(), CommandLog.DROP::equals, printer));
+                store.readRemains(
+                        remains -> new CommandLog(remains).list(table.name(), CommandLog.DROP::equals, printer));
                 try (StoreSnapshot tables = store.find()) {
                     if (tables != null) {
                         new CommandLog(tables.scanJournal()).list(table.name(), kind -> true, printer);

@@ -1,8 +1,8 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.Words;
 import io.annals.core.problem.UserException;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TakenOverException;

@@ -1,7 +1,7 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.store.catalog.Relocation;
 import io.annals.store.catalog.Warehouse;

@@ -1,6 +1,6 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.run.RunAction;
 import org.jspecify.annotations.Nullable;

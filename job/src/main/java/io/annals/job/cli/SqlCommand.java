@@ -1,10 +1,10 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.problem.UsageException;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.sql.SqlSession;

@@ -1,7 +1,7 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.problem.UserException;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Durations;
 import io.annals.job.pipeline.Pipeline;

@@ -1,11 +1,11 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.Words;
 import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.database.DatabaseVerification;
 import io.annals.job.engine.Engine;
 import io.annals.job.pipeline.Durations;

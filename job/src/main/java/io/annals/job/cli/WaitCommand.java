@@ -1,8 +1,8 @@
 package io.annals.job.cli;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Display;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.cli.common.Through;
 import io.annals.job.pipeline.Pipeline;
 import picocli.CommandLine.Command;

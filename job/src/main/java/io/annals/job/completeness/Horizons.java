@@ -3,9 +3,9 @@ package io.annals.job.completeness;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.debezium.ConnectorProgress;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.row.Micros;
+import io.annals.core.source.Offsets;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.stream.protocol.Horizon;
 import io.annals.store.catalog.CompleteThrough;

@@ -1,8 +1,8 @@
 package io.annals.job.completeness;
 
 import io.annals.connectors.formats.debezium.ConnectorProgress;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
+import io.annals.core.source.Offsets;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.HashMap;

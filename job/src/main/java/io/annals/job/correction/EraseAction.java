@@ -1,27 +1,23 @@
 package io.annals.job.correction;
-import io.annals.job.action.ActionContext;
-import io.annals.core.journal.Origin;
-import io.annals.core.journal.ChangeEntry;
-import io.annals.job.query.ColumnValues;
-import io.annals.job.query.CommandLog;
-import io.annals.core.row.TableSchema;
-import io.annals.store.StoreWriter;
-import org.jspecify.annotations.Nullable;
-import io.annals.core.journal.Erasure;
-import io.annals.job.action.CommandSession;
+
 import static java.util.stream.Collectors.joining;
-import io.annals.core.Clock;
+
 import io.annals.core.Words;
-import io.annals.core.journal.ControlEntries;
 import io.annals.core.erasure.Erasures;
-import io.annals.core.journal.Tag;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Origin;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
-import io.annals.job.embedded.LocalState;
-import io.annals.job.embedded.ScratchFolder;
+import io.annals.core.row.TableSchema;
+import io.annals.job.action.ActionContext;
+import io.annals.job.action.CommandSession;
+import io.annals.job.query.ColumnValues;
+import io.annals.job.query.CommandLog;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
 import io.annals.store.data.KeyGroups;
-import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.iceberg.IcebergSnapshot;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.rewrite.KeyErasure;
@@ -33,6 +29,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Removes keys from a history, its journal and their files, for good. Run again, it finishes what a crash left. */
 public final class EraseAction implements Erasing {
@@ -72,7 +69,9 @@ public final class EraseAction implements Erasing {
             });
             tables.scanHistory(wanted, KeyGroups.ALL).readAll(stored -> versions.incrementAndGet());
             nameMissed(tables, found, tables.scanJournal().erasures());
-            return tables.name() + " has " + Words.count(versions.get(), "version") + " and " + Words.count(entries.get(), "journal entry", "journal entries") + " of " + named(tables, found.size());
+            return tables.name() + " has " + Words.count(versions.get(), "version") + " and "
+                    + Words.count(entries.get(), "journal entry", "journal entries") + " of "
+                    + named(tables, found.size());
         }
     }
 
@@ -122,45 +121,74 @@ public final class EraseAction implements Erasing {
         Set<Key> keys = erasure.keys();
         long before = keys.stream().filter(earlier::covers).count();
         Origin origin = Erasing.origin(context, writer, control);
-        List<Erasure> entries = earlier.entries(keys, Erasing.fields(context, schema, schema.keyNames()), List.of(), origin);
-        KeyErasure.Found found = erasure.commit(writer, earlier, entries, count -> context.author().log(CommandLog.ERASURE, origin.epoch(), origin.recordedAt(),
-                "Erased " + Words.count(keys.size() - before, "key") + ", with " + Words.count(count, "journal entry", "journal entries") + "."));
+        List<Erasure> entries =
+                earlier.entries(keys, Erasing.fields(context, schema, schema.keyNames()), List.of(), origin);
+        KeyErasure.Found found = erasure.commit(
+                writer,
+                earlier,
+                entries,
+                count -> context.author()
+                        .log(
+                                CommandLog.ERASURE,
+                                origin.epoch(),
+                                origin.recordedAt(),
+                                "Erased " + Words.count(keys.size() - before, "key") + ", with "
+                                        + Words.count(count, "journal entry", "journal entries") + "."));
         List<String> outOfReach = new ArrayList<>();
         if (!found.sharedPaths().isEmpty()) {
-            outOfReach.add("Paths that spell an erased key, of files that have other keys too, in these loads: " + found.sharedPaths().stream().map(String::valueOf).collect(joining(", ")) + ".");
+            outOfReach.add("Paths that spell an erased key, of files that have other keys too, in these loads: "
+                    + found.sharedPaths().stream().map(String::valueOf).collect(joining(", ")) + ".");
         }
         outOfReach.addAll(new Sweep(context).run(writer, claimedAt));
         nameMissed(tables, found.keys(), earlier);
-        context.listener().report(tables.name(), Map.ofEntries(
-                Map.entry("keys_given", (long) given.size()),
-                Map.entry("keys_found", (long) found.keys().size()),
-                Map.entry("keys_erased_before", before),
-                Map.entry("journal_entries", found.entries()),
-                Map.entry("out_of_reach", outOfReach)));
+        context.listener()
+                .report(
+                        tables.name(),
+                        Map.ofEntries(
+                                Map.entry("keys_given", (long) given.size()),
+                                Map.entry("keys_found", (long) found.keys().size()),
+                                Map.entry("keys_erased_before", before),
+                                Map.entry("journal_entries", found.entries()),
+                                Map.entry("out_of_reach", outOfReach)));
         context.say(tables.name() + ": " + describe(tables, found, before) + Sweep.describe(control, outOfReach));
     }
 
     private String describe(StoreSnapshot tables, KeyErasure.Found found, long before) {
-        String done = "erased " + named(tables, found.keys().size()) + " (journal entries: " + Words.number(found.entries()) + ").";
+        String done = "erased " + named(tables, found.keys().size()) + " (journal entries: "
+                + Words.number(found.entries()) + ").";
         if (where != null) {
-            return found.entries() == 0 && before == 0 ? "no key has that value, or those that had it are erased already."
-                    : done + " From now on the records of those keys are left out. A new key with that value is stored.";
+            return found.entries() == 0 && before == 0
+                    ? "no key has that value, or those that had it are erased already."
+                    : done
+                            + " From now on the records of those keys are left out. A new key with that value is stored.";
         } else if (found.entries() == 0 && before == 0) {
-            done = given.size() == 1 ? "found nothing of " + named(tables, 0) + ", so check the key's spelling." : "found nothing of any of the keys, so check their spelling.";
+            done = given.size() == 1
+                    ? "found nothing of " + named(tables, 0) + ", so check the key's spelling."
+                    : "found nothing of any of the keys, so check their spelling.";
         }
         String again = given.size() > 1 && before > 0 ? " " + Words.number(before) + " had been erased before." : "";
-        return done + again + " From now on " + (given.size() == 1 ? "its records" : "the records of all given keys") + " are left out.";
+        return done + again + " From now on " + (given.size() == 1 ? "its records" : "the records of all given keys")
+                + " are left out.";
     }
 
     /** A key of a list that is spelled otherwise than in the table would leave a person there unnoticed. */
     private void nameMissed(StoreSnapshot tables, Set<Key> found, Erasures earlier) {
-        List<Key> missed = given.stream().filter(key -> !found.contains(key) && !earlier.covers(key)).sorted().toList();
+        List<Key> missed = given.stream()
+                .filter(key -> !found.contains(key) && !earlier.covers(key))
+                .sorted()
+                .toList();
         if (missed.stream().map(tables.tableSchema()::describe).anyMatch(GUARDED.asPredicate())) {
-            context.say("Warning: a key that was not found starts with an apostrophe. If it is from a CSV file of Annals', export it with --exact.");
+            context.say(
+                    "Warning: a key that was not found starts with an apostrophe. If it is from a CSV file of Annals', export it with --exact.");
         }
         if (given.size() > 1 && !missed.isEmpty()) {
-            String some = missed.stream().limit(MAX_NAMED).map(key -> "'" + tables.tableSchema().describe(key) + "'").collect(joining(", "));
-            context.say("Warning: the table has nothing of " + Words.number(missed.size()) + " of the keys. Check their spelling, spaces included: " + some + (missed.size() > MAX_NAMED ? ", and more." : "."));
+            String some = missed.stream()
+                    .limit(MAX_NAMED)
+                    .map(key -> "'" + tables.tableSchema().describe(key) + "'")
+                    .collect(joining(", "));
+            context.say("Warning: the table has nothing of " + Words.number(missed.size())
+                    + " of the keys. Check their spelling, spaces included: " + some
+                    + (missed.size() > MAX_NAMED ? ", and more." : "."));
         }
     }
 
@@ -168,7 +196,9 @@ public final class EraseAction implements Erasing {
         if (where != null) {
             return "the " + Words.count(found, "key that has", "keys that have") + " had that value";
         }
-        return given.size() == 1 ? tables.tableSchema().describe(given.iterator().next())
-                : "the " + Words.count(found, "key that was", "keys that were") + " found, of " + Words.number(given.size()) + " given";
+        return given.size() == 1
+                ? tables.tableSchema().describe(given.iterator().next())
+                : "the " + Words.count(found, "key that was", "keys that were") + " found, of "
+                        + Words.number(given.size()) + " given";
     }
 }

@@ -1,30 +1,32 @@
 package io.annals.job.correction;
+
 import static java.util.stream.Collectors.joining;
-import io.annals.store.StoreWriter;
-import io.annals.store.StoreSnapshot;
+
+import io.annals.connectors.formats.value.Column;
+import io.annals.core.Words;
+import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
-import java.util.List;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Origin;
+import io.annals.core.problem.UsageException;
+import io.annals.core.replay.ReplayCounts;
+import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
-import io.annals.core.replay.ReplayCounts;
-import io.annals.core.erasure.Erasures;
-import io.annals.job.pipeline.TableSpec;
-import io.annals.core.journal.Origin;
-import java.util.Map;
-import io.annals.job.query.CommandLog;
-import io.annals.connectors.formats.value.Column;
-import io.annals.job.action.CommandSession;
-import io.annals.core.row.Key;
 import io.annals.job.action.ActionContext;
-import java.util.Set;
-import io.annals.core.journal.ControlEntries;
+import io.annals.job.action.CommandSession;
+import io.annals.job.pipeline.TableSpec;
+import io.annals.job.query.CommandLog;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
 import io.annals.store.iceberg.IcebergSnapshot;
-import io.annals.core.problem.UsageException;
-import io.annals.store.rewrite.Purge;
-import io.annals.core.Words;
-import io.annals.core.journal.Erasure;
 import io.annals.store.rewrite.ColumnErasure;
+import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * Makes some columns null in each change whose resolved row has certain values, in the past and from now on. Run again, it finishes what
@@ -34,14 +36,19 @@ import java.util.ArrayList;
  * @param values each as a key of those columns
  * @param texts the values as the user has written them, by which rejects that quote them are found
  */
-public record EraseColumnsAction(ActionContext context, List<String> tested, Set<Key> values, List<String> texts, List<Column> erased) implements Erasing {
+public record EraseColumnsAction(
+        ActionContext context, List<String> tested, Set<Key> values, List<String> texts, List<Column> erased)
+        implements Erasing {
     /** Refuses the columns without which a record could not be stored. */
     public EraseColumnsAction {
         TableSpec table = context.pipeline().single();
         for (Column column : erased) {
-            boolean timing = table.options().timingFields().anyMatch(field -> column.reads(field) || column.name().equalsIgnoreCase(field));
+            boolean timing = table.options()
+                    .timingFields()
+                    .anyMatch(field -> column.reads(field) || column.name().equalsIgnoreCase(field));
             if (timing || !column.type().isNullable()) {
-                throw new UsageException("--columns: " + column.name() + " of " + table.name() + (timing ? " says when a change happened" : " is declared NOT NULL")
+                throw new UsageException("--columns: " + column.name() + " of " + table.name()
+                        + (timing ? " says when a change happened" : " is declared NOT NULL")
                         + ", so it cannot be erased. Leave it out, or leave --columns out to erase the whole keys.");
             }
         }
@@ -81,10 +88,16 @@ public record EraseColumnsAction(ActionContext context, List<String> tested, Set
         StoreSnapshot tables = writer.snapshot();
         ControlEntries control = tables.scanJournal().controlEntries();
         Origin origin = Erasing.origin(context, writer, control);
-        List<ControlEntry> entries = new ArrayList<>(rule(tables.scanJournal().erasures(), tables.tableSchema(), origin));
+        List<ControlEntry> entries =
+                new ArrayList<>(rule(tables.scanJournal().erasures(), tables.tableSchema(), origin));
         boolean again = entries.isEmpty();
         if (!again) {
-            entries.add(context.author().log(CommandLog.ERASURE, origin.epoch(), origin.recordedAt(), "Erased " + names() + " by " + String.join(", ", tested) + ", in " + count + "."));
+            entries.add(context.author()
+                    .log(
+                            CommandLog.ERASURE,
+                            origin.epoch(),
+                            origin.recordedAt(),
+                            "Erased " + names() + " by " + String.join(", ", tested) + ", in " + count + "."));
         }
         erasure.commit(writer, entries);
         KeySelection keys = new KeySelection.Listed(erasure.keys());
@@ -93,19 +106,36 @@ public record EraseColumnsAction(ActionContext context, List<String> tested, Set
         ColumnErasure.dropReplacedVersions(writer, again ? KeySelection.ALL : keys);
         List<String> outOfReach = new Sweep(context).run(writer, claimedAt);
         context.listener().report(tables.name(), counts.figures());
-        context.listener().report(tables.name(), Map.of("keys_found", (long) erasure.keys().size(), "journal_entries", erasure.changes(), "out_of_reach", outOfReach));
-        context.say(tables.name() + ": erased " + names() + " in " + count + ". From now on that is done to each change with "
-                + (values.size() == 1 ? "that value" : "those values") + " of " + String.join(", ", tested) + "." + Sweep.describe(control, outOfReach));
+        context.listener()
+                .report(
+                        tables.name(),
+                        Map.of(
+                                "keys_found",
+                                (long) erasure.keys().size(),
+                                "journal_entries",
+                                erasure.changes(),
+                                "out_of_reach",
+                                outOfReach));
+        context.say(tables.name() + ": erased " + names() + " in " + count
+                + ". From now on that is done to each change with "
+                + (values.size() == 1 ? "that value" : "those values") + " of " + String.join(", ", tested) + "."
+                + Sweep.describe(control, outOfReach));
     }
 
     private ColumnErasure search(StoreSnapshot tables) {
         TableSchema schema = tables.tableSchema();
-        return new ColumnErasure(tables.scanJournal(), rule(new Erasures(schema), schema, new Origin(0, 0, "", 0, 0, 0)), texts);
+        return new ColumnErasure(
+                tables.scanJournal(), rule(new Erasures(schema), schema, new Origin(0, 0, "", 0, 0, 0)), texts);
     }
 
     /** The entries for the values that some erasures lack. */
     private List<Erasure> rule(Erasures known, TableSchema schema, Origin origin) {
-        return known.entries(values, Erasing.fields(context, schema, tested), Erasing.fields(context, schema, erased.stream().map(Column::name).toList()), origin);
+        return known.entries(
+                values,
+                Erasing.fields(context, schema, tested),
+                Erasing.fields(
+                        context, schema, erased.stream().map(Column::name).toList()),
+                origin);
     }
 
     private String names() {
@@ -113,6 +143,7 @@ public record EraseColumnsAction(ActionContext context, List<String> tested, Set
     }
 
     private static String count(ColumnErasure erasure) {
-        return Words.count(erasure.changes(), "change") + " of " + Words.count(erasure.keys().size(), "key");
+        return Words.count(erasure.changes(), "change") + " of "
+                + Words.count(erasure.keys().size(), "key");
     }
 }

@@ -1,15 +1,16 @@
 package io.annals.job.correction;
-import org.apache.iceberg.types.Type;
-import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Origin;
-import io.annals.job.action.ActionContext;
-import java.util.List;
-import io.annals.job.query.ColumnValues;
+
 import io.annals.connectors.formats.value.ColumnTypes;
-import io.annals.core.row.TableSchema;
-import io.annals.store.StoreWriter;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.TableSchema;
+import io.annals.job.action.ActionContext;
 import io.annals.job.action.CommandSession;
+import io.annals.job.query.ColumnValues;
+import io.annals.store.StoreWriter;
+import java.util.List;
+import org.apache.iceberg.types.Type;
 
 /** An erasure in one table, of keys or of columns. */
 public interface Erasing {
@@ -29,14 +30,30 @@ public interface Erasing {
     }
 
     static Origin origin(ActionContext context, StoreWriter writer, ControlEntries control) {
-        return new Origin(writer.epoch(), 0, "erase", 0, 0, control.nextRecordingTime(context.process().clock()));
+        return new Origin(
+                writer.epoch(),
+                0,
+                "erase",
+                0,
+                0,
+                control.nextRecordingTime(context.process().clock()));
     }
 
     /** How some columns are read today, which an erasure keeps so that it can be tested in the same way whatever becomes of them. */
     static List<Erasure.Field> fields(ActionContext context, TableSchema schema, List<String> columns) {
-        return columns.stream().map(name -> ColumnValues.find(context.pipeline().single(), schema, name).orElseThrow()).map(column -> {
-            Type read = column.maskKey() == null ? schema.struct().fieldType(column.name()) : ColumnTypes.stored(column.type());
-            return new Erasure.Field(column.name(), column.fields(), read.isPrimitiveType() ? read.toString() : "string", column.maskKey());
-        }).toList();
+        return columns.stream()
+                .map(name -> ColumnValues.find(context.pipeline().single(), schema, name)
+                        .orElseThrow())
+                .map(column -> {
+                    Type read = column.maskKey() == null
+                            ? schema.struct().fieldType(column.name())
+                            : ColumnTypes.stored(column.type());
+                    return new Erasure.Field(
+                            column.name(),
+                            column.fields(),
+                            read.isPrimitiveType() ? read.toString() : "string",
+                            column.maskKey());
+                })
+                .toList();
     }
 }

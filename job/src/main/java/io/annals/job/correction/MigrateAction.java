@@ -1,31 +1,37 @@
 package io.annals.job.correction;
-import static java.util.stream.Collectors.joining;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import java.util.Optional;
-import io.annals.store.migration.Migration;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.store.StoreSnapshot;
-import io.annals.store.iceberg.IcebergStore;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import io.annals.core.replay.ReplayCounts;
-import org.apache.commons.lang3.StringUtils;
-import java.util.Map;
-import io.annals.job.action.CommandSession;
-import io.annals.job.action.ActionContext;
+import static java.util.stream.Collectors.joining;
+
+import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.problem.UsageException;
-import io.annals.store.rewrite.Purge;
-import io.annals.core.Words;
-import io.annals.store.migration.Removal;
-import java.util.ArrayList;
+import io.annals.core.replay.ReplayCounts;
 import io.annals.core.timeline.Edit;
+import io.annals.job.action.ActionContext;
+import io.annals.job.action.CommandSession;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.iceberg.IcebergStore;
+import io.annals.store.migration.Migration;
+import io.annals.store.migration.Removal;
+import io.annals.store.rewrite.Purge;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Applies the edits of a pipeline file that rewrite the past. Run again, it finishes what a crash left. */
 public record MigrateAction(ActionContext context) {
     /** One table's part. The migration is null if the table's renaming has been interrupted, and must be finished before it can be planned. */
-    private record Work(ActionContext context, @Nullable IcebergStore former, @Nullable Migration migration, List<String> steps) {}
+    private record Work(
+            ActionContext context,
+            @Nullable IcebergStore former,
+            @Nullable Migration migration,
+            List<String> steps) {}
 
     /** Says what it will do. All tables are planned, and their values checked, before any is changed. */
     public void run(boolean confirmed) {
@@ -35,11 +41,15 @@ public record MigrateAction(ActionContext context) {
             for (Work work : all) {
                 String name = work.context.pipeline().single().name();
                 context.listener().report(name, Map.of("steps", work.steps));
-                context.say(name + (work.steps.isEmpty() ? " needs no migration." : work.steps.stream().collect(joining(".\n- ", ": the migration\n- ", "."))));
+                context.say(name
+                        + (work.steps.isEmpty()
+                                ? " needs no migration."
+                                : work.steps.stream().collect(joining(".\n- ", ": the migration\n- ", "."))));
             }
             List<Work> due = all.stream().filter(work -> !work.steps.isEmpty()).toList();
             context.listener().progress("migrate: working");
-            due.forEach(work -> Optional.ofNullable(work.migration).ifPresent(confirmed && work.former == null ? Migration::prepare : Migration::check));
+            due.forEach(work -> Optional.ofNullable(work.migration)
+                    .ifPresent(confirmed && work.former == null ? Migration::prepare : Migration::check));
             if (!confirmed && !due.isEmpty()) {
                 throw new UsageException("Nothing was changed: add --yes.");
             }
@@ -72,14 +82,17 @@ public record MigrateAction(ActionContext context) {
     private static void plan(ActionContext context, List<Work> out) {
         IcebergStore store = context.pipeline().locateSingle();
         IcebergStore former = store.unrenamed().orElse(null);
-        List<String> steps = new ArrayList<>(former == null ? List.of() : List.of("renames the table " + former.name() + " to " + store.name()));
+        List<String> steps = new ArrayList<>(
+                former == null ? List.of() : List.of("renames the table " + former.name() + " to " + store.name()));
         try (StoreSnapshot stored = requireNonNullElse(former, store.asStored()).find()) {
             if (stored == null) {
                 context.say(store.name() + " does not exist yet.");
             } else if (former != null && Removal.isMarked(stored, store.name())) {
                 out.add(new Work(context, former, null, steps));
             } else {
-                Migration migration = Migration.of(new IcebergStore(store.catalog(), store.definition().named(stored.name())), new TableInput(context.pipeline().single().options()));
+                Migration migration = Migration.of(
+                        new IcebergStore(store.catalog(), store.definition().named(stored.name())),
+                        new TableInput(context.pipeline().single().options()));
                 out.add(new Work(context, former, migration, steps));
                 steps.addAll(migration.steps());
                 if (migration.removesValues()) {
@@ -98,14 +111,24 @@ public record MigrateAction(ActionContext context) {
             migrate(requireNonNull(work.migration));
             return;
         }
-        try (CommandSession session = work.migration == null ? null : CommandSession.begin(context, "migrate", work.former::open)) {
+        try (CommandSession session =
+                work.migration == null ? null : CommandSession.begin(context, "migrate", work.former::open)) {
             if (session != null) {
-                ControlEntries control = session.writer().snapshot().scanJournal().controlEntries();
-                session.writer().note(context.author().log("migration", session.writer().epoch(), control.nextRecordingTime(context.process().clock()), StringUtils.capitalize(work.steps.get(0)) + "."));
+                ControlEntries control =
+                        session.writer().snapshot().scanJournal().controlEntries();
+                session.writer()
+                        .note(context.author()
+                                .log(
+                                        "migration",
+                                        session.writer().epoch(),
+                                        control.nextRecordingTime(
+                                                context.process().clock()),
+                                        StringUtils.capitalize(work.steps.get(0)) + "."));
             }
             Removal.rename(work.former, store, session == null ? null : session.writer());
         }
-        try (Migration migration = Migration.of(store, new TableInput(context.pipeline().single().options()))) {
+        try (Migration migration =
+                Migration.of(store, new TableInput(context.pipeline().single().options()))) {
             migration.prepare();
             migrate(migration);
         }
@@ -119,7 +142,11 @@ public record MigrateAction(ActionContext context) {
             migration.commit(session.writer(), context.author(), context.process());
             session.follow(store);
             ReplayCounts counts = session.writer().snapshot().needsRepair() ? session.rebuild() : null;
-            String done = store.name() + ": migrated." + (counts == null ? "" : " Its history has been built again, and has " + Words.count(counts.of(Edit.Operation.INSERT), "version") + ".");
+            String done = store.name() + ": migrated."
+                    + (counts == null
+                            ? ""
+                            : " Its history has been built again, and has "
+                                    + Words.count(counts.of(Edit.Operation.INSERT), "version") + ".");
             if (isPurgeDue(session.writer().snapshot())) {
                 List<String> outOfReach = new Sweep(context).run(session.writer(), claimedAt);
                 session.writer().setInJournal(Map.of(StoredProperties.PURGE_DUE, ""));
@@ -128,7 +155,8 @@ public record MigrateAction(ActionContext context) {
             }
             context.say(done);
             if (session.writer().snapshot().writers(context.process()).job().isPresent()) {
-                context.say("If the job of " + store.name() + " has an older pipeline file, it parks the table until it is started with this one.");
+                context.say("If the job of " + store.name()
+                        + " has an older pipeline file, it parks the table until it is started with this one.");
             }
         }
     }

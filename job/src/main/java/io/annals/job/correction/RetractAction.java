@@ -1,40 +1,39 @@
 package io.annals.job.correction;
-import static java.util.stream.Collectors.toSet;
-import static java.util.stream.Collectors.joining;
-import io.annals.job.action.AmendmentRunner;
-import io.annals.core.journal.Retractions;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.store.StoreSnapshot;
-import org.jspecify.annotations.Nullable;
-import io.annals.job.action.WriteMode;
-import org.apache.iceberg.DataFile;
-import java.util.TreeSet;
-import io.annals.core.journal.Retraction;
-import java.util.stream.IntStream;
-import io.annals.job.action.Amendment;
-import io.annals.job.action.ActionContext;
-import java.util.stream.Stream;
-import java.util.NavigableSet;
-import io.annals.core.Words;
+
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
 import io.annals.core.Clock;
+import io.annals.core.Words;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
-import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.Retraction;
+import io.annals.core.journal.Retractions;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayCounts;
-import io.annals.core.row.Display;
-import io.annals.core.row.Key;
 import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
+import io.annals.job.action.ActionContext;
+import io.annals.job.action.Amendment;
+import io.annals.job.action.AmendmentRunner;
+import io.annals.job.action.WriteMode;
 import io.annals.job.batch.ReplayResult;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
+import org.jspecify.annotations.Nullable;
 
 /** Takes back some loads, the changes in a span of time, or an earlier retraction, by entries in the journal. */
 public final class RetractAction implements Amendment {
@@ -82,7 +81,8 @@ public final class RetractAction implements Amendment {
         if (target instanceof Span span) {
             return draft(span, journal, control, origin);
         }
-        List<? extends ControlEntry> entries = target instanceof Undo undo ? undo(undo.number, journal, control, origin) : ofLoads(control, origin);
+        List<? extends ControlEntry> entries =
+                target instanceof Undo undo ? undo(undo.number, journal, control, origin) : ofLoads(control, origin);
         if (entries.isEmpty()) {
             return nothing(control, target instanceof Undo ? "undone" : "retracted");
         }
@@ -98,7 +98,9 @@ public final class RetractAction implements Amendment {
 
     @Override
     public String effect(Journal before, Draft draft, ReplayResult result) {
-        String what = target instanceof Span span && span.instant() ? "one key's changes " + span.times() : what(before.control());
+        String what = target instanceof Span span && span.instant()
+                ? "one key's changes " + span.times()
+                : what(before.control());
         return (target instanceof Undo ? "Undid " : "Retracted ") + what + ": " + describe(result.counts());
     }
 
@@ -111,16 +113,20 @@ public final class RetractAction implements Amendment {
     public void summarize(Journal before, Draft draft, ReplayResult result, WriteMode mode) {
         ControlEntries control = before.control();
         boolean dry = mode instanceof WriteMode.DryRun;
-        context.say(table + (dry ? ", dry run without " : target instanceof Undo ? ", undid " : ", retracted ") + what(control) + ": " + describe(result.counts()));
+        context.say(table + (dry ? ", dry run without " : target instanceof Undo ? ", undid " : ", retracted ")
+                + what(control) + ": " + describe(result.counts()));
         List<Integer> loads = target instanceof OfLoads ? numbers(control) : List.of();
         for (int load : loads) {
-            control.readAgainBy(control.load(load)).stream().filter(later -> !loads.contains(later.number())).forEach(later ->
-                    context.say("Load " + later.number() + " has read files of load " + load + " again, and still counts. To take those back too, retract that load."));
+            control.readAgainBy(control.load(load)).stream()
+                    .filter(later -> !loads.contains(later.number()))
+                    .forEach(later -> context.say("Load " + later.number() + " has read files of load " + load
+                            + " again, and still counts. To take those back too, retract that load."));
         }
         context.listener().report(table, result.counts().figures());
         if (!dry && !(target instanceof Undo)) {
             int number = control.retractions().epochs().size() + 1;
-            context.say("This is retraction " + number + ". 'annals retract PIPELINE --undo " + number + "' takes it back.");
+            context.say("This is retraction " + number + ". 'annals retract PIPELINE --undo " + number
+                    + "' takes it back.");
             context.listener().report(table, Map.of("retraction", number));
         }
     }
@@ -149,33 +155,56 @@ public final class RetractAction implements Amendment {
         }
         List<String> notes = new ArrayList<>(span.leftAlone(control));
         if (found.changes() == 0) {
-            String problem = span.instant() ? describeKey(span, control) + " has no change " + span.times() + ". Give the exact time that the change has."
-                    : table + " has no such change " + span.times() + ", so nothing was retracted. 'annals show PIPELINE --key COLUMN=VALUE --why' lists a key's changes.";
-            throw new UserException(Stream.concat(Stream.of(problem), notes.stream()).collect(joining(" ")));
+            String problem = span.instant()
+                    ? describeKey(span, control) + " has no change " + span.times()
+                            + ". Give the exact time that the change has."
+                    : table + " has no such change " + span.times()
+                            + ", so nothing was retracted. 'annals show PIPELINE --key COLUMN=VALUE --why' lists a key's changes.";
+            throw new UserException(
+                    Stream.concat(Stream.of(problem), notes.stream()).collect(joining(" ")));
         } else if (found.counting() == 0) {
             return nothing(control, "retracted");
         }
-        Retraction retraction = new Retraction(origin, found.retraction().details(), found.retraction().places());
+        Retraction retraction = new Retraction(
+                origin, found.retraction().details(), found.retraction().places());
         return new Draft(List.of(retraction), null, found.keys(), notes);
     }
 
     private Draft nothing(ControlEntries control, String done) {
-        return new Draft(List.of(), null, KeySelection.ALL, List.of(table + ": " + what(control) + " had been " + done + " before."));
+        return new Draft(
+                List.of(),
+                null,
+                KeySelection.ALL,
+                List.of(table + ": " + what(control) + " had been " + done + " before."));
     }
 
     /** A load that is retracted already is named again, so that it stays retracted if the earlier retraction is undone. */
     private List<? extends ControlEntry> ofLoads(ControlEntries control, Origin origin) {
         List<Integer> numbers = numbers(control);
-        return numbers.stream().allMatch(control.retractions()::hasLoad) ? List.of()
-                : numbers.stream().map(load -> new ControlEntry.LoadRetraction(new Origin(origin.epoch(), load, SOURCE, 0, 0, origin.recordedAt()))).toList();
+        return numbers.stream().allMatch(control.retractions()::hasLoad)
+                ? List.of()
+                : numbers.stream()
+                        .map(load -> new ControlEntry.LoadRetraction(
+                                new Origin(origin.epoch(), load, SOURCE, 0, 0, origin.recordedAt())))
+                        .toList();
     }
 
     private List<Integer> numbers(ControlEntries control) {
         List<Map.Entry<Integer, Integer>> ranges = ((OfLoads) target).ranges;
-        ranges.stream().flatMap(range -> Stream.of(range.getKey(), range.getValue())).filter(load -> load < 1 || load > control.loads().size()).findFirst().ifPresent(load -> {
-            throw new UserException(table + " has no load " + load + ". 'annals show PIPELINE --loads' lists them.");
-        });
-        return ranges.stream().flatMapToInt(range -> IntStream.rangeClosed(range.getKey(), range.getValue())).distinct().sorted().boxed().toList();
+        ranges.stream()
+                .flatMap(range -> Stream.of(range.getKey(), range.getValue()))
+                .filter(load -> load < 1 || load > control.loads().size())
+                .findFirst()
+                .ifPresent(load -> {
+                    throw new UserException(
+                            table + " has no load " + load + ". 'annals show PIPELINE --loads' lists them.");
+                });
+        return ranges.stream()
+                .flatMapToInt(range -> IntStream.rangeClosed(range.getKey(), range.getValue()))
+                .distinct()
+                .sorted()
+                .boxed()
+                .toList();
     }
 
     private List<? extends ControlEntry> undo(int number, JournalScan journal, ControlEntries control, Origin origin) {
@@ -185,11 +214,16 @@ public final class RetractAction implements Amendment {
         }
         long epoch = retractions.epochs().get(number - 1);
         if (retractions.entriesOf(epoch).get(0) instanceof ControlEntry.KeyRetraction earlier) {
-            journal.forKeys(new KeySelection.Listed(Set.of(control.tableSchema().keyOf(earlier.row())))).readAll((key, entry) -> {
-                if (entry instanceof ChangeEntry change && change.mark() == ChangeEntry.Mark.RETRACTED && control.counts(change.origin())) {
-                    throw new UserException("Retraction " + number + " is an earlier release's, and " + change.origin().source() + " has been read again since. To undo it, load just that file.");
-                }
-            });
+            journal.forKeys(new KeySelection.Listed(Set.of(control.tableSchema().keyOf(earlier.row()))))
+                    .readAll((key, entry) -> {
+                        if (entry instanceof ChangeEntry change
+                                && change.mark() == ChangeEntry.Mark.RETRACTED
+                                && control.counts(change.origin())) {
+                            throw new UserException("Retraction " + number + " is an earlier release's, and "
+                                    + change.origin().source()
+                                    + " has been read again since. To undo it, load just that file.");
+                        }
+                    });
         }
         return retractions.isUndone(epoch) ? List.of() : List.of(new ControlEntry.Undo(origin, epoch));
     }
@@ -203,12 +237,14 @@ public final class RetractAction implements Amendment {
             return "the changes of " + describeKey(span, control) + " " + span.times();
         } else {
             long changes = requireNonNull(found).counting() > 0 ? found.counting() : found.changes();
-            return (span.columns().isEmpty() ? "" : String.join(", ", span.columns()) + " in ") + Words.count(changes, "change") + " " + span.times();
+            return (span.columns().isEmpty() ? "" : String.join(", ", span.columns()) + " in ")
+                    + Words.count(changes, "change") + " " + span.times();
         }
     }
 
     private static String describeKey(Span span, ControlEntries control) {
-        return control.tableSchema().describe(((KeySelection.Listed) span.keys()).keys().iterator().next());
+        return control.tableSchema()
+                .describe(((KeySelection.Listed) span.keys()).keys().iterator().next());
     }
 
     private static String describe(ReplayCounts counts) {

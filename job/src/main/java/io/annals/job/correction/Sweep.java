@@ -1,27 +1,32 @@
 package io.annals.job.correction;
+
 import static java.util.stream.Collectors.joining;
-import io.annals.job.action.ActionContext;
-import io.annals.store.heartbeat.TakeoverPolicy;
-import java.util.Set;
+
 import io.annals.core.journal.ControlEntries;
-import io.annals.store.StoreSnapshot;
 import io.annals.core.journal.Tag;
-import java.util.concurrent.atomic.AtomicLong;
-import io.annals.job.embedded.ScratchFolder;
-import io.annals.store.rewrite.Purge;
-import java.util.List;
+import io.annals.job.action.ActionContext;
 import io.annals.job.embedded.LocalState;
-import io.annals.store.iceberg.InheritedErasures;
+import io.annals.job.embedded.ScratchFolder;
+import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.iceberg.InheritedErasures;
+import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** Deletes the files that still hold what a command has taken out of a table, and tells the user which it cannot reach. */
 record Sweep(ActionContext context) {
     /** Deletes the local state of ended runs, and returns a sentence for each place that had to stay. */
     List<String> localFiles() {
         List<String> left = new ArrayList<>();
-        LocalState.forget(context.pipeline()).forEach(folder -> left.add("The checkpoints in " + folder + ", unless a job is running there, which soon replaces them."));
-        ScratchFolder.parents(context.pipeline().flink()).stream().flatMap(parent -> ScratchFolder.sweep(parent).stream())
+        LocalState.forget(context.pipeline())
+                .forEach(folder -> left.add(
+                        "The checkpoints in " + folder + ", unless a job is running there, which soon replaces them."));
+        ScratchFolder.parents(context.pipeline().flink()).stream()
+                .flatMap(parent -> ScratchFolder.sweep(parent).stream())
                 .forEach(folder -> left.add("Temporary files in " + folder + ", which a running Flink may be using."));
         return left;
     }
@@ -36,24 +41,35 @@ record Sweep(ActionContext context) {
         places.addAll(Purge.run(writer, claimedAt));
         InheritedErasures.searchAgain();
         if (context.takeover() == TakeoverPolicy.REPLACE) {
-            places.add("Files that the replaced writer may still be writing. Run this command again once it has ended.");
+            places.add(
+                    "Files that the replaced writer may still be writing. Run this command again once it has ended.");
         }
         StoreSnapshot tables = writer.snapshot();
         AtomicLong unreadable = new AtomicLong();
-        tables.scanJournal().readRejects(reject -> unreadable.addAndGet(reject.row() == null && !reject.raw().isEmpty() ? 1 : 0));
+        tables.scanJournal()
+                .readRejects(reject -> unreadable.addAndGet(
+                        reject.row() == null && !reject.raw().isEmpty() ? 1 : 0));
         if (unreadable.get() > 0) {
             places.add("Rejects whose key was unreadable: " + unreadable + ". 'annals show --rejects' lists them.");
         }
         Set<String> topics = tables.topicIds().keySet();
-        places.add(topics.isEmpty() ? "The files that were loaded." : "Kafka (" + String.join(", ", topics) + "), and any files that were loaded.");
-        places.add("Savepoints and checkpoints from before now. A job that starts from one drops what was erased, but the files keep it.");
+        places.add(
+                topics.isEmpty()
+                        ? "The files that were loaded."
+                        : "Kafka (" + String.join(", ", topics) + "), and any files that were loaded.");
+        places.add(
+                "Savepoints and checkpoints from before now. A job that starts from one drops what was erased, but the files keep it.");
         places.add("Logs, backups, and old versions that an object store keeps.");
         return places;
     }
 
     /** The end of a command's message. */
     static String describe(ControlEntries control, List<String> outOfReach) {
-        String tags = control.tags().isEmpty() ? "" : control.tags().stream().map(Tag::name).collect(joining(", ", "\nThe erasure reaches these tags too: ", "."));
+        String tags = control.tags().isEmpty()
+                ? ""
+                : control.tags().stream()
+                        .map(Tag::name)
+                        .collect(joining(", ", "\nThe erasure reaches these tags too: ", "."));
         return tags + "\nOut of reach:\n- " + String.join("\n- ", outOfReach);
     }
 }

@@ -1,12 +1,13 @@
 package io.annals.job.correction;
+
+import io.annals.connectors.files.FileKind;
+import io.annals.connectors.formats.evolve.StoredValueReader;
+import io.annals.connectors.formats.record.InputOptions;
+import io.annals.connectors.formats.value.Column;
+import io.annals.core.schema.Privacy;
 import io.annals.store.migration.InputSettings;
 import java.util.List;
-import io.annals.connectors.formats.value.Column;
-import io.annals.connectors.formats.record.InputOptions;
-import io.annals.connectors.formats.evolve.StoredValueReader;
 import org.apache.iceberg.types.Types.NestedField;
-import io.annals.connectors.files.FileKind;
-import io.annals.core.schema.Privacy;
 
 /** A table's settings for its input, as a migration asks about them. */
 record TableInput(InputOptions options) implements InputSettings {
@@ -27,6 +28,9 @@ record TableInput(InputOptions options) implements InputSettings {
 
     @Override
     public List<String> sequenceColumns() {
-        return options.sequence().stream().map(field -> Column.find(options.columns(), field).map(Column::name).orElse("")).toList();
+        return options.sequence().stream()
+                .map(field ->
+                        Column.find(options.columns(), field).map(Column::name).orElse(""))
+                .toList();
     }
 }

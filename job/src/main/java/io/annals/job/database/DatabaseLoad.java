@@ -2,8 +2,8 @@ package io.annals.job.database;
 
 import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
-import io.annals.job.load.LoadPlan;
 import io.annals.job.engine.ProgressListener;
+import io.annals.job.load.LoadPlan;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;

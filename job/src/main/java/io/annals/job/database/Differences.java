@@ -6,9 +6,9 @@ import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.formats.LoadKind;
 import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Faults;
@@ -172,18 +172,25 @@ final class Differences implements AutoCloseable {
 
     private void decode(DatabaseRead.Rows rows, long time, Erasures erased, KeySelection wanted, Consumer<Input> out) {
         Origin origin = new Origin(0, 1, rows.file().name(), 0, 0, time);
-        new FileDecoder(rows.table().options(), schema, erased, rows.file(), new LoadKind.Extract(time), origin, entry -> {
-                    if (entry instanceof Decoded.Reject reject) {
-                        faults.add(reject.origin(), reject.reason());
-                    } else if (entry instanceof ChangeEntry row) {
-                        Key key = schema.keyOf(row.row());
-                        if (wanted.contains(key)) {
-                            out.accept(new Input(
-                                    row.kind().isGap() ? Side.BAD : Side.SOURCE,
-                                    new Difference(key, row.row(), NO_ROW)));
-                        }
-                    }
-                })
+        new FileDecoder(
+                        rows.table().options(),
+                        schema,
+                        erased,
+                        rows.file(),
+                        new LoadKind.Extract(time),
+                        origin,
+                        entry -> {
+                            if (entry instanceof Decoded.Reject reject) {
+                                faults.add(reject.origin(), reject.reason());
+                            } else if (entry instanceof ChangeEntry row) {
+                                Key key = schema.keyOf(row.row());
+                                if (wanted.contains(key)) {
+                                    out.accept(new Input(
+                                            row.kind().isGap() ? Side.BAD : Side.SOURCE,
+                                            new Difference(key, row.row(), NO_ROW)));
+                                }
+                            }
+                        })
                 .read();
     }
 

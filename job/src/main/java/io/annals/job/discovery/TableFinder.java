@@ -6,8 +6,8 @@ import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.TopicSamples;
 import io.annals.connectors.kafka.Topics;
-import io.annals.core.source.Offsets;
 import io.annals.core.problem.AnnalsException;
+import io.annals.core.source.Offsets;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TableFailure;
@@ -68,7 +68,11 @@ public final class TableFinder {
         Map<String, List<String>> uncreated = new TreeMap<>();
         candidates(fixed, result.problems).forEach((table, topics) -> {
             if (!sampled.containsKey(table) && isReady(table, topics)) {
-                result.found.add(new Found(new IcebergStore(group.catalog(), group.locate(table).definition().reading(topics)), topics));
+                result.found.add(new Found(
+                        new IcebergStore(
+                                group.catalog(),
+                                group.locate(table).definition().reading(topics)),
+                        topics));
             } else {
                 uncreated.put(table, topics);
             }
@@ -88,7 +92,8 @@ public final class TableFinder {
         uncreated.forEach((table, topics) -> {
             FirstRecords first = requireNonNull(sampled.get(table)).records;
             if (first.definition() != null) {
-                result.found.add(new Found(new IcebergStore(group.catalog(), first.definition().reading(topics)), topics));
+                result.found.add(new Found(
+                        new IcebergStore(group.catalog(), first.definition().reading(topics)), topics));
             } else if (first.problem() != null) {
                 result.problems.put(table, "in " + String.join(", ", topics) + ", " + first.problem());
             } else {

@@ -80,7 +80,8 @@ final class EarlierReadings {
         this.digests = new FileDigests(table);
         Map<String, String> storedNames = new HashMap<>();
         this.storedName = name -> storedNames.computeIfAbsent(name, table.options()::storedPath);
-        this.batches = plan.batches(); String content = plan.content();
+        this.batches = plan.batches();
+        String content = plan.content();
         List<Load> loads = control.loads().stream()
                 .filter(load -> load.details().content().equals(content))
                 .toList();

@@ -1,10 +1,4 @@
 package io.annals.job.load;
-import io.annals.job.action.ActionContext;
-import io.annals.job.correction.MigrateAction;
-import io.annals.job.action.AmendmentRunner;
-import io.annals.core.schema.TypeChangedException;
-import io.annals.job.action.Amendment;
-import io.annals.job.action.WriteMode;
 
 import static java.util.Objects.requireNonNull;
 
@@ -23,7 +17,13 @@ import io.annals.core.replay.Difference;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.row.Key;
 import io.annals.core.row.Scope;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.job.action.ActionContext;
+import io.annals.job.action.Amendment;
+import io.annals.job.action.AmendmentRunner;
+import io.annals.job.action.WriteMode;
 import io.annals.job.batch.ReplayResult;
+import io.annals.job.correction.MigrateAction;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.store.SnapshotSurveyor;
 import java.util.ArrayList;
@@ -99,7 +99,8 @@ public final class LoadAction implements Amendment {
         }
     }
 
-    private void load(WriteMode mode) { request.plan.warnings().forEach(context::say);
+    private void load(WriteMode mode) {
+        request.plan.warnings().forEach(context::say);
         if (request.plan.altersTable() && mode instanceof WriteMode.Commit) {
             // Columns cannot be taken back, so a load that is going to be refused must not get as far as adding them.
             ActionContext quiet = new ActionContext(
@@ -153,7 +154,7 @@ public final class LoadAction implements Amendment {
         return result.counts().describe();
     }
 
-@Override
+    @Override
     public Map<String, ?> nothingDone() {
         return new LoadSummary(table.name(), List.of(), new ReplayResult()).figures();
     }

@@ -1,5 +1,4 @@
 package io.annals.job.load;
-import io.annals.job.action.Amendment;
 
 import static java.util.Objects.requireNonNull;
 
@@ -8,9 +7,9 @@ import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.Clock;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
-import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
@@ -23,6 +22,7 @@ import io.annals.core.row.KeySelection;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
+import io.annals.job.action.Amendment;
 import io.annals.job.batch.LoadInput;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.store.journal.JournalScan;
@@ -34,7 +34,6 @@ import java.util.Optional;
 
 /** Turns the files that a command has decided to load into entries of the journal, and finds the keys that they bear on. */
 final class LoadDrafts {
-    
 
     /** What a scan of some files has found. */
     private record Contents(KeySelection keys, Map<Integer, List<SourceTable>> sources) {}

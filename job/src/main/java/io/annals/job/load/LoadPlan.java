@@ -1,12 +1,7 @@
 package io.annals.job.load;
-import static java.util.stream.Collectors.joining;
-import io.annals.core.journal.Load;
-import io.annals.core.journal.Truncate;
-import io.annals.core.schema.TypeChangedException;
-import io.annals.store.migration.Migration;
-import io.annals.store.heartbeat.WriterProcess;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.files.FileKind;
 import io.annals.connectors.files.FileSurvey;
@@ -17,17 +12,22 @@ import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.Names;
 import io.annals.core.row.PrivateFields;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.TypeChangedException;
 import io.annals.job.batch.LoadInput;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TableDefinition;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.migration.Migration;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -43,7 +43,8 @@ public final class LoadPlan {
     private final IdentityHashMap<SourceFile, FileSurvey> surveys = new IdentityHashMap<>();
     private final boolean altersTable;
     private final List<String> warnings = new ArrayList<>();
-    private @Nullable Long unsettledFrom; private boolean overrides;
+    private @Nullable Long unsettledFrom;
+    private boolean overrides;
 
     public LoadPlan(Pipeline given, List<LoadAction.Batch> unhashed) {
         TableSpec table = given.single();
@@ -112,7 +113,7 @@ public final class LoadPlan {
         return overrides ? Load.OVERRIDE : batches.get(0).kind().label();
     }
 
-@Nullable
+    @Nullable
     Long unsettledFrom() {
         return unsettledFrom;
     }
@@ -139,7 +140,8 @@ public final class LoadPlan {
     }
 
     List<ControlEntry> controlEntries(LoadInput.Part part, TableSchema tableSchema) {
-        List<ControlEntry> entries = requireNonNull(surveys.get(part.file())).controlEntries(tableSchema, part.origin());
+        List<ControlEntry> entries =
+                requireNonNull(surveys.get(part.file())).controlEntries(tableSchema, part.origin());
         return overrides ? entries.stream().filter(Truncate.class::isInstance).toList() : entries;
     }
 
@@ -160,16 +162,21 @@ public final class LoadPlan {
     /** A file with no schema, or a database beside a stream, says nothing of what the source's types have become. */
     private static void add(Pipeline pipeline, SourceFile file, RecordShape shape, NewFields fields) {
         TableSpec table = pipeline.single();
-        String retyped = fields.conflicts(shape).stream().map(field -> field.source().field()).collect(joining(", "));
+        String retyped = fields.conflicts(shape).stream()
+                .map(field -> field.source().field())
+                .collect(joining(", "));
         if (retyped.isEmpty()) {
             fields.add(shape, file.name());
         } else if (file.format() == FileKind.Format.DATABASE && !table.topics().isEmpty()) {
-            throw new UserException(file.name() + " has other types for " + retyped + " than its events have given " + table.name()
-                    + ". If the columns have been altered, declare their new types in 'columns', with 'new-columns: add', and run 'annals migrate PIPELINE'."
-                    + " If the events have no schemas, do so with the database's types. Nothing was loaded.");
+            throw new UserException(
+                    file.name() + " has other types for " + retyped + " than its events have given " + table.name()
+                            + ". If the columns have been altered, declare their new types in 'columns', with 'new-columns: add', and run 'annals migrate PIPELINE'."
+                            + " If the events have no schemas, do so with the database's types. Nothing was loaded.");
         } else if (!shape.typed()) {
-            throw new UserException(file.name() + " has no schema, so its fields count as text, but " + table.name() + " has other types for " + retyped
-                    + ". Load it as Parquet, or list the table with these types in 'columns' and with 'new-columns: add'. Nothing was loaded.");
+            throw new UserException(
+                    file.name() + " has no schema, so its fields count as text, but " + table.name()
+                            + " has other types for " + retyped
+                            + ". Load it as Parquet, or list the table with these types in 'columns' and with 'new-columns: add'. Nothing was loaded.");
         } else {
             throw noted(pipeline, ((TypeChangedException) fields.refusal(shape)).at(file.name()));
         }

@@ -1,5 +1,4 @@
 package io.annals.job.load;
-import io.annals.job.action.WriteMode;
 
 import static java.util.stream.Collectors.joining;
 
@@ -11,6 +10,7 @@ import io.annals.core.replay.Faults;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.row.Display;
 import io.annals.core.timeline.Edit;
+import io.annals.job.action.WriteMode;
 import io.annals.job.batch.ReplayResult;
 import java.util.ArrayList;
 import java.util.HashSet;

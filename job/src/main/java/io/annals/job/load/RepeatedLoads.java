@@ -1,5 +1,4 @@
 package io.annals.job.load;
-import io.annals.job.action.Amendment;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -12,6 +11,7 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Difference;
+import io.annals.job.action.Amendment;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -1,8 +1,7 @@
 package io.annals.job.pipeline;
-import static java.util.Objects.requireNonNull;
-import java.util.stream.Stream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.record.CsvOptions;
@@ -29,6 +28,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -52,7 +52,8 @@ public final class InputParsers {
     }
 
     static List<Column> columns(YamlValue value) {
-        Map<String, String> formerNames = formerNames(value); List<Column> columns = new ArrayList<>();
+        Map<String, String> formerNames = formerNames(value);
+        List<Column> columns = new ArrayList<>();
         for (YamlValue column : isAuto(value) ? List.<YamlValue>of() : value.entries()) {
             String name = column.name();
             Function<String, YamlValue> parts = column.isMap() ? column.section("a column", COLUMN) : null;
@@ -74,7 +75,8 @@ public final class InputParsers {
                 List<String> fields =
                         parts == null ? List.of() : parts.apply("from").texts();
                 Column.Use use = parts == null ? Column.Use.DECLARED : use(parts);
-                List<String> usual = Stream.concat(Stream.of(name), Stream.ofNullable(formerNames.get(name))).toList();
+                List<String> usual = Stream.concat(Stream.of(name), Stream.ofNullable(formerNames.get(name)))
+                        .toList();
                 columns.add(new Column(name, type, fields.isEmpty() ? usual : fields, use, null));
             }
         }
@@ -90,8 +92,14 @@ public final class InputParsers {
             String former = was == null ? null : was.text();
             if (former == null || former.equals(column.name())) {
                 continue;
-            } else if (formerNames.containsValue(former) || columns.stream().anyMatch(other -> !other.name().equals(column.name()) && former.equalsIgnoreCase(other.name()))) {
-                requireNonNull(was).problem("'was' names " + former + ", which another column has too. To use a name again, first migrate without that column, and then remove 'was'.");
+            } else if (formerNames.containsValue(former)
+                    || columns.stream()
+                            .anyMatch(other ->
+                                    !other.name().equals(column.name()) && former.equalsIgnoreCase(other.name()))) {
+                requireNonNull(was)
+                        .problem(
+                                "'was' names " + former
+                                        + ", which another column has too. To use a name again, first migrate without that column, and then remove 'was'.");
             }
             formerNames.put(column.name(), former);
         }

@@ -1,6 +1,4 @@
 package io.annals.job.pipeline;
-import io.annals.store.catalog.Lineage;
-import java.util.stream.Collectors;
 
 import io.annals.connectors.formats.record.FileOptions;
 import io.annals.connectors.formats.record.InputOptions;
@@ -12,6 +10,7 @@ import io.annals.core.row.Tracking;
 import io.annals.core.row.Validity;
 import io.annals.core.schema.AvroNames;
 import io.annals.core.schema.Growth;
+import io.annals.store.catalog.Lineage;
 import io.annals.store.catalog.Partitioning;
 import io.annals.store.catalog.TableDefinition;
 import java.util.ArrayList;
@@ -24,6 +23,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,8 +73,15 @@ final class TableParser {
                 settings.get(TableSettings.PROPERTIES),
                 grows ? growth(options, validity) : null,
                 privacy.privacy(),
-                new Lineage(settings.get(TableSettings.WAS).filter(former -> !former.equals(table.name())).orElse(null), InputParsers.formerNames(settings.yaml(TableSettings.COLUMNS)),
-                        columns.stream().collect(Collectors.toMap(Column::name, Column::fields, (first, twin) -> first)), topics)); privacy.check(options);
+                new Lineage(
+                        settings.get(TableSettings.WAS)
+                                .filter(former -> !former.equals(table.name()))
+                                .orElse(null),
+                        InputParsers.formerNames(settings.yaml(TableSettings.COLUMNS)),
+                        columns.stream()
+                                .collect(Collectors.toMap(Column::name, Column::fields, (first, twin) -> first)),
+                        topics));
+        privacy.check(options);
         checkPartitioning(definition);
         return new TableSpec(
                 definition,

@@ -53,8 +53,9 @@ public final class TableSettings {
 
     static final Setting<List<String>> TOPIC =
             declare("topic", OTHER, value -> value.texts().stream().distinct().toList(), NOT_IN_SINK);
-    static final Setting<Optional<String>> WAS = declare("was", OTHER, value -> Optional.ofNullable(value.text()), NOT_IN_SINK);
-static final Setting<List<String>> SKIP_TOPICS = declare("skip-topics", OTHER, YamlValue::texts, NOT_IN_SINK);
+    static final Setting<Optional<String>> WAS =
+            declare("was", OTHER, value -> Optional.ofNullable(value.text()), NOT_IN_SINK);
+    static final Setting<List<String>> SKIP_TOPICS = declare("skip-topics", OTHER, YamlValue::texts, NOT_IN_SINK);
     static final Setting<Optional<String>> SOURCE_TABLE =
             declare("source-table", OTHER, value -> Optional.ofNullable(value.text()), NOT_IN_SINK);
     static final Setting<Optional<String>> SOURCE_QUERY =

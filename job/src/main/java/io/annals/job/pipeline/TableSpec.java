@@ -34,7 +34,8 @@ public record TableSpec(
 
     /** A table with the same settings. */
     public TableSpec named(String name, List<String> fromTopics) {
-        return new TableSpec(definition.named(name).reading(fromTopics), options, inputFingerprint, fromTopics, onBadRecord, source);
+        return new TableSpec(
+                definition.named(name).reading(fromTopics), options, inputFingerprint, fromTopics, onBadRecord, source);
     }
 
     /** Whether {@link #time} would take a text. */

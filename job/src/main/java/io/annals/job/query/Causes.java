@@ -47,8 +47,16 @@ final class Causes {
             tables.scanJournal().forKeys(new KeySelection.Listed(keys)).readAll((key, entry) -> {
                 if (entry instanceof ChangeEntry change && !change.kind().isExtracted()) {
                     boolean counted = tag.covers(change.origin()) && then.counts(change, key);
-                    boolean lostColumns = counted && !then.retractions().of(change, key).equals(now.retractions().of(change, key));
- if (lostColumns || counted != now.counts(change, key)) { String text = counted ? "taken back: " : tag.covers(change.origin()) ? "no longer retracted: " : "late " + change.kind().label() + ": ";
+                    boolean lostColumns = counted
+                            && !then.retractions()
+                                    .of(change, key)
+                                    .equals(now.retractions().of(change, key));
+                    if (lostColumns || counted != now.counts(change, key)) {
+                        String text = counted
+                                ? "taken back: "
+                                : tag.covers(change.origin())
+                                        ? "no longer retracted: "
+                                        : "late " + change.kind().label() + ": ";
                         byKey.computeIfAbsent(key, any -> new ArrayList<>())
                                 .add(new Cause(
                                         change.time(), text + change.origin().placeInLoad()));

@@ -1,27 +1,15 @@
 package io.annals.job.query;
-import java.util.Arrays;
-import static java.util.Objects.requireNonNull;
+
 import static java.util.stream.Collectors.joining;
-import io.annals.connectors.formats.evolve.RecordShape;
-import io.annals.connectors.formats.record.Converters;
-import io.annals.connectors.formats.value.BadRecordException;
-import io.annals.connectors.formats.value.Column;
-import io.annals.connectors.formats.value.NumberMarks;
-import io.annals.connectors.formats.value.TimeReader;
+
 import io.annals.core.problem.UsageException;
-import io.annals.core.row.CellCodec;
-import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
-import io.annals.core.row.RowBuilder;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
-import io.annals.job.pipeline.Spelling;
 import io.annals.job.pipeline.TableSpec;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.stream.Stream;
-import org.apache.iceberg.types.Types.NestedField;
 
 /** The values that {@code --key} gives for some or all of a key's columns. */
 public final class KeyFilter {
@@ -49,6 +37,7 @@ public final class KeyFilter {
 
     /** The keys that have the given values: all keys, if none is given. */
     public Scope scope() {
-        return new Scope(values.of(Arrays.stream(tableSchema.keyIndexes()).boxed().toList()));
+        return new Scope(
+                values.of(Arrays.stream(tableSchema.keyIndexes()).boxed().toList()));
     }
 }

@@ -1,13 +1,13 @@
 package io.annals.job.query;
-import io.annals.core.journal.LogEntry;
-import io.annals.core.journal.Erasure;
 
 import static java.util.stream.Collectors.toSet;
 
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Erasure;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.LogEntry;
 import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceTable;
@@ -135,7 +135,11 @@ public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeyS
         } else if (entry instanceof Truncate truncate) {
             return truncate.time() <= through + Change.Logged.MAX_SHIFT;
         }
-        return !(entry instanceof Tag || entry instanceof SnapshotBound || entry instanceof LogEntry || entry instanceof Erasure || entry instanceof ControlEntry.TopicReplacement)
+        return !(entry instanceof Tag
+                        || entry instanceof SnapshotBound
+                        || entry instanceof LogEntry
+                        || entry instanceof Erasure
+                        || entry instanceof ControlEntry.TopicReplacement)
                 && (!(entry instanceof SnapshotSurvey || entry instanceof SourceTable)
                         || control.truncates().stream().anyMatch(each -> each.time() <= through));
     }

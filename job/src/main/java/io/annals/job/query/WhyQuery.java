@@ -64,11 +64,16 @@ public record WhyQuery(
                 new TableSchema(tableSchema.struct(), tableSchema.keyNames(), ANY_NAMES, tableSchema.tracking());
         ControlEntries control = new ControlEntries(
                 versioned, journal.controlEntries().only(this::isKnown).entries());
-        CommandLog log = new CommandLog(journal); for (Explanation.Line line : Explanation.of(control, key, changes)) {
+        CommandLog log = new CommandLog(journal);
+        for (Explanation.Line line : Explanation.of(control, key, changes)) {
             String version =
                     line.version() == null ? null : Display.time(line.version().start());
             String time = Display.time(line.entry().time());
-            out.row(row(Arrays.asList(version, time, label(line.entry()), line.effect()), names, line.entry(), log.describe(line.corrections(), line.entry().origin())));
+            out.row(row(
+                    Arrays.asList(version, time, label(line.entry()), line.effect()),
+                    names,
+                    line.entry(),
+                    log.describe(line.corrections(), line.entry().origin())));
         }
         rejects.sort(Comparator.comparing(reject -> reject.origin().rank(), Arrays::compareUnsigned));
         rejects.forEach(reject -> out.row(row(Arrays.asList(null, null, "reject", "rejected"), names, reject, null)));
@@ -85,7 +90,8 @@ public record WhyQuery(
         return knownAt == null || knownAt.covers().test(origin);
     }
 
-    private List<@Nullable Object> row(List<@Nullable Object> start, List<String> names, JournalEntry entry, @Nullable String correction) {
+    private List<@Nullable Object> row(
+            List<@Nullable Object> start, List<String> names, JournalEntry entry, @Nullable String correction) {
         StructType columns = tables.tableSchema().struct();
         Map<String, @Nullable Object> values =
                 Display.struct(columns, CellCodec.struct(columns, new Cells(requireNonNull(entry.row()))));
@@ -93,7 +99,8 @@ public record WhyQuery(
         List<@Nullable Object> row = new ArrayList<>(start);
         names.forEach(name -> row.add(values.get(name)));
         row.add(origin.from(storedPath.apply(origin.source())).placeInLoad());
-        row.add(Display.time(origin.recordedAt())); row.add(correction);
+        row.add(Display.time(origin.recordedAt()));
+        row.add(correction);
         return row;
     }
 

@@ -1,7 +1,7 @@
 package io.annals.job.sink;
 
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
+import io.annals.core.source.Offsets;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.job.stream.protocol.ChangeSource;
 import io.annals.job.stream.protocol.Horizon;

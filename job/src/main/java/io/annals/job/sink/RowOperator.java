@@ -86,7 +86,8 @@ final class RowOperator extends AbstractStreamOperator<StreamItem>
         try (StoreSnapshot tables = spec.open(table.name(), epoch, List.of())) {
             packer.begin(read.get().tableId(), tables);
             WarningReporter warnings = new WarningReporter(getMetricGroup(), table.name());
-            rows = new TableDecoder(table.options(), tables.tableSchema(), tables.scanJournal().erasures(), Payloads.JSON, warnings);
+            rows = new TableDecoder(
+                    table.options(), tables.tableSchema(), tables.scanJournal().erasures(), Payloads.JSON, warnings);
         } catch (RuntimeException e) {
             throw Restarts.unlessCertain(e);
         }

@@ -60,7 +60,7 @@ final class ChangesQuery {
               WHERE cols IS NULL OR cols NOT LIKE '%%*%%' OR e.kind IN ('snapshot-read', 'snapshot-gap')),
             """;
 
-/** A change of a server's log takes the time of any that is later in it and up to an hour earlier. */
+    /** A change of a server's log takes the time of any that is later in it and up to an hour earlier. */
     private static final String IN_LOG_ORDER = """
             inverted AS (
               SELECT DISTINCT k, lg, seq, t FROM (
@@ -126,7 +126,11 @@ final class ChangesQuery {
                 + (journal.rereadings()
                         ? LAST_READINGS.formatted(cells.apply("c%d"))
                         : "ranked AS (SELECT *, ep AS own_ep FROM unretracted),\n")
- + (journal.places() ? NOT_LISTED.formatted(cells.apply("CASE WHEN POSITION('<%1$d>' IN cols) > 0 THEN CAST(NULL AS STRING) ELSE c%1$d END AS c%1$d")) : "counted AS (SELECT * FROM ranked),\n")
+                + (journal.places()
+                        ? NOT_LISTED.formatted(
+                                cells.apply(
+                                        "CASE WHEN POSITION('<%1$d>' IN cols) > 0 THEN CAST(NULL AS STRING) ELSE c%1$d END AS c%1$d"))
+                        : "counted AS (SELECT * FROM ranked),\n")
                 + (journal.logs() ? IN_LOG_ORDER.formatted(noRestoreBetween) : "")
                 + (journal.reads() ? OVERTAKEN.formatted(noRestoreBetween) : "")
                 + (journal.absences() ? ABSENCES.formatted(cells.apply("'n' AS c%d"), noRestoreBetween) : "")

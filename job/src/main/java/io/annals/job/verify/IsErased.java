@@ -1,7 +1,8 @@
 package io.annals.job.verify;
-import java.util.List;
+
 import io.annals.core.erasure.ColumnErasures;
 import java.util.ArrayList;
+import java.util.List;
 import org.apache.flink.table.functions.ScalarFunction;
 
 /** The SQL function that tells whether some cells, in the form of {@link VerifyRows}, have the values of an erasure of columns. */

@@ -1,9 +1,8 @@
 package io.annals.job.verify;
-import static java.util.stream.Collectors.toSet;
-import java.util.Set;
-import java.util.stream.Stream;
-import io.annals.core.erasure.ColumnErasures;
 
+import static java.util.stream.Collectors.toSet;
+
+import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
@@ -12,6 +11,8 @@ import io.annals.core.journal.Load;
 import io.annals.store.journal.JournalScan;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +30,8 @@ import org.jspecify.annotations.Nullable;
  */
 record JournalContents(
         List<Load> extracts,
-        boolean retractions, boolean places,
+        boolean retractions,
+        boolean places,
         boolean rereadings,
         boolean truncates,
         boolean absences,
@@ -39,12 +41,14 @@ record JournalContents(
         boolean logs,
         boolean reads,
         boolean creations,
-        boolean spacing, List<ColumnErasures.Rule> erasures) {
+        boolean spacing,
+        List<ColumnErasures.Rule> erasures) {
     static JournalContents of(JournalScan journal, ControlEntries control) {
         boolean reads = journal.has(ChangeEntry.Kind.SNAPSHOT_READ);
         return new JournalContents(
                 control.loads().stream().filter(Load::isExtract).toList(),
-                !retractions(control).isEmpty(), !control.retractions().held().isEmpty(),
+                !retractions(control).isEmpty(),
+                !control.retractions().held().isEmpty(),
                 control.loads().stream()
                         .flatMap(load -> load.details().readings().stream())
                         .anyMatch(reading -> reading.previous() != null),
@@ -57,14 +61,21 @@ record JournalContents(
                 reads,
                 journal.has(Capture.Role.CREATION),
                 // A read of an earlier format shows its connector only once it has been decoded.
-                reads || journal.has(Capture.Role.MYSQL_SNAPSHOT), ColumnErasures.of(control).rules());
+                reads || journal.has(Capture.Role.MYSQL_SNAPSHOT),
+                ColumnErasures.of(control).rules());
     }
 
     /** The retractions of loads and of keys' instants that have not been undone. */
     static List<ControlEntry> retractions(ControlEntries control) {
-        Set<Long> undone = control.entries().stream().flatMap(entry -> entry instanceof ControlEntry.Undo undo ? Stream.of(undo.retraction()) : Stream.empty()).collect(toSet());
+        Set<Long> undone = control.entries().stream()
+                .flatMap(entry ->
+                        entry instanceof ControlEntry.Undo undo ? Stream.of(undo.retraction()) : Stream.empty())
+                .collect(toSet());
         return control.entries().stream()
-                .filter(entry -> (entry instanceof ControlEntry.LoadRetraction || entry instanceof ControlEntry.KeyRetraction) && !undone.contains(entry.origin().epoch())).toList();
+                .filter(entry ->
+                        (entry instanceof ControlEntry.LoadRetraction || entry instanceof ControlEntry.KeyRetraction)
+                                && !undone.contains(entry.origin().epoch()))
+                .toList();
     }
 
     /** The salt of the extracts' hidden scopes, or null if there are none. */

@@ -1,10 +1,10 @@
 package io.annals.job.verify;
-import io.annals.core.journal.Retractions;
 
 import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.Retractions;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.store.StoreSnapshot;
@@ -44,8 +44,8 @@ public final class Verify {
         VerifyRows rows = new VerifyRows(tables.tableSchema(), contents.spacing(), contents.salt());
         List<Row> notes = new ArrayList<>();
         control.entries().stream()
-                .filter(entry ->
-                        entry instanceof Load || entry instanceof Truncate).forEach(entry -> notes.add(rows.entry(entry)));
+                .filter(entry -> entry instanceof Load || entry instanceof Truncate)
+                .forEach(entry -> notes.add(rows.entry(entry)));
         JournalContents.retractions(control).forEach(entry -> notes.add(rows.entry(entry)));
         control.snapshots().ending().forEach(snapshot -> notes.add(rows.entry(snapshot.absence())));
         control.extracts().stream()
@@ -72,7 +72,7 @@ public final class Verify {
         };
         sql.createTemporaryView("retracted", files(environment, held.size()).flatMap(places, VerifyRows.RETRACTED));
         sql.createTemporarySystemFunction("IS_ERASED", new IsErased(contents.erasures()));
-if (!notes.isEmpty()) {
+        if (!notes.isEmpty()) {
             sql.createTemporaryView("notes", environment.fromData(notes, rows.entryType()));
         }
         sql.executeSql(new VerifyQuery(tables.tableSchema(), contents).sql())

@@ -1,11 +1,11 @@
 package io.annals.job.verify;
-import java.util.Arrays;
-import io.annals.core.erasure.ColumnErasures;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.row.TableSchema;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Predicate;
@@ -71,9 +71,10 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
     /** A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile. */
     private static final String LAST_OF_DROPPED = "COALESCE(LAST_VALUE(NULLIF(c%1$d, 'x')) OVER so_far, 'n')";
 
-    private static final String LAST = "COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n')";
+    private static final String LAST =
+            "COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n')";
 
-private static final String VERSIONS = """
+    private static final String VERSIONS = """
             filled AS (
               SELECT k, t, un, kind NOT IN (GONE) AS alive, cap = 'mysql-snapshot' AS spaced %1$s,
                 LEAD(t) OVER (PARTITION BY k IN_ORDER) AS next_t
@@ -115,7 +116,8 @@ private static final String VERSIONS = """
                                 + " AND SPLIT_INDEX(c%1$d, '~', 0) = SPLIT_INDEX(LAG(c%1$d) OVER w, '~', 0)))",
                         "", tracked.and(mayBeJson));
         Predicate<String> dropped = tableSchema.tracking().dropped()::contains;
-        String carried = each(", " + LAST_OF_DROPPED + " AS c%1$d", "", dropped) + each(", " + LAST + " AS c%1$d", "", dropped.negate())
+        String carried = each(", " + LAST_OF_DROPPED + " AS c%1$d", "", dropped)
+                + each(", " + LAST + " AS c%1$d", "", dropped.negate())
                 + each(", c%1$d AS given%1$d", "", column -> true);
         UnaryOperator<String> cells = form -> each(form, ", ", column -> true);
         StringBuilder parts = new StringBuilder("WITH ")
@@ -141,12 +143,17 @@ private static final String VERSIONS = """
             ColumnErasures.Rule rule = journal.erasures().get(i);
             Predicate<String> erased = column -> rule.erased().get(tableSchema.indexOf(column));
             String tested = Arrays.stream(rule.tested())
-                    .mapToObj(index -> String.format(Locale.ROOT, dropped.test(tableSchema.columns().get(index).name()) ? LAST_OF_DROPPED : LAST, index)).collect(joining(", "));
-            String columns = each("c%d", ", ", erased.negate()) + each(", CASE WHEN hit THEN 'n' ELSE c%1$d END AS c%1$d", "", erased);
+                    .mapToObj(index -> String.format(
+                            Locale.ROOT,
+                            dropped.test(tableSchema.columns().get(index).name()) ? LAST_OF_DROPPED : LAST,
+                            index))
+                    .collect(joining(", "));
+            String columns = each("c%d", ", ", erased.negate())
+                    + each(", CASE WHEN hit THEN 'n' ELSE c%1$d END AS c%1$d", "", erased);
             parts.append(String.format(Locale.ROOT, ERASED, i, columns, tested, input));
             input = "erased" + i;
         }
-String sql = parts
+        String sql = parts
                 + VERSIONS.formatted(
                         carried,
                         input,

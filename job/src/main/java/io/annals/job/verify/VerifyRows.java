@@ -1,12 +1,8 @@
 package io.annals.job.verify;
-import static java.util.stream.Collectors.joining;
-import java.util.function.Consumer;
-import io.annals.core.source.Places;
-import io.annals.core.journal.Retraction;
-import org.apache.commons.lang3.ArrayUtils;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
@@ -16,6 +12,7 @@ import io.annals.core.journal.FileId;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.Retraction;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Cells;
 import io.annals.core.row.JsonSpacing;
@@ -24,6 +21,7 @@ import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
+import io.annals.core.source.Places;
 import io.annals.core.timeline.Version;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -32,7 +30,9 @@ import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -60,10 +60,22 @@ record VerifyRows(
 
     /** A place that a retraction lists. {@code cols} is a star for the whole change, or else each column's number in angle brackets. */
     static final TypeInformation<Row> RETRACTED = Types.ROW_NAMED(
-            new String[] {"src", "part", "pos", "gone", "ep", "rereadable", "made_in", "from_t", "to_t", "until_ep", "cols"},
-            Types.STRING, Types.INT, Types.LONG, Types.BOOLEAN, Types.LONG, Types.BOOLEAN, Types.LONG, Types.LONG, Types.LONG, Types.LONG, Types.STRING);
+            new String[] {
+                "src", "part", "pos", "gone", "ep", "rereadable", "made_in", "from_t", "to_t", "until_ep", "cols"
+            },
+            Types.STRING,
+            Types.INT,
+            Types.LONG,
+            Types.BOOLEAN,
+            Types.LONG,
+            Types.BOOLEAN,
+            Types.LONG,
+            Types.LONG,
+            Types.LONG,
+            Types.LONG,
+            Types.STRING);
 
-private static final List<String> NAMES =
+    private static final List<String> NAMES =
             List.of("k", "kind", "ep", "ld", "t", "un", "seq", "lg", "src", "part", "pos", "cap", "tab", "tx", "sent");
 
     TypeInformation<Row> entryType() {
@@ -97,10 +109,25 @@ private static final List<String> NAMES =
     /** Gives a row of {@link #RETRACTED} for each place of a run. */
     void retracted(Retraction retraction, Places.Run run, long until, Consumer<Row> out) {
         Retraction.Details details = retraction.details();
-        String columns = details.columns().isEmpty() ? "*" : details.columns().stream().map(column -> "<" + tableSchema.indexOf(column) + ">").collect(joining());
+        String columns = details.columns().isEmpty()
+                ? "*"
+                : details.columns().stream()
+                        .map(column -> "<" + tableSchema.indexOf(column) + ">")
+                        .collect(joining());
         Places.Input input = run.input();
-        run.positions().forEach(position -> out.accept(Row.of(input.source(), input.partition(), position, input.ends(), run.epoch(), run.rereadable(),
-                retraction.origin().epoch(), details.from(), details.to(), until, columns)));
+        run.positions()
+                .forEach(position -> out.accept(Row.of(
+                        input.source(),
+                        input.partition(),
+                        position,
+                        input.ends(),
+                        run.epoch(),
+                        run.rereadable(),
+                        retraction.origin().epoch(),
+                        details.from(),
+                        details.to(),
+                        until,
+                        columns)));
     }
 
     /** The row that has some cells, which are given with commas between them, in the given columns. */
@@ -118,7 +145,7 @@ private static final List<String> NAMES =
         return row.build();
     }
 
-/** The note of a read of a live database, with the start of its unsettled span in {@code un}. */
+    /** The note of a read of a live database, with the start of its unsettled span in {@code un}. */
     Row unsettled(Load extract) {
         Row note = note("unsettled", 0, extract.number(), 0, 0);
         note.setField(NAMES.indexOf("t"), extract.time());

@@ -1,10 +1,9 @@
 package io.annals.store.catalog;
+
 import static java.util.Objects.requireNonNull;
-import java.util.UUID;
-import io.annals.core.problem.PipelineMismatchException;
-import org.apache.iceberg.TableProperties;
 
 import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.PipelineMismatchException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
 import io.annals.store.history.HistoryRows;
@@ -13,9 +12,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.BooleanSupplier;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
@@ -30,7 +31,7 @@ public final class CatalogTables implements AutoCloseable {
 
     private static final String REMAINS = "remains";
 
-private final CatalogSettings settings;
+    private final CatalogSettings settings;
     private final TableDefinition definition;
     private final SharedCatalog catalog;
 
@@ -43,7 +44,9 @@ private final CatalogSettings settings;
 
     /** Returns null if the table does not exist, and refuses one that is not Annals' own. */
     public @Nullable Table load(TableRole role) {
-        return load(role == TableRole.JOURNAL ? definition.journal() : definition.history(), role.name().toLowerCase(Locale.ROOT));
+        return load(
+                role == TableRole.JOURNAL ? definition.journal() : definition.history(),
+                role.name().toLowerCase(Locale.ROOT));
     }
 
     /** What is left of an earlier table of this name, or null. A catalog that refuses to tell has none that Annals could have made. */
@@ -60,8 +63,13 @@ private final CatalogSettings settings;
 
     /** Creates the table for what is left of this one, unless it exists. */
     public Table createRemains(Schema schema) {
-        Map<String, String> properties = Map.of(StoredProperties.ROLE, REMAINS, StoredProperties.FORMAT, Integer.toString(StoredProperties.LATEST_FORMAT),
-                TableProperties.DEFAULT_WRITE_METRICS_MODE, "counts");
+        Map<String, String> properties = Map.of(
+                StoredProperties.ROLE,
+                REMAINS,
+                StoredProperties.FORMAT,
+                Integer.toString(StoredProperties.LATEST_FORMAT),
+                TableProperties.DEFAULT_WRITE_METRICS_MODE,
+                "counts");
         try {
             create(remains(), schema, List.of(), properties);
         } catch (RuntimeException e) {
@@ -72,13 +80,18 @@ private final CatalogSettings settings;
 
     /** The error for a table that a migration has given another name. */
     public static PipelineMismatchException renamed(String name, String newName) {
-        return new PipelineMismatchException(name + " has been renamed to " + newName + ". Use the pipeline file of that migration, and run 'annals migrate PIPELINE --yes' with it if that was interrupted."
-                + " To use the old name for a new table, first run 'annals drop PIPELINE --table " + name + " --yes'.", PipelineMismatchException.GONE);
+        return new PipelineMismatchException(
+                name + " has been renamed to " + newName
+                        + ". Use the pipeline file of that migration, and run 'annals migrate PIPELINE --yes' with it if that was interrupted."
+                        + " To use the old name for a new table, first run 'annals drop PIPELINE --table " + name
+                        + " --yes'.",
+                PipelineMismatchException.GONE);
     }
 
     /** Gives one of the tables of a former name this definition's, unless it has that already. */
     public void renameFrom(String former, TableRole role) {
-        TableIdentifier from = TableIdentifier.parse(role == TableRole.JOURNAL ? former + TableDefinition.JOURNAL_SUFFIX : former);
+        TableIdentifier from =
+                TableIdentifier.parse(role == TableRole.JOURNAL ? former + TableDefinition.JOURNAL_SUFFIX : former);
         if (catalog.get().tableExists(from)) {
             createNamespace();
             catalog.get().renameTable(from, role == TableRole.JOURNAL ? definition.journal() : definition.history());
@@ -145,7 +158,7 @@ private final CatalogSettings settings;
         if (migratedIn > 0) {
             properties.put(StoredProperties.MIGRATED, Long.toString(migratedIn));
         }
-create(definition.history(), HistoryRows.schema(tableSchema), definition.partitionBy(), properties);
+        create(definition.history(), HistoryRows.schema(tableSchema), definition.partitionBy(), properties);
     }
 
     public void drop() {

@@ -1,12 +1,13 @@
 package io.annals.store.catalog;
-import java.io.Serializable;
+
+import io.annals.core.journal.Erasure;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.TableSchema;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
+import java.io.Serializable;
 import java.util.List;
-import io.annals.core.journal.Erasure;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where a table and its columns come from, as the pipeline file has it.
@@ -16,15 +17,22 @@ import java.util.stream.Stream;
  * @param fields those that each declared column is read from
  * @param topics those that the table reads. It takes the erasures of the other tables that have read them.
  */
-public record Lineage(@Nullable String was, Map<String, String> formerNames, Map<String, List<String>> fields, List<String> topics) implements Serializable {
+public record Lineage(
+        @Nullable String was, Map<String, String> formerNames, Map<String, List<String>> fields, List<String> topics)
+        implements Serializable {
     public static final Lineage NONE = new Lineage(null, Map.of(), Map.of(), List.of());
 
     /** The fields of an erasure that formats 1 and 2 have made, which are those of the key as a journal stores it. */
     public List<Erasure.Field> fieldsOfKey(TableSchema stored) {
-        return stored.keyColumns().stream().map(column -> {
-            ColumnSource source = ColumnSource.of(column);
-            List<String> from = Stream.concat(fields.getOrDefault(column.name(), List.of()).stream(), Stream.of(source.field())).distinct().toList();
-            return new Erasure.Field(column.name(), from, column.type().toString(), source.maskKey());
-        }).toList();
+        return stored.keyColumns().stream()
+                .map(column -> {
+                    ColumnSource source = ColumnSource.of(column);
+                    List<String> from = Stream.concat(
+                                    fields.getOrDefault(column.name(), List.of()).stream(), Stream.of(source.field()))
+                            .distinct()
+                            .toList();
+                    return new Erasure.Field(column.name(), from, column.type().toString(), source.maskKey());
+                })
+                .toList();
     }
 }

@@ -95,7 +95,7 @@ public final class StoredProperties {
     /** In the journal: the folder inside its own that has the heartbeats, if an earlier table of its name may have used the usual one. */
     public static final String WRITERS_FOLDER = "annals.writers-folder";
 
-/** Set by the user, to turn maintenance by jobs and loads off. */
+    /** Set by the user, to turn maintenance by jobs and loads off. */
     public static final String MAINTENANCE = "annals.maintenance";
 
     /** The metrics mode of the columns by which rows are found. */

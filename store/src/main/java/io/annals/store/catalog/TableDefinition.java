@@ -42,7 +42,9 @@ public record TableDefinition(
         List<Partitioning> partitionBy,
         Map<String, String> properties,
         @Nullable Growth growth,
-        Privacy privacy, Lineage lineage) implements Serializable {
+        Privacy privacy,
+        Lineage lineage)
+        implements Serializable {
     public static final String JOURNAL_SUFFIX = "_journal";
 
     TableIdentifier history() {
@@ -54,26 +56,49 @@ public record TableDefinition(
     }
 
     public TableDefinition named(String other) {
-        return new TableDefinition(other, columns, key, validity, tracking, partitionBy, properties, growth, privacy, lineage);
+        return new TableDefinition(
+                other, columns, key, validity, tracking, partitionBy, properties, growth, privacy, lineage);
     }
 
     public TableDefinition reading(List<String> topics) {
-        return new TableDefinition(name, columns, key, validity, tracking, partitionBy, properties, growth, privacy, new Lineage(lineage.was(), lineage.formerNames(), lineage.fields(), topics));
+        return new TableDefinition(
+                name,
+                columns,
+                key,
+                validity,
+                tracking,
+                partitionBy,
+                properties,
+                growth,
+                privacy,
+                new Lineage(lineage.was(), lineage.formerNames(), lineage.fields(), topics));
     }
 
     /** With no settings that name a column or a former name, for tables that are taken as they are stored. */
     public TableDefinition bare() {
-        return new TableDefinition(name, columns, key, validity, tracking, List.of(), Map.of(), growth, privacy, new Lineage(null, Map.of(), lineage.fields(), List.of()));
+        return new TableDefinition(
+                name,
+                columns,
+                key,
+                validity,
+                tracking,
+                List.of(),
+                Map.of(),
+                growth,
+                privacy,
+                new Lineage(null, Map.of(), lineage.fields(), List.of()));
     }
 
-public TableDefinition withKey(List<String> fields) {
-        return new TableDefinition(name, columns, fields, validity, tracking, partitionBy, properties, growth, privacy, lineage);
+    public TableDefinition withKey(List<String> fields) {
+        return new TableDefinition(
+                name, columns, fields, validity, tracking, partitionBy, properties, growth, privacy, lineage);
     }
 
     /** With columns for these fields too, if the table adds any. */
     public TableDefinition expecting(List<SourceField> fields) {
         Growth wider = growth == null ? null : growth.expecting(fields);
-        return new TableDefinition(name, columns, key, validity, tracking, partitionBy, properties, wider, privacy, lineage);
+        return new TableDefinition(
+                name, columns, key, validity, tracking, partitionBy, properties, wider, privacy, lineage);
     }
 
     /** Whether this definition says enough for a table to be created. */

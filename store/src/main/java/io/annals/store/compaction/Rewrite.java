@@ -1,5 +1,4 @@
 package io.annals.store.compaction;
-import java.util.function.UnaryOperator;
 
 import io.annals.core.Pools;
 import io.annals.core.bytes.Encoding;
@@ -19,6 +18,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
@@ -51,9 +51,17 @@ public final class Rewrite {
      * @param target the table as it will be, if the copies have other columns
      * @param order the bytes by which the copies are to be sorted, if they have other keys. Otherwise they keep their order.
      */
-    public void copy(RowLineage rows, RowLineage target, Function<byte[], byte @Nullable []> change, @Nullable UnaryOperator<byte[]> order) {
+    public void copy(
+            RowLineage rows,
+            RowLineage target,
+            Function<byte[], byte @Nullable []> change,
+            @Nullable UnaryOperator<byte[]> order) {
         DataFile source = sources.keySet().iterator().next();
-        try (RollingDataWriter out = writer(target, order != null ? KeyGroups.ALL : KeyGroups.ofSorted(source).orElse(null));
+        try (RollingDataWriter out = writer(
+                        target,
+                        order != null
+                                ? KeyGroups.ALL
+                                : KeyGroups.ofSorted(source).orElse(null));
                 Sorter<byte[]> sorter = new Sorter<>(Encoding.BYTES)) {
             read(rows, row -> {
                 byte[] copy = change.apply(row);

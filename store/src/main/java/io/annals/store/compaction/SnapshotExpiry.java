@@ -38,10 +38,15 @@ public final class SnapshotExpiry {
         // Each schema holds all columns, so a table that keeps adding some would outgrow its metadata.
         // Not every catalog can remove a schema, so that is only asked for once there are many.
         boolean manySchemas = table.schemas().size() > MAX_SCHEMAS;
-        // A migration may have replaced a column that an earlier partitioning goes by, which some engines cannot read past.
-        boolean staleSpec = table.specs().values().stream().flatMap(spec -> spec.fields().stream()).anyMatch(field -> table.schema().findField(field.sourceId()) == null);
+        // A migration may have replaced a column that an earlier partitioning goes by, which some engines cannot read
+        // past.
+        boolean staleSpec = table.specs().values().stream()
+                .flatMap(spec -> spec.fields().stream())
+                .anyMatch(field -> table.schema().findField(field.sourceId()) == null);
         GuardedCommit.attempt(table, fence, guarded -> {
-            expireBefore(guarded, before).cleanExpiredMetadata(manySchemas || staleSpec).commit();
+            expireBefore(guarded, before)
+                    .cleanExpiredMetadata(manySchemas || staleSpec)
+                    .commit();
         });
         table.refresh();
         return Math.max(0, times.size() - times(table).size());

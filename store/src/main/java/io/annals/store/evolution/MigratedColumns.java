@@ -1,16 +1,17 @@
 package io.annals.store.evolution;
-import io.annals.store.catalog.TableDefinition;
-import org.apache.iceberg.types.Type;
-import io.annals.core.Json;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
-import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
-import java.util.Map;
-import java.util.List;
+import io.annals.core.Json;
 import io.annals.core.row.Names;
+import io.annals.store.catalog.TableDefinition;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a journal remembers of its migrations, so that a pipeline file from before one cannot undo it by an ordinary edit: by adding the
@@ -18,13 +19,21 @@ import org.apache.iceberg.types.Types.NestedField;
  *
  * @param privateNames the names in {@code exclude} and {@code mask} whose fields have been taken out of the past
  */
-public record MigratedColumns(@JsonProperty("columns") List<Declared> columns, @JsonProperty("privateNames") List<String> privateNames) {
+public record MigratedColumns(
+        @JsonProperty("columns") List<Declared> columns,
+        @JsonProperty("privateNames") List<String> privateNames) {
     private static final String PROPERTY = "annals.migrated-columns";
 
     /** A declared column that a migration has given its name or its type. */
-    public record Declared(@JsonProperty("name") String name, @JsonProperty("formerName") @Nullable String formerName, @JsonProperty("formerType") @Nullable String formerType) {
+    public record Declared(
+            @JsonProperty("name") String name,
+            @JsonProperty("formerName") @Nullable String formerName,
+            @JsonProperty("formerType") @Nullable String formerType) {
         public static Declared of(NestedField before, NestedField after) {
-            return new Declared(after.name(), before.name().equals(after.name()) ? null : before.name(), ReshapedTable.isSame(before.type(), after.type()) ? null : describe(before.type()));
+            return new Declared(
+                    after.name(),
+                    before.name().equals(after.name()) ? null : before.name(),
+                    ReshapedTable.isSame(before.type(), after.type()) ? null : describe(before.type()));
         }
 
         private boolean isUndoneBy(TableDefinition file) {
@@ -32,8 +41,11 @@ public record MigratedColumns(@JsonProperty("columns") List<Declared> columns, @
             if (declared != null) {
                 return describe(declared.type()).equals(formerType);
             }
-            boolean replaced = file.privacy().excludes(name) || file.lineage().formerNames().containsValue(name);
-            return !replaced && (file.growth() != null || (formerName != null && file.columns().field(formerName) != null));
+            boolean replaced = file.privacy().excludes(name)
+                    || file.lineage().formerNames().containsValue(name);
+            return !replaced
+                    && (file.growth() != null
+                            || (formerName != null && file.columns().field(formerName) != null));
         }
     }
 
@@ -49,17 +61,32 @@ public record MigratedColumns(@JsonProperty("columns") List<Declared> columns, @
 
     /** What a pipeline file lacks of these migrations, each as a phrase. */
     public List<String> undoneBy(TableDefinition file) {
-        Stream<String> declared = columns.stream().filter(column -> column.isUndoneBy(file))
-                .map(column -> column.formerName == null ? "the new type of " + column.name : "the name " + column.name + " for " + column.formerName);
-        return Stream.concat(declared, privateNames.stream().filter(name -> !isPrivate(name, file)).map(name -> "'" + name + "' in 'exclude' or 'mask'")).toList();
+        Stream<String> declared = columns.stream()
+                .filter(column -> column.isUndoneBy(file))
+                .map(column -> column.formerName == null
+                        ? "the new type of " + column.name
+                        : "the name " + column.name + " for " + column.formerName);
+        return Stream.concat(
+                        declared,
+                        privateNames.stream()
+                                .filter(name -> !isPrivate(name, file))
+                                .map(name -> "'" + name + "' in 'exclude' or 'mask'"))
+                .toList();
     }
 
     /** The journal's property after a further migration, by the given file. */
     public Map<String, String> after(TableDefinition file, List<Declared> more, Stream<String> moreNames) {
-        Stream<Declared> kept = columns.stream().filter(column -> !column.isUndoneBy(file) && !file.privacy().excludes(column.name)
-                && more.stream().noneMatch(later -> column.name.equals(later.formerName)));
-        return Map.of(PROPERTY, Json.write(new MigratedColumns(Stream.concat(kept, more.stream()).toList(),
-                Stream.concat(privateNames.stream().filter(name -> isPrivate(name, file)), moreNames).distinct().toList())));
+        Stream<Declared> kept = columns.stream()
+                .filter(column -> !column.isUndoneBy(file)
+                        && !file.privacy().excludes(column.name)
+                        && more.stream().noneMatch(later -> column.name.equals(later.formerName)));
+        return Map.of(
+                PROPERTY,
+                Json.write(new MigratedColumns(
+                        Stream.concat(kept, more.stream()).toList(),
+                        Stream.concat(privateNames.stream().filter(name -> isPrivate(name, file)), moreNames)
+                                .distinct()
+                                .toList())));
     }
 
     private static boolean isPrivate(String name, TableDefinition file) {

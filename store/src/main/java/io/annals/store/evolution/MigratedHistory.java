@@ -1,21 +1,23 @@
 package io.annals.store.evolution;
-import io.annals.store.catalog.TableDefinition;
-import java.util.Set;
+
+import static java.util.stream.Collectors.toCollection;
+
 import io.annals.core.row.TableSchema;
-import java.util.HashSet;
+import io.annals.store.catalog.Partitioning;
 import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.store.history.HistoryRows;
 import java.util.HashMap;
-import org.apache.iceberg.TableMetadata;
-import org.apache.commons.lang3.StringUtils;
+import java.util.HashSet;
 import java.util.Map;
-import org.apache.iceberg.types.Types.StructType;
-import io.annals.store.catalog.Partitioning;
+import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.PartitionSpec;
-import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.Schema;
-import static java.util.stream.Collectors.toCollection;
 import org.apache.iceberg.SortOrder;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
 
 /**
  * The shape that a history gets after its journal has been migrated: today's columns, and no rows. The replay that fills it commits
@@ -30,21 +32,38 @@ record MigratedHistory(TableDefinition definition, TableSchema tableSchema, long
         Schema wanted = HistoryRows.schema(tableSchema);
         StructType before = stored.schema().asStruct();
         Schema kept = new Schema(before.fields().stream()
-                .filter(column -> wanted.asStruct().field(column.name()) != null && ReshapedTable.isSame(column.type(), wanted.asStruct().fieldType(column.name()))).toList());
-        Schema commented = new Schema(wanted.columns().stream()
-                .map(column -> before.field(column.name()) == null ? column : NestedField.from(column).withDoc(before.field(column.name()).doc()).build()).toList(), wanted.identifierFieldIds());
+                .filter(column -> wanted.asStruct().field(column.name()) != null
+                        && ReshapedTable.isSame(column.type(), wanted.asStruct().fieldType(column.name())))
+                .toList());
+        Schema commented = new Schema(
+                wanted.columns().stream()
+                        .map(column -> before.field(column.name()) == null
+                                ? column
+                                : NestedField.from(column)
+                                        .withDoc(before.field(column.name()).doc())
+                                        .build())
+                        .toList(),
+                wanted.identifierFieldIds());
         Set<String> stale = stored.properties().keySet().stream()
-                .filter(name -> name.contains(".column.") && wanted.findField(StringUtils.substringAfter(name, ".column.")) == null).collect(toCollection(HashSet::new));
+                .filter(name -> name.contains(".column.")
+                        && wanted.findField(StringUtils.substringAfter(name, ".column.")) == null)
+                .collect(toCollection(HashSet::new));
         stale.add(StoredProperties.SEQUENCE);
         Map<String, String> properties = new HashMap<>(StoredProperties.ofShape(definition, tableSchema));
         properties.put(StoredProperties.MIGRATED, Long.toString(migratedIn));
-        // Iceberg's replacement gives a column the id of any that has its name, so those that change must be gone by then.
+        // Iceberg's replacement gives a column the id of any that has its name, so those that change must be gone by
+        // then.
         return TableMetadata.buildFrom(stored)
                 .setDefaultPartitionSpec(PartitionSpec.unpartitioned())
                 .setDefaultSortOrder(SortOrder.unsorted())
                 .setCurrentSchema(kept, stored.lastColumnId())
                 .removeProperties(stale)
                 .build()
-                .buildReplacement(commented, Partitioning.spec(commented, definition.partitionBy()), SortOrder.unsorted(), stored.location(), properties);
+                .buildReplacement(
+                        commented,
+                        Partitioning.spec(commented, definition.partitionBy()),
+                        SortOrder.unsorted(),
+                        stored.location(),
+                        properties);
     }
 }

@@ -1,12 +1,13 @@
 package io.annals.store.evolution;
-import java.util.function.UnaryOperator;
-import org.apache.iceberg.types.Type;
+
 import io.annals.store.catalog.ForwardingOperations;
-import org.apache.iceberg.TableMetadata;
+import java.util.function.UnaryOperator;
 import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table with changes to its metadata that are not committed yet. Files can be written for it, and its next commit makes those changes
@@ -29,7 +30,9 @@ public final class ReshapedTable extends ForwardingOperations {
 
     /** Whether two types are the same but for their field ids and comments. */
     public static boolean isSame(Type one, Type other) {
-        return FlinkSchemaUtil.convert(one).asSummaryString().equals(FlinkSchemaUtil.convert(other).asSummaryString());
+        return FlinkSchemaUtil.convert(one)
+                .asSummaryString()
+                .equals(FlinkSchemaUtil.convert(other).asSummaryString());
     }
 
     @Override

@@ -1,20 +1,11 @@
 package io.annals.store.evolution;
-import java.util.TreeMap;
-import org.apache.commons.lang3.StringUtils;
-import io.annals.core.problem.UserException;
-import io.annals.store.catalog.TableDefinition;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.core.schema.Widening;
-import io.annals.core.problem.PipelineMismatchException;
-import io.annals.store.catalog.CatalogTables;
-import io.annals.store.catalog.Partitioning;
-import org.apache.iceberg.Snapshot;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.annals.core.Json;
-import io.annals.core.problem.UsageException;
+import io.annals.core.problem.PipelineMismatchException;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
@@ -25,6 +16,11 @@ import io.annals.core.row.Validity;
 import io.annals.core.schema.Growth;
 import io.annals.core.schema.Privacy;
 import io.annals.core.schema.SourceField;
+import io.annals.core.schema.Widening;
+import io.annals.store.catalog.CatalogTables;
+import io.annals.store.catalog.Partitioning;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.store.history.HistoryRows;
 import io.annals.store.journal.JournalRows;
 import java.util.ArrayList;
@@ -33,8 +29,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.TableUtil;
@@ -74,28 +73,42 @@ public final class SchemaEvolution implements TableShape {
     /** Iceberg's rollback leaves the schema as it is, so the files of a snapshot from before a migration would be read with nulls. */
     public static void checkNotRolledBackPastMigration(String name, Table journal) {
         Snapshot current = journal.currentSnapshot();
-        Schema ofFiles = current == null || current.schemaId() == null ? null : journal.schemas().get(current.schemaId());
+        Schema ofFiles = current == null || current.schemaId() == null
+                ? null
+                : journal.schemas().get(current.schemaId());
         StructType columns = JournalRows.columns(journal.schema());
-        if (ofFiles != null && JournalRows.columns(ofFiles).fields().stream().anyMatch(column -> columns.field(column.fieldId()) == null)) {
-            throw new UserException("The journal of " + name + " was rolled back to before a migration, and the files of that snapshot have other columns. Make a later snapshot current again.");
+        if (ofFiles != null
+                && JournalRows.columns(ofFiles).fields().stream()
+                        .anyMatch(column -> columns.field(column.fieldId()) == null)) {
+            throw new UserException(
+                    "The journal of " + name
+                            + " was rolled back to before a migration, and the files of that snapshot have other columns. Make a later snapshot current again.");
         }
     }
 
     /** As {@link #check}, for a journal that has the schema of a migration which is yet to be committed. */
     public void checkAsMigrated(@Nullable Table history) {
-        checkNotGone(); 
+        checkNotGone();
         if (checkMigrations()) {
             checkEdits(history);
         }
         if (!problems.isEmpty()) {
-            throw new PipelineMismatchException(problems.stream().map(problem -> definition.name() + " cannot follow the pipeline file: " + problem).collect(joining("\n")), migratedIn());
+            throw new PipelineMismatchException(
+                    problems.stream()
+                            .map(problem -> definition.name() + " cannot follow the pipeline file: " + problem)
+                            .collect(joining("\n")),
+                    migratedIn());
         }
     }
 
     private void checkNotGone() {
         String renamed = journal.properties().getOrDefault(StoredProperties.RENAMED_TO, definition.name());
         if (journal.properties().containsKey(StoredProperties.DROPPED)) {
-            throw new PipelineMismatchException(definition.name() + " is being dropped. If that has been interrupted, run 'annals drop PIPELINE --table " + definition.name() + " --yes' again.", PipelineMismatchException.GONE);
+            throw new PipelineMismatchException(
+                    definition.name()
+                            + " is being dropped. If that has been interrupted, run 'annals drop PIPELINE --table "
+                            + definition.name() + " --yes' again.",
+                    PipelineMismatchException.GONE);
         } else if (!renamed.equals(definition.name())) {
             throw CatalogTables.renamed(definition.name(), renamed);
         }
@@ -105,15 +118,17 @@ public final class SchemaEvolution implements TableShape {
     private boolean checkMigrations() {
         StructType stored = JournalRows.columns(journal.schema());
         definition.lineage().formerNames().forEach((name, former) -> {
-            if (stored.caseInsensitiveField(former) != null && (!former.equalsIgnoreCase(name) || stored.field(name) == null)) {
+            if (stored.caseInsensitiveField(former) != null
+                    && (!former.equalsIgnoreCase(name) || stored.field(name) == null)) {
                 problems.add(name + " is still stored as " + former + ". " + MIGRATE + " renames it.");
             }
         });
         List<String> undone = MigratedColumns.of(journal).undoneBy(definition);
         if (!undone.isEmpty()) {
-            problems.add("a migration has given it " + String.join(" and ", undone) + ", which this file lacks. Use that migration's file. If this one is meant, run " + MIGRATE + ".");
+            problems.add("a migration has given it " + String.join(" and ", undone)
+                    + ", which this file lacks. Use that migration's file. If this one is meant, run " + MIGRATE + ".");
         }
-        
+
         return problems.isEmpty();
     }
 
@@ -126,7 +141,9 @@ public final class SchemaEvolution implements TableShape {
         StructType stored = JournalRows.columns(journal.schema());
         if (!definition.key().isEmpty()
                 && (key.size() != definition.key().size() || !key.equals(definition.keyAmong(stored)))) {
-            problems.add("its key is " + key + ", and a key is fixed. Put it back, or start over with 'annals drop PIPELINE --table " + definition.name() + "'.");
+            problems.add("its key is " + key
+                    + ", and a key is fixed. Put it back, or start over with 'annals drop PIPELINE --table "
+                    + definition.name() + "'.");
         }
         Tracking tracking = definition.schemaOf(stored, key, List.of()).tracking();
         key.stream().filter(tracking.dropped()::contains).forEach(name -> {
@@ -148,9 +165,13 @@ public final class SchemaEvolution implements TableShape {
             compareFields("", stored, definition.columns());
         }
         if (history != null) {
-            checkHistory(history(history)); } int format = TableUtil.formatVersion(journal);
+            checkHistory(history(history));
+        }
+        int format = TableUtil.formatVersion(journal);
         if (PropertyUtil.propertyAsInt(definition.properties(), TableProperties.FORMAT_VERSION, format) < format) {
-            problems.add("it has format-version " + format + ", which Iceberg cannot lower. Put it back."); } }
+            problems.add("it has format-version " + format + ", which Iceberg cannot lower. Put it back.");
+        }
+    }
 
     @Override
     public List<String> notices() {
@@ -199,7 +220,9 @@ public final class SchemaEvolution implements TableShape {
 
     @Override
     public Table history(Table stored) {
-        return isOutdated(stored) ? ReshapedTable.of(stored, new MigratedHistory(definition, tableSchema(), migratedIn())::reshape) : stored;
+        return isOutdated(stored)
+                ? ReshapedTable.of(stored, new MigratedHistory(definition, tableSchema(), migratedIn())::reshape)
+                : stored;
     }
 
     private boolean isOutdated(Table history) {
@@ -207,11 +230,13 @@ public final class SchemaEvolution implements TableShape {
     }
 
     private StructType widened(StructType edited) {
-        return definition.growth() == null || definition.growth().expected().isEmpty() ? edited
-                : Widening.retyped(edited, definition.columnsAfter(JournalRows.columns(journal.schema()), key())).asStructType();
+        return definition.growth() == null || definition.growth().expected().isEmpty()
+                ? edited
+                : Widening.retyped(edited, definition.columnsAfter(JournalRows.columns(journal.schema()), key()))
+                        .asStructType();
     }
 
-    /** What the journal remembers of private fields once the edits are applied. */ 
+    /** What the journal remembers of private fields once the edits are applied. */
     public PrivateFields privateFields() {
         PrivateFields known = definition
                 .privacy()
@@ -232,7 +257,7 @@ public final class SchemaEvolution implements TableShape {
         return Map.of(PRIVATE_FIELDS, Json.write(new PrivateFields(since, maskKey, known.sightings())));
     }
 
-private PrivateFields storedPrivateFields() {
+    private PrivateFields storedPrivateFields() {
         String json = journal.properties().get(PRIVATE_FIELDS);
         if (json != null || isEmpty()) {
             return json == null ? PrivateFields.NONE : Json.read(json, PrivateFields.class);
@@ -277,7 +302,8 @@ private PrivateFields storedPrivateFields() {
         List<String> names = definition.privacy().namesOf(path).toList();
         if (!names.isEmpty() && names.stream().allMatch(name -> known.predates(field.fieldId(), name))) {
             problems.add("the column " + column.name() + " holds plain values of " + path + ", which the private name '"
-                    + names.get(0) + "' covers. " + MIGRATE + " takes them out of its past. To make that column null from now on, add " + path
+                    + names.get(0) + "' covers. " + MIGRATE
+                    + " takes them out of its past. To make that column null from now on, add " + path
                     + " to 'exclude'; its past stays. To go on storing the field, declare a column with 'from: " + path
                     + "'.");
         } else if (names.isEmpty() && field.type().isNestedType()) {
@@ -302,8 +328,7 @@ private PrivateFields storedPrivateFields() {
                 ? ColumnSource.of(declared).maskKey()
                 : definition.privacy().maskKeyOf(ColumnSource.of(column).field());
         if (stored == null && wanted != null) {
-            problems.add(column.name()
-                    + " holds plain values. " + MIGRATE + " masks them.");
+            problems.add(column.name() + " holds plain values. " + MIGRATE + " masks them.");
         } else if (stored != null && wanted == null) {
             problems.add(column.name() + " holds masked values. Put it back in 'mask'.");
         } else if (!Objects.equals(stored, wanted)) {
@@ -311,7 +336,8 @@ private PrivateFields storedPrivateFields() {
         }
     }
 
-    @Override public Schema historySchema(Table history) {
+    @Override
+    public Schema historySchema(Table history) {
         return historyUpdate(history, history.updateSchema()).apply();
     }
 
@@ -331,7 +357,11 @@ private PrivateFields storedPrivateFields() {
         return edits;
     }
 
-    @Override public List<Consumer<Transaction>> historyEdits(Table history) { if (isOutdated(history)) { return List.of(); }
+    @Override
+    public List<Consumer<Transaction>> historyEdits(Table history) {
+        if (isOutdated(history)) {
+            return List.of();
+        }
         Tracking tracking = tableSchema().tracking();
         Map<String, String> properties = new HashMap<>(definition.properties());
         properties.put(StoredProperties.VALIDITY, StoredProperties.validity(definition));
@@ -358,7 +388,10 @@ private PrivateFields storedPrivateFields() {
     private UpdateSchema journalUpdate(UpdateSchema update) {
         StructType stored = JournalRows.columns(journal.schema());
         StructType wanted = definition.columnsAfter(stored, key());
-        return update.unionByNameWith(JournalRows.schema(definition.growth() == null ? wanted : Widening.inPlace(stored, wanted).asStructType()));
+        return update.unionByNameWith(JournalRows.schema(
+                definition.growth() == null
+                        ? wanted
+                        : Widening.inPlace(stored, wanted).asStructType()));
     }
 
     private UpdateSchema historyUpdate(Table history, UpdateSchema update) {
@@ -377,12 +410,17 @@ private PrivateFields storedPrivateFields() {
     public static boolean hasOtherValidity(TableDefinition definition, Table history) {
         List<String> stored = StoredProperties.names(history, StoredProperties.VALIDITY);
         List<String> wanted = Arrays.asList(Json.read(StoredProperties.validity(definition), String[].class));
-        return !stored.equals(wanted) && !(wanted.size() > StoredProperties.FIXED_NAMES && stored.equals(wanted.subList(0, StoredProperties.FIXED_NAMES)));
+        return !stored.equals(wanted)
+                && !(wanted.size() > StoredProperties.FIXED_NAMES
+                        && stored.equals(wanted.subList(0, StoredProperties.FIXED_NAMES)));
     }
 
-private void checkHistory(Table history) {
+    private void checkHistory(Table history) {
         if (hasOtherValidity(definition, history)) {
-            problems.add("it has other 'names' or another 'scd': its validity columns are " + StoredProperties.names(history, StoredProperties.VALIDITY).stream().filter(Objects::nonNull).toList()
+            problems.add("it has other 'names' or another 'scd': its validity columns are "
+                    + StoredProperties.names(history, StoredProperties.VALIDITY).stream()
+                            .filter(Objects::nonNull)
+                            .toList()
                     + ". Put that back, or run " + MIGRATE + ", which builds the history again.");
         }
         long openEnd = StoredProperties.tracking(history.properties()).openEnd();
@@ -404,7 +442,7 @@ private void checkHistory(Table history) {
         return problems.size() == before;
     }
 
-private void compareFields(String parent, StructType stored, StructType declared) {
+    private void compareFields(String parent, StructType stored, StructType declared) {
         for (NestedField field : declared.fields()) {
             NestedField existing = stored.caseInsensitiveField(field.name());
             if (existing != null && !existing.name().equals(field.name())) {
@@ -434,7 +472,8 @@ private void compareFields(String parent, StructType stored, StructType declared
         } else if (!declared.isPrimitiveType() || !TypeUtil.isPromotionAllowed(stored, declared.asPrimitiveType())) {
             String from = FlinkSchemaUtil.convert(stored).asSummaryString();
             String to = FlinkSchemaUtil.convert(declared).asSummaryString();
-            problems.add(name + " is stored as " + from + ", not as " + to + ". Put it back, or run " + MIGRATE + ", which converts its past.");
+            problems.add(name + " is stored as " + from + ", not as " + to + ". Put it back, or run " + MIGRATE
+                    + ", which converts its past.");
         }
     }
 }

@@ -1,21 +1,23 @@
 package io.annals.store.evolution;
-import io.annals.core.row.Validity;
+
 import io.annals.core.row.TableSchema;
-import io.annals.store.catalog.TableDefinition;
-import io.annals.store.catalog.StoredProperties;
 import io.annals.core.row.Tracking;
-import org.apache.iceberg.UpdateSchema;
+import io.annals.core.row.Validity;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.store.journal.JournalRows;
-import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
 import java.util.List;
-import org.apache.iceberg.types.Types.StructType;
-import org.apache.iceberg.Transaction;
 import java.util.function.Consumer;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
+import org.apache.iceberg.UpdateSchema;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** A history and its journal as they are, whatever the pipeline file says. It serves the commands that migrate or drop them. */
-public record StoredShape(TableDefinition definition, Table journal, @Nullable Table history) implements TableShape {
+public record StoredShape(
+        TableDefinition definition, Table journal, @Nullable Table history) implements TableShape {
     @Override
     public void check(@Nullable Table any) {}
 
@@ -33,8 +35,15 @@ public record StoredShape(TableDefinition definition, Table journal, @Nullable T
         }
         Tracking tracking = StoredProperties.tracking(history.properties());
         List<String> names = StoredProperties.names(history, StoredProperties.VALIDITY);
-        Validity validity = names.isEmpty() ? null
-                : new Validity(names.get(0), names.get(1), names.get(2), names.get(3), names.size() > StoredProperties.FIXED_NAMES ? names.get(4) : null, tracking.openEnd());
+        Validity validity = names.isEmpty()
+                ? null
+                : new Validity(
+                        names.get(0),
+                        names.get(1),
+                        names.get(2),
+                        names.get(3),
+                        names.size() > StoredProperties.FIXED_NAMES ? names.get(4) : null,
+                        tracking.openEnd());
         return new TableSchema(columns, key, validity, tracking);
     }
 
@@ -51,7 +60,9 @@ public record StoredShape(TableDefinition definition, Table journal, @Nullable T
 
     @Override
     public List<Consumer<Transaction>> journalEdits() {
-        return journalSchema().sameSchema(journal.schema()) ? List.of() : List.of(table -> update(table.updateSchema()).commit());
+        return journalSchema().sameSchema(journal.schema())
+                ? List.of()
+                : List.of(table -> update(table.updateSchema()).commit());
     }
 
     @Override

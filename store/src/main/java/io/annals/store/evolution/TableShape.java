@@ -1,11 +1,12 @@
 package io.annals.store.evolution;
+
 import io.annals.core.row.TableSchema;
-import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
 import java.util.List;
-import org.apache.iceberg.Transaction;
 import java.util.function.Consumer;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
+import org.jspecify.annotations.Nullable;
 
 /** The columns and settings under which a history and its journal are read and written, and the edits that give them those. */
 public interface TableShape {

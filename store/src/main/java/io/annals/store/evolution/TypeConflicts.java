@@ -1,27 +1,29 @@
 package io.annals.store.evolution;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.IOException;
-import org.apache.iceberg.types.Types.StructType;
-import java.io.InputStream;
-import io.annals.core.schema.SourceField;
-import org.apache.iceberg.types.TypeUtil;
-import io.annals.core.row.ColumnSource;
-import org.apache.iceberg.types.Type;
-import org.apache.iceberg.types.Types.NestedField;
-import java.io.UncheckedIOException;
-import java.util.Set;
-import java.util.LinkedHashSet;
-import io.annals.core.Json;
-import java.util.List;
-import java.io.OutputStream;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import java.util.concurrent.atomic.AtomicInteger;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
-import org.apache.iceberg.Schema;
+import io.annals.core.Json;
+import io.annals.core.row.ColumnSource;
+import io.annals.core.schema.SourceField;
 import io.annals.store.heartbeat.HeartbeatFiles;
-import org.apache.iceberg.io.InputFile;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.SchemaParser;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The types that have parked a table or had a load refused, kept for {@code migrate}. A refused writer commits nothing, so they are in a
@@ -39,21 +41,33 @@ public record TypeConflicts(HeartbeatFiles files) {
      * @param schema Iceberg's JSON for a schema whose only column has the field's type
      * @param loads how many the table had. Once it has more, the refused load is taken to have been given up.
      */
-    private record Conflict(@JsonProperty("field") String field, @JsonProperty("schema") String schema, @JsonProperty("loads") int loads) {}
+    private record Conflict(
+            @JsonProperty("field") String field,
+            @JsonProperty("schema") String schema,
+            @JsonProperty("loads") int loads) {}
 
     public void add(List<SourceField> fields, int loads) {
         Set<Conflict> all = new LinkedHashSet<>(read());
         for (SourceField field : fields) {
-            Type type = TypeUtil.assignFreshIds(StructType.of(NestedField.optional(0, "value", field.type())), new AtomicInteger()::incrementAndGet);
-            all.add(new Conflict(field.source().field(), SchemaParser.toJson(new Schema(type.asStructType().fields())), loads));
+            Type type = TypeUtil.assignFreshIds(
+                    StructType.of(NestedField.optional(0, "value", field.type())),
+                    new AtomicInteger()::incrementAndGet);
+            all.add(new Conflict(
+                    field.source().field(),
+                    SchemaParser.toJson(new Schema(type.asStructType().fields())),
+                    loads));
         }
         write(all);
     }
 
     /** The fields that still wait for a migration, in a table with so many loads. */
     public List<SourceField> open(int loads) {
-        return read().stream().filter(conflict -> conflict.loads == OF_JOB || conflict.loads == loads)
-                .map(conflict -> new SourceField(new ColumnSource(conflict.field, null), SchemaParser.fromJson(conflict.schema).columns().get(0).type())).toList();
+        return read().stream()
+                .filter(conflict -> conflict.loads == OF_JOB || conflict.loads == loads)
+                .map(conflict -> new SourceField(
+                        new ColumnSource(conflict.field, null),
+                        SchemaParser.fromJson(conflict.schema).columns().get(0).type()))
+                .toList();
     }
 
     public void clear() {

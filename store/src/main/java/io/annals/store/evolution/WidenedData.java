@@ -1,23 +1,24 @@
 package io.annals.store.evolution;
-import java.util.function.Predicate;
-import java.util.Optional;
+
 import io.annals.core.row.CellCodec;
-import org.apache.iceberg.types.Types.StructType;
-import io.annals.core.row.ColumnSource;
-import org.apache.iceberg.types.Type;
-import io.annals.store.data.KeyGroups;
-import io.annals.core.schema.Casts;
-import io.annals.store.data.ColumnFilter;
-import io.annals.core.row.RowBuilder;
-import org.apache.iceberg.types.Types.NestedField;
-import org.apache.iceberg.DataFile;
-import io.annals.store.data.TableData;
-import io.annals.core.schema.TypeChangedException;
-import java.util.List;
 import io.annals.core.row.Cells;
+import io.annals.core.row.ColumnSource;
+import io.annals.core.row.RowBuilder;
+import io.annals.core.schema.Casts;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.data.TableData;
 import io.annals.store.journal.JournalRows;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.ObjIntConsumer;
+import java.util.function.Predicate;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
 
 /**
  * A table's files with their values in wider types than they are stored in. A dry run of a load, and a comparison with a database,
@@ -70,8 +71,10 @@ public record WidenedData(TableData stored, @Override Schema schema) implements 
             } else if (outermost && column.name().equals(JournalRows.DATA) && wider.isStructType()) {
                 out.add(widen(column.type().asStructType(), wider.asStructType(), cell.inner(), false));
             } else {
-                Object value = Optional.ofNullable(Casts.orNull(column.type(), wider, CellCodec.read(column.type(), cell)))
-                        .orElseThrow(() -> TypeChangedException.ofValue(ColumnSource.of(column).field(), MigratedColumns.describe(wider)));
+                Object value = Optional.ofNullable(
+                                Casts.orNull(column.type(), wider, CellCodec.read(column.type(), cell)))
+                        .orElseThrow(() -> TypeChangedException.ofValue(
+                                ColumnSource.of(column).field(), MigratedColumns.describe(wider)));
                 CellCodec.write(wider, value, out);
             }
         }

@@ -1,13 +1,11 @@
 package io.annals.store.iceberg;
-import io.annals.core.schema.WideningNeededException;
-import io.annals.store.evolution.TableShape;
 
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.problem.UserException;
+import io.annals.core.schema.WideningNeededException;
 import io.annals.store.TableCommitter;
 import io.annals.store.catalog.CatalogTables;
-import io.annals.store.evolution.SchemaEvolution;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
@@ -25,6 +23,7 @@ import io.annals.store.data.FileChanges;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.Leftovers;
 import io.annals.store.data.LiveFile;
+import io.annals.store.evolution.TableShape;
 import io.annals.store.history.Round;
 import io.annals.store.history.RowIdentifier;
 import io.annals.store.lookup.FileIndexes;
@@ -95,7 +94,8 @@ public final class IcebergCommitter implements TableCommitter {
     @Override
     public void createHistory(long epoch) {
         if (history == null) {
-            catalog.createHistory(snapshot().tableSchema(), epoch, snapshot().journal().number(StoredProperties.MIGRATED));
+            catalog.createHistory(
+                    snapshot().tableSchema(), epoch, snapshot().journal().number(StoredProperties.MIGRATED));
             history = load(TableRole.HISTORY).orElse(null);
         }
     }
@@ -107,7 +107,9 @@ public final class IcebergCommitter implements TableCommitter {
         edit(journal.table(), fence, () -> {
             // The writer before this one may have changed the tables after they were first checked.
             if (snapshot().checked().needsWidening()) {
-                throw new WideningNeededException(store.name(), requireNonNull(store.definition().growth()).expected());
+                throw new WideningNeededException(
+                        store.name(),
+                        requireNonNull(store.definition().growth()).expected());
             }
             return shape.journalEdits();
         });
@@ -140,7 +142,9 @@ public final class IcebergCommitter implements TableCommitter {
     @Override
     public boolean changeHistory(GuardedUpdate update, List<Prepared> parts, Map<String, BitSet> positions) {
         LiveTable stored = live(TableRole.HISTORY);
-        LiveTable live = snapshot().isHistoryOutdated() ? new LiveTable(store.shapeOf(journal.table(), stored.table()).history(stored.table())) : stored;
+        LiveTable live = snapshot().isHistoryOutdated()
+                ? new LiveTable(store.shapeOf(journal.table(), stored.table()).history(stored.table()))
+                : stored;
         List<Prepared> stale = new ArrayList<>();
         live.commit(update, () -> {
             Delta delta = resolve(live, parts, stale);

@@ -1,31 +1,31 @@
 package io.annals.store.iceberg;
-import java.util.function.Supplier;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.store.evolution.WidenedData;
-import io.annals.store.data.TableData;
-import io.annals.store.history.HistoryRows;
-import io.annals.store.journal.JournalRows;
-import io.annals.core.schema.Widening;
-import io.annals.store.evolution.TableShape;
-import org.apache.iceberg.Schema;
 
 import io.annals.core.problem.UserException;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.Widening;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.WriteTarget;
 import io.annals.store.catalog.ForwardingOperations;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.data.IcebergData;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.data.TableData;
+import io.annals.store.evolution.TableShape;
+import io.annals.store.evolution.WidenedData;
 import io.annals.store.heartbeat.HeartbeatFiles;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.heartbeat.Writers;
+import io.annals.store.history.HistoryRows;
 import io.annals.store.history.HistoryScan;
+import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalScan;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -93,7 +93,8 @@ public final class IcebergSnapshot implements StoreSnapshot {
     @Override
     public boolean hasEditsToApply() {
         return !shape.journalEdits().isEmpty()
-                || !shape.historyEdits(existing(history, name())).isEmpty(); }
+                || !shape.historyEdits(existing(history, name())).isEmpty();
+    }
 
     @Override
     public boolean needsWidening() {
@@ -108,23 +109,43 @@ public final class IcebergSnapshot implements StoreSnapshot {
     @Override
     public Writers writers(WriterProcess asking) {
         String own = journal.properties().get(StoredProperties.WRITERS_FOLDER);
-        return new Writers(name(), journal(), new HeartbeatFiles(journal.io(), journal.location() + (own == null ? "" : "/" + own)), asking);
+        return new Writers(
+                name(),
+                journal(),
+                new HeartbeatFiles(journal.io(), journal.location() + (own == null ? "" : "/" + own)),
+                asking);
     }
 
     @Override
     public JournalScan scanJournal() {
-        return new JournalScan(read(journal, shape.journalSchema(), () -> JournalRows.schema(tableSchema().struct())), tableSchema());
+        return new JournalScan(
+                read(
+                        journal,
+                        shape.journalSchema(),
+                        () -> JournalRows.schema(tableSchema().struct())),
+                tableSchema());
     }
 
     @Override
     public HistoryScan storedVersions(KeySelection keys, KeyGroups groups) {
         Table table = table(TableRole.HISTORY);
         return new HistoryScan(
-                read(table, shape.historySchema(table), () -> HistoryRows.schema(tableSchema())), tableSchema(), keys, groups); }
+                read(table, shape.historySchema(table), () -> HistoryRows.schema(tableSchema())),
+                tableSchema(),
+                keys,
+                groups);
+    }
 
     private TableData read(Table table, Schema schema, Supplier<Schema> wider) {
         TableData stored = IcebergData.forReading(table, schema);
-        return needsWidening() ? new WidenedData(stored, new Schema(Widening.retyped(schema.asStruct(), wider.get().asStruct()).asStructType().fields())) : stored;
+        return needsWidening()
+                ? new WidenedData(
+                        stored,
+                        new Schema(
+                                Widening.retyped(schema.asStruct(), wider.get().asStruct())
+                                        .asStructType()
+                                        .fields()))
+                : stored;
     }
 
     @Override

@@ -1,13 +1,7 @@
 package io.annals.store.iceberg;
-import java.util.function.Consumer;
-import io.annals.store.journal.JournalScan;
-import java.util.Optional;
-import io.annals.core.problem.PipelineMismatchException;
-import io.annals.store.evolution.TableShape;
-import io.annals.store.evolution.SchemaEvolution;
-import io.annals.core.journal.Erasure;
-import io.annals.store.evolution.StoredShape;
 
+import io.annals.core.journal.Erasure;
+import io.annals.core.problem.PipelineMismatchException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.SourceField;
@@ -21,11 +15,17 @@ import io.annals.store.catalog.TableDefinition;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.commit.Prepared;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.evolution.SchemaEvolution;
+import io.annals.store.evolution.StoredShape;
+import io.annals.store.evolution.TableShape;
+import io.annals.store.journal.JournalScan;
 import io.annals.store.lookup.FileIndexes;
 import java.io.File;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
@@ -36,7 +36,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param followsFile false if the tables are taken {@linkplain StoredShape as they are stored}
  */
-public record IcebergStore(CatalogSettings catalog, TableDefinition definition, boolean followsFile) implements HistoryStore {
+public record IcebergStore(CatalogSettings catalog, TableDefinition definition, boolean followsFile)
+        implements HistoryStore {
     public IcebergStore(CatalogSettings catalog, TableDefinition definition) {
         this(catalog, definition, true);
     }
@@ -59,7 +60,10 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition, 
     public void checkNotDroppedUnder(String job) {
         try (CatalogTables tables = new CatalogTables(catalog, definition)) {
             if (Remains.find(tables).filter(remains -> remains.wasKeptBy(job)).isPresent()) {
-                throw new PipelineMismatchException(name() + " has been dropped. Start the job again with the pipeline file as it should be, and it creates the table anew.", PipelineMismatchException.GONE);
+                throw new PipelineMismatchException(
+                        name()
+                                + " has been dropped. Start the job again with the pipeline file as it should be, and it creates the table anew.",
+                        PipelineMismatchException.GONE);
             }
         }
     }
@@ -73,17 +77,20 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition, 
         }
     }
 
-/** The store of the table's former name, if that has yet to be renamed. */
+    /** The store of the table's former name, if that has yet to be renamed. */
     public Optional<IcebergStore> unrenamed() {
         String was = definition.lineage().was();
         if (was == null || catalog.isUnborn()) {
             return Optional.empty();
         }
         IcebergStore former = new IcebergStore(catalog, definition.named(was)).asStored();
-        try (CatalogTables own = new CatalogTables(catalog, definition); CatalogTables tables = new CatalogTables(catalog, former.definition)) {
-            return Optional.of(former).filter(any -> own.load(TableRole.JOURNAL) == null && tables.load(TableRole.JOURNAL) != null);
+        try (CatalogTables own = new CatalogTables(catalog, definition);
+                CatalogTables tables = new CatalogTables(catalog, former.definition)) {
+            return Optional.of(former)
+                    .filter(any -> own.load(TableRole.JOURNAL) == null && tables.load(TableRole.JOURNAL) != null);
         }
     }
+
     @Override
     public String name() {
         return definition.name();
@@ -109,7 +116,10 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition, 
                 journal = tables.load(TableRole.JOURNAL);
             }
             if (journal == null && unrenamed().isPresent()) {
-                throw new PipelineMismatchException(name() + " is still stored as " + definition.lineage().was() + ". 'annals migrate PIPELINE' renames it.", 0);
+                throw new PipelineMismatchException(
+                        name() + " is still stored as " + definition.lineage().was()
+                                + ". 'annals migrate PIPELINE' renames it.",
+                        0);
             } else if (journal == null && history != null) {
                 throw new UserException(name() + " has lost its journal, " + name() + TableDefinition.JOURNAL_SUFFIX
                         + ". Register the journal in the catalog again, or export the history and import it into a new table"
@@ -135,7 +145,10 @@ public record IcebergStore(CatalogSettings catalog, TableDefinition definition, 
         if (found != null) {
             return found;
         }
-        if (!followsFile) { return open(); } definition.checkPartitioning();
+        if (!followsFile) {
+            return open();
+        }
+        definition.checkPartitioning();
         try (CatalogTables tables = new CatalogTables(catalog, definition)) {
             tables.createJournal();
             return open();

@@ -1,43 +1,45 @@
 package io.annals.store.iceberg;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import io.annals.store.catalog.TableFailure;
-import java.util.function.Supplier;
-import java.util.HashSet;
-import java.nio.ByteBuffer;
-import io.annals.store.catalog.StoredProperties;
-import java.util.Optional;
-import io.annals.store.journal.JournalScan;
-import io.annals.store.catalog.SharedCatalog;
-import java.util.stream.Stream;
-import java.time.Duration;
-import io.annals.store.catalog.TableDefinition;
-import io.annals.store.catalog.CatalogSettings;
-import java.util.Map;
-import io.annals.core.journal.Erasure;
-import org.apache.iceberg.catalog.SupportsNamespaces;
-import java.util.Set;
-import io.annals.store.catalog.Lineage;
-import org.apache.iceberg.exceptions.NoSuchNamespaceException;
-import java.util.LinkedHashSet;
-import java.util.TreeSet;
-import io.annals.store.catalog.CatalogTables;
-import io.annals.core.problem.AnnalsException;
-import org.apache.iceberg.exceptions.NotFoundException;
-import java.util.List;
-import org.apache.iceberg.catalog.Catalog;
-import io.annals.store.catalog.TableRole;
-import java.util.function.Consumer;
-import org.apache.iceberg.catalog.TableIdentifier;
-import io.annals.store.StoreSnapshot;
-import org.slf4j.LoggerFactory;
+
 import com.github.benmanes.caffeine.cache.Cache;
-import org.slf4j.Logger;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
-import org.apache.iceberg.exceptions.NoSuchTableException;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import io.annals.core.journal.Erasure;
+import io.annals.core.problem.AnnalsException;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.CatalogSettings;
+import io.annals.store.catalog.CatalogTables;
+import io.annals.store.catalog.Lineage;
+import io.annals.store.catalog.SharedCatalog;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableDefinition;
+import io.annals.store.catalog.TableFailure;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.journal.JournalScan;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Finds the erasures that a new table takes over: those of the earlier tables of its name, and of all tables that have read its topics. */
 public record InheritedErasures(IcebergStore store) {
@@ -47,7 +49,8 @@ public record InheritedErasures(IcebergStore store) {
     private static final Duration SEARCH_HOLDS = Duration.ofMinutes(1);
 
     /** For each catalog, the names of the tables that have read each topic. */
-    private static final Cache<CatalogSettings, Map<String, Set<String>>> READERS = Caffeine.newBuilder().expireAfterWrite(SEARCH_HOLDS).build();
+    private static final Cache<CatalogSettings, Map<String, Set<String>>> READERS =
+            Caffeine.newBuilder().expireAfterWrite(SEARCH_HOLDS).build();
 
     /** Makes the next new table search the catalog again, since a table has got an erasure or another name. */
     public static void searchAgain() {
@@ -57,7 +60,10 @@ public record InheritedErasures(IcebergStore store) {
     /** Reads a table's erasures. Each names its fields, which one of formats 1 and 2 does not do by itself. */
     public static void read(JournalScan journal, Lineage lineage, Consumer<Erasure> out) {
         List<Erasure.Field> key = lineage.fieldsOfKey(journal.tableSchema());
-        journal.readErasures(erasure -> out.accept(erasure.details().fields().isEmpty() ? erasure.with(new Erasure.Details(erasure.details().salt(), key, List.of(), null)) : erasure));
+        journal.readErasures(erasure -> out.accept(
+                erasure.details().fields().isEmpty()
+                        ? erasure.with(new Erasure.Details(erasure.details().salt(), key, List.of(), null))
+                        : erasure));
     }
 
     List<Erasure> find() {
@@ -72,14 +78,23 @@ public record InheritedErasures(IcebergStore store) {
         for (String name : names) {
             Consumer<Erasure> take = erasure -> {
                 Erasure.Details details = erasure.details().map(this::inOwnColumn);
-                distinct.putIfAbsent(List.of(details.salt(), details.fields(), details.columns(), ByteBuffer.wrap(erasure.hashes())),
-                        erasure.with(new Erasure.Details(details.salt(), details.fields(), details.columns(), requireNonNullElse(details.inheritedFrom(), name))));
+                distinct.putIfAbsent(
+                        List.of(details.salt(), details.fields(), details.columns(), ByteBuffer.wrap(erasure.hashes())),
+                        erasure.with(new Erasure.Details(
+                                details.salt(),
+                                details.fields(),
+                                details.columns(),
+                                requireNonNullElse(details.inheritedFrom(), name))));
             };
-            IcebergStore other = new IcebergStore(store.catalog(), store.definition().named(name)).asStored();
+            IcebergStore other =
+                    new IcebergStore(store.catalog(), store.definition().named(name)).asStored();
             try (CatalogTables tables = new CatalogTables(other.catalog(), other.definition())) {
                 // A table that is dropped meanwhile has left its remains before its journal is gone.
-                try (StoreSnapshot live = name.equals(store.name()) || tables.load(TableRole.JOURNAL) == null ? null : other.find()) {
-                    Optional.ofNullable(live).ifPresent(found -> read(found.scanJournal(), store.definition().lineage(), take));
+                try (StoreSnapshot live =
+                        name.equals(store.name()) || tables.load(TableRole.JOURNAL) == null ? null : other.find()) {
+                    Optional.ofNullable(live)
+                            .ifPresent(found ->
+                                    read(found.scanJournal(), store.definition().lineage(), take));
                 }
                 Remains.find(tables).ifPresent(remains -> remains.scan().readErasures(take));
             }
@@ -89,7 +104,10 @@ public record InheritedErasures(IcebergStore store) {
 
     private Erasure.Field inOwnColumn(Erasure.Field field) {
         Map<String, List<String>> declared = store.definition().lineage().fields();
-        Optional<String> reader = declared.keySet().stream().sorted().filter(column -> requireNonNull(declared.get(column)).stream().anyMatch(field::hasName)).findFirst();
+        Optional<String> reader = declared.keySet().stream()
+                .sorted()
+                .filter(column -> requireNonNull(declared.get(column)).stream().anyMatch(field::hasName))
+                .findFirst();
         return field.inColumn(reader.orElse(store.definition().growth() == null ? "" : null));
     }
 
@@ -97,24 +115,34 @@ public record InheritedErasures(IcebergStore store) {
         Map<String, Set<String>> readers = new HashMap<>();
         try (SharedCatalog shared = new SharedCatalog(store.catalog())) {
             Catalog catalog = shared.get();
-            Set<Namespace> namespaces = new LinkedHashSet<>(Set.of(TableIdentifier.parse(store.name()).namespace()));
+            Set<Namespace> namespaces = new LinkedHashSet<>(
+                    Set.of(TableIdentifier.parse(store.name()).namespace()));
             if (catalog instanceof SupportsNamespaces nested) {
                 addBelow(nested, Namespace.empty(), new HashSet<>(), namespaces);
             }
             for (Namespace namespace : namespaces) {
                 for (TableIdentifier table : orNone(namespace, () -> catalog.listTables(namespace))) {
-                    Stream.of(TableDefinition.JOURNAL_SUFFIX, CatalogTables.REMAINS_SUFFIX).filter(table.name()::endsWith).forEach(suffix -> {
-                        String name = table.toString().substring(0, table.toString().length() - suffix.length());
-                        orNone(table, () -> List.copyOf(StoredProperties.topicIds(catalog.loadTable(table).properties()).keySet()))
-                                .forEach(topic -> readers.computeIfAbsent(topic, any -> new HashSet<>()).add(name));
-                    });
+                    Stream.of(TableDefinition.JOURNAL_SUFFIX, CatalogTables.REMAINS_SUFFIX)
+                            .filter(table.name()::endsWith)
+                            .forEach(suffix -> {
+                                String name = table.toString()
+                                        .substring(0, table.toString().length() - suffix.length());
+                                orNone(
+                                                table,
+                                                () -> List.copyOf(StoredProperties.topicIds(catalog.loadTable(table)
+                                                                .properties())
+                                                        .keySet()))
+                                        .forEach(topic -> readers.computeIfAbsent(topic, any -> new HashSet<>())
+                                                .add(name));
+                            });
                 }
             }
         }
         return readers;
     }
 
-    private static void addBelow(SupportsNamespaces catalog, Namespace parent, Set<Namespace> seen, Set<Namespace> out) {
+    private static void addBelow(
+            SupportsNamespaces catalog, Namespace parent, Set<Namespace> seen, Set<Namespace> out) {
         for (Namespace child : orNone(parent, () -> catalog.listNamespaces(parent))) {
             if (seen.add(child)) {
                 out.add(child);
@@ -128,8 +156,12 @@ public record InheritedErasures(IcebergStore store) {
         try {
             return listing.get();
         } catch (RuntimeException e) {
-            if (!(e instanceof NoSuchNamespaceException || e instanceof NoSuchTableException || e instanceof NotFoundException || e instanceof UnsupportedOperationException
-                    || TableFailure.isRefusal(e) || TableFailure.isForbiddenByAws(e))) {
+            if (!(e instanceof NoSuchNamespaceException
+                    || e instanceof NoSuchTableException
+                    || e instanceof NotFoundException
+                    || e instanceof UnsupportedOperationException
+                    || TableFailure.isRefusal(e)
+                    || TableFailure.isForbiddenByAws(e))) {
                 throw e;
             }
             LOG.info("The search for erasures passes over {}: {}", subject, AnnalsException.reason(e));

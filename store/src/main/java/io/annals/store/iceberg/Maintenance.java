@@ -96,7 +96,8 @@ public final class Maintenance {
     }
 
     private static Report pass(IcebergCommitter tables, CompactionPolicy policy) {
-        StoreSnapshot now = tables.snapshot(); now.checkHistoryNotOutdated();
+        StoreSnapshot now = tables.snapshot();
+        now.checkHistoryNotOutdated();
         Maintenance pass =
                 new Maintenance(tables, new Fence(now.name(), now.epoch(), null), policy, file -> true, Runnable::run);
         try {

@@ -1,38 +1,42 @@
 package io.annals.store.iceberg;
-import org.apache.iceberg.UpdateProperties;
-import io.annals.store.catalog.StoredProperties;
-import java.util.Optional;
-import io.annals.store.data.IcebergData;
-import io.annals.core.row.Tracking;
-import io.annals.store.journal.JournalScan;
-import org.apache.iceberg.types.Types.StructType;
-import io.annals.store.heartbeat.HeartbeatRecord;
-import io.annals.core.row.Micros;
-import io.annals.store.data.KeyGroups;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import org.apache.iceberg.types.Types.NestedField;
-import io.annals.core.row.TableSchema;
-import io.annals.store.data.DataFileJson;
+
 import io.annals.core.Json;
-import io.annals.store.journal.JournalWriter;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.row.Micros;
+import io.annals.core.row.TableSchema;
+import io.annals.core.row.Tracking;
 import io.annals.store.catalog.CatalogTables;
-import java.util.List;
-import org.apache.iceberg.Transaction;
-import java.util.function.Consumer;
-import io.annals.store.journal.JournalRows;
-import org.apache.iceberg.Table;
-import org.apache.iceberg.types.Types;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableSummary;
+import io.annals.store.data.DataFileJson;
+import io.annals.store.data.IcebergData;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.journal.JournalRows;
+import io.annals.store.journal.JournalScan;
+import io.annals.store.journal.JournalWriter;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
 import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
+import org.apache.iceberg.UpdateProperties;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What is left of the tables that have had a name, and were dropped or renamed: their erasures, the topics that they had read, and the
  * log of each drop. It is a small table with a journal's own columns, and holds no key and no value.
  */
 public record Remains(Table table) {
-    private static final TableSchema NO_COLUMNS = new TableSchema(StructType.of(NestedField.optional(1, "unused", Types.BooleanType.get())), List.of("unused"), null,
+    private static final TableSchema NO_COLUMNS = new TableSchema(
+            StructType.of(NestedField.optional(1, "unused", Types.BooleanType.get())),
+            List.of("unused"),
+            null,
             new Tracking(List.of(), List.of(), List.of(), false, false, Micros.NONE, null, null, null));
 
     /** The UUID of the last journal whose entries have been added. */
@@ -64,8 +68,12 @@ public record Remains(Table table) {
             DataFileJson.read(table, out.finish()).forEach(append::appendFile);
             append.commit();
         }
-        UpdateProperties properties = transaction.updateProperties().set(OF_JOURNAL, journal.uuid()).set(StoredProperties.TOPICS, Json.write(topics));
-        Optional.ofNullable(journal.properties().get(StoredProperties.JOB)).ifPresent(job -> properties.set(StoredProperties.JOB, job));
+        UpdateProperties properties = transaction
+                .updateProperties()
+                .set(OF_JOURNAL, journal.uuid())
+                .set(StoredProperties.TOPICS, Json.write(topics));
+        Optional.ofNullable(journal.properties().get(StoredProperties.JOB))
+                .ifPresent(job -> properties.set(StoredProperties.JOB, job));
         properties.commit();
         transaction.commitTransaction();
     }
@@ -76,10 +84,15 @@ public record Remains(Table table) {
     }
 
     public void setRenamedTo(@Nullable String name) {
-        (name == null ? table.updateProperties().remove(StoredProperties.RENAMED_TO) : table.updateProperties().set(StoredProperties.RENAMED_TO, name)).commit();
+        (name == null
+                        ? table.updateProperties().remove(StoredProperties.RENAMED_TO)
+                        : table.updateProperties().set(StoredProperties.RENAMED_TO, name))
+                .commit();
     }
 
     boolean wasKeptBy(String job) {
-        return HeartbeatRecord.in(table.properties(), StoredProperties.JOB).filter(last -> last.isOf(job)).isPresent();
+        return HeartbeatRecord.in(table.properties(), StoredProperties.JOB)
+                .filter(last -> last.isOf(job))
+                .isPresent();
     }
 }

@@ -1,12 +1,11 @@
 package io.annals.store.iceberg;
-import io.annals.store.catalog.StoredProperties;
-import java.util.function.Predicate;
-import io.annals.core.journal.JournalEntry;
-import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.ColumnErasures;
-import io.annals.store.StoreSnapshot;
 
+import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.JournalEntry;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.commit.Prepared;
@@ -25,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.ManifestFile;
@@ -48,12 +48,15 @@ public record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> pa
             JournalEntry entry = rows.entry(row);
             byte[] values = entry.row();
             return entry.origin().epoch() < migratedIn
-                    || (values != null && (keys.covers(rows.key(row)) || columns.matches(values) || columns.dependsOnEarlier(values)))
+                    || (values != null
+                            && (keys.covers(rows.key(row))
+                                    || columns.matches(values)
+                                    || columns.dependsOnEarlier(values)))
                     || (entry instanceof Decoded.Reject && !columns.isEmpty());
         };
     }
 
-/** Without an erasure the files stay, since a restore reads them to learn which keys its state has wrong. */
+    /** Without an erasure the files stay, since a restore reads them to learn which keys its state has wrong. */
     void deleteIfErased() {
         try {
             // An erasure that is under way deletes manifests that this may be reading.
@@ -85,7 +88,9 @@ public record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> pa
         Table entriesTable = now.table(TableRole.JOURNAL);
         Table history = now.table(TableRole.HISTORY);
         JournalScan journal = now.scanJournal();
-        if (!mayBeErasing && !journal.hasErasureAfter(epoch) && now.journal().number(StoredProperties.MIGRATED) <= epoch) {
+        if (!mayBeErasing
+                && !journal.hasErasureAfter(epoch)
+                && now.journal().number(StoredProperties.MIGRATED) <= epoch) {
             return;
         }
         Predicate<byte[]> erased = erasedRows(now);
@@ -115,7 +120,6 @@ public record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> pa
 
     private static boolean holdsAny(IcebergSnapshot tables, DataFile file, Predicate<byte[]> erased) {
         TableData journal = tables.target().journal();
-        return journal.anyMissing(List.of(file)).isEmpty()
-                && journal.anyMatch(file, List.of(), erased);
+        return journal.anyMissing(List.of(file)).isEmpty() && journal.anyMatch(file, List.of(), erased);
     }
 }

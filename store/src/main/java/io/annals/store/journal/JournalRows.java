@@ -1,14 +1,9 @@
 package io.annals.store.journal;
-import java.util.function.UnaryOperator;
-import io.annals.core.source.Places;
-import io.annals.core.journal.LogEntry;
-import io.annals.core.journal.Retraction;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.annals.core.Json;
 import io.annals.core.journal.Capture;
@@ -18,7 +13,9 @@ import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
+import io.annals.core.journal.LogEntry;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.Retraction;
 import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceTable;
@@ -33,6 +30,7 @@ import io.annals.core.row.PartialRows;
 import io.annals.core.row.Ranges;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
+import io.annals.core.source.Places;
 import io.annals.store.data.ColumnFilter;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,6 +39,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
@@ -59,8 +58,8 @@ public final class JournalRows {
 
     private static final int LOAD_POSITION = 2;
     private static final int SOURCE_POSITION = 4;
-private static final int ABSENT_POSITION = 10;
-private static final int DATA_POSITION = 14;
+    private static final int ABSENT_POSITION = 10;
+    private static final int DATA_POSITION = 14;
     static final String REJECT = "reject";
     private static final String LOAD = "load";
     private static final String RETRACTION = "retraction";
@@ -69,14 +68,16 @@ private static final int DATA_POSITION = 14;
     private static final String SOURCE_TABLE = "source-table";
     private static final String SNAPSHOT_BOUND = "snapshot-bound";
     private static final String SNAPSHOT_SURVEY = "snapshot-survey";
-    private static final String TAG = "tag"; static final String COLUMN_ERASURE = "column-erasure";
-private static final String UNDO = "undo";
-private static final String TOPIC_REPLACEMENT = "topic-replacement";
-private static final String LOG = "log";
+    private static final String TAG = "tag";
+    static final String COLUMN_ERASURE = "column-erasure";
+    private static final String UNDO = "undo";
+    private static final String TOPIC_REPLACEMENT = "topic-replacement";
+    private static final String LOG = "log";
     private static final String RETRACTED = "retracted";
 
     /** Formats 1 and 2 had an entry for each erased key, with its hash in the note. */
-    private record EarlierErasure(@JsonProperty("hash") @Nullable String hash) {}
+    private record EarlierErasure(
+            @JsonProperty("hash") @Nullable String hash) {}
 
     /** The note of an undo, which has the retraction's epoch. */
     private record UndoNote(@JsonProperty("retraction") long retraction) {}
@@ -111,7 +112,12 @@ private static final String LOG = "log";
                                 ERASED,
                                 SOURCE_TABLE,
                                 SNAPSHOT_BOUND,
-                                SNAPSHOT_SURVEY, TAG, COLUMN_ERASURE, UNDO, TOPIC_REPLACEMENT, LOG))
+                                SNAPSHOT_SURVEY,
+                                TAG,
+                                COLUMN_ERASURE,
+                                UNDO,
+                                TOPIC_REPLACEMENT,
+                                LOG))
                 .toList();
     }
 
@@ -155,15 +161,15 @@ private static final String LOG = "log";
         return data.hasValue() ? tableSchema.keyOf(data.copy()) : Key.NONE;
     }
 
-    
-
-/** A row of the journal with other values. It gives null unless the row is a change that has a cell for each column. */
+    /** A row of the journal with other values. It gives null unless the row is a change that has a cell for each column. */
     public byte @Nullable [] withValues(byte[] cells, UnaryOperator<byte[]> change) {
         row.reset();
         Cells cell = new Cells(cells);
         for (int position = 0; position <= DATA_POSITION || cell.hasNext(); position++) {
             cell.next();
-            if (position >= ABSENT_POSITION && position <= DATA_POSITION && cell.hasValue() != (position == DATA_POSITION)) {
+            if (position >= ABSENT_POSITION
+                    && position <= DATA_POSITION
+                    && cell.hasValue() != (position == DATA_POSITION)) {
                 row.reset();
                 return null;
             } else if (position == DATA_POSITION) {
@@ -189,7 +195,7 @@ private static final String LOG = "log";
         return row.build();
     }
 
-/** The number of the load that a row of the journal belongs to, or 0. */
+    /** The number of the load that a row of the journal belongs to, or 0. */
     public static int load(byte[] cells) {
         Cells load = Cells.at(cells, LOAD_POSITION);
         return load.hasValue() ? (int) CellCodec.number(load) : 0;
@@ -216,7 +222,13 @@ private static final String LOG = "log";
         } else if (entry instanceof Load load) {
             return cells(LOAD, entry, load.time(), null, Json.write(load.details()), null);
         } else if (entry instanceof Erasure erasure) {
-            return cells(erasure.isOfColumns() ? COLUMN_ERASURE : ERASURE, entry, Micros.NONE, null, Json.write(erasure.details()), null);
+            return cells(
+                    erasure.isOfColumns() ? COLUMN_ERASURE : ERASURE,
+                    entry,
+                    Micros.NONE,
+                    null,
+                    Json.write(erasure.details()),
+                    null);
         } else if (entry instanceof Retraction retraction) {
             return cells(RETRACTION, entry, Micros.NONE, null, Json.write(retraction.details()), null);
         } else if (entry instanceof ControlEntry.Undo undo) {
@@ -273,14 +285,24 @@ private static final String LOG = "log";
         return switch (kind) {
             case REJECT -> new Decoded.Reject(origin, values, requireNonNull(note), requireNonNull(raw));
             case LOAD -> new Load(load, epoch, recordedAt, time, Json.read(requireNonNull(note), Load.Details.class));
-            case RETRACTION -> !RETRACTED.equals(note) ? new Retraction(origin, Json.read(requireNonNull(note), Retraction.Details.class), Places.fromBytes(sequence))
-                    : values == null ? new ControlEntry.LoadRetraction(origin) : new ControlEntry.KeyRetraction(origin, values, time);
+            case RETRACTION ->
+                !RETRACTED.equals(note)
+                        ? new Retraction(
+                                origin,
+                                Json.read(requireNonNull(note), Retraction.Details.class),
+                                Places.fromBytes(sequence))
+                        : values == null
+                                ? new ControlEntry.LoadRetraction(origin)
+                                : new ControlEntry.KeyRetraction(origin, values, time);
             case UNDO -> new ControlEntry.Undo(origin, Json.read(requireNonNull(note), UndoNote.class).retraction);
             case TOPIC_REPLACEMENT -> new ControlEntry.TopicReplacement(origin);
             case LOG -> new LogEntry(origin, Json.read(requireNonNull(note), LogEntry.Details.class));
             case ERASURE, COLUMN_ERASURE -> {
                 String hash = Json.read(requireNonNull(note), EarlierErasure.class).hash;
-                yield new Erasure(origin, Json.read(note, Erasure.Details.class), hash == null ? sequence : HexFormat.of().parseHex(hash));
+                yield new Erasure(
+                        origin,
+                        Json.read(note, Erasure.Details.class),
+                        hash == null ? sequence : HexFormat.of().parseHex(hash));
             }
             case SOURCE_TABLE -> {
                 Capture.Role role = Capture.Role.of(requireNonNull(raw));
@@ -306,7 +328,8 @@ private static final String LOG = "log";
             @Nullable String note,
             @Nullable String raw) {
         Origin origin = entry.origin();
-        byte[] values = entry.row(); row.reset();
+        byte[] values = entry.row();
+        row.reset();
         row.addAscii(kind);
         row.add(origin.epoch());
         addUnless(0, origin.load());
@@ -321,7 +344,12 @@ private static final String LOG = "log";
         addUnless(Micros.NONE, time);
         addUnless(Micros.NONE, change == null ? Micros.NONE : change.until());
         byte[] sequence = change == null || change.sequence().length == 0 ? null : change.sequence();
-        addOrNull(entry instanceof Erasure erasure ? erasure.hashes() : entry instanceof Retraction retraction ? retraction.places().toBytes() : sequence);
+        addOrNull(
+                entry instanceof Erasure erasure
+                        ? erasure.hashes()
+                        : entry instanceof Retraction retraction
+                                ? retraction.places().toBytes()
+                                : sequence);
         boolean whole = values == null || Cells.isWhole(values);
         CellCodec.write(NAMES, whole ? null : absentNames(requireNonNull(values)), row);
         CellCodec.write(NAMES, whole ? null : names(requireNonNull(values), Cells::isDropped), row);

@@ -1,25 +1,25 @@
 package io.annals.store.journal;
-import io.annals.core.erasure.ColumnErasures;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.annals.core.erasure.ColumnErasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
-import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.JournalEntry;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
-import io.annals.core.replay.Reach;
 import io.annals.core.journal.Truncate;
+import io.annals.core.replay.Reach;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
+import io.annals.core.source.Offsets;
 import io.annals.store.data.ColumnFilter;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.TableData;
@@ -102,7 +102,8 @@ public record JournalScan(
         List<ColumnFilter> filters =
                 List.of(notNull("note"), kindsOtherThan(JournalRows.REJECT), kindsOtherThan(JournalRows.ERASURE));
         readWhere(filters, (key, entry) -> {
-            if (entry instanceof ControlEntry control && !(entry instanceof Erasure erasure && !erasure.isOfColumns())) {
+            if (entry instanceof ControlEntry control
+                    && !(entry instanceof Erasure erasure && !erasure.isOfColumns())) {
                 entries.add(control);
             }
         });
@@ -119,11 +120,12 @@ public record JournalScan(
     /** Reads the erasures of the whole table. */
     public void readErasures(Consumer<Erasure> out) {
         JournalRows rows = new JournalRows(tableSchema);
-        data.files().forEach(file -> data.read(file, List.of(ofErasures(), notNull("note")), (cells, position) -> {
-            if (rows.entry(cells) instanceof Erasure erasure) {
-                out.accept(erasure);
-            }
-        }));
+        data.files()
+                .forEach(file -> data.read(file, List.of(ofErasures(), notNull("note")), (cells, position) -> {
+                    if (rows.entry(cells) instanceof Erasure erasure) {
+                        out.accept(erasure);
+                    }
+                }));
     }
 
     /** Whether anything has been erased after an epoch. It reads none of the earlier erasures' hashes. */
@@ -192,7 +194,11 @@ public record JournalScan(
     /** Reads the changes that are no extract's, and whose times are from {@code first} through {@code last}. */
     public void readChanges(long first, long last, BiConsumer<Key, ChangeEntry> out) {
         readWhere(List.of(within("changed_at", Ranges.of(first, last))), (key, entry) -> {
-            if (entry instanceof ChangeEntry change && !change.kind().isExtracted() && !change.kind().isGap() && first <= change.time() && change.time() <= last) {
+            if (entry instanceof ChangeEntry change
+                    && !change.kind().isExtracted()
+                    && !change.kind().isGap()
+                    && first <= change.time()
+                    && change.time() <= last) {
                 out.accept(key, change);
             }
         });
@@ -201,18 +207,24 @@ public record JournalScan(
     /** The changes that the retractions of formats 1 and 2 have taken back. */
     public List<Origin> retractedInEarlierFormat(ControlEntries control) {
         List<Origin> origins = new ArrayList<>();
-        forKeys(new KeySelection.Listed(control.retractions().keysOfEarlierFormat())).readAll((key, entry) -> {
-            if (entry instanceof ChangeEntry change && control.retractions().isOfEarlierFormat(change, key)) {
-                origins.add(entry.origin());
-            }
-        });
+        forKeys(new KeySelection.Listed(control.retractions().keysOfEarlierFormat()))
+                .readAll((key, entry) -> {
+                    if (entry instanceof ChangeEntry change
+                            && control.retractions().isOfEarlierFormat(change, key)) {
+                        origins.add(entry.origin());
+                    }
+                });
         return origins;
     }
 
     /** Gathers the keys whose timelines the entries after an epoch bear on. The control entries may be ahead of the journal. */
     public void keysTouchedAfter(long epoch, ControlEntries control, KeyCollector out) {
         Reach reach = Reach.after(epoch, control);
-        ColumnErasures erased = new ColumnErasures(tableSchema, control.erasures().stream().filter(erasure -> erasure.origin().epoch() > epoch).toList());
+        ColumnErasures erased = new ColumnErasures(
+                tableSchema,
+                control.erasures().stream()
+                        .filter(erasure -> erasure.origin().epoch() > epoch)
+                        .toList());
         if (reach.all() || erased.leavesNoTrace()) {
             out.addAll();
             return;
@@ -224,8 +236,11 @@ public record JournalScan(
         keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
         if (!reach.retractions().isEmpty()) {
             Ranges spans = new Ranges();
-            reach.retractions().forEach(retraction -> spans.add(retraction.details().from(), retraction.details().to() - 1));
-            Predicate<ChangeEntry> listed = change -> reach.retractions().stream().anyMatch(retraction -> retraction.mayList(control.ranked(change)));
+            reach.retractions()
+                    .forEach(retraction -> spans.add(
+                            retraction.details().from(), retraction.details().to() - 1));
+            Predicate<ChangeEntry> listed = change ->
+                    reach.retractions().stream().anyMatch(retraction -> retraction.mayList(control.ranked(change)));
             keysWhere(List.of(within("changed_at", spans)), listed, out);
             keysWhere(List.of(JournalRows.ofLoads(data.schema(), control.loadsThatReadAgain())), listed, out);
         }
@@ -309,10 +324,14 @@ public record JournalScan(
     }
 
     private ColumnFilter ofErasures() {
-        return new ColumnFilter(column("kind"), equalTo("kind", JournalRows.ERASURE).overlaps().or(equalTo("kind", JournalRows.COLUMN_ERASURE).overlaps()));
+        return new ColumnFilter(
+                column("kind"),
+                equalTo("kind", JournalRows.ERASURE)
+                        .overlaps()
+                        .or(equalTo("kind", JournalRows.COLUMN_ERASURE).overlaps()));
     }
 
-private ColumnFilter kindsOtherThan(String label) {
+    private ColumnFilter kindsOtherThan(String label) {
         return otherThan("kind", label.getBytes(UTF_8));
     }
 

@@ -1,28 +1,30 @@
 package io.annals.store.migration;
+
 import static java.util.Objects.requireNonNullElse;
-import io.annals.core.row.Tracking;
+
 import io.annals.core.journal.ChangeEntry;
-import io.annals.store.catalog.Lineage;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Retraction;
+import io.annals.core.journal.Tag;
 import io.annals.core.row.Cells;
+import io.annals.core.row.Key;
+import io.annals.core.row.Scope;
+import io.annals.core.row.TableSchema;
+import io.annals.core.row.Tracking;
+import io.annals.store.catalog.Lineage;
 import io.annals.store.data.LiveFile;
 import io.annals.store.journal.JournalRows;
 import io.annals.store.rewrite.TableRewrite;
-import io.annals.core.journal.ControlEntry;
-import java.util.List;
-import io.annals.core.row.TableSchema;
-import org.jspecify.annotations.Nullable;
 import java.util.HashMap;
-import java.util.function.UnaryOperator;
-import io.annals.core.journal.Tag;
-import io.annals.core.row.Scope;
+import java.util.List;
 import java.util.Map;
-import io.annals.core.journal.Retraction;
-import io.annals.core.journal.Load;
-import io.annals.core.row.Key;
-import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.JournalEntry;
-import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Erasure;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Gives each entry of one file of a journal its migrated form. Origins stay as they are, but for private values in paths. */
 final class EntryMigration implements TableRewrite.Edit {
@@ -83,7 +85,10 @@ final class EntryMigration implements TableRewrite.Edit {
             converted = inPlaceOf(entry, e);
         }
         byte[] cells = migrated.cells(converted);
-        return plan.lateNames.isEmpty() || converted.origin().load() == 0 ? cells : migrated.withSource(cells, paths.computeIfAbsent(converted.origin().source(), input::storedPath));
+        return plan.lateNames.isEmpty() || converted.origin().load() == 0
+                ? cells
+                : migrated.withSource(
+                        cells, paths.computeIfAbsent(converted.origin().source(), input::storedPath));
     }
 
     /** Most rows are whole changes, whose other cells need not be decoded. It gives null for any other, and for a misfit. */
@@ -96,30 +101,51 @@ final class EntryMigration implements TableRewrite.Edit {
     }
 
     private boolean hasCells(int load) {
-        return load > 0 && loadsWithCells.computeIfAbsent(load, number -> control.load(number).details().files().stream().anyMatch(input::hasCells));
+        return load > 0
+                && loadsWithCells.computeIfAbsent(
+                        load,
+                        number ->
+                                control.load(number).details().files().stream().anyMatch(input::hasCells));
     }
 
     private JournalEntry convert(JournalEntry entry) {
         if (entry instanceof ChangeEntry change) {
-            boolean cells = hasCells(change.origin().load()) && input.hasCells(change.origin().source());
+            boolean cells = hasCells(change.origin().load())
+                    && input.hasCells(change.origin().source());
             ChangeEntry converted = change.withRow(rows.convert(change.row(), cells));
             return changesSequence ? converted.withSequence(rows.convertSequence(change.sequence(), cells)) : converted;
         } else if (entry instanceof Decoded.Reject reject) {
-            Decoded.Reject converted = new Decoded.Reject(reject.origin(), keyOrNull(reject.row()), reject.reason(), reject.raw());
+            Decoded.Reject converted =
+                    new Decoded.Reject(reject.origin(), keyOrNull(reject.row()), reject.reason(), reject.raw());
             return plan.lateNames.isEmpty() ? converted : converted.withheld();
         } else if (entry instanceof ControlEntry.KeyRetraction retraction) {
-            return new ControlEntry.KeyRetraction(retraction.origin(), rows.convert(retraction.row(), false), retraction.time());
+            return new ControlEntry.KeyRetraction(
+                    retraction.origin(), rows.convert(retraction.row(), false), retraction.time());
         } else if (entry instanceof Retraction retraction) {
-            // A column that is removed keeps its name here, since a retraction with no columns would take the changes back whole.
-            return retraction.withColumns(retraction.details().columns().stream().map(column -> requireNonNullElse(plan.renamed(column), "." + column)).distinct().toList());
+            // A column that is removed keeps its name here, since a retraction with no columns would take the changes
+            // back whole.
+            return retraction.withColumns(retraction.details().columns().stream()
+                    .map(column -> requireNonNullElse(plan.renamed(column), "." + column))
+                    .distinct()
+                    .toList());
         } else if (entry instanceof Erasure erasure) {
-            Erasure.Details details = erasure.details().fields().isEmpty() ? new Erasure.Details(erasure.details().salt(), earlierKey, List.of(), null) : erasure.details();
+            Erasure.Details details = erasure.details().fields().isEmpty()
+                    ? new Erasure.Details(erasure.details().salt(), earlierKey, List.of(), null)
+                    : erasure.details();
             return erasure.with(details.map(this::convert));
         } else if (entry instanceof Load load) {
             return load.with(input::storedPath, convert(load.scope()));
         } else if (entry instanceof Tag tag && tag.details().tracking() != null) {
             Tracking then = tag.details().tracking();
-            return new Tag(tag.origin(), new Tag.Details(tag.name(), tag.details().through(), then.withColumns(plan.renamed(then.tracked()), plan.renamed(then.untracked()), plan.renamed(then.dropped()))));
+            return new Tag(
+                    tag.origin(),
+                    new Tag.Details(
+                            tag.name(),
+                            tag.details().through(),
+                            then.withColumns(
+                                    plan.renamed(then.tracked()),
+                                    plan.renamed(then.untracked()),
+                                    plan.renamed(then.dropped()))));
         }
         return entry;
     }
@@ -127,14 +153,19 @@ final class EntryMigration implements TableRewrite.Edit {
     /** A field keeps the type and the mask that its values were hashed in. */
     private Erasure.Field convert(Erasure.Field field) {
         int index = field.indexIn(plan.before);
-        return index < 0 ? field : field.inColumn(requireNonNullElse(plan.renamed(plan.before.columns().get(index).name()), ""));
+        return index < 0
+                ? field
+                : field.inColumn(requireNonNullElse(
+                        plan.renamed(plan.before.columns().get(index).name()), ""));
     }
 
     private Scope convert(Scope scope) {
         if (scope.isWhole() || !plan.changesKey()) {
             return scope;
         } else if (scope.isHidden()) {
-            throw new RowMigration.MisfitException(plan.before.keyColumns().get(0), "is in this extract's scope, of which an erasure has left only a hash.");
+            throw new RowMigration.MisfitException(
+                    plan.before.keyColumns().get(0),
+                    "is in this extract's scope, of which an erasure has left only a hash.");
         }
         return new Scope(after.keyOf(rows.convert(plan.before.rowOf(scope.values()), false)));
     }
@@ -157,7 +188,9 @@ final class EntryMigration implements TableRewrite.Edit {
         byte[] keyRow = keyOrNull(plan.before.rowOf(key));
         boolean extracted = change.kind().isExtracted();
         ChangeEntry counted = extracted || !control.counts(change, key) ? null : control.counted(change, key);
-        if (counted != null && Cells.at(counted.row(), plan.before.columns().indexOf(misfit.stored)).isAbsent()) {
+        if (counted != null
+                && Cells.at(counted.row(), plan.before.columns().indexOf(misfit.stored))
+                        .isAbsent()) {
             try {
                 return convert(counted);
             } catch (RowMigration.MisfitException other) {
@@ -167,8 +200,14 @@ final class EntryMigration implements TableRewrite.Edit {
             misfits.add(change, misfit);
         }
         if (keyRow != null && (extracted || change.kind() == ChangeEntry.Kind.SNAPSHOT_READ)) {
-            return change.withKind(extracted ? ChangeEntry.Kind.EXTRACT_GAP : ChangeEntry.Kind.SNAPSHOT_GAP).withRow(keyRow);
+            return change.withKind(extracted ? ChangeEntry.Kind.EXTRACT_GAP : ChangeEntry.Kind.SNAPSHOT_GAP)
+                    .withRow(keyRow);
         }
-        return new Decoded.Reject(change.origin(), keyRow, misfit.stored.name() + " had a value that a migration could not convert, when the change no longer counted.", "");
+        return new Decoded.Reject(
+                change.origin(),
+                keyRow,
+                misfit.stored.name()
+                        + " had a value that a migration could not convert, when the change no longer counted.",
+                "");
     }
 }

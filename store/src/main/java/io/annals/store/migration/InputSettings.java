@@ -1,8 +1,9 @@
 package io.annals.store.migration;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import org.apache.iceberg.types.Types.NestedField;
+
 import io.annals.core.schema.Privacy;
+import java.util.List;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
 
 /** What a migration must ask of the settings that say how a table's input is read. */
 public interface InputSettings {

@@ -1,27 +1,28 @@
 package io.annals.store.migration;
+
+import io.annals.core.Words;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.LogEntry;
 import io.annals.core.problem.UserException;
-import io.annals.store.heartbeat.WriterProcess;
-import io.annals.store.StoreWriter;
 import io.annals.core.replay.Faults;
 import io.annals.core.row.ColumnSource;
-import io.annals.store.StoreSnapshot;
 import io.annals.core.schema.TypeChangedException;
-import io.annals.store.rewrite.TableRewrite;
+import io.annals.store.HistoryStore;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
+import io.annals.store.catalog.TableDefinition;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.evolution.ReshapedTable;
+import io.annals.store.evolution.TypeConflicts;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.iceberg.IcebergSnapshot;
 import io.annals.store.iceberg.IcebergStore;
+import io.annals.store.journal.JournalScan;
+import io.annals.store.rewrite.TableRewrite;
 import java.util.List;
 import java.util.function.Function;
-import io.annals.store.HistoryStore;
-import io.annals.store.evolution.ReshapedTable;
 import org.apache.commons.lang3.StringUtils;
-import io.annals.store.catalog.TableDefinition;
 import org.apache.iceberg.Schema;
-import io.annals.store.evolution.TypeConflicts;
-import io.annals.core.journal.ControlEntries;
-import io.annals.store.journal.JournalScan;
-import io.annals.store.iceberg.IcebergSnapshot;
-import io.annals.store.catalog.TableRole;
-import io.annals.core.Words;
 
 /**
  * One migration of a table. Its journal is rewritten beside any running job, and then committed with its new schema in one swap. From
@@ -29,7 +30,12 @@ import io.annals.core.Words;
  */
 public final class Migration implements AutoCloseable {
     /** A plan for the tables as one snapshot has them, and the work on it. */
-    private record Attempt(MigrationPlan plan, List<Long> basis, Misfits misfits, Function<Schema, TableRewrite.Edit> edits, TableRewrite files) {}
+    private record Attempt(
+            MigrationPlan plan,
+            List<Long> basis,
+            Misfits misfits,
+            Function<Schema, TableRewrite.Edit> edits,
+            TableRewrite files) {}
 
     private final IcebergStore store;
     private final InputSettings input;
@@ -63,10 +69,12 @@ public final class Migration implements AutoCloseable {
     }
 
     /** Keeps a refusal for the next {@code migrate}, which then makes room for its fields. {@code ofLoad} is false for a job's. */
-    public static void noteConflicts(HistoryStore store, TypeChangedException refusal, boolean ofLoad, WriterProcess process) {
+    public static void noteConflicts(
+            HistoryStore store, TypeChangedException refusal, boolean ofLoad, WriterProcess process) {
         try (StoreSnapshot tables = store.expecting(List.of()).find()) {
             if (tables != null) {
-                int loads = ofLoad ? tables.scanJournal().controlEntries().loads().size() : TypeConflicts.OF_JOB;
+                int loads =
+                        ofLoad ? tables.scanJournal().controlEntries().loads().size() : TypeConflicts.OF_JOB;
                 new TypeConflicts(tables.writers(process).files()).add(refusal.fields(), loads);
             }
         }
@@ -127,7 +135,11 @@ public final class Migration implements AutoCloseable {
         }
         attempt.files.finish(writer, TableRole.JOURNAL);
         checkFits(now);
-        LogEntry log = author.log("migration", writer.epoch(), control.nextRecordingTime(process.clock()), StringUtils.capitalize(String.join("; ", steps())) + ".");
+        LogEntry log = author.log(
+                "migration",
+                writer.epoch(),
+                control.nextRecordingTime(process.clock()),
+                StringUtils.capitalize(String.join("; ", steps())) + ".");
         epoch = writer.epoch();
         mayBeCommitted = true;
         attempt.files.commit(writer, TableRole.JOURNAL, List.of(out -> out.write(log)), attempt.plan.after());
@@ -148,16 +160,32 @@ public final class Migration implements AutoCloseable {
     private Attempt plan(IcebergSnapshot tables) {
         TableDefinition definition = store.definition();
         ControlEntries control = tables.scanJournal().controlEntries();
-        MigrationPlan plan = onlyWidens ? MigrationPlan.ofWidening(definition, tables)
-                : MigrationPlan.of(definition, tables, definition.growth() == null ? List.of() : new TypeConflicts(tables.writers(WriterProcess.LOCAL).files()).open(control.loads().size()));
+        MigrationPlan plan = onlyWidens
+                ? MigrationPlan.ofWidening(definition, tables)
+                : MigrationPlan.of(
+                        definition,
+                        tables,
+                        definition.growth() == null
+                                ? List.of()
+                                : new TypeConflicts(tables.writers(WriterProcess.LOCAL)
+                                                .files())
+                                        .open(control.loads().size()));
         Misfits misfits = new Misfits(control);
-        Function<Schema, TableRewrite.Edit> edits = schema -> new EntryMigration(plan, definition.lineage(), control, input, misfits);
-        return new Attempt(plan, basis(tables, control), misfits, edits, new TableRewrite(edits, table -> ReshapedTable.of(table, plan.reshape(epoch))));
+        Function<Schema, TableRewrite.Edit> edits =
+                schema -> new EntryMigration(plan, definition.lineage(), control, input, misfits);
+        return new Attempt(
+                plan,
+                basis(tables, control),
+                misfits,
+                edits,
+                new TableRewrite(edits, table -> ReshapedTable.of(table, plan.reshape(epoch))));
     }
 
     /** What a plan rests on: the columns, and the commands that decide which entries count. A job's commits change neither. */
     private static List<Long> basis(StoreSnapshot tables, ControlEntries control) {
-        return List.of((long) tables.schemaId(), control.entries().stream().filter(LogEntry.class::isInstance).count());
+        return List.of(
+                (long) tables.schemaId(),
+                control.entries().stream().filter(LogEntry.class::isInstance).count());
     }
 
     /** A widening is no one's command, and its refusal reaches logs, so that quotes no value. */
@@ -166,9 +194,13 @@ public final class Migration implements AutoCloseable {
         if (faults.isEmpty()) {
             return;
         } else if (onlyWidens) {
-            throw TypeChangedException.ofValue(ColumnSource.of(attempt.misfits.columns().iterator().next()).field(), "the wider type that its new values need");
+            throw TypeChangedException.ofValue(
+                    ColumnSource.of(attempt.misfits.columns().iterator().next()).field(),
+                    "the wider type that its new values need");
         }
-        throw new UserException(store.name() + " has " + Words.count(faults.count(), "value that does", "values that do") + " not fit, so nothing was changed:\n" + String.join("\n", faults.lines())
-                + "\nDeclare a type that holds them. Or take those records back with 'annals retract PIPELINE', or load such an extract again as it should be.");
+        throw new UserException(
+                store.name() + " has " + Words.count(faults.count(), "value that does", "values that do")
+                        + " not fit, so nothing was changed:\n" + String.join("\n", faults.lines())
+                        + "\nDeclare a type that holds them. Or take those records back with 'annals retract PIPELINE', or load such an extract again as it should be.");
     }
 }

@@ -1,40 +1,41 @@
 package io.annals.store.migration;
-import io.annals.core.schema.ColumnPlan;
-import io.annals.store.evolution.MigratedColumns;
-import java.util.Optional;
-import org.apache.iceberg.types.Type;
-import io.annals.core.schema.Privacy;
-import org.apache.iceberg.types.TypeUtil;
-import java.util.function.Predicate;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.core.row.ColumnSource;
-import io.annals.store.journal.JournalRows;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
-import io.annals.core.row.TableSchema;
-import org.jspecify.annotations.Nullable;
-import io.annals.store.evolution.ReshapedTable;
-import java.util.HashMap;
-import java.util.function.UnaryOperator;
-import java.util.LinkedHashMap;
-import org.apache.iceberg.types.Types.StructType;
-import org.apache.iceberg.Schema;
-import java.util.Map;
-import io.annals.store.catalog.TableDefinition;
-import io.annals.core.schema.SourceField;
-import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.types.Types;
-import org.apache.iceberg.Table;
-import org.apache.iceberg.types.Types.NestedField;
+
 import io.annals.core.Json;
-import io.annals.store.evolution.SchemaEvolution;
-import io.annals.core.schema.Widening;
-import java.util.stream.Stream;
-import io.annals.store.iceberg.IcebergSnapshot;
-import io.annals.store.catalog.TableRole;
-import io.annals.core.row.Validity;
+import io.annals.core.row.ColumnSource;
 import io.annals.core.row.PrivateFields;
+import io.annals.core.row.TableSchema;
+import io.annals.core.row.Validity;
+import io.annals.core.schema.ColumnPlan;
+import io.annals.core.schema.Privacy;
+import io.annals.core.schema.SourceField;
+import io.annals.core.schema.Widening;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableDefinition;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.evolution.MigratedColumns;
+import io.annals.store.evolution.ReshapedTable;
+import io.annals.store.evolution.SchemaEvolution;
+import io.annals.store.iceberg.IcebergSnapshot;
+import io.annals.store.journal.JournalRows;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** Works out what a journal's columns become under a pipeline file, and from which stored columns each gets its values. */
 final class MigrationPlan {
@@ -81,20 +82,37 @@ final class MigrationPlan {
     static MigrationPlan of(TableDefinition definition, IcebergSnapshot stored, List<SourceField> conflicts) {
         MigrationPlan plan = new MigrationPlan(definition, stored);
         PrivateFields known = plan.evolution.privateFields();
-        definition.privacy().fields().distinct().filter(name -> known.predates(1, name)).forEach(plan.lateNames::add);
+        definition
+                .privacy()
+                .fields()
+                .distinct()
+                .filter(name -> known.predates(1, name))
+                .forEach(plan.lateNames::add);
         Map<String, List<NestedField>> byName = new LinkedHashMap<>();
-        plan.before.columns().forEach(column -> byName.computeIfAbsent(plan.nameOf(column), any -> new ArrayList<>()).add(column));
+        plan.before
+                .columns()
+                .forEach(column -> byName.computeIfAbsent(plan.nameOf(column), any -> new ArrayList<>())
+                        .add(column));
         byName.forEach((name, columns) -> plan.add(name, columns, conflicts, known));
         if (!plan.lateNames.isEmpty()) {
-            plan.steps.add("takes the plain values of " + String.join(", ", plan.lateNames) + " out of nested values and paths, and withholds the text of all rejects");
+            plan.steps.add("takes the plain values of " + String.join(", ", plan.lateNames)
+                    + " out of nested values and paths, and withholds the text of all rejects");
         }
-        MigratedColumns.of(plan.journal).undoneBy(definition).forEach(earlier -> plan.steps.add("no longer insists on " + earlier));
+        MigratedColumns.of(plan.journal)
+                .undoneBy(definition)
+                .forEach(earlier -> plan.steps.add("no longer insists on " + earlier));
         Table history = stored.history().isEmpty() ? null : stored.table(TableRole.HISTORY);
         if (history != null && !stored.isHistoryOutdated() && SchemaEvolution.hasOtherValidity(definition, history)) {
             Validity validity = definition.validity();
-            plan.steps.add(validity == null ? "keeps only the current row of each key in the history" : "gives the history the validity columns " + String.join(", ", validity.names()));
+            plan.steps.add(
+                    validity == null
+                            ? "keeps only the current row of each key in the history"
+                            : "gives the history the validity columns " + String.join(", ", validity.names()));
         }
-        new SchemaEvolution(definition, ReshapedTable.of(plan.journal, plan.reshape(plan.steps.isEmpty() ? 0 : Long.MAX_VALUE))).checkAsMigrated(history);
+        new SchemaEvolution(
+                        definition,
+                        ReshapedTable.of(plan.journal, plan.reshape(plan.steps.isEmpty() ? 0 : Long.MAX_VALUE)))
+                .checkAsMigrated(history);
         return plan;
     }
 
@@ -102,11 +120,14 @@ final class MigrationPlan {
     static MigrationPlan ofWidening(TableDefinition definition, IcebergSnapshot stored) {
         MigrationPlan plan = new MigrationPlan(definition, stored);
         StructType columns = plan.before.struct();
-        StructType wider = Widening.retyped(columns, definition.columnsAfter(columns, plan.before.keyNames())).asStructType();
+        StructType wider = Widening.retyped(columns, definition.columnsAfter(columns, plan.before.keyNames()))
+                .asStructType();
         for (int i = 0; i < columns.fields().size(); i++) {
             NestedField column = columns.fields().get(i);
             NestedField wanted = wider.fields().get(i);
-            NestedField target = ReshapedTable.isSame(Widening.inPlace(column.type(), wanted.type()), wanted.type()) ? column : wanted;
+            NestedField target = ReshapedTable.isSame(Widening.inPlace(column.type(), wanted.type()), wanted.type())
+                    ? column
+                    : wanted;
             plan.targets.add(new Target(target, List.of(new Source(i, column, target, false)), Privacy.NONE));
             plan.describeType(column, target);
         }
@@ -116,16 +137,25 @@ final class MigrationPlan {
     /** The name that a stored column has afterwards, or null if it is removed. */
     @Nullable
     String renamed(String column) {
-        return targets.stream().filter(target -> target.sources.stream().anyMatch(source -> source.stored.name().equals(column))).map(target -> target.column.name()).findAny().orElse(null);
+        return targets.stream()
+                .filter(target -> target.sources.stream()
+                        .anyMatch(source -> source.stored.name().equals(column)))
+                .map(target -> target.column.name())
+                .findAny()
+                .orElse(null);
     }
 
     List<String> renamed(List<String> columns) {
-        return columns.stream().flatMap(column -> Stream.ofNullable(renamed(column))).distinct().toList();
+        return columns.stream()
+                .flatMap(column -> Stream.ofNullable(renamed(column)))
+                .distinct()
+                .toList();
     }
 
     /** The columns afterwards. Their field ids mean nothing. */
     TableSchema after() {
-        StructType columns = JournalRows.columns(JournalRows.schema(StructType.of(targets.stream().map(Target::column).toList())));
+        StructType columns = JournalRows.columns(JournalRows.schema(
+                StructType.of(targets.stream().map(Target::column).toList())));
         return new TableSchema(columns, renamed(before.keyNames()), null, before.tracking());
     }
 
@@ -135,8 +165,13 @@ final class MigrationPlan {
 
     /** Whether any file of the journal must be rewritten. */
     boolean changesFiles() {
-        return !lateNames.isEmpty() || targets.size() != before.columns().size()
-                || targets.stream().anyMatch(target -> !target.keepsCells() || !target.column.name().equals(target.sources.get(0).stored.name()));
+        return !lateNames.isEmpty()
+                || targets.size() != before.columns().size()
+                || targets.stream()
+                        .anyMatch(target -> !target.keepsCells()
+                                || !target.column
+                                        .name()
+                                        .equals(target.sources.get(0).stored.name()));
     }
 
     /** Gives the journal's metadata the new columns, and the properties of a migration in an epoch. A column that keeps its name and its type keeps its field id. */
@@ -145,7 +180,9 @@ final class MigrationPlan {
         properties.put(StoredProperties.MIGRATED, Long.toString(epoch));
         properties.put(StoredProperties.REPLAY_BEFORE, Long.toString(epoch));
         properties.put(StoredProperties.KEY, Json.write(renamed(before.keyNames())));
-        properties.put(StoredProperties.UNTRACKED, Json.write(renamed(StoredProperties.names(journal, StoredProperties.UNTRACKED))));
+        properties.put(
+                StoredProperties.UNTRACKED,
+                Json.write(renamed(StoredProperties.names(journal, StoredProperties.UNTRACKED))));
         properties.putAll(MigratedColumns.of(journal).after(definition, declarations, lateNames.stream()));
         if (!lateNames.isEmpty()) {
             properties.putAll(evolution.withPastScrubbed());
@@ -156,13 +193,22 @@ final class MigrationPlan {
             if (stored.propertyAsLong(StoredProperties.MIGRATED, 0) >= epoch) {
                 return stored;
             }
-            StructType kept = StructType.of(JournalRows.columns(stored.schema()).fields().stream().filter(column -> targets.stream()
-                    .anyMatch(target -> target.column.name().equals(column.name()) && ReshapedTable.isSame(target.column.type(), column.type()))).toList());
+            StructType kept = StructType.of(JournalRows.columns(stored.schema()).fields().stream()
+                    .filter(column -> targets.stream()
+                            .anyMatch(target -> target.column.name().equals(column.name())
+                                    && ReshapedTable.isSame(target.column.type(), column.type())))
+                    .toList());
             Schema known = new Schema(stored.schema().columns().stream()
-                    .map(column -> column.name().equals(JournalRows.DATA) ? NestedField.from(column).ofType(kept).build() : column).toList());
+                    .map(column -> column.name().equals(JournalRows.DATA)
+                            ? NestedField.from(column).ofType(kept).build()
+                            : column)
+                    .toList());
             AtomicInteger lastId = new AtomicInteger(stored.lastColumnId());
             Schema schema = TypeUtil.assignFreshIds(wanted, known, lastId::incrementAndGet);
-            return TableMetadata.buildFrom(stored).setCurrentSchema(schema, lastId.get()).setProperties(properties).build();
+            return TableMetadata.buildFrom(stored)
+                    .setCurrentSchema(schema, lastId.get())
+                    .setProperties(properties)
+                    .build();
         };
     }
 
@@ -171,9 +217,15 @@ final class MigrationPlan {
         if (definition.columns().field(column.name()) != null) {
             return column.name();
         }
-        NestedField first = before.columns().stream().filter(ColumnSource.of(column)::isFieldOf).findFirst().orElseThrow();
+        NestedField first = before.columns().stream()
+                .filter(ColumnSource.of(column)::isFieldOf)
+                .findFirst()
+                .orElseThrow();
         Map<String, String> formerNames = definition.lineage().formerNames();
-        return formerNames.keySet().stream().filter(name -> first.name().equalsIgnoreCase(formerNames.get(name))).findAny().orElse(first.name());
+        return formerNames.keySet().stream()
+                .filter(name -> first.name().equalsIgnoreCase(formerNames.get(name)))
+                .findAny()
+                .orElse(first.name());
     }
 
     private void add(String name, List<NestedField> stored, List<SourceField> conflicts, PrivateFields known) {
@@ -181,22 +233,33 @@ final class MigrationPlan {
         NestedField declared = definition.columns().field(name);
         Privacy privacy = definition.privacy();
         ColumnSource source = ColumnSource.of(first);
-        List<Type> further = conflicts.stream().filter(conflict -> conflict.source().isFieldOf(first) && !isKey(first)).map(SourceField::type).toList();
+        List<Type> further = conflicts.stream()
+                .filter(conflict -> conflict.source().isFieldOf(first) && !isKey(first))
+                .map(SourceField::type)
+                .toList();
         NestedField merged = ColumnPlan.merged(stored, further);
-        String maskKey = declared != null ? ColumnSource.of(declared).maskKey() : Optional.ofNullable(privacy.maskKeyOf(source.field())).orElse(privacy.maskKeyOf(name));
+        String maskKey = declared != null
+                ? ColumnSource.of(declared).maskKey()
+                : Optional.ofNullable(privacy.maskKeyOf(source.field())).orElse(privacy.maskKeyOf(name));
         Privacy late = isKey(first) || maskKey != null ? Privacy.NONE : lateNames(stored, known);
         Type type = declared == null ? withoutPrivate(merged.type(), source.field(), late) : declared.type();
-        if (type == null || (declared == null && !isKey(first) && (privacy.excludes(source.field()) || privacy.excludes(name)))) {
+        if (type == null
+                || (declared == null
+                        && !isKey(first)
+                        && (privacy.excludes(source.field()) || privacy.excludes(name)))) {
             stored.forEach(column -> steps.add("removes " + column.name() + " and all its values"));
             return;
         }
-        boolean masks = maskKey != null && stored.stream().anyMatch(column -> ColumnSource.of(column).maskKey() == null);
+        boolean masks = maskKey != null
+                && stored.stream().anyMatch(column -> ColumnSource.of(column).maskKey() == null);
         NestedField target;
         if (masks) {
-            target = new ColumnSource(declared == null ? source.field() : name, maskKey).column(name, Types.StringType.get());
+            target = new ColumnSource(declared == null ? source.field() : name, maskKey)
+                    .column(name, Types.StringType.get());
         } else if (declared != null) {
             // What ordinary edits can do, and what cannot be done at all, is left to them and their checks.
-            boolean stays = source.maskKey() != null || (stored.size() == 1 && new SchemaEvolution(definition, journal).canEdit(first.type(), type));
+            boolean stays = source.maskKey() != null
+                    || (stored.size() == 1 && new SchemaEvolution(definition, journal).canEdit(first.type(), type));
             target = new ColumnSource(name, source.maskKey()).column(name, stays ? first.type() : type);
         } else {
             target = NestedField.from(merged).ofType(type).build();
@@ -204,14 +267,18 @@ final class MigrationPlan {
         List<Source> sources = new ArrayList<>();
         for (NestedField column : stored) {
             NestedField cast = declared == null ? merged : ColumnPlan.merged(List.of(column), List.of());
-            boolean mayHoldLate = !late.isEmpty() && (cast.type().isNestedType() || cast.type().typeId() == Type.TypeID.STRING);
-            boolean reread = ColumnSource.of(column).maskKey() == null && (masks || mayHoldLate || !ReshapedTable.isSame(cast.type(), target.type()));
+            boolean mayHoldLate = !late.isEmpty()
+                    && (cast.type().isNestedType() || cast.type().typeId() == Type.TypeID.STRING);
+            boolean reread = ColumnSource.of(column).maskKey() == null
+                    && (masks || mayHoldLate || !ReshapedTable.isSame(cast.type(), target.type()));
             sources.add(new Source(before.columns().indexOf(column), column, cast, reread));
         }
         targets.add(new Target(target, sources, late));
         describe(stored, target, masks);
-        if (declared != null && (!first.name().equals(name) || (!masks && !ReshapedTable.isSame(first.type(), target.type())))) {
-            declarations.add(MigratedColumns.Declared.of(first, masks ? NestedField.from(target).ofType(first.type()).build() : target));
+        if (declared != null
+                && (!first.name().equals(name) || (!masks && !ReshapedTable.isSame(first.type(), target.type())))) {
+            declarations.add(MigratedColumns.Declared.of(
+                    first, masks ? NestedField.from(target).ofType(first.type()).build() : target));
         }
     }
 
@@ -220,7 +287,11 @@ final class MigrationPlan {
         if (!first.name().equals(target.name())) {
             steps.add("renames " + first.name() + " to " + target.name());
         }
-        stored.stream().skip(1).forEach(column -> steps.add("merges " + (column.name().equals(target.name()) ? "the column that was added as " : "") + column.name() + " into " + target.name()));
+        stored.stream()
+                .skip(1)
+                .forEach(column -> steps.add(
+                        "merges " + (column.name().equals(target.name()) ? "the column that was added as " : "")
+                                + column.name() + " into " + target.name()));
         if (masks) {
             steps.add("masks " + target.name());
         } else if (ColumnSource.of(target).anyType() && !ColumnSource.of(first).anyType()) {
@@ -228,14 +299,18 @@ final class MigrationPlan {
         } else {
             describeType(first, target);
         }
-        if (isKey(first) && (masks || !ReshapedTable.isSame(first.type(), target.type())) && definition.validity() != null && definition.validity().versionId() != null) {
+        if (isKey(first)
+                && (masks || !ReshapedTable.isSame(first.type(), target.type()))
+                && definition.validity() != null
+                && definition.validity().versionId() != null) {
             steps.add("gives all versions new ids, since " + target.name() + " is part of the key");
         }
     }
 
     private void describeType(NestedField stored, NestedField target) {
         if (!ReshapedTable.isSame(stored.type(), target.type())) {
-            steps.add("converts " + target.name() + " from " + MigratedColumns.describe(stored.type()) + " to " + MigratedColumns.describe(target.type()));
+            steps.add("converts " + target.name() + " from " + MigratedColumns.describe(stored.type()) + " to "
+                    + MigratedColumns.describe(target.type()));
         }
     }
 
@@ -247,7 +322,11 @@ final class MigrationPlan {
     private Privacy lateNames(List<NestedField> columns, PrivateFields known) {
         Privacy privacy = definition.privacy();
         Predicate<String> isLate = name -> columns.stream().anyMatch(column -> known.predates(column.fieldId(), name));
-        return new Privacy(privacy.exclude().stream().filter(isLate).toList(), privacy.mask().stream().filter(isLate).toList(), privacy.key(), privacy.declared());
+        return new Privacy(
+                privacy.exclude().stream().filter(isLate).toList(),
+                privacy.mask().stream().filter(isLate).toList(),
+                privacy.key(),
+                privacy.declared());
     }
 
     /** A type less the excluded fields inside it, and with text for the masked ones; or null if nothing is left of it. */
@@ -256,8 +335,14 @@ final class MigrationPlan {
             List<NestedField> kept = new ArrayList<>();
             for (NestedField field : struct.fields()) {
                 String inner = path + "." + ColumnSource.of(field).field();
-                Type own = privacy.excludes(inner) ? null : privacy.isPrivate(inner) ? Types.StringType.get() : withoutPrivate(field.type(), inner, privacy);
-                Optional.ofNullable(own).ifPresent(left -> kept.add(NestedField.from(field).ofType(left).build()));
+                Type own = privacy.excludes(inner)
+                        ? null
+                        : privacy.isPrivate(inner)
+                                ? Types.StringType.get()
+                                : withoutPrivate(field.type(), inner, privacy);
+                Optional.ofNullable(own)
+                        .ifPresent(left ->
+                                kept.add(NestedField.from(field).ofType(left).build()));
             }
             return kept.isEmpty() ? null : StructType.of(kept);
         } else if (type instanceof Types.ListType list) {

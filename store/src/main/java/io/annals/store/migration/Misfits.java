@@ -1,22 +1,23 @@
 package io.annals.store.migration;
+
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
 import io.annals.core.replay.Faults;
-import java.util.List;
+import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
+import io.annals.store.journal.JournalScan;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
-import java.util.TreeSet;
-import io.annals.core.journal.Origin;
+import java.util.List;
 import java.util.Map;
-import org.apache.iceberg.types.Types.NestedField;
-import io.annals.core.row.Key;
-import java.util.Set;
-import io.annals.core.journal.ControlEntries;
-import io.annals.store.journal.JournalScan;
-import io.annals.core.journal.JournalEntry;
 import java.util.NavigableSet;
-import java.util.ArrayList;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.iceberg.types.Types.NestedField;
 
 /** The stored values that a migration cannot convert. Any thread may add to them. */
 final class Misfits {
@@ -39,7 +40,9 @@ final class Misfits {
         Key key = before.keyOrNone(entry.row());
         String problem = (key.equals(Key.NONE) ? "" : before.describe(key) + ": ") + misfit.getMessage();
         columns.add(misfit.stored);
-        if (entry instanceof ChangeEntry change && change.kind() == ChangeEntry.Kind.EXTRACT_ROW && !control.extracts().contains(control.load(change.origin().load()))) {
+        if (entry instanceof ChangeEntry change
+                && change.kind() == ChangeEntry.Kind.EXTRACT_ROW
+                && !control.extracts().contains(control.load(change.origin().load()))) {
             ofOtherExtracts.computeIfAbsent(key, any -> new ArrayList<>()).add(new Doubt(entry.origin(), problem));
         } else {
             refuse(new Doubt(entry.origin(), problem));
@@ -57,13 +60,17 @@ final class Misfits {
         if (!ofOtherExtracts.isEmpty()) {
             journal.forKeys(new KeySelection.Listed(ofOtherExtracts.keySet())).readAll((key, entry) -> {
                 if (entry instanceof ChangeEntry change && change.kind().isExtracted()) {
-                    loads.computeIfAbsent(key, any -> new TreeSet<>()).add(change.origin().load());
+                    loads.computeIfAbsent(key, any -> new TreeSet<>())
+                            .add(change.origin().load());
                 }
             });
         }
         ofOtherExtracts.forEach((key, doubts) -> doubts.forEach(doubt -> {
             Integer next = loads.getOrDefault(key, new TreeSet<>()).higher(doubt.origin.load());
-            if (control.extracts().stream().anyMatch(extract -> extract.number() > doubt.origin.load() && (next == null || extract.number() < next) && extract.scope().contains(key))) {
+            if (control.extracts().stream()
+                    .anyMatch(extract -> extract.number() > doubt.origin.load()
+                            && (next == null || extract.number() < next)
+                            && extract.scope().contains(key))) {
                 refuse(doubt);
             }
         }));

@@ -1,23 +1,24 @@
 package io.annals.store.migration;
+
 import io.annals.core.journal.LogEntry;
-import java.util.Optional;
-import io.annals.core.problem.UserException;
-import io.annals.store.heartbeat.WriterProcess;
 import io.annals.core.problem.AnnalsException;
-import io.annals.store.StoreWriter;
-import io.annals.store.catalog.TableFailure;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.store.catalog.CatalogTables;
-import io.annals.store.iceberg.Remains;
+import io.annals.core.problem.UserException;
 import io.annals.store.StoreSnapshot;
-import io.annals.store.iceberg.IcebergStore;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
+import io.annals.store.StoreWriter;
+import io.annals.store.catalog.CatalogTables;
+import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableFailure;
 import io.annals.store.catalog.TableRole;
-import io.annals.store.rewrite.Purge;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.iceberg.InheritedErasures;
+import io.annals.store.iceberg.Remains;
+import io.annals.store.rewrite.Purge;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Drops a table, or gives it another name. Each takes several steps in the catalog. The first marks the journal, after which no other
@@ -41,7 +42,9 @@ public final class Removal {
             });
         }
         InheritedErasures.searchAgain();
-        List<String> left = Purge.isAllowed(tables) ? Purge.run(writer, claimedAt) : List.of("The table's data files, since it has gc.enabled = false.");
+        List<String> left = Purge.isAllowed(tables)
+                ? Purge.run(writer, claimedAt)
+                : List.of("The table's data files, since it has gc.enabled = false.");
         writer.committer().drop();
         return left;
     }
@@ -77,11 +80,15 @@ public final class Removal {
             try {
                 catalog.renameFrom(former.name(), TableRole.HISTORY);
             } catch (RuntimeException e) {
-                if (writer == null || !(e instanceof UnsupportedOperationException || e instanceof AlreadyExistsException || TableFailure.isRefusal(e))) {
+                if (writer == null
+                        || !(e instanceof UnsupportedOperationException
+                                || e instanceof AlreadyExistsException
+                                || TableFailure.isRefusal(e))) {
                     throw e;
                 }
                 writer.setInJournal(Map.of(StoredProperties.RENAMED_TO, ""));
-                throw new UserException("The catalog does not rename " + former.name() + " to " + store.name() + ": " + AnnalsException.reason(e) + ". Nothing was changed.");
+                throw new UserException("The catalog does not rename " + former.name() + " to " + store.name() + ": "
+                        + AnnalsException.reason(e) + ". Nothing was changed.");
             }
             Remains.open(old).setRenamedTo(store.name());
             release(store);

@@ -1,22 +1,23 @@
 package io.annals.store.migration;
+
 import static java.util.Objects.requireNonNull;
-import io.annals.store.evolution.MigratedColumns;
+
 import io.annals.core.problem.UserException;
-import io.annals.core.row.Cells;
-import io.annals.core.row.PartialRows;
-import org.apache.iceberg.types.Type;
-import io.annals.core.row.ColumnSource;
 import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.ColumnSource;
+import io.annals.core.row.Display;
+import io.annals.core.row.Key;
+import io.annals.core.row.PartialRows;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.schema.Casts;
-import org.jspecify.annotations.Nullable;
-import io.annals.core.row.Display;
+import io.annals.store.evolution.MigratedColumns;
 import io.annals.store.evolution.ReshapedTable;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
-import io.annals.core.row.Key;
-import java.lang.annotation.Target;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a row of the stored columns into one of the migrated columns. Not safe for two threads at once. */
 final class RowMigration {
@@ -90,14 +91,22 @@ final class RowMigration {
             MigrationPlan.Source source = target.sources().get(0);
             // Unless its column was declared, a part was read as a BIGINT.
             boolean number = source.stored().type().typeId() == Type.TypeID.STRING && CellCodec.isNumber(part);
-            Object value = number ? Long.toString(CellCodec.number(part)) : CellCodec.read(source.stored().type(), part);
+            Object value = number
+                    ? Long.toString(CellCodec.number(part))
+                    : CellCodec.read(source.stored().type(), part);
             CellCodec.write(target.column().type(), convert(target, source, requireNonNull(value), cells), out);
         }
         return Key.of(out.build()).bytes();
     }
 
     private MigrationPlan.@Nullable Target retyped(String name) {
-        return plan.targets.stream().filter(target -> target.column().name().equals(name) && !ReshapedTable.isSame(target.sources().get(0).stored().type(), target.column().type())).findAny().orElse(null);
+        return plan.targets.stream()
+                .filter(target -> target.column().name().equals(name)
+                        && !ReshapedTable.isSame(
+                                target.sources().get(0).stored().type(),
+                                target.column().type()))
+                .findAny()
+                .orElse(null);
     }
 
     /**
@@ -110,9 +119,18 @@ final class RowMigration {
         boolean isNull = false;
         for (MigrationPlan.Source source : target.sources()) {
             Cells cell = source.index() == target.sources().get(0).index() ? first : Cells.at(row, source.index());
-            Object own = cell.hasValue() ? convert(target, source, requireNonNull(CellCodec.read(source.stored().type(), cell)), cells) : null;
+            Object own = cell.hasValue()
+                    ? convert(
+                            target,
+                            source,
+                            requireNonNull(CellCodec.read(source.stored().type(), cell)),
+                            cells)
+                    : null;
             if (own != null && value != null && !own.equals(value)) {
-                throw new MisfitException(source.stored(), "and " + target.sources().get(0).stored().name() + " have different values, and one column can keep only one.");
+                throw new MisfitException(
+                        source.stored(),
+                        "and " + target.sources().get(0).stored().name()
+                                + " have different values, and one column can keep only one.");
             }
             value = own == null ? value : own;
             absent |= cell.isAbsent();
@@ -127,24 +145,33 @@ final class RowMigration {
         }
     }
 
-    private @Nullable Object convert(MigrationPlan.Target target, MigrationPlan.Source source, Object value, boolean cells) {
+    private @Nullable Object convert(
+            MigrationPlan.Target target, MigrationPlan.Source source, Object value, boolean cells) {
         NestedField stored = source.stored();
         Object cast = Casts.orNull(stored.type(), source.cast().type(), value);
         if (cast == null) {
-            throw new MisfitException(stored, Display.text(Display.of(stored.type(), value)) + " does not fit " + MigratedColumns.describe(source.cast().type()) + ".");
+            throw new MisfitException(
+                    stored,
+                    Display.text(Display.of(stored.type(), value)) + " does not fit "
+                            + MigratedColumns.describe(source.cast().type()) + ".");
         } else if (!source.reread()) {
             return cast;
         }
         Object read;
         try {
-            read = readers.computeIfAbsent(source, any -> input.reader(source.cast(), target.column(), target.late())).read(cast, cells);
+            read = readers.computeIfAbsent(source, any -> input.reader(source.cast(), target.column(), target.late()))
+                    .read(cast, cells);
         } catch (UserException e) {
             throw new MisfitException(stored, requireNonNull(e.getMessage()));
         }
-        boolean respelt = stored.type().typeId() == Type.TypeID.STRING && ColumnSource.of(target.column()).maskKey() == null
-                && plan.before.keyNames().contains(stored.name()) && !value.equals(Display.text(Display.of(target.column().type(), read)));
+        boolean respelt = stored.type().typeId() == Type.TypeID.STRING
+                && ColumnSource.of(target.column()).maskKey() == null
+                && plan.before.keyNames().contains(stored.name())
+                && !value.equals(Display.text(Display.of(target.column().type(), read)));
         if (respelt) {
-            throw new MisfitException(stored, "\"" + value + "\" is part of the key, and would be spelt otherwise, as another key may be.");
+            throw new MisfitException(
+                    stored,
+                    "\"" + value + "\" is part of the key, and would be spelt otherwise, as another key may be.");
         }
         return read;
     }

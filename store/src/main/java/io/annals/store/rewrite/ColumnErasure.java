@@ -1,42 +1,44 @@
 package io.annals.store.rewrite;
+
 import static java.util.stream.Collectors.joining;
-import io.annals.core.timeline.Version;
-import java.util.Optional;
-import io.annals.core.replay.ReplayInput;
-import java.util.HashSet;
+
 import io.annals.core.bytes.Sorter;
-import java.util.ArrayList;
-import io.annals.core.journal.Decoded;
-import io.annals.store.journal.JournalScan;
 import io.annals.core.erasure.ColumnErasures;
-import java.util.Collection;
 import io.annals.core.journal.ChangeEntry;
-import io.annals.core.row.KeySelection;
-import io.annals.store.iceberg.IcebergSnapshot;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import io.annals.store.data.ColumnFilter;
-import io.annals.core.row.Key;
-import io.annals.core.journal.Erasure;
-import java.util.Arrays;
-import io.annals.core.journal.Origin;
-import io.annals.core.timeline.Timeline;
-import java.util.Set;
-import io.annals.core.row.TableSchema;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
-import java.util.regex.Pattern;
-import java.util.List;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Origin;
 import io.annals.core.replay.MemoryPages;
-import io.annals.store.catalog.TableRole;
+import io.annals.core.replay.ReplayInput;
+import io.annals.core.replay.ReplayOutput;
 import io.annals.core.replay.Replayer;
+import io.annals.core.row.Key;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.TableSchema;
+import io.annals.core.timeline.Timeline;
+import io.annals.core.timeline.Version;
+import io.annals.store.StoreWriter;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.data.ColumnFilter;
 import io.annals.store.data.LiveFile;
 import io.annals.store.history.HistoryRows;
+import io.annals.store.iceberg.IcebergSnapshot;
+import io.annals.store.journal.JournalScan;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashMap;
-import io.annals.core.journal.JournalEntry;
-import io.annals.core.journal.ControlEntries;
-import io.annals.store.StoreWriter;
-import io.annals.core.replay.ReplayOutput;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
 import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes some columns null in each change of a journal whose resolved row has certain values. A replay of the keys then brings the history
@@ -44,7 +46,7 @@ import org.apache.iceberg.Schema;
  */
 public final class ColumnErasure {
     private final TableSchema tableSchema;
-    
+
     private final Pattern quoted;
     private final Set<Key> keys = new HashSet<>();
 
@@ -61,8 +63,10 @@ public final class ColumnErasure {
      */
     public ColumnErasure(JournalScan journal, List<Erasure> rule, Collection<String> texts) {
         this.tableSchema = journal.tableSchema();
-        
-        this.quoted = Pattern.compile(texts.stream().map(Pattern::quote).collect(joining("|", "(?<![\\p{L}\\p{N}])(?:", texts.isEmpty() ? "(?!))" : ")(?![\\p{L}\\p{N}])")));
+
+        this.quoted = Pattern.compile(texts.stream()
+                .map(Pattern::quote)
+                .collect(joining("|", "(?<![\\p{L}\\p{N}])(?:", texts.isEmpty() ? "(?!))" : ")(?![\\p{L}\\p{N}])")));
         ColumnErasures erasures = new ColumnErasures(tableSchema, rule);
         journal.readAll((key, entry) -> {
             if (entry instanceof ChangeEntry change && hasValues(change) && erasures.matches(change.row())) {
@@ -110,35 +114,39 @@ public final class ColumnErasure {
     public static void dropReplacedVersions(StoreWriter writer, KeySelection keys) {
         TableSchema tableSchema = writer.snapshot().tableSchema();
         new TableRewrite(schema -> new TableRewrite.Edit() {
-            private final HistoryRows rows = new HistoryRows(tableSchema, schema);
+                    private final HistoryRows rows = new HistoryRows(tableSchema, schema);
 
-            @Override
-            public boolean mayTouch(LiveFile file) {
-                return !file.deleteFiles().isEmpty();
-            }
+                    @Override
+                    public boolean mayTouch(LiveFile file) {
+                        return !file.deleteFiles().isEmpty();
+                    }
 
-            @Override
-            public List<ColumnFilter> filters(Schema stored) {
-                return ColumnFilter.ofKeys(stored.asStruct(), tableSchema, keys);
-            }
+                    @Override
+                    public List<ColumnFilter> filters(Schema stored) {
+                        return ColumnFilter.ofKeys(stored.asStruct(), tableSchema, keys);
+                    }
 
-            @Override
-            public boolean touches(byte[] row) {
-                return keys.contains(rows.identifier(row).key());
-            }
+                    @Override
+                    public boolean touches(byte[] row) {
+                        return keys.contains(rows.identifier(row).key());
+                    }
 
-            @Override
-            public byte[] apply(byte[] row) {
-                return row;
-            }
-        }).commit(writer, TableRole.HISTORY, List.of(), tableSchema);
+                    @Override
+                    public byte[] apply(byte[] row) {
+                        return row;
+                    }
+                })
+                .commit(writer, TableRole.HISTORY, List.of(), tableSchema);
     }
 
     private @Nullable JournalEntry erase(JournalEntry entry, ColumnErasures erasures) {
         if (entry instanceof Decoded.Reject reject) {
-            boolean mayQuote = keys.contains(tableSchema.keyOrNone(reject.row())) || quoted.matcher(reject.raw()).find();
+            boolean mayQuote = keys.contains(tableSchema.keyOrNone(reject.row()))
+                    || quoted.matcher(reject.raw()).find();
             return mayQuote && !reject.raw().isEmpty() ? reject.withheld() : null;
-        } else if (entry instanceof ChangeEntry change && hasValues(change) && keys.contains(tableSchema.keyOf(change.row()))) {
+        } else if (entry instanceof ChangeEntry change
+                && hasValues(change)
+                && keys.contains(tableSchema.keyOf(change.row()))) {
             byte[] row = erasures.apply(change.row(), inheriting.getOrDefault(change.origin(), change.row()));
             return Arrays.equals(row, change.row()) ? null : change.withRow(row);
         }
@@ -151,7 +159,9 @@ public final class ColumnErasure {
         try (Replayer replayer = new Replayer(control, List.of(), Sorter.Budget.small())) {
             journal.forKeys(new KeySelection.Listed(keys)).readAll((key, entry) -> {
                 replayer.add(key, entry);
-                if (entry instanceof ChangeEntry change && hasValues(change) && erasures.dependsOnEarlier(change.row())) {
+                if (entry instanceof ChangeEntry change
+                        && hasValues(change)
+                        && erasures.dependsOnEarlier(change.row())) {
                     partial.computeIfAbsent(key, any -> new ArrayList<>()).add(change);
                 }
             });
@@ -162,7 +172,9 @@ public final class ColumnErasure {
                 @Override
                 public void finished(Key key, Timeline timeline, MemoryPages pages) {
                     for (ChangeEntry change : partial.getOrDefault(key, List.of())) {
-                        Optional.ofNullable(timeline.resolve(control.ranked(change))).filter(erasures::matches).ifPresent(row -> inheriting.put(change.origin(), row));
+                        Optional.ofNullable(timeline.resolve(control.ranked(change)))
+                                .filter(erasures::matches)
+                                .ifPresent(row -> inheriting.put(change.origin(), row));
                     }
                 }
             });

@@ -1,12 +1,13 @@
 package io.annals.store.rewrite;
-import java.util.function.Function;
-import io.annals.core.row.TableSchema;
+
 import io.annals.core.journal.JournalEntry;
-import io.annals.store.journal.JournalRows;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
+import io.annals.core.row.TableSchema;
 import io.annals.store.data.ColumnFilter;
+import io.annals.store.journal.JournalRows;
+import java.util.List;
+import java.util.function.Function;
 import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** An edit that replaces some of a journal's entries by others with the same keys. */
 final class JournalEdit implements TableRewrite.Edit {
@@ -15,7 +16,10 @@ final class JournalEdit implements TableRewrite.Edit {
     private final Function<JournalEntry, @Nullable JournalEntry> replacement;
 
     /** The function gives null for an entry that stays as it is. */
-    JournalEdit(TableSchema tableSchema, List<ColumnFilter> filters, Function<JournalEntry, @Nullable JournalEntry> replacement) {
+    JournalEdit(
+            TableSchema tableSchema,
+            List<ColumnFilter> filters,
+            Function<JournalEntry, @Nullable JournalEntry> replacement) {
         this.rows = new JournalRows(tableSchema);
         this.filters = filters;
         this.replacement = replacement;

@@ -1,17 +1,10 @@
 package io.annals.store.rewrite;
-import java.util.function.LongFunction;
-import java.util.HashSet;
-import io.annals.store.data.DataFileReader;
-import java.util.Optional;
-import org.apache.iceberg.Table;
-import io.annals.core.journal.LogEntry;
-import java.util.function.Consumer;
-import io.annals.core.journal.Erasure;
-import org.apache.iceberg.Schema;
-import io.annals.core.Clock;
+
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.Erasure;
+import io.annals.core.journal.LogEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
@@ -20,22 +13,23 @@ import io.annals.core.row.TableSchema;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
 import io.annals.store.catalog.TableRole;
-import io.annals.store.commit.LiveTable;
 import io.annals.store.data.ColumnFilter;
-import io.annals.store.data.DataFileJson;
-import io.annals.store.data.Delta;
-import io.annals.store.data.KeyGroups;
+import io.annals.store.data.DataFileReader;
 import io.annals.store.history.HistoryRows;
-import io.annals.store.iceberg.IcebergCommitter;
 import io.annals.store.iceberg.IcebergSnapshot;
 import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalWriter;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.Consumer;
+import java.util.function.LongFunction;
 import java.util.stream.Collectors;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
 
 /** Takes some keys out of a history and its journal. Each entry's origin stays, in a separate file whose order does not reveal the key. */
 public final class KeyErasure {
@@ -55,11 +49,15 @@ public final class KeyErasure {
         KeySelection selection = new KeySelection.Listed(keys);
         journalFiles = new TableRewrite(schema -> {
             JournalRows rows = new JournalRows(tableSchema);
-            return TableRewrite.removing(ColumnFilter.ofKeys(JournalRows.columns(schema), tableSchema, selection), row -> keys.contains(rows.key(row)));
+            return TableRewrite.removing(
+                    ColumnFilter.ofKeys(JournalRows.columns(schema), tableSchema, selection),
+                    row -> keys.contains(rows.key(row)));
         });
         historyFiles = new TableRewrite(schema -> {
             HistoryRows rows = new HistoryRows(tableSchema, schema);
-            return TableRewrite.removing(ColumnFilter.ofKeys(schema.asStruct(), tableSchema, selection), row -> keys.contains(rows.identifier(row).key()));
+            return TableRewrite.removing(
+                    ColumnFilter.ofKeys(schema.asStruct(), tableSchema, selection),
+                    row -> keys.contains(rows.identifier(row).key()));
         });
     }
 
@@ -70,8 +68,15 @@ public final class KeyErasure {
             Table history = tables.table(TableRole.HISTORY);
             Schema identifiers = HistoryRows.identifiers(tables.tableSchema(), history.schema());
             HistoryRows rows = new HistoryRows(tables.tableSchema(), identifiers);
-            DataFileReader.plan(history).forEach(task -> DataFileReader.read(history, task.file(), identifiers, List.of(),
-                    (row, position) -> Optional.of(rows.identifier(row).key()).filter(erasures::covers).ifPresent(left::add)));
+            DataFileReader.plan(history)
+                    .forEach(task -> DataFileReader.read(
+                            history,
+                            task.file(),
+                            identifiers,
+                            List.of(),
+                            (row, position) -> Optional.of(rows.identifier(row).key())
+                                    .filter(erasures::covers)
+                                    .ifPresent(left::add)));
         }
         return left;
     }
@@ -109,7 +114,11 @@ public final class KeyErasure {
             if (!entries.isEmpty()) {
                 out.write(log.apply(journalFiles.removed().count()));
             }
-            journalFiles.removed().map(row -> rows.entry(row).origin()).sorted(Comparator.comparing(Origin::rank, Arrays::compareUnsigned)).forEach(each -> out.write(new Decoded.Erased(each)));
+            journalFiles
+                    .removed()
+                    .map(row -> rows.entry(row).origin())
+                    .sorted(Comparator.comparing(Origin::rank, Arrays::compareUnsigned))
+                    .forEach(each -> out.write(new Decoded.Erased(each)));
         };
         // The hashes get a file of their own, which all who do not need them can pass over.
         journalFiles.commit(writer, TableRole.JOURNAL, List.of(out -> entries.forEach(out::write), origins), schema);
@@ -128,8 +137,12 @@ public final class KeyErasure {
         Set<Integer> numbers = traces.loads();
         Ranges loads = new Ranges();
         numbers.forEach(load -> loads.add(load, load));
-        new TableRewrite(schema -> new JournalEdit(tableSchema, List.of(JournalRows.ofLoads(schema, loads)),
-                entry -> numbers.contains(entry.origin().load()) && traces.hasTrace(entry) ? traces.without(entry, erasures) : null))
+        new TableRewrite(schema -> new JournalEdit(
+                        tableSchema,
+                        List.of(JournalRows.ofLoads(schema, loads)),
+                        entry -> numbers.contains(entry.origin().load()) && traces.hasTrace(entry)
+                                ? traces.without(entry, erasures)
+                                : null))
                 .commit(writer, TableRole.JOURNAL, List.of(), tableSchema);
     }
 }

@@ -2,11 +2,11 @@ package io.annals.store.rewrite;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;

@@ -1,13 +1,11 @@
 package io.annals.store.rewrite;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.store.iceberg.UncommittedFiles;
 
 import io.annals.core.Words;
-import io.annals.core.erasure.Erasures;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UserException;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableDefinition;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.commit.Fence;
@@ -17,7 +15,7 @@ import io.annals.store.data.Listing;
 import io.annals.store.data.RollingDataWriter;
 import io.annals.store.history.Round;
 import io.annals.store.iceberg.IcebergCommitter;
-import io.annals.store.journal.JournalRows;
+import io.annals.store.iceberg.UncommittedFiles;
 import java.io.CharConversionException;
 import java.io.EOFException;
 import java.io.IOException;
@@ -78,7 +76,8 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
             JsonProcessingException.class, EOFException.class, ZipException.class, CharConversionException.class);
 
     public static boolean isAllowed(StoreSnapshot tables) {
-        return Stream.concat(Stream.of(tables.journal()), tables.history().stream()).allMatch(table -> SnapshotExpiry.isAllowed(table.properties()));
+        return Stream.concat(Stream.of(tables.journal()), tables.history().stream())
+                .allMatch(table -> SnapshotExpiry.isAllowed(table.properties()));
     }
 
     public static void checkAllowed(StoreSnapshot tables) {
@@ -105,7 +104,8 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         Table journal = committer.live(TableRole.JOURNAL).table();
         String journalName = tables.name() + TableDefinition.JOURNAL_SUFFIX;
         new Purge(history, tables.name(), fence, file -> false).run(claimedAt, left);
-        new Purge(journal, journalName, fence, file -> !dropped && hasNothingErased(tables, isErased, file)).run(claimedAt, left);
+        new Purge(journal, journalName, fence, file -> !dropped && hasNothingErased(tables, isErased, file))
+                .run(claimedAt, left);
         return left;
     }
 

@@ -1,42 +1,44 @@
 package io.annals.store.rewrite;
+
 import static java.util.Objects.requireNonNull;
-import io.annals.store.catalog.TableFailure;
-import io.annals.store.data.DataFileReader;
-import java.util.function.Predicate;
-import java.util.ArrayList;
-import io.annals.store.data.IcebergData;
-import java.util.stream.Stream;
-import java.util.function.Function;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.ConcurrentHashMap;
-import io.annals.store.compaction.RowLineage;
-import java.util.Comparator;
-import io.annals.store.catalog.ForwardingOperations;
-import io.annals.store.data.KeyGroups;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import io.annals.store.data.ColumnFilter;
-import java.io.UncheckedIOException;
-import java.util.Set;
-import io.annals.core.row.TableSchema;
-import io.annals.store.data.DataFileJson;
-import io.annals.store.journal.JournalWriter;
+
 import io.annals.core.Pools;
-import java.util.List;
-import org.apache.iceberg.exceptions.NotFoundException;
-import io.annals.store.catalog.TableRole;
-import java.util.function.Consumer;
-import io.annals.store.compaction.Rewrite;
-import org.slf4j.LoggerFactory;
-import io.annals.store.commit.LiveTable;
-import java.util.function.UnaryOperator;
-import org.slf4j.Logger;
-import io.annals.store.data.LiveFile;
-import org.apache.iceberg.Table;
-import io.annals.store.iceberg.IcebergCommitter;
+import io.annals.core.row.TableSchema;
 import io.annals.store.StoreWriter;
+import io.annals.store.catalog.ForwardingOperations;
+import io.annals.store.catalog.TableFailure;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.commit.LiveTable;
+import io.annals.store.compaction.Rewrite;
+import io.annals.store.compaction.RowLineage;
+import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.DataFileJson;
+import io.annals.store.data.DataFileReader;
 import io.annals.store.data.Delta;
+import io.annals.store.data.IcebergData;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.data.LiveFile;
+import io.annals.store.iceberg.IcebergCommitter;
+import io.annals.store.journal.JournalWriter;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The one way in which Annals changes what a table's files hold, for erasures and migrations alike. It copies each file that an edit
@@ -113,7 +115,9 @@ public final class TableRewrite {
         try {
             copy(new LiveTable(table));
         } catch (RuntimeException e) {
-            if (!(e instanceof NotFoundException || e instanceof UncheckedIOException || TableFailure.isForbiddenByAws(e))) {
+            if (!(e instanceof NotFoundException
+                    || e instanceof UncheckedIOException
+                    || TableFailure.isForbiddenByAws(e))) {
                 throw e;
             }
             LOG.info("A file of {} could not be copied ahead of the claim", table.name(), e);
@@ -130,15 +134,18 @@ public final class TableRewrite {
      *
      * @param entries writes entries that the same commit adds to the journal. Each consumer gets a file of its own.
      */
-    public void commit(StoreWriter writer, TableRole role, List<Consumer<JournalWriter>> entries, TableSchema schemaAfter) {
+    public void commit(
+            StoreWriter writer, TableRole role, List<Consumer<JournalWriter>> entries, TableSchema schemaAfter) {
         LiveTable stored = live(writer, role);
         LiveTable live = new LiveTable(target.apply(stored.table()));
         live.commit(role == TableRole.JOURNAL ? writer.nextJournalUpdate() : writer.nextHistoryUpdate(), () -> {
             copy(stored);
             Delta delta = new Delta(live.table());
-            copies.forEach((location, copy) -> delta.add(copy.rewrite.written()).remove(requireNonNull(stored.files().get(location))));
+            copies.forEach((location, copy) -> delta.add(copy.rewrite.written())
+                    .remove(requireNonNull(stored.files().get(location))));
             for (Consumer<JournalWriter> some : entries) {
-                try (JournalWriter out = new JournalWriter(IcebergData.forWriting(live.table()), schemaAfter, KeyGroups.ALL)) {
+                try (JournalWriter out =
+                        new JournalWriter(IcebergData.forWriting(live.table()), schemaAfter, KeyGroups.ALL)) {
                     some.accept(out);
                     delta.add(DataFileJson.read(live.table(), out.finish()));
                 }
@@ -168,7 +175,9 @@ public final class TableRewrite {
         copies.entrySet().removeIf(copy -> {
             Rewrite rewrite = copy.getValue().rewrite;
             LiveFile source = files.get(copy.getKey());
-            boolean outdated = source == null || !rewrite.isCurrent(source) || DataFileJson.anyMissing(table, rewrite.written()).isPresent();
+            boolean outdated = source == null
+                    || !rewrite.isCurrent(source)
+                    || DataFileJson.anyMissing(table, rewrite.written()).isPresent();
             if (outdated) {
                 rewrite.discard(table);
             }
@@ -183,7 +192,10 @@ public final class TableRewrite {
         // Iceberg's own pool also serves the commits of other tables, which must not wait for this.
         ThreadPoolExecutor pool = Pools.of(Runtime.getRuntime().availableProcessors(), "annals-rewrite");
         try {
-            largestFirst.stream().map(file -> Pools.submit(pool, () -> copy(file, from, to))).toList().forEach(Pools::await);
+            largestFirst.stream()
+                    .map(file -> Pools.submit(pool, () -> copy(file, from, to)))
+                    .toList()
+                    .forEach(Pools::await);
         } finally {
             pool.shutdownNow();
             Pools.awaitEnd(pool);
@@ -193,15 +205,21 @@ public final class TableRewrite {
     private void copy(LiveFile file, RowLineage from, RowLineage to) {
         Table table = from.table();
         Edit edit = edits.apply(table.schema());
-        if (edit.mayTouch(file) && DataFileReader.anyMatch(table, file.data(), table.schema(), edit.filters(table.schema()), edit::touches)) {
+        if (edit.mayTouch(file)
+                && DataFileReader.anyMatch(
+                        table, file.data(), table.schema(), edit.filters(table.schema()), edit::touches)) {
             Copy copy = new Copy(table, new Rewrite(List.of(file)), new ArrayList<>());
-            copy.rewrite.copy(from, to, row -> {
-                byte[] kept = edit.apply(row);
-                if (kept == null) {
-                    copy.removed.add(row);
-                }
-                return kept;
-            }, edit.order());
+            copy.rewrite.copy(
+                    from,
+                    to,
+                    row -> {
+                        byte[] kept = edit.apply(row);
+                        if (kept == null) {
+                            copy.removed.add(row);
+                        }
+                        return kept;
+                    },
+                    edit.order());
             copies.put(file.location(), copy);
         } else {
             clean.add(file.location());

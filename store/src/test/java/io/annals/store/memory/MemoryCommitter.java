@@ -1,30 +1,27 @@
 package io.annals.store.memory;
-import java.util.EnumMap;
-import java.util.stream.Stream;
-import io.annals.store.heartbeat.HeartbeatRecord;
-import io.annals.store.catalog.TakenOverException;
-import io.annals.store.catalog.TableDefinition;
-import io.annals.core.journal.Erasure;
-import io.annals.core.problem.UserException;
-import io.annals.core.journal.ControlEntry;
-import io.annals.core.journal.ChangeEntry;
-import java.util.function.UnaryOperator;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
 import io.annals.core.journal.Origin;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Key;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
 import io.annals.store.TableCommitter;
 import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.store.catalog.TableRole;
+import io.annals.store.catalog.TakenOverException;
 import io.annals.store.commit.Fence;
 import io.annals.store.commit.GuardedUpdate;
 import io.annals.store.commit.Prepared;
 import io.annals.store.commit.WriteResult;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.history.HistoryRows;
 import io.annals.store.history.Round;
 import io.annals.store.history.RowIdentifier;
@@ -33,6 +30,7 @@ import io.annals.store.memory.MemoryStore.Operation;
 import io.annals.store.memory.MemoryTables.Metadata;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -42,7 +40,9 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 
 /** Commits to some {@link MemoryTables}. Each commit is one atomic swap, with its guard inside, as in a catalog. */
@@ -65,22 +65,36 @@ public final class MemoryCommitter implements TableCommitter {
     }
 
     /** As a migration does, or an erasure of columns: replaces the values in all entries, and leaves the history behind. */
-    public void rewrite(StoreWriter writer, TableDefinition migrated, UnaryOperator<byte[]> values, List<? extends ControlEntry> more) {
+    public void rewrite(
+            StoreWriter writer,
+            TableDefinition migrated,
+            UnaryOperator<byte[]> values,
+            List<? extends ControlEntry> more) {
         JournalRows before = new JournalRows(snapshot.tableSchema());
         JournalRows after = migrated == null ? before : new JournalRows(migrated.initialSchema());
         GuardedUpdate update = writer.nextJournalUpdate();
         GuardedUpdate.Guard guard = base -> {
             Map<String, String> properties = new HashMap<>(update.guard().check(base));
             if (migrated != null) {
-                Stream.of(StoredProperties.MIGRATED, StoredProperties.REPLAY_BEFORE).forEach(name -> properties.put(name, Long.toString(writer.epoch())));
+                Stream.of(StoredProperties.MIGRATED, StoredProperties.REPLAY_BEFORE)
+                        .forEach(name -> properties.put(name, Long.toString(writer.epoch())));
                 tables.define(tables.metadata.get(TableRole.JOURNAL), writer.epoch(), migrated);
             }
             return properties;
         };
         commit(TableRole.JOURNAL, new GuardedUpdate(update.isCommitted(), guard), (files, deleted) -> {
-            files.replaceAll(file -> tables.write(TableRole.JOURNAL, tables.files.get(file.location()).rows().stream().map(before::entry)
-                    .map(entry -> after.cells(entry instanceof ChangeEntry change ? change.withRow(values.apply(change.row())) : entry)).toList(), KeyGroups.of(file)));
-            files.add(tables.write(TableRole.JOURNAL, more.stream().map(after::cells).toList(), KeyGroups.ALL));
+            files.replaceAll(file -> tables.write(
+                    TableRole.JOURNAL,
+                    tables.files.get(file.location()).rows().stream()
+                            .map(before::entry)
+                            .map(entry -> after.cells(
+                                    entry instanceof ChangeEntry change
+                                            ? change.withRow(values.apply(change.row()))
+                                            : entry))
+                            .toList(),
+                    KeyGroups.of(file)));
+            files.add(tables.write(
+                    TableRole.JOURNAL, more.stream().map(after::cells).toList(), KeyGroups.ALL));
         });
     }
 
@@ -100,7 +114,8 @@ public final class MemoryCommitter implements TableCommitter {
     }
 
     private void checkNotDropped() {
-        if (tables.metadata.isEmpty() || !tables.metadata.get(TableRole.JOURNAL).uuid().equals(uuid)) {
+        if (tables.metadata.isEmpty()
+                || !tables.metadata.get(TableRole.JOURNAL).uuid().equals(uuid)) {
             throw new UserException(store.name() + " has been dropped.");
         }
     }
@@ -109,7 +124,10 @@ public final class MemoryCommitter implements TableCommitter {
     public void erase(StoreWriter writer, Key key, Origin origin) {
         JournalRows rows = new JournalRows(snapshot.tableSchema());
         List<byte[]> notes = new ArrayList<>();
-        snapshot.scanJournal().erasures().entries(Set.of(key), List.of(), List.of(), origin).forEach(erasure -> notes.add(rows.cells(erasure)));
+        snapshot.scanJournal()
+                .erasures()
+                .entries(Set.of(key), List.of(), List.of(), origin)
+                .forEach(erasure -> notes.add(rows.cells(erasure)));
         Predicate<byte[]> ofKey = row -> rows.key(row).equals(key);
         Set<String> earlierFiles = Set.copyOf(tables.files.keySet());
         commit(TableRole.JOURNAL, writer.nextJournalUpdate(), (files, deleted) -> {
@@ -162,7 +180,9 @@ public final class MemoryCommitter implements TableCommitter {
     public void createHistory(long epoch) {
         store.before().accept(Operation.COMMIT);
         checkNotDropped();
-        tables.create(TableRole.HISTORY, StoredProperties.ofNewHistory(tables.definitionOf(null), snapshot.tableSchema(), epoch));
+        tables.create(
+                TableRole.HISTORY,
+                StoredProperties.ofNewHistory(tables.definitionOf(null), snapshot.tableSchema(), epoch));
         refresh();
     }
 
@@ -239,7 +259,8 @@ public final class MemoryCommitter implements TableCommitter {
     /** The change gets copies of the table's files and of their deleted positions. */
     private void commit(TableRole role, GuardedUpdate update, BiConsumer<List<DataFile>, Map<String, BitSet>> change) {
         store.before().accept(Operation.COMMIT);
-        checkNotDropped(); Metadata base = tables.metadata.get(role);
+        checkNotDropped();
+        Metadata base = tables.metadata.get(role);
         if (!update.isCommitted().test(base.summary())) {
             Map<String, String> properties = new HashMap<>(base.properties());
             properties.putAll(update.guard().check(base.summary()));

@@ -1,6 +1,4 @@
 package io.annals.store.memory;
-import io.annals.store.history.HistoryRows;
-import io.annals.store.journal.JournalRows;
 
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
@@ -14,7 +12,9 @@ import io.annals.store.data.TableData;
 import io.annals.store.heartbeat.HeartbeatFiles;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.heartbeat.Writers;
+import io.annals.store.history.HistoryRows;
 import io.annals.store.history.HistoryScan;
+import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.memory.MemoryStore.Operation;
 import io.annals.store.memory.MemoryTables.Metadata;
@@ -61,14 +61,18 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
         return false;
     }
 
-@Override
+    @Override
     public List<String> notices() {
         return List.of();
     }
 
     @Override
     public Writers writers(WriterProcess asking) {
-        return new Writers(name(), journal(), new HeartbeatFiles(new HeartbeatIO(store), name() + journal().uuid()), asking);
+        return new Writers(
+                name(),
+                journal(),
+                new HeartbeatFiles(new HeartbeatIO(store), name() + journal().uuid()),
+                asking);
     }
 
     @Override
@@ -91,12 +95,24 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
 
     private TableData data(TableRole role) {
         store.before().accept(Operation.READ);
-        Metadata table = role == TableRole.HISTORY && isHistoryOutdated() ? new Metadata("", Map.of(), List.of(), Map.of()) : metadata.get(role);
-        return new Data(store, role, table, role == TableRole.JOURNAL ? JournalRows.schema(tableSchema().struct()) : HistoryRows.schema(tableSchema()));
+        Metadata table = role == TableRole.HISTORY && isHistoryOutdated()
+                ? new Metadata("", Map.of(), List.of(), Map.of())
+                : metadata.get(role);
+        return new Data(
+                store,
+                role,
+                table,
+                role == TableRole.JOURNAL
+                        ? JournalRows.schema(tableSchema().struct())
+                        : HistoryRows.schema(tableSchema()));
     }
 
     /** A written file is known by its location alone. Filters are ignored, as they may be. */
-    private record Data(MemoryStore store, TableRole role, Metadata table, @Override Schema schema) implements TableData {
+    private record Data(
+            MemoryStore store,
+            TableRole role,
+            Metadata table,
+            @Override Schema schema) implements TableData {
 
         @Override
         public List<DataFile> files() {

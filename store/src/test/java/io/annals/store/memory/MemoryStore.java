@@ -1,13 +1,13 @@
 package io.annals.store.memory;
-import io.annals.store.catalog.TableDefinition;
-import io.annals.core.problem.PipelineMismatchException;
-import io.annals.core.journal.Erasure;
 
+import io.annals.core.journal.Erasure;
+import io.annals.core.problem.PipelineMismatchException;
 import io.annals.core.schema.SourceField;
 import io.annals.store.FileOwner;
 import io.annals.store.HistoryStore;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.StoredProperties;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.commit.Prepared;
 import io.annals.store.commit.WriteResult;
@@ -22,7 +22,8 @@ import java.util.function.Consumer;
  *
  * @param file what the process's pipeline file says, or null to take the tables as they are stored
  */
-public record MemoryStore(MemoryTables tables, TableDefinition file, Consumer<Operation> before) implements HistoryStore {
+public record MemoryStore(MemoryTables tables, TableDefinition file, Consumer<Operation> before)
+        implements HistoryStore {
     public MemoryStore(MemoryTables tables, Consumer<Operation> before) {
         this(tables, null, before);
     }
@@ -47,9 +48,11 @@ public record MemoryStore(MemoryTables tables, TableDefinition file, Consumer<Op
     public StoreSnapshot find() {
         before.accept(Operation.OPEN);
         if (file != null && !tables.follow(file)) {
-            throw new PipelineMismatchException(name() + " has other columns.", tables.metadata.get(TableRole.JOURNAL).summary().number(StoredProperties.MIGRATED));
+            throw new PipelineMismatchException(
+                    name() + " has other columns.",
+                    tables.metadata.get(TableRole.JOURNAL).summary().number(StoredProperties.MIGRATED));
         }
-return tables.metadata.isEmpty() ? null : new MemorySnapshot(this, new EnumMap<>(tables.metadata));
+        return tables.metadata.isEmpty() ? null : new MemorySnapshot(this, new EnumMap<>(tables.metadata));
     }
 
     @Override
@@ -78,7 +81,7 @@ return tables.metadata.isEmpty() ? null : new MemorySnapshot(this, new EnumMap<>
         }
     }
 
-@Override
+    @Override
     public MemoryCommitter committer() {
         return new MemoryCommitter(this);
     }

@@ -1,24 +1,22 @@
 package io.annals.store.memory;
-import io.annals.store.catalog.StoredProperties;
-import io.annals.store.heartbeat.HeartbeatRecord;
-import java.util.Optional;
-import java.util.IdentityHashMap;
-import io.annals.core.journal.Erasure;
 
+import io.annals.core.journal.Erasure;
 import io.annals.core.row.TableSchema;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableDefinition;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.data.KeyGroups;
-import io.annals.store.history.HistoryRows;
-import io.annals.store.journal.JournalRows;
+import io.annals.store.heartbeat.HeartbeatRecord;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.function.Consumer;
@@ -26,7 +24,6 @@ import java.util.function.ObjIntConsumer;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.PartitionSpec;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.exceptions.NotFoundException;
 
 /**
@@ -61,7 +58,7 @@ public final class MemoryTables {
     /** Hears that the tables have been dropped. */
     public Runnable onDrop = () -> {};
 
-/** Hears of each commit, directly after its swap. */
+    /** Hears of each commit, directly after its swap. */
     public Consumer<TableRole> onCommit = role -> {};
 
     private int created;
@@ -73,7 +70,10 @@ public final class MemoryTables {
 
     /** The definition that a journal has, or for null the first that there was. */
     TableDefinition definitionOf(Metadata journal) {
-        return definitions.get(journal == null ? List.of() : List.of(journal.uuid, journal.summary().number(StoredProperties.MIGRATED)));
+        return definitions.get(
+                journal == null
+                        ? List.of()
+                        : List.of(journal.uuid, journal.summary().number(StoredProperties.MIGRATED)));
     }
 
     TableSchema schemaOf(Metadata journal) {
@@ -86,7 +86,8 @@ public final class MemoryTables {
 
     /** Whether the tables are missing, or have a definition's columns. */
     public boolean follow(TableDefinition file) {
-        return metadata.isEmpty() || definitionOf(metadata.get(TableRole.JOURNAL)).columns().equals(file.columns());
+        return metadata.isEmpty()
+                || definitionOf(metadata.get(TableRole.JOURNAL)).columns().equals(file.columns());
     }
 
     /** The tables as they are now, through a store that never fails. Null if they do not exist. */

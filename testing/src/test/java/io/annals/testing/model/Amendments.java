@@ -1,16 +1,4 @@
 package io.annals.testing.model;
-import io.annals.core.erasure.ColumnErasures;
-import java.util.stream.Stream;
-import java.util.Set;
-import io.annals.core.row.Cells;
-import io.annals.core.erasure.Erasures;
-import io.annals.core.row.CellCodec;
-import org.apache.iceberg.types.Types;
-import io.annals.core.schema.Casts;
-import io.annals.core.journal.Erasure;
-import io.annals.core.journal.Retraction;
-import io.annals.core.journal.Truncate;
-import org.apache.iceberg.types.Type;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -19,24 +7,36 @@ import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.core.erasure.ColumnErasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
+import io.annals.core.journal.Retraction;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceTables;
+import io.annals.core.journal.Truncate;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.Casts;
 import io.annals.testing.rig.Specs;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
 
 /** The entries that the product's decoders make of a load, a retraction or an erasure of a column. */
 public final class Amendments {
@@ -58,7 +58,8 @@ public final class Amendments {
         boolean ownTime = extract != null && extract.ownTime();
         String scope =
                 extract == null || extract.scope() == null ? null : new Scope(Key.of(row(extract.scope()))).hex();
-        InputOptions options = Specs.table(shape.settings(isTextual(tableSchema)) + (ownTime ? ", extract-rows: own-time" : ""))
+        InputOptions options = Specs.table(
+                        shape.settings(isTextual(tableSchema)) + (ownTime ? ", extract-rows: own-time" : ""))
                 .options();
         EntryDecoder decoder = new EntryDecoder(options, tableSchema, null, warning -> {});
         List.of("valid_from", "valid_to").forEach(decoder::fieldIndex);
@@ -85,7 +86,11 @@ public final class Amendments {
                                 : Micros.of(Fact.instant(extract.unsettledFrom()))));
         if (step instanceof Step.LoadOverride load) {
             TableDecoder messages = new TableDecoder(options, tableSchema, Payloads.JSON, warning -> {});
-            load.facts().forEach(fact -> messages.decode(new Message(null, fact.json(shape).getBytes(UTF_8), 0), origin(number), entry -> changes.add(((ChangeEntry) entry).asOverride())));
+            load.facts()
+                    .forEach(fact -> messages.decode(
+                            new Message(null, fact.json(shape).getBytes(UTF_8), 0),
+                            origin(number),
+                            entry -> changes.add(((ChangeEntry) entry).asOverride())));
         } else if (step instanceof Step.LoadChanges load) {
             TableDecoder messages = new TableDecoder(options, tableSchema, Payloads.JSON, warning -> {});
             SourceTables sources = new SourceTables(List.of());
@@ -114,23 +119,35 @@ public final class Amendments {
                     .forEach(line -> changes.addAll(
                             decoder.version(fields.apply(line), origin(number), "valid_from", "valid_to")));
         } else if (step instanceof Step.RetractLoad retract) {
-            note = before.retractions().hasLoad(retract.number()) ? null : new ControlEntry.LoadRetraction(origin(retract.number()));
+            note = before.retractions().hasLoad(retract.number())
+                    ? null
+                    : new ControlEntry.LoadRetraction(origin(retract.number()));
         } else if (step instanceof Step.RetractKey retract) {
-            note = retraction(new Step.RetractSpan(retract.time(), retract.time() + 1, retract.id(), null, null), before, journal);
+            note = retraction(
+                    new Step.RetractSpan(retract.time(), retract.time() + 1, retract.id(), null, null),
+                    before,
+                    journal);
         } else if (step instanceof Step.RetractSpan span) {
             note = retraction(span, before, journal);
         } else if (step instanceof Step.Undo undo) {
-            note = new ControlEntry.Undo(origin(0), before.retractions().epochs().get(undo.number() - 1));
+            note = new ControlEntry.Undo(
+                    origin(0), before.retractions().epochs().get(undo.number() - 1));
         } else if (step instanceof Step.EraseColumn erase) {
             Type type = tableSchema.struct().fieldType("b");
             RowBuilder value = new RowBuilder();
             CellCodec.write(type, Casts.cast(Types.IntegerType.get(), type, erase.b()), value);
-            note = new Erasures(tableSchema).entries(Set.of(Key.of(value.build())), List.of(new Erasure.Field("b", List.of("b"), type.toString(), null)),
-                    List.of(new Erasure.Field("a", List.of("a"), "string", null)), origin(0)).get(0);
+            note = new Erasures(tableSchema)
+                    .entries(
+                            Set.of(Key.of(value.build())),
+                            List.of(new Erasure.Field("b", List.of("b"), type.toString(), null)),
+                            List.of(new Erasure.Field("a", List.of("a"), "string", null)),
+                            origin(0))
+                    .get(0);
         }
         Optional.ofNullable(note).ifPresent(control::add);
         ColumnErasures erased = ColumnErasures.of(before);
-        changes.replaceAll(entry -> entry instanceof ChangeEntry change ? change.withRow(erased.apply(change.row())) : entry);
+        changes.replaceAll(
+                entry -> entry instanceof ChangeEntry change ? change.withRow(erased.apply(change.row())) : entry);
         control.addAll(surveys(before.with(control), epoch));
     }
 
@@ -143,19 +160,27 @@ public final class Amendments {
         long to = Micros.of(Fact.instant(span.to()));
         Retraction.Builder builder = new Retraction.Builder(before, 0);
         Stream<ChangeEntry> truncates = before.entries().stream()
-                .flatMap(entry -> entry instanceof Truncate truncate && span.id() == null ? Stream.of(truncate.ofAnyKey()) : Stream.empty());
+                .flatMap(entry -> entry instanceof Truncate truncate && span.id() == null
+                        ? Stream.of(truncate.ofAnyKey())
+                        : Stream.empty());
         Stream.concat(journal.stream(), truncates)
-                .filter(change -> from <= change.time() && change.time() < to && !change.kind().isExtracted() && !change.kind().isGap())
-                .filter(change -> has(change, 0, span.id()) && has(change, 3, span.u()) && (span.column() == null || !change.kind().isGone()))
+                .filter(change -> from <= change.time()
+                        && change.time() < to
+                        && !change.kind().isExtracted()
+                        && !change.kind().isGap())
+                .filter(change -> has(change, 0, span.id())
+                        && has(change, 3, span.u())
+                        && (span.column() == null || !change.kind().isGone()))
                 .forEach(builder::add);
-        return builder.build(origin(0), from, to, Stream.ofNullable(span.column()).toList(), false);
+        return builder.build(
+                origin(0), from, to, Stream.ofNullable(span.column()).toList(), false);
     }
 
     private static boolean has(ChangeEntry change, int column, Integer value) {
         return value == null || Cells.at(change.row(), column).isSameAs(Cells.at(row(value), 0));
     }
 
-/** Surveys that let every snapshot end keys. The model has no guard against shrinking. */
+    /** Surveys that let every snapshot end keys. The model has no guard against shrinking. */
     public static List<ControlEntry> surveys(ControlEntries control, long epoch) {
         return control.snapshots().unsurveyed().stream()
                 .<ControlEntry>map(snapshot ->

@@ -49,7 +49,10 @@ public record Fact(
         VERSION_END,
         EXTRACTED,
         OWN_TIME,
-        TRUNCATE, ABSENCE, OVERRIDE }
+        TRUNCATE,
+        ABSENCE,
+        OVERRIDE
+    }
 
     public Fact(Kind kind, int id, int time, Integer sequence, Integer until, Map<String, Object> values) {
         this(kind, id, time, sequence, until, values, null);

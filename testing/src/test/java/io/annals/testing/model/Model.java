@@ -1,8 +1,7 @@
 package io.annals.testing.model;
-import static java.util.stream.Collectors.toSet;
-import java.util.stream.IntStream;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
@@ -17,6 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -95,19 +95,33 @@ public final class Model {
 
     /** Whether a span has a change, or a column of one, that still counts. */
     public boolean takesAnything(Step.RetractSpan span) {
-        return heard.stream().filter(each -> isIn(span, each.fact)).map(this::counted)
-                .anyMatch(each -> each != null && !each.fact.isBad() && (span.column() == null || each.fact.values().containsKey(span.column())));
+        return heard.stream()
+                .filter(each -> isIn(span, each.fact))
+                .map(this::counted)
+                .anyMatch(each -> each != null
+                        && !each.fact.isBad()
+                        && (span.column() == null || each.fact.values().containsKey(span.column())));
     }
 
     private boolean isIn(Step.RetractSpan span, Fact fact) {
         boolean narrowed = span.id() != null || span.u() != null || span.column() != null;
-        return span.from() <= fact.time() && fact.time() < span.to() && !fact.isBad() && (fact.kind() == Fact.Kind.TRUNCATE ? !narrowed
-                : !erased.contains(fact.id()) && (span.id() == null || span.id() == fact.id())
-                        && (fact.values() != null ? span.u() == null || span.u().equals(fact.values().get("u")) : span.u() == null && span.column() == null));
+        return span.from() <= fact.time()
+                && fact.time() < span.to()
+                && !fact.isBad()
+                && (fact.kind() == Fact.Kind.TRUNCATE
+                        ? !narrowed
+                        : !erased.contains(fact.id())
+                                && (span.id() == null || span.id() == fact.id())
+                                && (fact.values() != null
+                                        ? span.u() == null
+                                                || span.u().equals(fact.values().get("u"))
+                                        : span.u() == null && span.column() == null));
     }
 
     private Stream<Retraction> inForce() {
-        return IntStream.range(0, retractions.size()).filter(index -> !undone.contains(index + 1)).mapToObj(retractions::get);
+        return IntStream.range(0, retractions.size())
+                .filter(index -> !undone.contains(index + 1))
+                .mapToObj(retractions::get);
     }
 
     private boolean counts(int load) {
@@ -116,7 +130,10 @@ public final class Model {
 
     /** What is left of a fact, or null. Of a snapshot's read there stays as much as of a bad one. */
     private Heard counted(Heard each) {
-        List<String> columns = inForce().filter(retraction -> retraction.arrivals.contains(each.arrival)).map(Retraction::column).toList();
+        List<String> columns = inForce()
+                .filter(retraction -> retraction.arrivals.contains(each.arrival))
+                .map(Retraction::column)
+                .toList();
         boolean whole = columns.stream().anyMatch(Objects::isNull);
         if (!counts(each.load) || (whole && each.fact.kind() != Fact.Kind.READ)) {
             return null;
@@ -130,7 +147,13 @@ public final class Model {
 
     private void retract(Step.RetractSpan span) {
         if (takesAnything(span)) {
-            retractions.add(new Retraction(0, heard.stream().filter(each -> isIn(span, each.fact)).map(Heard::arrival).collect(toSet()), span.column()));
+            retractions.add(new Retraction(
+                    0,
+                    heard.stream()
+                            .filter(each -> isIn(span, each.fact))
+                            .map(Heard::arrival)
+                            .collect(toSet()),
+                    span.column()));
         }
     }
 
@@ -156,7 +179,9 @@ public final class Model {
     }
 
     public List<Fact> facts() {
-        return under(shape).heard.stream().map(Heard::fact).filter(fact -> fact.kind() != Fact.Kind.TRUNCATE && !fact.isBad() && !erased.contains(fact.id()))
+        return under(shape).heard.stream()
+                .map(Heard::fact)
+                .filter(fact -> fact.kind() != Fact.Kind.TRUNCATE && !fact.isBad() && !erased.contains(fact.id()))
                 .toList();
     }
 
@@ -164,9 +189,20 @@ public final class Model {
         if (step instanceof Step.Send send) {
             hear(send.facts(), 0);
         } else if (step instanceof Step.LoadChanges load) {
-            hear(load.facts(), ++loads); } else if (step instanceof Step.LoadOverride load) {
-            hear(load.facts().stream().map(fact -> new Fact(Fact.Kind.OVERRIDE, fact.id(), fact.time(), fact.sequence(), fact.until(), fact.values())).toList(), ++loads);
-} else if (step instanceof Step.LoadExtract extract) {
+            hear(load.facts(), ++loads);
+        } else if (step instanceof Step.LoadOverride load) {
+            hear(
+                    load.facts().stream()
+                            .map(fact -> new Fact(
+                                    Fact.Kind.OVERRIDE,
+                                    fact.id(),
+                                    fact.time(),
+                                    fact.sequence(),
+                                    fact.until(),
+                                    fact.values()))
+                            .toList(),
+                    ++loads);
+        } else if (step instanceof Step.LoadExtract extract) {
             extracts.add(new Extract(
                     ++loads,
                     extract.time(),
@@ -202,18 +238,29 @@ public final class Model {
             erased.add(erase.id());
         } else if (step instanceof Step.EraseWhere erase) {
             Stream.concat(heard.stream().map(Heard::fact), extracts.stream().flatMap(extract -> extract.rows.stream()))
-                    .filter(fact -> fact.values() != null && !fact.isBad() && Objects.equals(fact.values().get("b"), erase.b())).forEach(fact -> erased.add(fact.id()));
+                    .filter(fact -> fact.values() != null
+                            && !fact.isBad()
+                            && Objects.equals(fact.values().get("b"), erase.b()))
+                    .forEach(fact -> erased.add(fact.id()));
         } else if (step instanceof Step.EraseColumn erase) {
             erasedValues.add(erase.b());
         }
         if (!erasedValues.isEmpty()) {
             heard.replaceAll(each -> new Heard(censored(each.fact), each.load, each.arrival));
-            extracts.replaceAll(each -> new Extract(each.load, each.time, each.rows.stream().map(this::censored).toList(), each.scope, each.ownTime, each.unsettledFrom));
+            extracts.replaceAll(each -> new Extract(
+                    each.load,
+                    each.time,
+                    each.rows.stream().map(this::censored).toList(),
+                    each.scope,
+                    each.ownTime,
+                    each.unsettledFrom));
         }
     }
 
     /** The rows as "id a b u from to", or without the times for scd 1, sorted as text. */
-    public List<String> history() { return under(shape).versions(); }
+    public List<String> history() {
+        return under(shape).versions();
+    }
 
     private List<String> versions() {
         Map<Integer, List<Heard>> byKey = new TreeMap<>();
@@ -345,7 +392,8 @@ public final class Model {
                 .filter(fact -> fact.kind() != Fact.Kind.EXTRACTED || !isUnsettled(fact.time(), own))
                 .forEach(fact -> all.add(new Heard(fact, 0, 0)));
         all.sort(Comparator.<Heard>comparingInt(each -> each.fact.time())
-                .thenComparing(each -> each.fact.kind() == Fact.Kind.OVERRIDE ? each.load : 0) .thenComparing(each -> each.fact.kind() == Fact.Kind.EXTRACTED)
+                .thenComparing(each -> each.fact.kind() == Fact.Kind.OVERRIDE ? each.load : 0)
+                .thenComparing(each -> each.fact.kind() == Fact.Kind.EXTRACTED)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.VERSION_END)
                 .thenComparing(each -> !each.overtaken)
                 .thenComparing(each -> each.fact.kind() != Fact.Kind.OWN_TIME)
@@ -467,7 +515,8 @@ public final class Model {
                 values.putAll(fact.values());
                 if (erasedValues.contains(values.get("b"))) {
                     values.put("a", null);
-                } }
+                }
+            }
             lastAtEachInstant.put(
                     fact.time(),
                     new Point(

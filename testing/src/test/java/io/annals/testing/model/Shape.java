@@ -69,7 +69,7 @@ public record Shape(
         return partial == null && !optional;
     }
 
-public boolean debezium() {
+    public boolean debezium() {
         return connector != null;
     }
 
@@ -81,7 +81,8 @@ public boolean debezium() {
     /** The same, perhaps with b as text. Its values read alike in both types, so the model need not know of a migration. */
     public String settings(boolean textual) {
         String type = textual ? "STRING" : "INT";
-        return "columns: {id: INT, a: STRING, b: " + (optional ? "{type: " + type + ", optional: true}" : type) + ", u: INT}, key: [id], "
+        return "columns: {id: INT, a: STRING, b: " + (optional ? "{type: " + type + ", optional: true}" : type)
+                + ", u: INT}, key: [id], "
                 + (firstFrom == null ? "" : "first-version-from: " + Fact.instant(firstFrom) + ", ")
                 + (debezium()
                         ? "format: debezium-json, restores: "

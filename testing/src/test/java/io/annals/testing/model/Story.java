@@ -1,5 +1,4 @@
 package io.annals.testing.model;
-import java.util.stream.Stream;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -9,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Makes random input, from few enough keys, times and values that ties, repeats and returns are common. */
 public final class Story {
@@ -135,8 +135,12 @@ public final class Story {
         int choice = random.nextInt(10);
         if (choice < 5) {
             int from = random.nextInt(hours);
-            Step.RetractSpan span = new Step.RetractSpan(from, from + 1 + random.nextInt(1 + hours / 3), random.nextInt(3) == 0 ? random.nextInt(keys) : null,
-                    random.nextInt(4) == 0 ? random.nextInt(3) : null, Arrays.asList(null, null, "a", "b").get(random.nextInt(4)));
+            Step.RetractSpan span = new Step.RetractSpan(
+                    from,
+                    from + 1 + random.nextInt(1 + hours / 3),
+                    random.nextInt(3) == 0 ? random.nextInt(keys) : null,
+                    random.nextInt(4) == 0 ? random.nextInt(3) : null,
+                    Arrays.asList(null, null, "a", "b").get(random.nextInt(4)));
             if (model.takesAnything(span)) {
                 return span;
             }
@@ -145,10 +149,13 @@ public final class Story {
         } else if (choice == 7 && erasesColumns) {
             return new Step.EraseColumn(random.nextInt(4) == 0 ? 1 : -300);
         }
-        return new Step.LoadOverride(Stream.generate(this::change).filter(fact -> fact.kind() == Fact.Kind.CHANGE || fact.kind() == Fact.Kind.DELETE).limit(1 + random.nextInt(4)).toList());
+        return new Step.LoadOverride(Stream.generate(this::change)
+                .filter(fact -> fact.kind() == Fact.Kind.CHANGE || fact.kind() == Fact.Kind.DELETE)
+                .limit(1 + random.nextInt(4))
+                .toList());
     }
 
-/** Extracts fall on few times, so that some restate others. */
+    /** Extracts fall on few times, so that some restate others. */
     public Step.LoadExtract extract() {
         int time = random.nextInt(5) * hours / 5;
         List<Fact> rows = new ArrayList<>();

@@ -95,17 +95,23 @@ public final class Feed {
             words = "load " + project.write("changes.jsonl", lines, "\n".repeat(mark))
                     + (load.facts().stream().anyMatch(Fact::isBad) ? " --on-bad-record reject" : "");
         } else if (step instanceof Step.LoadOverride load) {
-            words = "load --override " + project.write("overrides.jsonl", load.facts().stream().map(fact -> fact.json(shape)).collect(joining("\n")), "\n".repeat(mark));
+            words = "load --override "
+                    + project.write(
+                            "overrides.jsonl",
+                            load.facts().stream().map(fact -> fact.json(shape)).collect(joining("\n")),
+                            "\n".repeat(mark));
         } else if (step instanceof Step.RetractSpan span) {
-            words = "retract --between " + Fact.instant(span.from()) + " " + Fact.instant(span.to()) + (span.id() == null ? "" : " --key id=" + span.id())
-                    + (span.u() == null ? "" : " --where u=" + span.u()) + (span.column() == null ? "" : " --columns " + span.column());
+            words = "retract --between " + Fact.instant(span.from()) + " " + Fact.instant(span.to())
+                    + (span.id() == null ? "" : " --key id=" + span.id())
+                    + (span.u() == null ? "" : " --where u=" + span.u())
+                    + (span.column() == null ? "" : " --columns " + span.column());
         } else if (step instanceof Step.Undo undo) {
             words = "retract --undo " + undo.number();
         } else if (step instanceof Step.EraseWhere erase) {
             words = "erase --yes --where b=" + erase.b();
         } else if (step instanceof Step.EraseColumn erase) {
             words = "erase --yes --columns a --where b=" + erase.b();
-} else if (step instanceof Step.LoadExtract extract) {
+        } else if (step instanceof Step.LoadExtract extract) {
             words = "load " + project.write("extract.jsonl", String.join("\n", Step.lines(extract.rows(), mark)))
                     + " --allow-shrink --extract " + Fact.instant(extract.time()) + " --on-bad-record reject"
                     + (extract.scope() == null ? "" : " --scope id=" + extract.scope());

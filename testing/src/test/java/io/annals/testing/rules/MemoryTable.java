@@ -1,6 +1,4 @@
 package io.annals.testing.rules;
-import io.annals.core.erasure.Erasures;
-import io.annals.core.erasure.ColumnErasures;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -9,6 +7,8 @@ import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.core.bytes.Sorter;
+import io.annals.core.erasure.ColumnErasures;
+import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
@@ -117,7 +117,8 @@ final class MemoryTable {
             return;
         }
         epoch++;
-        Amendments entries = new Amendments(shape, control, journal, epoch, step); control = control.with(entries.control);
+        Amendments entries = new Amendments(shape, control, journal, epoch, step);
+        control = control.with(entries.control);
         ColumnErasures erased = ColumnErasures.of(control);
         journal.replaceAll(change -> change.withRow(erased.apply(change.row())));
         List<Load> extracts =
@@ -209,7 +210,8 @@ final class MemoryTable {
                 }
 
                 @Override
-                public void journal(Decoded entry) { journal.add((ChangeEntry) entry);
+                public void journal(Decoded entry) {
+                    journal.add((ChangeEntry) entry);
                 }
 
                 @Override

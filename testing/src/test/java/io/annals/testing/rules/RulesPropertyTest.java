@@ -159,15 +159,25 @@ class RulesPropertyTest {
             Shape shape = plain.debezium() && random.nextBoolean() ? plain.withCompleteSnapshots() : plain;
             Model model = new Model(shape);
             MemoryTable table = new MemoryTable(shape);
-            Story story = new Story(random, shape, 3, round % 2 == 0 ? 5 : 20).untidy().truncating(round % 3 * 6);
+            Story story = new Story(random, shape, 3, round % 2 == 0 ? 5 : 20)
+                    .untidy()
+                    .truncating(round % 3 * 6);
             for (int step = 0; step < 20; step++) {
                 int choice = random.nextInt(8);
-                check(model, table, choice < 3 ? story.correction(model, true) : choice == 3 && shape.debezium() ? new Step.Send(story.snapshot(3)) : story.step(model, 6), shape);
+                check(
+                        model,
+                        table,
+                        choice < 3
+                                ? story.correction(model, true)
+                                : choice == 3 && shape.debezium()
+                                        ? new Step.Send(story.snapshot(3))
+                                        : story.step(model, 6),
+                        shape);
             }
         }
     }
 
-private static void check(Model model, MemoryTable table, Step step, Shape shape) {
+    private static void check(Model model, MemoryTable table, Step step, Shape shape) {
         model.apply(step);
         table.apply(step);
         assertThat(table.history()).as("%s", shape).isEqualTo(model.history());

@@ -115,7 +115,9 @@ final class Attempt {
 
     HistoryStore store(String table) {
         return new MemoryStore(
-                simulation.table(table).tables, job.group.table().definition().named(table), operation -> simulation.before(operation, host, () -> {
+                simulation.table(table).tables,
+                job.group.table().definition().named(table),
+                operation -> simulation.before(operation, host, () -> {
                     if (cancelled
                             && operation != MemoryStore.Operation.HEARTBEAT
                             && operation != MemoryStore.Operation.DELETE) {

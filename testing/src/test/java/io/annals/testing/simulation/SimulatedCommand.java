@@ -1,27 +1,23 @@
 package io.annals.testing.simulation;
-import java.util.BitSet;
-import io.annals.core.erasure.ColumnErasures;
-import io.annals.core.row.Cells;
-import io.annals.core.row.CellCodec;
-import io.annals.core.row.PartialRows;
-import io.annals.store.catalog.TableDefinition;
-import java.util.ArrayList;
-import io.annals.core.row.KeySelection;
-import io.annals.core.schema.Casts;
-import io.annals.core.journal.ChangeEntry;
-import org.apache.iceberg.types.Type;
 
 import io.annals.core.bytes.Sorter;
+import io.annals.core.erasure.ColumnErasures;
+import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Load;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.Replayer;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.PartialRows;
+import io.annals.core.schema.Casts;
+import io.annals.core.source.Offsets;
 import io.annals.job.cli.common.Host;
 import io.annals.store.Claim;
 import io.annals.store.HistoryPatch;
@@ -29,6 +25,7 @@ import io.annals.store.HistoryStore;
 import io.annals.store.PatchWriter;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
+import io.annals.store.catalog.TableDefinition;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.commit.WriteResult;
 import io.annals.store.data.KeyGroups;
@@ -43,8 +40,11 @@ import io.annals.store.memory.MemoryCommitter;
 import io.annals.store.memory.MemoryStore;
 import io.annals.testing.model.Amendments;
 import io.annals.testing.model.Step;
+import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.types.Type;
 
 /**
  * A command in a process of its own: a load, a correction, a migration, a drop or a rebuild. It gets the table, replays and commits with the
@@ -52,9 +52,14 @@ import org.apache.iceberg.exceptions.NotFoundException;
  */
 final class SimulatedCommand {
     /** Which command it is. An amendment is any that the model has a step for. */
-    enum Kind { AMEND, REBUILD, MIGRATE, DROP }
+    enum Kind {
+        AMEND,
+        REBUILD,
+        MIGRATE,
+        DROP
+    }
 
-final Scheduler.Host host;
+    final Scheduler.Host host;
     final TakeoverPolicy takeover;
 
     private final Simulation simulation;
@@ -99,10 +104,12 @@ final Scheduler.Host host;
             return;
         }
         heartbeat.withdrawRequest();
-        simulation.log(heartbeat.id() + " has claimed epoch " + writer.epoch() + " of " + table.name + " to " + kind + ", " + takeover);
+        simulation.log(heartbeat.id() + " has claimed epoch " + writer.epoch() + " of " + table.name + " to " + kind
+                + ", " + takeover);
         later(simulation.random.nextInt(2000), () -> {
             if (kind == Kind.DROP) {
-                ((MemoryCommitter) writer.committer()).drop(writer); simulation.drops++;
+                ((MemoryCommitter) writer.committer()).drop(writer);
+                simulation.drops++;
             } else if (kind == Kind.MIGRATE) {
                 migrate(writer, simulation.group.table().definition().named(table.name));
             }
@@ -117,7 +124,8 @@ final Scheduler.Host host;
     }
 
     /** A sink's rows may reach the journal after a command's, and yet rank before them. So its table gets only what ranks by time. */
-    private Step chooseStep() { if (!simulation.sink && simulation.random.nextInt(3) == 0) {
+    private Step chooseStep() {
+        if (!simulation.sink && simulation.random.nextInt(3) == 0) {
             return table.story.correction(table.model, table.shape.alwaysHasB());
         }
         Step step = table.story.step(table.model, 6);
@@ -139,7 +147,8 @@ final Scheduler.Host host;
         Amendments entries = new Amendments(table.shape, control, changes, writer.epoch(), step);
         if (step instanceof Step.EraseColumn) {
             table.commands.put(writer.epoch(), step);
-            ((MemoryCommitter) writer.committer()).rewrite(writer, null, ColumnErasures.of(control.with(entries.control))::apply, entries.control);
+            ((MemoryCommitter) writer.committer())
+                    .rewrite(writer, null, ColumnErasures.of(control.with(entries.control))::apply, entries.control);
             rebuild(writer);
             return;
         } else if (step instanceof Step.Erase erase) {
@@ -164,12 +173,24 @@ final Scheduler.Host host;
         Type to = file.columns().fieldType("b");
         if (!from.equals(to)) {
             PartialRows rows = new PartialRows(writer.snapshot().tableSchema());
-            ((MemoryCommitter) writer.committer()).rewrite(writer, file, row -> !Cells.at(row, 2).hasValue() ? row
-                    : rows.replace(row, BitSet.valueOf(new long[] {1 << 2}), out -> CellCodec.write(to, Casts.cast(from, to, CellCodec.read(from, Cells.at(row, 2))), out)), List.of());
+            ((MemoryCommitter) writer.committer())
+                    .rewrite(
+                            writer,
+                            file,
+                            row -> !Cells.at(row, 2).hasValue()
+                                    ? row
+                                    : rows.replace(
+                                            row,
+                                            BitSet.valueOf(new long[] {1 << 2}),
+                                            out -> CellCodec.write(
+                                                    to,
+                                                    Casts.cast(from, to, CellCodec.read(from, Cells.at(row, 2))),
+                                                    out)),
+                            List.of());
         }
     }
 
-private void rebuild(StoreWriter writer) {
+    private void rebuild(StoreWriter writer) {
         while (!writer.repair(
                 replay(writer.snapshot(), writer.snapshot().scanJournal().controlEntries(), List.of(), List.of()))) {
             simulation.log(heartbeat.id() + " replays again");

@@ -1,11 +1,11 @@
 package io.annals.testing.simulation;
-import io.annals.job.pipeline.TableGroup;
 
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UserException;
+import io.annals.core.source.Offsets;
 import io.annals.job.cli.common.Host;
+import io.annals.job.pipeline.TableGroup;
 import io.annals.job.stream.protocol.ChangeSource;
 import io.annals.job.stream.protocol.Horizon;
 import io.annals.store.HistoryStore;
@@ -43,7 +43,9 @@ final class SimulatedJob implements ChangeSource {
 
     final transient Simulation simulation;
     final transient List<SimulatedTable> tables;
-    final transient JobIdentity identity; final transient TableGroup group; final int drops;
+    final transient JobIdentity identity;
+    final transient TableGroup group;
+    final int drops;
     final transient Map<String, JobIdentity> planned = new HashMap<>();
     transient Checkpoint last;
     /** The tasks that are running; null while Flink waits to restart them, and once the job has ended. */
@@ -54,7 +56,9 @@ final class SimulatedJob implements ChangeSource {
     SimulatedJob(Simulation simulation, List<SimulatedTable> tables, Checkpoint from, TakeoverPolicy takeover) {
         this.simulation = simulation;
         this.tables = tables;
-        this.last = from; group = simulation.group; drops = simulation.drops;
+        this.last = from;
+        group = simulation.group;
+        drops = simulation.drops;
         identity = new JobIdentity(
                 simulation.newId("job"),
                 simulation.sink ? HeartbeatRecord.Role.SINK : HeartbeatRecord.Role.JOB,

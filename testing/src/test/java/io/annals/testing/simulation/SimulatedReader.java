@@ -2,8 +2,8 @@ package io.annals.testing.simulation;
 
 import io.annals.connectors.source.RecordHandler;
 import io.annals.connectors.source.SourceCommand;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
+import io.annals.core.source.Offsets;
 import io.annals.job.stream.protocol.Notice;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.testing.simulation.SimulatedJob.Checkpoint;

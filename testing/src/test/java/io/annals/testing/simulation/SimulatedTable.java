@@ -1,5 +1,4 @@
 package io.annals.testing.simulation;
-import java.util.Arrays;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -7,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.record.Message;
 import io.annals.core.journal.Decoded;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceSnapshots;
 import io.annals.core.row.Micros;
+import io.annals.core.source.Offsets;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
@@ -25,6 +24,7 @@ import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -44,7 +44,7 @@ final class SimulatedTable {
 
     final String name;
     final String topic;
-    
+
     final Shape shape;
     final Story story;
     Model model;
@@ -61,7 +61,7 @@ final class SimulatedTable {
     private final LongSupplier nextCommitTime;
     private final Random random;
     private final boolean sink;
-    
+
     /** How many records of each partition the model has heard. */
     private final int[] heard = new int[PARTITIONS];
 
@@ -76,7 +76,7 @@ final class SimulatedTable {
         this.nextCommitTime = nextCommitTime;
         this.name = name;
         this.topic = sink ? Origin.QUERY : name;
-        
+
         this.shape = shape;
         this.sink = sink;
         story = new Story(random, shape, KEYS, 12).truncating(30);
@@ -226,7 +226,8 @@ final class SimulatedTable {
     }
 
     private List<String> history(StoreSnapshot now) {
-        VersionColumns columns = new VersionColumns(now.tableSchema()); List<String> rows = new ArrayList<>();
+        VersionColumns columns = new VersionColumns(now.tableSchema());
+        List<String> rows = new ArrayList<>();
         now.scanHistory()
                 .readAll(stored -> rows.add(columns.values(new VersionQuery.Row(stored.version(), Micros.NONE)).stream()
                         .limit(6)

@@ -1,5 +1,4 @@
 package io.annals.testing.simulation;
-import java.util.stream.Stream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -28,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.NotFoundException;
 
 /**
@@ -48,6 +48,7 @@ final class Simulation {
 
     /** How many times a table has been dropped. A job from before then has parked it for good. */
     int drops;
+
     private final List<TableGroup> files;
     final List<SimulatedTable> tables = new ArrayList<>();
     final List<Checkpoint> completed = new ArrayList<>();
@@ -78,9 +79,12 @@ final class Simulation {
         Shape plain = sink ? Shape.PLAIN : Shape.random(random);
         Shape shape = plain.debezium() && random.nextInt(4) > 0 ? plain.withCompleteSnapshots() : plain;
         String name = kind < 3 ? "shop.a" : "shop.*";
-        files = Stream.of(false, true).map(textual -> GROUPS.computeIfAbsent(
-                "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", " + shape.settings(textual) + "}}",
-                yaml -> Specs.pipeline(yaml, Map.of()).groups().get(0))).toList();
+        files = Stream.of(false, true)
+                .map(textual -> GROUPS.computeIfAbsent(
+                        "kafka: {bootstrap.servers: '127.0.0.1:1'}\ntables: {" + name + ": {topic: " + name + ", "
+                                + shape.settings(textual) + "}}",
+                        yaml -> Specs.pipeline(yaml, Map.of()).groups().get(0)))
+                .toList();
         group = files.get(0);
         for (String table : kind < 3 ? List.of("shop.a") : List.of("shop.a", "shop.b")) {
             tables.add(new SimulatedTable(table, group.table(), shape, sink, random, () -> ++sourceTime));
@@ -177,7 +181,10 @@ final class Simulation {
         boolean rivalled =
                 jobs.size() > 1 || commands.stream().anyMatch(command -> command.takeover == TakeoverPolicy.REPLACE);
         return (rivalled && (failure instanceof TakenOverException || failure instanceof RetryableException))
-                || (drops > 0 && failure.getMessage().matches(".* (has been dropped|does not exist yet|has been taken over).*")) || failure instanceof TableCommitter.CompactedException;
+                || (drops > 0
+                        && failure.getMessage()
+                                .matches(".* (has been dropped|does not exist yet|has been taken over).*"))
+                || failure instanceof TableCommitter.CompactedException;
     }
 
     private SimulatedJob job() {
@@ -195,12 +202,20 @@ final class Simulation {
             table.send(1 + random.nextInt(8));
         } else if (choice < 13) {
             TakeoverPolicy takeover = random.nextInt(8) == 0 ? TakeoverPolicy.REPLACE : TakeoverPolicy.RESPECT;
-            commands.add(new SimulatedCommand(this, table, takeover, random.nextInt(6) == 0 ? SimulatedCommand.Kind.REBUILD : SimulatedCommand.Kind.AMEND)); 
+            commands.add(new SimulatedCommand(
+                    this,
+                    table,
+                    takeover,
+                    random.nextInt(6) == 0 ? SimulatedCommand.Kind.REBUILD : SimulatedCommand.Kind.AMEND));
         } else if (choice > 23 && !sink) {
             boolean drop = choice == 25 && random.nextBoolean();
             group = drop ? group : files.get(1 - files.indexOf(group));
-            commands.add(new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, drop ? SimulatedCommand.Kind.DROP : SimulatedCommand.Kind.MIGRATE));
-} else if (choice < 15) {
+            commands.add(new SimulatedCommand(
+                    this,
+                    table,
+                    TakeoverPolicy.RESPECT,
+                    drop ? SimulatedCommand.Kind.DROP : SimulatedCommand.Kind.MIGRATE));
+        } else if (choice < 15) {
             nextFailure = random.nextBoolean()
                     ? new UnreachableException("The store is down.")
                     : new NotFoundException("A file is gone");
@@ -267,23 +282,35 @@ final class Simulation {
     /** Does only what an operator would have to: ends surplus jobs, starts one if none has all tables and today's pipeline file, and runs the command that a refusal asks for. */
     private void settle() {
         long end = scheduler.now + PATIENCE_MILLIS;
-        jobs.subList(0, jobs.size() - 1).forEach(job -> job.end(false)); 
-        while (job().attempt == null || job().group != group || job().drops != drops
+        jobs.subList(0, jobs.size() - 1).forEach(job -> job.end(false));
+        while (job().attempt == null
+                || job().group != group
+                || job().drops != drops
                 || commands.stream().anyMatch(SimulatedCommand::isRunning)
-                || !tables.stream().allMatch(table -> table.isCaughtUp() && table.isCompleteThrough(sourceTime) && table.tables.follow(group.table().definition()))) {
+                || !tables.stream()
+                        .allMatch(table -> table.isCaughtUp()
+                                && table.isCompleteThrough(sourceTime)
+                                && table.tables.follow(group.table().definition()))) {
             assertThat(scheduler.now)
                     .as("the time at which a table is still waiting")
                     .isLessThan(end);
-            List<SimulatedTable> unmigrated = tables.stream().filter(table -> !table.tables.follow(group.table().definition())).toList();
+            List<SimulatedTable> unmigrated = tables.stream()
+                    .filter(table -> !table.tables.follow(group.table().definition()))
+                    .toList();
             if (!unmigrated.isEmpty() && commands.stream().noneMatch(SimulatedCommand::isRunning)) {
-                unmigrated.forEach(table -> commands.add(new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, SimulatedCommand.Kind.MIGRATE)));
-            } else if (job().ended || job().group != group || job().drops != drops || job().tables.size() < tables.size()
+                unmigrated.forEach(table -> commands.add(
+                        new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, SimulatedCommand.Kind.MIGRATE)));
+            } else if (job().ended
+                    || job().group != group
+                    || job().drops != drops
+                    || job().tables.size() < tables.size()
                     || tables.stream().anyMatch(job()::isReplacedAt)) {
                 job().end(false);
                 deploy(job().last, tables, TakeoverPolicy.RESPECT);
             } else if (needsCommand && commands.stream().noneMatch(SimulatedCommand::isRunning)) {
                 needsCommand = false;
-                tables.forEach(table -> commands.add(new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, SimulatedCommand.Kind.REBUILD)));
+                tables.forEach(table -> commands.add(
+                        new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, SimulatedCommand.Kind.REBUILD)));
             } else {
                 tables.stream().filter(table -> table.ends().sum() == 0).forEach(table -> table.send(1));
             }

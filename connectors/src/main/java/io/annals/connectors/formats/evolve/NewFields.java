@@ -1,8 +1,6 @@
 package io.annals.connectors.formats.evolve;
+
 import static java.util.stream.Collectors.joining;
-import org.apache.iceberg.types.Type;
-import io.annals.core.schema.TypeChangedException;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
 
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -17,6 +15,7 @@ import io.annals.core.row.PrivateFields;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.ColumnPlan;
 import io.annals.core.schema.SourceField;
+import io.annals.core.schema.TypeChangedException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -27,6 +26,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.StructType;
 
@@ -83,8 +84,14 @@ public final class NewFields {
     public RuntimeException refusal(RecordShape shape) {
         List<SourceField> conflicts = conflicts(shape);
         if (!conflicts.isEmpty()) {
-            return new TypeChangedException(conflicts.stream().map(field -> "the field " + field.source().field() + " is now " + describe(field.type())
-                    + ", but is stored as " + describe(plan.conflict(field).orElseThrow().type())).collect(joining("; ", "", ".")), conflicts);
+            return new TypeChangedException(
+                    conflicts.stream()
+                            .map(field -> "the field " + field.source().field() + " is now " + describe(field.type())
+                                    + ", but is stored as "
+                                    + describe(
+                                            plan.conflict(field).orElseThrow().type()))
+                            .collect(joining("; ", "", ".")),
+                    conflicts);
         }
         return new BadRecordException(
                 "the record's new fields would give the table more than " + Words.number(ColumnPlan.MAX_COLUMNS)
@@ -98,7 +105,9 @@ public final class NewFields {
 
     /** The fields of a shape whose columns can take their types neither as they are nor by widening. */
     public List<SourceField> conflicts(RecordShape shape) {
-        return shape.needed(options.privacy()).stream().filter(field -> plan.conflict(field).isPresent()).toList();
+        return shape.needed(options.privacy()).stream()
+                .filter(field -> plan.conflict(field).isPresent())
+                .toList();
     }
 
     private static String describe(Type type) {

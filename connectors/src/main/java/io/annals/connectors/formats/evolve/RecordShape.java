@@ -1,9 +1,7 @@
 package io.annals.connectors.formats.evolve;
-import static java.util.Objects.requireNonNull;
-import io.annals.core.schema.ColumnPlan;
-import io.annals.core.schema.Widening;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.record.Converters;
@@ -16,8 +14,10 @@ import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
 import io.annals.core.row.TableSchema;
+import io.annals.core.schema.ColumnPlan;
 import io.annals.core.schema.Privacy;
 import io.annals.core.schema.SourceField;
+import io.annals.core.schema.Widening;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -170,7 +170,10 @@ public record RecordShape(
             }
         });
         Set<String> declared = options.columns().stream().map(Column::name).collect(Collectors.toSet());
-        List<NestedField> key = tableSchema.keyColumns(); Map<String, List<NestedField>> byField = tableSchema.columns().stream().collect(Collectors.groupingBy(column -> Names.fold(ColumnSource.of(column).field())));
+        List<NestedField> key = tableSchema.keyColumns();
+        Map<String, List<NestedField>> byField = tableSchema.columns().stream()
+                .collect(Collectors.groupingBy(
+                        column -> Names.fold(ColumnSource.of(column).field())));
         List<Column> columns = new ArrayList<>(options.columns());
         for (NestedField column : tableSchema.columns()) {
             if (declared.contains(column.name())

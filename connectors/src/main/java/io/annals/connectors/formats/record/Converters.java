@@ -1,10 +1,4 @@
 package io.annals.connectors.formats.record;
-import io.annals.core.schema.ColumnPlan;
-import java.util.Optional;
-import io.annals.core.schema.TypeChangedException;
-import io.annals.core.schema.Widening;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
-import io.annals.core.schema.Casts;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -22,7 +16,11 @@ import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Names;
 import io.annals.core.row.Struct;
+import io.annals.core.schema.Casts;
+import io.annals.core.schema.ColumnPlan;
 import io.annals.core.schema.Privacy;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.core.schema.Widening;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -37,6 +35,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -48,6 +47,7 @@ import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
@@ -59,7 +59,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param field the field of the column that they are for, if that is known
  */
-public record Converters(TimeReader times, NumberMarks marks, Consumer<String> undeclared, Column.Use use, @Nullable String field) {
+public record Converters(
+        TimeReader times,
+        NumberMarks marks,
+        Consumer<String> undeclared,
+        Column.Use use,
+        @Nullable String field) {
     /** Converts a raw value, or throws {@link BadRecordException}. */
     public interface Converter {
         @Nullable
@@ -80,7 +85,8 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
         }
         Type read = column.maskKey() == null ? stored : ColumnTypes.stored(column.type());
         Column.Use own = column.isDeclared() ? Column.Use.DECLARED : column.use();
-        Converter plain = new Converters(times, marks, undeclared, own, column.from()).of(column.name(), column.type(), read);
+        Converter plain =
+                new Converters(times, marks, undeclared, own, column.from()).of(column.name(), column.type(), read);
         if (column.maskKey() == null) {
             return plain;
         }
@@ -93,7 +99,8 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
 
     /** The stored type gives the order of a row's fields, which edits to the pipeline file never change. */
     public Converter of(String name, LogicalType type, Type stored) {
-        Function<Object, Object> present = use == Column.Use.DECLARED ? present(name, type, stored) : cast(name, type, stored);
+        Function<Object, Object> present =
+                use == Column.Use.DECLARED ? present(name, type, stored) : cast(name, type, stored);
         boolean blankIsNull = marks.isGrid() && stored.typeId() != Type.TypeID.STRING;
         boolean binary = type.is(LogicalTypeFamily.BINARY_STRING);
         return raw -> {
@@ -125,11 +132,13 @@ public record Converters(TimeReader times, NumberMarks marks, Consumer<String> u
         if (!stored.isPrimitiveType() || Widening.isAlike(own, stored)) {
             return present(name, type, stored);
         }
-        return present(name, type, own).andThen(value -> Optional.ofNullable(Casts.orNull(own, stored, value))
-                .orElseThrow(() -> TypeChangedException.ofValue(field == null ? name : field, ColumnTypes.describe(FlinkSchemaUtil.convert(stored)))));
+        return present(name, type, own)
+                .andThen(value -> Optional.ofNullable(Casts.orNull(own, stored, value))
+                        .orElseThrow(() -> TypeChangedException.ofValue(
+                                field == null ? name : field, ColumnTypes.describe(FlinkSchemaUtil.convert(stored)))));
     }
 
-private Function<Object, Object> present(String name, LogicalType type, Type stored) {
+    private Function<Object, Object> present(String name, LogicalType type, Type stored) {
         NumberReader numbers = new NumberReader(type, marks);
         return switch (type.getTypeRoot()) {
             case BOOLEAN -> Converters::bool;
@@ -294,10 +303,13 @@ private Function<Object, Object> present(String name, LogicalType type, Type sto
         for (NestedField inner : stored.fields()) {
             ColumnSource added = ColumnSource.of(inner);
             String source = use == Column.Use.DECLARED ? inner.name() : added.field();
-            List<NestedField> ofField = use == Column.Use.DECLARED ? List.of(inner) : stored.fields().stream().filter(added::isFieldOf).toList();
+            List<NestedField> ofField = use == Column.Use.DECLARED
+                    ? List.of(inner)
+                    : stored.fields().stream().filter(added::isFieldOf).toList();
             places[converters.size()] = fields.fieldIndex(source);
             converters.add(type.getFields().stream()
-                    .filter(given -> Names.fold(given.getName()).equals(Names.fold(source)) && inner.equals(ColumnPlan.columnFor(ofField, ColumnTypes.stored(given.getType()))))
+                    .filter(given -> Names.fold(given.getName()).equals(Names.fold(source))
+                            && inner.equals(ColumnPlan.columnFor(ofField, ColumnTypes.stored(given.getType()))))
                     .findAny()
                     .map(given -> nested().of(name + "." + inner.name(), given.getType(), inner.type()))
                     .orElse(raw -> null));

@@ -54,7 +54,8 @@ public final class EntryDecoder {
     private final InputOptions options;
     private final Consumer<Warning> warnings;
     private final Fields fields;
-    private final RowDecoder rows; private final Converters converters;
+    private final RowDecoder rows;
+    private final Converters converters;
     private final TimeReader times;
     private final int timeIndex;
     private final int untilIndex;
@@ -115,7 +116,7 @@ public final class EntryDecoder {
         return converters;
     }
 
-/** The index of a field that a setting names. It must be asked for before the first record is read. */
+    /** The index of a field that a setting names. It must be asked for before the first record is read. */
     public int fieldIndex(String field) {
         return fields.fieldIndex(
                 Column.find(options.columns(), field).map(Column::fields).orElse(List.of(field)));

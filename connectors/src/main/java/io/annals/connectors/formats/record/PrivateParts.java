@@ -1,6 +1,4 @@
 package io.annals.connectors.formats.record;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -17,8 +15,10 @@ import io.annals.core.schema.Privacy;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +33,7 @@ public final class PrivateParts {
     private final Column column;
     /** Hears of the path of each private field that is found. */
     private final Consumer<String> onFound;
+
     private final @Nullable UnaryOperator<String> masker;
 
     /** Finds what a name must contain to be private, so that most names and texts need no closer look. */
@@ -95,7 +96,8 @@ public final class PrivateParts {
             kept.put(name, without(path, value));
             return;
         }
-        found++; onFound.accept(path);
+        found++;
+        onFound.accept(path);
         if (!privacy.excludes(path)) {
             kept.put(name, value == null ? null : requireNonNull(masker).apply(Display.text(Converters.asText(value))));
         }
@@ -123,10 +125,12 @@ public final class PrivateParts {
         return found == before ? value : JsonValues.write(requireNonNull(kept));
     }
 
-    private static void check(String path, Privacy privacy, Column column, NestedField stored, TableSchema tableSchema) {
+    private static void check(
+            String path, Privacy privacy, Column column, NestedField stored, TableSchema tableSchema) {
         if (tableSchema.keyNames().contains(stored.name())) {
             throw new RefusedRecordException("the private field " + path + " is inside " + stored.name()
-                    + ", which is part of the key, and a key must stay whole. Mask all of " + stored.name() + ", and run 'annals migrate PIPELINE'. Or, to store the field as it is, declare a column with 'from: "
+                    + ", which is part of the key, and a key must stay whole. Mask all of " + stored.name()
+                    + ", and run 'annals migrate PIPELINE'. Or, to store the field as it is, declare a column with 'from: "
                     + path
                     + "'.");
         }

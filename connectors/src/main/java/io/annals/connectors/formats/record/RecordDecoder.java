@@ -20,7 +20,7 @@ public abstract class RecordDecoder {
 
     private @Nullable Censor censor;
 
-protected RecordDecoder(EntryDecoder entries) {
+    protected RecordDecoder(EntryDecoder entries) {
         this.entries = entries;
     }
 

@@ -1,11 +1,12 @@
 package io.annals.job.cli.common;
-import io.annals.job.output.Printer;
-import java.nio.file.Path;
-import io.annals.job.pipeline.Pipeline;
+
 import io.annals.job.engine.Engine;
-import io.annals.job.pipeline.PipelineFile;
-import org.jspecify.annotations.Nullable;
 import io.annals.job.output.Console;
+import io.annals.job.output.Printer;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.PipelineFile;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /** What every command is given: its surroundings, its console, and the ways to a pipeline file and to Flink. */
 public class CommandContext {

@@ -1,9 +1,7 @@
 package io.annals.job.cli.common;
-import io.annals.core.problem.UsageException;
-import io.annals.core.Words;
-import picocli.CommandLine.Mixin;
-import org.jspecify.annotations.Nullable;
 
+import io.annals.core.Words;
+import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.job.action.ActionContext;
 import io.annals.job.output.Printer;
@@ -16,6 +14,8 @@ import io.annals.store.heartbeat.TakeoverPolicy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
@@ -23,7 +23,9 @@ import picocli.CommandLine.ParentCommand;
 /** A command that works on a pipeline file. */
 public abstract class PipelineCommand implements Runnable {
     @ParentCommand
-    protected CommandContext cli; @Parameters(index = "0", paramLabel = "PIPELINE", description = "The pipeline file.")
+    protected CommandContext cli;
+
+    @Parameters(index = "0", paramLabel = "PIPELINE", description = "The pipeline file.")
     private String file;
 
     @Option(
@@ -50,7 +52,10 @@ public abstract class PipelineCommand implements Runnable {
     public static final class Logged {
         private static final int MAX_REASON = 1000;
 
-        @Option(names = "--reason", paramLabel = "TEXT", description = "Why, for 'annals log'. No erasure reaches it, so leave personal data out.")
+        @Option(
+                names = "--reason",
+                paramLabel = "TEXT",
+                description = "Why, for 'annals log'. No erasure reaches it, so leave personal data out.")
         private @Nullable String reason;
 
         @Mixin
@@ -58,7 +63,8 @@ public abstract class PipelineCommand implements Runnable {
 
         public ActionContext context(CommandContext cli, Pipeline pipeline) {
             if (reason != null && reason.length() > MAX_REASON) {
-                throw new UsageException("--reason takes up to " + Words.number(MAX_REASON) + " characters. Nothing was changed.");
+                throw new UsageException(
+                        "--reason takes up to " + Words.number(MAX_REASON) + " characters. Nothing was changed.");
             }
             return writing.context(cli, pipeline).because(reason);
         }
@@ -123,7 +129,7 @@ public abstract class PipelineCommand implements Runnable {
     }
 
     /** Whether its standard output is to be a {@link Summary}, however it ends. */
-public boolean wantsSummary() {
+    public boolean wantsSummary() {
         return false;
     }
 

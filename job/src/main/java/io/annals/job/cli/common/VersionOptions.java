@@ -66,7 +66,8 @@ public final class VersionOptions {
                         + orElse + ". "
                         + (known.isEmpty() ? "'annals tag PIPELINE NAME' makes one." : Spelling.hint(name, known))));
         if (journal.hasErasureAfter(tag.origin().epoch())) {
-            messages.accept("Keys or values have been erased since the tag " + name + " was made, so it lacks them too.");
+            messages.accept(
+                    "Keys or values have been erased since the tag " + name + " was made, so it lacks them too.");
         }
         return tag;
     }

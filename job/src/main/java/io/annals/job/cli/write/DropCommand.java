@@ -1,11 +1,12 @@
 package io.annals.job.cli.write;
-import picocli.CommandLine.Command;
-import io.annals.job.cli.common.PipelineCommand;
-import picocli.CommandLine.Option;
+
 import io.annals.core.problem.UsageException;
-import io.annals.job.pipeline.Pipeline;
-import picocli.CommandLine.Mixin;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.correction.DropAction;
+import io.annals.job.pipeline.Pipeline;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "drop",
@@ -20,8 +21,11 @@ public final class DropCommand extends PipelineCommand.Summarized implements Pip
 
     @Override
     protected void run(Pipeline pipeline) {
-        if (!picksTables() || pipeline.tables().size() != 1 || !pipeline.patterns().isEmpty()) {
-            throw new UsageException("Name the one table to drop, with --table NAME. The file has " + String.join(", ", pipeline.whole().groupNames()) + ".");
+        if (!picksTables()
+                || pipeline.tables().size() != 1
+                || !pipeline.patterns().isEmpty()) {
+            throw new UsageException("Name the one table to drop, with --table NAME. The file has "
+                    + String.join(", ", pipeline.whole().groupNames()) + ".");
         }
         new DropAction(writing.context(cli, pipeline)).run(confirmed);
     }

@@ -1,44 +1,53 @@
 package io.annals.job.cli.write;
+
 import static java.util.stream.Collectors.joining;
-import io.annals.job.action.ActionContext;
-import io.annals.job.correction.Erasing;
-import io.annals.job.cli.common.PipelineCommand;
-import java.util.LinkedHashMap;
-import io.annals.job.correction.EraseColumnsAction;
-import java.util.Map;
-import io.annals.job.pipeline.Spelling;
-import io.annals.store.rewrite.Purge;
-import io.annals.job.query.ColumnValues;
-import org.apache.iceberg.types.Types.NestedField;
-import io.annals.connectors.files.SourceFiles;
+
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
+import io.annals.job.action.ActionContext;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.correction.EraseAction;
-import io.annals.job.correction.KeysFile;
+import io.annals.job.correction.EraseColumnsAction;
+import io.annals.job.correction.Erasing;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.Spelling;
 import io.annals.job.pipeline.TableSpec;
-import io.annals.job.query.KeyFilter;
+import io.annals.job.query.ColumnValues;
+import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import org.apache.iceberg.types.Types.NestedField;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
         name = "erase",
-        description = "Removes keys, or some columns of the rows that have a value, for good, and keeps them from coming back.",
-        footer = {"  annals erase pipeline.yaml --key id=7 --yes", "  annals erase pipeline.yaml --where customer=7 --columns ship_to,phone --yes"})
+        description =
+                "Removes keys, or some columns of the rows that have a value, for good, and keeps them from coming back.",
+        footer = {
+            "  annals erase pipeline.yaml --key id=7 --yes",
+            "  annals erase pipeline.yaml --where customer=7 --columns ship_to,phone --yes"
+        })
 public final class EraseCommand extends PipelineCommand.Summarized {
     @Mixin
     private KeyOptions keys;
 
-    @Option(names = "--where", paramLabel = "COLUMN=VALUE", description = "Every key that has ever had this value, in each chosen table that has the column.")
+    @Option(
+            names = "--where",
+            paramLabel = "COLUMN=VALUE",
+            description = "Every key that has ever had this value, in each chosen table that has the column.")
     private List<String> where = new ArrayList<>();
 
-    @Option(names = "--columns", paramLabel = "COLUMN", split = ",", description = "The rows stay, and these columns are null in them, also in those that come later.")
+    @Option(
+            names = "--columns",
+            paramLabel = "COLUMN",
+            split = ",",
+            description = "The rows stay, and these columns are null in them, also in those that come later.")
     private List<String> columns = new ArrayList<>();
 
     @Option(names = "--yes", description = "Does it. Without this, it only says how much there is to erase.")
@@ -54,8 +63,9 @@ public final class EraseCommand extends PipelineCommand.Summarized {
         }
         List<Erasing> erasures = where.isEmpty() ? List.of(ofKeys(pipeline)) : ofValues(pipeline);
         if (!confirmed) {
-            throw new UsageException(erasures.stream().map(Erasing::extent).collect(joining(".\n"))
-                    + ". Erasing cannot be undone, and expires all earlier snapshots of the table. Nothing was erased: add --yes.");
+            throw new UsageException(
+                    erasures.stream().map(Erasing::extent).collect(joining(".\n"))
+                            + ". Erasing cannot be undone, and expires all earlier snapshots of the table. Nothing was erased: add --yes.");
         }
         erasures.forEach(Erasing::run);
     }
@@ -65,8 +75,14 @@ public final class EraseCommand extends PipelineCommand.Summarized {
         TableSchema schema = pipeline.locate(table).tableSchema();
         Set<Key> wanted = keys.whole(table, schema, cli.host());
         ActionContext context = writing.context(cli, pipeline);
-        return columns.isEmpty() ? new EraseAction(context, wanted)
-                : new EraseColumnsAction(context, schema.keyNames(), wanted, List.of(), ColumnValues.others("--columns", table, schema, columns));
+        return columns.isEmpty()
+                ? new EraseAction(context, wanted)
+                : new EraseColumnsAction(
+                        context,
+                        schema.keyNames(),
+                        wanted,
+                        List.of(),
+                        ColumnValues.others("--columns", table, schema, columns));
     }
 
     /** All tables are checked before any is changed. Each loses those of the columns that it has. */
@@ -75,28 +91,43 @@ public final class EraseCommand extends PipelineCommand.Summarized {
         Map<TableSpec, TableSchema> having = new LinkedHashMap<>();
         Map<TableSpec, TableSchema> all = new LinkedHashMap<>();
         eachExisting(pipeline, tables -> {
-            TableSpec table = pipeline.tables().stream().filter(each -> each.name().equals(tables.name())).findAny().orElseThrow();
+            TableSpec table = pipeline.tables().stream()
+                    .filter(each -> each.name().equals(tables.name()))
+                    .findAny()
+                    .orElseThrow();
             all.put(table, tables.tableSchema());
-            if (tested.stream().allMatch(name -> ColumnValues.find(table, tables.tableSchema(), name).isPresent())) {
+            if (tested.stream()
+                    .allMatch(name ->
+                            ColumnValues.find(table, tables.tableSchema(), name).isPresent())) {
                 Purge.checkAllowed(tables);
                 having.put(table, tables.tableSchema());
             }
         });
         checkKnown("--where", tested, all);
         if (having.isEmpty()) {
-            throw new UsageException("No table has all of the columns " + String.join(", ", tested) + ". Nothing was erased.");
+            throw new UsageException(
+                    "No table has all of the columns " + String.join(", ", tested) + ". Nothing was erased.");
         }
         checkKnown("--columns", columns, having);
         ActionContext context = writing.context(cli, pipeline);
         List<Erasing> erasures = new ArrayList<>();
         having.forEach((table, schema) -> {
             ColumnValues values = new ColumnValues("--where", table, schema, where, false);
-            List<String> own = columns.stream().filter(name -> ColumnValues.find(table, schema, name.strip()).isPresent()).toList();
+            List<String> own = columns.stream()
+                    .filter(name ->
+                            ColumnValues.find(table, schema, name.strip()).isPresent())
+                    .toList();
             if (columns.isEmpty()) {
                 erasures.add(new EraseAction(context.only(table), values));
             } else if (!own.isEmpty()) {
-                erasures.add(new EraseColumnsAction(context.only(table), values.indexes().stream().map(index -> schema.columns().get(index).name()).toList(),
-                        Set.of(values.of(values.indexes())), values.texts(), ColumnValues.others("--columns", table, schema, own)));
+                erasures.add(new EraseColumnsAction(
+                        context.only(table),
+                        values.indexes().stream()
+                                .map(index -> schema.columns().get(index).name())
+                                .toList(),
+                        Set.of(values.of(values.indexes())),
+                        values.texts(),
+                        ColumnValues.others("--columns", table, schema, own)));
             }
         });
         return erasures;
@@ -104,10 +135,18 @@ public final class EraseCommand extends PipelineCommand.Summarized {
 
     private static void checkKnown(String option, List<String> names, Map<TableSpec, TableSchema> tables) {
         for (String name : names) {
-            if (tables.entrySet().stream().noneMatch(table -> ColumnValues.find(table.getKey(), table.getValue(), name.strip()).isPresent())) {
-                List<String> known = tables.values().stream().flatMap(schema -> schema.columns().stream()).map(NestedField::name).distinct().toList();
-                throw new UsageException(option + ": '" + name + "' is not a column of " + tables.keySet().stream().limit(5).map(TableSpec::name).collect(joining(" or "))
-                        + (tables.size() > 5 ? " or any other table. " : ". ") + Spelling.hint(name, known) + " Nothing was erased.");
+            if (tables.entrySet().stream()
+                    .noneMatch(table -> ColumnValues.find(table.getKey(), table.getValue(), name.strip())
+                            .isPresent())) {
+                List<String> known = tables.values().stream()
+                        .flatMap(schema -> schema.columns().stream())
+                        .map(NestedField::name)
+                        .distinct()
+                        .toList();
+                throw new UsageException(option + ": '" + name + "' is not a column of "
+                        + tables.keySet().stream().limit(5).map(TableSpec::name).collect(joining(" or "))
+                        + (tables.size() > 5 ? " or any other table. " : ". ") + Spelling.hint(name, known)
+                        + " Nothing was erased.");
             }
         }
     }

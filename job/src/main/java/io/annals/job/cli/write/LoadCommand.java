@@ -1,5 +1,4 @@
 package io.annals.job.cli.write;
-import io.annals.job.cli.common.PipelineCommand;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -16,11 +15,12 @@ import io.annals.core.problem.UsageException;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
-import io.annals.job.load.LoadAction;
-import io.annals.job.load.LoadPlan;
 import io.annals.job.cli.common.DryRun;
 import io.annals.job.cli.common.InputFiles;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.database.DatabaseLoad;
+import io.annals.job.load.LoadAction;
+import io.annals.job.load.LoadPlan;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KeyFilter;
@@ -107,10 +107,13 @@ public final class LoadCommand extends PipelineCommand {
     @Option(names = "--at", paramLabel = "TIME", description = "The time of changes that have none of their own.")
     private @Nullable String at;
 
-    @Option(names = "--override", description = "The changes outrank everything else at their instants: extracts, sequences and log positions.")
+    @Option(
+            names = "--override",
+            description =
+                    "The changes outrank everything else at their instants: extracts, sequences and log positions.")
     private boolean override;
 
-@Option(names = "--versions", description = "The files are an existing history.")
+    @Option(names = "--versions", description = "The files are an existing history.")
     private boolean versions;
 
     @Option(names = "--from-column", paramLabel = "NAME", description = "With --versions: where a version's start is.")
@@ -159,7 +162,10 @@ public final class LoadCommand extends PipelineCommand {
                 TableSchema tableSchema = plan.pipeline().locateSingle().tableSchema();
                 plan.limitTo(new KeyFilter("--scope", table, tableSchema, scope).scope());
             }
-            if (override) { plan.setOverrides(); } load(plan);
+            if (override) {
+                plan.setOverrides();
+            }
+            load(plan);
         });
     }
 
@@ -209,8 +215,9 @@ public final class LoadCommand extends PipelineCommand {
             throw new UsageException((scope.isEmpty() ? "--allow-respelt-keys" : "--scope")
                     + " goes with --extract TIME, --extract-per-file or --time-in-path.");
         } else if (override && (extracts || versions || database)) {
-            throw new UsageException("--override is for files of changes, and goes with --at but not with extracts or --versions. To correct an extract, load it again with the same time.");
-} else if (maxRejects != null && (maxRejects < 0 || onBadRecord == OnBadRecord.FAIL)) {
+            throw new UsageException(
+                    "--override is for files of changes, and goes with --at but not with extracts or --versions. To correct an extract, load it again with the same time.");
+        } else if (maxRejects != null && (maxRejects < 0 || onBadRecord == OnBadRecord.FAIL)) {
             throw new UsageException(
                     "--max-rejects takes a number from 0 up, and does not go with --on-bad-record fail.");
         } else if ((fromColumn != null || toColumn != null) && !versions) {

@@ -1,17 +1,20 @@
 package io.annals.job.cli.write;
-import io.annals.job.correction.MigrateAction;
-import picocli.CommandLine.Command;
+
 import io.annals.job.cli.common.PipelineCommand;
-import picocli.CommandLine.Option;
+import io.annals.job.correction.MigrateAction;
 import io.annals.job.pipeline.Pipeline;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "migrate",
         description = "Rewrites the past for the pipeline file's new types, names, masks and exclusions.",
         footer = "  annals migrate pipeline.yaml --yes --reason 'codes have letters now'")
 public final class MigrateCommand extends PipelineCommand.Summarized {
-    @Option(names = "--yes", description = "Does it. Without this, it only prints its plan and checks that all values fit.")
+    @Option(
+            names = "--yes",
+            description = "Does it. Without this, it only prints its plan and checks that all values fit.")
     private boolean confirmed;
 
     @Mixin

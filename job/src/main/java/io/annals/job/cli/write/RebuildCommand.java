@@ -1,7 +1,7 @@
 package io.annals.job.cli.write;
-import io.annals.job.cli.common.PipelineCommand;
 
 import io.annals.job.action.RebuildAction;
+import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.pipeline.Pipeline;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;

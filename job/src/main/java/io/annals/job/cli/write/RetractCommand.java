@@ -1,23 +1,23 @@
 package io.annals.job.cli.write;
-import java.util.regex.Pattern;
-import io.annals.job.cli.common.PipelineCommand;
-import java.util.Collections;
-import java.util.Map;
-import io.annals.core.row.KeySelection;
-import io.annals.job.correction.Span;
-import io.annals.job.query.ColumnValues;
+
 import io.annals.connectors.formats.value.Column;
-import io.annals.core.row.TableSchema;
-import io.annals.core.row.Display;
-import java.util.regex.Matcher;
 import io.annals.core.problem.UsageException;
-import io.annals.job.correction.RetractAction;
+import io.annals.core.row.Display;
+import io.annals.core.row.KeySelection;
+import io.annals.core.row.TableSchema;
 import io.annals.job.cli.common.DryRun;
+import io.annals.job.cli.common.PipelineCommand;
+import io.annals.job.correction.RetractAction;
+import io.annals.job.correction.Span;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
-import io.annals.job.query.KeyFilter;
+import io.annals.job.query.ColumnValues;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -35,22 +35,41 @@ import picocli.CommandLine.Option;
 public final class RetractCommand extends PipelineCommand {
     private static final Pattern RANGE = Pattern.compile("(\\d{1,9})(?:-(\\d{1,9}))?");
 
-    @Option(names = "--load", paramLabel = "N|N-M", split = ",", description = "Loads, by the numbers that 'annals log' gives. It may be repeated.")
+    @Option(
+            names = "--load",
+            paramLabel = "N|N-M",
+            split = ",",
+            description = "Loads, by the numbers that 'annals log' gives. It may be repeated.")
     private List<String> loads = new ArrayList<>();
 
-    @Option(names = "--between", arity = "2", paramLabel = "FROM TO", hideParamSyntax = true, description = "The changes, deletes and truncates from FROM up to, but not at, TO.")
+    @Option(
+            names = "--between",
+            arity = "2",
+            paramLabel = "FROM TO",
+            hideParamSyntax = true,
+            description = "The changes, deletes and truncates from FROM up to, but not at, TO.")
     private List<String> between = new ArrayList<>();
 
-    @Option(names = "--at", paramLabel = "TIME", description = "With one whole --key: its changes at exactly that time.")
+    @Option(
+            names = "--at",
+            paramLabel = "TIME",
+            description = "With one whole --key: its changes at exactly that time.")
     private @Nullable String at;
 
     @Mixin
     private KeyOptions keys;
 
-    @Option(names = "--where", paramLabel = "COLUMN=VALUE", description = "With --between: only the changes that have this value.")
+    @Option(
+            names = "--where",
+            paramLabel = "COLUMN=VALUE",
+            description = "With --between: only the changes that have this value.")
     private List<String> where = new ArrayList<>();
 
-    @Option(names = "--columns", paramLabel = "COLUMN", split = ",", description = "With --between: the changes stay, and these columns are as in the change before.")
+    @Option(
+            names = "--columns",
+            paramLabel = "COLUMN",
+            split = ",",
+            description = "With --between: the changes stay, and these columns are as in the change before.")
     private List<String> columns = new ArrayList<>();
 
     @Option(names = "--undo", paramLabel = "N", description = "The retraction with this number in 'annals log'.")
@@ -65,13 +84,21 @@ public final class RetractCommand extends PipelineCommand {
     @Override
     protected void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
-        if (Collections.frequency(List.of(!loads.isEmpty(), !between.isEmpty(), at != null, undo != null), true) != 1 || between.size() > 2) {
-            throw new UsageException("Say what to take back, by one of --load N, --between FROM TO, --key COLUMN=VALUE with --at TIME, and --undo N.");
-        } else if (between.isEmpty() && (!where.isEmpty() || !columns.isEmpty() || keys.file != null || (at == null && keys.isGiven()))) {
-            throw new UsageException("--keys-from, --where and --columns go with --between FROM TO, and --key with that or --at TIME. A load is retracted whole.");
+        if (Collections.frequency(List.of(!loads.isEmpty(), !between.isEmpty(), at != null, undo != null), true) != 1
+                || between.size() > 2) {
+            throw new UsageException(
+                    "Say what to take back, by one of --load N, --between FROM TO, --key COLUMN=VALUE with --at TIME, and --undo N.");
+        } else if (between.isEmpty()
+                && (!where.isEmpty() || !columns.isEmpty() || keys.file != null || (at == null && keys.isGiven()))) {
+            throw new UsageException(
+                    "--keys-from, --where and --columns go with --between FROM TO, and --key with that or --at TIME. A load is retracted whole.");
         }
-        RetractAction.Target target = undo != null ? new RetractAction.Undo(undo)
-                : loads.isEmpty() ? span(table, pipeline.locate(table).tableSchema()) : new RetractAction.OfLoads(loads.stream().map(RetractCommand::range).toList());
+        RetractAction.Target target = undo != null
+                ? new RetractAction.Undo(undo)
+                : loads.isEmpty()
+                        ? span(table, pipeline.locate(table).tableSchema())
+                        : new RetractAction.OfLoads(
+                                loads.stream().map(RetractCommand::range).toList());
         dryRun.around(cli::printer, pipeline, new RetractAction(writing.context(cli, pipeline), target)::run);
     }
 
@@ -84,15 +111,25 @@ public final class RetractCommand extends PipelineCommand {
         ColumnValues values = new ColumnValues("--where", table, schema, where, false);
         if (at != null) {
             long time = table.time("--at", at);
-            return new Span(time, time + 1, new KeySelection.Listed(keys.whole(table, schema, cli.host())), values, List.of(), true);
+            return new Span(
+                    time,
+                    time + 1,
+                    new KeySelection.Listed(keys.whole(table, schema, cli.host())),
+                    values,
+                    List.of(),
+                    true);
         }
         long from = table.time("--between", between.get(0));
         long to = table.time("--between", between.get(1));
         if (from >= to) {
-            throw new UsageException("--between takes the changes from FROM up to, but not at, TO, so the span from " + Display.time(from) + " to " + Display.time(to)
-                    + (from == to ? " is empty. Give a later TO." : " is reversed. Give the earlier time first.") + " Nothing was retracted.");
+            throw new UsageException("--between takes the changes from FROM up to, but not at, TO, so the span from "
+                    + Display.time(from) + " to " + Display.time(to)
+                    + (from == to ? " is empty. Give a later TO." : " is reversed. Give the earlier time first.")
+                    + " Nothing was retracted.");
         }
-        List<String> names = ColumnValues.others("--columns", table, schema, columns).stream().map(Column::name).toList();
+        List<String> names = ColumnValues.others("--columns", table, schema, columns).stream()
+                .map(Column::name)
+                .toList();
         return new Span(from, to, keys.selection(table, schema, cli.host()), values, names, false);
     }
 
@@ -105,6 +142,7 @@ public final class RetractCommand extends PipelineCommand {
                 return Map.entry(first, last);
             }
         }
-        throw new UsageException("--load takes a number, or a range such as 3-50 with the lower number first, and '" + text + "' is neither.");
+        throw new UsageException("--load takes a number, or a range such as 3-50 with the lower number first, and '"
+                + text + "' is neither.");
     }
 }

@@ -1,25 +1,26 @@
 package io.annals.job.stream.commit;
-import io.annals.store.heartbeat.Admission;
-import io.annals.core.journal.LogEntry;
-import java.util.Optional;
-import io.annals.job.stream.protocol.TaskRuntime;
-import io.annals.store.migration.Migration;
-import io.annals.store.StoreWriter;
-import io.annals.store.heartbeat.HeartbeatRecord;
-import io.annals.store.StoreSnapshot;
+
 import io.annals.core.Pools;
-import io.annals.core.schema.TypeChangedException;
-import java.util.List;
-import java.util.UUID;
-import org.jspecify.annotations.Nullable;
-import io.annals.store.HistoryStore;
+import io.annals.core.journal.LogEntry;
 import io.annals.core.schema.SourceField;
-import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.job.stream.protocol.TaskRuntime;
 import io.annals.store.Claim;
-import io.annals.store.heartbeat.Heartbeat;
+import io.annals.store.HistoryStore;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
 import io.annals.store.catalog.TakenOverException;
-import java.util.concurrent.Future;
+import io.annals.store.heartbeat.Admission;
+import io.annals.store.heartbeat.Heartbeat;
+import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.migration.Migration;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Migrates a table's journal to the wider columns that its records need, while the job has given the table up. It takes the table as a
@@ -70,9 +71,11 @@ final class BackgroundWidening {
     }
 
     private void widen(HistoryStore expecting) {
-        // A migration may have come since the table was given up, and this job's pipeline file may then be too old to decide anything.
+        // A migration may have come since the table was given up, and this job's pipeline file may then be too old to
+        // decide anything.
         expecting.open().close();
-        Heartbeat heartbeat = new Heartbeat(UUID.randomUUID().toString(), HeartbeatRecord.Role.COMMAND, runtime.process());
+        Heartbeat heartbeat =
+                new Heartbeat(UUID.randomUUID().toString(), HeartbeatRecord.Role.COMMAND, runtime.process());
         try (Migration migration = Migration.widening(expecting)) {
             migration.prepare();
             try (StoreWriter writer = claim(migration.asStored(), heartbeat)) {
@@ -88,7 +91,9 @@ final class BackgroundWidening {
     }
 
     private StoreWriter claim(HistoryStore stored, Heartbeat heartbeat) {
-        for (Admission admission = Admission.ofCommand(TakeoverPolicy.RESPECT); ; runtime.clock().sleep(POLL_MILLIS)) {
+        for (Admission admission = Admission.ofCommand(TakeoverPolicy.RESPECT);
+                ;
+                runtime.clock().sleep(POLL_MILLIS)) {
             Pools.stopIfInterrupted();
             try (StoreSnapshot seen = stored.open()) {
                 if (admission.tryAcquire(seen.writers(runtime.process())).isEmpty()) {

@@ -2,9 +2,9 @@ package io.annals.job.stream.commit;
 
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.journal.SourceTable;
+import io.annals.core.source.Offsets;
 import io.annals.job.stream.protocol.ChangeSource;
 import io.annals.job.stream.protocol.Horizon;
 import io.annals.store.catalog.CompleteThrough;

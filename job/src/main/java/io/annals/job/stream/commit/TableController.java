@@ -1,12 +1,11 @@
 package io.annals.job.stream.commit;
-import io.annals.store.commit.CommitPosition;
-import io.annals.core.problem.PipelineMismatchException;
 
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.Clock;
 import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.problem.PipelineMismatchException;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.job.stream.commit.Phase.CatchingUp;
@@ -30,6 +29,7 @@ import io.annals.store.TableState;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TableFailure;
 import io.annals.store.catalog.TakenOverException;
+import io.annals.store.commit.CommitPosition;
 import io.annals.store.heartbeat.Admission;
 import io.annals.store.heartbeat.Heartbeat;
 import io.annals.store.heartbeat.HeartbeatRecord;
@@ -71,7 +71,8 @@ final class TableController {
             ChangeSource.Session source,
             boolean bounded,
             Consumer<Notice> notices,
-            Consumer<SourceCommand> readers, Consumer<String> forget) {}
+            Consumer<SourceCommand> readers,
+            Consumer<String> forget) {}
 
     private final Context context;
     private final HistoryStore store;
@@ -82,7 +83,8 @@ final class TableController {
     private final Clock clock;
     private final Heartbeat heartbeat;
     private final StartPlanner planner;
-    private final BackgroundSurvey survey; private final BackgroundWidening widening;
+    private final BackgroundSurvey survey;
+    private final BackgroundWidening widening;
     private final Backoff backoff = new Backoff();
 
     private Phase phase;
@@ -113,7 +115,8 @@ final class TableController {
         clock = context.runtime.clock();
         heartbeat = new Heartbeat(job.id(), job.role(), context.runtime.process());
         planner = new StartPlanner(heartbeat);
-        survey = new BackgroundSurvey(store, context.runtime.maintenance()); widening = new BackgroundWidening(store, context.runtime);
+        survey = new BackgroundSurvey(store, context.runtime.maintenance());
+        widening = new BackgroundWidening(store, context.runtime);
         phase = new Waiting(restored, clock.steadyMillis());
         admission = Admission.ofJob(job);
     }
@@ -155,12 +158,13 @@ final class TableController {
         } else if (report instanceof TaskReport.ReadFailed failed
                 && !(phase instanceof Draining draining && draining.toPark)) {
             park(failed.failure());
-        } else if (report instanceof TaskReport.NeedsWidening needed && !(phase instanceof Draining draining && draining.toPark)) {
+        } else if (report instanceof TaskReport.NeedsWidening needed
+                && !(phase instanceof Draining draining && draining.toPark)) {
             widening.want(needed.fields());
             if (phase instanceof Reading reading) {
                 drain(reading, false);
             }
-} else if (report instanceof TaskReport.RoundFailed failed) {
+        } else if (report instanceof TaskReport.RoundFailed failed) {
             abandon(failed.failure());
         }
         giveUpIfDrained();
@@ -192,7 +196,10 @@ final class TableController {
     }
 
     /** Whether {@link #step} has work to do. A job that has only just begun to wait polls more often than one that has waited long. */
-    boolean isDue() { if (forgottenFor == PipelineMismatchException.GONE) { return false; }
+    boolean isDue() {
+        if (forgottenFor == PipelineMismatchException.GONE) {
+            return false;
+        }
         long now = clock.steadyMillis();
         long pause = phase instanceof Waiting waiting
                 ? Math.min(POLL_MILLIS / 10, (now - waiting.since()) / 20)
@@ -208,7 +215,7 @@ final class TableController {
             drain(reading, false);
         } else if (phase instanceof Idle && widening.isWanted()) {
             widening.step();
-} else if (phase instanceof Idle idle && first) {
+        } else if (phase instanceof Idle idle && first) {
             tryStart(idle, true);
         } else if (phase instanceof Idle idle) {
             despiteOutage(
@@ -233,7 +240,9 @@ final class TableController {
      */
     void forgetBefore(long epoch) {
         CommitPosition position = state().position();
-        if (phase instanceof Parked parked && epoch > forgottenFor && (position == null || position.journal().epoch() < epoch)) {
+        if (phase instanceof Parked parked
+                && epoch > forgottenFor
+                && (position == null || position.journal().epoch() < epoch)) {
             forgottenFor = epoch;
             phase = phase.become(new Parked(TableState.NONE, parked.since()));
             context.forget.accept(name);
@@ -243,7 +252,7 @@ final class TableController {
         }
     }
 
-/** The input has ended. If that was before a failover, no task is left that could catch up or read anything again. */
+    /** The input has ended. If that was before a failover, no task is left that could catch up or read anything again. */
     void checkFinished() {
         if ((phase instanceof Waiting || phase instanceof CatchingUp)
                 && !state().pending().isEmpty()) {
@@ -257,7 +266,8 @@ final class TableController {
         boolean pending =
                 phase instanceof Committing committing && committing.committer().hasPending();
         release();
-        survey.clear(); widening.clear();
+        survey.clear();
+        widening.clear();
         heartbeat.stop(ended && !pending ? HeartbeatRecord.State.ENDED : HeartbeatRecord.State.INTERRUPTED);
     }
 
@@ -323,7 +333,7 @@ final class TableController {
         return found != null || backoff.hasFailed() ? found : store.openOrCreate();
     }
 
-private boolean givesWay(Idle idle, Writers writers) {
+    private boolean givesWay(Idle idle, Writers writers) {
         return job.role() == HeartbeatRecord.Role.JOB
                 && clock.steadyMillis() - idle.since() < PATIENCE_MILLIS
                 && writers.isRequested();
@@ -412,7 +422,8 @@ private boolean givesWay(Idle idle, Writers writers) {
     private void park(TableFailure failure) {
         // A failure before any attempt to start has cost next to nothing, so it needs no backoff.
         attemptedIn.ifPresent(seen -> backoff.fail(Math.max(seen, heartbeat.epoch()), failure, clock.steadyMillis()));
-        widening.clear(); settled = true;
+        widening.clear();
+        settled = true;
         showParked(failure.reason());
         if (phase instanceof Reading reading) {
             drain(reading, true);
@@ -449,7 +460,11 @@ private boolean givesWay(Idle idle, Writers writers) {
     }
 
     private void handOver(Waiting next) {
-        metrics.say((widening.isWanted() ? "paused to widen columns" : survey.results().isEmpty() ? "handed over to a command" : "paused to record a finished snapshot")
+        metrics.say((widening.isWanted()
+                        ? "paused to widen columns"
+                        : survey.results().isEmpty()
+                                ? "handed over to a command"
+                                : "paused to record a finished snapshot")
                 + ", in epoch " + heartbeat.epoch() + ".");
         stopWriting(next);
     }

@@ -1,11 +1,11 @@
 package io.annals.job.stream.commit;
-import io.annals.core.problem.PipelineMismatchException;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.Pools;
+import io.annals.core.problem.PipelineMismatchException;
 import io.annals.core.problem.UserException;
 import io.annals.job.stream.protocol.ChangeSource;
 import io.annals.job.stream.protocol.Notice;
@@ -76,7 +76,8 @@ public final class TableGroupController {
                 spec.source().open(),
                 spec.source().isBounded(),
                 notice -> unsent.add(() -> notices.accept(notice)),
-                command -> unsent.add(() -> readers.accept(command)), table -> unsent.add(() -> removeTimelines(table)));
+                command -> unsent.add(() -> readers.accept(command)),
+                table -> unsent.add(() -> removeTimelines(table)));
     }
 
     /** What a checkpoint must keep, by table. */
@@ -136,7 +137,9 @@ public final class TableGroupController {
         found.removeIf(store -> tables.containsKey(store.name()));
         // A bounded job does not wait for a parked table, and so must not begin to read it either.
         List<TableController> due = tables.values().stream()
-                .filter(table -> !forgetting.containsKey(table.name()) && table.isDue() && !(spec.source().isBounded() && table.phase() instanceof Phase.Parked))
+                .filter(table -> !forgetting.containsKey(table.name())
+                        && table.isDue()
+                        && !(spec.source().isBounded() && table.phase() instanceof Phase.Parked))
                 .toList();
         long end = runtime.clock().steadyMillis() + TICK_MILLIS;
         each(due, table -> {
@@ -225,7 +228,8 @@ public final class TableGroupController {
                             || table.state().position() != null)) {
                 throw e;
             }
-            table.abandon(spec.parkOrThrow(table.name(), e)); if (e instanceof PipelineMismatchException mismatch) {
+            table.abandon(spec.parkOrThrow(table.name(), e));
+            if (e instanceof PipelineMismatchException mismatch) {
                 table.forgetBefore(mismatch.migratedIn());
             }
         }

@@ -1,7 +1,7 @@
 package io.annals.job.stream.protocol;
 
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
+import io.annals.core.source.Offsets;
 import io.annals.store.HistoryStore;
 import io.annals.store.StoreSnapshot;
 import java.io.Serializable;

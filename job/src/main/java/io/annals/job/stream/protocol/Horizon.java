@@ -1,9 +1,9 @@
 package io.annals.job.stream.protocol;
 
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceSnapshot;
+import io.annals.core.source.Offsets;
 import io.annals.store.catalog.CompleteThrough;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,12 +1,12 @@
 package io.annals.job.stream.protocol;
-import io.annals.core.schema.WideningNeededException;
-import io.annals.core.problem.PipelineMismatchException;
-import io.annals.core.schema.TypeChangedException;
 
 import io.annals.core.problem.AnnalsException;
+import io.annals.core.problem.PipelineMismatchException;
 import io.annals.core.problem.StartOverException;
 import io.annals.core.problem.UserException;
 import io.annals.core.schema.SourceField;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.core.schema.WideningNeededException;
 import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.store.HistoryStore;
@@ -67,7 +67,7 @@ public record TableGroupSpec(
                     throw claimedUnasked(table);
                 } else if (tables.needsWidening()) {
                     throw new WideningNeededException(table, fields);
-} else if (!group.table().options().addsColumns() || !tables.hasEditsToApply()) {
+                } else if (!group.table().options().addsColumns() || !tables.hasEditsToApply()) {
                     return tables;
                 }
                 // Another task may be halfway through adding its own columns. Nothing may be written before both tables
@@ -88,10 +88,12 @@ public record TableGroupSpec(
      */
     public TableFailure parkOrThrow(String table, RuntimeException failure) {
         TableFailure own = TableFailure.of(failure).orElseThrow(() -> failure);
-        if (isSink() || !(failure instanceof PipelineMismatchException || failure instanceof TypeChangedException)) { policy().isolate(
-                        own.lasting() && !(failure instanceof UserException)
-                                ? new UserException(own.reason())
-                                : failure); }
+        if (isSink() || !(failure instanceof PipelineMismatchException || failure instanceof TypeChangedException)) {
+            policy().isolate(
+                            own.lasting() && !(failure instanceof UserException)
+                                    ? new UserException(own.reason())
+                                    : failure);
+        }
         if (!(failure instanceof AnnalsException)) {
             LoggerFactory.getLogger(TableGroupSpec.class).warn("The work on {} has failed", table, failure);
         }

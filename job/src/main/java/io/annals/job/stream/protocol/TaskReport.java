@@ -1,8 +1,8 @@
 package io.annals.job.stream.protocol;
-import io.annals.core.schema.SourceField;
 
 import io.annals.core.bytes.Encoding;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.schema.SourceField;
 import io.annals.job.operator.WireType;
 import io.annals.store.HistoryPatch;
 import io.annals.store.catalog.TableFailure;
@@ -28,7 +28,7 @@ public sealed interface TaskReport extends Serializable {
     /** A reader has met fields that need wider columns, and emits nothing more of the table until it has been paused and read again. */
     record NeedsWidening(@Override String table, List<SourceField> fields) implements TaskReport {}
 
-/** A subtask's part of the checkpoint whose barrier follows. */
+    /** A subtask's part of the checkpoint whose barrier follows. */
     record Written(@Override String table, Prepared part) implements TaskReport {}
 
     /** A subtask has lost some of a table's entries, so no part of the checkpoint whose barrier follows may be committed. */

@@ -6,7 +6,6 @@ import io.annals.connectors.TableMetric;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.journal.Decoded;
-import io.annals.core.erasure.Erasures;
 import io.annals.core.row.TableSchema;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.store.StoreSnapshot;
@@ -22,7 +21,7 @@ public final class EntryPacker {
     private final Counter erased;
     private final ByteCursor bytes = new ByteCursor();
     private @Nullable TableSchema tableSchema;
-    
+
     private int tableId;
     private int schema;
 
@@ -38,7 +37,6 @@ public final class EntryPacker {
         tableId = id;
         schema = tables.schemaId();
         tableSchema = tables.tableSchema();
-        
     }
 
     public StreamItem pack(Decoded entry) {

@@ -1,18 +1,18 @@
 package io.annals.job.stream.read;
-import io.annals.core.schema.WideningNeededException;
-import io.annals.core.schema.TypeChangedException;
-import io.annals.store.migration.Migration;
 
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.source.RecordHandler;
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.problem.UserException;
+import io.annals.core.schema.TypeChangedException;
+import io.annals.core.schema.WideningNeededException;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.protocol.TaskReport;
 import io.annals.job.stream.protocol.TaskRuntime;
 import io.annals.store.catalog.TableFailure;
+import io.annals.store.migration.Migration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -89,8 +89,9 @@ public final class TableGroupReader implements RecordHandler<StreamItem> {
         return !widening.isEmpty();
     }
 
-@Override
-    public StreamItem paused(String table, long checkpoint, int readers) { widening.remove(table);
+    @Override
+    public StreamItem paused(String table, long checkpoint, int readers) {
+        widening.remove(table);
         Optional.ofNullable(byTable.get(table)).ifPresent(this::stop);
         return new StreamItem.Report(new TaskReport.Paused(table, checkpoint, readers));
     }
@@ -104,7 +105,7 @@ public final class TableGroupReader implements RecordHandler<StreamItem> {
         } else if (problem instanceof TypeChangedException changed) {
             Migration.noteConflicts(spec.stores().locate(reader.table()), changed, false, runtime.process());
         }
-TableFailure failure = spec.parkOrThrow(reader.table(), problem);
+        TableFailure failure = spec.parkOrThrow(reader.table(), problem);
         stop(reader);
         out.accept(new StreamItem.Report(new TaskReport.ReadFailed(reader.table(), failure)));
     }

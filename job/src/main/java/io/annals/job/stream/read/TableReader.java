@@ -148,7 +148,8 @@ final class TableReader {
                                     .only(Origin::isKafka)
                                     .sourceTables()
                             : List.of());
-            decoder = new TableDecoder(options, tableSchema, tables.scanJournal().erasures(), payloads, warnings);
+            decoder =
+                    new TableDecoder(options, tableSchema, tables.scanJournal().erasures(), payloads, warnings);
             return decoder;
         }
     }

@@ -1,5 +1,4 @@
 package io.annals.job.stream.timeline;
-import io.annals.store.catalog.StoredProperties;
 
 import io.annals.core.Clock;
 import io.annals.core.Pools;
@@ -24,6 +23,7 @@ import io.annals.store.CatchUpPlan;
 import io.annals.store.HistoryPatch;
 import io.annals.store.PatchWriter;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.commit.CommitPosition;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.history.HistoryScan;
@@ -70,7 +70,8 @@ final class CatchUp {
     Outcome run(CatchUpPlan plan, Consumer<HistoryPatch> patch) {
         boolean erased = false;
         if (plan instanceof CatchUpPlan.Everything) {
-            erased = edits.removeIf(key -> true) > 0 && (journal.hasErasureAfter(0) || tables.journal().number(StoredProperties.MIGRATED) > 0);
+            erased = edits.removeIf(key -> true) > 0
+                    && (journal.hasErasureAfter(0) || tables.journal().number(StoredProperties.MIGRATED) > 0);
             repair(patch);
         } else if (plan instanceof CatchUpPlan.Since since) {
             erased = journal.hasErasureAfter(since.position().journal().epoch());

@@ -8,13 +8,13 @@ import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Warning;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
+import io.annals.core.source.Offsets;
 import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Doubts;
 import io.annals.core.timeline.Edit;
@@ -73,7 +73,8 @@ public final class RoundWriter implements AutoCloseable {
         }
     }
 
-    private final Rules rules; private final ControlEntries control;
+    private final Rules rules;
+    private final ControlEntries control;
     private final TableSchema tableSchema;
     private final OnBadRecord onBadRecord;
     private final JournalWriter journal;
@@ -104,7 +105,8 @@ public final class RoundWriter implements AutoCloseable {
             LongSupplier completeThrough) {
         this.completeThrough = completeThrough;
         KeyGroups groups = task.subtask().groups();
-        this.rules = Rules.of(control); this.control = control;
+        this.rules = Rules.of(control);
+        this.control = control;
         this.tableSchema = control.tableSchema();
         this.onBadRecord = task.spec().group().table().onBadRecord();
         this.journal = target.journalWriter(groups);
@@ -271,8 +273,12 @@ public final class RoundWriter implements AutoCloseable {
     }
 
     private void finishKey() {
-        if (timeline != null && !timeline.isEmpty()) { checkReads(timeline); checkTruncates(timeline); state.save(key, timeline.save()); }
-timeline = null;
+        if (timeline != null && !timeline.isEmpty()) {
+            checkReads(timeline);
+            checkTruncates(timeline);
+            state.save(key, timeline.save());
+        }
+        timeline = null;
         for (Edit edit = edits.poll(); edit != null; edit = edits.poll()) {
             switch (edit.operation()) {
                 case INSERT -> counters.opened.inc();

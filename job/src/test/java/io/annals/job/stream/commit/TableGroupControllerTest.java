@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.connectors.source.SourceCommand;
-import io.annals.core.source.Offsets;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.problem.StartOverException;
 import io.annals.core.problem.UserException;
+import io.annals.core.source.Offsets;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.job.pipeline.Yaml;
 import io.annals.job.stream.protocol.ChangeSource;
