@@ -35,7 +35,7 @@ final class RowMigration {
     private final InputSettings input;
     private final PartialRows partial;
     private final boolean[] keepsCells;
-    private final Map<MigrationPlan.Source, InputSettings.ValueReader> readers = new IdentityHashMap<>();
+    private final IdentityHashMap<MigrationPlan.Source, InputSettings.ValueReader> readers = new IdentityHashMap<>();
     private final RowBuilder out = new RowBuilder();
 
     RowMigration(MigrationPlan plan, InputSettings input) {

@@ -46,7 +46,7 @@ public final class MemoryTables {
     /** The definition that each journal has had from each of its migrations on, by its UUID and that epoch. */
     private final Map<List<?>, TableDefinition> definitions = new HashMap<>();
 
-    private final Map<TableDefinition, TableSchema> schemas = new IdentityHashMap<>();
+    private final IdentityHashMap<TableDefinition, TableSchema> schemas = new IdentityHashMap<>();
 
     /** What is left of dropped tables: their erasures, and their last job. */
     final List<Erasure> remains = new ArrayList<>();

@@ -284,7 +284,7 @@ final class Simulation {
         long end = scheduler.now + PATIENCE_MILLIS;
         jobs.subList(0, jobs.size() - 1).forEach(job -> job.end(false));
         while (job().attempt == null
-                || job().group != group
+                || !job().group.equals(group)
                 || job().drops != drops
                 || commands.stream().anyMatch(SimulatedCommand::isRunning)
                 || !tables.stream()
@@ -301,7 +301,7 @@ final class Simulation {
                 unmigrated.forEach(table -> commands.add(
                         new SimulatedCommand(this, table, TakeoverPolicy.RESPECT, SimulatedCommand.Kind.MIGRATE)));
             } else if (job().ended
-                    || job().group != group
+                    || !job().group.equals(group)
                     || job().drops != drops
                     || job().tables.size() < tables.size()
                     || tables.stream().anyMatch(job()::isReplacedAt)) {
