@@ -128,7 +128,7 @@ class EditsIT {
                 + ", columns: {id: INT, more: INT, tier: INT, home: ROW<zip INT>}, key: [id, more], time: at, scd: 1");
 
         project.annals("run")
-                .ended(2, "a key is fixed", "tier is stored as STRING", "home.city", "'scd' and 'names' are fixed");
+                .ended(2, "a key is fixed", "tier is stored as STRING", "home.city", "another 'scd'");
 
         edit("id: INT, tier: STRING, home: ROW<city STRING>", "");
         assertThat(project.look(all)).isEqualTo(before);

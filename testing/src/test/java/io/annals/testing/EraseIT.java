@@ -86,7 +86,7 @@ class EraseIT {
                 project.brief().stream().filter(row -> !row.contains(SECRET)).toList();
         List<String> origins = origins(project);
 
-        project.annals("erase", "--key", KEY).ended(2, "has 1 version and 4 journal entries", "add --yes");
+        project.annals("erase", "--key", KEY).ended(2, "has 1 version and 3 journal entries", "add --yes");
         assertThat(holdingTheSecret())
                 .anyMatch(name -> name.endsWith(".avro"))
                 .anyMatch(name -> name.endsWith(".parquet"));
@@ -95,7 +95,7 @@ class EraseIT {
 
         assertThat(holdingTheSecret()).isEmpty();
         assertThat(project.brief()).isEqualTo(others);
-        assertThat(origins(project)).containsAll(origins).hasSize(origins.size() + 1);
+        assertThat(origins(project)).containsAll(origins).hasSize(origins.size() + 2);
 
         send(topic, change(SECRET, 5, 5), change("kept", 5, 5));
         project.catchUp().ended(0, "1 change", "1 of erased keys");
@@ -208,7 +208,7 @@ class EraseIT {
                         project.write("more.jsonl", "{\"id\": 1, \"part\": \"a\"}", "{\"id\": 2000, \"part\": \"a\"}"))
                 .ended(0, "1 had been erased before");
         project.annals("erase", "--yes", "--keys-from", project.write("bad.csv", "id,part", "2,a", "x,a"))
-                .ended(1, "bad.csv:3", "Nothing was erased");
+                .ended(1, "bad.csv:3", "Nothing was changed");
         project.annals("erase", "--yes", "--keys-from", project.write("half.csv", "id", "2"))
                 .ended(1, "half.csv:1", "names the key's columns: id,part");
         assertThat(project.show()).hasSize(1999);

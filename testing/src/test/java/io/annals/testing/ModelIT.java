@@ -1,4 +1,7 @@
 package io.annals.testing;
+import java.util.Collections;
+import java.io.IOException;
+import java.util.ArrayList;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -137,6 +140,36 @@ class ModelIT {
             feed.apply(new Step.Send(feed.story.snapshot(15)), project);
         } while (feed.model.under(complete).history().equals(feed.model.history()));
         assertThat(project.history()).isEqualTo(feed.model.under(complete).history());
+        project.annals("verify").succeeded();
+    }
+
+    @ParameterizedTest
+    @Tag("slow")
+    @MethodSource("shapes")
+    void correctionsAndMigrationsMixWithRestoresAndVerifyAgrees(Shape shape) throws IOException {
+        Random random = new Random(Story.seed("corrections " + shape));
+        Feed feed = new Feed(random, shape, 12, 20);
+        feed.story.truncating(60);
+        Project project = new Project(folder.resolve("project")).table(feed.settings());
+        feed.apply(new Step.Send(feed.story.changes(150)), project);
+        String savepoint = project.keepSavepoint(folder.resolve("savepoint"));
+        feed.apply(feed.story.extract(), project);
+
+        List<Supplier<Step>> steps = new ArrayList<>(Collections.nCopies(8, () -> feed.story.correction(feed.model, shape.alwaysHasB())));
+        steps.add(() -> new Step.LoadChanges(feed.story.changes(40)));
+        steps.add(() -> new Step.Send(feed.story.changes(40)));
+        Collections.shuffle(steps, random);
+        int migratedAt = random.nextInt(steps.size());
+        for (int i = 0; i < steps.size(); i++) {
+            if (i == migratedAt) {
+                project.table(feed.settings().replace("b: INT", "b: 'DECIMAL(12, 0)'"), "flink: {" + savepoint + "}");
+                project.annals("migrate", "--yes").ended(0, "converts b");
+            }
+            feed.apply(steps.get(i).get(), project);
+            feed.assertKept(project);
+        }
+        feed.apply(new Step.Send(feed.story.changes(40)), project);
+        feed.assertKept(project);
         project.annals("verify").succeeded();
     }
 

@@ -154,7 +154,7 @@ class SinkIT {
                 .cancel()
                 .get();
 
-        assertThat(project.journal()).hasSize(101);
+        assertThat(project.journal()).hasSize(102);
     }
 
     /** Starts the job, and waits until the history is the model's. */

@@ -92,7 +92,7 @@ class TopicsIT {
     }
 
     @Test
-    void fromSaysFirstWhatItSkipsAndBringsBackAndCountsWhatItRestates() {
+    void fromSaysFirstWhatItSkipsOrReadsAgainAndCountsWhatItRestates() {
         Project project = project();
         Rig.kafka().send(topic, List.of(change(1, "A", 1), change(2, "typo", 1), change(3, "typo", 1)));
         project.catchUp();
@@ -100,7 +100,7 @@ class TopicsIT {
         project.annals("load", project.write("fix.jsonl", change(3, "fixed", 1)))
                 .succeeded();
         assertThat(project.catchUp("--from", "earliest").err())
-                .containsSubsequence("reads again: 3", "brings back: 1", "Caught up", "1 opened", "1 restated");
+                .containsSubsequence("reads again: 3", "Caught up", "0 opened", "1 restated");
 
         Rig.kafka().send(topic, List.of(change(4, "A", 1), change(5, "A", 1)));
         project.annals("rebuild", "--from", "2200-01-01").ended(0, "never read: 2");

@@ -1,4 +1,6 @@
 package io.annals.testing.model;
+import java.math.BigDecimal;
+import io.annals.testing.rig.Connector;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -61,5 +63,22 @@ public final class DebeziumEvents {
                 values,
                 Instant.parse("2023-12-31T00:00:00Z").plus(day, ChronoUnit.DAYS),
                 day);
+    }
+
+    /** A change of a row of id and price, on a day of January 2024. The price has the type that its class and its scale suggest. */
+    public static ProducerRecord<byte[], byte[]> priced(String topic, int day, int id, Object price) {
+        Map<String, Object> field = new HashMap<>(Map.of("field", "price", "optional", true));
+        Object value = price;
+        if (price instanceof BigDecimal decimal) {
+            field.putAll(Map.of(
+                    "type", "bytes",
+                    "name", "org.apache.kafka.connect.data.Decimal",
+                    "parameters", Map.of("scale", "" + decimal.scale(), "connect.decimal.precision", "12")));
+            value = decimal.unscaledValue().toByteArray();
+        } else {
+            field.put("type", Map.of(Integer.class, "int32", Long.class, "int64", Double.class, "double", Boolean.class, "boolean").getOrDefault(price.getClass(), "string"));
+        }
+        return record(topic, 0, Map.of("id", id), "u", List.of(Map.of("field", "id", "type", "int32"), field),
+                Map.of("id", id, "price", value), Connector.day(day), day);
     }
 }

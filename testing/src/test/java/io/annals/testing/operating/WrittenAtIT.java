@@ -69,7 +69,7 @@ class WrittenAtIT {
         project.annals("rebuild").ended(0, "already agrees");
         project.annals("verify").succeeded();
         assertThat(project.show()).isEqualTo(before);
-        project.table(feed.settings()).annals("check").ended(2, "'names' are fixed");
+        project.table(feed.settings()).annals("check").ended(2, "other 'names'");
     }
 
     private static void fill(Connection database, Project project) throws SQLException {
