@@ -140,7 +140,7 @@ class AskingIT {
                 .succeeded();
         project.annals("retract", "--key", "id=1", "--at", "2024-01-04").succeeded();
 
-        assertThat(project.brief("--key", "id=1", "--why").stream().map(line -> line.replaceAll(" \\S+Z$", "")))
+        assertThat(project.brief("--key", "id=1", "--why").stream().map(line -> line.replaceAll(" \\S+Z( null$)?", "")))
                 .containsExactly(
                         "2024-01-01 2024-01-01 extract-row replaced a 1 load 1, a.csv:2",
                         "2024-01-01 2024-01-01 extract-row opens b 1 load 2, b.csv:2",
@@ -148,7 +148,7 @@ class AskingIT {
                         "2024-01-01 2024-01-02 extract-row duplicate b 1 load 3",
                         "2024-01-03 2024-01-03 change combined c null load 5, d.jsonl:2",
                         "2024-01-03 2024-01-03 change opens null 2 load 5, d.jsonl:3",
-                        "2024-01-03 2024-01-04 change retracted null 3 load 5, d.jsonl:4",
+                        "2024-01-03 2024-01-04 change retracted null 3 load 5, d.jsonl:4 retraction 1",
                         "2024-01-03 2024-01-09 extract-absence closes null null load 4",
                         "null null reject rejected null null load 5, d.jsonl:5");
         assertThat(project.show("--key", "id=1", "--why").get(0).has("_kind")).isTrue();

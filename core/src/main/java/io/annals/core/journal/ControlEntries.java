@@ -93,7 +93,7 @@ public final class ControlEntries implements Serializable {
 
     /** The erasures of columns. Those of keys may be millions, and are not read with the control entries. */
     public List<Erasure> erasures() {
-        return counting(Erasure.class);
+        return counting(Erasure.class).stream().filter(Erasure::isOfColumns).toList();
     }
 
     /** The extracts that count, in their {@linkplain Load#ORDER order}. */

@@ -1,4 +1,5 @@
 package io.annals.job.batch;
+import io.annals.core.journal.Erasure;
 
 import static java.util.Objects.requireNonNull;
 
@@ -57,6 +58,9 @@ final class ReplayReader {
         Erasures erasures = stored == null || own.get(0, parts.size()).isEmpty()
                 ? new Erasures(spec.control().tableSchema())
                 : stored.journal().erasures();
+        if (stored == null) {
+            spec.control().entries().stream().filter(Erasure.class::isInstance).map(Erasure.class::cast).forEach(erasures::add);
+        }
         for (int part = own.nextSetBit(0); part >= 0 && part < parts.size(); part = own.nextSetBit(part + 1)) {
             try {
                 result.files().add(load(requireNonNull(spec.files()), parts.get(part), erasures));

@@ -43,7 +43,7 @@ public record DropAction(ActionContext context) {
                             session.writer().epoch(),
                             context.process().clock().micros(),
                             "Dropped the table, with " + extent + ".");
-            left.addAll(Removal.drop(store, session.writer(), log, context.process()));
+            left.addAll(Removal.drop(store, session.writer(), log));
         }
         left.addAll(new Sweep(context).localFiles());
         context.listener().report(store.name(), Map.of("out_of_reach", left));

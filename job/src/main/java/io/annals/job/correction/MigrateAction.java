@@ -1,4 +1,7 @@
 package io.annals.job.correction;
+import java.util.Comparator;
+import io.annals.core.journal.LogEntry;
+import io.annals.store.StoreWriter;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -98,7 +101,9 @@ public record MigrateAction(ActionContext context) {
                 if (migration.removesValues()) {
                     Purge.checkAllowed(stored);
                     steps.add("cannot be undone, and expires all earlier snapshots of the table");
-                } else if (stored.isHistoryOutdated() || isPurgeDue(stored)) {
+                } else if (isPurgeDue(stored)) {
+                    steps.add("deletes the files that the last one has left, and expires all earlier snapshots of the table");
+                } else if (stored.isHistoryOutdated()) {
                     steps.add("finishes the one that was interrupted");
                 }
             }
@@ -114,16 +119,7 @@ public record MigrateAction(ActionContext context) {
         try (CommandSession session =
                 work.migration == null ? null : CommandSession.begin(context, "migrate", work.former::open)) {
             if (session != null) {
-                ControlEntries control =
-                        session.writer().snapshot().scanJournal().controlEntries();
-                session.writer()
-                        .note(context.author()
-                                .log(
-                                        "migration",
-                                        session.writer().epoch(),
-                                        control.nextRecordingTime(
-                                                context.process().clock()),
-                                        StringUtils.capitalize(work.steps.get(0)) + "."));
+                logOnce(session.writer(), StringUtils.capitalize(work.steps.get(0)) + ".");
             }
             Removal.rename(work.former, store, session == null ? null : session.writer());
         }
@@ -131,6 +127,18 @@ public record MigrateAction(ActionContext context) {
                 Migration.of(store, new TableInput(context.pipeline().single().options()))) {
             migration.prepare();
             migrate(migration);
+        }
+    }
+
+    /** An attempt that was interrupted may have made the entry already. */
+    private void logOnce(StoreWriter writer, String effect) {
+        ControlEntries control = writer.snapshot().scanJournal().controlEntries();
+        Optional<LogEntry> last = control.entries().stream()
+                .filter(LogEntry.class::isInstance)
+                .map(LogEntry.class::cast)
+                .max(Comparator.comparingLong(log -> log.origin().epoch()));
+        if (last.filter(log -> log.details().effect().equals(effect)).isEmpty()) {
+            writer.note(context.author().log("migration", writer.epoch(), control.nextRecordingTime(context.process().clock()), effect));
         }
     }
 
@@ -149,7 +157,9 @@ public record MigrateAction(ActionContext context) {
                                     + Words.count(counts.of(Edit.Operation.INSERT), "version") + ".");
             if (isPurgeDue(session.writer().snapshot())) {
                 List<String> outOfReach = new Sweep(context).run(session.writer(), claimedAt);
-                session.writer().setInJournal(Map.of(StoredProperties.PURGE_DUE, ""));
+                if (outOfReach.stream().noneMatch(Purge::asksForAnotherRun)) {
+                    session.writer().setInJournal(Map.of(StoredProperties.PURGE_DUE, ""));
+                }
                 context.listener().report(store.name(), Map.of("out_of_reach", outOfReach));
                 done += "\nOut of reach:\n- " + String.join("\n- ", outOfReach);
             }

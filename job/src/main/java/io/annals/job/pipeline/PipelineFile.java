@@ -1,4 +1,5 @@
 package io.annals.job.pipeline;
+import static java.util.stream.Collectors.toCollection;
 
 import static java.util.Objects.requireNonNull;
 
@@ -132,6 +133,7 @@ public final class PipelineFile {
         }
         Map<TableSpec, Optional<TablePattern>> tables = new LinkedHashMap<>();
         Set<String> names = new HashSet<>();
+        Set<String> exactNames = groups.stream().map(YamlValue::name).collect(toCollection(HashSet::new));
         Map<YamlValue, TableSpec> parsed = parse(groups, top);
         for (YamlValue group : groups) {
             TableSettings settings = new TableSettings(group, top.apply("defaults"));
@@ -153,6 +155,7 @@ public final class PipelineFile {
                 group.problem(
                         group.name() + " names a source in a database, so the file needs a 'url' under 'database'.");
             }
+            PatternParser.checkFormerName(group, settings, exactNames);
             tables.put(table, PatternParser.parse(group, settings));
         }
         return tables;

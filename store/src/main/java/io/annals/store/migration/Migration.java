@@ -201,6 +201,6 @@ public final class Migration implements AutoCloseable {
         throw new UserException(
                 store.name() + " has " + Words.count(faults.count(), "value that does", "values that do")
                         + " not fit, so nothing was changed:\n" + String.join("\n", faults.lines())
-                        + "\nDeclare a type that holds them. Or take those records back with 'annals retract PIPELINE', or load such an extract again as it should be.");
+                        + "\nDeclare a type that holds them. Or, with the pipeline file as it was, take those records back with 'annals retract PIPELINE', or load such an extract again as it should be.");
     }
 }

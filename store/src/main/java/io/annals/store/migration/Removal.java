@@ -31,8 +31,7 @@ public final class Removal {
      * Drops a history and its journal, and returns a sentence about each kind of file that had to stay. Its erasures and the log's
      * entry are kept in its {@link Remains}. The writer must have claimed the table as it is stored.
      */
-    public static List<String> drop(IcebergStore store, StoreWriter writer, LogEntry log, WriterProcess process) {
-        long claimedAt = process.clock().millis();
+    public static List<String> drop(IcebergStore store, StoreWriter writer, LogEntry log) {
         writer.setInJournal(Map.of(StoredProperties.DROPPED, "true"));
         StoreSnapshot tables = writer.snapshot();
         try (CatalogTables catalog = new CatalogTables(store.catalog(), store.definition())) {
@@ -42,8 +41,9 @@ public final class Removal {
             });
         }
         InheritedErasures.searchAgain();
+        // Nothing will be committed to these tables again, so even the youngest unused files can go.
         List<String> left = Purge.isAllowed(tables)
-                ? Purge.run(writer, claimedAt)
+                ? Purge.run(writer, Long.MAX_VALUE)
                 : List.of("The table's data files, since it has gc.enabled = false.");
         writer.committer().drop();
         return left;

@@ -66,6 +66,7 @@ import org.slf4j.LoggerFactory;
 /** Removes all of a table but its current rows: earlier snapshots, their files, and what manifests remember of those. */
 public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> harmless) {
     private static final Logger LOG = LoggerFactory.getLogger(Purge.class);
+    private static final String AGAIN = "this command again";
     private static final Pattern METADATA = Pattern.compile(".*\\.metadata\\.json(\\.gz)?");
     private static final Pattern CONTENT = Pattern.compile("[^.].*\\.(parquet|avro|orc|" + Round.ENDING + ")");
 
@@ -109,6 +110,11 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         return left;
     }
 
+    /** Whether a sentence of {@link #run}'s is about something that a later purge can remove. */
+    public static boolean asksForAnotherRun(String sentence) {
+        return sentence.contains(AGAIN);
+    }
+
     /** An unused file of the journal may be pending in a savepoint. For a sink it is the only copy of its rows. */
     private static boolean hasNothingErased(StoreSnapshot tables, Predicate<byte[]> isErased, FileInfo unused) {
         try {
@@ -135,7 +141,7 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         if (table.refs().size() > 1 || Iterables.size(table.snapshots()) > 1) {
             left.add("Earlier snapshots of " + name + ", which these tags or branches keep: "
                     + String.join(", ", new TreeSet<>(table.refs().keySet()))
-                    + ". Drop the others than main, and run this command again.");
+                    + ". Drop the others than main, and run " + AGAIN + ".");
         }
         Map<String, FileInfo> files = list();
         if (files == null) {
@@ -149,14 +155,18 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
             return;
         }
         List<String> undeleted = new ArrayList<>();
-        List<String> strangers = sweep(files, claimedAt, undeleted);
+        boolean shared = files.keySet().stream()
+                .filter(location -> METADATA.matcher(location).matches())
+                .anyMatch(this::isAnotherTables);
+        Predicate<String> isManifest = location -> !shared && location.endsWith("/metadata/" + FilenameUtils.getName(location));
+        List<String> strangers = sweep(files, isManifest, claimedAt, undeleted);
         if (!undeleted.isEmpty()) {
             left.add(undeleted(Words.count(undeleted.size(), "file"), undeleted.get(0)));
         }
         if (!strangers.isEmpty()) {
             left.add(Words.count(strangers.size(), "file") + " that " + name
                     + " does not use and that may be another writer's, such as " + strangers.get(0)
-                    + ". Running this command again in an hour removes those that are manifests.");
+                    + (strangers.stream().anyMatch(isManifest) ? ". Running " + AGAIN + " in an hour removes those that are manifests." : "."));
         }
     }
 
@@ -226,10 +236,7 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
      * Deletes what crashes have left, and returns the unused files that it must not touch. Another engine may be
      * about to commit its data files, and a table that was renamed shares its folder with the next of its old name.
      */
-    private List<String> sweep(Map<String, FileInfo> files, long claimedAt, List<String> undeleted) {
-        boolean shared = files.keySet().stream()
-                .filter(location -> METADATA.matcher(location).matches())
-                .anyMatch(this::isAnotherTables);
+    private List<String> sweep(Map<String, FileInfo> files, Predicate<String> isManifest, long claimedAt, List<String> undeleted) {
         table.refresh();
         // A store may list a file under another spelling of its path than the manifests have.
         Set<String> used = usedLocations().stream().map(FilenameUtils::getName).collect(Collectors.toSet());
@@ -239,7 +246,7 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
             if (used.contains(fileName) || !CONTENT.matcher(fileName).matches()) {
                 return;
             }
-            boolean manifest = !shared && location.endsWith("/metadata/" + fileName);
+            boolean manifest = isManifest.test(location);
             long age = claimedAt - file.createdAtMillis();
             if (manifest
                     ? age > COMMIT_PATIENCE_MILLIS

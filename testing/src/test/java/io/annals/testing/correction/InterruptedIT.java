@@ -1,4 +1,8 @@
 package io.annals.testing.correction;
+import static java.util.stream.Collectors.joining;
+import io.annals.testing.rig.OtherEngine;
+import org.junit.jupiter.api.Tag;
+import org.apache.commons.io.FileUtils;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -47,6 +51,7 @@ class InterruptedIT {
     }
 
     @ParameterizedTest
+    @Tag("slow")
     @MethodSource("corrections")
     void itHasHappenedOrNotAndASecondRunFinishesIt(String table, String command, boolean removes) throws IOException {
         Project whole = project("whole", table);
@@ -69,7 +74,8 @@ class InterruptedIT {
                 if (left.getAndDecrement() > 0) {
                     attempt.commit().run();
                 }
-                if (left.get() <= 0) {
+                // A claim's heartbeat names this process, which lives on, so the next writer would wait for it.
+                if (left.get() < 0 || (left.get() == 0 && !attempt.claim())) {
                     throw new HookedCatalog.Crash();
                 }
             });
@@ -77,6 +83,8 @@ class InterruptedIT {
             HookedCatalog.unhook(hook);
             assertThat(asOtherEnginesSee(project)).as("after %d commits", survived).isIn(before, wanted);
 
+            // Unused manifests are only deleted once no commit can be waiting to use them.
+            FileUtils.listFiles(project.folder().toFile(), null, true).forEach(file -> file.setLastModified(0));
             run(project, command).succeeded();
 
             assertThat(asOtherEnginesSee(project)).as("after %d commits", survived).isEqualTo(wanted).isNotEqualTo(before);
@@ -107,15 +115,15 @@ class InterruptedIT {
     }
 
     /** The history's rows as Iceberg's own reader gives them, under whichever name it has. */
-    private static List<String> asOtherEnginesSee(Project project) throws IOException {
+    private static List<String> asOtherEnginesSee(Project project) {
         List<String> rows = new ArrayList<>();
         try (SharedCatalog catalog = new SharedCatalog(project.pipeline().locateSingle().catalog())) {
             for (String name : List.of("shop.items", "shop.goods")) {
                 if (catalog.get().tableExists(TableIdentifier.parse(name))) {
                     Table table = catalog.get().loadTable(TableIdentifier.parse(name));
-                    try (CloseableIterable<org.apache.iceberg.data.Record> records = IcebergGenerics.read(table).build()) {
-                        records.forEach(row -> rows.add(row + table.schema().columns().stream().map(column -> column.name() + " " + column.type()).toList().toString()));
-                    }
+                    OtherEngine.read(table).forEach(row -> rows.add(table.schema().columns().stream()
+                            .map(column -> column.name() + " " + column.type() + " " + row.getField(column.name()))
+                            .collect(joining(", "))));
                 }
             }
         }

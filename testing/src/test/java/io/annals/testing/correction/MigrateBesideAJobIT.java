@@ -122,7 +122,8 @@ class MigrateBesideAJobIT {
             assertThat(Rig.restarts()).isZero();
         }
 
-        edit("key: [id, price]", savepoint).catchUp().ended(0, "1 of erased keys");
+        edit("key: [id, price]", savepoint).catchUp();
+        assertThat(project.brief("--table", "shop.items", "--rejects")).isEmpty();
         assertThat(prices(project)).containsExactly("a", "b", "c");
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
     }

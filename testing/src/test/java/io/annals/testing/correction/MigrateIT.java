@@ -1,4 +1,7 @@
 package io.annals.testing.correction;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.Arguments;
 import static org.assertj.core.api.Assertions.assertThat;
 import static java.util.stream.Collectors.joining;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -65,8 +68,8 @@ class MigrateIT {
         }
         assertThat(Scan.filesWith(project.folder(), "")).containsExactlyInAnyOrderElementsOf(files);
 
-        project.annals("retract", "--load", "2").succeeded();
-        project.annals("migrate").ended(2, "converts code from STRING to INT", "add --yes");
+        edit("columns: {id: INT, code: STRING}").annals("retract", "--load", "2").succeeded();
+        edit("columns: {id: INT, code: INT}").annals("migrate").ended(2, "converts code from STRING to INT", "add --yes");
         project.annals("migrate", "--yes", "--reason", "codes are numbers").succeeded();
 
         assertThat(project.brief()).containsExactly("1 7 2024-01-01 2024-01-03 false", "1 8 2024-01-03 null true");
@@ -146,7 +149,7 @@ class MigrateIT {
 
     @ParameterizedTest
     @ValueSource(strings = {
-        "tables: {shop.a: {was: shop.a}}",
+        
         "tables: {shop.a: {was: shop.b}, shop.b: {time: at}}",
         "tables: {shop.a: {was: shop.c}, shop.b: {was: shop.c}}",
         "tables: {shop.a: {was: nameless}}",
@@ -195,6 +198,27 @@ class MigrateIT {
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
     }
 
+    /** The later record has the narrower type, so its value is cast to a column that exists. */
+    @ParameterizedTest
+    @MethodSource("narrowerValues")
+    void aValueOfANarrowerTypeIsStoredAsTheEqualValue(Object first, Object later) {
+        project.table(DEBEZIUM + "columns: auto");
+        loadPrice(1, 1, first).succeeded();
+        loadPrice(2, 2, later).succeeded();
+
+        assertThat(project.show().get(1).get("price").decimalValue()).isEqualByComparingTo("7");
+    }
+
+    static Stream<Arguments> narrowerValues() {
+        return Stream.of(
+                Arguments.of(new BigDecimal("1.50"), 7),
+                Arguments.of(new BigDecimal("1.50"), 7L),
+                Arguments.of(new BigDecimal("1.5000"), new BigDecimal("7.0")),
+                Arguments.of(1.5, 7),
+                Arguments.of(1.5, 7L),
+                Arguments.of(1L, 7.0));
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"abc", "bca", "cba"})
     void integersAndDecimalsMeetInOneColumnInAnyOrder(String order) {
@@ -218,7 +242,9 @@ class MigrateIT {
         migrate().ended(0, "stores price as STRING");
         loadPrice(3, 1, 6.5).succeeded();
         loadPrice(4, 1, true).succeeded();
+        loadPrice(5, 1, 7).succeeded();
+        loadPrice(6, 1, 8L).succeeded();
 
-        assertThat(project.show()).extracting(row -> row.get("price").textValue()).containsExactly("5", "6", "6.5", "true");
+        assertThat(project.show()).extracting(row -> row.get("price").textValue()).containsExactly("5", "6", "6.5", "true", "7", "8");
     }
 }

@@ -1,4 +1,5 @@
 package io.annals.testing.correction;
+import io.annals.testing.rig.Connector;
 import static org.assertj.core.api.Assertions.assertThat;
 import io.annals.testing.rig.Rig;
 import org.junit.jupiter.api.Test;
@@ -80,5 +81,16 @@ class RetractIT {
         project.annals("retract", "--undo", "1").ended(1, "no retraction 1");
 
         assertThat(project.journal()).hasSize(entries);
+    }
+
+    @Test
+    void verifyAgreesThatARetractedReadOfASnapshotOpensNoVersion() {
+        Connector connector = new Connector("postgresql");
+        Project project = new Project(folder).table(Connector.TABLE);
+        project.annals("load", project.write("a.jsonl", connector.snapshot("items", 2, 1).get(0), connector.change("items", 1, "later", 3))).succeeded();
+        project.annals("retract", SPAN).succeeded();
+
+        assertThat(values(project)).containsExactly("later");
+        project.annals("verify").succeeded();
     }
 }

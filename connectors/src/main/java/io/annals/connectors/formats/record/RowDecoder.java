@@ -1,4 +1,7 @@
 package io.annals.connectors.formats.record;
+import io.annals.core.schema.Widening;
+import io.annals.connectors.formats.value.ColumnTypes;
+import org.apache.iceberg.types.Type;
 
 import static java.util.Objects.requireNonNull;
 
@@ -46,8 +49,9 @@ public final class RowDecoder {
         LONG,
         BOOLEAN;
 
-        static AsIs of(Column column) {
-            if (column.use() == Column.Use.OTHER_TYPE || column.maskKey() != null) {
+        /** An added column may have another type than the record's, and the value must then be cast. */
+        static AsIs of(Column column, Type stored) {
+            if (column.use() == Column.Use.OTHER_TYPE || column.maskKey() != null || !Widening.isAlike(ColumnTypes.stored(column.type()), stored)) {
                 return NONE;
             }
             return switch (column.type().getTypeRoot()) {
@@ -80,7 +84,7 @@ public final class RowDecoder {
             }
             int fieldIndex = fields.fieldIndex(column.fields());
             Converters.Converter converter = converters.of(column, field.type(), privacy);
-            AsIs asIs = AsIs.of(column);
+            AsIs asIs = AsIs.of(column, field.type());
             if (PrivateParts.mayBeIn(column, field.type(), privacy)) {
                 converter = new PrivateParts(privacy, column, field, tableSchema).guard(converter);
                 asIs = AsIs.NONE;
