@@ -150,10 +150,11 @@ class ModelIT {
         Random random = new Random(Story.seed("corrections " + shape));
         Feed feed = new Feed(random, shape, 12, 20);
         feed.story.truncating(60);
-        Project project = new Project(folder.resolve("project")).table(feed.settings());
+        String parallel = "parallelism.default: " + (2 + random.nextInt(2));
+        Project project = new Project(folder.resolve("project")).table(feed.settings(), "flink: {" + parallel + "}");
         feed.apply(new Step.Send(feed.story.changes(150)), project);
         String savepoint = project.keepSavepoint(folder.resolve("savepoint"));
-        feed.apply(feed.story.extract(), project);
+        feed.apply(shape.until() ? feed.story.versions() : feed.story.extract(), project);
 
         List<Supplier<Step>> steps = new ArrayList<>(Collections.nCopies(8, () -> feed.story.correction(feed.model, shape.alwaysHasB())));
         steps.add(() -> new Step.LoadChanges(feed.story.changes(40)));
@@ -162,7 +163,7 @@ class ModelIT {
         int migratedAt = random.nextInt(steps.size());
         for (int i = 0; i < steps.size(); i++) {
             if (i == migratedAt) {
-                project.table(feed.settings().replace("b: INT", "b: 'DECIMAL(12, 0)'"), "flink: {" + savepoint + "}");
+                project.table(feed.settings().replace("b: INT", "b: 'DECIMAL(12, 0)'"), "flink: {" + parallel + ", " + savepoint + "}");
                 project.annals("migrate", "--yes").ended(0, "converts b");
             }
             feed.apply(steps.get(i).get(), project);

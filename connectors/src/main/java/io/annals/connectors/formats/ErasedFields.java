@@ -91,10 +91,10 @@ final class ErasedFields implements RecordDecoder.Censor {
     }
 
     @Override
-    public List<Decoded> apply(List<Decoded> decoded, @Nullable Object[] fields) {
+    public List<Decoded> apply(List<Decoded> decoded, @Nullable Object @Nullable [] fields) {
         List<Decoded> kept = decoded;
         for (Rule rule : rules) {
-            Key values = valuesOf(rule, fields);
+            Key values = fields == null ? null : valuesOf(rule, fields);
             if (values != null && rule.values.contains(values)) {
                 // An update of a key is a delete and a change, and the fields are those of the change.
                 boolean movesKey = kept.stream()
@@ -107,15 +107,15 @@ final class ErasedFields implements RecordDecoder.Censor {
                                 ? entry
                                 : erase(rule, entry))
                         .toList();
-            } else if (values == null && !rule.ofRecord) {
-                // The changes before a bad record may give it the values that it lacks.
-                kept = kept.stream()
-                        .map(entry -> entry instanceof Decoded.Reject reject ? reject.withheld() : entry)
-                        .toList();
+            } else if (values == null) {
+                // A bad record may have the values where they cannot be read, or get them from the changes before it.
+                kept = kept.stream().map(entry -> entry instanceof Decoded.Reject reject ? reject.withheld() : entry).toList();
             }
         }
         return kept;
     }
+
+    
 
     private Decoded erase(Rule rule, Decoded entry) {
         if (rule.ofRecord) {

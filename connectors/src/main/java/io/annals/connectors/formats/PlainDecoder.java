@@ -97,7 +97,7 @@ final class PlainDecoder extends RecordDecoder {
     }
 
     @Override
-    public List<Decoded> reject(
+    protected List<Decoded> reject(
             @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
         Decoded reject = super.reject(fields == null ? leadingKey(record) : fields, record, origin, problem)
                 .get(0);

@@ -154,12 +154,12 @@ public final class TableDecoder {
             RecordDecoder decoder = shapeVaries ? decoderOf(record, origin, mayWait) : plain;
             return decoder == null ? null : decoder.decodeOrReject(record, origin);
         } catch (BadRecordException e) {
-            return plain.reject(null, record, origin, e);
+            return plain.censoredReject(null, record, origin, e);
         } catch (TypeChangedException e) {
             throw e.at(origin.place());
         } catch (RefusedRecordException e) {
             if (e instanceof KeyChangedException && !origin.isKafka()) {
-                return plain.reject(null, record, origin, new BadRecordException(e.problem()));
+                return plain.censoredReject(null, record, origin, new BadRecordException(e.problem()));
             }
             throw e.at(origin.place());
         }

@@ -44,20 +44,25 @@ final class ChangesQuery {
     /**
      * A retraction lists the places of its changes. It has a later epoch's change too if that is the same Kafka record, with a time in
      * the span. A snapshot's read that is taken back leaves a gap.
+     *
+     * <p>The listed changes are not joined back to all changes: with several subtasks, Flink's plan for that join loses matches.
      */
     private static final String NOT_LISTED = """
             listed AS (
-              SELECT e.k, e.kind, e.own_ep, e.src, e.part, e.pos, LISTAGG(r.cols, '') AS cols
-              FROM ranked e JOIN retracted r ON r.src = e.src AND r.part = e.part AND r.pos = e.pos AND r.gone = (e.kind IN (GONE))
-              WHERE e.own_ep < r.until_ep
-                AND (e.ep = r.ep OR (r.rereadable AND e.own_ep > r.made_in AND e.t >= r.from_t AND e.t < r.to_t))
-              GROUP BY e.k, e.kind, e.own_ep, e.src, e.part, e.pos),
-            counted AS (
-              SELECT e.k, CASE WHEN cols LIKE '%%*%%' THEN 'snapshot-gap' ELSE e.kind END AS kind,
-                ep, t, un, seq, lg, e.src, e.part, e.pos, cap, tab, tx, sent, %s
-              FROM ranked e LEFT JOIN listed x
-                ON x.k = e.k AND x.kind = e.kind AND x.own_ep = e.own_ep AND x.src = e.src AND x.part = e.part AND x.pos = e.pos
-              WHERE cols IS NULL OR cols NOT LIKE '%%*%%' OR e.kind IN ('snapshot-read', 'snapshot-gap')),
+              SELECT k, kind, e.ep, t, un, seq, lg, e.src, e.part, e.pos, cap, tab, tx, sent, %1$s, LISTAGG(r.cols, '') AS cols
+              FROM ranked e JOIN retracted r ON %3$s
+              GROUP BY k, kind, e.ep, t, un, seq, lg, e.src, e.part, e.pos, cap, tab, tx, sent, %1$s)
+            SELECT k, kind, ep, t, un, seq, lg, src, part, pos, cap, tab, tx, sent, %1$s FROM ranked e
+            WHERE NOT EXISTS (SELECT 1 FROM retracted r WHERE %3$s)
+            UNION ALL
+            SELECT k, CASE WHEN POSITION('*' IN cols) > 0 THEN 'snapshot-gap' ELSE kind END,
+              ep, t, un, seq, lg, src, part, pos, cap, tab, tx, sent, %2$s
+            FROM listed WHERE POSITION('*' IN cols) = 0 OR kind IN ('snapshot-read', 'snapshot-gap')
+            """;
+
+    private static final String IS_LISTED = """
+            r.src = e.src AND r.part = e.part AND r.pos = e.pos AND r.gone = (e.kind IN (GONE)) AND e.own_ep < r.until_ep
+              AND (e.ep = r.ep OR (r.rereadable AND e.own_ep > r.made_in AND e.t >= r.from_t AND e.t < r.to_t))
             """;
 
     /** A change of a server's log takes the time of any that is later in it and up to an hour earlier. */
@@ -120,17 +125,8 @@ final class ChangesQuery {
         String noRestoreBetween = restores.stream()
                 .map(time -> " AND NOT (b.t < " + time + " AND a.t >= " + time + ")")
                 .collect(joining());
-        return COUNTED.formatted(
-                        journal.retractions() ? NOT_RETRACTED : "",
-                        journal.truncates() ? TRUNCATED.formatted(cells.apply("'n'")) : "")
-                + (journal.rereadings()
-                        ? LAST_READINGS.formatted(cells.apply("c%d"))
-                        : "ranked AS (SELECT *, ep AS own_ep FROM unretracted),\n")
-                + (journal.places()
-                        ? NOT_LISTED.formatted(
-                                cells.apply(
-                                        "CASE WHEN POSITION('<%1$d>' IN cols) > 0 THEN CAST(NULL AS STRING) ELSE c%1$d END AS c%1$d"))
-                        : "counted AS (SELECT * FROM ranked),\n")
+        return ranked(journal, cells)
+                + "counted AS (SELECT * FROM " + (journal.places() ? "unlisted" : "ranked") + "),\n"
                 + (journal.logs() ? IN_LOG_ORDER.formatted(noRestoreBetween) : "")
                 + (journal.reads() ? OVERTAKEN.formatted(noRestoreBetween) : "")
                 + (journal.absences() ? ABSENCES.formatted(cells.apply("'n' AS c%d"), noRestoreBetween) : "")
@@ -139,5 +135,20 @@ final class ChangesQuery {
                         journal.reads() ? "WHEN overtaken_at IS NOT NULL THEN 1" : "",
                         (journal.reads() ? "overtaken_at," : "") + (journal.logs() ? "moved_to," : ""),
                         (journal.logs() ? MOVED_JOIN : "") + (journal.reads() ? OVERTAKEN_JOIN : ""));
+    }
+
+    /** The query of the view {@code unlisted}: what is left of the changes after the retractions that list places. */
+    static String unlisted(JournalContents journal, UnaryOperator<String> cells) {
+        String leftOut = "CASE WHEN POSITION('<%1$d>' IN cols) > 0 THEN CAST(NULL AS STRING) ELSE c%1$d END";
+        return "WITH " + ranked(journal, cells) + NOT_LISTED.formatted(cells.apply("c%d"), cells.apply(leftOut), IS_LISTED);
+    }
+
+    private static String ranked(JournalContents journal, UnaryOperator<String> cells) {
+        return COUNTED.formatted(
+                        journal.retractions() ? NOT_RETRACTED : "",
+                        journal.truncates() ? TRUNCATED.formatted(cells.apply("'n'")) : "")
+                + (journal.rereadings()
+                        ? LAST_READINGS.formatted(cells.apply("c%d"))
+                        : "ranked AS (SELECT *, ep AS own_ep FROM unretracted),\n");
     }
 }

@@ -75,7 +75,12 @@ public final class Verify {
         if (!notes.isEmpty()) {
             sql.createTemporaryView("notes", environment.fromData(notes, rows.entryType()));
         }
-        sql.executeSql(new VerifyQuery(tables.tableSchema(), contents).sql())
+        VerifyQuery query = new VerifyQuery(tables.tableSchema(), contents);
+        if (contents.places()) {
+            // Several rules read these rows. As a stream they are worked out once, where the planner would copy their query for each.
+            sql.createTemporaryView("unlisted", sql.toDataStream(sql.sqlQuery(query.unlisted())));
+        }
+        sql.executeSql(query.sql())
                 .collect()
                 .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }

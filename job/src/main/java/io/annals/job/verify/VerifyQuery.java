@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.types.Type;
 
 /**
- * The rules as SQL over the views {@code entries}, {@code notes} (the control entries), {@code retracted} and {@code history}, which
+ * The rules as SQL over the views {@code entries}, {@code notes} (the control entries), {@code retracted}, {@code unlisted} and {@code history}, which
  * {@link VerifyRows} describes. It yields the keys whose stored rows are not exactly the expected ones. Expected rows
  * never overlap, so an overlap or a second current row is always such a difference.
  */
@@ -113,7 +113,7 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
         String carried = each(", " + LAST_OF_DROPPED + " AS c%1$d", "", dropped)
                 + each(", " + LAST + " AS c%1$d", "", dropped.negate())
                 + each(", c%1$d AS given%1$d", "", column -> true);
-        UnaryOperator<String> cells = form -> each(form, ", ", column -> true);
+        UnaryOperator<String> cells = this::cells;
         StringBuilder parts = new StringBuilder("WITH ")
                 .append(ChangesQuery.sql(
                         journal, requireNonNullElse(tableSchema.tracking().restores(), List.of()), cells));
@@ -156,6 +156,19 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
                         versions ? start : "-OPEN_END - 1",
                         tableSchema.tracking().latest() ? "latest_vals" : "first_vals",
                         versions ? "" : "AND ends_at = OPEN_END");
+        return expand(sql);
+    }
+
+    /** The query of the view {@code unlisted}, which {@link #sql} needs if any retraction lists places. */
+    String unlisted() {
+        return expand(ChangesQuery.unlisted(journal, this::cells));
+    }
+
+    private String cells(String form) {
+        return each(form, ", ", column -> true);
+    }
+
+    private static String expand(String sql) {
         return sql.replace("OPEN_END", OPEN)
                 .replace("IN_ORDER", ORDER)
                 .replace("GONE", "'delete', 'truncate', 'version-end', 'extract-absence', 'override-delete'");

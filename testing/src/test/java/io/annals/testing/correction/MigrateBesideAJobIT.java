@@ -122,8 +122,13 @@ class MigrateBesideAJobIT {
             assertThat(Rig.restarts()).isZero();
         }
 
-        edit("key: [id, price]", savepoint).catchUp();
-        assertThat(project.brief("--table", "shop.items", "--rejects")).isEmpty();
+        // Under this key every record is bad before its fields are read.
+        edit("key: [id, price]", savepoint).catchUp().ended(0, "4 rejects");
+        assertThat(project.brief("--table", "shop.items", "--rejects")).allMatch(reject -> reject.contains("the connector's key"));
+        assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
+
+        project.annals("drop", "--table", "shop.items", "--yes").succeeded();
+        edit("", savepoint).catchUp().ended(0, "1 of erased keys");
         assertThat(prices(project)).containsExactly("a", "b", "c");
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
     }

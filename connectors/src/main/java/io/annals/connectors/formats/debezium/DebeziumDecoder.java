@@ -159,7 +159,7 @@ public final class DebeziumDecoder extends RecordDecoder {
 
     /** A snapshot says nothing of the key of a bad read, and such a read may still be its first or its last. */
     @Override
-    public List<Decoded> reject(
+    protected List<Decoded> reject(
             @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
         Decoded reject = super.reject(fields, record, origin, problem).get(0);
         if (extract != null) {

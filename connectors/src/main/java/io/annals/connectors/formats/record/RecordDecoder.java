@@ -15,7 +15,8 @@ public abstract class RecordDecoder {
 
     /** Takes erased values out of a record's entries. */
     public interface Censor {
-        List<Decoded> apply(List<Decoded> decoded, @Nullable Object[] fields);
+        /** The fields are null for a bad record that could not be read so far. A reject that may quote such a value is withheld. */
+        List<Decoded> apply(List<Decoded> decoded, @Nullable Object @Nullable [] fields);
     }
 
     private @Nullable Censor censor;
@@ -30,17 +31,26 @@ public abstract class RecordDecoder {
 
     public final List<Decoded> decodeOrReject(InputRecord record, Origin origin) {
         fieldValues = null;
-        List<Decoded> decoded;
         try {
-            decoded = decode(record, origin);
+            List<Decoded> decoded = decode(record, origin);
+            return censor == null ? decoded : censor.apply(decoded, fieldValues);
         } catch (BadRecordException e) {
-            decoded = reject(fieldValues, record, origin, e);
+            return censoredReject(fieldValues, record, origin, e);
         }
-        return censor == null || fieldValues == null ? decoded : censor.apply(decoded, fieldValues);
+    }
+
+    /** As {@link #reject}, without erased values. A reject that loses its text keeps as much of its reason as quotes nothing. */
+    public final List<Decoded> censoredReject(@Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
+        List<Decoded> decoded = reject(fields, record, origin, problem);
+        return censor == null ? decoded : censor.apply(decoded, fields).stream()
+                .map(entry -> entry instanceof Decoded.Reject reject && reject.equals(reject.withheld())
+                        ? new Decoded.Reject(origin, reject.row(), record.explain(problem).withoutValues(), "")
+                        : entry)
+                .toList();
     }
 
     /** The entries of a bad record, whose fields may be unknown. */
-    public List<Decoded> reject(
+    protected List<Decoded> reject(
             @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
         Supplier<@Nullable Object> content = () -> record.isTombstone() ? record.key() : record.value();
         return List.of(entries.reject(fields, origin, record.explain(problem), record.raw(), content));
