@@ -63,6 +63,7 @@ public final class Benchmark {
         // These two come after all that need the topic and the table as 'run' leaves them.
         parts.put("latency", this::latency);
         parts.put("scan", this::scan);
+        parts.put("past", numbers::past);
         for (Events.Keys keys : Events.Keys.values()) {
             CorrectionBenchmark corrections =
                     keys == Events.Keys.NUMBERS ? numbers : new CorrectionBenchmark(bench, keys);

@@ -1,4 +1,5 @@
 package io.annals.testing.benchmark;
+import java.nio.file.Files;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -19,11 +20,12 @@ import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.ArrayUtils;
 
-/** What commands about a few keys cost on a large table, against the same on one of 1,000 events. */
+/** What corrections cost on a large table: against the same on one of 1,000 events, and against a rebuild. */
 final class CorrectionBenchmark {
     private static final String HEAP = "4g";
     private static final int ERASED_KEYS = 10_000;
     private static final int MOST_ERASED_KEYS = 1_000_000;
+    private static final int SPAN_KEYS = 3000;
     private static final Duration PERIOD = Duration.ofSeconds(60);
 
     private final Bench bench;
@@ -47,6 +49,8 @@ final class CorrectionBenchmark {
         Events.Event change;
         int loads;
         int erasures;
+        int spans;
+        boolean scoreIsText;
 
         Table(int size) throws Exception {
             keyCount = size / 5;
@@ -60,6 +64,7 @@ final class CorrectionBenchmark {
         }
 
         void configure(String flink, String otherTable) {
+            scoreIsText = false;
             project.write(
                     Project.FILE,
                     "kafka: {bootstrap.servers: '" + bench.kafka().address() + "'}",
@@ -91,6 +96,28 @@ final class CorrectionBenchmark {
                     key(),
                     "--at",
                     Instant.ofEpochMilli(change.millis()).toString());
+        }
+
+        /** Another stretch of the stream each time, with about as many keys as events. */
+        double retractSpan() throws Exception {
+            long from = Events.millis(Bench.EVENTS / 2 + spans++ * SPAN_KEYS);
+            long to = Events.millis(Bench.EVENTS / 2 + spans * SPAN_KEYS);
+            return time("3,000 changes", "retract", "--between", Instant.ofEpochMilli(from).toString(), Instant.ofEpochMilli(to).toString());
+        }
+
+        /** The score becomes text, or a number again. Other tables keep the columns that they have. */
+        double migrate() throws Exception {
+            scoreIsText = !scoreIsText;
+            String file = Files.readString(project.folder().resolve(Project.FILE));
+            String own = scoreIsText ? keys.columns().replace("score: INT", "score: STRING") + ", " : "";
+            project.write(Project.FILE, file.replaceFirst("(shop.customers: \\{).*?(topic:)", "$1" + own + "$2"));
+            return time("converts score", "migrate", "--yes");
+        }
+
+        void restoreTypes() throws Exception {
+            if (scoreIsText) {
+                migrate();
+            }
         }
 
         /** Keys from all over the lower half, and others each time. */
@@ -150,6 +177,21 @@ final class CorrectionBenchmark {
                 keys.suffix, whole[0], whole[0] / whole[1], whole[1]);
     }
 
+    /** Spans and migrations, at rest. */
+    void past() throws Exception {
+        Table full = table(Bench.EVENTS);
+        double[] retractions = bench.inTurns(full::retractSpan, () -> {
+            full.load();
+            return full.retract();
+        });
+        Bench.report("past: retracting a span over 3,000 keys takes %.1f s, %.2f times one key's retraction", retractions[0], retractions[0] / retractions[1]);
+        double[] whole = bench.inTurns(full::migrate, () -> full.time("already agrees", "rebuild"));
+        full.restoreTypes();
+        Bench.report("past: migrating one column's type takes %.1f s, %.2f times a rebuild (%.1f s)", whole[0], whole[0] / whole[1], whole[1]);
+    }
+
+    
+
     /** Of two small tables, one has had as many keys erased as one command takes. */
     void afterManyErasures() throws Exception {
         Table plain = new Table(2000);
@@ -180,6 +222,12 @@ final class CorrectionBenchmark {
     void large() throws Exception {
         Table large = table(10 * Bench.EVENTS);
         compare("large-corrections", large);
+        if (keys == Events.Keys.NUMBERS) {
+            Table full = table(Bench.EVENTS);
+            double[] seconds = Bench.inTurns(1, large::migrate, full::migrate);
+            full.restoreTypes();
+            Bench.report("large-corrections: in the same heap, a migration takes %.0f s, %.1f times that on a tenth of the table (one run)", seconds[0], seconds[0] / seconds[1]);
+        }
         bench.delete(large.topic);
         FileUtils.deleteDirectory(large.project.folder().toFile());
     }
@@ -244,7 +292,14 @@ final class CorrectionBenchmark {
             Bench.report(
                     "beside%s: erasing 10,000 keys pauses it for %.1f s (one run)",
                     keys.suffix, Collections.max(during(corrected, full::erase)));
+            double span = Bench.quantile(during(other, full::retractSpan), 0.95);
+            // The job's own file is older from here on, so it parks the corrected table.
+            double migration = Bench.quantile(during(other, full::migrate), 0.95);
+            Bench.report(
+                    "beside%s: the other table's p95 is %.2f times its usual during a span's retraction, and %.2f times during a migration (one run)",
+                    keys.suffix, span / p95[0], migration / p95[0]);
         }
+        full.restoreTypes();
         assertThat(full.project.folder().resolve("output")).content().doesNotContain("The job failed");
     }
 

@@ -24,6 +24,7 @@ final class Events {
     static final String HEADER = "id,name,email,city,segment,balance,score,active,born";
 
     private static final long START = Instant.parse("2026-01-01T00:00:00Z").toEpochMilli();
+    private static final long STEP_MILLIS = 10;
     private static final DateTimeFormatter MILLIS =
             DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'").withZone(ZoneOffset.UTC);
     private static final String[] GIVEN =
@@ -42,7 +43,7 @@ final class Events {
     private final int[] revisions;
     private long count;
     private long start = START;
-    private long step = 10;
+    private long step = STEP_MILLIS;
 
     /** An event, and what is needed to send it. */
     record Event(int id, long millis, String json) {}
@@ -88,6 +89,11 @@ final class Events {
         events.step = Duration.ofDays(3 * 365).toMillis() / Bench.EVENTS;
         events.start -= events.step * Bench.EVENTS;
         return events;
+    }
+
+    /** The time of an event of the usual stream, by its place. */
+    static long millis(long index) {
+        return START + STEP_MILLIS * index;
     }
 
     Event next() {

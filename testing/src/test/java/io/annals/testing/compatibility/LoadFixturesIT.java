@@ -1,4 +1,5 @@
 package io.annals.testing.compatibility;
+import org.junit.jupiter.params.provider.ValueSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -130,5 +131,28 @@ class LoadFixturesIT {
         assertThat(rows("marks"))
                 .containsExactly("1 new 2024-01-01 2024-01-02", "1 paid 2024-01-02", "2 new 2024-01-01 2024-01-02");
         on("sqlserver", "verify").succeeded();
+    }
+
+    /** The release has loaded prices of two decimals and then of four, and codes as integers and then as text. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void secondColumnsAreMergedIntoOneRightColumn(boolean loadsFirst) throws IOException {
+        project = new Project(Fixture.unpack(ALL.resolveSibling("second-columns-fixture"), "format-2", folder));
+        project.environment().put("FOLDER", project.folder().toString());
+        assertThat(project.show()).hasSize(5).allMatch(row -> row.has("price__decimal_4") && row.has("code__string"));
+        if (loadsFirst) {
+            on("items", "load", "later.jsonl").succeeded();
+        }
+
+        on("items", "migrate", "--yes").ended(0, "merges price__decimal_4 into price", "merges code__string into code");
+        on("items", "load", "later.jsonl", "narrow.jsonl").succeeded();
+
+        assertThat(rows("items")).containsExactly(
+                "1 99.9 7 2024-01-01 null true",
+                "2 99.9 8 2024-01-01 2024-01-02",
+                "2 11908.0801 x8 2024-01-02 null true",
+                "3 5 9 2024-01-01 2024-01-03",
+                "3 6.0001 9 2024-01-03 null true");
+        assertThat(project.<String>look(tables -> tables.history().schema().findType("price").toString())).isEqualTo("decimal(14, 4)");
     }
 }

@@ -120,6 +120,27 @@ class TransfersIT {
         }
     }
 
+    @Test
+    void aWiderScaleAtTheSourceNeedsNoOnesHelp() throws Exception {
+        try (Source source = new Source(Database.POSTGRESQL, folder, "wider-scale")) {
+            source.execute("CREATE TABLE items (id int PRIMARY KEY, price numeric(12, 2))", "INSERT INTO items VALUES (1, 99.90), (2, 99.90), (3, 5)");
+            captureAccounts(source);
+            Project project = source.project;
+            try (Project.Running job = project.start("run")) {
+                project.annals("wait", "--through", "now").succeeded();
+                source.execute("ALTER TABLE items ALTER COLUMN price TYPE numeric(12, 4)");
+                project.annals("verify", "--database").succeeded();
+
+                source.execute("UPDATE items SET price = price WHERE id = 1", "UPDATE items SET price = 11908.0801 WHERE id = 2", "UPDATE savings SET balance = 1 WHERE id = 1");
+                project.annals("verify", "--database").succeeded();
+                project.annals("wait", "--through", "now").succeeded();
+                assertThat(job.progress()).doesNotContain("parked");
+                assertThat(Rig.restarts()).isZero();
+            }
+            assertThat(project.show("--table", "history.items")).extracting(row -> row.get("price").asText()).containsExactly("99.9", "99.9", "11908.0801", "5");
+        }
+    }
+
     private static void captureAccounts(Source source) throws Exception {
         for (String table : TABLES) {
             source.execute(

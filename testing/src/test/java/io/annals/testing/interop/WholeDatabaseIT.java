@@ -105,7 +105,7 @@ class WholeDatabaseIT {
             List<JsonNode> versions = project.show("--table", form + ".items", "--key", "id=2");
             assertThat(versions.get(0).toString())
                     .contains(
-                            "\"name\":\"item 2\"", "\"price\":2.5", "\"legacy\":\"old\"", "\"price__decimal_4\":null");
+                            "\"name\":\"item 2\"", "\"price\":2.5", "\"legacy\":\"old\"").doesNotContain("price__");
             assertThat(versions).hasSize(3);
             assertThat(project.show("--table", form + ".items", "--rejects")).isEmpty();
         }
@@ -141,7 +141,7 @@ class WholeDatabaseIT {
                 .filter(field ->
                         !field.getValue().isNull() && !field.getKey().matches("valid_from|valid_to|is_current"))
                 .collect(Collectors.toMap(
-                        field -> field.getKey().replace("__decimal_4", ""),
+                        Map.Entry::getKey,
                         field -> field.getValue().isNumber()
                                 ? field.getValue()
                                         .decimalValue()
