@@ -1,4 +1,5 @@
 package io.annals.job.batch;
+import java.util.stream.IntStream;
 
 import io.annals.connectors.files.FileKind;
 import io.annals.core.bytes.Sorter;
@@ -46,11 +47,15 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
             try (shown;
                     ReplayTask task = new ReplayTask(
                             spec, KeyGroups.ALL, Sorter.Budget.ofHeap(0.25), out, steps::incrementAndGet)) {
-                ReplayReader reader = new ReplayReader(spec, input -> {
+                Consumer<ReplayInput> add = input -> {
                     steps.incrementAndGet();
-                    task.add(input);
-                });
-                out.accept(reader.read(0, 1));
+                    synchronized (task) {
+                        task.add(input);
+                    }
+                };
+                // Finding a few keys' rows in large tables takes longer than replaying them.
+                int shares = spec.parts().isEmpty() ? Runtime.getRuntime().availableProcessors() : 1;
+                IntStream.range(0, shares).parallel().mapToObj(share -> new ReplayReader(spec, add).read(share, shares)).toList().forEach(out);
                 task.finish();
             }
         } else {

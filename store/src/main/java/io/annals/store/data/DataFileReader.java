@@ -1,4 +1,7 @@
 package io.annals.store.data;
+import java.util.stream.Collectors;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
+import java.util.Set;
 
 import io.annals.core.problem.UserException;
 import io.annals.store.parquet.CellReader;
@@ -85,11 +88,11 @@ public final class DataFileReader {
                 ? io(table).newInputFile(deletes)
                 : io(table).newInputFile((DataFile) file);
         try (ParquetFileReader parquet = open(input)) {
-            CellReader cells =
-                    new CellReader(projection, parquet.getFileMetaData().getSchema());
+            
             long start = 0;
             for (int index = 0; index < parquet.getRowGroups().size(); index++) {
                 BlockMetaData group = parquet.getRowGroups().get(index);
+                CellReader cells = new CellReader(projection, withoutNullColumns(parquet, group, projection));
                 RowSelector selector = new RowSelector(parquet, index);
                 RowRanges rows = group.getRowCount() == 0
                         ? RowRanges.EMPTY
@@ -119,6 +122,20 @@ public final class DataFileReader {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /**
+     * The file's schema without the plain columns that are all null in a row group, as half of a journal's are. Those read as null
+     * without being decoded. A filter on such a column has ruled the row group out before any page is read.
+     */
+    private static MessageType withoutNullColumns(ParquetFileReader parquet, BlockMetaData group, Schema projection) {
+        Set<String> empty = group.getColumns().stream()
+                .filter(chunk -> chunk.getPath().size() == 1 && chunk.getStatistics().getNumNulls() == chunk.getValueCount())
+                .map(chunk -> chunk.getPath().toArray()[0])
+                .collect(Collectors.toSet());
+        MessageType all = parquet.getFileMetaData().getSchema();
+        MessageType filled = new MessageType(all.getName(), all.getFields().stream().filter(column -> !empty.contains(column.getName())).toList());
+        return new CellReader(projection, filled).columns().isEmpty() ? all : filled;
     }
 
     private static ParquetFileReader open(InputFile input) throws IOException {

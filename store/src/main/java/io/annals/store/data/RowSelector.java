@@ -24,8 +24,8 @@ import org.apache.iceberg.types.TypeUtil;
  * that could hold a key, and few hold it, so the other columns' pages are mostly spared.
  */
 record RowSelector(ParquetFileReader file, int rowGroup) {
-    /** Many scattered rows cost more to pick than to decode. */
-    private static final int MAX_RUNS = 1000;
+    /** Rows that are denser than one run in so many cost more to pick than to decode. */
+    private static final int ROWS_FOR_A_RUN = 20;
 
     /** This changes the requested schema of the file's reader, so the caller must set its own again. */
     RowRanges narrow(RowRanges rows, ColumnFilter filter, Schema projection) throws IOException {
@@ -36,18 +36,19 @@ record RowSelector(ParquetFileReader file, int rowGroup) {
             return rows;
         }
         int depth = cells.columns().get(0).getPath().length;
+        long mostRuns = Math.max(1000, rows.rowCount() / ROWS_FOR_A_RUN);
         List<long[]> runs = new ArrayList<>();
         file.setRequestedSchema(cells.columns());
         PageReadStore pages = open(rows, cells);
         try (pages) {
-            for (PrimitiveIterator.OfLong each = rows.iterator(); each.hasNext() && runs.size() <= MAX_RUNS; ) {
+            for (PrimitiveIterator.OfLong each = rows.iterator(); each.hasNext() && runs.size() <= mostRuns; ) {
                 long row = each.nextLong();
                 if (passes(filter, cells.read(), depth)) {
                     add(runs, row);
                 }
             }
         }
-        return runs.size() > MAX_RUNS ? rows : readable(ranges(runs));
+        return runs.size() > mostRuns ? rows : readable(ranges(runs));
     }
 
     /** Reads the pages of some rows, and positions a cell reader at the first of those rows. */

@@ -62,6 +62,11 @@ public record JournalScan(
         return new JournalScan(data, tableSchema, keys, wanted, wanted.filesAmong(data.files()));
     }
 
+    /** A scan of each file by itself, so that threads can share the work. */
+    public List<JournalScan> byFile() {
+        return files.stream().map(file -> new JournalScan(data, tableSchema, keys, groups, List.of(file))).toList();
+    }
+
     /** The number of rows in each file. */
     public List<Long> sizes() {
         return files.stream().map(DataFile::recordCount).toList();
