@@ -127,8 +127,7 @@ class EditsIT {
         project.table("topic: " + topic
                 + ", columns: {id: INT, more: INT, tier: INT, home: ROW<zip INT>}, key: [id, more], time: at, scd: 1");
 
-        project.annals("run")
-                .ended(2, "a key is fixed", "tier is stored as STRING", "home.city", "another 'scd'");
+        project.annals("run").ended(2, "a key is fixed", "tier is stored as STRING", "home.city", "another 'scd'");
 
         edit("id: INT, tier: STRING, home: ROW<city STRING>", "");
         assertThat(project.look(all)).isEqualTo(before);

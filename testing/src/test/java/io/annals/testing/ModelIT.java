@@ -1,7 +1,4 @@
 package io.annals.testing;
-import java.util.Collections;
-import java.io.IOException;
-import java.util.ArrayList;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,9 +9,12 @@ import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Tables;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -156,14 +156,17 @@ class ModelIT {
         String savepoint = project.keepSavepoint(folder.resolve("savepoint"));
         feed.apply(shape.until() ? feed.story.versions() : feed.story.extract(), project);
 
-        List<Supplier<Step>> steps = new ArrayList<>(Collections.nCopies(8, () -> feed.story.correction(feed.model, shape.alwaysHasB())));
+        List<Supplier<Step>> steps =
+                new ArrayList<>(Collections.nCopies(8, () -> feed.story.correction(feed.model, shape.alwaysHasB())));
         steps.add(() -> new Step.LoadChanges(feed.story.changes(40)));
         steps.add(() -> new Step.Send(feed.story.changes(40)));
         Collections.shuffle(steps, random);
         int migratedAt = random.nextInt(steps.size());
         for (int i = 0; i < steps.size(); i++) {
             if (i == migratedAt) {
-                project.table(feed.settings().replace("b: INT", "b: 'DECIMAL(12, 0)'"), "flink: {" + parallel + ", " + savepoint + "}");
+                project.table(
+                        feed.settings().replace("b: INT", "b: 'DECIMAL(12, 0)'"),
+                        "flink: {" + parallel + ", " + savepoint + "}");
                 project.annals("migrate", "--yes").ended(0, "converts b");
             }
             feed.apply(steps.get(i).get(), project);

@@ -109,13 +109,13 @@ final class ErasedFields implements RecordDecoder.Censor {
                         .toList();
             } else if (values == null) {
                 // A bad record may have the values where they cannot be read, or get them from the changes before it.
-                kept = kept.stream().map(entry -> entry instanceof Decoded.Reject reject ? reject.withheld() : entry).toList();
+                kept = kept.stream()
+                        .map(entry -> entry instanceof Decoded.Reject reject ? reject.withheld() : entry)
+                        .toList();
             }
         }
         return kept;
     }
-
-    
 
     private Decoded erase(Rule rule, Decoded entry) {
         if (rule.ofRecord) {

@@ -132,7 +132,11 @@ public record AmendmentRunner(ActionContext context, Amendment amendment, WriteM
 
     /** A dry run creates no table, and so must look for the erasures that the table would inherit. */
     private Amendment.Journal emptyJournal(IcebergStore table) {
-        ControlEntries none = new ControlEntries(table.definition().initialSchema(), mode instanceof WriteMode.DryRun && !table.catalog().isUnborn() ? List.copyOf(table.inheritedErasures()) : List.of());
+        ControlEntries none = new ControlEntries(
+                table.definition().initialSchema(),
+                mode instanceof WriteMode.DryRun && !table.catalog().isUnborn()
+                        ? List.copyOf(table.inheritedErasures())
+                        : List.of());
         return new Amendment.Journal(null, none, 1, draft -> new ReplayResult());
     }
 

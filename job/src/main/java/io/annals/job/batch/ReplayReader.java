@@ -1,5 +1,4 @@
 package io.annals.job.batch;
-import io.annals.core.journal.Erasure;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,6 +9,7 @@ import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Erasure;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SnapshotBound;
@@ -59,7 +59,10 @@ final class ReplayReader {
                 ? new Erasures(spec.control().tableSchema())
                 : stored.journal().erasures();
         if (stored == null) {
-            spec.control().entries().stream().filter(Erasure.class::isInstance).map(Erasure.class::cast).forEach(erasures::add);
+            spec.control().entries().stream()
+                    .filter(Erasure.class::isInstance)
+                    .map(Erasure.class::cast)
+                    .forEach(erasures::add);
         }
         for (int part = own.nextSetBit(0); part >= 0 && part < parts.size(); part = own.nextSetBit(part + 1)) {
             try {

@@ -1,5 +1,4 @@
 package io.annals.job.batch;
-import java.util.stream.IntStream;
 
 import io.annals.connectors.files.FileKind;
 import io.annals.core.bytes.Sorter;
@@ -16,6 +15,7 @@ import io.annals.job.pipeline.Pipeline;
 import io.annals.store.data.KeyGroups;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.Configuration;
@@ -55,7 +55,11 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
                 };
                 // Finding a few keys' rows in large tables takes longer than replaying them.
                 int shares = spec.parts().isEmpty() ? Runtime.getRuntime().availableProcessors() : 1;
-                IntStream.range(0, shares).parallel().mapToObj(share -> new ReplayReader(spec, add).read(share, shares)).toList().forEach(out);
+                IntStream.range(0, shares)
+                        .parallel()
+                        .mapToObj(share -> new ReplayReader(spec, add).read(share, shares))
+                        .toList()
+                        .forEach(out);
                 task.finish();
             }
         } else {

@@ -1,7 +1,4 @@
 package io.annals.job.correction;
-import java.util.Comparator;
-import io.annals.core.journal.LogEntry;
-import io.annals.store.StoreWriter;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -9,18 +6,21 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.core.Words;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.LogEntry;
 import io.annals.core.problem.UsageException;
 import io.annals.core.replay.ReplayCounts;
 import io.annals.core.timeline.Edit;
 import io.annals.job.action.ActionContext;
 import io.annals.job.action.CommandSession;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.StoreWriter;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.migration.Migration;
 import io.annals.store.migration.Removal;
 import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -102,7 +102,8 @@ public record MigrateAction(ActionContext context) {
                     Purge.checkAllowed(stored);
                     steps.add("cannot be undone, and expires all earlier snapshots of the table");
                 } else if (isPurgeDue(stored)) {
-                    steps.add("deletes the files that the last one has left, and expires all earlier snapshots of the table");
+                    steps.add(
+                            "deletes the files that the last one has left, and expires all earlier snapshots of the table");
                 } else if (stored.isHistoryOutdated()) {
                     steps.add("finishes the one that was interrupted");
                 }
@@ -138,7 +139,12 @@ public record MigrateAction(ActionContext context) {
                 .map(LogEntry.class::cast)
                 .max(Comparator.comparingLong(log -> log.origin().epoch()));
         if (last.filter(log -> log.details().effect().equals(effect)).isEmpty()) {
-            writer.note(context.author().log("migration", writer.epoch(), control.nextRecordingTime(context.process().clock()), effect));
+            writer.note(context.author()
+                    .log(
+                            "migration",
+                            writer.epoch(),
+                            control.nextRecordingTime(context.process().clock()),
+                            effect));
         }
     }
 

@@ -60,13 +60,15 @@ public record Span(long from, long to, KeySelection keys, ColumnValues where, Li
                 counting.incrementAndGet();
             }
         };
-        journal.forKeys(keys).byFile().parallelStream().forEach(file -> file.readChanges(from, to - 1, (key, change) -> {
-            if (where.areIn(change.row()) && (columns.isEmpty() || !change.kind().isGone())) {
-                synchronized (retraction) {
-                    add.accept(key, change);
-                }
-            }
-        }));
+        journal.forKeys(keys).byFile().parallelStream()
+                .forEach(file -> file.readChanges(from, to - 1, (key, change) -> {
+                    if (where.areIn(change.row())
+                            && (columns.isEmpty() || !change.kind().isGone())) {
+                        synchronized (retraction) {
+                            add.accept(key, change);
+                        }
+                    }
+                }));
         for (ControlEntry entry : isNarrowed() ? List.<ControlEntry>of() : control.entries()) {
             if (entry instanceof Truncate truncate && covers(truncate.time())) {
                 add.accept(Key.NONE, truncate.ofAnyKey());

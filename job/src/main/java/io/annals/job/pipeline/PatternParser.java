@@ -1,8 +1,8 @@
 package io.annals.job.pipeline;
-import java.util.Set;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.commons.lang3.StringUtils;
 
 /** Checks a group's name against its topics, and reads the pattern if they make one. */
@@ -21,15 +21,24 @@ final class PatternParser {
 
     /** Refuses a table's former name unless it is one table's, which no other group has or had. {@code taken} has all groups' names. */
     static void checkFormerName(YamlValue group, TableSettings settings, Set<String> taken) {
-        String was = settings.get(TableSettings.WAS).filter(former -> !former.equals(group.name())).orElse(null);
+        String was = settings.get(TableSettings.WAS)
+                .filter(former -> !former.equals(group.name()))
+                .orElse(null);
         if (was == null) {
             return;
         } else if (group.name().contains("*")) {
-            settings.problem(TableSettings.WAS, "'was' renames one table, and " + group.name() + " is a pattern. List that table by its new name.");
+            settings.problem(
+                    TableSettings.WAS,
+                    "'was' renames one table, and " + group.name() + " is a pattern. List that table by its new name.");
         } else if (!was.matches("(" + PART + "+\\.)+" + PART + "+")) {
-            settings.problem(TableSettings.WAS, "'was' takes a table's whole name, such as shop.customers, and '" + was + "' is none.");
+            settings.problem(
+                    TableSettings.WAS,
+                    "'was' takes a table's whole name, such as shop.customers, and '" + was + "' is none.");
         } else if (!taken.add(was)) {
-            settings.problem(TableSettings.WAS, "'was' names " + was + ", which another table of this file is or was. Rename one table at a time, and remove its 'was' afterwards.");
+            settings.problem(
+                    TableSettings.WAS,
+                    "'was' names " + was
+                            + ", which another table of this file is or was. Rename one table at a time, and remove its 'was' afterwards.");
         }
     }
 

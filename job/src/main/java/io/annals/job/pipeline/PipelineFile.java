@@ -1,7 +1,7 @@
 package io.annals.job.pipeline;
-import static java.util.stream.Collectors.toCollection;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
 
 import io.annals.connectors.database.DatabaseSettings;
 import io.annals.connectors.formats.registry.SchemaRegistry;

@@ -140,7 +140,8 @@ final class ChangesQuery {
     /** The query of the view {@code unlisted}: what is left of the changes after the retractions that list places. */
     static String unlisted(JournalContents journal, UnaryOperator<String> cells) {
         String leftOut = "CASE WHEN POSITION('<%1$d>' IN cols) > 0 THEN CAST(NULL AS STRING) ELSE c%1$d END";
-        return "WITH " + ranked(journal, cells) + NOT_LISTED.formatted(cells.apply("c%d"), cells.apply(leftOut), IS_LISTED);
+        return "WITH " + ranked(journal, cells)
+                + NOT_LISTED.formatted(cells.apply("c%d"), cells.apply(leftOut), IS_LISTED);
     }
 
     private static String ranked(JournalContents journal, UnaryOperator<String> cells) {

@@ -77,12 +77,11 @@ public final class Verify {
         }
         VerifyQuery query = new VerifyQuery(tables.tableSchema(), contents);
         if (contents.places()) {
-            // Several rules read these rows. As a stream they are worked out once, where the planner would copy their query for each.
+            // Several rules read these rows. As a stream they are worked out once, where the planner would copy their
+            // query for each.
             sql.createTemporaryView("unlisted", sql.toDataStream(sql.sqlQuery(query.unlisted())));
         }
-        sql.executeSql(query.sql())
-                .collect()
-                .forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
+        sql.executeSql(query.sql()).collect().forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }
 
     /** The numbers of so many files, or other parts of an input. */

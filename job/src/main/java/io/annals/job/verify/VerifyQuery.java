@@ -60,8 +60,6 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
               WHERE NOT (kind = 'delete' AND tx <> '' AND (balance > 0 OR (balance = 0 AND COALESCE(settled > 0, FALSE))))),
             """;
 
-    
-
     /** A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile. */
     private static final String LAST_OF_DROPPED = "COALESCE(LAST_VALUE(NULLIF(c%1$d, 'x')) OVER so_far, 'n')";
 
@@ -181,13 +179,13 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
                 .collect(joining(separator));
     }
 
-/** Makes the erased columns null in each change whose resolved values are those of an erasure. */
-private static String erased(int rule, String columns, String tested, String input) {
-    return String.format(Locale.ROOT, """
+    /** Makes the erased columns null in each change whose resolved values are those of an erasure. */
+    private static String erased(int rule, String columns, String tested, String input) {
+        return String.format(Locale.ROOT, """
             erased%1$d AS (
               SELECT k, kind, t, lvl, seq, ep, src, part, pos, un, cap, %2$s FROM (
                 SELECT *, IS_ERASED(%1$d, CONCAT_WS(',', %3$s)) AS hit FROM %4$s
                 WINDOW so_far AS (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING))),
             """, rule, columns, tested, input);
-}
+    }
 }

@@ -1,7 +1,4 @@
 package io.annals.store.data;
-import java.util.stream.Collectors;
-import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
-import java.util.Set;
 
 import io.annals.core.problem.UserException;
 import io.annals.store.parquet.CellReader;
@@ -10,8 +7,10 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.PrimitiveIterator;
+import java.util.Set;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
@@ -34,6 +33,7 @@ import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.BlockMetaDat
 import org.apache.iceberg.shaded.org.apache.parquet.internal.filter2.columnindex.RowRanges;
 import org.apache.iceberg.shaded.org.apache.parquet.io.DelegatingSeekableInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.io.SeekableInputStream;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
 import org.apache.iceberg.util.ByteBuffers;
 
 /**
@@ -88,7 +88,7 @@ public final class DataFileReader {
                 ? io(table).newInputFile(deletes)
                 : io(table).newInputFile((DataFile) file);
         try (ParquetFileReader parquet = open(input)) {
-            
+
             long start = 0;
             for (int index = 0; index < parquet.getRowGroups().size(); index++) {
                 BlockMetaData group = parquet.getRowGroups().get(index);
@@ -130,11 +130,16 @@ public final class DataFileReader {
      */
     private static MessageType withoutNullColumns(ParquetFileReader parquet, BlockMetaData group, Schema projection) {
         Set<String> empty = group.getColumns().stream()
-                .filter(chunk -> chunk.getPath().size() == 1 && chunk.getStatistics().getNumNulls() == chunk.getValueCount())
+                .filter(chunk ->
+                        chunk.getPath().size() == 1 && chunk.getStatistics().getNumNulls() == chunk.getValueCount())
                 .map(chunk -> chunk.getPath().toArray()[0])
                 .collect(Collectors.toSet());
         MessageType all = parquet.getFileMetaData().getSchema();
-        MessageType filled = new MessageType(all.getName(), all.getFields().stream().filter(column -> !empty.contains(column.getName())).toList());
+        MessageType filled = new MessageType(
+                all.getName(),
+                all.getFields().stream()
+                        .filter(column -> !empty.contains(column.getName()))
+                        .toList());
         return new CellReader(projection, filled).columns().isEmpty() ? all : filled;
     }
 

@@ -64,7 +64,9 @@ public record JournalScan(
 
     /** A scan of each file by itself, so that threads can share the work. */
     public List<JournalScan> byFile() {
-        return files.stream().map(file -> new JournalScan(data, tableSchema, keys, groups, List.of(file))).toList();
+        return files.stream()
+                .map(file -> new JournalScan(data, tableSchema, keys, groups, List.of(file)))
+                .toList();
     }
 
     /** The number of rows in each file. */

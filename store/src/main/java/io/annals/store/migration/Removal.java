@@ -9,7 +9,6 @@ import io.annals.store.catalog.CatalogTables;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableFailure;
 import io.annals.store.catalog.TableRole;
-import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.iceberg.InheritedErasures;
 import io.annals.store.iceberg.Remains;

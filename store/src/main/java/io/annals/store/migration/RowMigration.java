@@ -14,7 +14,6 @@ import io.annals.core.schema.Casts;
 import io.annals.store.evolution.MigratedColumns;
 import io.annals.store.evolution.ReshapedTable;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;

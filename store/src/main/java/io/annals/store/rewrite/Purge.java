@@ -158,7 +158,8 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         boolean shared = files.keySet().stream()
                 .filter(location -> METADATA.matcher(location).matches())
                 .anyMatch(this::isAnotherTables);
-        Predicate<String> isManifest = location -> !shared && location.endsWith("/metadata/" + FilenameUtils.getName(location));
+        Predicate<String> isManifest =
+                location -> !shared && location.endsWith("/metadata/" + FilenameUtils.getName(location));
         List<String> strangers = sweep(files, isManifest, claimedAt, undeleted);
         if (!undeleted.isEmpty()) {
             left.add(undeleted(Words.count(undeleted.size(), "file"), undeleted.get(0)));
@@ -166,7 +167,9 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         if (!strangers.isEmpty()) {
             left.add(Words.count(strangers.size(), "file") + " that " + name
                     + " does not use and that may be another writer's, such as " + strangers.get(0)
-                    + (strangers.stream().anyMatch(isManifest) ? ". Running " + AGAIN + " in an hour removes those that are manifests." : "."));
+                    + (strangers.stream().anyMatch(isManifest)
+                            ? ". Running " + AGAIN + " in an hour removes those that are manifests."
+                            : "."));
         }
     }
 
@@ -236,7 +239,8 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
      * Deletes what crashes have left, and returns the unused files that it must not touch. Another engine may be
      * about to commit its data files, and a table that was renamed shares its folder with the next of its old name.
      */
-    private List<String> sweep(Map<String, FileInfo> files, Predicate<String> isManifest, long claimedAt, List<String> undeleted) {
+    private List<String> sweep(
+            Map<String, FileInfo> files, Predicate<String> isManifest, long claimedAt, List<String> undeleted) {
         table.refresh();
         // A store may list a file under another spelling of its path than the manifests have.
         Set<String> used = usedLocations().stream().map(FilenameUtils::getName).collect(Collectors.toSet());

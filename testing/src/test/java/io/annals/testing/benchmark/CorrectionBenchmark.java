@@ -1,5 +1,4 @@
 package io.annals.testing.benchmark;
-import java.nio.file.Files;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +7,7 @@ import io.annals.job.pipeline.Pipeline;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Tables;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -103,7 +103,12 @@ final class CorrectionBenchmark {
             long from = Events.millis(Bench.EVENTS / 2 + spans++ * SPAN_KEYS);
             long to = Events.millis(Bench.EVENTS / 2 + spans * SPAN_KEYS);
             // Erasures of an earlier part may have taken a few of the changes.
-            return time("This is retraction", "retract", "--between", Instant.ofEpochMilli(from).toString(), Instant.ofEpochMilli(to).toString());
+            return time(
+                    "This is retraction",
+                    "retract",
+                    "--between",
+                    Instant.ofEpochMilli(from).toString(),
+                    Instant.ofEpochMilli(to).toString());
         }
 
         /** The score becomes text, or a number again. Other tables keep the columns that they have. */
@@ -185,13 +190,15 @@ final class CorrectionBenchmark {
             full.load();
             return full.retract();
         });
-        Bench.report("past: retracting a span over 3,000 keys takes %.1f s, %.2f times one key's retraction", retractions[0], retractions[0] / retractions[1]);
+        Bench.report(
+                "past: retracting a span over 3,000 keys takes %.1f s, %.2f times one key's retraction",
+                retractions[0], retractions[0] / retractions[1]);
         double[] whole = bench.inTurns(full::migrate, () -> full.time("already agrees", "rebuild"));
         full.restoreTypes();
-        Bench.report("past: migrating one column's type takes %.1f s, %.2f times a rebuild (%.1f s)", whole[0], whole[0] / whole[1], whole[1]);
+        Bench.report(
+                "past: migrating one column's type takes %.1f s, %.2f times a rebuild (%.1f s)",
+                whole[0], whole[0] / whole[1], whole[1]);
     }
-
-    
 
     /** Of two small tables, one has had as many keys erased as one command takes. */
     void afterManyErasures() throws Exception {
@@ -227,7 +234,9 @@ final class CorrectionBenchmark {
             Table full = table(Bench.EVENTS);
             double[] seconds = Bench.inTurns(1, large::migrate, full::migrate);
             full.restoreTypes();
-            Bench.report("large-corrections: in the same heap, a migration takes %.0f s, %.1f times that on a tenth of the table (one run)", seconds[0], seconds[0] / seconds[1]);
+            Bench.report(
+                    "large-corrections: in the same heap, a migration takes %.0f s, %.1f times that on a tenth of the table (one run)",
+                    seconds[0], seconds[0] / seconds[1]);
         }
         bench.delete(large.topic);
         FileUtils.deleteDirectory(large.project.folder().toFile());

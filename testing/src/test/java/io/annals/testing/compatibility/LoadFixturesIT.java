@@ -1,5 +1,4 @@
 package io.annals.testing.compatibility;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,6 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * Tables that a release's own {@code load} and {@code erase} have written, each zipped with its pipeline file and its input. Today's
@@ -147,12 +147,15 @@ class LoadFixturesIT {
         on("items", "migrate", "--yes").ended(0, "merges price__decimal_4 into price", "merges code__string into code");
         on("items", "load", "later.jsonl", "narrow.jsonl").succeeded();
 
-        assertThat(rows("items")).containsExactly(
-                "1 99.9 7 2024-01-01 null true",
-                "2 99.9 8 2024-01-01 2024-01-02",
-                "2 11908.0801 x8 2024-01-02 null true",
-                "3 5 9 2024-01-01 2024-01-03",
-                "3 6.0001 9 2024-01-03 null true");
-        assertThat(project.<String>look(tables -> tables.history().schema().findType("price").toString())).isEqualTo("decimal(14, 4)");
+        assertThat(rows("items"))
+                .containsExactly(
+                        "1 99.9 7 2024-01-01 null true",
+                        "2 99.9 8 2024-01-01 2024-01-02",
+                        "2 11908.0801 x8 2024-01-02 null true",
+                        "3 5 9 2024-01-01 2024-01-03",
+                        "3 6.0001 9 2024-01-03 null true");
+        assertThat(project.<String>look(
+                        tables -> tables.history().schema().findType("price").toString()))
+                .isEqualTo("decimal(14, 4)");
     }
 }

@@ -1,15 +1,17 @@
 package io.annals.testing.correction;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import io.annals.testing.rig.Rig;
-import java.io.IOException;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.annals.testing.rig.Project;
-import java.util.List;
-import java.math.BigDecimal;
-import io.annals.testing.rig.Scan;
+
 import io.annals.testing.model.DebeziumEvents;
+import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Rig;
+import io.annals.testing.rig.Scan;
+import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Migrations and drops while a job keeps the table, and one other. */
 class MigrateBesideAJobIT {
@@ -27,7 +29,8 @@ class MigrateBesideAJobIT {
                 Project.FILE,
                 "kafka: {bootstrap.servers: '" + Rig.kafka().address() + "'}",
                 "mask-key: a-key",
-                "flink: {execution.checkpointing: {interval: 100 ms, snapshot-compression: false}, state.backend.rocksdb.compression.per.level: NO_COMPRESSION, " + flink + "}",
+                "flink: {execution.checkpointing: {interval: 100 ms, snapshot-compression: false}, state.backend.rocksdb.compression.per.level: NO_COMPRESSION, "
+                        + flink + "}",
                 "defaults: {format: debezium-json, columns: auto, open-end: null}",
                 "tables: {shop.items: {topic: " + items + ", " + settings + "}, shop.other: {topic: " + other + "}}");
         return project;
@@ -38,7 +41,9 @@ class MigrateBesideAJobIT {
     }
 
     private static List<String> prices(Project project) {
-        return project.show("--table", "shop.items").stream().map(row -> row.get("price").asText()).toList();
+        return project.show("--table", "shop.items").stream()
+                .map(row -> row.get("price").asText())
+                .toList();
     }
 
     @Test
@@ -52,7 +57,10 @@ class MigrateBesideAJobIT {
         try (Project.Running job = project.start("run")) {
             send(items, 2, SECRET + "-2");
             job.await("the commit", () -> project.committed("shop.items") == 2);
-            job.await("a checkpoint with the secret", () -> Scan.filesWith(project.folder(), SECRET).stream().anyMatch(name -> name.startsWith(".annals/state")));
+            job.await(
+                    "a checkpoint with the secret",
+                    () -> Scan.filesWith(project.folder(), SECRET).stream()
+                            .anyMatch(name -> name.startsWith(".annals/state")));
 
             edit("mask: [price]", "").annals("migrate", "--yes").ended(0, "masks price", "parks the table");
             send(items, 3, SECRET + "-2");
@@ -60,7 +68,9 @@ class MigrateBesideAJobIT {
 
             job.await("the parking", () -> job.progress().contains("shop.items: parked"));
             job.await("the other table", () -> project.committed("shop.other") == 2);
-            job.await("the secret to go", () -> Scan.filesWith(project.folder(), SECRET).isEmpty());
+            job.await(
+                    "the secret to go",
+                    () -> Scan.filesWith(project.folder(), SECRET).isEmpty());
             assertThat(project.committed("shop.items")).isEqualTo(2);
             assertThat(project.status().get("shop.items").toString()).contains("parked");
             assertThat(Rig.restarts()).isZero();
@@ -70,7 +80,10 @@ class MigrateBesideAJobIT {
         send(items, 4, SECRET);
         edit("mask: [price]", savepoint).catchUp();
         List<String> masks = prices(project);
-        assertThat(masks).hasSize(3).allMatch(mask -> mask.matches("[0-9a-f]{64}")).endsWith(masks.get(0));
+        assertThat(masks)
+                .hasSize(3)
+                .allMatch(mask -> mask.matches("[0-9a-f]{64}"))
+                .endsWith(masks.get(0));
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
     }
 
@@ -96,7 +109,8 @@ class MigrateBesideAJobIT {
             assertThat(Rig.restarts()).isZero();
         }
         assertThat(prices(project)).containsExactly("1.5000", "1.5001", "2.0000", "free");
-        assertThat(project.annals("log", "--table", "shop.items").succeeded().out()).contains("(job)", "Converts price");
+        assertThat(project.annals("log", "--table", "shop.items").succeeded().out())
+                .contains("(job)", "Converts price");
     }
 
     @Test
@@ -111,7 +125,8 @@ class MigrateBesideAJobIT {
         try (Project.Running job = project.start("run")) {
             send(items, 2, "b");
             job.await("the commit", () -> project.committed("shop.items") == 3);
-            project.annals("erase", "--table", "shop.items", "--key", "id=2", "--yes").succeeded();
+            project.annals("erase", "--table", "shop.items", "--key", "id=2", "--yes")
+                    .succeeded();
             project.annals("drop", "--table", "shop.items").ended(2, "add --yes");
             project.annals("drop", "--table", "shop.items", "--yes").succeeded();
             send(items, 3, "c");
@@ -124,7 +139,8 @@ class MigrateBesideAJobIT {
 
         // Under this key every record is bad before its fields are read.
         edit("key: [id, price]", savepoint).catchUp().ended(0, "4 rejects");
-        assertThat(project.brief("--table", "shop.items", "--rejects")).allMatch(reject -> reject.contains("the connector's key"));
+        assertThat(project.brief("--table", "shop.items", "--rejects"))
+                .allMatch(reject -> reject.contains("the connector's key"));
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
 
         project.annals("drop", "--table", "shop.items", "--yes").succeeded();

@@ -1,26 +1,28 @@
 package io.annals.testing.correction;
-import java.util.stream.Stream;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.provider.Arguments;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.util.stream.Collectors.joining;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.Map;
-import java.io.IOException;
-import org.junit.jupiter.api.BeforeEach;
-import java.math.BigDecimal;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.annals.testing.model.DebeziumEvents;
-import org.apache.commons.io.FileUtils;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.util.stream.IntStream;
-import io.annals.testing.rig.Project;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.annals.job.Outcome;
-import java.util.List;
-import java.nio.file.Path;
+import io.annals.testing.model.DebeziumEvents;
+import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Scan;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Edits of the pipeline file that rewrite the past, on tables that have no job. */
 class MigrateIT {
@@ -43,7 +45,9 @@ class MigrateIT {
     }
 
     private Outcome loadPrice(int day, int id, Object price) {
-        return load(day + ".jsonl", new String(DebeziumEvents.priced("", day, id, price).value(), UTF_8));
+        return load(
+                day + ".jsonl",
+                new String(DebeziumEvents.priced("", day, id, price).value(), UTF_8));
     }
 
     private Outcome migrate() {
@@ -51,29 +55,44 @@ class MigrateIT {
     }
 
     private String priceType() {
-        return project.look(tables -> tables.history().schema().findType("price").toString());
+        return project.look(
+                tables -> tables.history().schema().findType("price").toString());
     }
 
     @Test
     void valuesThatDoNotFitAreListedAndChangeNothingUntilTheyAreRetracted() throws IOException {
         edit("columns: {id: INT, code: STRING}");
-        load("good.csv", "id,code,at", "1,7,2024-01-01", "1,07,2024-01-02", "1,8,2024-01-03").succeeded();
-        load("bad.csv", "id,code,at", IntStream.range(2, 32).mapToObj(id -> id + ",x" + id + ",2024-02-01").collect(joining("\n"))).succeeded();
+        load("good.csv", "id,code,at", "1,7,2024-01-01", "1,07,2024-01-02", "1,8,2024-01-03")
+                .succeeded();
+        load(
+                        "bad.csv",
+                        "id,code,at",
+                        IntStream.range(2, 32)
+                                .mapToObj(id -> id + ",x" + id + ",2024-02-01")
+                                .collect(joining("\n")))
+                .succeeded();
         List<String> files = Scan.filesWith(project.folder(), "");
 
         edit("columns: {id: INT, code: INT}");
         for (String[] options : new String[][] {{}, {"--yes"}}) {
-            Outcome refused = project.annals("migrate", options).ended(1, "30 values that do not fit", "bad.csv:2", "id=2", "x2");
-            assertThat(refused.err().lines().filter(line -> line.contains("bad.csv"))).hasSize(20);
+            Outcome refused =
+                    project.annals("migrate", options).ended(1, "30 values that do not fit", "bad.csv:2", "id=2", "x2");
+            assertThat(refused.err().lines().filter(line -> line.contains("bad.csv")))
+                    .hasSize(20);
         }
         assertThat(Scan.filesWith(project.folder(), "")).containsExactlyInAnyOrderElementsOf(files);
 
-        edit("columns: {id: INT, code: STRING}").annals("retract", "--load", "2").succeeded();
-        edit("columns: {id: INT, code: INT}").annals("migrate").ended(2, "converts code from STRING to INT", "add --yes");
+        edit("columns: {id: INT, code: STRING}")
+                .annals("retract", "--load", "2")
+                .succeeded();
+        edit("columns: {id: INT, code: INT}")
+                .annals("migrate")
+                .ended(2, "converts code from STRING to INT", "add --yes");
         project.annals("migrate", "--yes", "--reason", "codes are numbers").succeeded();
 
         assertThat(project.brief()).containsExactly("1 7 2024-01-01 2024-01-03 false", "1 8 2024-01-03 null true");
-        assertThat(project.brief("--key", "id=1", "--why").get(1)).contains("good.csv:3", "migration 1 (codes are numbers)");
+        assertThat(project.brief("--key", "id=1", "--why").get(1))
+                .contains("good.csv:3", "migration 1 (codes are numbers)");
         project.annals("load", "good.csv").succeeded();
         assertThat(project.brief()).hasSize(2);
         project.annals("migrate", "--yes").ended(0, "needs no migration");
@@ -82,15 +101,27 @@ class MigrateIT {
     @Test
     void aKeyAndASequenceTakeTheOrderOfTheirNewTypeAndErasedKeysStayOut() {
         edit("columns: {id: STRING, n: STRING, v: STRING}, sequence: [n]");
-        load("a.csv", "id,n,v,at", "10,9,early,2024-01-01", "10,10,late,2024-01-01", "9,1,a,2024-01-01", "8,1,gone,2024-01-01").succeeded();
+        load(
+                        "a.csv",
+                        "id,n,v,at",
+                        "10,9,early,2024-01-01",
+                        "10,10,late,2024-01-01",
+                        "9,1,a,2024-01-01",
+                        "8,1,gone,2024-01-01")
+                .succeeded();
         project.annals("erase", "--key", "id=8", "--yes").succeeded();
         assertThat(project.brief("--key", "id=10")).containsExactly("10 9 early 2024-01-01 null true");
 
         edit("columns: {id: INT, n: INT, v: STRING}, sequence: [n]");
         migrate();
-        load("b.csv", "id,n,v,at", "8,1,back,2024-01-02", "9,1,b,2024-01-02", "10,2,earlier,2024-01-01").ended(0, "erased keys, left out: 1");
+        load("b.csv", "id,n,v,at", "8,1,back,2024-01-02", "9,1,b,2024-01-02", "10,2,earlier,2024-01-01")
+                .ended(0, "erased keys, left out: 1");
 
-        assertThat(project.brief()).containsExactly("9 1 a 2024-01-01 2024-01-02 false", "9 1 b 2024-01-02 null true", "10 10 late 2024-01-01 null true");
+        assertThat(project.brief())
+                .containsExactly(
+                        "9 1 a 2024-01-01 2024-01-02 false",
+                        "9 1 b 2024-01-02 null true",
+                        "10 10 late 2024-01-01 null true");
     }
 
     @Test
@@ -104,12 +135,15 @@ class MigrateIT {
     @Test
     void extractsThatAreStoredAsDifferencesGoOnInTheNewType() {
         edit("columns: {id: INT, v: STRING}");
-        project.annals("load", project.write("1.csv", "id,v", "1,1.5", "2,2"), "--extract", "2024-01-01").succeeded();
-        project.annals("load", project.write("2.csv", "id,v", "1,1.50", "2,2"), "--extract", "2024-01-02").succeeded();
+        project.annals("load", project.write("1.csv", "id,v", "1,1.5", "2,2"), "--extract", "2024-01-01")
+                .succeeded();
+        project.annals("load", project.write("2.csv", "id,v", "1,1.50", "2,2"), "--extract", "2024-01-02")
+                .succeeded();
 
         edit("columns: {id: INT, v: 'DECIMAL(4, 2)'}");
         migrate();
-        project.annals("load", project.write("3.csv", "id,v", "1,1.5", "2,2.0"), "--extract", "2024-01-03").ended(0, "2 unchanged");
+        project.annals("load", project.write("3.csv", "id,v", "1,1.5", "2,2.0"), "--extract", "2024-01-03")
+                .ended(0, "2 unchanged");
         project.annals("retract", "--load", "1").succeeded();
 
         assertThat(project.brief()).containsExactly("1 1.5 2024-01-02 null true", "2 2 2024-01-02 null true");
@@ -122,11 +156,16 @@ class MigrateIT {
         load("b.csv", "id,name,at", "1,A,2024-01-02", "1,B,2024-01-03").succeeded();
         assertThat(project.brief()).hasSize(3);
 
-        edit("new-columns: add, columns: {name: {type: STRING, was: title}}").annals("rebuild").ended(2, "annals migrate");
+        edit("new-columns: add, columns: {name: {type: STRING, was: title}}")
+                .annals("rebuild")
+                .ended(2, "annals migrate");
         migrate().ended(0, "renames title to name", "merges");
         load("c.csv", "id,title,at", "1,Z,2023-01-01").succeeded();
 
-        assertThat(project.show()).noneMatch(row -> row.has("title")).extracting(row -> row.get("name").asText()).containsExactly("Z", "A", "B");
+        assertThat(project.show())
+                .noneMatch(row -> row.has("title"))
+                .extracting(row -> row.get("name").asText())
+                .containsExactly("Z", "A", "B");
         edit("columns: auto").annals("load", "a.csv").ended(2, "a migration has given it the name name for title");
     }
 
@@ -148,17 +187,21 @@ class MigrateIT {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        
-        "tables: {shop.a: {was: shop.b}, shop.b: {time: at}}",
-        "tables: {shop.a: {was: shop.c}, shop.b: {was: shop.c}}",
-        "tables: {shop.a: {was: nameless}}",
-        "tables: {shop.*: {was: old.*, topic: shop.*, new-columns: add}}",
-        "tables: {shop.a: {columns: {id: INT, a: {type: INT, was: b}, b: INT}}}",
-        "tables: {shop.a: {columns: {id: INT, a: {type: INT, was: c}, b: {type: INT, was: c}}}}"
-    })
+    @ValueSource(
+            strings = {
+                "tables: {shop.a: {was: shop.b}, shop.b: {time: at}}",
+                "tables: {shop.a: {was: shop.c}, shop.b: {was: shop.c}}",
+                "tables: {shop.a: {was: nameless}}",
+                "tables: {shop.*: {was: old.*, topic: shop.*, new-columns: add}}",
+                "tables: {shop.a: {columns: {id: INT, a: {type: INT, was: b}, b: INT}}}",
+                "tables: {shop.a: {columns: {id: INT, a: {type: INT, was: c}, b: {type: INT, was: c}}}}"
+            })
     void aFormerNameThatIsAmbiguousIsRefusedWithItsLine(String tables) {
-        project.write(Project.FILE, "kafka: {bootstrap.servers: '127.0.0.1:1'}", "defaults: {columns: {id: INT}, key: [id], time: at}", tables);
+        project.write(
+                Project.FILE,
+                "kafka: {bootstrap.servers: '127.0.0.1:1'}",
+                "defaults: {columns: {id: INT}, key: [id], time: at}",
+                tables);
 
         project.annals("migrate", "--yes").ended(2, "pipeline.yaml:3", "was");
     }
@@ -183,9 +226,21 @@ class MigrateIT {
     void noFileKeepsAPlainValueAfterALateMaskOrExclusion(String settings) throws IOException {
         String columns = "new-columns: add, columns: {id: INT, email: STRING, n: INT}, " + settings;
         edit(columns);
-        String row = "{'id': %d, 'email': '%2$s@mail', 'ssn': '%2$s-ssn', 'more': {'ssn': '%2$s-inner', 'a': 1}, 'n': %3$s, 'at': '2024-01-0%4$d'}".replace('\'', '"');
-        project.annals("load", project.write("email=" + SECRET + "@mail/a.jsonl", row.formatted(1, SECRET, 1, 1), row.formatted(1, SECRET, 2, 2), row.formatted(2, SECRET, "\"bad\"", 1)), "--on-bad-record", "reject").succeeded();
-        FileUtils.deleteDirectory(project.folder().resolve("email=" + SECRET + "@mail").toFile());
+        String row =
+                "{'id': %d, 'email': '%2$s@mail', 'ssn': '%2$s-ssn', 'more': {'ssn': '%2$s-inner', 'a': 1}, 'n': %3$s, 'at': '2024-01-0%4$d'}"
+                        .replace('\'', '"');
+        project.annals(
+                        "load",
+                        project.write(
+                                "email=" + SECRET + "@mail/a.jsonl",
+                                row.formatted(1, SECRET, 1, 1),
+                                row.formatted(1, SECRET, 2, 2),
+                                row.formatted(2, SECRET, "\"bad\"", 1)),
+                        "--on-bad-record",
+                        "reject")
+                .succeeded();
+        FileUtils.deleteDirectory(
+                project.folder().resolve("email=" + SECRET + "@mail").toFile());
         assertThat(Scan.filesWith(project.folder(), SECRET)).isNotEmpty();
 
         edit(columns + ", mask: [email], exclude: [ssn]").annals("rebuild").ended(2, "annals migrate");
@@ -193,7 +248,9 @@ class MigrateIT {
 
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
         load("b.jsonl", row.formatted(1, SECRET, 2, 3)).ended(0, "1 unchanged");
-        assertThat(project.show()).hasSize(2).allMatch(version -> version.get("email").asText().matches("[0-9a-f]{64}") && !version.has("ssn"));
+        assertThat(project.show())
+                .hasSize(2)
+                .allMatch(version -> version.get("email").asText().matches("[0-9a-f]{64}") && !version.has("ssn"));
         edit(columns + ", mask: [email]").annals("load", "b.jsonl").ended(2, "'ssn' in 'exclude' or 'mask'");
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
     }
@@ -224,7 +281,9 @@ class MigrateIT {
     void integersAndDecimalsMeetInOneColumnInAnyOrder(String order) {
         project.table(DEBEZIUM + "columns: auto, partition-by: ['bucket(2, price)']");
         Map<Character, Object> prices = Map.of('a', 5, 'b', new BigDecimal("5.00"), 'c', new BigDecimal("5.0001"));
-        order.chars().forEach(step -> loadPrice(step - 'a' + 1, 1, prices.get((char) step)).succeeded());
+        order.chars()
+                .forEach(step ->
+                        loadPrice(step - 'a' + 1, 1, prices.get((char) step)).succeeded());
 
         assertThat(project.brief()).containsExactly("1 5 2024-01-01 2024-01-03 false", "1 5.0001 2024-01-03 null true");
         assertThat(priceType()).isEqualTo("decimal(14, 4)");
@@ -245,6 +304,8 @@ class MigrateIT {
         loadPrice(5, 1, 7).succeeded();
         loadPrice(6, 1, 8L).succeeded();
 
-        assertThat(project.show()).extracting(row -> row.get("price").textValue()).containsExactly("5", "6", "6.5", "true", "7", "8");
+        assertThat(project.show())
+                .extracting(row -> row.get("price").textValue())
+                .containsExactly("5", "6", "6.5", "true", "7", "8");
     }
 }

@@ -1,17 +1,19 @@
 package io.annals.testing.correction;
-import io.annals.testing.rig.Connector;
+
 import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.core.Json;
+import io.annals.testing.rig.Connector;
+import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import java.util.Map;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.annals.testing.rig.Project;
-import java.util.List;
-import java.util.stream.Stream;
-import io.annals.core.Json;
-import java.nio.file.Path;
-import org.apache.commons.lang3.ArrayUtils;
 
 /** What a retraction covers when its input comes again, and what the log says of it. */
 class RetractIT {
@@ -51,18 +53,24 @@ class RetractIT {
     @Test
     void aSpanHoldsWhenItsFileIsReadAgainUntilItIsUndone() {
         Project project = new Project(folder).table(TABLE);
-        project.annals("load", project.write("a.jsonl", change("good", 1), change("bad", 2))).succeeded();
-        project.annals("retract", ArrayUtils.addAll(SPAN, "--reason", "bad deploy")).ended(0, "retraction 1");
+        project.annals("load", project.write("a.jsonl", change("good", 1), change("bad", 2)))
+                .succeeded();
+        project.annals("retract", ArrayUtils.addAll(SPAN, "--reason", "bad deploy"))
+                .ended(0, "retraction 1");
 
         project.annals("load", "a.jsonl").succeeded();
-        project.annals("load", project.write("a.jsonl", change("good", 1), change("bad", 2), change("more", 3))).succeeded();
+        project.annals("load", project.write("a.jsonl", change("good", 1), change("bad", 2), change("more", 3)))
+                .succeeded();
         assertThat(values(project)).containsExactly("good", "more");
-        assertThat(project.brief("--key", "id=1", "--why")).anyMatch(row -> row.contains("a.jsonl:2") && row.contains("retraction 1 (bad deploy)"));
+        assertThat(project.brief("--key", "id=1", "--why"))
+                .anyMatch(row -> row.contains("a.jsonl:2") && row.contains("retraction 1 (bad deploy)"));
 
         project.annals("retract", "--undo", "1").succeeded();
         assertThat(values(project)).containsExactly("good", "bad", "more");
         List<JsonNode> log = project.annals("log", "--output", "json").rows();
-        assertThat(log).extracting(row -> row.get("kind").asText() + " " + row.get("number")).containsExactly("load 1", "retraction 1", "load 2", "undo 1");
+        assertThat(log)
+                .extracting(row -> row.get("kind").asText() + " " + row.get("number"))
+                .containsExactly("load 1", "retraction 1", "load 2", "undo 1");
         assertThat(log.get(1).toString()).contains("bad deploy", System.getProperty("user.name"), "has been undone");
     }
 
@@ -87,7 +95,13 @@ class RetractIT {
     void verifyAgreesThatARetractedReadOfASnapshotOpensNoVersion() {
         Connector connector = new Connector("postgresql");
         Project project = new Project(folder).table(Connector.TABLE);
-        project.annals("load", project.write("a.jsonl", connector.snapshot("items", 2, 1).get(0), connector.change("items", 1, "later", 3))).succeeded();
+        project.annals(
+                        "load",
+                        project.write(
+                                "a.jsonl",
+                                connector.snapshot("items", 2, 1).get(0),
+                                connector.change("items", 1, "later", 3)))
+                .succeeded();
         project.annals("retract", SPAN).succeeded();
 
         assertThat(values(project)).containsExactly("later");

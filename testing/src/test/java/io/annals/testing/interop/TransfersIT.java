@@ -123,7 +123,9 @@ class TransfersIT {
     @Test
     void aWiderScaleAtTheSourceNeedsNoOnesHelp() throws Exception {
         try (Source source = new Source(Database.POSTGRESQL, folder, "wider-scale")) {
-            source.execute("CREATE TABLE items (id int PRIMARY KEY, price numeric(12, 2))", "INSERT INTO items VALUES (1, 99.90), (2, 99.90), (3, 5)");
+            source.execute(
+                    "CREATE TABLE items (id int PRIMARY KEY, price numeric(12, 2))",
+                    "INSERT INTO items VALUES (1, 99.90), (2, 99.90), (3, 5)");
             captureAccounts(source);
             Project project = source.project;
             try (Project.Running job = project.start("run")) {
@@ -131,13 +133,18 @@ class TransfersIT {
                 source.execute("ALTER TABLE items ALTER COLUMN price TYPE numeric(12, 4)");
                 project.annals("verify", "--database").succeeded();
 
-                source.execute("UPDATE items SET price = price WHERE id = 1", "UPDATE items SET price = 11908.0801 WHERE id = 2", "UPDATE savings SET balance = 1 WHERE id = 1");
+                source.execute(
+                        "UPDATE items SET price = price WHERE id = 1",
+                        "UPDATE items SET price = 11908.0801 WHERE id = 2",
+                        "UPDATE savings SET balance = 1 WHERE id = 1");
                 project.annals("verify", "--database").succeeded();
                 project.annals("wait", "--through", "now").succeeded();
                 assertThat(job.progress()).doesNotContain("parked");
                 assertThat(Rig.restarts()).isZero();
             }
-            assertThat(project.show("--table", "history.items")).extracting(row -> row.get("price").asText()).containsExactly("99.9", "99.9", "11908.0801", "5");
+            assertThat(project.show("--table", "history.items"))
+                    .extracting(row -> row.get("price").asText())
+                    .containsExactly("99.9", "99.9", "11908.0801", "5");
         }
     }
 

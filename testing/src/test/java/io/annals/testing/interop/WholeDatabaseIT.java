@@ -104,8 +104,8 @@ class WholeDatabaseIT {
         for (String form : FORMS) {
             List<JsonNode> versions = project.show("--table", form + ".items", "--key", "id=2");
             assertThat(versions.get(0).toString())
-                    .contains(
-                            "\"name\":\"item 2\"", "\"price\":2.5", "\"legacy\":\"old\"").doesNotContain("price__");
+                    .contains("\"name\":\"item 2\"", "\"price\":2.5", "\"legacy\":\"old\"")
+                    .doesNotContain("price__");
             assertThat(versions).hasSize(3);
             assertThat(project.show("--table", form + ".items", "--rejects")).isEmpty();
         }

@@ -1,10 +1,10 @@
 package io.annals.testing.model;
-import java.math.BigDecimal;
-import io.annals.testing.rig.Connector;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.annals.core.Json;
+import io.annals.testing.rig.Connector;
+import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -76,9 +76,27 @@ public final class DebeziumEvents {
                     "parameters", Map.of("scale", "" + decimal.scale(), "connect.decimal.precision", "12")));
             value = decimal.unscaledValue().toByteArray();
         } else {
-            field.put("type", Map.of(Integer.class, "int32", Long.class, "int64", Double.class, "double", Boolean.class, "boolean").getOrDefault(price.getClass(), "string"));
+            field.put(
+                    "type",
+                    Map.of(
+                                    Integer.class,
+                                    "int32",
+                                    Long.class,
+                                    "int64",
+                                    Double.class,
+                                    "double",
+                                    Boolean.class,
+                                    "boolean")
+                            .getOrDefault(price.getClass(), "string"));
         }
-        return record(topic, 0, Map.of("id", id), "u", List.of(Map.of("field", "id", "type", "int32"), field),
-                Map.of("id", id, "price", value), Connector.day(day), day);
+        return record(
+                topic,
+                0,
+                Map.of("id", id),
+                "u",
+                List.of(Map.of("field", "id", "type", "int32"), field),
+                Map.of("id", id, "price", value),
+                Connector.day(day),
+                day);
     }
 }

@@ -15,7 +15,8 @@ public final class Manual {
     private static final Pattern BLOCK = Pattern.compile("(?ms)(?:^`([\\w.-]+)`:\n\n)?^```(\\w*)\n(.*?)^```");
 
     /** The times of recording, which alone have decimals, the user beside them in the log, and a count that depends on the order of arrival. */
-    private static final String VARYING = "\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}\\.\\d+Z|(?<=Z,)" + Pattern.quote(System.getProperty("user.name")) + "(?=,)|\\d+(?= late)";
+    private static final String VARYING = "\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}\\.\\d+Z|(?<=Z,)"
+            + Pattern.quote(System.getProperty("user.name")) + "(?=,)|\\d+(?= late)";
 
     /** Progress, and what other programs have left in this machine's temporary folder. */
     private static final String NOT_SHOWN =
@@ -51,7 +52,10 @@ public final class Manual {
             } else if (block.language().equals("console")) {
                 for (String exchange : text.substring("$ annals ".length()).split("(?m)^\\$ annals ", -1)) {
                     String[] parts = exchange.split("\n", 2);
-                    String[] arguments = ARGUMENT.matcher(parts[0]).results().map(word -> word.group().replace("\"", "")).toArray(String[]::new);
+                    String[] arguments = ARGUMENT.matcher(parts[0])
+                            .results()
+                            .map(word -> word.group().replace("\"", ""))
+                            .toArray(String[]::new);
                     Outcome outcome = project.call(arguments).ended(parts[1].endsWith("add --yes.\n") ? 2 : 0);
                     assertThat((outcome.err().replaceAll(NOT_SHOWN, "") + outcome.out()).replaceAll(VARYING, "…"))
                             .as(parts[0])

@@ -40,13 +40,20 @@ public abstract class RecordDecoder {
     }
 
     /** As {@link #reject}, without erased values. A reject that loses its text keeps as much of its reason as quotes nothing. */
-    public final List<Decoded> censoredReject(@Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
+    public final List<Decoded> censoredReject(
+            @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
         List<Decoded> decoded = reject(fields, record, origin, problem);
-        return censor == null ? decoded : censor.apply(decoded, fields).stream()
-                .map(entry -> entry instanceof Decoded.Reject reject && reject.equals(reject.withheld())
-                        ? new Decoded.Reject(origin, reject.row(), record.explain(problem).withoutValues(), "")
-                        : entry)
-                .toList();
+        return censor == null
+                ? decoded
+                : censor.apply(decoded, fields).stream()
+                        .map(entry -> entry instanceof Decoded.Reject reject && reject.equals(reject.withheld())
+                                ? new Decoded.Reject(
+                                        origin,
+                                        reject.row(),
+                                        record.explain(problem).withoutValues(),
+                                        "")
+                                : entry)
+                        .toList();
     }
 
     /** The entries of a bad record, whose fields may be unknown. */

@@ -1,17 +1,16 @@
 package io.annals.connectors.formats.record;
-import io.annals.core.schema.Widening;
-import io.annals.connectors.formats.value.ColumnTypes;
-import org.apache.iceberg.types.Type;
 
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.Limits;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.Privacy;
+import io.annals.core.schema.Widening;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,6 +18,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +51,9 @@ public final class RowDecoder {
 
         /** An added column may have another type than the record's, and the value must then be cast. */
         static AsIs of(Column column, Type stored) {
-            if (column.use() == Column.Use.OTHER_TYPE || column.maskKey() != null || !Widening.isAlike(ColumnTypes.stored(column.type()), stored)) {
+            if (column.use() == Column.Use.OTHER_TYPE
+                    || column.maskKey() != null
+                    || !Widening.isAlike(ColumnTypes.stored(column.type()), stored)) {
                 return NONE;
             }
             return switch (column.type().getTypeRoot()) {
