@@ -48,6 +48,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.commons.codec.digest.HmacAlgorithms;
 import org.apache.commons.codec.digest.HmacUtils;
+import org.apache.commons.io.function.Uncheck;
 import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.SerializationUtils;
 import org.apache.iceberg.io.SupportsPrefixOperations;
@@ -167,8 +168,24 @@ class StoresIT {
                 .ended(0, "the store did not delete, such as s3://warehouse/shop/items", "which cannot be listed");
         feed.model.apply(new Step.Erase(1));
         assertThat(project.history()).isEqualTo(feed.model.history());
+        migrateAndDrop(project);
         assertThat(store.forbidden).hasPositiveValue();
         assertThat(store.expired).hasValue(0);
+    }
+
+    /** A REST catalog is sent a commit's changes and not its metadata, so it must be told of the new schema too. */
+    private void migrateAndDrop(Project project) {
+        project.write(
+                Project.FILE,
+                Uncheck.get(() -> Files.readString(folder.resolve(Project.FILE)))
+                        .replace("b: INT", "b: 'DECIMAL(12, 0)'")
+                        .replace("shop.items: {", "shop.goods: {was: shop.items, partition-by: [b], "));
+        project.annals("migrate", "--yes").ended(0, "renames the table", "converts b");
+        feed.apply(new Step.LoadChanges(feed.story.changes(50)), project);
+        assertThat(project.history()).isEqualTo(feed.model.history());
+
+        project.annals("drop", "--table", "shop.goods", "--yes").succeeded();
+        assertThat(project.committed()).isNegative();
     }
 
     @Test
