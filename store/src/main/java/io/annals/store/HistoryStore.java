@@ -5,6 +5,8 @@ import io.annals.core.problem.UserException;
 import io.annals.core.schema.SourceField;
 import io.annals.store.commit.Prepared;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.heartbeat.Writers;
 import java.io.File;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -12,6 +14,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A history and its journal, as the pipeline file defines them. They need not exist yet. */
 public interface HistoryStore {
+    long POLL_MILLIS = 250;
+
+    /** How long a job may take to claim a table again once its journal has been migrated. */
+    long JOB_RESUMES_MILLIS = 20_000;
+
     String name();
 
     /** Reads the tables' state, or returns null if they do not exist. Refuses tables that cannot follow the pipeline file. */
@@ -20,7 +27,34 @@ public interface HistoryStore {
 
     /** Reads the state of tables that must exist. */
     default StoreSnapshot open() {
-        StoreSnapshot tables = find();
+        return existing(find());
+    }
+
+    /** As {@link #find}, for one who will read the history. It waits while a live writer builds that again after a migration. */
+    default @Nullable StoreSnapshot findReadable() {
+        WriterProcess process = WriterProcess.LOCAL;
+        for (long lastWorkAt = process.clock().steadyMillis(); ; process.clock().sleep(POLL_MILLIS)) {
+            StoreSnapshot tables = find();
+            if (tables == null || !tables.isHistoryOutdated()) {
+                return tables;
+            }
+            Writers writers = tables.writers(process);
+            long now = process.clock().steadyMillis();
+            if (writers.current().filter(writer -> writer.parked() == null).isPresent()) {
+                lastWorkAt = now;
+            } else if (writers.job().isEmpty() || now - lastWorkAt > JOB_RESUMES_MILLIS) {
+                return tables;
+            }
+            tables.close();
+        }
+    }
+
+    /** As {@link #findReadable}, for tables that must exist. */
+    default StoreSnapshot openReadable() {
+        return existing(findReadable());
+    }
+
+    private StoreSnapshot existing(@Nullable StoreSnapshot tables) {
         if (tables == null) {
             throw new UserException(name() + " does not exist yet. 'annals run' or 'annals load' creates it.");
         }

@@ -83,7 +83,7 @@ public interface StoreSnapshot extends AutoCloseable {
         if (isHistoryOutdated()) {
             throw new RetryableException(
                     name()
-                            + " is being migrated. Try again once that has ended. If it has been interrupted, 'annals migrate PIPELINE --yes' finishes it.");
+                            + " has been migrated, and its history has yet to be built again. If no other command is doing that, run 'annals migrate PIPELINE --yes'.");
         }
     }
 

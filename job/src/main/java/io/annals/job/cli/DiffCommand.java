@@ -76,7 +76,7 @@ final class DiffCommand extends PipelineCommand {
     }
 
     private void listRestatements(Pipeline pipeline, TableSpec table, String name) {
-        try (StoreSnapshot tables = pipeline.locate(table).open();
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable();
                 Printer printer = cli.printer(output.format)) {
             Tag tag = VersionOptions.tag(tables, name, "", cli::say);
             long time = through == null ? tag.details().through() : table.time("--through", through);
@@ -91,7 +91,7 @@ final class DiffCommand extends PipelineCommand {
         if (earlier > later) {
             throw new UsageException("FROM is after TO. Give the earlier time first.");
         }
-        try (StoreSnapshot tables = pipeline.locate(table).open();
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable();
                 Printer printer = cli.printer(output.format)) {
             VersionQuery query = versions.query(table, tables, cli::say);
             DiffQuery diff = new DiffQuery(query, query.tableSchema(), earlier, later);

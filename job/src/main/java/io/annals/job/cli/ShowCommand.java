@@ -51,7 +51,7 @@ final class ShowCommand extends PipelineCommand {
         TableSpec table = pipeline.single();
         checkOptions();
         long validAt = asOf.time(pipeline, cli::say);
-        try (StoreSnapshot tables = pipeline.locate(table).open()) {
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable()) {
             VersionQuery query = versions.query(table, tables, cli::say);
             TimelineChart chart = new TimelineChart(tables.tableSchema());
             Printer printer = cli.printer(output.format);

@@ -25,8 +25,11 @@ public record DropAction(ActionContext context) {
                     : Words.count(tables.journal().size().records(), "journal entry", "journal entries");
         }
         if (extent == null) {
-            if (!confirmed || !Removal.release(store)) {
+            if (!Removal.release(store, confirmed)) {
                 throw new UserException(store.name() + " does not exist, so there is nothing to drop.");
+            } else if (!confirmed) {
+                throw new UsageException(store.name()
+                        + " has been dropped or renamed before. To let a new table have its name, add --yes.");
             }
             context.say(store.name() + " has been dropped or renamed before. A new table can have its name.");
             return;

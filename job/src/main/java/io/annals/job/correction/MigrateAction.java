@@ -53,6 +53,14 @@ public record MigrateAction(ActionContext context) {
             context.listener().progress("migrate: working");
             due.forEach(work -> Optional.ofNullable(work.migration)
                     .ifPresent(confirmed && work.former == null ? Migration::prepare : Migration::check));
+            due.stream()
+                    .filter(work -> work.migration != null && work.migration.valuesGivenUp() > 0)
+                    .forEach(work -> context.say(
+                            work.context.pipeline().single().name() + ": values that do not fit are given up in "
+                                    + Words.count(
+                                            requireNonNull(work.migration).valuesGivenUp(),
+                                            "retracted or replaced change")
+                                    + ". No undo brings them back."));
             if (!confirmed && !due.isEmpty()) {
                 throw new UsageException("Nothing was changed: add --yes.");
             }

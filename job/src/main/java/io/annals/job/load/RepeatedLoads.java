@@ -275,8 +275,8 @@ final class RepeatedLoads {
     }
 
     static String staysRetracted(String files) {
-        return files + ": what had been retracted stays retracted, since this command has other input too."
-                + " To undo a retraction, load just the files that it was of.";
+        return files
+                + ": what had been retracted stays retracted. 'annals log PIPELINE' lists the retractions, and 'annals retract PIPELINE --undo N' takes one back.";
     }
 
     private String reason(Load load) {

@@ -82,7 +82,7 @@ public final class CatalogTables implements AutoCloseable {
     public static PipelineMismatchException renamed(String name, String newName) {
         return new PipelineMismatchException(
                 name + " has been renamed to " + newName
-                        + ". Use the pipeline file of that migration, and run 'annals migrate PIPELINE --yes' with it if that was interrupted."
+                        + ". Use the pipeline file that has the new name. If that migration was interrupted, run it again."
                         + " To use the old name for a new table, first run 'annals drop PIPELINE --table " + name
                         + " --yes'.",
                 PipelineMismatchException.GONE);

@@ -1,5 +1,7 @@
 package io.annals.store.catalog;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.annals.core.journal.Erasure;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.TableSchema;
@@ -34,5 +36,22 @@ public record Lineage(
                     return new Erasure.Field(column.name(), from, column.type().toString(), source.maskKey());
                 })
                 .toList();
+    }
+
+    /**
+     * An erasure's field, also under the other names that its column is read from today, so that the erasure holds in a later table that has
+     * only those. A column that reads none of its names may have been given another field, as when a wrong key is mended.
+     */
+    public Erasure.Field withTodaysNames(Erasure.Field field) {
+        String column = requireNonNullElse(field.column(), "");
+        List<String> today = fields.getOrDefault(column, List.of());
+        if (!formerNames.containsKey(column) && today.stream().noneMatch(field::hasName)) {
+            return field;
+        }
+        return new Erasure.Field(
+                field.column(),
+                Stream.concat(today.stream(), field.from().stream()).distinct().toList(),
+                field.type(),
+                field.maskKey());
     }
 }

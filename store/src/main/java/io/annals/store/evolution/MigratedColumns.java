@@ -89,6 +89,25 @@ public record MigratedColumns(
                                 .toList())));
     }
 
+    /** What becomes of those fields if a pipeline file is migrated to all the same, each as a phrase. */
+    public List<String> undoing(TableDefinition file) {
+        Stream<String> declared = columns.stream()
+                .filter(column -> column.isUndoneBy(file)
+                        && column.formerName != null
+                        && file.columns().field(column.name) == null)
+                .map(column -> "leaves the past under the name " + column.name + ", and stores " + column.formerName
+                        + " in a new column. To rename it back instead, give " + column.formerName + " 'was: "
+                        + column.name + "'");
+        Stream<String> plain = privateNames.stream()
+                .filter(name -> !isPrivate(name, file))
+                .map(name -> "lets plain values of '" + name
+                        + "' be stored from now on, since this file neither excludes nor masks it");
+        List<String> phrases = Stream.concat(declared, plain).toList();
+        return phrases.isEmpty()
+                ? undoneBy(file).stream().map(earlier -> "gives up " + earlier).toList()
+                : phrases;
+    }
+
     private static boolean isPrivate(String name, TableDefinition file) {
         return file.privacy().fields().map(Names::fold).anyMatch(Names.fold(name)::equals);
     }

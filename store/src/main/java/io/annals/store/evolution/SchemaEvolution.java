@@ -464,11 +464,14 @@ public final class SchemaEvolution implements TableShape {
             compareFields(name + ".", stored.asStructType(), declared.asStructType());
         } else if (stored.isListType() && declared.isListType()) {
             Type element = declared.asListType().elementType();
-            compare(name, stored.asListType().elementType(), element);
+            compare(name + ".element", stored.asListType().elementType(), element);
         } else if (stored.isMapType()
                 && declared.isMapType()
                 && stored.asMapType().keyType().equals(declared.asMapType().keyType())) {
-            compare(name, stored.asMapType().valueType(), declared.asMapType().valueType());
+            compare(
+                    name + ".value",
+                    stored.asMapType().valueType(),
+                    declared.asMapType().valueType());
         } else if (!declared.isPrimitiveType() || !TypeUtil.isPromotionAllowed(stored, declared.asPrimitiveType())) {
             String from = FlinkSchemaUtil.convert(stored).asSummaryString();
             String to = FlinkSchemaUtil.convert(declared).asSummaryString();

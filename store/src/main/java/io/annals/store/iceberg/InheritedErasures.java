@@ -19,6 +19,8 @@ import io.annals.store.catalog.TableRole;
 import io.annals.store.journal.JournalScan;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -75,7 +77,8 @@ public record InheritedErasures(IcebergStore store) {
         }
         // An erasure may have been passed on from one of these tables to another.
         Map<List<?>, Erasure> distinct = new LinkedHashMap<>();
-        for (String name : names) {
+        for (Deque<String> open = new ArrayDeque<>(names); !open.isEmpty(); ) {
+            String name = open.remove();
             Consumer<Erasure> take = erasure -> {
                 Erasure.Details details = erasure.details().map(this::inOwnColumn);
                 distinct.putIfAbsent(
@@ -96,7 +99,10 @@ public record InheritedErasures(IcebergStore store) {
                             .ifPresent(found ->
                                     read(found.scanJournal(), store.definition().lineage(), take));
                 }
-                Remains.find(tables).ifPresent(remains -> remains.scan().readErasures(take));
+                Remains.find(tables).ifPresent(remains -> {
+                    remains.scan().readErasures(take);
+                    remains.successors().stream().filter(names::add).forEach(open::add);
+                });
             }
         }
         return List.copyOf(distinct.values());

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.Transaction;
@@ -41,6 +42,8 @@ public record Remains(Table table) {
 
     /** The UUID of the last journal whose entries have been added. */
     private static final String OF_JOURNAL = "annals.of-journal";
+
+    private static final String SUCCESSORS = "annals.successors";
 
     public static Optional<Remains> find(CatalogTables tables) {
         return Optional.ofNullable(tables.loadRemains()).map(Remains::new);
@@ -84,10 +87,24 @@ public record Remains(Table table) {
     }
 
     public void setRenamedTo(@Nullable String name) {
-        (name == null
-                        ? table.updateProperties().remove(StoredProperties.RENAMED_TO)
-                        : table.updateProperties().set(StoredProperties.RENAMED_TO, name))
-                .commit();
+        UpdateProperties properties = table.updateProperties();
+        if (name == null) {
+            properties.remove(StoredProperties.RENAMED_TO);
+        } else {
+            properties
+                    .set(StoredProperties.RENAMED_TO, name)
+                    .set(
+                            SUCCESSORS,
+                            Json.write(Stream.concat(successors().stream(), Stream.of(name))
+                                    .distinct()
+                                    .toList()));
+        }
+        properties.commit();
+    }
+
+    /** All names that tables of this name have been given. Their erasures went with them. */
+    List<String> successors() {
+        return List.of(Json.read(table.properties().getOrDefault(SUCCESSORS, "[]"), String[].class));
     }
 
     boolean wasKeptBy(String job) {

@@ -32,7 +32,7 @@ final class EntryMigration implements TableRewrite.Edit {
     private final ControlEntries control;
     private final InputSettings input;
     private final Misfits misfits;
-    private final List<Erasure.Field> earlierKey;
+    private final Lineage lineage;
     private final TableSchema after;
     private final JournalRows stored;
     private final JournalRows migrated;
@@ -47,7 +47,7 @@ final class EntryMigration implements TableRewrite.Edit {
         this.control = control;
         this.input = input;
         this.misfits = misfits;
-        earlierKey = lineage.fieldsOfKey(plan.before);
+        this.lineage = lineage;
         after = plan.after();
         stored = new JournalRows(plan.before);
         migrated = new JournalRows(after);
@@ -130,9 +130,9 @@ final class EntryMigration implements TableRewrite.Edit {
                     .toList());
         } else if (entry instanceof Erasure erasure) {
             Erasure.Details details = erasure.details().fields().isEmpty()
-                    ? new Erasure.Details(erasure.details().salt(), earlierKey, List.of(), null)
+                    ? new Erasure.Details(erasure.details().salt(), lineage.fieldsOfKey(plan.before), List.of(), null)
                     : erasure.details();
-            return erasure.with(details.map(this::convert));
+            return erasure.with(details.map(this::convert).map(lineage::withTodaysNames));
         } else if (entry instanceof Load load) {
             return load.with(input::storedPath, convert(load.scope()));
         } else if (entry instanceof Tag tag && tag.details().tracking() != null) {
@@ -188,6 +188,7 @@ final class EntryMigration implements TableRewrite.Edit {
         byte[] keyRow = keyOrNull(plan.before.rowOf(key));
         boolean extracted = change.kind().isExtracted();
         ChangeEntry counted = extracted || !control.counts(change, key) ? null : control.counted(change, key);
+        misfits.noteGivenUp();
         if (counted != null
                 && Cells.at(counted.row(), plan.before.columns().indexOf(misfit.stored))
                         .isAbsent()) {

@@ -95,6 +95,11 @@ public final class Migration implements AutoCloseable {
         return !attempt.plan.lateNames.isEmpty();
     }
 
+    /** Once it has been checked or prepared: how many retracted or replaced changes lose a value that does not fit. */
+    public long valuesGivenUp() {
+        return attempt.misfits.givenUp();
+    }
+
     /** The tables as they were when it was planned. */
     public StoreSnapshot seen() {
         return seen;
@@ -201,6 +206,6 @@ public final class Migration implements AutoCloseable {
         throw new UserException(
                 store.name() + " has " + Words.count(faults.count(), "value that does", "values that do")
                         + " not fit, so nothing was changed:\n" + String.join("\n", faults.lines())
-                        + "\nDeclare a type that holds them. Or, with the pipeline file as it was, take those records back with 'annals retract PIPELINE', or load such an extract again as it should be.");
+                        + "\nWhere the type is the cause, declare one that holds them. Or, with the pipeline file as it was, take those records back with 'annals retract PIPELINE', or load such an extract again as it should be.");
     }
 }

@@ -98,9 +98,7 @@ final class MigrationPlan {
             plan.steps.add("takes the plain values of " + String.join(", ", plan.lateNames)
                     + " out of nested values and paths, and withholds the text of all rejects");
         }
-        MigratedColumns.of(plan.journal)
-                .undoneBy(definition)
-                .forEach(earlier -> plan.steps.add("no longer insists on " + earlier));
+        plan.steps.addAll(MigratedColumns.of(plan.journal).undoing(definition));
         Table history = stored.history().isEmpty() ? null : stored.table(TableRole.HISTORY);
         if (history != null && !stored.isHistoryOutdated() && SchemaEvolution.hasOtherValidity(definition, history)) {
             Validity validity = definition.validity();
@@ -290,8 +288,9 @@ final class MigrationPlan {
         stored.stream()
                 .skip(1)
                 .forEach(column -> steps.add(
-                        "merges " + (column.name().equals(target.name()) ? "the column that was added as " : "")
-                                + column.name() + " into " + target.name()));
+                        column.name().equals(target.name())
+                                ? "merges it with the column " + column.name() + " that has been added since"
+                                : "merges " + column.name() + " into " + target.name()));
         if (masks) {
             steps.add("masks " + target.name());
         } else if (ColumnSource.of(target).anyType() && !ColumnSource.of(first).anyType()) {

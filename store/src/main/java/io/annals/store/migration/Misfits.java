@@ -26,6 +26,7 @@ final class Misfits {
     private final TableSchema before;
     private final ControlEntries control;
     private final Faults faults = new Faults();
+    private long givenUp;
     private final Set<NestedField> columns = new LinkedHashSet<>();
 
     /** Rows of extracts that do not count. A later extract that repeats such a row has no entry of its own, and may count. */
@@ -47,6 +48,15 @@ final class Misfits {
         } else {
             refuse(new Doubt(entry.origin(), problem));
         }
+    }
+
+    /** Notes a change with a value that does not fit. Unless that refuses the migration, the change no longer counts, and loses the value. */
+    synchronized void noteGivenUp() {
+        givenUp++;
+    }
+
+    synchronized long givenUp() {
+        return givenUp;
     }
 
     /** The columns that have any. */

@@ -6,6 +6,7 @@ import io.annals.core.problem.UserException;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
 import io.annals.store.catalog.CatalogTables;
+import io.annals.store.catalog.Lineage;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableFailure;
 import io.annals.store.catalog.TableRole;
@@ -36,7 +37,11 @@ public final class Removal {
         try (CatalogTables catalog = new CatalogTables(store.catalog(), store.definition())) {
             Remains.open(catalog).add(tables.journal(), out -> {
                 out.accept(log);
-                InheritedErasures.read(tables.scanJournal(), store.definition().lineage(), out::accept);
+                Lineage lineage = store.definition().lineage();
+                InheritedErasures.read(
+                        tables.scanJournal(),
+                        lineage,
+                        erasure -> out.accept(erasure.with(erasure.details().map(lineage::withTodaysNames))));
             });
         }
         InheritedErasures.searchAgain();
@@ -48,14 +53,15 @@ public final class Removal {
         return left;
     }
 
-    /** Lets a new table have a name that a migration has taken from its table. Returns false if no table of that name was dropped or renamed. */
-    public static boolean release(IcebergStore store) {
+    /** Lets a new table have a name that a migration has taken from its table. Returns false if no table of that name was dropped or renamed. Unless confirmed, it only looks. */
+    public static boolean release(IcebergStore store, boolean confirmed) {
         if (store.catalog().isUnborn()) {
             return false;
         }
         try (CatalogTables catalog = new CatalogTables(store.catalog(), store.definition())) {
             Optional<Remains> remains = Remains.find(catalog);
-            remains.filter(found -> found.renamedTo().isPresent()).ifPresent(found -> found.setRenamedTo(null));
+            remains.filter(found -> confirmed && found.renamedTo().isPresent())
+                    .ifPresent(found -> found.setRenamedTo(null));
             return remains.isPresent();
         }
     }
@@ -90,7 +96,7 @@ public final class Removal {
                         + AnnalsException.reason(e) + ". Nothing was changed.");
             }
             Remains.open(old).setRenamedTo(store.name());
-            release(store);
+            release(store, true);
             catalog.renameFrom(former.name(), TableRole.JOURNAL);
             InheritedErasures.searchAgain();
         }

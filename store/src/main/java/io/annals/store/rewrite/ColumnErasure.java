@@ -50,7 +50,7 @@ public final class ColumnErasure {
     private final Pattern quoted;
     private final Set<Key> keys = new HashSet<>();
 
-    /** The resolved rows of the partial updates that have the values only from the changes before them. */
+    /** The resolved rows of the changes that have the values only from the changes before them. */
     private final Map<Origin, byte[]> inheriting = new HashMap<>();
 
     private final TableRewrite journalFiles;
@@ -159,10 +159,13 @@ public final class ColumnErasure {
         try (Replayer replayer = new Replayer(control, List.of(), Sorter.Budget.small())) {
             journal.forKeys(new KeySelection.Listed(keys)).readAll((key, entry) -> {
                 replayer.add(key, entry);
-                if (entry instanceof ChangeEntry change
-                        && hasValues(change)
-                        && erasures.dependsOnEarlier(change.row())) {
-                    partial.computeIfAbsent(key, any -> new ArrayList<>()).add(change);
+                if (entry instanceof ChangeEntry change && hasValues(change) && !erasures.matches(change.row())) {
+                    // A retraction of the tested column makes a whole change depend on the one before it.
+                    ChangeEntry counted = change.kind().isExtracted() ? null : control.counted(change, key);
+                    ChangeEntry effective = counted != null && hasValues(counted) ? counted : change;
+                    if (erasures.dependsOnEarlier(effective.row())) {
+                        partial.computeIfAbsent(key, any -> new ArrayList<>()).add(effective);
+                    }
                 }
             });
             replayer.replay(new ReplayOutput() {

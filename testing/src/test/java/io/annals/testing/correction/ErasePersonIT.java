@@ -13,6 +13,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Erasing a person from the tables that only refer to them. */
 class ErasePersonIT {
@@ -132,5 +134,72 @@ class ErasePersonIT {
         assertThat(project.brief()).containsExactly("8 null 5 2024-01-01 null true", "9 kept 5 2024-01-01 null true");
         assertThat(Scan.filesWith(folder, SECRET)).isEmpty();
         assertThat(project.annals("log").out()).contains("wrong key");
+    }
+
+    @Test
+    void aChangeThatHasTheValueOnlyThroughARetractionIsErasedToo() throws IOException {
+        Project project = new Project(folder).table(ORDERS);
+        project.annals("load", project.write("a.jsonl", order(1, 7, SECRET, 1), order(1, 0, SECRET + "-2", 2)))
+                .succeeded();
+        project.annals("retract", "--between", "2024-01-02", "2024-01-03", "--columns", "customer")
+                .succeeded();
+
+        project.annals("erase", "--where", "customer=7", "--columns", "ship_to", "--yes")
+                .ended(0, "2 changes");
+
+        assertThat(Scan.filesWith(folder, SECRET)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{type: INT, was: id}", "{type: INT, from: [number, id]}"})
+    void anErasureFollowsItsFieldsNewNameIntoTheNextTable(String column) {
+        Project project = new Project(folder).table("columns: {id: INT}, key: [id], time: at");
+        project.annals("load", project.write("a.csv", "id,at", "1,2024-01-01")).succeeded();
+        project.annals("erase", "--key", "id=1", "--yes").succeeded();
+        String name = column.contains("was") ? "number" : "id";
+        project.table("columns: {" + name + ": " + column + "}, key: [" + name + "], time: at")
+                .annals("migrate", "--yes")
+                .succeeded();
+        if (column.contains("from")) {
+            project.annals("drop", "--table", "shop.items", "--yes").succeeded();
+        }
+        project.table("columns: {number: INT}, key: [number], time: at")
+                .annals("drop", "--table", "shop.items", "--yes")
+                .succeeded();
+
+        project.annals("load", project.write("b.csv", "number,at", "1,2024-01-02"))
+                .ended(0, "erased keys, left out: 1");
+    }
+
+    @Test
+    void aNewTableTakesTheErasuresOfTheOneThatHasGivenUpItsName() {
+        Project project = new Project(folder).table(ORDERS);
+        project.annals("load", project.write("a.jsonl", order(1, 7, SECRET, 1), order(2, 8, SECRET, 1)))
+                .succeeded();
+        project.annals("erase", "--key", "id=1", "--yes").succeeded();
+        project.write(Project.FILE, "tables: {shop.orders: {was: shop.items, " + ORDERS + "}}");
+        project.annals("migrate", "--yes").succeeded();
+        project.annals("erase", "--key", "id=2", "--yes").succeeded();
+
+        project.table(ORDERS).annals("drop", "--table", "shop.items").ended(2, "add --yes");
+        project.annals("drop", "--table", "shop.items", "--yes").succeeded();
+
+        project.annals("load", "a.jsonl").ended(0, "erased keys, left out: 2");
+    }
+
+    @Test
+    void anErasureStaysWithItsFieldWhenTheKeysColumnIsGivenAnother() {
+        String table = "key: [id], time: at, open-end: null, columns: {id: {type: INT, from: ";
+        Project project = new Project(folder).table(table + "customer}}");
+        project.annals("load", project.write("a.jsonl", order(1, 7, "a", 1), order(7, 8, "b", 1)))
+                .succeeded();
+        project.annals("erase", "--key", "id=7", "--yes").succeeded();
+
+        project.table(table + "id}}")
+                .annals("drop", "--table", "shop.items", "--yes")
+                .succeeded();
+        project.annals("load", "a.jsonl").succeeded();
+
+        assertThat(project.brief()).containsExactly("7 2024-01-01 null true");
     }
 }

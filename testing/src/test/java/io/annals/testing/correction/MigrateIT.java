@@ -3,16 +3,22 @@ package io.annals.testing.correction;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.job.Outcome;
 import io.annals.testing.model.DebeziumEvents;
+import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Scan;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
@@ -87,7 +93,7 @@ class MigrateIT {
                 .succeeded();
         edit("columns: {id: INT, code: INT}")
                 .annals("migrate")
-                .ended(2, "converts code from STRING to INT", "add --yes");
+                .ended(2, "converts code from STRING to INT", "given up in 30 retracted", "add --yes");
         project.annals("migrate", "--yes", "--reason", "codes are numbers").succeeded();
 
         assertThat(project.brief()).containsExactly("1 7 2024-01-01 2024-01-03 false", "1 8 2024-01-03 null true");
@@ -252,6 +258,7 @@ class MigrateIT {
                 .hasSize(2)
                 .allMatch(version -> version.get("email").asText().matches("[0-9a-f]{64}") && !version.has("ssn"));
         edit(columns + ", mask: [email]").annals("load", "b.jsonl").ended(2, "'ssn' in 'exclude' or 'mask'");
+        project.annals("migrate").ended(2, "lets plain values of 'ssn' be stored");
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
     }
 
@@ -307,5 +314,37 @@ class MigrateIT {
         assertThat(project.show())
                 .extracting(row -> row.get("price").textValue())
                 .containsExactly("5", "6", "6.5", "true", "7", "8");
+    }
+
+    @Test
+    void aReaderWaitsForTheHistoryThatIsBeingBuiltAndIsToldOfOneThatIsNot() {
+        String hook = UUID.randomUUID().toString();
+        String catalog = HookedCatalog.yaml(project.folder(), hook);
+        String table = "key: [id], time: at, open-end: null, columns: {id: INT, v: ";
+        project.table(table + "STRING}", catalog);
+        load("a.csv", "id,v,at", "1,07,2024-01-01").succeeded();
+        List<Project.Running> readers = new ArrayList<>();
+        HookedCatalog.hook(hook, attempt -> {
+            if (attempt.content() && !attempt.journal()) {
+                readers.add(project.start("show", "--output", "csv"));
+                assertThatThrownBy(() -> readers.get(0).outcome().get(1, TimeUnit.SECONDS))
+                        .isInstanceOf(TimeoutException.class);
+            }
+            attempt.commit().run();
+        });
+        project.table(table + "INT}", catalog);
+        migrate();
+        assertThat(readers.get(0).outcome().join().succeeded().out()).contains("1,7,");
+
+        HookedCatalog.hook(hook, attempt -> {
+            if (attempt.content() && !attempt.journal()) {
+                throw new HookedCatalog.Crash();
+            }
+            attempt.commit().run();
+        });
+        project.table(table + "STRING}", catalog);
+        assertThatThrownBy(this::migrate).isInstanceOf(HookedCatalog.Crash.class);
+        project.annals("show").ended(1, "annals migrate");
+        project.annals("status").succeeded();
     }
 }

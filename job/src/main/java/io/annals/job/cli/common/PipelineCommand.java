@@ -148,7 +148,7 @@ public abstract class PipelineCommand implements Runnable {
     protected void eachExisting(Pipeline pipeline, Consumer<StoreSnapshot> action) {
         for (TableSpec table : pipeline.tables()) {
             HistoryStore store = pipeline.locate(table);
-            try (StoreSnapshot found = pipeline.tables().size() == 1 ? store.open() : store.find()) {
+            try (StoreSnapshot found = pipeline.tables().size() == 1 ? store.openReadable() : store.findReadable()) {
                 if (found == null) {
                     cli.say(table.name() + " does not exist yet.");
                 } else {
