@@ -31,8 +31,7 @@ public interface HistoryStore {
     }
 
     /** As {@link #find}, for one who will read the history. It waits while a live writer builds that again after a migration. */
-    default @Nullable StoreSnapshot findReadable() {
-        WriterProcess process = WriterProcess.LOCAL;
+    default @Nullable StoreSnapshot findReadable(WriterProcess process) {
         for (long lastWorkAt = process.clock().steadyMillis(); ; process.clock().sleep(POLL_MILLIS)) {
             StoreSnapshot tables = find();
             if (tables == null || !tables.isHistoryOutdated()) {
@@ -50,8 +49,8 @@ public interface HistoryStore {
     }
 
     /** As {@link #findReadable}, for tables that must exist. */
-    default StoreSnapshot openReadable() {
-        return existing(findReadable());
+    default StoreSnapshot openReadable(WriterProcess process) {
+        return existing(findReadable(process));
     }
 
     private StoreSnapshot existing(@Nullable StoreSnapshot tables) {

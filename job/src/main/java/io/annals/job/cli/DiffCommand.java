@@ -13,6 +13,7 @@ import io.annals.job.query.DiffQuery;
 import io.annals.job.query.RestatementQuery;
 import io.annals.job.query.VersionQuery;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.heartbeat.WriterProcess;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -76,7 +77,7 @@ final class DiffCommand extends PipelineCommand {
     }
 
     private void listRestatements(Pipeline pipeline, TableSpec table, String name) {
-        try (StoreSnapshot tables = pipeline.locate(table).openReadable();
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL);
                 Printer printer = cli.printer(output.format)) {
             Tag tag = VersionOptions.tag(tables, name, "", cli::say);
             long time = through == null ? tag.details().through() : table.time("--through", through);
@@ -91,7 +92,7 @@ final class DiffCommand extends PipelineCommand {
         if (earlier > later) {
             throw new UsageException("FROM is after TO. Give the earlier time first.");
         }
-        try (StoreSnapshot tables = pipeline.locate(table).openReadable();
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL);
                 Printer printer = cli.printer(output.format)) {
             VersionQuery query = versions.query(table, tables, cli::say);
             DiffQuery diff = new DiffQuery(query, query.tableSchema(), earlier, later);

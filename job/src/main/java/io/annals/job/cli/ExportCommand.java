@@ -9,6 +9,7 @@ import io.annals.job.output.Export;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.heartbeat.WriterProcess;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -46,7 +47,7 @@ final class ExportCommand extends PipelineCommand {
         Export export =
                 new Export(cli.host().folder().resolve(target).toAbsolutePath().normalize(), exact, overwrite);
         long validAt = asOf.time(pipeline, cli::say);
-        try (StoreSnapshot tables = pipeline.locate(table).openReadable()) {
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
             long rows = export.write(versions.query(table, tables, cli::say), validAt);
             String guarded = " " + Words.count(export.guarded(), "value")
                     + " got an apostrophe in front, so that no spreadsheet runs a formula. For other programs, give --exact.";

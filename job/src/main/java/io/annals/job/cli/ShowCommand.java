@@ -12,6 +12,7 @@ import io.annals.job.query.VersionQuery;
 import io.annals.job.query.WhyQuery;
 import io.annals.job.text.TimelineChart;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.heartbeat.WriterProcess;
 import java.util.Collections;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -51,7 +52,7 @@ final class ShowCommand extends PipelineCommand {
         TableSpec table = pipeline.single();
         checkOptions();
         long validAt = asOf.time(pipeline, cli::say);
-        try (StoreSnapshot tables = pipeline.locate(table).openReadable()) {
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
             VersionQuery query = versions.query(table, tables, cli::say);
             TimelineChart chart = new TimelineChart(tables.tableSchema());
             Printer printer = cli.printer(output.format);

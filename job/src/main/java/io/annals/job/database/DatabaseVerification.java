@@ -75,7 +75,7 @@ public final class DatabaseVerification {
             TableSpec planned = read.plan(pipeline, rows).pipeline().single();
             table = rows.table();
             store = pipeline.locate(planned);
-            try (StoreSnapshot tables = store.findReadable()) {
+            try (StoreSnapshot tables = store.findReadable(WriterProcess.LOCAL)) {
                 schema = tables == null ? planned.definition().initialSchema() : tables.tableSchema();
                 erased = tables == null
                         ? new Erasures(schema)
@@ -118,7 +118,7 @@ public final class DatabaseVerification {
         }
 
         void compare(long time, DatabaseRead.@Nullable Rows rows) {
-            try (StoreSnapshot tables = store.findReadable()) {
+            try (StoreSnapshot tables = store.findReadable(WriterProcess.LOCAL)) {
                 TableSchema now = tables == null ? schema : tables.tableSchema();
                 Predicate<Key> changed = changedSinceSettled(tables);
                 boolean settled = settledAt != null || rows != null;

@@ -11,6 +11,7 @@ import io.annals.job.text.SafeText;
 import io.annals.store.HistoryStore;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.heartbeat.TakeoverPolicy;
+import io.annals.store.heartbeat.WriterProcess;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -148,7 +149,9 @@ public abstract class PipelineCommand implements Runnable {
     protected void eachExisting(Pipeline pipeline, Consumer<StoreSnapshot> action) {
         for (TableSpec table : pipeline.tables()) {
             HistoryStore store = pipeline.locate(table);
-            try (StoreSnapshot found = pipeline.tables().size() == 1 ? store.openReadable() : store.findReadable()) {
+            try (StoreSnapshot found = pipeline.tables().size() == 1
+                    ? store.openReadable(WriterProcess.LOCAL)
+                    : store.findReadable(WriterProcess.LOCAL)) {
                 if (found == null) {
                     cli.say(table.name() + " does not exist yet.");
                 } else {
