@@ -18,9 +18,10 @@ public final class Manual {
     private static final String VARYING = "\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}\\.\\d+Z|(?<=Z,)"
             + Pattern.quote(System.getProperty("user.name")) + "(?=,)|\\d+(?= late)";
 
-    /** Progress, and what other programs have left in this machine's temporary folder. */
+    /** Progress, and what other programs have left in this machine's temporary folder, with its heading if that has nothing else. */
     private static final String NOT_SHOWN =
-            "(?m)^(\\w+: (working.*|inserting)|(reading|comparing|waiting for) .*|- Temporary files in .*)\n";
+            "(?m)^(\\w+: (working.*|inserting)|(reading|comparing|waiting for) .*|- Temporary files in .*)\n"
+                    + "|^Out of reach:\n(- Temporary files in .*\n)++(?!- )";
 
     /** A code block, with its file's name if the line before gives one. */
     public record Block(String file, String language, String text) {}
