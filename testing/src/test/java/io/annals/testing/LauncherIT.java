@@ -203,7 +203,8 @@ class LauncherIT {
         assertThat(project.<Long>look(tables -> tables.snapshot().scanJournal().sizes().stream()
                         .mapToLong(Long::longValue)
                         .sum()))
-                .isEqualTo(2 * 2030 + 1);
+                .as("each record twice, the load, and its entry in the log")
+                .isEqualTo(2 * 2030 + 2);
     }
 
     @Test

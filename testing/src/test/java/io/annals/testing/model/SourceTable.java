@@ -1,7 +1,5 @@
 package io.annals.testing.model;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -20,26 +18,20 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 
 /**
  * A table of a database whose columns come, go and change their types, with Debezium's events about it and, naively, the history that
- * they should give. A value is known by its field and the family of its type, since names may depend on the order of arrival.
+ * they should give. The types of each field meet in one column with no one's help.
  */
 public final class SourceTable {
     private static final Instant ZERO = Instant.parse("2024-01-01T00:00:00Z");
 
     /** A type in Kafka Connect's schemas. */
     private enum Type {
-        INT("integer"),
-        BIGINT("integer"),
-        TEXT("string"),
-        CENTS("decimal_2"),
-        FINE("decimal_4"),
-        FLOAT("float"),
-        DOUBLE("float");
-
-        final String family;
-
-        Type(String family) {
-            this.family = family;
-        }
+        INT,
+        BIGINT,
+        TEXT,
+        CENTS,
+        FINE,
+        FLOAT,
+        DOUBLE;
 
         Map<String, Object> schema(String field) {
             String plain = switch (this) {
@@ -66,10 +58,16 @@ public final class SourceTable {
                 case TEXT -> "t" + number;
                 case FLOAT, DOUBLE -> number + 0.5;
                 case CENTS -> BigDecimal.valueOf(number, 2);
-                case FINE -> BigDecimal.valueOf(number, 4);
+                case FINE -> BigDecimal.valueOf(random.nextBoolean() ? number : number * 100, 4);
             };
         }
     }
+
+    private static final List<Type> EXACT = List.of(Type.INT, Type.BIGINT, Type.CENTS, Type.FINE);
+    private static final List<Type> FLOATING = List.of(Type.INT, Type.FLOAT, Type.DOUBLE);
+
+    /** The types that the fields c0 to c4 may have. */
+    private static final List<List<Type>> TYPES = List.of(EXACT, EXACT, FLOATING, FLOATING, List.of(Type.TEXT));
 
     /** The values are null for a delete, and the id too for a truncate. */
     private record Event(Integer id, int second, Map<String, String> values) {}
@@ -123,15 +121,9 @@ public final class SourceTable {
         Map<String, String> values = new TreeMap<>();
         for (NestedField column : columns) {
             JsonNode value = shown.get(column.name());
-            String family = column.type()
-                    .toString()
-                    .replaceAll("^(int|long)$", "integer")
-                    .replace("double", "float")
-                    .replaceAll("\\(\\d+, (\\d+)\\)", "_$1");
-            assertThat(column.name()).matches("id|c\\d(__" + family + ")?");
             if (!value.isNull()) {
                 values.put(
-                        column.name().split("__", -1)[0] + ":" + family,
+                        column.name(),
                         value.isNumber()
                                 ? value.decimalValue().stripTrailingZeros().toPlainString()
                                 : value.asText());
@@ -160,7 +152,7 @@ public final class SourceTable {
                             : value);
             if (value != null) {
                 values.put(
-                        name + ":" + type.family,
+                        name,
                         value instanceof BigDecimal decimal
                                 ? decimal.stripTrailingZeros().toPlainString()
                                 : value.toString());
@@ -182,13 +174,15 @@ public final class SourceTable {
 
     /** Adds a column, drops one, or gives one another type. The key can only widen. */
     private void alter() {
-        String name = "c" + random.nextInt(5);
+        int field = random.nextInt(TYPES.size());
+        String name = "c" + field;
         if (random.nextInt(10) == 0) {
             columns.put("id", Type.BIGINT);
         } else if (random.nextInt(4) == 0) {
             columns.remove(name);
         } else {
-            columns.put(name, Type.values()[random.nextInt(Type.values().length)]);
+            columns.put(
+                    name, TYPES.get(field).get(random.nextInt(TYPES.get(field).size())));
         }
     }
 }
