@@ -96,6 +96,10 @@ public final class ControlEntries implements Serializable {
         return counting(Erasure.class).stream().filter(Erasure::isOfColumns).toList();
     }
 
+    public List<LogEntry> logEntries() {
+        return counting(LogEntry.class);
+    }
+
     /** The extracts that count, in their {@linkplain Load#ORDER order}. */
     public List<Load> extracts() {
         return extracts;

@@ -6,6 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Says who gave the command that has written the other control entries of its epoch, why, and to what effect. */
 public record LogEntry(Origin origin, Details details) implements ControlEntry {
+    public static final String MIGRATION = "migration";
+
     /**
      * The note of its entry in the journal. Annals puts no key and no value in it.
      *

@@ -139,7 +139,7 @@ public final class EraseAction implements Erasing {
             outOfReach.add("Paths that spell an erased key, of files that have other keys too, in these loads: "
                     + found.sharedPaths().stream().map(String::valueOf).collect(joining(", ")) + ".");
         }
-        outOfReach.addAll(new Sweep(context).run(writer, claimedAt));
+        outOfReach.addAll(new Sweep(context).run(writer, claimedAt).outOfReach());
         nameMissed(tables, found.keys(), earlier);
         context.listener()
                 .report(

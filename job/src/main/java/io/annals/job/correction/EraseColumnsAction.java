@@ -104,7 +104,7 @@ public record EraseColumnsAction(
         ReplayCounts counts = session.rebuild(keys);
         // An interrupted erasure may have made the tested columns null, so that its keys can no longer be found.
         ColumnErasure.dropReplacedVersions(writer, again ? KeySelection.ALL : keys);
-        List<String> outOfReach = new Sweep(context).run(writer, claimedAt);
+        List<String> outOfReach = new Sweep(context).run(writer, claimedAt).outOfReach();
         context.listener().report(tables.name(), counts.figures());
         context.listener()
                 .report(

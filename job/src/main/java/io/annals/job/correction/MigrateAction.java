@@ -53,14 +53,13 @@ public record MigrateAction(ActionContext context) {
             context.listener().progress("migrate: working");
             due.forEach(work -> Optional.ofNullable(work.migration)
                     .ifPresent(confirmed && work.former == null ? Migration::prepare : Migration::check));
-            due.stream()
-                    .filter(work -> work.migration != null && work.migration.valuesGivenUp() > 0)
-                    .forEach(work -> context.say(
-                            work.context.pipeline().single().name() + ": values that do not fit are given up in "
-                                    + Words.count(
-                                            requireNonNull(work.migration).valuesGivenUp(),
-                                            "retracted or replaced change")
-                                    + ". No undo brings them back."));
+            for (Work work : due) {
+                long givenUp = work.migration == null ? 0 : work.migration.valuesGivenUp();
+                if (givenUp > 0) {
+                    context.say(work.context.pipeline().single().name() + ": values that do not fit are given up in "
+                            + Words.count(givenUp, "retracted or replaced change") + ". No undo brings them back.");
+                }
+            }
             if (!confirmed && !due.isEmpty()) {
                 throw new UsageException("Nothing was changed: add --yes.");
             }
@@ -142,14 +141,12 @@ public record MigrateAction(ActionContext context) {
     /** An attempt that was interrupted may have made the entry already. */
     private void logOnce(StoreWriter writer, String effect) {
         ControlEntries control = writer.snapshot().scanJournal().controlEntries();
-        Optional<LogEntry> last = control.entries().stream()
-                .filter(LogEntry.class::isInstance)
-                .map(LogEntry.class::cast)
+        Optional<LogEntry> last = control.logEntries().stream()
                 .max(Comparator.comparingLong(log -> log.origin().epoch()));
         if (last.filter(log -> log.details().effect().equals(effect)).isEmpty()) {
             writer.note(context.author()
                     .log(
-                            "migration",
+                            LogEntry.MIGRATION,
                             writer.epoch(),
                             control.nextRecordingTime(context.process().clock()),
                             effect));
@@ -170,12 +167,12 @@ public record MigrateAction(ActionContext context) {
                             : " Its history has been built again, and has "
                                     + Words.count(counts.of(Edit.Operation.INSERT), "version") + ".");
             if (isPurgeDue(session.writer().snapshot())) {
-                List<String> outOfReach = new Sweep(context).run(session.writer(), claimedAt);
-                if (outOfReach.stream().noneMatch(Purge::asksForAnotherRun)) {
+                Purge.Result swept = new Sweep(context).run(session.writer(), claimedAt);
+                if (!swept.needsAnotherRun()) {
                     session.writer().setInJournal(Map.of(StoredProperties.PURGE_DUE, ""));
                 }
-                context.listener().report(store.name(), Map.of("out_of_reach", outOfReach));
-                done += "\nOut of reach:\n- " + String.join("\n- ", outOfReach);
+                context.listener().report(store.name(), Map.of("out_of_reach", swept.outOfReach()));
+                done += "\nOut of reach:\n- " + String.join("\n- ", swept.outOfReach());
             }
             context.say(done);
             if (session.writer().snapshot().writers(context.process()).job().isPresent()) {

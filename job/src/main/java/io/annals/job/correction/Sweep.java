@@ -36,11 +36,13 @@ record Sweep(ActionContext context) {
      *
      * @param claimedAt the time of the writer's claim, in milliseconds
      */
-    List<String> run(StoreWriter writer, long claimedAt) {
+    Purge.Result run(StoreWriter writer, long claimedAt) {
         List<String> places = localFiles();
-        places.addAll(Purge.run(writer, claimedAt));
+        Purge.Result purged = Purge.run(writer, claimedAt);
+        places.addAll(purged.outOfReach());
         InheritedErasures.searchAgain();
-        if (context.takeover() == TakeoverPolicy.REPLACE) {
+        boolean tookOver = context.takeover() == TakeoverPolicy.REPLACE;
+        if (tookOver) {
             places.add(
                     "Files that the replaced writer may still be writing. Run this command again once it has ended.");
         }
@@ -60,7 +62,7 @@ record Sweep(ActionContext context) {
         places.add(
                 "Savepoints and checkpoints from before now. A job that starts from one drops what was erased, but the files keep it.");
         places.add("Logs, backups, and old versions that an object store keeps.");
-        return places;
+        return new Purge.Result(places, purged.needsAnotherRun() || tookOver);
     }
 
     /** The end of a command's message. */

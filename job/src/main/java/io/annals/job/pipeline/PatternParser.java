@@ -8,6 +8,7 @@ import org.apache.commons.lang3.StringUtils;
 /** Checks a group's name against its topics, and reads the pattern if they make one. */
 final class PatternParser {
     private static final String PART = "[\\p{L}\\p{N}_-]";
+    private static final String NAMESPACE = "(" + PART + "+\\.)+";
 
     private PatternParser() {}
 
@@ -30,7 +31,7 @@ final class PatternParser {
             settings.problem(
                     TableSettings.WAS,
                     "'was' renames one table, and " + group.name() + " is a pattern. List that table by its new name.");
-        } else if (!was.matches("(" + PART + "+\\.)+" + PART + "+")) {
+        } else if (!was.matches(NAMESPACE + PART + "+")) {
             settings.problem(
                     TableSettings.WAS,
                     "'was' takes a table's whole name, such as shop.customers, and '" + was + "' is none.");
@@ -46,7 +47,7 @@ final class PatternParser {
         String name = group.name();
         List<String> topics = settings.get(TableSettings.TOPIC);
         String source = settings.get(TableSettings.SOURCE_TABLE).orElse(null);
-        if (!name.matches("(" + PART + "+\\.)+(" + PART + "+|" + PART + "*\\*" + PART + "*)")) {
+        if (!name.matches(NAMESPACE + "(" + PART + "+|" + PART + "*\\*" + PART + "*)")) {
             group.problem(
                     "'" + name
                             + "' is not a table's name. Write namespace.table, such as shop.customers, with letters, digits, _ and -. A pattern has one * after the last dot.");

@@ -20,7 +20,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +29,6 @@ public final class CommandLog {
     public static final String ERASURE = "erasure";
     public static final String DROP = "drop";
     private static final String RETRACTION = "retraction";
-    private static final String MIGRATION = "migration";
 
     /** One line of the log. Releases before format 3 have kept no user and no reason. */
     private record Item(String kind, int number, Origin origin, LogEntry.@Nullable Details logged, String effect) {
@@ -45,8 +43,7 @@ public final class CommandLog {
 
     public CommandLog(JournalScan journal) {
         ControlEntries control = journal.controlEntries();
-        List<LogEntry> entries = control.entries().stream()
-                .flatMap(entry -> entry instanceof LogEntry log ? Stream.of(log) : Stream.empty())
+        List<LogEntry> entries = control.logEntries().stream()
                 .sorted(Comparator.comparingLong(log -> log.origin().recordedAt()))
                 .toList();
         entries.forEach(
@@ -54,7 +51,7 @@ public final class CommandLog {
         addLoads(control);
         addRetractions(control);
         addErasures(journal);
-        for (String kind : List.of(MIGRATION, "tag", DROP)) {
+        for (String kind : List.of(LogEntry.MIGRATION, "tag", DROP)) {
             List<LogEntry> ofKind = entries.stream()
                     .filter(log -> log.details().kind().equals(kind))
                     .toList();
@@ -86,7 +83,7 @@ public final class CommandLog {
     @Nullable
     String describe(List<Long> epochs, Origin entry) {
         String names = items.stream()
-                .filter(item -> item.kind.equals(MIGRATION)
+                .filter(item -> item.kind.equals(LogEntry.MIGRATION)
                         ? item.origin.epoch() > entry.epoch()
                         : epochs.contains(item.origin.epoch()))
                 .map(Item::name)

@@ -92,7 +92,7 @@ public final class DataFileReader {
             long start = 0;
             for (int index = 0; index < parquet.getRowGroups().size(); index++) {
                 BlockMetaData group = parquet.getRowGroups().get(index);
-                CellReader cells = new CellReader(projection, withoutNullColumns(parquet, group, projection));
+                CellReader cells = cellReader(parquet, group, projection);
                 RowSelector selector = new RowSelector(parquet, index);
                 RowRanges rows = group.getRowCount() == 0
                         ? RowRanges.EMPTY
@@ -125,10 +125,10 @@ public final class DataFileReader {
     }
 
     /**
-     * The file's schema without the plain columns that are all null in a row group, as half of a journal's are. Those read as null
+     * A reader that passes over the plain columns that are all null in a row group, as half of a journal's are. Those read as null
      * without being decoded. A filter on such a column has ruled the row group out before any page is read.
      */
-    private static MessageType withoutNullColumns(ParquetFileReader parquet, BlockMetaData group, Schema projection) {
+    private static CellReader cellReader(ParquetFileReader parquet, BlockMetaData group, Schema projection) {
         Set<String> empty = group.getColumns().stream()
                 .filter(chunk ->
                         chunk.getPath().size() == 1 && chunk.getStatistics().getNumNulls() == chunk.getValueCount())
@@ -140,7 +140,8 @@ public final class DataFileReader {
                 all.getFields().stream()
                         .filter(column -> !empty.contains(column.getName()))
                         .toList());
-        return new CellReader(projection, filled).columns().isEmpty() ? all : filled;
+        CellReader cells = new CellReader(projection, filled);
+        return cells.columns().isEmpty() ? new CellReader(projection, all) : cells;
     }
 
     private static ParquetFileReader open(InputFile input) throws IOException {

@@ -141,7 +141,7 @@ public final class Migration implements AutoCloseable {
         attempt.files.finish(writer, TableRole.JOURNAL);
         checkFits(now);
         LogEntry log = author.log(
-                "migration",
+                LogEntry.MIGRATION,
                 writer.epoch(),
                 control.nextRecordingTime(process.clock()),
                 StringUtils.capitalize(String.join("; ", steps())) + ".");
@@ -188,9 +188,7 @@ public final class Migration implements AutoCloseable {
 
     /** What a plan rests on: the columns, and the commands that decide which entries count. A job's commits change neither. */
     private static List<Long> basis(StoreSnapshot tables, ControlEntries control) {
-        return List.of(
-                (long) tables.schemaId(),
-                control.entries().stream().filter(LogEntry.class::isInstance).count());
+        return List.of((long) tables.schemaId(), (long) control.logEntries().size());
     }
 
     /** A widening is no one's command, and its refusal reaches logs, so that quotes no value. */

@@ -47,7 +47,7 @@ public final class Removal {
         InheritedErasures.searchAgain();
         // Nothing will be committed to these tables again, so even the youngest unused files can go.
         List<String> left = Purge.isAllowed(tables)
-                ? Purge.run(writer, Long.MAX_VALUE)
+                ? Purge.run(writer, Long.MAX_VALUE).outOfReach()
                 : List.of("The table's data files, since it has gc.enabled = false.");
         writer.committer().drop();
         return left;

@@ -66,7 +66,6 @@ import org.slf4j.LoggerFactory;
 /** Removes all of a table but its current rows: earlier snapshots, their files, and what manifests remember of those. */
 public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> harmless) {
     private static final Logger LOG = LoggerFactory.getLogger(Purge.class);
-    private static final String AGAIN = "this command again";
     private static final Pattern METADATA = Pattern.compile(".*\\.metadata\\.json(\\.gz)?");
     private static final Pattern CONTENT = Pattern.compile("[^.].*\\.(parquet|avro|orc|" + Round.ENDING + ")");
 
@@ -75,6 +74,14 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
 
     private static final List<Class<? extends IOException>> SIGNS_OF_A_TORN_FILE = List.of(
             JsonProcessingException.class, EOFException.class, ZipException.class, CharConversionException.class);
+
+    /**
+     * What a purge has had to leave.
+     *
+     * @param outOfReach a sentence for the user about each thing that had to stay
+     * @param needsAnotherRun whether a later purge can remove any of those
+     */
+    public record Result(List<String> outOfReach, boolean needsAnotherRun) {}
 
     public static boolean isAllowed(StoreSnapshot tables) {
         return Stream.concat(Stream.of(tables.journal()), tables.history().stream())
@@ -90,11 +97,11 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
     }
 
     /**
-     * Purges both tables, and returns a sentence for the user about each thing that had to stay.
+     * Purges both tables.
      *
      * @param claimedAt a time, in milliseconds, such that no file that Annals wrote before it can still be committed
      */
-    public static List<String> run(StoreWriter writer, long claimedAt) {
+    public static Result run(StoreWriter writer, long claimedAt) {
         IcebergCommitter committer = (IcebergCommitter) writer.committer();
         StoreSnapshot tables = writer.snapshot();
         Fence fence = new Fence(tables.name(), writer.epoch(), null);
@@ -104,15 +111,10 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         Table history = committer.live(TableRole.HISTORY).table();
         Table journal = committer.live(TableRole.JOURNAL).table();
         String journalName = tables.name() + TableDefinition.JOURNAL_SUFFIX;
-        new Purge(history, tables.name(), fence, file -> false).run(claimedAt, left);
-        new Purge(journal, journalName, fence, file -> !dropped && hasNothingErased(tables, isErased, file))
+        boolean again = new Purge(history, tables.name(), fence, file -> false).run(claimedAt, left);
+        again |= new Purge(journal, journalName, fence, file -> !dropped && hasNothingErased(tables, isErased, file))
                 .run(claimedAt, left);
-        return left;
-    }
-
-    /** Whether a sentence of {@link #run}'s is about something that a later purge can remove. */
-    public static boolean asksForAnotherRun(String sentence) {
-        return sentence.contains(AGAIN);
+        return new Result(left, again);
     }
 
     /** An unused file of the journal may be pending in a savepoint. For a sink it is the only copy of its rows. */
@@ -129,7 +131,8 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         }
     }
 
-    private void run(long claimedAt, List<String> left) {
+    /** Returns whether a later purge can remove anything that this one has added to {@code left}. */
+    private boolean run(long claimedAt, List<String> left) {
         table.refresh();
         Set<String> before = usedLocations();
         Consumer<Table> expireAll = guarded -> SnapshotExpiry.expireBefore(guarded, Long.MAX_VALUE)
@@ -138,10 +141,11 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         GuardedCommit.retry(table, () -> GuardedCommit.attempt(table, fence, this::forgetRemovedFiles));
         GuardedCommit.retry(table, () -> GuardedCommit.attempt(table, fence, expireAll));
         table.refresh();
-        if (table.refs().size() > 1 || Iterables.size(table.snapshots()) > 1) {
+        boolean keptByRefs = table.refs().size() > 1 || Iterables.size(table.snapshots()) > 1;
+        if (keptByRefs) {
             left.add("Earlier snapshots of " + name + ", which these tags or branches keep: "
                     + String.join(", ", new TreeSet<>(table.refs().keySet()))
-                    + ". Drop the others than main, and run " + AGAIN + ".");
+                    + ". Drop the others than main, and run this command again.");
         }
         Map<String, FileInfo> files = list();
         if (files == null) {
@@ -152,7 +156,7 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
                     .ifPresent(location -> left.add(undeleted("Files", location)));
             left.add("Files that a crash or an earlier command may have left in " + table.location()
                     + ", which cannot be listed.");
-            return;
+            return keptByRefs;
         }
         List<String> undeleted = new ArrayList<>();
         boolean shared = files.keySet().stream()
@@ -164,13 +168,15 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         if (!undeleted.isEmpty()) {
             left.add(undeleted(Words.count(undeleted.size(), "file"), undeleted.get(0)));
         }
+        boolean youngManifests = strangers.stream().anyMatch(isManifest);
         if (!strangers.isEmpty()) {
             left.add(Words.count(strangers.size(), "file") + " that " + name
                     + " does not use and that may be another writer's, such as " + strangers.get(0)
-                    + (strangers.stream().anyMatch(isManifest)
-                            ? ". Running " + AGAIN + " in an hour removes those that are manifests."
+                    + (youngManifests
+                            ? ". Running this command again in an hour removes those that are manifests."
                             : "."));
         }
+        return keptByRefs || youngManifests;
     }
 
     private String undeleted(String files, String example) {

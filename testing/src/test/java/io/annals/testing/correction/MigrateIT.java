@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.job.Outcome;
+import io.annals.store.catalog.SharedCatalog;
 import io.annals.testing.model.DebeziumEvents;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.Project;
@@ -22,6 +23,8 @@ import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -260,6 +263,31 @@ class MigrateIT {
         edit(columns + ", mask: [email]").annals("load", "b.jsonl").ended(2, "'ssn' in 'exclude' or 'mask'");
         project.annals("migrate").ended(2, "lets plain values of 'ssn' be stored");
         assertThat(Scan.filesWith(project.folder(), SECRET)).isEmpty();
+    }
+
+    @Test
+    void plainValuesThatAnIcebergTagHasKeptGoWithTheNextRun() throws IOException {
+        edit("columns: {id: INT, email: STRING}");
+        load("a.csv", "id,email,at", "1," + SECRET + ",2024-01-01").succeeded();
+        Path warehouse = project.folder().resolve("warehouse");
+        try (SharedCatalog catalog =
+                new SharedCatalog(project.pipeline().locateSingle().catalog())) {
+            Table history = catalog.get().loadTable(TableIdentifier.parse("shop.items"));
+            history.manageSnapshots()
+                    .createTag("kept", history.currentSnapshot().snapshotId())
+                    .commit();
+
+            edit("columns: {id: INT, email: STRING}, mask: [email]");
+            migrate().ended(0, "tags or branches keep: kept");
+            assertThat(Scan.filesWith(warehouse, SECRET)).isNotEmpty();
+
+            history.refresh();
+            history.manageSnapshots().removeTag("kept").commit();
+        }
+        migrate().ended(0, "deletes the files that the last one has left");
+
+        assertThat(Scan.filesWith(warehouse, SECRET)).isEmpty();
+        migrate().ended(0, "needs no migration");
     }
 
     /** The later record has the narrower type, so its value is cast to a column that exists. */
