@@ -12,6 +12,11 @@ public enum TableMetric {
     REJECTS("rejects"),
     DRIFT("driftedFields"),
     ERASED("erasedRecords"),
+    EXPIRED("expiredRecords"),
+    MISSES("misses"),
+    STATE_BYTES("stateBytes"),
+    /** In milliseconds since 1970, or 0 if the table has none. */
+    CUT_OFF("cutOff"),
     OPENED("versionsOpened"),
     CLOSED("versionsClosed"),
     RESTATED("versionsRestated"),

@@ -30,7 +30,7 @@ class StoredJsonTest {
                 Arguments.of(stamp, STAMP),
                 Arguments.of(offsets, OFFSETS),
                 Arguments.of(
-                        new CommitPosition("a b", stamp, stamp, offsets),
+                        new CommitPosition("a b", stamp, stamp, offsets, null),
                         "{'tables':'a b','journal':" + STAMP + ",'history':" + STAMP + ",'offsets':" + OFFSETS + "}"),
                 Arguments.of(
                         new Tracking(List.of("a"), List.of("b"), List.of("c"), true, true, 9, null, null, null),
@@ -69,6 +69,7 @@ class StoredJsonTest {
                                 HeartbeatRecord.Role.JOB,
                                 HeartbeatRecord.State.YIELDED,
                                 4,
+                                null,
                                 null,
                                 null,
                                 null),

@@ -2,6 +2,7 @@ package io.annals.store;
 
 import io.annals.core.Json;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
@@ -102,7 +103,9 @@ public record Claim(StoreSnapshot seen, Heartbeat heartbeat) {
             // What the lost commits had read must be read again. To read more would bring retracted changes back.
             long since = base.number(StoredProperties.TOPIC_REPLACED);
             Offsets offsets = tables.snapshot().scanJournal().offsetsOfEntries(since);
-            properties.put(StoredProperties.OFFSETS, Json.write(offsets));
+            ReadAhead ahead = tables.snapshot().readAheadOfSnapshot();
+            properties.put(StoredProperties.OFFSETS, Json.write(ahead.resumeAt(offsets)));
+            properties.put(StoredProperties.READ_AHEAD, ahead.toProperty());
         }
         if (rolledBack || earlierRules) {
             // The claim's snapshots and stamp will hide both causes, so the history is marked as behind.

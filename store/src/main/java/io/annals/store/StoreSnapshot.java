@@ -6,6 +6,7 @@ import io.annals.core.problem.RetryableException;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableSummary;
@@ -101,6 +102,13 @@ public interface StoreSnapshot extends AutoCloseable {
         return json == null ? Offsets.NONE : Json.read(json, Offsets.class);
     }
 
+    default ReadAhead readAhead() {
+        return ReadAhead.parse(journal().properties().get(StoredProperties.READ_AHEAD));
+    }
+
+    /** The same as of the journal's current snapshot. A rollback takes the snapshot back, and not the properties. */
+    ReadAhead readAheadOfSnapshot();
+
     /** Kafka's id of each topic that has been read, by the topic's name. */
     default Map<String, String> topicIds() {
         return StoredProperties.topicIds(journal().properties());
@@ -148,7 +156,7 @@ public interface StoreSnapshot extends AutoCloseable {
     default CommitPosition position() {
         TableSummary history = history().orElseThrow();
         return new CommitPosition(
-                journal().uuid() + " " + history.uuid(), journal().stamp(), history.stamp(), offsets());
+                journal().uuid() + " " + history.uuid(), journal().stamp(), history.stamp(), offsets(), readAhead());
     }
 
     /** Whether someone has taken either table back to before Annals' last commit. */

@@ -12,6 +12,7 @@ import io.annals.core.journal.Origin;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.StoredProperties;
@@ -141,6 +142,9 @@ public final class StoreWriter implements AutoCloseable {
         Map<String, String> content = changesHistory ? content(commit.stamp()) : Map.of();
         Map<String, String> properties = dated(content);
         properties.put(StoredProperties.OFFSETS, Json.write(commit.after().offsets()));
+        properties.put(
+                StoredProperties.READ_AHEAD,
+                ReadAhead.of(commit.after().reached(), commit.deferred()).toProperty());
         GuardedUpdate update = stamped(commit.before().journal(), commit.stamp(), base -> {
             if (!base.stamp().run().equals(commit.stamp().run())) {
                 properties.putAll(JobCommits.of(base.properties()).property());
@@ -245,8 +249,9 @@ public final class StoreWriter implements AutoCloseable {
         StoreSnapshot now = snapshot();
         Map<String, String> properties = new HashMap<>(
                 Map.of(StoredProperties.TRACKING, Json.write(now.tableSchema().tracking())));
-        Optional.ofNullable(now.journal().properties().get(StoredProperties.CONTENT))
-                .ifPresent(content -> properties.put(StoredProperties.CONTENT, content));
+        for (String name : List.of(StoredProperties.CONTENT, StoredProperties.CUT_OFF)) {
+            Optional.ofNullable(now.journal().properties().get(name)).ifPresent(value -> properties.put(name, value));
+        }
         if (!now.isFedByJob()) {
             properties.putAll(
                     CompleteThrough.properties(now.completeByExtracts().orElse(null)));
@@ -260,7 +265,7 @@ public final class StoreWriter implements AutoCloseable {
      * Records the ids of some topics, and where reading goes on, unless the journal has had a commit since the snapshot that those offsets
      * were worked out from. The fence would not do here: a frozen task that wakes has the same epoch and job as the task that replaced it.
      */
-    public void recordTopics(StoreSnapshot basis, Map<String, String> ids, Offsets offsets) {
+    public void recordTopics(StoreSnapshot basis, Map<String, String> ids, Offsets offsets, ReadAhead ahead) {
         Map<String, String> all = basis.topicIds();
         List<ControlEntry> replaced = new ArrayList<>();
         Map<String, String> properties = new HashMap<>();
@@ -273,6 +278,7 @@ public final class StoreWriter implements AutoCloseable {
         });
         properties.put(StoredProperties.TOPICS, Json.write(all));
         properties.put(StoredProperties.OFFSETS, Json.write(offsets));
+        properties.put(StoredProperties.READ_AHEAD, ahead.toProperty());
         if (replaced.isEmpty()) {
             setInJournal(basis, properties);
         } else {

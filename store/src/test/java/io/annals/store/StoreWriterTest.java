@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TakenOverException;
@@ -22,6 +23,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -63,7 +65,7 @@ class StoreWriterTest {
     @Test
     void ofTwoRunsThatGoOnFromOneCommitOnlyOneIsCommitted() {
         Committable one = adding(1);
-        Committable other = one.before().next("another run", adding(2).written());
+        Committable other = one.before().next("another run", adding(2).written(), Set.of());
         table.commit(one);
 
         assertThatThrownBy(() -> table.commit(other)).isInstanceOf(TakenOverException.class);
@@ -77,7 +79,8 @@ class StoreWriterTest {
         table.claim().close();
 
         assertThatThrownBy(() -> table.commit(late)).isInstanceOf(TakenOverException.class);
-        assertThatThrownBy(() -> table.writer.recordTopics(table.tables(), Map.of("topic", "id"), Offsets.NONE))
+        assertThatThrownBy(() ->
+                        table.writer.recordTopics(table.tables(), Map.of("topic", "id"), Offsets.NONE, ReadAhead.NONE))
                 .isInstanceOf(TakenOverException.class);
 
         assertThat(table.history()).isEmpty();
@@ -89,7 +92,8 @@ class StoreWriterTest {
         Offsets read = new Offsets(Map.of("topic", Map.of(0, 5L)));
         table.commit(table.next(WriteResult.of(List.of(), read)));
 
-        assertThatThrownBy(() -> table.writer.recordTopics(beforeFreeze, Map.of("topic", "id"), Offsets.NONE))
+        assertThatThrownBy(() ->
+                        table.writer.recordTopics(beforeFreeze, Map.of("topic", "id"), Offsets.NONE, ReadAhead.NONE))
                 .isInstanceOf(TakenOverException.class);
         assertThat(table.tables().offsets()).isEqualTo(read);
     }

@@ -33,6 +33,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
@@ -136,7 +137,7 @@ public final class TestTable implements AutoCloseable {
 
     /** The next commit of a job. */
     public Committable next(WriteResult written) {
-        return tables().position().next("run", written);
+        return tables().position().next("run", written, Set.of());
     }
 
     public List<byte[]> history() {

@@ -28,6 +28,7 @@ import io.annals.testing.rig.Subtasks.Told;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import java.util.function.IntFunction;
 import org.apache.commons.io.FileUtils;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
@@ -103,7 +104,10 @@ class FailedRoundTest {
             harness.processElement(change.apply(1), 0);
             harness.prepareSnapshotPreBarrier(1);
             Prepared part = ((TaskReport.Written) harness.extractOutputValues().get(1)).part();
-            session.commit(tables.position().next("run", part.written()), List.of(Prepared.of(part.written())), null);
+            session.commit(
+                    tables.position().next("run", part.written(), Set.of()),
+                    List.of(Prepared.of(part.written())),
+                    null);
 
             harness.processElement(change.apply(2), 0);
             project.annals("erase", "--key", "id=2", "--yes").succeeded();

@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
@@ -49,7 +50,7 @@ class SmallCommitIT {
             writer.remove(rows.get(0));
             writer.add(rows.get(0));
             WriteResult written = WriteResult.of(writer.finish());
-            session.commit(tables.position().next("run", written), List.of(Prepared.of(written)), null);
+            session.commit(tables.position().next("run", written, Set.of()), List.of(Prepared.of(written)), null);
 
             assertThat(project.<Map<String, String>>look(
                             now -> now.history().currentSnapshot().summary()))

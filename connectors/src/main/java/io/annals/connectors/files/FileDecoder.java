@@ -128,8 +128,7 @@ public final class FileDecoder {
     private void emitWithKey(Decoded entry) {
         if (entry instanceof Decoded.Reject reject && reject.row() != null) {
             String key = tableSchema.describe(tableSchema.keyOrNone(reject.row()));
-            out.accept(new Decoded.Reject(
-                    reject.origin(), reject.row(), "in the row " + key + ", " + reject.reason(), reject.raw()));
+            out.accept(reject.saying("in the row " + key + ", " + reject.reason(), reject.raw()));
         } else {
             out.accept(entry);
         }
@@ -143,7 +142,7 @@ public final class FileDecoder {
             String advice = JsonRecords.likelyPath(file)
                     .map(path -> " If the records are inside it, set 'json: {records: " + path + "}'.")
                     .orElse("");
-            out.accept(new Decoded.Reject(reject.origin(), reject.row(), reject.reason() + advice, reject.raw()));
+            out.accept(reject.saying(reject.reason() + advice, reject.raw()));
         } else {
             out.accept(entry);
         }

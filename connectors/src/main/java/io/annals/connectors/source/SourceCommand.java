@@ -1,6 +1,7 @@
 package io.annals.connectors.source;
 
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import java.util.Map;
 import org.apache.flink.api.connector.source.SourceEvent;
 
@@ -11,10 +12,12 @@ public sealed interface SourceCommand extends SourceEvent {
      * So if its first records have been deleted, the reader fails and does not skip them.
      *
      * @param tableId stands for the table in the job's elements
+     * @param ahead the records from there on that the journal has
      * @param ids the source's id of each topic
      * @param ends has the partitions that are known so far
      */
-    record Read(String table, int tableId, long epoch, Offsets from, Map<String, String> ids, Offsets ends)
+    record Read(
+            String table, int tableId, long epoch, Offsets from, ReadAhead ahead, Map<String, String> ids, Offsets ends)
             implements SourceCommand {}
 
     /**

@@ -57,7 +57,13 @@ public record ChangeEntry(
         SNAPSHOT_GAP("snapshot-gap"),
         /** A change that outranks all else at its instant. */
         OVERRIDE("override"),
-        OVERRIDE_DELETE("override-delete");
+        OVERRIDE_DELETE("override-delete"),
+        /**
+         * No change, but what an expiry leaves of the changes before a key's baseline, at whose instant it stands. A version opens there. If
+         * that has this entry's tracked values, it began at this entry's {@code until} and with its row. No version that is left is
+         * the key's earliest.
+         */
+        VERSION_START("version-start");
 
         private final String label;
 
@@ -114,6 +120,10 @@ public record ChangeEntry(
 
     public ChangeEntry withOrigin(Origin other) {
         return new ChangeEntry(kind, other, time, until, sequence, log, row, mark, capture);
+    }
+
+    public ChangeEntry at(long otherTime) {
+        return new ChangeEntry(kind, origin, otherTime, until, sequence, log, row, mark, capture);
     }
 
     public ChangeEntry withSequence(byte[] other) {

@@ -35,6 +35,7 @@ public final class ControlEntries implements Serializable {
     private final Map<FileId, List<Load>> readAgain = new HashMap<>();
 
     private final List<Load> extracts;
+    private final List<Expiry> expiries;
 
     public ControlEntries(TableSchema tableSchema, List<ControlEntry> entries) {
         this.tableSchema = tableSchema;
@@ -54,6 +55,9 @@ public final class ControlEntries implements Serializable {
                 .sorted(Load.ORDER)
                 .forEach(load -> byPlace.put(List.of(load.time(), load.scope()), load));
         extracts = byPlace.values().stream().sorted(Load.ORDER).toList();
+        expiries = counting(Expiry.class).stream()
+                .sorted(Comparator.comparingLong(expiry -> expiry.origin().epoch()))
+                .toList();
     }
 
     /** The control entries as they will be once some more have been added. */
@@ -62,12 +66,13 @@ public final class ControlEntries implements Serializable {
                 tableSchema, Stream.concat(entries.stream(), more.stream()).toList());
     }
 
-    /** The control entries with certain origins, such as all that had been recorded by some time. An erasure reaches back, so it always stays. */
+    /** The control entries with certain origins, such as all that had been recorded by some time. Erasures and expiries reach back, so they always stay. */
     public ControlEntries only(Predicate<Origin> wanted) {
         return new ControlEntries(
                 tableSchema,
                 entries.stream()
-                        .filter(entry -> entry instanceof Erasure || wanted.test(entry.origin()))
+                        .filter(entry ->
+                                entry instanceof Erasure || entry instanceof Expiry || wanted.test(entry.origin()))
                         .toList());
     }
 
@@ -94,6 +99,22 @@ public final class ControlEntries implements Serializable {
     /** The erasures of columns. Those of keys may be millions, and are not read with the control entries. */
     public List<Erasure> erasures() {
         return counting(Erasure.class).stream().filter(Erasure::isOfColumns).toList();
+    }
+
+    /** Oldest first. */
+    public List<Expiry> expiries() {
+        return expiries;
+    }
+
+    public boolean hasExpiryAfter(long epoch) {
+        return expiries.stream().anyMatch(expiry -> expiry.origin().epoch() > epoch);
+    }
+
+    /** The time at or before which all versions that have expired ended, or {@link Expiry#NO_CUT_OFF}. */
+    public long cutOff() {
+        return expiries.isEmpty()
+                ? Expiry.NO_CUT_OFF
+                : expiries.get(expiries.size() - 1).cutOff();
     }
 
     public List<LogEntry> logEntries() {

@@ -10,6 +10,7 @@ public sealed interface ControlEntry extends JournalEntry
                 Tag,
                 Retraction,
                 Erasure,
+                Expiry,
                 LogEntry,
                 ControlEntry.LoadRetraction,
                 ControlEntry.KeyRetraction,

@@ -153,15 +153,6 @@ public record Load(int number, long epoch, long recordedAt, long time, Details d
         return Scope.parse(details.scope);
     }
 
-    /** Whether the load is an extract with no scope and no rejects, whose rows count at the extract's time whatever else has come. */
-    public boolean isPlainExtract() {
-        return isExtract()
-                && details.scope == null
-                && !details.ownTime
-                && details.rejects == 0
-                && details.unsettledFrom == null;
-    }
-
     /** Whether both loads are extracts of the same time and scope, so that only one of them counts. */
     public boolean hasPlaceOf(Load other) {
         return isExtract() && time == other.time && Objects.equals(details.scope, other.details.scope);

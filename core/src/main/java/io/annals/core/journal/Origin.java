@@ -1,6 +1,7 @@
 package io.annals.core.journal;
 
 import io.annals.core.bytes.ByteCursor;
+import io.annals.core.source.ReadAhead;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -27,8 +28,11 @@ public record Origin(long epoch, int load, String source, int partition, long po
     /** Stands for the path of a file that would give an erased key away. */
     public static final String ERASED = "(erased)";
 
+    /** The source of the entries with which an expiry sums up what it has removed. */
+    public static final String EXPIRY = "(expiry)";
+
     public boolean isKafka() {
-        return load == 0 && !source.equals(QUERY);
+        return load == 0 && !source.equals(QUERY) && !source.equals(EXPIRY);
     }
 
     /** Bytes that sort as origins rank. Files rank by their place in the load, not by name. */
@@ -84,6 +88,11 @@ public record Origin(long epoch, int load, String source, int partition, long po
 
     public Origin from(String otherSource) {
         return new Origin(epoch, load, otherSource, partition, position, recordedAt);
+    }
+
+    /** Where an entry from Kafka is there. */
+    public ReadAhead.Place inKafka() {
+        return new ReadAhead.Place(source, partition, position);
     }
 
     /** The reading of a file that an entry of a load has come from. */

@@ -158,7 +158,7 @@ public final class Retractions implements Serializable {
     /** A second reading may have given a line another time, so only those are looked for outside the spans. */
     private List<Retraction> covering(ChangeEntry change) {
         if (places.isEmpty()
-                || change.kind().isGap()
+                || change.isNote()
                 || (!spans.contains(change.time()) && control.rereading(change.origin()) == null)) {
             return List.of();
         }
@@ -173,6 +173,7 @@ public final class Retractions implements Serializable {
         long epoch = instants.isEmpty()
                         || change.kind() == ChangeEntry.Kind.TRUNCATE
                         || change.kind().isExtracted()
+                        || change.origin().source().equals(Origin.EXPIRY)
                 ? 0
                 : instants.getOrDefault(new KeyAt(key, change.time()), 0L);
         return epoch > change.origin().epoch() ? epoch : 0;

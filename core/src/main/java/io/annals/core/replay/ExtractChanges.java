@@ -37,9 +37,20 @@ final class ExtractChanges {
     /** The statements must be in the order of their times, one for each. A row that repeats the one before, with the same own time, makes no change. */
     static List<TimedChange> of(List<Statement> statements) {
         List<TimedChange> changes = new ArrayList<>(statements.size());
+        work(statements, Version.OPEN, changes);
+        return changes;
+    }
+
+    /** The instant after which a row of the first extract after a time may count at its own time. */
+    static long countedBy(List<Statement> statements, long time) {
+        return work(statements, time, new ArrayList<>());
+    }
+
+    /** Adds the changes of the statements up to a time, and returns the instant at which the last row or disappearance counted. */
+    private static long work(List<Statement> statements, long upTo, List<TimedChange> changes) {
         long counted = Long.MIN_VALUE;
         Statement before = null;
-        for (int i = 0; i < statements.size(); i++) {
+        for (int i = 0; i < statements.size() && statements.get(i).extract.time() <= upTo; i++) {
             Statement now = statements.get(i);
             long time = now.extract.time();
             byte[] row = now.isPresent() ? now.entry.row() : null;
@@ -63,7 +74,7 @@ final class ExtractChanges {
             }
             before = now;
         }
-        return changes;
+        return counted;
     }
 
     private static boolean repeats(Statement before, Statement now) {

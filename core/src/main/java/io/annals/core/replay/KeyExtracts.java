@@ -163,8 +163,13 @@ final class KeyExtracts {
         conflicts.clear();
     }
 
-    /** The changes that the extracts make to a key. Of several extracts at one time, the highest in rank counts, unless its row was bad. */
+    /** The changes that the extracts make to a key. */
     List<ExtractChanges.TimedChange> changes(Key key) {
+        return ExtractChanges.of(statements(key));
+    }
+
+    /** What the extracts say of a key. Of several extracts at one time, the highest in rank counts, unless its row was bad. */
+    List<ExtractChanges.Statement> statements(Key key) {
         List<ExtractChanges.Statement> statements = new ArrayList<>();
         ChangeEntry absent = ChangeEntry.of(Kind.EXTRACT_ABSENCE, new Origin(0, 0, "", 0, 0, 0), 0, new byte[0]);
         for (Load extract : counting.of(key).loads()) {
@@ -177,7 +182,7 @@ final class KeyExtracts {
                 statements.add(new ExtractChanges.Statement(extract, entry));
             }
         }
-        return ExtractChanges.of(statements);
+        return statements;
     }
 
     /** What an extract says of the key, as an entry. An extract that repeats the extract before has no line of its own. */
@@ -229,7 +234,9 @@ final class KeyExtracts {
         return ChangeEntry.of(Kind.EXTRACT_ABSENCE, extract.origin(), extract.time(), keyRow);
     }
 
-    private @Nullable ChangeEntry stored(Load extract) {
+    /** The entry that has what an extract says of the key, unless no extract so far has had the key. */
+    @Nullable
+    ChangeEntry stored(Load extract) {
         Map.Entry<Integer, ChangeEntry> last = journaled.floorEntry(extract.number());
         return last == null ? null : last.getValue();
     }

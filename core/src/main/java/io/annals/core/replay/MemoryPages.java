@@ -2,7 +2,7 @@ package io.annals.core.replay;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.core.timeline.Pages;
+import io.annals.core.state.Pages;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -20,5 +20,10 @@ public record MemoryPages(Map<Long, byte[]> pages) implements Pages {
     @Override
     public void write(long page, byte[] bytes) {
         pages.put(page, bytes);
+    }
+
+    @Override
+    public void remove(long page) {
+        pages.remove(page);
     }
 }

@@ -21,22 +21,20 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
  * Which keys' timelines the control entries after some epoch bear on, beyond the keys that have new entries of their own:
  * the listed keys, and those with an entry that {@link #covers}.
  *
- * <p>An extract does nothing to a key if it says what the extract before it in time says, and the key has no change
- * between the two. So an extract that starts or stops counting reaches the keys with a change in that window, and those
- * with an entry in the loads between the two, since the journal has extracts as differences in the order of loading.
- *
- * @param all whether every key may be reached: by a truncate, by a snapshot that ends keys, or by an extract in a journal that has one which is not {@linkplain Load#isPlainExtract plain}
- * @param loads load numbers
- * @param times times of changes
+ * @param all whether every key may be reached: by a truncate, or by a snapshot that ends keys
+ * @param loads the numbers of the loads of changes that have started or stopped counting
+ * @param windows those of the extracts that have
  * @param retractions those that have been made or undone
  */
-public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List<Retraction> retractions) {
+public record Reach(
+        boolean all, Set<Key> keys, Ranges loads, Set<ExtractWindow> windows, List<Retraction> retractions) {
     /** Adds up the commands one by one, so that the result also holds for state that already reflects the first few of them. */
     public static Reach after(long epoch, ControlEntries control) {
         List<ControlEntry> later = control.entries().stream()
@@ -60,17 +58,15 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List
                         .anyMatch(entry -> entry instanceof Truncate && changed.test(entry.origin()))
                 || (control.hasTruncateOfSource() && mayDifferInSources(control, changed))
                 || (control.tableSchema().tracking().hasCompleteSnapshots() && mayDifferInSnapshots(control, changed));
-        all |= control.loads().stream().anyMatch(load -> load.isExtract() && !load.isPlainExtract())
-                && control.loads().stream().anyMatch(load -> load.isExtract() && changed.test(load.origin()));
-        Reach reach = new Reach(false, new HashSet<>(), new Ranges(), new Ranges(), new ArrayList<>());
+        Reach reach = new Reach(false, new HashSet<>(), new Ranges(), new HashSet<>(), new ArrayList<>());
         reread.stream().filter(load -> !control.load(load).isExtract()).forEach(load -> reach.loads.add(load, load));
         Map<Long, List<ControlEntry>> byEpoch = later.stream()
                 .collect(Collectors.groupingBy(entry -> entry.origin().epoch(), TreeMap::new, Collectors.toList()));
         ControlEntries before = control.only(origin -> origin.epoch() <= epoch);
         for (List<ControlEntry> command : byEpoch.values()) {
             ControlEntries after = before.with(command);
-            reach.addExtracts(before.extracts(), after.extracts());
-            reach.addExtracts(after.extracts(), before.extracts());
+            reach.addExtracts(before, after);
+            reach.addExtracts(after, before);
             for (ControlEntry entry :
                     command.stream().flatMap(each -> subjects(each, control)).toList()) {
                 if (entry instanceof Retraction retraction) {
@@ -84,9 +80,7 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List
             }
             before = after;
         }
-        // A truncate between two extracts is a change of every key there.
-        boolean truncated = control.truncates().stream().anyMatch(truncate -> reach.times.contains(truncate.time()));
-        return new Reach(all || truncated, reach.keys, reach.loads, reach.times, reach.retractions);
+        return new Reach(all, reach.keys, reach.loads, reach.windows, reach.retractions);
     }
 
     /** An undo reaches what its retraction did. */
@@ -96,8 +90,24 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List
                 : Stream.of(entry);
     }
 
-    public boolean covers(ChangeEntry entry) {
-        return loads.contains(entry.origin().load()) || (!entry.kind().isExtracted() && times.contains(entry.time()));
+    public boolean covers(Key key, ChangeEntry entry) {
+        return loads.contains(entry.origin().load()) || windows.stream().anyMatch(window -> window.reaches(key, entry));
+    }
+
+    /** The loads that may have an entry which it covers. All other such entries are in {@link #timesToSearch}. */
+    public Ranges loadsToSearch() {
+        Ranges all = new Ranges();
+        all.add(loads);
+        windows.stream()
+                .filter(window -> window.firstLoad() <= window.lastLoad())
+                .forEach(window -> all.add(window.firstLoad(), window.lastLoad()));
+        return all;
+    }
+
+    public Ranges timesToSearch() {
+        Ranges all = new Ranges();
+        windows.forEach(window -> all.add(window.from(), window.lastTime()));
+        return all;
     }
 
     /**
@@ -136,16 +146,11 @@ public record Reach(boolean all, Set<Key> keys, Ranges loads, Ranges times, List
     }
 
     /** Adds what those extracts reach that count on one side and not on the other. */
-    private void addExtracts(List<Load> side, List<Load> otherSide) {
-        Set<Load> common = new HashSet<>(otherSide);
-        Load previous = null;
-        for (Load extract : side) {
-            if (!common.contains(extract)) {
-                int before = previous == null ? 0 : previous.number();
-                loads.add(Math.min(before, extract.number()) + 1L, Math.max(before, extract.number()));
-                times.add(previous == null ? Long.MIN_VALUE : previous.time(), extract.time());
-            }
-            previous = extract;
-        }
+    private void addExtracts(ControlEntries side, ControlEntries otherSide) {
+        Set<Load> common = new HashSet<>(otherSide.extracts());
+        List<Load> extracts = side.extracts();
+        IntStream.range(0, extracts.size())
+                .filter(index -> !common.contains(extracts.get(index)))
+                .forEach(index -> windows.add(ExtractWindow.of(extracts, index, side.truncates())));
     }
 }

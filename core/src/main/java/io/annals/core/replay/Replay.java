@@ -15,12 +15,12 @@ import io.annals.core.row.Micros;
 import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Doubts;
 import io.annals.core.timeline.Edit;
-import io.annals.core.timeline.NetEdits;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -71,6 +71,9 @@ final class Replay {
 
         final List<ChangeEntry> freshReads = new ArrayList<>(0);
 
+        /** Fresh changes from up to the cut-off. They wait for the journal's, among which is the baseline that they must rank above. */
+        final List<ChangeEntry> beforeCutOff = new ArrayList<>(0);
+
         boolean extractsApplied;
         boolean hasFreshChange;
         long changes;
@@ -113,6 +116,7 @@ final class Replay {
                 && given.entry() instanceof ChangeEntry known
                 && !known.kind().isGone()
                 && known.kind() != ChangeEntry.Kind.SNAPSHOT_GAP
+                && known.kind() != ChangeEntry.Kind.VERSION_START
                 && known.origin().load() < firstFreshLoad) {
             key.earliest = Math.min(key.earliest, known.time());
         }
@@ -127,12 +131,15 @@ final class Replay {
         } else if (!(((ReplayInput.Entry) input).entry() instanceof ChangeEntry change)) {
             Decoded entry = ((ReplayInput.Entry) input).entry();
             counts.keylessRejects += entry instanceof Decoded.Reject && entry.row() == null ? 1 : 0;
-            output.journal(entry);
+            output.journal(
+                    entry instanceof Decoded.Reject reject && !isOfExtract(reject)
+                            ? reject.after(rules.cutOff())
+                            : entry);
         } else if (change.kind().isExtracted()) {
             extracts.add(key.key, change, this::keepAside);
         } else if (change.origin().load() >= firstFreshLoad) {
             advance(key, input.order());
-            applyFresh(key, change);
+            takeFresh(key, change);
         } else if (!rereading.remember(change)) {
             ChangeEntry counted = control.counted(change, key.key);
             if (counted != null) {
@@ -149,6 +156,33 @@ final class Replay {
         return counts;
     }
 
+    /** Such a reject is as old as its extract, whatever time its row has. */
+    private boolean isOfExtract(Decoded.Reject reject) {
+        return reject.origin().load() > 0
+                && control.load(reject.origin().load()).isExtract();
+    }
+
+    private void takeFresh(Current key, ChangeEntry change) {
+        if (change.kind() == ChangeEntry.Kind.VERSION) {
+            checkOverlap(key, change);
+        }
+        if (change.time() <= rules.cutOff()) {
+            key.beforeCutOff.add(change);
+        } else {
+            applyFresh(key, change);
+        }
+    }
+
+    /** A second reading has all that has expired of the first, so its newest change goes first, and makes the others expire again. */
+    private void applyBeforeCutOff(Current key) {
+        Comparator<ChangeEntry> inOrder = Comparator.comparingLong(ChangeEntry::time)
+                .thenComparing(change -> Change.of(control.ranked(change)), Change.RANK);
+        boolean readAgain = key.beforeCutOff.stream().anyMatch(change -> control.rereading(change.origin()) != null);
+        key.beforeCutOff.sort(readAgain ? inOrder.reversed() : inOrder);
+        key.beforeCutOff.forEach(change -> applyFresh(key, change));
+        key.beforeCutOff.clear();
+    }
+
     private void applyFresh(Current key, ChangeEntry given) {
         Doubts doubts = key.timeline.doubts();
         Optional<Decoded.Reject> clash = doubts.takenKey(given, control.tableSchema());
@@ -158,7 +192,11 @@ final class Replay {
         }
         boolean isAddition = rereading.isAddition(given);
         ChangeEntry carried = rereading.carryOver(given, key.key);
-        ChangeEntry entry = key.timeline.withoutErasedValues(carried, control.ranked(carried));
+        ChangeEntry entry = key.timeline.admit(carried, control);
+        if (entry == null) {
+            counts.expired += given.isNote() || given.kind() == ChangeEntry.Kind.VERSION_END ? 0 : 1;
+            return;
+        }
         output.journal(entry);
         ChangeEntry change = control.counted(entry, key.key);
         counts.stillRetracted += control.counts(entry, key.key) ? 0 : 1;
@@ -169,9 +207,6 @@ final class Replay {
             return;
         }
         key.hasFreshChange = true;
-        if (change.kind() == ChangeEntry.Kind.VERSION) {
-            checkOverlap(key, change);
-        }
         Fresh fresh = new Fresh(change.origin(), change.time(), apply(key, change), isAddition);
         if (change.kind() == ChangeEntry.Kind.SNAPSHOT_READ) {
             key.early.add(fresh);
@@ -253,6 +288,7 @@ final class Replay {
     private void finishKey() {
         if (current != null) {
             applyExtracts(current);
+            applyBeforeCutOff(current);
             judgeFresh(current);
             Timeline timeline = current.timeline;
             surveyed.forEach((id, snapshot) -> counts.countSurveyed(id, timeline.survey(snapshot)));
@@ -318,6 +354,9 @@ final class Replay {
     /** A change counts at most an hour before its time, so versions that ended earlier are beyond the reach of the rest. */
     private void advance(Current key, long time) {
         applyExtracts(key);
+        if (!key.beforeCutOff.isEmpty() && rules.cutOff() + Change.Logged.MAX_SHIFT < time) {
+            applyBeforeCutOff(key);
+        }
         while (!key.recent.isEmpty() && key.recent.peek().time + Change.Logged.MAX_SHIFT < time) {
             judge(key, key.recent.poll());
         }

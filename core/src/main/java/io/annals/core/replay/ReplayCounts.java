@@ -31,6 +31,7 @@ public final class ReplayCounts implements Serializable {
     private long closed;
     long keylessRejects;
     long stillRetracted;
+    long expired;
     long effective;
 
     public long of(Edit.Operation operation) {
@@ -109,6 +110,11 @@ public final class ReplayCounts implements Serializable {
         return stillRetracted;
     }
 
+    /** Fresh changes that are not stored, since they are from up to the cut-off and bear on no version that is left. */
+    public long expired() {
+        return expired;
+    }
+
     void countConflict(Decoded.Reject row) {
         conflicts.add(
                 row.origin(), row.origin().place() + ": " + row.reason(), "rows that contradict another of their key.");
@@ -136,6 +142,7 @@ public final class ReplayCounts implements Serializable {
         other.surveys.forEach(this::countSurveyed);
         keylessRejects += other.keylessRejects;
         stillRetracted += other.stillRetracted;
+        expired += other.expired;
         effective += other.effective;
     }
 

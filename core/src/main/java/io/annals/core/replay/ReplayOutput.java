@@ -8,6 +8,24 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes what a replay finds, key by key in the keys' order. */
 public interface ReplayOutput {
+    /** Takes each key's whole timeline, and its pages. */
+    interface Timelines {
+        void accept(Key key, Timeline timeline, MemoryPages pages);
+    }
+
+    /** An output for one who wants the timelines alone. */
+    static ReplayOutput ofTimelines(Timelines out) {
+        return new ReplayOutput() {
+            @Override
+            public void differs(ReplayInput.@Nullable Stored stored, @Nullable Version wanted) {}
+
+            @Override
+            public void finished(Key key, Timeline timeline, MemoryPages pages) {
+                out.accept(key, timeline, pages);
+            }
+        };
+    }
+
     /** The history should have {@code wanted} in place of {@code stored}; one of them may be missing. */
     void differs(ReplayInput.@Nullable Stored stored, @Nullable Version wanted);
 

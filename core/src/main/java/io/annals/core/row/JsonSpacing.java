@@ -6,9 +6,14 @@ import java.util.Arrays;
 public final class JsonSpacing {
     private JsonSpacing() {}
 
+    /** Whether a JSON object or array can have this first byte. */
+    public static boolean mayBegin(byte first) {
+        return first == '{' || first == '[';
+    }
+
     /** A text's UTF-8 without those spaces, if it is a JSON object or array. Any other text stays as it is. */
     public static byte[] compact(byte[] text) {
-        if (text.length == 0 || (text[0] != '{' && text[0] != '[')) {
+        if (text.length == 0 || !mayBegin(text[0])) {
             return text;
         }
         byte[] compact = new byte[text.length];

@@ -28,6 +28,10 @@ public final class Ranges implements Serializable {
         endsByStart.put(start, end);
     }
 
+    public void add(Ranges more) {
+        more.endsByStart.forEach(this::add);
+    }
+
     public boolean contains(long value) {
         return overlaps(value, value);
     }

@@ -8,16 +8,16 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
+import io.annals.core.state.Sources;
 import java.util.Arrays;
 import java.util.Comparator;
-import org.apache.commons.codec.digest.MurmurHash3;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What one record says about a key at one instant.
  *
- * @param until the stated end, or {@link Version#OPEN}
+ * @param until the stated end, or {@link Version#OPEN}; for a {@link Kind#VERSION_START}, the start
  * @param sequence orders changes at one instant, compared as unsigned bytes
  * @param origin breaks the remaining ties, compared as unsigned bytes
  * @param row the values; null says that the key does not exist
@@ -38,9 +38,6 @@ public record Change(
             .thenComparing(Change::origin, Arrays::compareUnsigned);
 
     static final byte[] NOTHING = {};
-
-    /** The source of a change that names none. */
-    static final long UNKNOWN_SOURCE = 0;
 
     /**
      * The log that has a change, and the time that it gives for it. The change may count earlier than that.
@@ -76,10 +73,14 @@ public record Change(
         /** A snapshot's read that was bad. It only keeps that snapshot's absence from the key. */
         GAP(7, 2),
         /** A row of {@code load --override}. Its sequence starts with its epoch, so that a later load outranks an earlier one. */
-        OVERRIDE(8, 4);
+        OVERRIDE(8, 4),
+        /** See {@link ChangeEntry.Kind#VERSION_START}. */
+        VERSION_START(9, -1),
+        /** Stands for all of a key's changes up to its instant, which are known only by their {@link Bounds}. */
+        ASSUMED(10, 2);
 
         private static final Kind[] BY_CODE = {
-            VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE, ABSENCE, GAP, OVERRIDE
+            VERSION_END, PLAIN, READ, EXTRACT, OVERTAKEN_READ, TRUNCATE, ABSENCE, GAP, OVERRIDE, VERSION_START, ASSUMED
         };
 
         /** Stored in state. */
@@ -106,6 +107,7 @@ public record Change(
         Kind kind = switch (entry.kind()) {
             case OVERRIDE, OVERRIDE_DELETE -> Kind.OVERRIDE;
             case VERSION_END -> Kind.VERSION_END;
+            case VERSION_START -> Kind.VERSION_START;
             case SNAPSHOT_READ -> Kind.READ;
             case SNAPSHOT_GAP -> Kind.GAP;
             case TRUNCATE -> Truncate.behind(entry).isAbsence() ? Kind.ABSENCE : Kind.TRUNCATE;
@@ -119,7 +121,7 @@ public record Change(
         long readAt = kind == Kind.READ || kind == Kind.GAP || kind == Kind.ABSENCE ? entry.time() : Micros.NONE;
         Captured captured = capture == null
                 ? null
-                : new Captured(capture.role(), hashOf(capture.source()), readAt, capture.sentAt());
+                : new Captured(capture.role(), Sources.hashOf(capture.source()), readAt, capture.sentAt());
         byte[] sequence = kind == Kind.OVERRIDE
                 ? ArrayUtils.addAll(Key.NONE.then(entry.origin().epoch()), entry.sequence())
                 : entry.sequence();
@@ -139,9 +141,8 @@ public record Change(
         return new Change(Kind.PLAIN, Version.OPEN, NOTHING, row == null ? NOTHING : new byte[1], row, null, null);
     }
 
-    /** The number by which state knows a source. It is stored, so it must never be computed otherwise. */
-    static long hashOf(@Nullable String source) {
-        return source == null ? UNKNOWN_SOURCE : MurmurHash3.hash128x64(source.getBytes(UTF_8))[0] | 1;
+    static Change assumed(byte @Nullable [] row, long until) {
+        return new Change(Kind.ASSUMED, until, NOTHING, new byte[2], row, null, null);
     }
 
     /** The change as it ranks at the instant where it counts. */
@@ -151,13 +152,17 @@ public record Change(
                 : this;
     }
 
+    Change withRow(byte[] other) {
+        return new Change(kind, until, sequence, origin, other, logged, captured);
+    }
+
     /** Whether an extract makes this change at the extract's own instant. Later extracts repeat such a change until one differs. */
     boolean isAtExtract() {
         return kind == Kind.EXTRACT || origin.length == 0;
     }
 
     /** Whether the change comes from an extract, at whichever instant. */
-    boolean isOfExtract() {
+    public boolean isOfExtract() {
         return origin.length <= 1;
     }
 
@@ -172,7 +177,7 @@ public record Change(
     }
 
     /** Whether the change speaks of all keys of its source, and so may turn out not to be about this one. */
-    boolean isOfAllKeys() {
+    public boolean isOfAllKeys() {
         return kind == Kind.TRUNCATE || kind == Kind.ABSENCE;
     }
 
@@ -181,7 +186,7 @@ public record Change(
     }
 
     long source() {
-        return captured == null ? UNKNOWN_SOURCE : captured.source;
+        return captured == null ? Sources.UNKNOWN : captured.source;
     }
 
     /** A read's own time. */
@@ -195,7 +200,7 @@ public record Change(
      */
     boolean followsInLog(Change read) {
         boolean mayShareSource =
-                source() == read.source() || source() == UNKNOWN_SOURCE || read.source() == UNKNOWN_SOURCE;
+                source() == read.source() || source() == Sources.UNKNOWN || read.source() == Sources.UNKNOWN;
         if (kind != Kind.PLAIN && !(kind == Kind.TRUNCATE && mayShareSource)) {
             return false;
         }
@@ -204,7 +209,7 @@ public record Change(
     }
 
     /** Whether the change belongs to PostgreSQL's first streamed transaction. */
-    boolean startsStream() {
+    public boolean startsStream() {
         return !isRead() && sentAt() != Micros.NONE;
     }
 
@@ -232,7 +237,7 @@ public record Change(
         return logged == null ? countsAt : logged.time;
     }
 
-    private long sentAt() {
+    long sentAt() {
         return captured == null ? Micros.NONE : captured.sentAt;
     }
 }

@@ -12,6 +12,8 @@ import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
+import io.annals.core.state.MissException;
+import io.annals.core.state.Sources;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -68,10 +70,12 @@ public final class Doubts {
         }
         Change winner = near == null ? null : near.winner();
         long holder = near == null || (near.time() > entry.time() && (winner == null || winner.captured() == null))
-                ? Change.UNKNOWN_SOURCE
+                ? Sources.UNKNOWN
                 : near.source();
-        if (holder == Change.UNKNOWN_SOURCE || holder == Change.hashOf(capture.source())) {
+        if (Sources.isOrLacks(holder, Sources.hashOf(capture.source()))) {
             return Optional.empty();
+        } else if (Sources.isVague(holder)) {
+            throw new MissException();
         }
         String reason = "the document " + schema.describe(key) + " has an " + capture.source()
                 + ", and another document, whose _id has another type, already has that key. Give one of them another _id.";

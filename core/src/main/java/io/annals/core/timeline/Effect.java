@@ -9,6 +9,8 @@ public enum Effect {
     /** A partial update at its instant ranks higher, and may take values from it. */
     COMBINED("combined"),
     OUTRANKED("outranked"),
+    /** It is no change, and stands for the earlier ones that an expiry has removed. */
+    EXPIRED("stands for expired changes"),
     /** It deletes a key that did not exist. */
     NONE("no effect");
 

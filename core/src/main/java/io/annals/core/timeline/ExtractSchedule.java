@@ -28,6 +28,13 @@ public final class ExtractSchedule {
             return index < times.length ? times[index] : Version.OPEN;
         }
 
+        /** The time of the last at or before a time, or {@link Version#OPEN}. */
+        long last(long time) {
+            int found = Arrays.binarySearch(times, time);
+            int index = found < 0 ? -found - 2 : found;
+            return index >= 0 ? times[index] : Version.OPEN;
+        }
+
         /** The extract that ranks highest at a time. There must be an extract at that time. */
         Load at(long time) {
             int index = Arrays.binarySearch(times, time);
@@ -70,7 +77,7 @@ public final class ExtractSchedule {
     }
 
     /** The times of the reads of a live database that may not have seen a change with the given time. */
-    List<Long> unsettledAt(long time) {
+    public List<Long> unsettledAt(long time) {
         if (live.isEmpty() || time > live.lastKey()) {
             return List.of();
         }

@@ -1,8 +1,10 @@
 package io.annals.core.timeline;
 
 import io.annals.core.journal.Capture;
+import io.annals.core.state.Sources;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,12 +21,16 @@ record Moment(long time, List<Change> changes, byte @Nullable [] row, long until
      * @param idle how many of its highest changes are not about the key's row, such as the truncate of another partition
      * @param source that of the key's last change so far that names one
      * @param spaced whether its values are those of a {@linkplain Capture.Role#MYSQL_SNAPSHOT snapshot of MySQL}
+     * @param vague whether its values are from a version in the history, and not from the changes. They may then differ from the last
+     *     change's in all that makes no version, and {@code spaced} says only what may be.
      */
-    record Notes(int idle, long source, boolean spaced) {
-        static final Notes NONE = new Notes(0, Change.UNKNOWN_SOURCE, false);
+    record Notes(int idle, long source, boolean spaced, boolean vague) {
+        static final Notes NONE = new Notes(0, Sources.UNKNOWN, false, false);
 
-        static Notes of(int idle, long source, boolean spaced) {
-            return idle == 0 && source == Change.UNKNOWN_SOURCE && !spaced ? NONE : new Notes(idle, source, spaced);
+        static Notes of(int idle, long source, boolean spaced, boolean vague) {
+            return idle == 0 && source == Sources.UNKNOWN && !spaced && !vague
+                    ? NONE
+                    : new Notes(idle, source, spaced, vague);
         }
     }
 
@@ -60,6 +66,36 @@ record Moment(long time, List<Change> changes, byte @Nullable [] row, long until
             }
         }
         return null;
+    }
+
+    /** The first of its changes that is of a kind, if any is. */
+    @Nullable
+    Change find(Change.Kind kind) {
+        for (int i = 0; i < changes.size(); i++) {
+            if (changes.get(i).kind() == kind) {
+                return changes.get(i);
+            }
+        }
+        return null;
+    }
+
+    /** The moment as a floor may have it, whose changes are never resolved again. Later extracts may still repeat its extract's row. */
+    Moment withoutOutrankedValues() {
+        int winner = changes.size() - 1 - notes.idle;
+        if (winner <= 0) {
+            return this;
+        }
+        List<Change> kept = IntStream.range(0, changes.size())
+                .mapToObj(index -> {
+                    Change change = changes.get(index);
+                    boolean needed = index >= winner
+                            || change.row() == null
+                            || change.isAtExtract()
+                            || change.kind() == Change.Kind.VERSION_START;
+                    return needed ? change : change.withRow(Change.NOTHING);
+                })
+                .toList();
+        return new Moment(time, kept, row, until, boundary, notes);
     }
 
     long source() {

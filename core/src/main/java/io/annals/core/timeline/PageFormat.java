@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.journal.Capture;
 import io.annals.core.row.Micros;
+import io.annals.core.state.Sources;
+import io.annals.core.state.StateFormat;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -12,15 +14,17 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bytes of a key's state, format 3. Numbers are varints; differences are zigzagged. Format 2 has neither notes nor extras, and
+ * The bytes of a key's state, format 3. Numbers are varints; differences are zigzagged. Format 2 has no notes, extras, floors or holds, and
  * multiplies a moment's count of changes by 8. Format 1 also has no logged changes.
  *
  * <pre>
- * head   = 3 pageCount [root] carried(0|1) moments highestSequence     a carried moment comes first
+ * head   = 3 pageCount [root] (hasHold*16 + lacksFirstVersion*8 + hasStart*4 + hasFloor*2 + hasCarried)
+ *          [start: moment] [carried: moment] moments highestSequence [floor: timeDifference] [hold]
+ * hold   = untilSeconds hasNeededFrom(0|1) [timeDifference]
  * page   = 3 (0 moments | 1 count child...)
  * child  = timeDifference marks page
  * moment = timeDifference (changeCount*16 + hasNotes*8 + own*4 + exists*2 + boundary) change... [own: row, until] [notes]
- * notes  = (idle*8 + spaced*4 + sourceState) [source]
+ * notes  = (idle*16 + vague*8 + spaced*4 + sourceState) [source]
  * change = (hasExtras*128 + logged*64 + sameRow*32 + hasRow*16 + sameSequence*8 + hasUntil*4 + kind%4)
  *          [until] [sequence] origin [row] [logged] [extras]
  * extras = (kind/4*128 + hasSentAt*64 + hasReadAt*32 + role*4 + sourceState) [source] [readAt] [sentAt]
@@ -35,8 +39,6 @@ final class PageFormat {
     /** In a child's marks: the page that it points to is not a leaf. */
     static final int BRANCH = 8;
 
-    private static final int FORMAT = 3;
-
     /** A role is stored as its place here, plus one. */
     private static final List<Capture.Role> ROLES =
             List.of(Capture.Role.STREAM, Capture.Role.CREATION, Capture.Role.SNAPSHOT, Capture.Role.MYSQL_SNAPSHOT);
@@ -46,7 +48,10 @@ final class PageFormat {
             long pageCount,
             byte[] highestSequence,
             @Nullable Moment pastBoundary,
-            List<PageEntry> recent) {}
+            List<PageEntry> recent,
+            Moments.@Nullable Floor floor,
+            boolean lacksFirstVersion,
+            Moments.@Nullable Hold hold) {}
 
     private final ByteCursor bytes;
     private long time;
@@ -55,7 +60,7 @@ final class PageFormat {
     private byte[] row = Change.NOTHING;
     private byte[] log = Change.NOTHING;
     private long source;
-    private long format = FORMAT;
+    private long format = StateFormat.LATEST;
 
     private PageFormat(ByteCursor bytes) {
         this.bytes = bytes;
@@ -67,12 +72,32 @@ final class PageFormat {
         if (head.pageCount() > 0) {
             out.bytes.writeVarint(head.root());
         }
-        out.bytes.writeVarint(head.pastBoundary() == null ? 0 : 1);
+        Moments.Floor floor = head.floor();
+        Moment start = floor == null ? null : floor.start();
+        Moments.Hold hold = head.hold();
+        out.bytes.writeVarint((hold != null ? 16L : 0)
+                + (head.lacksFirstVersion() ? 8 : 0)
+                + (start != null ? 4 : 0)
+                + (floor != null ? 2 : 0)
+                + (head.pastBoundary() != null ? 1 : 0));
+        if (start != null) {
+            out.write(start);
+        }
         if (head.pastBoundary() != null) {
             out.write(head.pastBoundary());
         }
         out.write(head.recent());
         out.writeDifference(out.sequence, head.highestSequence());
+        if (floor != null) {
+            out.writeTime(floor.time());
+        }
+        if (hold != null) {
+            out.bytes.writeVarint(hold.untilSeconds());
+            out.bytes.writeVarint(hold.neededFrom() == Version.OPEN ? 0 : 1);
+            if (hold.neededFrom() != Version.OPEN) {
+                out.writeTime(hold.neededFrom());
+            }
+        }
         return out.bytes.written();
     }
 
@@ -84,9 +109,16 @@ final class PageFormat {
         PageFormat in = reader(stored);
         long pageCount = in.bytes.readVarint();
         long root = pageCount > 0 ? in.bytes.readVarint() : 0;
-        Moment carried = in.bytes.readVarint() == 0 ? null : in.readMoment();
+        long flags = in.bytes.readVarint();
+        Moment start = (flags & 4) == 0 ? null : in.readMoment();
+        Moment carried = (flags & 1) == 0 ? null : in.readMoment();
         List<PageEntry> recent = in.read(in::readMoment);
-        return new Head(root, pageCount, in.readDifference(in.sequence), carried, recent);
+        byte[] highestSequence = in.readDifference(in.sequence);
+        Moments.Floor floor = (flags & 2) == 0 ? null : new Moments.Floor(in.readTime(), start);
+        Moments.Hold hold = (flags & 16) == 0
+                ? null
+                : new Moments.Hold(in.bytes.readVarint(), in.bytes.readVarint() == 0 ? Version.OPEN : in.readTime());
+        return new Head(root, pageCount, highestSequence, carried, recent, floor, (flags & 8) != 0, hold);
     }
 
     static byte[] encode(List<PageEntry> page) {
@@ -103,16 +135,13 @@ final class PageFormat {
 
     private static PageFormat writer() {
         PageFormat out = new PageFormat(new ByteCursor());
-        out.bytes.writeVarint(FORMAT);
+        StateFormat.write(out.bytes);
         return out;
     }
 
     private static PageFormat reader(byte[] stored) {
         PageFormat in = new PageFormat(new ByteCursor(stored));
-        in.format = in.bytes.readVarint();
-        if (in.format > FORMAT) {
-            throw new IllegalStateException("This state has format " + in.format + ", which needs a newer Annals.");
-        }
+        in.format = StateFormat.read(in.bytes);
         return in;
     }
 
@@ -145,9 +174,9 @@ final class PageFormat {
     private void write(Moment moment) {
         List<Change> changes = moment.changes();
         byte[] resolved = moment.row();
-        byte[] ofLastChange =
-                changes.isEmpty() ? null : changes.get(changes.size() - 1).row();
-        boolean own = resolved != null && !Arrays.equals(resolved, ofLastChange);
+        Change last = changes.isEmpty() ? null : changes.get(changes.size() - 1);
+        boolean own = resolved != null
+                && (last == null || !Arrays.equals(resolved, last.row()) || moment.until() != last.until());
         writeTime(moment.time());
         Moment.Notes notes = moment.notes();
         boolean hasNotes = !notes.equals(Moment.Notes.NONE);
@@ -164,7 +193,7 @@ final class PageFormat {
             bytes.writeVarint(moment.until() == Version.OPEN ? 0 : moment.until() - time);
         }
         if (hasNotes) {
-            writeWithSource(notes.idle() * 8L + (notes.spaced() ? 4 : 0), notes.source());
+            writeWithSource(notes.idle() * 16L + (notes.vague() ? 8 : 0) + (notes.spaced() ? 4 : 0), notes.source());
         }
     }
 
@@ -184,7 +213,7 @@ final class PageFormat {
             until = changes[changes.length - 1].until();
         }
         long notes = format >= 3 && (flags & 8) != 0 ? bytes.readVarint() : 0;
-        Moment.Notes noted = Moment.Notes.of((int) (notes / 8), readSource(notes), (notes & 4) != 0);
+        Moment.Notes noted = Moment.Notes.of((int) (notes / 16), readSource(notes), (notes & 4) != 0, (notes & 8) != 0);
         return new Moment(time, List.of(changes), (flags & 2) != 0 ? row : null, until, (flags & 1) != 0, noted);
     }
 
@@ -236,7 +265,7 @@ final class PageFormat {
     }
 
     private void writeWithSource(long flags, long next) {
-        int state = next == Change.UNKNOWN_SOURCE ? 0 : next == source ? 1 : 2;
+        int state = next == Sources.UNKNOWN ? 0 : next == source ? 1 : 2;
         bytes.writeVarint(flags + state);
         if (state == 2) {
             source = next;
@@ -246,7 +275,7 @@ final class PageFormat {
 
     private long readSource(long flags) {
         source = (flags & 3) == 2 ? bytes.readLong() : source;
-        return (flags & 3) == 0 ? Change.UNKNOWN_SOURCE : source;
+        return (flags & 3) == 0 ? Sources.UNKNOWN : source;
     }
 
     private Change readChange() {

@@ -1,5 +1,6 @@
 package io.annals.core.timeline;
 
+import io.annals.core.state.Pages;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -10,8 +11,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A key's older moments, as a B+ tree by time over {@link Pages}. Moments are added and replaced, never
- * removed. Pages are read once and written back at {@link #flush}.
+ * A key's older moments, as a B+ tree by time over {@link Pages}. Moments are added and replaced, and
+ * removed only all at once. Pages are read once and written back at {@link #flush}.
  */
 final class PageTree {
     static final int MAX_ENTRIES = 64;
@@ -23,10 +24,14 @@ final class PageTree {
     private long root;
     private long pageCount;
 
+    /** How many pages there were at the last flush. */
+    private long flushed;
+
     PageTree(Pages pages, long root, long pageCount) {
         this.pages = pages;
         this.root = root;
         this.pageCount = pageCount;
+        this.flushed = pageCount;
     }
 
     boolean isEmpty() {
@@ -101,8 +106,19 @@ final class PageTree {
         }
     }
 
-    /** Writes the changed pages, and lets go of all. */
+    void clear() {
+        changed.clear();
+        loaded.clear();
+        root = 0;
+        pageCount = 0;
+    }
+
+    /** Writes the changed pages, removes those that are no longer used, and lets go of all. */
     void flush() {
+        for (; flushed > pageCount; flushed--) {
+            pages.remove(flushed - 1);
+        }
+        flushed = pageCount;
         for (long page : changed) {
             pages.write(page, PageFormat.encode(page(page)));
         }

@@ -84,7 +84,7 @@ final class Placement {
      */
     private long timeOfLogged(long time, Change change) {
         long earliest = time;
-        Moment moment = moments.floor(time - 1, PageEntry.LOGGED);
+        Moment moment = moments.keptFloor(time - 1, PageEntry.LOGGED);
         while (moment != null) {
             boolean last = moment.time() < time - 2 * MAX_SHIFT;
             for (Change other : moment.changes()) {
@@ -94,8 +94,12 @@ final class Placement {
                     earliest = Math.min(earliest, other.loggedTime());
                 }
             }
-            moment = last ? null : moments.floor(moment.time() - 1, PageEntry.LOGGED);
+            if (last) {
+                return earliest;
+            }
+            moment = moments.keptFloor(moment.time() - 1, PageEntry.LOGGED);
         }
+        moments.checkKeptFrom(time - 2 * MAX_SHIFT);
         return earliest;
     }
 

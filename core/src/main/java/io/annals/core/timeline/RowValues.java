@@ -8,6 +8,8 @@ import io.annals.core.row.PartialRows;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.function.BiPredicate;
 import java.util.function.IntPredicate;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +21,7 @@ public final class RowValues {
     private final boolean[] tracked;
     private final boolean[] dropped;
     private final boolean[] text;
+    private final BitSet otherThanKey = new BitSet();
     private final PartialRows partial;
     private final RowBuilder out = new RowBuilder();
 
@@ -27,6 +30,8 @@ public final class RowValues {
         dropped = new boolean[tracked.length];
         text = new boolean[tracked.length];
         partial = new PartialRows(tableSchema);
+        otherThanKey.set(0, tracked.length);
+        Arrays.stream(tableSchema.keyIndexes()).forEach(otherThanKey::clear);
         for (int i = 0; i < tracked.length; i++) {
             String name = tableSchema.columns().get(i).name();
             dropped[i] = tableSchema.tracking().dropped().contains(name);
@@ -68,6 +73,90 @@ public final class RowValues {
             }
         }
         return true;
+    }
+
+    /** Whether resolved values repeat a version's row, on the tracked columns that the pipeline file still has. */
+    boolean repeatsVersion(byte[] version, byte[] row, boolean respaced) {
+        Cells own = new Cells(row);
+        Cells cell = new Cells(version);
+        for (boolean isDropped : dropped) {
+            own.next();
+            cell.next();
+            out.add(isDropped ? own : cell);
+        }
+        return repeats(out.build(), row, respaced);
+    }
+
+    /** Whether a row leaves out any column. With {@code unlessTracked}, a tracked column that has not been dropped does not count. */
+    boolean leavesOut(byte[] row, boolean unlessTracked) {
+        Cells cell = new Cells(partial.complete(row));
+        for (int i = 0; i < tracked.length; i++) {
+            cell.next();
+            if (cell.isAbsent() && (!unlessTracked || !tracked[i] || dropped[i])) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** The places of the columns that are not the key's, in a set of their own. */
+    BitSet otherThanKey() {
+        return (BitSet) otherThanKey.clone();
+    }
+
+    /** The columns that a row does not leave out. */
+    BitSet given(byte[] row) {
+        return columns(row, (cell, index) -> !cell.isAbsent());
+    }
+
+    /** The columns in which a row takes the value from before it. */
+    BitSet inherited(byte[] row) {
+        return columns(row, (cell, index) -> cell.isAbsent() || (cell.isDropped() && dropped[index]));
+    }
+
+    /**
+     * A row that leaves out all columns but the key's and some others.
+     *
+     * @param values those that the kept columns are to have, unless they are dropped in the row
+     */
+    public byte[] only(byte[] row, BitSet kept, byte[] values) {
+        Cells cell = new Cells(partial.complete(row));
+        Cells value = new Cells(partial.complete(values));
+        for (int i = 0; i < tracked.length; i++) {
+            cell.next();
+            value.next();
+            if (otherThanKey.get(i) && !kept.get(i)) {
+                out.addAbsent();
+            } else {
+                out.add(kept.get(i) && !cell.isDropped() ? value : cell);
+            }
+        }
+        if (PartialRows.leavesOutTheRest(row)) {
+            out.addRestAbsent();
+        }
+        return out.build();
+    }
+
+    private BitSet columns(byte[] row, BiPredicate<Cells, Integer> test) {
+        BitSet columns = new BitSet();
+        Cells cell = new Cells(Cells.isWhole(row) ? row : partial.complete(row));
+        for (int i = 0; i < tracked.length; i++) {
+            cell.next();
+            columns.set(i, test.test(cell, i));
+        }
+        return columns;
+    }
+
+    /** Whether any tracked text may be JSON, which MySQL spaces in two ways. */
+    boolean mayHaveJson(byte[] row) {
+        Cells cell = new Cells(row);
+        for (int i = 0; i < tracked.length; i++) {
+            cell.next();
+            if (tracked[i] && text[i] && cell.length() > 0 && JsonSpacing.mayBegin(cell.array()[cell.offset()])) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Resolved values as the history holds them, given the row of the change that they are from. */

@@ -6,10 +6,13 @@ import static java.util.Objects.requireNonNullElse;
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Expiry;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
+import io.annals.core.state.MissException;
+import io.annals.core.state.Sources;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -23,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param tracksEnds whether equal versions that touch stay apart when their stated ends differ
  * @param firstFrom where each key's earliest version starts at the latest, or {@link Version#OPEN}
  * @param trustsPositions whether the pipeline file says that the source's log positions have never started over
+ * @param cutOff the versions that ended at or before it have expired
  */
 public record Rules(
         RowValues values,
@@ -33,7 +37,8 @@ public record Rules(
         Truncates truncates,
         ColumnErasures erasures,
         Restores restores,
-        boolean trustsPositions) {
+        boolean trustsPositions,
+        long cutOff) {
 
     /** Which values the history keeps. */
     public enum Keep {
@@ -59,7 +64,8 @@ public record Rules(
                 new Truncates(control),
                 ColumnErasures.of(control),
                 new Restores(requireNonNullElse(tracking.restores(), List.of())),
-                List.of().equals(tracking.restores()));
+                List.of().equals(tracking.restores()),
+                control.cutOff());
     }
 
     /** Works out what holds at an instant, from its changes in rank order and the moment before. */
@@ -70,12 +76,15 @@ public record Rules(
         Moment.Notes earlier = before == null ? Moment.Notes.NONE : before.notes();
         long source = earlier.source();
         boolean spaced = earlier.spaced();
+        boolean vague = earlier.vague();
+        boolean started = false;
         int idle = 0;
         Transaction transaction = changes.size() > 1 && hasCreation(changes) ? new Transaction() : null;
         for (Change change : changes) {
             boolean truncate = change.isOfAllKeys();
-            boolean gap = change.kind() == Change.Kind.GAP;
-            source = truncate || gap || change.source() == Change.UNKNOWN_SOURCE ? source : change.source();
+            boolean gap = change.kind() == Change.Kind.GAP || change.kind() == Change.Kind.VERSION_START;
+            started |= change.kind() == Change.Kind.VERSION_START;
+            source = truncate || gap || change.source() == Sources.UNKNOWN ? source : change.source();
             if (gap
                     || (truncate && !truncates.ends(change, source))
                     || (transaction != null && transaction.leavesRow(change, inherited != null))) {
@@ -83,6 +92,10 @@ public record Rules(
                 continue;
             }
             byte[] given = change.row();
+            if (vague && given != null && needsExactValues(given, inherited, spaced)) {
+                throw new MissException();
+            }
+            vague = false;
             row = given == null || Cells.isWhole(given) ? given : values.resolve(given, inherited);
             row = row == null || erasures.isEmpty() ? row : erasures.apply(row);
             inherited = row;
@@ -90,13 +103,20 @@ public record Rules(
             spaced = change.has(Capture.Role.MYSQL_SNAPSHOT);
             idle = 0;
         }
+        if (earlier.vague()
+                && !vague
+                && (spaced || earlier.spaced())
+                && mayDifferInSpacing(requireNonNull(before).row(), row)) {
+            throw new MissException();
+        }
         boolean continues = row != null
+                && !(started && idle < changes.size())
                 && before != null
                 && before.row() != null
                 && before.until() >= time
                 && (!tracksEnds || before.until() == until)
                 && values.repeats(before.row(), row, spaced != earlier.spaced());
-        Moment.Notes notes = Moment.Notes.of(idle, source, spaced);
+        Moment.Notes notes = Moment.Notes.of(idle, source, spaced, vague);
         return new Moment(time, changes, row, row == null ? Version.OPEN : until, !continues, notes);
     }
 
@@ -147,10 +167,27 @@ public record Rules(
     Version version(Key key, Moment first, Moment last, long next) {
         byte[] row = stored(keep == Keep.FIRST ? first : last);
         long end = Math.min(last.until(), next);
-        if (row == null || (keep == Keep.CURRENT && end != Version.OPEN)) {
+        if (row == null || end <= cutOff || (keep == Keep.CURRENT && end != Version.OPEN)) {
             return null;
+        } else if (keep == Keep.CURRENT) {
+            return new Version(key, Version.ALWAYS, end, row);
         }
-        return new Version(key, keep == Keep.CURRENT ? Version.ALWAYS : first.time(), end, row);
+        Change start = expiredStart(first);
+        return start == null
+                ? new Version(key, first.time(), end, row)
+                : new Version(key, start.until(), end, keep == Keep.FIRST ? requireNonNull(start.row()) : row);
+    }
+
+    /** What an expiry has kept of the beginning of the version that opens at a moment, if that is still the same version. */
+    @Nullable
+    Change expiredStart(Moment first) {
+        Change start = cutOff == Expiry.NO_CUT_OFF ? null : first.find(Change.Kind.VERSION_START);
+        boolean holds = start != null
+                && start.until() != Version.OPEN
+                && first.row() != null
+                && values.repeatsVersion(
+                        requireNonNull(start.row()), first.row(), start.has(Capture.Role.MYSQL_SNAPSHOT));
+        return holds ? start : null;
     }
 
     /** A moment's values as the history would hold them. The moment must have a change. */
@@ -159,8 +196,18 @@ public record Rules(
         return row == null ? null : values.stored(row, requireNonNull(moment.given()));
     }
 
+    /** Whether a row takes anything from {@linkplain Moment.Notes#vague vague} values that the last change may have had otherwise. */
+    private boolean needsExactValues(byte[] row, byte @Nullable [] inherited, boolean spaced) {
+        return !Cells.isWhole(row) && (!erasures.isEmpty() || values.leavesOut(row, inherited != null && !spaced));
+    }
+
+    private boolean mayDifferInSpacing(byte @Nullable [] before, byte @Nullable [] row) {
+        return before != null && row != null && values.mayHaveJson(row) && values.repeats(before, row, true);
+    }
+
     private static boolean alwaysShows(Change change) {
         return change.mayMove()
+                || change.kind() == Change.Kind.VERSION_START
                 || change.isAtExtract()
                 || change.isOfAllKeys()
                 || change.has(Capture.Role.CREATION)

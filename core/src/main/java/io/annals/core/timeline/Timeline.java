@@ -3,17 +3,23 @@ package io.annals.core.timeline;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
+import io.annals.core.state.Bounds;
+import io.annals.core.state.MissException;
+import io.annals.core.state.Pages;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -26,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Extracts are the exception. What they say at their instants is applied first, in time order, and only where they differ from the
  * extract before. With extracts at 10, 20 and 30 that all say gold, the timeline holds gold@10 alone; a
  * late silver@15 then materializes gold@20, and leaves gold [10,15), silver [15,20), gold [20,).
+ *
+ * <p>A job keeps only a timeline's {@linkplain Trimmer newest moments}. Any method may then throw {@link MissException}.
  */
 public final class Timeline {
     private final Key key;
@@ -35,6 +43,7 @@ public final class Timeline {
     private final ExtractSchedule.OfKey extracts;
     private final Doubts doubts;
     private final Absences absences;
+    private final Trimmer trimmer;
 
     /** Truncates that the last changes may have made matter. */
     private final Deque<Truncates.Delete> due = new ArrayDeque<>(0);
@@ -50,6 +59,32 @@ public final class Timeline {
         this.doubts = new Doubts(key, rules, moments, placement);
         this.extracts = rules.extracts().of(key);
         this.absences = new Absences(rules, moments);
+        this.trimmer = new Trimmer(moments);
+    }
+
+    /**
+     * Gives an empty timeline a floor, without reading the key's changes. No extract or truncate may be later than the bounds, unless
+     * the key does not exist.
+     *
+     * @param version the key's version at the bounds' time, or null if it has none
+     * @param spaced whether that version may have had a change from a snapshot of MySQL
+     */
+    public Timeline assume(Bounds bounds, @Nullable Version version, boolean spaced) {
+        byte[] row = version == null ? null : version.row();
+        long until = version == null ? Version.OPEN : version.end();
+        List<Change> changes = List.of(Change.assumed(row, until));
+        Moment.Notes notes = Moment.Notes.of(0, bounds.source(), spaced, version != null || bounds.statedEnds());
+        Moment start = version == null || version.start() == bounds.time() || version.start() == Version.ALWAYS
+                ? null
+                : new Moment(version.start(), changes, row, until, true, Moment.Notes.NONE);
+        // Whether a version is the key's earliest cannot be told from bounds.
+        long time = version == null && rules.firstFrom() != Version.OPEN ? Bounds.ALL.time() : bounds.time();
+        moments.startFrom(new Moment(time, changes, row, until, start == null, notes), start, bounds.highestSequence());
+        return this;
+    }
+
+    public Trimmer trimmer() {
+        return trimmer;
     }
 
     /** How many pages a saved timeline has. They are numbered from 0. */
@@ -91,16 +126,17 @@ public final class Timeline {
     /** Applies a change, and returns whether that edited the history. */
     public boolean apply(long time, Change change, Consumer<Edit> edits) {
         placement.startChange();
+        if (change.kind() == Change.Kind.VERSION_START) {
+            unstretch(edits);
+        }
         boolean edited = applyAlone(time, change, edits);
         for (Truncates.Delete absence : absences.voidedBy(time, change)) {
             edited |= remove(absence.time(), other -> Absences.isSame(absence.change(), other), edits);
         }
-        if (change.kind() == Change.Kind.PLAIN && !change.isOfExtract()) {
-            for (long extract : rules.extracts().unsettledAt(time)) {
-                materializeExtract(extract);
-                materializeExtract(extracts.next(extract + 1));
-                edited |= remove(extract, other -> other.kind() == Change.Kind.EXTRACT, edits);
-            }
+        for (long extract : unsettledBy(time, change)) {
+            materializeExtract(extract);
+            materializeExtract(extracts.next(extract + 1));
+            edited |= remove(extract, other -> other.kind() == Change.Kind.EXTRACT, edits);
         }
         if (!rules.truncates().isEmpty()) {
             due.addAll(rules.truncates().around(time, change, rules.restores()));
@@ -108,15 +144,102 @@ public final class Timeline {
         return applyDue(edits) || edited;
     }
 
+    /** A new entry as it is to be journaled, without erased and expired values; or null if it has expired altogether. */
+    public @Nullable ChangeEntry admit(ChangeEntry given, ControlEntries control) {
+        ChangeEntry entry = withoutErasedValues(given, control.ranked(given));
+        if (entry.time() > rules.cutOff()) {
+            return entry;
+        }
+        ChangeEntry counted = control.counted(entry, key);
+        return counted == null ? null : withoutExpiredValues(counted, control.ranked(counted));
+    }
+
     /**
-     * An entry that is about to be journaled, without the values that an erasure of columns takes from it. A decoder has done that by
+     * An entry without the values that an erasure of columns takes from it. A decoder has done that by
      * the entry's own values, and this does it for a partial update, by the values before it.
      *
      * @param ranked the entry with the origin by which it ranks
      */
-    public ChangeEntry withoutErasedValues(ChangeEntry entry, ChangeEntry ranked) {
+    private ChangeEntry withoutErasedValues(ChangeEntry entry, ChangeEntry ranked) {
         byte[] resolved = rules.erasures().dependsOnEarlier(entry.row()) ? resolve(ranked) : null;
         return resolved == null ? entry : entry.withRow(rules.erasures().apply(entry.row(), resolved));
+    }
+
+    /**
+     * A change from up to the cut-off, or null if it has expired. It stays whole if it ranks above the key's {@link Baseline}. Otherwise
+     * it keeps only the columns that the baseline draws on, or only its place in the log where that may move another change.
+     */
+    private @Nullable ChangeEntry withoutExpiredValues(ChangeEntry entry, ChangeEntry ranked) {
+        long time = entry.time();
+        Change change = Change.of(ranked);
+        long countsAt = placement.timeOf(time, change);
+        materializeExtract(extracts.last(rules.cutOff()));
+        materializeExtract(extracts.next(countsAt));
+        List<Placement.Overtaken> displaced = displacedBy(time, change);
+        Baseline above = Baseline.above(
+                rules,
+                moments,
+                countsAt,
+                change.at(countsAt),
+                other -> displaced.stream().anyMatch(each -> each.change().equals(other)));
+        if (above.draws().isEmpty()) {
+            return entry;
+        }
+        BitSet columns = change.row() == null ? new BitSet() : above.wanted(change.row());
+        boolean needed = !columns.isEmpty()
+                || (change.row() == null && !above.isClosed())
+                || displaced.stream().anyMatch(each -> each.time() >= above.searchedFrom())
+                || above.needsPosition(countsAt, change)
+                || (change.row() != null
+                        && rules.firstFrom() != Version.OPEN
+                        && !moments.lacksFirstVersion
+                        && firstStart() > rules.cutOff());
+        if (!needed) {
+            return null;
+        }
+        return change.row() == null ? entry : entry.withRow(rules.values().only(entry.row(), columns, entry.row()));
+    }
+
+    /** The key's baseline at the table's cut-off. */
+    public Baseline baseline() {
+        materializeExtract(extracts.last(rules.cutOff()));
+        return Baseline.of(rules, moments);
+    }
+
+    /** See {@link Trimmer#expire}. An extract that repeats the one before may be the baseline, so it gets a moment first. */
+    public boolean expire() {
+        Moment last = moments.keptFloor(rules.cutOff(), PageEntry.ANY);
+        if (last != null && last.find(Change.Kind.ASSUMED) == null) {
+            long extract = extracts.last(rules.cutOff());
+            materializeExtract(extract > last.time() ? extract : Version.OPEN);
+        }
+        return trimmer.expire(rules.cutOff());
+    }
+
+    /** The changes that a new one would move back, and the absences and extracts that it would void. */
+    private List<Placement.Overtaken> displacedBy(long time, Change change) {
+        List<Placement.Overtaken> displaced = new ArrayList<>(0);
+        if (!change.isRead() && change.sequence().length > 0 && isLate(time)) {
+            displaced.addAll(placement.overtakenBy(time, change));
+        }
+        BiConsumer<Long, Predicate<Change>> voided = (at, test) -> requireNonNull(moments.at(at)).changes().stream()
+                .filter(test)
+                .forEach(other -> displaced.add(new Placement.Overtaken(at, other)));
+        for (Truncates.Delete absence : absences.voidedBy(time, change)) {
+            voided.accept(absence.time(), other -> Absences.isSame(absence.change(), other));
+        }
+        for (long extract : unsettledBy(time, change)) {
+            materializeExtract(extract);
+            voided.accept(extract, other -> other.kind() == Change.Kind.EXTRACT);
+        }
+        return displaced;
+    }
+
+    /** The times of the reads of a live database that say nothing of a key with this change. */
+    private List<Long> unsettledBy(long time, Change change) {
+        return change.kind() == Change.Kind.PLAIN && !change.isOfExtract()
+                ? rules.extracts().unsettledAt(time)
+                : List.of();
     }
 
     /** The values that hold just after a change, whether it has been applied or not. The entry has the origin by which it ranks. */
@@ -141,13 +264,9 @@ public final class Timeline {
         set(time, extracted == null ? List.of() : List.of(extracted), edits);
     }
 
-    /** Where the earliest version starts by its changes, or {@link Version#OPEN} if there is none. */
+    /** See {@link Moments#firstStart}. */
     public long firstStart() {
-        Moment moment = moments.ceiling(Long.MIN_VALUE, PageEntry.BOUNDARY);
-        while (moment != null && moment.row() == null) {
-            moment = moments.ceiling(moment.time() + 1, PageEntry.BOUNDARY);
-        }
-        return moment == null ? Version.OPEN : moment.time();
+        return moments.firstStart();
     }
 
     /** Lets the truncates end what the extracts say. It comes after all extracts, and before any other change. */
@@ -173,7 +292,8 @@ public final class Timeline {
             }
             set(held.time(), held.changes(), edits);
         } else if (mayMatter(delete)) {
-            due.add(delete);
+            // A truncate of another source ends nothing here, and may still move this one.
+            due.addAll(rules.truncates().around(delete.time(), delete.change(), rules.restores()));
         } else {
             return false;
         }
@@ -265,7 +385,9 @@ public final class Timeline {
     public Effect effectOf(long time, Change change) {
         Moment moment = moments.at(time);
         Change winner = winnerAt(time);
-        if (change.kind() == Change.Kind.GAP || (moment != null && isVoid(change, moment))) {
+        if (change.kind() == Change.Kind.VERSION_START) {
+            return Effect.EXPIRED;
+        } else if (change.kind() == Change.Kind.GAP || (moment != null && isVoid(change, moment))) {
             return Effect.NONE;
         } else if (moment == null || winner == null) {
             return change.row() == null ? Effect.NONE : Effect.DUPLICATE; // An extract that repeats the one before.
@@ -305,6 +427,9 @@ public final class Timeline {
     }
 
     private boolean place(long time, Change change, Consumer<Edit> edits) {
+        if (isLate(time)) {
+            trimmer.noteLate(time);
+        }
         long extract = extracts.next(time);
         materializeExtract(extract);
         Change extracted = extract == time ? requireNonNull(moments.at(time)).extractChange() : null;
@@ -322,7 +447,9 @@ public final class Timeline {
     private void materializeExtract(long time) {
         if (time != Version.OPEN) {
             Moment floor = moments.floor(time, PageEntry.ANY);
-            if (floor == null || floor.time() < time) {
+            if (floor != null && floor.find(Change.Kind.ASSUMED) != null) {
+                throw new MissException();
+            } else if (floor == null || floor.time() < time) {
                 Change extracted = floor == null ? Change.extracted(null) : floor.extractChange();
                 if (extracted != null && extracted.row() == null) {
                     extracted = extracts.at(time).details().ownTime() ? Change.ofOwnTime(null) : Change.extracted(null);
@@ -382,6 +509,16 @@ public final class Timeline {
         }
         old.replaceAll(version -> stretched(version, oldFirst));
         now.replaceAll(version -> stretched(version, first));
+    }
+
+    /** The key's earliest version has expired, so the earliest that is left starts where its changes say. */
+    private void unstretch(Consumer<Edit> edits) {
+        long first = rules.firstFrom() == Version.OPEN ? Version.OPEN : firstStart();
+        moments.lacksFirstVersion = true;
+        if (first != Version.OPEN) {
+            List<Version> now = versions(first, first);
+            report(now.stream().map(version -> stretched(version, first)).toList(), now, edits);
+        }
     }
 
     private Version stretched(Version version, long first) {

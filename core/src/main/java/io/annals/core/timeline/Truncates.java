@@ -7,6 +7,8 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
+import io.annals.core.state.MissException;
+import io.annals.core.state.Sources;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -66,11 +68,11 @@ public final class Truncates {
         List<SourceTable> tables = severalSources ? control.sourceTables() : List.of();
         tables.stream()
                 .filter(SourceTable::bySnapshot)
-                .forEach(table -> onlyRead.put(Change.hashOf(table.name()), table.name()));
+                .forEach(table -> onlyRead.put(Sources.hashOf(table.name()), table.name()));
         read.addAll(onlyRead.keySet());
         tables.stream()
                 .filter(table -> !table.bySnapshot())
-                .forEach(table -> onlyRead.remove(Change.hashOf(table.name())));
+                .forEach(table -> onlyRead.remove(Sources.hashOf(table.name())));
     }
 
     boolean isEmpty() {
@@ -93,9 +95,17 @@ public final class Truncates {
 
     /** Whether a truncate ends a key whose last change came from the given source. */
     boolean ends(Change truncate, long source) {
-        return truncate.source() == Change.UNKNOWN_SOURCE
+        return truncate.source() == Sources.UNKNOWN
                 || truncate.source() == source
-                || (source == Change.UNKNOWN_SOURCE && !severalSources);
+                || (isUnknown(source) && !severalSources);
+    }
+
+    /** With one source, it makes no difference whether a key's is that one or none. With several, a vague one is a miss. */
+    private boolean isUnknown(long source) {
+        if (severalSources && Sources.isVague(source)) {
+            throw new MissException();
+        }
+        return source == Sources.UNKNOWN || Sources.isVague(source);
     }
 
     /** The truncates to whose times a log's order may move a change, and those that the change may move. */
@@ -114,9 +124,9 @@ public final class Truncates {
     List<Delete> after(Moment moment) {
         long from = moment.time() + shift;
         List<Delete> found = between(moment.time() - shift, from);
-        long next = moment.source() == Change.UNKNOWN_SOURCE && !severalSources
+        long next = isUnknown(moment.source()) && !severalSources
                 ? requireNonNullElse(byTime.higherKey(from), Version.OPEN)
-                : Math.min(next(Change.UNKNOWN_SOURCE, from), next(moment.source(), from));
+                : Math.min(next(Sources.UNKNOWN, from), next(moment.source(), from));
         if (next != Version.OPEN) {
             found.addAll(between(next - shift, next + shift));
         }
@@ -124,13 +134,13 @@ public final class Truncates {
     }
 
     /** The earliest instant at which a change can count, and still be moved by a truncate at this time or move it. */
-    long reachOf(long time) {
+    public long reachOf(long time) {
         return time - 2 * shift;
     }
 
     /** Whether a row of this source may really be in another table, so that a truncate of that one would miss it. */
     boolean isUnsure(long source) {
-        return severalSources && (source == Change.UNKNOWN_SOURCE || onlyRead.containsKey(source));
+        return severalSources && (isUnknown(source) || onlyRead.containsKey(source));
     }
 
     /**

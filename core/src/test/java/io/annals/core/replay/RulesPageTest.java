@@ -13,7 +13,6 @@ import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.timeline.Change;
 import io.annals.core.timeline.Edit;
-import io.annals.core.timeline.NetEdits;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import java.io.IOException;

@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.core.Examples;
 import io.annals.core.journal.ControlEntries;
+import io.annals.core.replay.NetEdits;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Key;
 import io.annals.core.row.RowBuilder;
+import io.annals.core.state.Pages;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -72,6 +74,11 @@ class LogOrderTest {
         public byte[] read(long page) {
             pageReads++;
             return pages.get(page);
+        }
+
+        @Override
+        public void remove(long page) {
+            pages.remove(page);
         }
 
         @Override

@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.joining;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
+import io.annals.core.expiry.Retention;
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.TableSchema;
@@ -52,7 +54,7 @@ public final class CheckAction {
         TableSpec table = group.table();
         if (table.topics().isEmpty()) {
             for (TableSpec each : GroupPolicy.of(group).known()) {
-                TableSchema unused = describe(group.locate(each.name()), null, broker);
+                TableSchema unused = describe(group.locate(each.name()), each.retention(), null, broker);
             }
             return;
         }
@@ -75,7 +77,7 @@ public final class CheckAction {
                         throw new UserException(Topics.deleted(topic));
                     }
                 }
-                drift.watch(found, describe(found.store(), topics.only(found.topics()), broker));
+                drift.watch(found, describe(found.store(), table.retention(), topics.only(found.topics()), broker));
             } catch (UserException e) {
                 policy.isolate(e);
                 wrong.add(found.name() + " would be parked: " + e.getMessage());
@@ -92,7 +94,8 @@ public final class CheckAction {
     }
 
     /** Returns the table's schema, if that is known before its first load. */
-    private @Nullable TableSchema describe(IcebergStore table, @Nullable Topics topics, Broker broker) {
+    private @Nullable TableSchema describe(
+            IcebergStore table, @Nullable Retention retention, @Nullable Topics topics, Broker broker) {
         TableSchema tableSchema;
         String state;
         try (StoreSnapshot found = table.find()) {
@@ -108,9 +111,11 @@ public final class CheckAction {
                 return null;
             } else {
                 found.notices().forEach(listener::say);
-                found.scanJournal()
-                        .controlEntries()
-                        .snapshots()
+                ControlEntries control = found.scanJournal().controlEntries();
+                if (retention != null) {
+                    retention.unconfirmed(table.name(), control).ifPresent(listener::say);
+                }
+                control.snapshots()
                         .unreadKeys()
                         .ifPresent(text -> listener.say("Warning: in " + table.name() + ", " + text));
                 if (topics != null) {

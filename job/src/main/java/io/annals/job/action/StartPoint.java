@@ -4,6 +4,7 @@ import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
 import io.annals.core.journal.Origin;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.store.StoreSnapshot;
@@ -59,7 +60,7 @@ public record StartPoint(TableSpec table, Topics topics, Offsets offsets) {
         }
         listener.say(table.name() + ", --from: "
                 + (effects.isEmpty() ? "it skips no record, and reads none again." : String.join(" ", effects)));
-        writer.recordTopics(tables, topics.ids(), read.replacing(offsets));
+        writer.recordTopics(tables, topics.ids(), read.replacing(offsets), ReadAhead.NONE);
     }
 
     private long retractedAgain(JournalScan journal, Predicate<String> sameTopic) {

@@ -10,6 +10,7 @@ import io.annals.job.cli.common.Host;
 import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.cli.write.DropCommand;
 import io.annals.job.cli.write.EraseCommand;
+import io.annals.job.cli.write.ExpireCommand;
 import io.annals.job.cli.write.LoadCommand;
 import io.annals.job.cli.write.MigrateCommand;
 import io.annals.job.cli.write.RebuildCommand;
@@ -43,6 +44,7 @@ import picocli.CommandLine.Command;
             LoadCommand.class,
             RetractCommand.class,
             EraseCommand.class,
+            ExpireCommand.class,
             MigrateCommand.class,
             DropCommand.class,
             StatusCommand.class,

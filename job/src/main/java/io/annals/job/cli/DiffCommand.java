@@ -81,6 +81,7 @@ final class DiffCommand extends PipelineCommand {
                 Printer printer = cli.printer(output.format)) {
             Tag tag = VersionOptions.tag(tables, name, "", cli::say);
             long time = through == null ? tag.details().through() : table.time("--through", through);
+            VersionOptions.checkTime(tables, through == null ? "The tag's --through" : "--through", time);
             new RestatementQuery(tables, tag, time, versions.keys(table, tables).scope()).list(printer);
             if (printer.isEmpty() && output.isTable()) {
                 cli.say("No version has been restated in the time through " + Display.time(time) + ".");
@@ -94,6 +95,7 @@ final class DiffCommand extends PipelineCommand {
         }
         try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL);
                 Printer printer = cli.printer(output.format)) {
+            VersionOptions.checkTime(tables, "FROM", earlier);
             VersionQuery query = versions.query(table, tables, cli::say);
             DiffQuery diff = new DiffQuery(query, query.tableSchema(), earlier, later);
             if (summary && output.isTable()) {

@@ -48,6 +48,7 @@ final class ExportCommand extends PipelineCommand {
                 new Export(cli.host().folder().resolve(target).toAbsolutePath().normalize(), exact, overwrite);
         long validAt = asOf.time(pipeline, cli::say);
         try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
+            VersionOptions.checkTime(tables, "--as-of", validAt);
             long rows = export.write(versions.query(table, tables, cli::say), validAt);
             String guarded = " " + Words.count(export.guarded(), "value")
                     + " got an apostrophe in front, so that no spreadsheet runs a formula. For other programs, give --exact.";

@@ -13,7 +13,7 @@ import picocli.CommandLine.Mixin;
 @Command(
         name = "log",
         description =
-                "Lists the loads, retractions, erasures, migrations and tags: who made each, when, why, and to what effect.",
+                "Lists the loads, retractions, erasures, migrations, expiries and tags: who made each, when, why, and to what effect.",
         footer = "  annals log pipeline.yaml")
 final class LogCommand extends PipelineCommand {
     @Mixin

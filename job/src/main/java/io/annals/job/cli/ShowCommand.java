@@ -53,6 +53,7 @@ final class ShowCommand extends PipelineCommand {
         checkOptions();
         long validAt = asOf.time(pipeline, cli::say);
         try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
+            VersionOptions.checkTime(tables, "--as-of", validAt);
             VersionQuery query = versions.query(table, tables, cli::say);
             TimelineChart chart = new TimelineChart(tables.tableSchema());
             Printer printer = cli.printer(output.format);

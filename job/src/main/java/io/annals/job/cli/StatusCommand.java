@@ -22,7 +22,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "status",
         description =
-                "Prints each table's writer, last commit, lag, complete_through, open rejects and sizes. It needs no running job.",
+                "Prints each table's writer, last commit, lag, complete_through, open rejects, sizes, cut-off and misses. It needs no running job.",
         footer = "  annals status pipeline.yaml --max-lag 5m")
 final class StatusCommand extends PipelineCommand implements PipelineCommand.TakesPatterns {
     @Option(
@@ -50,6 +50,9 @@ final class StatusCommand extends PipelineCommand implements PipelineCommand.Tak
                 Optional.ofNullable(status.stored())
                         .ifPresent(
                                 stored -> messages.addAll(stored.completeness().messages(status.table())));
+                Optional.ofNullable(status.stored())
+                        .map(TableStatus.Stored::unconfirmedRetention)
+                        .ifPresent(messages::add);
                 if (status.problem() != null) {
                     boolean parked = status.state() == TableStatus.State.PARKED;
                     messages.add((parked ? status.table() + " is parked: " : "") + status.problem());

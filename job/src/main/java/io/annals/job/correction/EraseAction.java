@@ -150,7 +150,8 @@ public final class EraseAction implements Erasing {
                                 Map.entry("keys_erased_before", before),
                                 Map.entry("journal_entries", found.entries()),
                                 Map.entry("out_of_reach", outOfReach)));
-        context.say(tables.name() + ": " + describe(tables, found, before) + Sweep.describe(control, outOfReach));
+        context.say(tables.name() + ": " + describe(tables, found, before)
+                + Sweep.describe("erasure", control, outOfReach));
     }
 
     private String describe(StoreSnapshot tables, KeyErasure.Found found, long before) {

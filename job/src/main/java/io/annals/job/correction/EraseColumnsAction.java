@@ -119,7 +119,7 @@ public record EraseColumnsAction(
         context.say(tables.name() + ": erased " + names() + " in " + count
                 + ". From now on that is done to each change with "
                 + (values.size() == 1 ? "that value" : "those values") + " of " + String.join(", ", tested) + "."
-                + Sweep.describe(control, outOfReach));
+                + Sweep.describe("erasure", control, outOfReach));
     }
 
     private ColumnErasure search(StoreSnapshot tables) {

@@ -6,9 +6,11 @@ import static java.util.stream.Collectors.toSet;
 
 import io.annals.core.Clock;
 import io.annals.core.Words;
+import io.annals.core.expiry.CutOff;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
+import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Retraction;
 import io.annals.core.journal.Retractions;
@@ -78,13 +80,18 @@ public final class RetractAction implements Amendment {
         JournalScan journal = requireNonNull(before.journal());
         ControlEntries control = before.control();
         Origin origin = new Origin(before.epoch(), 0, SOURCE, 0, 0, control.nextRecordingTime(Clock.SYSTEM));
+        CutOff cutOff = new CutOff(table, control);
         if (target instanceof Span span) {
+            cutOff.checkRetraction("This retraction", span.from());
             return draft(span, journal, control, origin);
         }
         List<? extends ControlEntry> entries =
                 target instanceof Undo undo ? undo(undo.number, journal, control, origin) : ofLoads(control, origin);
         if (entries.isEmpty()) {
             return nothing(control, target instanceof Undo ? "undone" : "retracted");
+        }
+        if (cutOff.exists()) {
+            entries.forEach(entry -> check(cutOff, entry, journal));
         }
         KeyCollector keys = new KeyCollector(KeyCollector.MAX_WORTH_LISTING);
         journal.keysTouchedAfter(before.epoch() - 1, control.with(entries), keys);
@@ -168,6 +175,30 @@ public final class RetractAction implements Amendment {
         Retraction retraction = new Retraction(
                 origin, found.retraction().details(), found.retraction().places());
         return new Draft(List.of(retraction), null, found.keys(), notes);
+    }
+
+    /** Refuses an entry that would have anything from up to the cut-off start or stop counting. */
+    private static void check(CutOff cutOff, ControlEntry entry, JournalScan journal) {
+        ControlEntries control = cutOff.control();
+        String subject =
+                "Retraction " + control.retractions().numberOf(entry.origin().epoch());
+        if (entry instanceof ControlEntry.Undo undo) {
+            control.retractions().entriesOf(undo.retraction()).forEach(each -> check(cutOff, each, journal));
+        } else if (entry instanceof Retraction retraction) {
+            cutOff.checkRetraction(subject, retraction.details().from());
+        } else if (entry instanceof ControlEntry.KeyRetraction retraction) {
+            cutOff.checkRetraction(subject, retraction.time());
+        } else {
+            Load load = control.load(entry.origin().load());
+            // The readings that a load has replaced count again without it.
+            Stream<Load> replaced = load.details().readings().stream()
+                    .flatMap(reading -> reading.replaces().stream())
+                    .map(file -> control.load(file.load()));
+            Stream.concat(Stream.of(load), replaced).forEach(cutOff::checkLoad);
+            if (!load.isExtract() && journal.hasChangeUpTo(control.cutOff(), load)) {
+                throw cutOff.ofLoad(load);
+            }
+        }
     }
 
     private Draft nothing(ControlEntries control, String done) {

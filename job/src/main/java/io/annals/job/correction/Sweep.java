@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Tag;
+import io.annals.core.row.Micros;
 import io.annals.job.action.ActionContext;
 import io.annals.job.embedded.LocalState;
 import io.annals.job.embedded.ScratchFolder;
@@ -11,6 +12,7 @@ import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
 import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.iceberg.InheritedErasures;
+import io.annals.store.journal.JournalScan;
 import io.annals.store.rewrite.Purge;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,6 +39,32 @@ record Sweep(ActionContext context) {
      * @param claimedAt the time of the writer's claim, in milliseconds
      */
     Purge.Result run(StoreWriter writer, long claimedAt) {
+        AtomicLong unreadable = new AtomicLong();
+        writer.snapshot()
+                .scanJournal()
+                .readRejects(reject -> unreadable.addAndGet(
+                        reject.row() == null && !reject.raw().isEmpty() ? 1 : 0));
+        String text = "Rejects whose key was unreadable: " + unreadable + ". 'annals show --rejects' lists them.";
+        return run(writer, claimedAt, unreadable.get() == 0 ? List.of() : List.of(text), "was erased");
+    }
+
+    /** The same after an expiry. */
+    Purge.Result afterExpiry(StoreWriter writer, long claimedAt) {
+        AtomicLong undated = new AtomicLong();
+        JournalScan journal = writer.snapshot().scanJournal();
+        ControlEntries control = journal.controlEntries();
+        journal.readRejects(reject -> {
+            int load = reject.origin().load();
+            boolean dated = reject.time() != Micros.NONE
+                    || (load > 0 && control.load(load).isExtract());
+            undated.addAndGet(dated || reject.raw().isEmpty() ? 0 : 1);
+        });
+        String text = "Rejects whose time was unreadable: " + undated
+                + ". Each goes once the cut-off has passed the time at which it was read.";
+        return run(writer, claimedAt, undated.get() == 0 ? List.of() : List.of(text), "has expired");
+    }
+
+    private Purge.Result run(StoreWriter writer, long claimedAt, List<String> rejects, String removed) {
         List<String> places = localFiles();
         Purge.Result purged = Purge.run(writer, claimedAt);
         places.addAll(purged.outOfReach());
@@ -47,31 +75,25 @@ record Sweep(ActionContext context) {
                     "Files that the replaced writer may still be writing. Run this command again once it has ended.");
         }
         StoreSnapshot tables = writer.snapshot();
-        AtomicLong unreadable = new AtomicLong();
-        tables.scanJournal()
-                .readRejects(reject -> unreadable.addAndGet(
-                        reject.row() == null && !reject.raw().isEmpty() ? 1 : 0));
-        if (unreadable.get() > 0) {
-            places.add("Rejects whose key was unreadable: " + unreadable + ". 'annals show --rejects' lists them.");
-        }
+        places.addAll(rejects);
         Set<String> topics = tables.topicIds().keySet();
         places.add(
                 topics.isEmpty()
                         ? "The files that were loaded."
                         : "Kafka (" + String.join(", ", topics) + "), and any files that were loaded.");
-        places.add(
-                "Savepoints and checkpoints from before now. A job that starts from one drops what was erased, but the files keep it.");
+        places.add("Savepoints and checkpoints from before now. A job that starts from one drops what " + removed
+                + ", but the files keep it.");
         places.add("Logs, backups, and old versions that an object store keeps.");
         return new Purge.Result(places, purged.needsAnotherRun() || tookOver);
     }
 
     /** The end of a command's message. */
-    static String describe(ControlEntries control, List<String> outOfReach) {
+    static String describe(String command, ControlEntries control, List<String> outOfReach) {
         String tags = control.tags().isEmpty()
                 ? ""
                 : control.tags().stream()
                         .map(Tag::name)
-                        .collect(joining(", ", "\nThe erasure reaches these tags too: ", "."));
+                        .collect(joining(", ", "\nThe " + command + " reaches these tags too: ", "."));
         return tags + "\nOut of reach:\n- " + String.join("\n- ", outOfReach);
     }
 }

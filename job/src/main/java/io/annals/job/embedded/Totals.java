@@ -28,7 +28,8 @@ public final class Totals implements AutoCloseable {
                 + " opened, " + Words.number(of(TableMetric.CLOSED)) + " closed, "
                 + Words.count(of(TableMetric.DUPLICATES), "duplicate") + ", " + Words.number(of(TableMetric.LATE))
                 + " late, " + Words.count(of(TableMetric.REJECTS), "reject") + ifAny(TableMetric.RESTATED, "restated")
-                + ifAny(TableMetric.REMOVED, "removed") + ifAny(TableMetric.ERASED, "of erased keys");
+                + ifAny(TableMetric.REMOVED, "removed") + ifAny(TableMetric.ERASED, "of erased keys")
+                + ifAny(TableMetric.EXPIRED, "expired");
     }
 
     /** Gives each table's counts. */
@@ -42,7 +43,9 @@ public final class Totals implements AutoCloseable {
                 TableMetric.REJECTS,
                 TableMetric.RESTATED,
                 TableMetric.REMOVED,
-                TableMetric.ERASED)) {
+                TableMetric.ERASED,
+                TableMetric.EXPIRED,
+                TableMetric.MISSES)) {
             String name = count.name().toLowerCase(Locale.ROOT);
             LiveMetrics.byTable(job, count.label()).forEach((table, values) -> {
                 long sum = LiveMetrics.numbers(values).sum();

@@ -31,6 +31,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         figures.put("outranked", result.counts().outranked().count());
         figures.put("rejects", rejected());
         figures.put("erased", erased());
+        figures.put("expired", result.counts().expired());
         return figures;
     }
 
@@ -65,6 +66,10 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         }
         if (erased > 0) {
             text.add("Records of erased keys, left out: " + Words.number(erased) + ".");
+        }
+        if (counts.expired() > 0) {
+            text.add("Records from before the cut-off, " + Display.time(before.cutOff()) + ", left out as expired: "
+                    + Words.number(counts.expired()) + ".");
         }
         return text.toString();
     }
@@ -110,7 +115,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         long read = loads.stream().mapToLong(load -> load.details().records()).sum();
         Map<String, Long> counts = new LinkedHashMap<>();
         counts.put("read", read);
-        long leftOut = rejected() + erased() + replay.outranked().count() + replay.stillRetracted();
+        long leftOut = rejected() + erased() + replay.outranked().count() + replay.stillRetracted() + replay.expired();
         counts.put("unchanged", Math.max(0, read - leftOut - replay.effective()));
         counts.put("opened", replay.of(Edit.Operation.INSERT));
         counts.put("closed", replay.closed());

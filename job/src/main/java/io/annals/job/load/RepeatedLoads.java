@@ -5,12 +5,14 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.LoadKind;
+import io.annals.core.expiry.CutOff;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
 import io.annals.core.replay.Difference;
+import io.annals.core.row.Display;
 import io.annals.job.action.Amendment;
 import io.annals.job.pipeline.TableSpec;
 import java.util.ArrayList;
@@ -70,6 +72,7 @@ final class RepeatedLoads {
     private final FileDigests digests;
     private final LoadAction.Request request;
     private final EarlierReadings earlier;
+    private final CutOff cutOff;
     private final List<String> notes = new ArrayList<>();
     private @Nullable Set<FileId> withRetractedChanges;
 
@@ -79,6 +82,7 @@ final class RepeatedLoads {
         this.control = journal.control();
         this.digests = new FileDigests(table);
         this.request = request;
+        this.cutOff = new CutOff(table.name(), control);
         this.earlier = new EarlierReadings(table, control, request.plan());
     }
 
@@ -95,13 +99,18 @@ final class RepeatedLoads {
             tried.get(i).differences = found.get(i);
             settleProof(tried.get(i), found.get(i));
         }
-        boolean restores =
-                all.stream().allMatch(each -> each.match != null && !each.hasGrown() && hasRetraction(each.previous()));
+        boolean restores = all.stream()
+                .allMatch(each ->
+                        each.match != null && !each.hasGrown() && !hasExpired(each) && hasRetraction(each.previous()));
         List<Item> items = new ArrayList<>();
         List<Candidate> skipped = new ArrayList<>();
         List<Load.Unchanged> unchanged = new ArrayList<>();
         for (Candidate each : all) {
             if (each.match == null || restores || each.hasGrown() || isWorthReading(each)) {
+                if (each.batch.kind() instanceof LoadKind.Extract) {
+                    cutOff.checkExtract(namesOf(List.of(each)), asLoad.apply(each.batch));
+                    Optional.ofNullable(each.match).ifPresent(moved -> cutOff.checkLoad(loadOf(each)));
+                }
                 items.add(item(each, restores));
                 continue;
             }
@@ -149,7 +158,9 @@ final class RepeatedLoads {
 
     /** A record can be bad for a reason that no setting covers, such as max-future and the time of its load. */
     private boolean needsTrial(Candidate each) {
-        if (each.match == null || each.match.proof() != EarlierReadings.Proof.CERTAIN) {
+        if (hasExpired(each)) {
+            return false;
+        } else if (each.match == null || each.match.proof() != EarlierReadings.Proof.CERTAIN) {
             return each.match != null;
         }
         Load load = loadOf(each);
@@ -197,9 +208,17 @@ final class RepeatedLoads {
         }
     }
 
+    /** Whether a file is known to have been loaded, and an expiry has since taken entries that a second reading would be compared with. */
+    private boolean hasExpired(Candidate each) {
+        return each.match != null
+                && each.match.proof() == EarlierReadings.Proof.CERTAIN
+                && !isMoved(each)
+                && (loadOf(each).time() <= control.cutOff() || cutOff.hasLostEntries(loadOf(each)));
+    }
+
     private boolean isWorthReading(Candidate each) {
         Load load = loadOf(each);
-        if (control.isRetracted(load)) {
+        if (control.isRetracted(load) || hasExpired(each)) {
             return false;
         }
         boolean otherMode =
@@ -266,6 +285,15 @@ final class RepeatedLoads {
                             .findFirst()
                             .map(each -> " As for " + namesOf(List.of(each)) + ", " + reason(loadOf(each)))
                             .orElse(""));
+        }
+        List<Candidate> outdated = counting.stream()
+                .filter(each ->
+                        hasExpired(each) && !earlier.isCurrent(each.previous(), digests.ofSettings(each.batch.kind())))
+                .toList();
+        if (!outdated.isEmpty()) {
+            notes.add(
+                    namesOf(outdated) + ": not read again under today's settings, since rows from before the cut-off, "
+                            + Display.time(control.cutOff()) + ", have expired.");
         }
         List<Candidate> retracted =
                 skipped.stream().filter(each -> hasRetraction(each.previous())).toList();

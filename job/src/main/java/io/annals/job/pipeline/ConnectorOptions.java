@@ -128,7 +128,8 @@ public final class ConnectorOptions {
                 parsed.inputFingerprint(),
                 List.of(),
                 parsed.onBadRecord(),
-                parsed.source());
+                parsed.source(),
+                parsed.retention());
     }
 
     /** For a table that reads Debezium's events, in the same way. */

@@ -89,7 +89,8 @@ final class TableParser {
                 settings.fingerprint(),
                 topics,
                 settings.get(TableSettings.ON_BAD_RECORD),
-                source());
+                source(),
+                settings.get(TableSettings.RETENTION).orElse(null));
     }
 
     private SourceOptions source() {

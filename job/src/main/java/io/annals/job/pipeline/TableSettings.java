@@ -15,6 +15,7 @@ import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.core.Json;
+import io.annals.core.expiry.Retention;
 import io.annals.core.row.Validity;
 import io.annals.store.catalog.Partitioning;
 import java.time.Duration;
@@ -115,6 +116,11 @@ public final class TableSettings {
 
     static final Setting<OnBadRecord> ON_BAD_RECORD =
             declare("on-bad-record", OTHER, value -> value.choice(OnBadRecord.REJECT));
+    static final Setting<Optional<Retention>> RETENTION = declare(
+            "retention",
+            OTHER,
+            value -> Optional.ofNullable(value.parse(Retention::parse, "a length of time such as 30d, 6mo or 2y.")),
+            NOT_IN_SINK);
     static final Setting<List<Partitioning>> PARTITION_BY = declare(
             "partition-by",
             OTHER,

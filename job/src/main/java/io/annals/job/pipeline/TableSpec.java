@@ -5,16 +5,19 @@ import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.Clock;
+import io.annals.core.expiry.Retention;
 import io.annals.core.problem.UsageException;
 import io.annals.store.catalog.TableDefinition;
 import java.io.Serializable;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One table of a pipeline file.
  *
  * @param inputFingerprint differs whenever the same bytes could be read differently
  * @param topics none if it is fed by loads alone
+ * @param retention null if it keeps all its past
  */
 public record TableSpec(
         TableDefinition definition,
@@ -22,20 +25,27 @@ public record TableSpec(
         String inputFingerprint,
         List<String> topics,
         OnBadRecord onBadRecord,
-        SourceOptions source)
+        SourceOptions source,
+        @Nullable Retention retention)
         implements Serializable {
     public String name() {
         return definition.name();
     }
 
     public TableSpec with(TableDefinition other) {
-        return new TableSpec(other, options, inputFingerprint, topics, onBadRecord, source);
+        return new TableSpec(other, options, inputFingerprint, topics, onBadRecord, source, retention);
     }
 
     /** A table with the same settings. */
     public TableSpec named(String name, List<String> fromTopics) {
         return new TableSpec(
-                definition.named(name).reading(fromTopics), options, inputFingerprint, fromTopics, onBadRecord, source);
+                definition.named(name).reading(fromTopics),
+                options,
+                inputFingerprint,
+                fromTopics,
+                onBadRecord,
+                source,
+                retention);
     }
 
     /** Whether {@link #time} would take a text. */

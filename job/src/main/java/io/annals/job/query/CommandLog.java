@@ -13,6 +13,7 @@ import io.annals.core.journal.Origin;
 import io.annals.core.journal.Retractions;
 import io.annals.core.row.Display;
 import io.annals.store.journal.JournalScan;
+import io.annals.store.rewrite.TableExpiry;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -51,7 +52,7 @@ public final class CommandLog {
         addLoads(control);
         addRetractions(control);
         addErasures(journal);
-        for (String kind : List.of(LogEntry.MIGRATION, "tag", DROP)) {
+        for (String kind : List.of(LogEntry.MIGRATION, TableExpiry.LOG_KIND, "tag", DROP)) {
             List<LogEntry> ofKind = entries.stream()
                     .filter(log -> log.details().kind().equals(kind))
                     .toList();

@@ -23,7 +23,8 @@ import java.util.function.UnaryOperator;
  * @param storedPath takes the values of private fields out of a path, which has them if it was stored before they were private
  */
 public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPath) {
-    public static final List<String> TAG_COLUMNS = List.of("table", "tag", "through", "recorded_at", "erased_since");
+    public static final List<String> TAG_COLUMNS =
+            List.of("table", "tag", "through", "recorded_at", "erased_since", "expired_since");
 
     public void loads(ResultWriter answer) {
         ControlEntries control = tables.scanJournal().controlEntries();
@@ -47,13 +48,15 @@ public record JournalQuery(StoreSnapshot tables, UnaryOperator<String> storedPat
     /** Adds a row for each tag, under the columns {@link #TAG_COLUMNS}. */
     public void tags(ResultWriter answer) {
         JournalScan journal = tables.scanJournal();
-        for (Tag tag : journal.controlEntries().tags()) {
+        ControlEntries control = journal.controlEntries();
+        for (Tag tag : control.tags()) {
             answer.row(Arrays.asList(
                     tables.name(),
                     tag.name(),
                     Display.time(tag.details().through()),
                     Display.time(tag.origin().recordedAt()),
-                    journal.hasErasureAfter(tag.origin().epoch())));
+                    journal.hasErasureAfter(tag.origin().epoch()),
+                    control.hasExpiryAfter(tag.origin().epoch())));
         }
     }
 

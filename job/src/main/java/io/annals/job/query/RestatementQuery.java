@@ -6,6 +6,7 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Expiry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.LogEntry;
 import io.annals.core.journal.SnapshotBound;
@@ -139,6 +140,7 @@ public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeyS
                         || entry instanceof SnapshotBound
                         || entry instanceof LogEntry
                         || entry instanceof Erasure
+                        || entry instanceof Expiry
                         || entry instanceof ControlEntry.TopicReplacement)
                 && (!(entry instanceof SnapshotSurvey || entry instanceof SourceTable)
                         || control.truncates().stream().anyMatch(each -> each.time() <= through));

@@ -10,6 +10,7 @@ import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.job.action.ActionContext;
 import io.annals.job.completeness.WatchedTopics;
+import io.annals.job.correction.ExpireAction;
 import io.annals.job.discovery.GroupPolicy;
 import io.annals.job.embedded.LocalState;
 import io.annals.job.embedded.RunWatch;
@@ -114,6 +115,7 @@ public final class RunAction {
             submit(specs, job -> {
                 if (request.untilCaughtUp && mode == Engine.Mode.SESSION) {
                     checkComplete(job, specs);
+                    followRetentions();
                 }
             });
             return;
@@ -133,7 +135,24 @@ public final class RunAction {
             throw e;
         }
         if (request.untilCaughtUp) {
+            followRetentions();
             eachTable(tables -> context.maintain((IcebergStore) tables.store()));
+        }
+    }
+
+    /** A job that goes on does this by itself. A bounded one may end before it would. */
+    private void followRetentions() {
+        ActionContext respectful =
+                new ActionContext(pipeline, context.engine(), context.listener(), TakeoverPolicy.RESPECT);
+        for (TableGroup group : pipeline.groups()) {
+            GroupPolicy policy = GroupPolicy.of(group);
+            for (TableSpec table : group.table().retention() == null ? List.<TableSpec>of() : policy.known()) {
+                try (StoreSnapshot found = RunPlanner.tryToFind(pipeline.locate(table), policy)) {
+                    if (found != null) {
+                        ExpireAction.followRetention(respectful.only(table), true);
+                    }
+                }
+            }
         }
     }
 

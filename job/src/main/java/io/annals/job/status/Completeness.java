@@ -30,8 +30,7 @@ public record Completeness(
         long lateChanges,
         @Nullable String tag,
         @Nullable Long restated) {
-    static Completeness of(StoreSnapshot tables, boolean withRestatements) {
-        ControlEntries control = tables.scanJournal().controlEntries();
+    static Completeness of(StoreSnapshot tables, ControlEntries control, boolean withRestatements) {
         Tag tag = control.tags().stream().reduce((earlier, later) -> later).orElse(null);
         boolean countable =
                 withRestatements && tag != null && tables.tableSchema().validity() != null && !tables.isHistoryBehind();

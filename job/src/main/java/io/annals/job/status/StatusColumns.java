@@ -8,10 +8,12 @@ import io.annals.core.row.Micros;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.StateFigures;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -58,6 +60,10 @@ public final class StatusColumns {
         all.ofStored("journal_entries", stored -> stored.journal().records());
         all.ofStored("journal_files", stored -> stored.journal().files());
         all.ofStored("journal_bytes", stored -> stored.journal().bytes());
+        all.ofStored("cut_off", stored -> Display.time(stored.cutOff()));
+        all.ofState("state_bytes", StateFigures::bytes);
+        all.ofState("misses", StateFigures::misses);
+        all.ofState("miss_rate", StateFigures::missRate);
         return all;
     }
 
@@ -72,6 +78,9 @@ public final class StatusColumns {
         some.ofStored("open_rejects", stored -> Words.number(stored.openRejects()));
         some.ofStored("history", stored -> size(stored.history()));
         some.ofStored("journal", stored -> size(stored.journal()));
+        some.ofStored("cut_off", stored -> second(stored.cutOff()));
+        some.ofState("job_state", state -> FileUtils.byteCountToDisplaySize(state.bytes()));
+        some.ofState("misses", state -> String.format(Locale.ROOT, "%.2f%%", 100 * state.missRate()));
         some.columns.replaceAll((name, column) -> status -> requireNonNullElse(column.apply(status), "-"));
         return some;
     }
@@ -90,6 +99,10 @@ public final class StatusColumns {
 
     private void ofWriter(String name, Function<HeartbeatRecord, Object> value) {
         ofStored(name, stored -> stored.writer() == null ? null : value.apply(stored.writer()));
+    }
+
+    private void ofState(String name, Function<StateFigures, Object> value) {
+        ofStored(name, stored -> stored.state() == null ? null : value.apply(stored.state()));
     }
 
     private void ofThrough(String name, Function<CompleteThrough, @Nullable Object> value) {

@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Clock;
+import io.annals.core.expiry.Retention;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.Expiry;
 import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UserException;
@@ -138,11 +141,14 @@ public final class StatusQuery implements AutoCloseable {
             // Under a pattern, a job parks a table that it cannot go on with, and may never have become its writer.
             state = GroupPolicy.of(group).parksTables() && !Failures.isRetryable(e) ? State.PARKED : state;
         }
-        TableStatus.Stored stored = stored(tables, writer.orElse(null), lastCommit);
+        TableStatus.Stored stored =
+                stored(tables, writer.orElse(null), lastCommit, group.table().retention());
         return new TableStatus(tables.name(), state, !names.isEmpty(), stored, lag, drift, problem);
     }
 
-    private TableStatus.Stored stored(StoreSnapshot tables, @Nullable HeartbeatRecord writer, long lastCommit) {
+    private TableStatus.Stored stored(
+            StoreSnapshot tables, @Nullable HeartbeatRecord writer, long lastCommit, @Nullable Retention retention) {
+        ControlEntries control = tables.scanJournal().controlEntries();
         AtomicLong rejects = new AtomicLong();
         new OpenRejects(tables).read(reject -> rejects.incrementAndGet());
         TableSummary.Size history = tables.history().map(TableSummary::size).orElse(TableSummary.Size.NONE);
@@ -152,7 +158,12 @@ public final class StatusQuery implements AutoCloseable {
                 rejects.get(),
                 history,
                 tables.journal().size(),
-                Completeness.of(tables, withRestatements));
+                Completeness.of(tables, control, withRestatements),
+                control.cutOff() == Expiry.NO_CUT_OFF ? Micros.NONE : control.cutOff(),
+                retention == null
+                        ? null
+                        : retention.unconfirmed(tables.name(), control).orElse(null),
+                tables.writers(WriterProcess.LOCAL).stateFigures().orElse(null));
     }
 
     private static List<String> drift(TableGroup group, StoreSnapshot tables, Topics topics) {

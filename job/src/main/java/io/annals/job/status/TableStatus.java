@@ -3,6 +3,7 @@ package io.annals.job.status;
 import io.annals.core.Words;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.heartbeat.HeartbeatRecord;
+import io.annals.store.heartbeat.StateFigures;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -42,14 +43,23 @@ public record TableStatus(
         }
     }
 
-    /** What the tables themselves say. */
+    /**
+     * What the tables themselves say.
+     *
+     * @param cutOff {@link Micros#NONE} if there is none
+     * @param unconfirmedRetention why the pipeline file's retention does not count yet, if it does not
+     * @param state as the latest job last measured it
+     */
     public record Stored(
             @Nullable HeartbeatRecord writer,
             long lastCommit,
             long openRejects,
             TableSummary.Size history,
             TableSummary.Size journal,
-            Completeness completeness) {}
+            Completeness completeness,
+            long cutOff,
+            @Nullable String unconfirmedRetention,
+            @Nullable StateFigures state) {}
 
     /** Why the table fails a limit on its lag, if it does. */
     public Optional<String> beyond(Duration maxLag) {

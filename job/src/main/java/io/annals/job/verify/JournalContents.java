@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param logs whether any change is in a log whose order outranks time
  * @param creations whether any change may give a key to a second row
  * @param spacing whether any row may be from a snapshot of MySQL
+ * @param cutOff the versions that ended at or before it have expired
  */
 record JournalContents(
         List<Load> extracts,
@@ -42,7 +43,8 @@ record JournalContents(
         boolean reads,
         boolean creations,
         boolean spacing,
-        List<ColumnErasures.Rule> erasures) {
+        List<ColumnErasures.Rule> erasures,
+        long cutOff) {
     static JournalContents of(JournalScan journal, ControlEntries control) {
         boolean reads = journal.has(ChangeEntry.Kind.SNAPSHOT_READ);
         return new JournalContents(
@@ -62,7 +64,8 @@ record JournalContents(
                 journal.has(Capture.Role.CREATION),
                 // A read of an earlier format shows its connector only once it has been decoded.
                 reads || journal.has(Capture.Role.MYSQL_SNAPSHOT),
-                ColumnErasures.of(control).rules());
+                ColumnErasures.of(control).rules(),
+                control.cutOff());
     }
 
     /** The retractions of loads and of keys' instants that have not been undone. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.annals.core.erasure.ColumnErasures;
+import io.annals.core.journal.Expiry;
 import io.annals.core.row.TableSchema;
 import java.util.Arrays;
 import java.util.List;
@@ -66,29 +67,43 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
     private static final String LAST =
             "COALESCE(LAST_VALUE(CASE WHEN c%1$d = 'x' THEN 'n' ELSE c%1$d END) OVER so_far, 'n')";
 
+    /**
+     * Gives the instant of a key's baseline the note that an expiry has left there. A version opens at that instant, and it began where
+     * the note says if it has the note's tracked values.
+     */
+    private static final String BEGUN = """
+            starts AS (SELECT k AS sk, t AS st, un AS s_from, cap <> '' AS respaced, %1$s FROM entries WHERE kind = 'version-start'),
+            begun AS (
+              SELECT *, CASE WHEN holds THEN s_from END AS began_at, CASE WHEN holds THEN CONCAT_WS(',', %2$s) END AS began_with
+              FROM (
+                SELECT *, sk IS NOT NULL AS has_expired, COALESCE(st = t, FALSE) AS at_start, st = t AND s_from < OPEN_END %3$s AS holds
+                FROM filled LEFT JOIN starts ON sk = k)),""";
+
+    private static final String NOT_BEGUN = """
+            begun AS (SELECT *, CAST(NULL AS BIGINT) AS began_at, CAST(NULL AS STRING) AS began_with, FALSE AS has_expired FROM filled),""";
+
     private static final String VERSIONS = """
             filled AS (
               SELECT k, t, un, kind NOT IN (GONE) AS alive, cap = 'mysql-snapshot' AS spaced %1$s,
                 LEAD(t) OVER (PARTITION BY k IN_ORDER) AS next_t
               FROM %2$s
               WINDOW so_far AS (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING)),
+            %8$s
             instants AS (
               SELECT k, t, alive, LEAST(un, COALESCE(next_t, OPEN_END)) AS ends_at, CONCAT_WS(',', %3$s) AS vals,
-                NOT COALESCE(alive AND LAG(alive) OVER w AND LAG(un) OVER w >= t %4$s, FALSE) AS opens
-              FROM filled WHERE next_t IS NULL OR next_t > t
+                NOT COALESCE(alive AND LAG(alive) OVER w AND LAG(un) OVER w >= t %4$s, FALSE) AS opens, began_at, began_with, has_expired
+              FROM begun WHERE next_t IS NULL OR next_t > t
               WINDOW w AS (PARTITION BY k ORDER BY t)),
             runs AS (
-              SELECT k, alive, ends_at, vals AS latest_vals,
-                MAX(CASE WHEN opens THEN t END) OVER so_far AS starts_at,
-                LAST_VALUE(CASE WHEN opens THEN vals END) OVER so_far AS first_vals,
+              SELECT k, alive, ends_at, vals AS latest_vals, has_expired,
+                LAST_VALUE(CASE WHEN opens THEN COALESCE(began_at, t) END) OVER so_far AS starts_at,
+                LAST_VALUE(CASE WHEN opens THEN COALESCE(began_with, vals) END) OVER so_far AS first_vals,
                 COALESCE(LEAD(opens) OVER (PARTITION BY k ORDER BY t), TRUE) AS closes
-              FROM instants
-              WINDOW so_far AS (PARTITION BY k ORDER BY t ROWS UNBOUNDED PRECEDING))
+              FROM instants WINDOW so_far AS (PARTITION BY k ORDER BY t ROWS UNBOUNDED PRECEDING))
             SELECT DISTINCT k FROM (
               SELECT k FROM (
-                SELECT k, %5$s AS starts_at, ends_at, %6$s AS vals, 1 AS n FROM runs WHERE alive AND closes %7$s
-                UNION ALL
-                SELECT k, starts_at, ends_at, vals, -1 FROM history)
+                SELECT * FROM (SELECT k, %5$s AS starts_at, ends_at, %6$s AS vals, 1 AS n FROM runs WHERE alive AND closes %7$s) %9$s
+                UNION ALL SELECT k, starts_at, ends_at, vals, -1 FROM history)
               GROUP BY k, starts_at, ends_at, vals HAVING SUM(n) <> 0)
             """;
 
@@ -96,8 +111,8 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
         Long firstFrom = tableSchema.tracking().firstFrom();
         String start = firstFrom == null
                 ? "starts_at"
-                : "CASE WHEN starts_at = MIN(starts_at) OVER (PARTITION BY k) THEN LEAST(starts_at, " + firstFrom
-                        + ") ELSE starts_at END";
+                : "CASE WHEN NOT has_expired AND starts_at = MIN(starts_at) OVER (PARTITION BY k) THEN LEAST(starts_at, "
+                        + firstFrom + ") ELSE starts_at END";
         boolean versions = tableSchema.validity() != null;
         Predicate<String> tracked = tableSchema.tracking().tracked()::contains;
         Predicate<String> mayBeJson = column ->
@@ -145,15 +160,28 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
             parts.append(erased(i, columns, tested, input));
             input = "erased" + i;
         }
+        boolean expired = journal.cutOff() != Expiry.NO_CUT_OFF && versions;
+        Predicate<String> compared = tracked.and(dropped.negate());
+        String begun = BEGUN.formatted(
+                cells("COALESCE(c%1$d, 'n') AS s%1$d"),
+                cells("s%d"),
+                each(" AND c%1$d = s%1$d", "", compared.and(mayBeJson.negate()))
+                        + each(
+                                " AND (c%1$d = s%1$d OR (respaced AND SPLIT_INDEX(c%1$d, '~', 0) = SPLIT_INDEX(s%1$d, '~', 0)))",
+                                "", compared.and(mayBeJson)));
         String sql = parts
                 + VERSIONS.formatted(
                         carried,
                         input,
                         each("CASE WHEN given%1$d = 'x' THEN 'n' ELSE c%1$d END", ", ", column -> true),
-                        repeats + (tableSchema.tracking().ends() ? " AND un = LAG(un) OVER w" : ""),
+                        repeats
+                                + (tableSchema.tracking().ends() ? " AND un = LAG(un) OVER w" : "")
+                                + (expired ? " AND NOT at_start" : ""),
                         versions ? start : "-OPEN_END - 1",
                         tableSchema.tracking().latest() ? "latest_vals" : "first_vals",
-                        versions ? "" : "AND ends_at = OPEN_END");
+                        versions ? "" : "AND ends_at = OPEN_END",
+                        expired ? begun : NOT_BEGUN,
+                        expired ? "WHERE ends_at > " + journal.cutOff() : "");
         return expand(sql);
     }
 

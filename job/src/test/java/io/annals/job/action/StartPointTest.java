@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.annals.connectors.kafka.KafkaSettings;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.output.Console;
 import io.annals.job.pipeline.Yaml;
 import io.annals.store.TestTable;
@@ -42,7 +43,10 @@ class StartPointTest {
 
         try (TestTable table = new TestTable(folder, "id BIGINT", Map.of())) {
             table.writer.recordTopics(
-                    table.tables(), Map.of("items", "same"), new Offsets(Map.of("items", Map.of(0, 10L))));
+                    table.tables(),
+                    Map.of("items", "same"),
+                    new Offsets(Map.of("items", Map.of(0, 10L))),
+                    ReadAhead.NONE);
             StartPoint.of(Yaml.table("columns: {id: INT}, key: [id]"), topics, "earliest")
                     .apply(table.writer, console);
 

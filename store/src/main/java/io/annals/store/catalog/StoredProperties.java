@@ -38,6 +38,12 @@ public final class StoredProperties {
     public static final String UNTRACKED = "annals.untracked";
     /** In the journal: where each Kafka partition goes on. */
     public static final String OFFSETS = "annals.offsets";
+    /** In the journal, and in its snapshots' summaries: the {@link ReadAhead}, while any record is deferred. */
+    public static final String READ_AHEAD = "annals.read-ahead";
+
+    /** In both: the cut-off in ISO 8601, for compaction and for other engines. The journal's entry is what counts. */
+    public static final String CUT_OFF = "annals.cut-off";
+
     /** In the journal: Kafka's id of each topic. */
     public static final String TOPICS = "annals.topic-ids";
     /** In the journal: the last epoch in which a topic got another id. Earlier entries' offsets may be those of the old topic. */

@@ -38,13 +38,15 @@ public final class GuardedCommit extends ForwardingOperations {
         return guarded.committed;
     }
 
-    /** Puts a history's {@link CompleteThrough}, as a guard's commit will leave it, in the summary of that commit's snapshot. */
+    /** Puts a history's {@link CompleteThrough} or a journal's read-ahead, as a guard's commit will leave it, in the summary of that commit's snapshot. */
     public static <T extends SnapshotUpdate<?>> T summarized(T update, Table table, GuardedUpdate.Guard guard) {
+        Map<String, String> properties = new HashMap<>(table.properties());
+        properties.putAll(guard.check(TableSummary.of(table)));
         if (StoredProperties.isHistory(table)) {
-            Map<String, String> properties = new HashMap<>(table.properties());
-            properties.putAll(guard.check(TableSummary.of(table)));
             CompleteThrough.in(properties)
                     .ifPresent(any -> update.set(CompleteThrough.PROPERTY, properties.get(CompleteThrough.PROPERTY)));
+        } else {
+            update.set(StoredProperties.READ_AHEAD, properties.getOrDefault(StoredProperties.READ_AHEAD, ""));
         }
         return update;
     }

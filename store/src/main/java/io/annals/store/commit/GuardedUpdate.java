@@ -1,6 +1,7 @@
 package io.annals.store.commit;
 
 import io.annals.store.catalog.TableSummary;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Predicate;
 
@@ -14,5 +15,14 @@ public record GuardedUpdate(Predicate<TableSummary> isCommitted, Guard guard) {
     /** Runs inside the catalog's atomic swap. It throws to stop the commit, or gives the properties to set. One with no text is removed. */
     public interface Guard {
         Map<String, String> check(TableSummary base);
+    }
+
+    /** The same update, which also sets a property. */
+    public GuardedUpdate with(String name, String value) {
+        return new GuardedUpdate(isCommitted, base -> {
+            Map<String, String> properties = new HashMap<>(guard.check(base));
+            properties.put(name, value);
+            return properties;
+        });
     }
 }

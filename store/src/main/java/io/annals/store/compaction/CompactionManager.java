@@ -67,12 +67,19 @@ public final class CompactionManager {
      * @param latest called on the executor, for a table that has all these files and their columns, and that does not change
      */
     public void trigger(Table table, TableSchema tableSchema, List<LiveFile> files, Supplier<Table> latest) {
+        TimeSlices slices = TimeSlices.of(table);
         List<List<LiveFile>> groups = policy.pick(table, files, file -> {
             if (role == TableRole.JOURNAL) {
-                return KeyGroups.of(file.data());
+                return List.of(
+                        KeyGroups.of(file.data()),
+                        slices.sliceOf(JournalRows.lowest("changed_at", table.schema(), file.data())));
             }
             FileBounds bounds = new FileBounds(file.data(), table.schema(), tableSchema);
-            return List.of(KeyGroups.of(file.data()), bounds.mayHoldOpen(), bounds.mayHoldClosed());
+            return List.of(
+                    KeyGroups.of(file.data()),
+                    bounds.mayHoldOpen(),
+                    bounds.mayHoldClosed(),
+                    slices.sliceOf(bounds.lowestEnd()));
         });
         groups = groups.isEmpty() && role == TableRole.JOURNAL ? policy.pickUnsorted(files) : groups;
         if (!groups.isEmpty()) {

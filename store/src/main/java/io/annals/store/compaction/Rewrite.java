@@ -15,9 +15,11 @@ import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.ToIntFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
@@ -50,29 +52,35 @@ public final class Rewrite {
      *
      * @param target the table as it will be, if the copies have other columns
      * @param order the bytes by which the copies are to be sorted, if they have other keys. Otherwise they keep their order.
+     * @param slice copies for which it gives different numbers go to different files
      */
     public void copy(
             RowLineage rows,
             RowLineage target,
             Function<byte[], byte @Nullable []> change,
-            @Nullable UnaryOperator<byte[]> order) {
+            @Nullable UnaryOperator<byte[]> order,
+            ToIntFunction<byte[]> slice) {
         DataFile source = sources.keySet().iterator().next();
-        try (RollingDataWriter out = writer(
-                        target,
-                        order != null
-                                ? KeyGroups.ALL
-                                : KeyGroups.ofSorted(source).orElse(null));
-                Sorter<byte[]> sorter = new Sorter<>(Encoding.BYTES)) {
+        KeyGroups groups =
+                order != null ? KeyGroups.ALL : KeyGroups.ofSorted(source).orElse(null);
+        Map<Integer, RollingDataWriter> writers = new TreeMap<>();
+        Consumer<byte[]> out = row -> writers.computeIfAbsent(slice.applyAsInt(row), any -> writer(target, groups))
+                .write(row);
+        try (Sorter<byte[]> sorter = new Sorter<>(Encoding.BYTES)) {
             read(rows, row -> {
                 byte[] copy = change.apply(row);
                 if (copy != null && order != null) {
                     sorter.add(order.apply(copy), copy);
                 } else if (copy != null) {
-                    out.write(copy);
+                    out.accept(copy);
                 }
             });
-            sorter.drain(out::write);
-            written = out.finishFiles();
+            sorter.drain(out);
+            written = writers.values().stream()
+                    .flatMap(writer -> writer.finishFiles().stream())
+                    .toList();
+        } finally {
+            writers.values().forEach(RollingDataWriter::close);
         }
     }
 

@@ -60,6 +60,14 @@ public record IcebergData(
     }
 
     @Override
+    public long countLive(DataFile file) {
+        return file.recordCount()
+                - new DeletedRows(table, file, deletes.getOrDefault(file.location(), List.of()))
+                        .all()
+                        .cardinality();
+    }
+
+    @Override
     public boolean anyMatch(DataFile file, List<ColumnFilter> filters, Predicate<byte[]> test) {
         return DataFileReader.anyMatch(table, file, schema, filters, test);
     }

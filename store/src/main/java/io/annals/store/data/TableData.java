@@ -3,6 +3,7 @@ package io.annals.store.data;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
@@ -35,6 +36,13 @@ public interface TableData extends Serializable {
 
     /** Visits a file's live rows, each with its position. The filters only save work, so rows that fail them may come too. */
     void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out);
+
+    /** The number of a file's rows that are not deleted. */
+    default long countLive(DataFile file) {
+        AtomicLong count = new AtomicLong();
+        read(file, List.of(), (row, position) -> count.incrementAndGet());
+        return count.get();
+    }
 
     /** Whether any row of a file, deleted or not, passes a test. It stops at the first that does. */
     boolean anyMatch(DataFile file, List<ColumnFilter> filters, Predicate<byte[]> test);

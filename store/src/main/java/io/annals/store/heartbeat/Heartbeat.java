@@ -31,6 +31,7 @@ public final class Heartbeat {
     private long epoch;
     private @Nullable String parked;
     private @Nullable CompleteThrough completeThrough;
+    private @Nullable StateFigures figures;
     private long writtenAt;
     private boolean stopped;
     private volatile boolean asked;
@@ -63,7 +64,7 @@ public final class Heartbeat {
 
     /** A heartbeat that says that this writer is writing in an epoch. */
     public synchronized HeartbeatRecord writing(long inEpoch) {
-        return process.record(id, role, State.WRITING, inEpoch, null).with(completeThrough);
+        return process.record(id, role, State.WRITING, inEpoch, null).with(completeThrough, null);
     }
 
     /** Says that this command waits for a table. It must be called again and again for as long as the command waits. */
@@ -110,7 +111,7 @@ public final class Heartbeat {
             table.files()
                     .write(
                             table.files().writer(epoch),
-                            process.record(id, role, state, epoch, parked).with(completeThrough));
+                            process.record(id, role, state, epoch, parked).with(completeThrough, figures));
         }
     }
 
@@ -132,6 +133,11 @@ public final class Heartbeat {
             completeThrough = through;
             set(state);
         }
+    }
+
+    /** The figures go with the next heartbeat. */
+    public synchronized void setFigures(StateFigures latest) {
+        figures = latest;
     }
 
     /** Writes one last heartbeat, and stops for good. */

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param parked why a job has stopped reading the table, if it has
  * @param pidSpace where {@code pid} and {@code processStart} have a meaning; null if unknown, as before format 3
  * @param completeThrough the history's latest, which its property may lack for some minutes
+ * @param figures a job's, once it has measured them
  */
 public record HeartbeatRecord(
         @JsonProperty("host") String host,
@@ -35,7 +36,10 @@ public record HeartbeatRecord(
         String pidSpace,
 
         @JsonProperty("completeThrough") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        CompleteThrough completeThrough) {
+        CompleteThrough completeThrough,
+
+        @JsonProperty("figures") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        StateFigures figures) {
     /** How long a writer may be silent before it counts as gone. */
     public static final Duration SILENCE = Duration.ofSeconds(45);
 
@@ -63,9 +67,9 @@ public record HeartbeatRecord(
         return Optional.ofNullable(properties.get(name)).map(json -> Json.read(json, HeartbeatRecord.class));
     }
 
-    HeartbeatRecord with(@Nullable CompleteThrough through) {
+    HeartbeatRecord with(@Nullable CompleteThrough through, @Nullable StateFigures measured) {
         return new HeartbeatRecord(
-                host, pid, processStart, timestamp, id, role, state, epoch, parked, pidSpace, through);
+                host, pid, processStart, timestamp, id, role, state, epoch, parked, pidSpace, through, measured);
     }
 
     public boolean isOf(@Nullable String writer) {

@@ -58,7 +58,7 @@ public final class WriterProcess {
     HeartbeatRecord record(String writer, Role role, State state, long epoch, @Nullable String parked) {
         long timestamp = state == State.ENDED ? 0 : clock.millis();
         return new HeartbeatRecord(
-                id.host, id.pid, id.start, timestamp, writer, role, state, epoch, parked, id.pidSpace, null);
+                id.host, id.pid, id.start, timestamp, writer, role, state, epoch, parked, id.pidSpace, null, null);
     }
 
     /** The timer's threads end when no heartbeat is running, so that they keep no job's classes loaded. */

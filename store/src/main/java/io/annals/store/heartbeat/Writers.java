@@ -52,6 +52,13 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
                 .map(first -> CompleteThrough.later(first.completeThrough(), lastSaid(first.epoch())));
     }
 
+    /** What the latest job, dead or alive, has last said of its state. */
+    public Optional<StateFigures> stateFigures() {
+        return lastJob()
+                .flatMap(first -> files.read(files.writer(first.epoch())))
+                .map(HeartbeatRecord::figures);
+    }
+
     /** Whether a writer is dropping the tables. If that writer has died halfway, the tables stay. */
     public boolean isDropping() {
         return process.clock().millis() - journal.number(StoredProperties.DROPPING)
@@ -73,7 +80,7 @@ public record Writers(String table, TableSummary journal, HeartbeatFiles files, 
                 .ifPresent(last -> files.write(
                         files.writer(last.epoch()),
                         process.record(job, Role.JOB, State.ENDED, last.epoch(), null)
-                                .with(lastSaid(last.epoch()))));
+                                .with(lastSaid(last.epoch()), null)));
     }
 
     /** The error for a table that another writer has. {@code takeOver} tells the user how to replace that writer. */

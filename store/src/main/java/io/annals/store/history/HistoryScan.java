@@ -9,6 +9,7 @@ import io.annals.core.timeline.Version;
 import io.annals.store.data.ColumnFilter;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.TableData;
+import io.annals.store.lookup.FileBounds;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,9 +30,35 @@ public record HistoryScan(
         this(data, tableSchema, keys, groups, groups.filesAmong(data.files()));
     }
 
+    /** The same scan, without the files whose versions have all ended by a time. */
+    public HistoryScan notEndedBy(long time) {
+        return only(bounds -> bounds.mayHoldEndAfter(time));
+    }
+
+    /** The same scan, without the files of which no version has ended by a time. */
+    public HistoryScan endedBy(long time) {
+        return only(bounds -> bounds.mayHoldEndUpTo(time));
+    }
+
+    private HistoryScan only(Predicate<FileBounds> wanted) {
+        return new HistoryScan(
+                data,
+                tableSchema,
+                keys,
+                groups,
+                files.stream()
+                        .filter(file -> wanted.test(new FileBounds(file, data.schema(), tableSchema)))
+                        .toList());
+    }
+
     /** The number of rows in each file, deleted ones included. */
     public List<Long> sizes() {
         return files.stream().map(DataFile::recordCount).toList();
+    }
+
+    /** The number of versions in all of its files, whichever keys the scan is for. */
+    public long countVersions() {
+        return files.stream().mapToLong(data::countLive).sum();
     }
 
     public String location(int file) {

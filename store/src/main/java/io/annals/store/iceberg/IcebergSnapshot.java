@@ -4,6 +4,7 @@ import io.annals.core.problem.UserException;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.Widening;
+import io.annals.core.source.ReadAhead;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.WriteTarget;
 import io.annals.store.catalog.ForwardingOperations;
@@ -23,10 +24,13 @@ import io.annals.store.history.HistoryScan;
 import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalScan;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.StreamSupport;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.util.SnapshotUtil;
 import org.jspecify.annotations.Nullable;
 
 /** The metadata of a history and its journal, as it was read from the catalog. */
@@ -114,6 +118,17 @@ public final class IcebergSnapshot implements StoreSnapshot {
                 journal(),
                 new HeartbeatFiles(journal.io(), journal.location() + (own == null ? "" : "/" + own)),
                 asking);
+    }
+
+    /** Another engine's compaction has no such note, and changes nothing. */
+    @Override
+    public ReadAhead readAheadOfSnapshot() {
+        return ReadAhead.parse(
+                StreamSupport.stream(SnapshotUtil.currentAncestors(journal).spliterator(), false)
+                        .map(snapshot -> snapshot.summary().get(StoredProperties.READ_AHEAD))
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .orElse(null));
     }
 
     @Override

@@ -2,6 +2,8 @@ package io.annals.store.iceberg;
 
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.JournalEntry;
 import io.annals.store.StoreSnapshot;
@@ -37,17 +39,19 @@ import org.slf4j.LoggerFactory;
 public record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> parts, boolean sink) {
     private static final Logger LOG = LoggerFactory.getLogger(UncommittedFiles.class);
 
-    /** Tells whether a row of a journal's file that was never committed may hold what has been erased or migrated away since. */
+    /** Tells whether a row of a journal's file that was never committed may hold what has been erased or migrated away since, or has expired. */
     public static Predicate<byte[]> erasedRows(StoreSnapshot tables) {
         JournalScan journal = tables.scanJournal();
         JournalRows rows = new JournalRows(tables.tableSchema());
         Erasures keys = journal.erasures();
-        ColumnErasures columns = ColumnErasures.of(journal.controlEntries());
+        ControlEntries control = journal.controlEntries();
+        ColumnErasures columns = ColumnErasures.of(control);
         long migratedIn = tables.journal().number(StoredProperties.MIGRATED);
         return row -> {
             JournalEntry entry = rows.entry(row);
             byte[] values = entry.row();
             return entry.origin().epoch() < migratedIn
+                    || (!(entry instanceof ControlEntry) && JournalRows.time(row) <= control.cutOff())
                     || (values != null
                             && (keys.covers(rows.key(row))
                                     || columns.matches(values)
@@ -90,7 +94,8 @@ public record UncommittedFiles(IcebergStore store, long epoch, List<Prepared> pa
         JournalScan journal = now.scanJournal();
         if (!mayBeErasing
                 && !journal.hasErasureAfter(epoch)
-                && now.journal().number(StoredProperties.MIGRATED) <= epoch) {
+                && now.journal().number(StoredProperties.MIGRATED) <= epoch
+                && !journal.controlEntries().hasExpiryAfter(epoch)) {
             return;
         }
         Predicate<byte[]> erased = erasedRows(now);

@@ -11,6 +11,7 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Expiry;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.LogEntry;
@@ -32,6 +33,7 @@ import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import io.annals.core.source.Places;
 import io.annals.store.data.ColumnFilter;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -42,7 +44,9 @@ import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
@@ -58,7 +62,9 @@ public final class JournalRows {
 
     private static final int LOAD_POSITION = 2;
     private static final int SOURCE_POSITION = 4;
+    private static final int TIME_POSITION = 7;
     private static final int ABSENT_POSITION = 10;
+    private static final int NOTE_POSITION = 12;
     private static final int DATA_POSITION = 14;
     static final String REJECT = "reject";
     private static final String LOAD = "load";
@@ -73,6 +79,7 @@ public final class JournalRows {
     private static final String UNDO = "undo";
     private static final String TOPIC_REPLACEMENT = "topic-replacement";
     private static final String LOG = "log";
+    static final String EXPIRY = "expiry";
     private static final String RETRACTED = "retracted";
 
     /** Formats 1 and 2 had an entry for each erased key, with its hash in the note. */
@@ -117,6 +124,7 @@ public final class JournalRows {
                                 COLUMN_ERASURE,
                                 UNDO,
                                 TOPIC_REPLACEMENT,
+                                EXPIRY,
                                 LOG))
                 .toList();
     }
@@ -195,10 +203,32 @@ public final class JournalRows {
         return row.build();
     }
 
+    /** The time of the change, or of the extract, that a row of the journal is about; or {@link Micros#NONE}. */
+    public static long time(byte[] cells) {
+        Cells time = Cells.at(cells, TIME_POSITION);
+        return time.hasValue() ? CellCodec.number(time) : Micros.NONE;
+    }
+
+    /** Whether a row of the journal is a change of one key. */
+    public static boolean isChange(byte[] cells) {
+        return !Cells.at(cells, NOTE_POSITION).hasValue()
+                && Cells.at(cells, DATA_POSITION).hasValue();
+    }
+
     /** The number of the load that a row of the journal belongs to, or 0. */
     public static int load(byte[] cells) {
         Cells load = Cells.at(cells, LOAD_POSITION);
         return load.hasValue() ? (int) CellCodec.number(load) : 0;
+    }
+
+    /** A number that a column of a file has no lower value than, by the manifest. It is {@link Micros#NONE} if the column is all null. */
+    public static long lowest(String column, Schema journal, DataFile file) {
+        NestedField field = journal.asStruct().field(column);
+        ByteBuffer bound =
+                file.lowerBounds() == null ? null : file.lowerBounds().get(field.fieldId());
+        return bound != null
+                ? Conversions.<Number>fromByteBuffer(field.type(), bound).longValue()
+                : ColumnFilter.notNull(field).mayMatch(file) ? Long.MIN_VALUE : Micros.NONE;
     }
 
     public static ColumnFilter ofLoads(Schema journal, Ranges numbers) {
@@ -218,7 +248,7 @@ public final class JournalRows {
             return cells(
                     ChangeEntry.Kind.TRUNCATE.label(), entry, truncate.time(), truncate.ofAnyKey(), "truncated", null);
         } else if (entry instanceof Decoded.Reject reject) {
-            return cells(REJECT, entry, Micros.NONE, null, reject.reason(), reject.raw());
+            return cells(REJECT, entry, reject.time(), null, reject.reason(), reject.raw());
         } else if (entry instanceof Load load) {
             return cells(LOAD, entry, load.time(), null, Json.write(load.details()), null);
         } else if (entry instanceof Erasure erasure) {
@@ -235,6 +265,8 @@ public final class JournalRows {
             return cells(UNDO, entry, Micros.NONE, null, Json.write(new UndoNote(undo.retraction())), null);
         } else if (entry instanceof ControlEntry.TopicReplacement) {
             return cells(TOPIC_REPLACEMENT, entry, Micros.NONE, null, "replaced", null);
+        } else if (entry instanceof Expiry expiry) {
+            return cells(EXPIRY, entry, Micros.NONE, null, Json.write(expiry.details()), null);
         } else if (entry instanceof LogEntry log) {
             return cells(LOG, entry, Micros.NONE, null, Json.write(log.details()), null);
         } else if (entry instanceof SourceTable table) {
@@ -283,7 +315,7 @@ public final class JournalRows {
                     : entry.capture() == null ? EarlierEntries.upgraded(entry) : entry;
         }
         return switch (kind) {
-            case REJECT -> new Decoded.Reject(origin, values, requireNonNull(note), requireNonNull(raw));
+            case REJECT -> new Decoded.Reject(origin, values, requireNonNull(note), requireNonNull(raw), time);
             case LOAD -> new Load(load, epoch, recordedAt, time, Json.read(requireNonNull(note), Load.Details.class));
             case RETRACTION ->
                 !RETRACTED.equals(note)
@@ -296,6 +328,7 @@ public final class JournalRows {
                                 : new ControlEntry.KeyRetraction(origin, values, time);
             case UNDO -> new ControlEntry.Undo(origin, Json.read(requireNonNull(note), UndoNote.class).retraction);
             case TOPIC_REPLACEMENT -> new ControlEntry.TopicReplacement(origin);
+            case EXPIRY -> new Expiry(origin, Json.read(requireNonNull(note), Expiry.Details.class));
             case LOG -> new LogEntry(origin, Json.read(requireNonNull(note), LogEntry.Details.class));
             case ERASURE, COLUMN_ERASURE -> {
                 String hash = Json.read(requireNonNull(note), EarlierErasure.class).hash;

@@ -1,6 +1,7 @@
 package io.annals.store.journal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
 
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.erasure.Erasures;
@@ -11,6 +12,7 @@ import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
 import io.annals.core.journal.JournalEntry;
+import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Reach;
@@ -31,6 +33,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
@@ -59,7 +62,50 @@ public record JournalScan(
     }
 
     public JournalScan inGroups(KeyGroups wanted) {
-        return new JournalScan(data, tableSchema, keys, wanted, wanted.filesAmong(data.files()));
+        return new JournalScan(data, tableSchema, keys, wanted, wanted.filesAmong(files));
+    }
+
+    /** The same scan, with those of some files that were written for this journal that it does not have yet. */
+    public JournalScan with(List<String> written) {
+        Set<String> known = files.stream().map(DataFile::location).collect(toSet());
+        Stream<DataFile> more =
+                groups.filesAmong(data.parse(written)).stream().filter(file -> !known.contains(file.location()));
+        return new JournalScan(
+                data,
+                tableSchema,
+                keys,
+                groups,
+                Stream.concat(files.stream(), more).toList());
+    }
+
+    /** The same scan, of just those of its files that pass a test. */
+    public JournalScan only(Predicate<DataFile> wanted) {
+        return new JournalScan(
+                data, tableSchema, keys, groups, files.stream().filter(wanted).toList());
+    }
+
+    /** By the manifest alone. */
+    public boolean mayHaveLoggedChange(DataFile file) {
+        return notNull("source_log").mayMatch(file);
+    }
+
+    /** Whether a file may have a snapshot's read, good or bad, by the manifest alone. */
+    public boolean mayHaveRead(DataFile file) {
+        return Stream.of(ChangeEntry.Kind.SNAPSHOT_READ, ChangeEntry.Kind.SNAPSHOT_GAP)
+                .anyMatch(kind -> equalTo("kind", kind.label()).mayMatch(file));
+    }
+
+    /** Whether a load has any change up to a time. */
+    public boolean hasChangeUpTo(long time, Load load) {
+        List<ColumnFilter> filters = List.of(
+                JournalRows.ofLoads(data.schema(), Ranges.of(load.number(), load.number())),
+                within("changed_at", Ranges.of(Long.MIN_VALUE, time)));
+        return anyWhere(
+                files,
+                filters,
+                entry -> entry.origin().load() == load.number()
+                        && ((entry instanceof ChangeEntry change && change.time() <= time)
+                                || (entry instanceof Truncate truncate && truncate.time() <= time)));
     }
 
     /** A scan of each file by itself, so that threads can share the work. */
@@ -203,7 +249,7 @@ public record JournalScan(
         readWhere(List.of(within("changed_at", Ranges.of(first, last))), (key, entry) -> {
             if (entry instanceof ChangeEntry change
                     && !change.kind().isExtracted()
-                    && !change.kind().isGap()
+                    && !change.isNote()
                     && first <= change.time()
                     && change.time() <= last) {
                 out.accept(key, change);
@@ -239,8 +285,13 @@ public record JournalScan(
         reach.keys().stream().filter(groups::contains).forEach(out::add);
         keysWhere(
                 List.of(atLeast("epoch", epoch + 1)), change -> change.origin().epoch() > epoch, out);
-        keysWhere(List.of(JournalRows.ofLoads(data.schema(), reach.loads())), reach::covers, out);
-        keysWhere(List.of(within("changed_at", reach.times())), reach::covers, out);
+        BiConsumer<Key, JournalEntry> reached = (key, entry) -> {
+            if (entry instanceof ChangeEntry change && reach.covers(key, change)) {
+                out.add(key);
+            }
+        };
+        readLoads(reach.loadsToSearch(), reached);
+        readWhere(List.of(within("changed_at", reach.timesToSearch())), reached);
         if (!reach.retractions().isEmpty()) {
             Ranges spans = new Ranges();
             reach.retractions()
@@ -303,7 +354,7 @@ public record JournalScan(
         files.forEach(file -> data.read(file, filters, entries(out)));
     }
 
-    private ObjIntConsumer<byte[]> entries(BiConsumer<Key, JournalEntry> out) {
+    ObjIntConsumer<byte[]> entries(BiConsumer<Key, JournalEntry> out) {
         JournalRows rows = new JournalRows(tableSchema);
         return (cells, position) -> {
             Key key = rows.key(cells);
@@ -317,12 +368,12 @@ public record JournalScan(
         return ColumnFilter.ofKeys(JournalRows.columns(data.schema()), tableSchema, keys);
     }
 
-    private boolean anyWhere(List<DataFile> some, List<ColumnFilter> filters, Predicate<JournalEntry> test) {
+    boolean anyWhere(List<DataFile> some, List<ColumnFilter> filters, Predicate<JournalEntry> test) {
         JournalRows rows = new JournalRows(tableSchema);
         return some.stream().anyMatch(file -> data.anyMatch(file, filters, cells -> test.test(rows.entry(cells))));
     }
 
-    private ColumnFilter equalTo(String name, String text) {
+    ColumnFilter equalTo(String name, String text) {
         byte[] wanted = text.getBytes(UTF_8);
         return new ColumnFilter(
                 column(name),
@@ -338,15 +389,15 @@ public record JournalScan(
                         .or(equalTo("kind", JournalRows.COLUMN_ERASURE).overlaps()));
     }
 
-    private ColumnFilter kindsOtherThan(String label) {
+    ColumnFilter kindsOtherThan(String label) {
         return otherThan("kind", label.getBytes(UTF_8));
     }
 
-    private ColumnFilter otherThan(String name, byte[] unwanted) {
+    ColumnFilter otherThan(String name, byte[] unwanted) {
         return new ColumnFilter(column(name), (min, max) -> !min.isSameAs(max) || !Arrays.equals(min.copy(), unwanted));
     }
 
-    private ColumnFilter within(String name, Ranges ranges) {
+    ColumnFilter within(String name, Ranges ranges) {
         return ColumnFilter.within(column(name), ranges);
     }
 
@@ -354,11 +405,11 @@ public record JournalScan(
         return within(name, Ranges.of(least, Long.MAX_VALUE));
     }
 
-    private ColumnFilter notNull(String name) {
+    ColumnFilter notNull(String name) {
         return ColumnFilter.notNull(column(name));
     }
 
-    private NestedField column(String name) {
+    NestedField column(String name) {
         return data.schema().asStruct().field(name);
     }
 }

@@ -63,6 +63,22 @@ public final class FileBounds {
         return open;
     }
 
+    public boolean mayHoldEndAfter(long time) {
+        return open || highestEnd > time;
+    }
+
+    public boolean mayHoldEndUpTo(long time) {
+        return closed && lowestEnd <= time;
+    }
+
+    public boolean mayHoldStartUpTo(long time) {
+        return lowestStart <= time;
+    }
+
+    public long lowestEnd() {
+        return lowestEnd;
+    }
+
     public boolean mayHoldClosed() {
         return closed;
     }

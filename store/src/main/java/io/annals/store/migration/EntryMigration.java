@@ -115,8 +115,8 @@ final class EntryMigration implements TableRewrite.Edit {
             ChangeEntry converted = change.withRow(rows.convert(change.row(), cells));
             return changesSequence ? converted.withSequence(rows.convertSequence(change.sequence(), cells)) : converted;
         } else if (entry instanceof Decoded.Reject reject) {
-            Decoded.Reject converted =
-                    new Decoded.Reject(reject.origin(), keyOrNull(reject.row()), reject.reason(), reject.raw());
+            Decoded.Reject converted = new Decoded.Reject(
+                    reject.origin(), keyOrNull(reject.row()), reject.reason(), reject.raw(), reject.time());
             return plan.lateNames.isEmpty() ? converted : converted.withheld();
         } else if (entry instanceof ControlEntry.KeyRetraction retraction) {
             return new ControlEntry.KeyRetraction(
@@ -209,6 +209,7 @@ final class EntryMigration implements TableRewrite.Edit {
                 keyRow,
                 misfit.stored.name()
                         + " had a value that a migration could not convert, when the change no longer counted.",
-                "");
+                "",
+                change.time());
     }
 }

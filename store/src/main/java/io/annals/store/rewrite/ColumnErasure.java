@@ -11,15 +11,11 @@ import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Origin;
-import io.annals.core.replay.MemoryPages;
-import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.ReplayOutput;
 import io.annals.core.replay.Replayer;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
-import io.annals.core.timeline.Timeline;
-import io.annals.core.timeline.Version;
 import io.annals.store.StoreWriter;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.data.ColumnFilter;
@@ -168,19 +164,13 @@ public final class ColumnErasure {
                     }
                 }
             });
-            replayer.replay(new ReplayOutput() {
-                @Override
-                public void differs(ReplayInput.@Nullable Stored stored, @Nullable Version wanted) {}
-
-                @Override
-                public void finished(Key key, Timeline timeline, MemoryPages pages) {
-                    for (ChangeEntry change : partial.getOrDefault(key, List.of())) {
-                        Optional.ofNullable(timeline.resolve(control.ranked(change)))
-                                .filter(erasures::matches)
-                                .ifPresent(row -> inheriting.put(change.origin(), row));
-                    }
+            replayer.replay(ReplayOutput.ofTimelines((key, timeline, pages) -> {
+                for (ChangeEntry change : partial.getOrDefault(key, List.of())) {
+                    Optional.ofNullable(timeline.resolve(control.ranked(change)))
+                            .filter(erasures::matches)
+                            .ifPresent(row -> inheriting.put(change.origin(), row));
                 }
-            });
+            }));
         }
         changes += inheriting.size();
     }

@@ -104,7 +104,7 @@ final class LoadTraces {
             String reason = hiddenScopes.contains(origin.load())
                     ? reject.reason().replace(control.tableSchema().describe(scope.values()) + ".", Origin.ERASED + ".")
                     : reject.reason();
-            return new Decoded.Reject(origin, reject.row(), reason, reject.raw());
+            return new Decoded.Reject(origin, reject.row(), reason, reject.raw(), reject.time());
         }
         return new Decoded.Erased(origin);
     }

@@ -1,7 +1,6 @@
 package io.annals.store.rewrite;
 
 import io.annals.core.Words;
-import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UserException;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
@@ -12,34 +11,20 @@ import io.annals.store.commit.Fence;
 import io.annals.store.commit.GuardedCommit;
 import io.annals.store.compaction.SnapshotExpiry;
 import io.annals.store.data.Listing;
-import io.annals.store.data.RollingDataWriter;
-import io.annals.store.history.Round;
 import io.annals.store.iceberg.IcebergCommitter;
 import io.annals.store.iceberg.UncommittedFiles;
-import java.io.CharConversionException;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.ZipException;
-import org.apache.commons.io.FilenameUtils;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.ManifestContent;
@@ -48,32 +33,13 @@ import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.ManifestWriter;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.RewriteManifests;
-import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableMetadataParser;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.TableUtil;
 import org.apache.iceberg.encryption.EncryptedOutputFile;
-import org.apache.iceberg.exceptions.NotFoundException;
-import org.apache.iceberg.io.FileInfo;
-import org.apache.iceberg.io.SupportsPrefixOperations;
 import org.apache.iceberg.relocated.com.google.common.collect.Iterables;
-import org.apache.iceberg.shaded.com.fasterxml.jackson.core.JsonProcessingException;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Removes all of a table but its current rows: earlier snapshots, their files, and what manifests remember of those. */
-public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> harmless) {
-    private static final Logger LOG = LoggerFactory.getLogger(Purge.class);
-    private static final Pattern METADATA = Pattern.compile(".*\\.metadata\\.json(\\.gz)?");
-    private static final Pattern CONTENT = Pattern.compile("[^.].*\\.(parquet|avro|orc|" + Round.ENDING + ")");
-
-    /** Twice as long as Iceberg goes on trying a commit, with the manifests that it first wrote. */
-    private static final long COMMIT_PATIENCE_MILLIS = 2L * TableProperties.COMMIT_TOTAL_RETRY_TIME_MS_DEFAULT;
-
-    private static final List<Class<? extends IOException>> SIGNS_OF_A_TORN_FILE = List.of(
-            JsonProcessingException.class, EOFException.class, ZipException.class, CharConversionException.class);
+public record Purge(Table table, String name, Fence fence, Predicate<UnusedFiles.Unused> harmless) {
 
     /**
      * What a purge has had to leave.
@@ -112,29 +78,21 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
         Table journal = committer.live(TableRole.JOURNAL).table();
         String journalName = tables.name() + TableDefinition.JOURNAL_SUFFIX;
         boolean again = new Purge(history, tables.name(), fence, file -> false).run(claimedAt, left);
-        again |= new Purge(journal, journalName, fence, file -> !dropped && hasNothingErased(tables, isErased, file))
+        // An unused file of the journal may be pending in a savepoint. For a sink it is the only copy of its rows.
+        again |= new Purge(
+                        journal,
+                        journalName,
+                        fence,
+                        file -> !dropped && !UnusedFiles.mayHave(tables, file, isErased, true))
                 .run(claimedAt, left);
         return new Result(left, again);
-    }
-
-    /** An unused file of the journal may be pending in a savepoint. For a sink it is the only copy of its rows. */
-    private static boolean hasNothingErased(StoreSnapshot tables, Predicate<byte[]> isErased, FileInfo unused) {
-        try {
-            DataFile file = DataFiles.builder(PartitionSpec.unpartitioned())
-                    .withPath(unused.location())
-                    .withFileSizeInBytes(unused.size())
-                    .withRecordCount(1)
-                    .build();
-            return !tables.target().journal().anyMatch(file, List.of(), isErased);
-        } catch (RuntimeException e) {
-            return false; // A crash has torn it.
-        }
     }
 
     /** Returns whether a later purge can remove anything that this one has added to {@code left}. */
     private boolean run(long claimedAt, List<String> left) {
         table.refresh();
-        Set<String> before = usedLocations();
+        UnusedFiles files = new UnusedFiles(table);
+        Set<String> before = files.usedLocations();
         Consumer<Table> expireAll = guarded -> SnapshotExpiry.expireBefore(guarded, Long.MAX_VALUE)
                 .retainLast(1)
                 .commit();
@@ -147,9 +105,9 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
                     + String.join(", ", new TreeSet<>(table.refs().keySet()))
                     + ". Drop the others than main, and run this command again.");
         }
-        Map<String, FileInfo> files = list();
-        if (files == null) {
-            before.removeAll(usedLocations());
+        List<UnusedFiles.Unused> unused = files.find();
+        if (unused == null) {
+            before.removeAll(files.usedLocations());
             before.stream()
                     .filter(location -> table.io().newInputFile(location).exists())
                     .findFirst()
@@ -159,19 +117,22 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
             return keptByRefs;
         }
         List<String> undeleted = new ArrayList<>();
-        boolean shared = files.keySet().stream()
-                .filter(location -> METADATA.matcher(location).matches())
-                .anyMatch(this::isAnotherTables);
-        Predicate<String> isManifest =
-                location -> !shared && location.endsWith("/metadata/" + FilenameUtils.getName(location));
-        List<String> strangers = sweep(files, isManifest, claimedAt, undeleted);
+        List<UnusedFiles.Unused> strangers = new ArrayList<>();
+        for (UnusedFiles.Unused file : unused) {
+            if (!file.isDeadBy(claimedAt, claimedAt)) {
+                strangers.add(file);
+            } else if ((file.isManifest() || !harmless.test(file)) && !files.delete(file.location())) {
+                undeleted.add(file.location());
+            }
+        }
         if (!undeleted.isEmpty()) {
             left.add(undeleted(Words.count(undeleted.size(), "file"), undeleted.get(0)));
         }
-        boolean youngManifests = strangers.stream().anyMatch(isManifest);
+        boolean youngManifests = strangers.stream().anyMatch(UnusedFiles.Unused::isManifest);
         if (!strangers.isEmpty()) {
             left.add(Words.count(strangers.size(), "file") + " that " + name
-                    + " does not use and that may be another writer's, such as " + strangers.get(0)
+                    + " does not use and that may be another writer's, such as "
+                    + strangers.get(0).location()
                     + (youngManifests
                             ? ". Running this command again in an hour removes those that are manifests."
                             : "."));
@@ -182,25 +143,6 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
     private String undeleted(String files, String example) {
         return files + " that " + name + " no longer uses, and that the store did not delete, such as " + example
                 + ". They may hold what was removed, until the store's own removal of unreferenced files has run.";
-    }
-
-    /** The files in the table's folders, or null if the store does not list them. */
-    private @Nullable Map<String, FileInfo> list() {
-        if (!(table.io() instanceof SupportsPrefixOperations store)) {
-            return null;
-        }
-        Map<String, FileInfo> files = new TreeMap<>();
-        try {
-            String data = table.properties().get(TableProperties.WRITE_DATA_LOCATION);
-            String metadata = table.properties().get(TableProperties.WRITE_METADATA_LOCATION);
-            Stream.of(table.location(), data, metadata)
-                    .filter(Objects::nonNull)
-                    .forEach(folder -> Listing.below(store, folder).forEach(file -> files.put(file.location(), file)));
-            return files;
-        } catch (RuntimeException e) {
-            LOG.warn("Cannot list {}: {}", table.location(), AnnalsException.reason(e));
-            return null;
-        }
     }
 
     /** A manifest goes on listing the files that a commit has removed, with their bounds and partition values. */
@@ -239,72 +181,5 @@ public record Purge(Table table, String name, Fence fence, Predicate<FileInfo> h
             throw new UncheckedIOException(e);
         }
         return out.toManifestFile();
-    }
-
-    /**
-     * Deletes what crashes have left, and returns the unused files that it must not touch. Another engine may be
-     * about to commit its data files, and a table that was renamed shares its folder with the next of its old name.
-     */
-    private List<String> sweep(
-            Map<String, FileInfo> files, Predicate<String> isManifest, long claimedAt, List<String> undeleted) {
-        table.refresh();
-        // A store may list a file under another spelling of its path than the manifests have.
-        Set<String> used = usedLocations().stream().map(FilenameUtils::getName).collect(Collectors.toSet());
-        List<String> strangers = new ArrayList<>();
-        files.forEach((location, file) -> {
-            String fileName = FilenameUtils.getName(location);
-            if (used.contains(fileName) || !CONTENT.matcher(fileName).matches()) {
-                return;
-            }
-            boolean manifest = isManifest.test(location);
-            long age = claimedAt - file.createdAtMillis();
-            if (manifest
-                    ? age > COMMIT_PATIENCE_MILLIS
-                    : age >= 0 && fileName.contains(RollingDataWriter.signature(table))) {
-                if ((manifest || !harmless.test(file)) && !delete(location)) {
-                    undeleted.add(location);
-                }
-            } else {
-                strangers.add(location);
-            }
-        });
-        return strangers;
-    }
-
-    /** A metadata file that cannot be read may be any table's, unless a crash has torn it: then it was never committed. */
-    private boolean isAnotherTables(String metadata) {
-        try {
-            String uuid = TableMetadataParser.read(table.io(), metadata).uuid();
-            return !uuid.equals(table.uuid().toString());
-        } catch (NotFoundException e) {
-            return false;
-        } catch (RuntimeException e) {
-            boolean torn = SIGNS_OF_A_TORN_FILE.stream().anyMatch(kind -> ExceptionUtils.indexOfType(e, kind) >= 0);
-            return !torn && table.io().newInputFile(metadata).getLength() > 0;
-        }
-    }
-
-    private boolean delete(String location) {
-        try {
-            table.io().deleteFile(location);
-        } catch (RuntimeException e) {
-            LOG.warn("Cannot delete {}: {}", location, AnnalsException.reason(e));
-        }
-        // Azure's client does not report a failure.
-        return !table.io().newInputFile(location).exists();
-    }
-
-    private Set<String> usedLocations() {
-        Set<ManifestFile> manifests = new HashSet<>();
-        Set<String> locations = new TreeSet<>();
-        for (Snapshot snapshot : table.snapshots()) {
-            locations.add(snapshot.manifestListLocation());
-            manifests.addAll(snapshot.allManifests(table.io()));
-        }
-        for (ManifestFile manifest : manifests) {
-            locations.add(manifest.path());
-            Listing.inManifest(table, manifest, file -> locations.add(file.location()));
-        }
-        return locations;
     }
 }

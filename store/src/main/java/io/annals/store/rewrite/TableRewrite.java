@@ -8,6 +8,7 @@ import io.annals.store.StoreWriter;
 import io.annals.store.catalog.ForwardingOperations;
 import io.annals.store.catalog.TableFailure;
 import io.annals.store.catalog.TableRole;
+import io.annals.store.commit.GuardedUpdate;
 import io.annals.store.commit.LiveTable;
 import io.annals.store.compaction.Rewrite;
 import io.annals.store.compaction.RowLineage;
@@ -28,6 +29,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -41,7 +43,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The one way in which Annals changes what a table's files hold, for erasures and migrations alike. It copies each file that an edit
+ * The one way in which Annals changes what a table's files hold, for erasures, migrations and expiries alike. It copies each file that an edit
  * touches through that edit. Copying needs no fence, so it is done beside a running job. After the claim only the files that have changed
  * meanwhile are copied again, and one commit swaps all of them in. {@link Purge} then removes the originals, where that is called for.
  */
@@ -65,6 +67,16 @@ public final class TableRewrite {
             return true;
         }
 
+        /** Copies for which this gives different numbers go to different files. */
+        default int slice(byte[] row) {
+            return 0;
+        }
+
+        /** Whether the rows that go are kept for {@link #removed}. Otherwise they are only counted. */
+        default boolean listsRemoved() {
+            return true;
+        }
+
         /** The bytes by which copies are sorted, or null if they keep their keys and so their order. */
         default @Nullable UnaryOperator<byte[]> order() {
             return null;
@@ -72,11 +84,14 @@ public final class TableRewrite {
     }
 
     /** A file's copy, and the live rows that it lacks. */
-    private record Copy(Table table, Rewrite rewrite, List<byte[]> removed) {}
+    private record Copy(Table table, Rewrite rewrite, List<byte[]> removed, AtomicLong removedCount) {}
 
     private final Function<Schema, Edit> edits;
     private final UnaryOperator<Table> target;
+
+    /** The files that have been read, and have no row that the edit touches. */
     private final Set<String> clean = ConcurrentHashMap.newKeySet();
+
     private final Map<String, Copy> copies = new ConcurrentHashMap<>();
 
     /** For copies that have the table's own columns. The function makes an edit for the schema that rows are read with. */
@@ -136,11 +151,28 @@ public final class TableRewrite {
      */
     public void commit(
             StoreWriter writer, TableRole role, List<Consumer<JournalWriter>> entries, TableSchema schemaAfter) {
+        commit(
+                writer,
+                role,
+                role == TableRole.JOURNAL ? writer.nextJournalUpdate() : writer.nextHistoryUpdate(),
+                List.of(),
+                entries,
+                schemaAfter);
+    }
+
+    /** The same under given conditions, and with some files that have been written for the table. */
+    void commit(
+            StoreWriter writer,
+            TableRole role,
+            GuardedUpdate update,
+            List<String> more,
+            List<Consumer<JournalWriter>> entries,
+            TableSchema schemaAfter) {
         LiveTable stored = live(writer, role);
         LiveTable live = new LiveTable(target.apply(stored.table()));
-        live.commit(role == TableRole.JOURNAL ? writer.nextJournalUpdate() : writer.nextHistoryUpdate(), () -> {
+        live.commit(update, () -> {
             copy(stored);
-            Delta delta = new Delta(live.table());
+            Delta delta = new Delta(live.table()).add(DataFileJson.read(live.table(), more));
             copies.forEach((location, copy) -> delta.add(copy.rewrite.written())
                     .remove(requireNonNull(stored.files().get(location))));
             for (Consumer<JournalWriter> some : entries) {
@@ -157,6 +189,12 @@ public final class TableRewrite {
     /** The live rows that the copies lack. */
     Stream<byte[]> removed() {
         return copies.values().stream().flatMap(copy -> copy.removed.stream());
+    }
+
+    long removedCount() {
+        return copies.values().stream()
+                .mapToLong(copy -> copy.removedCount.get())
+                .sum();
     }
 
     /** Deletes the copies, which must never have been part of a commit that may have succeeded. */
@@ -205,21 +243,26 @@ public final class TableRewrite {
     private void copy(LiveFile file, RowLineage from, RowLineage to) {
         Table table = from.table();
         Edit edit = edits.apply(table.schema());
-        if (edit.mayTouch(file)
-                && DataFileReader.anyMatch(
-                        table, file.data(), table.schema(), edit.filters(table.schema()), edit::touches)) {
-            Copy copy = new Copy(table, new Rewrite(List.of(file)), new ArrayList<>());
+        if (!edit.mayTouch(file)) {
+            return; // It may, once the file has further deletes.
+        } else if (DataFileReader.anyMatch(
+                table, file.data(), table.schema(), edit.filters(table.schema()), edit::touches)) {
+            Copy copy = new Copy(table, new Rewrite(List.of(file)), new ArrayList<>(), new AtomicLong());
             copy.rewrite.copy(
                     from,
                     to,
                     row -> {
                         byte[] kept = edit.apply(row);
                         if (kept == null) {
-                            copy.removed.add(row);
+                            copy.removedCount.incrementAndGet();
+                            if (edit.listsRemoved()) {
+                                copy.removed.add(row);
+                            }
                         }
                         return kept;
                     },
-                    edit.order());
+                    edit.order(),
+                    edit::slice);
             copies.put(file.location(), copy);
         } else {
             clean.add(file.location());

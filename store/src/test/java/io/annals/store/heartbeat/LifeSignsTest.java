@@ -95,6 +95,7 @@ class LifeSignsTest {
                         tables.epoch(),
                         null,
                         null,
+                        null,
                         null);
                 files.write(files.request(), late);
                 files.write(files.writer(tables.epoch()), late);
@@ -125,6 +126,7 @@ class LifeSignsTest {
                     HeartbeatRecord.Role.JOB,
                     HeartbeatRecord.State.WRITING,
                     table.tables().epoch(),
+                    null,
                     null,
                     null,
                     null);
@@ -178,6 +180,7 @@ class LifeSignsTest {
                 1,
                 null,
                 pidSpace,
+                null,
                 null);
     }
 }

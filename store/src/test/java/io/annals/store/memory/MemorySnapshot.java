@@ -2,6 +2,7 @@ package io.annals.store.memory;
 
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
+import io.annals.core.source.ReadAhead;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.WriteTarget;
 import io.annals.store.catalog.TableRole;
@@ -73,6 +74,11 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
                 journal(),
                 new HeartbeatFiles(new HeartbeatIO(store), name() + journal().uuid()),
                 asking);
+    }
+
+    @Override
+    public ReadAhead readAheadOfSnapshot() {
+        return readAhead();
     }
 
     @Override

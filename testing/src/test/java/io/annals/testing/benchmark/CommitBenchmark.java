@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -122,7 +123,7 @@ public final class CommitBenchmark implements AutoCloseable {
         });
         owners.values().forEach(owner -> owner.checkpointComplete(checkpoint, true));
         WriteResult written = parts.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-        assertThat(session.commit(session.snapshot().position().next("run", written), parts, null)
+        assertThat(session.commit(session.snapshot().position().next("run", written, Set.of()), parts, null)
                         && session.commitCompactions(parts))
                 .isTrue();
         owners.values().forEach(owner -> owner.committed(checkpoint, -1));

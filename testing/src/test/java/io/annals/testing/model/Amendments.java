@@ -7,6 +7,7 @@ import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.source.SourceTables;
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
@@ -14,11 +15,11 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Expiry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Retraction;
 import io.annals.core.journal.SnapshotSurvey;
-import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
@@ -132,6 +133,9 @@ public final class Amendments {
         } else if (step instanceof Step.Undo undo) {
             note = new ControlEntry.Undo(
                     origin(0), before.retractions().epochs().get(undo.number() - 1));
+        } else if (step instanceof Step.Expire expire) {
+            note = new Expiry(
+                    origin(0), new Expiry.Details(Micros.of(Fact.instant(expire.hour())), null, List.of(), 0));
         } else if (step instanceof Step.EraseColumn erase) {
             Type type = tableSchema.struct().fieldType("b");
             RowBuilder value = new RowBuilder();
@@ -167,7 +171,7 @@ public final class Amendments {
                 .filter(change -> from <= change.time()
                         && change.time() < to
                         && !change.kind().isExtracted()
-                        && !change.kind().isGap())
+                        && !change.isNote())
                 .filter(change -> has(change, 0, span.id())
                         && has(change, 3, span.u())
                         && (span.column() == null || !change.kind().isGone()))

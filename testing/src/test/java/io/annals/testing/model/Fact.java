@@ -1,5 +1,7 @@
 package io.annals.testing.model;
 
+import static java.util.stream.Collectors.joining;
+
 import io.annals.core.Json;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -7,6 +9,8 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /**
  * One thing that a source says, in the small world of the tests: a key {@code id}, tracked columns {@code a} and
@@ -69,6 +73,29 @@ public record Fact(
 
     Fact with(int otherTime, Map<String, Object> otherValues, Event other) {
         return new Fact(kind, id, otherTime, sequence, until, otherValues, server, other);
+    }
+
+    /** Short, since a failed test lists hundreds. */
+    @Override
+    public String toString() {
+        return Stream.of(
+                        kind + " " + id + "@" + time,
+                        labelled("#", sequence),
+                        labelled("until ", until),
+                        values,
+                        labelled("server ", server),
+                        labelled("table ", event.table),
+                        event.creates ? "creates" : null,
+                        labelled("commit ", event.commit),
+                        labelled("sent ", event.sentAt),
+                        event.bound)
+                .filter(Objects::nonNull)
+                .map(String::valueOf)
+                .collect(joining(" "));
+    }
+
+    private static String labelled(String label, Integer value) {
+        return value == null ? null : label + value;
     }
 
     public static Instant instant(int hours) {

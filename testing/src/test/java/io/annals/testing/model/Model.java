@@ -16,8 +16,11 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * The rules, naively: keep everything, sort it, look one back and one ahead. It shares no code with the product.
@@ -25,6 +28,7 @@ import java.util.stream.Stream;
  */
 public final class Model {
     private static final int WEEK = 7 * 24;
+    private static final Pattern LAST_THREE = Pattern.compile(" \\S+ (\\S+) (\\S+)$");
 
     private record Heard(Fact fact, int load, int arrival, boolean overtaken) {
         Heard(Fact fact, int load, int arrival) {
@@ -35,7 +39,7 @@ public final class Model {
     private record Source(int table, int load) {}
 
     /** It hides a load, or the facts that arrived as some numbers, or one column of those. */
-    private record Retraction(int load, Set<Integer> arrivals, String column) {}
+    private record Retraction(int load, Set<Integer> arrivals, String column, int from) {}
 
     private record Extract(int load, int time, List<Fact> rows, Integer scope, boolean ownTime, Integer unsettledFrom) {
         Fact rowOf(int id) {
@@ -58,6 +62,9 @@ public final class Model {
     private final Set<Integer> undone = new HashSet<>();
     private int loads;
     private int arrivals;
+
+    /** The cut-off's hour, or null. The model forgets nothing, and only its answers are {@linkplain #fromCutOff cut off}. */
+    public Integer cutOff;
 
     /** Whether snapshot reads are placed as in formats 1 and 2. */
     private boolean earlierRules;
@@ -153,7 +160,8 @@ public final class Model {
                             .filter(each -> isIn(span, each.fact))
                             .map(Heard::arrival)
                             .collect(toSet()),
-                    span.column()));
+                    span.column(),
+                    span.from()));
         }
     }
 
@@ -172,6 +180,67 @@ public final class Model {
         Model copy = under(shape);
         copy.earlierRules = true;
         return copy.history();
+    }
+
+    /** Whether the product takes a step, and does not refuse it for the cut-off. */
+    public boolean allows(Step step) {
+        int from = step instanceof Step.LoadExtract extract
+                ? extracts.stream()
+                        .filter(other -> other.time >= extract.time() && other.ownTime)
+                        .map(other -> earliestIn(other.load))
+                        .reduce(extract.time(), Math::min)
+                : step instanceof Step.RetractLoad retract
+                        ? earliestIn(retract.number())
+                        : step instanceof Step.RetractKey retract
+                                ? retract.time()
+                                : step instanceof Step.RetractSpan span
+                                        ? span.from()
+                                        : step instanceof Step.Undo undo
+                                                ? retractions.get(undo.number() - 1).from
+                                                : step instanceof Step.Expire expire
+                                                        ? expire.hour()
+                                                        : Integer.MAX_VALUE;
+        return cutOff == null || from > cutOff;
+    }
+
+    /**
+     * Rows in the form of {@link #history}, with only what does not depend on arrival once there is a cut-off: the tracked values at
+     * each time from then on, and the whole of each later version.
+     */
+    public List<String> fromCutOff(List<String> rows) {
+        if (cutOff == null || shape.scd1()) {
+            return rows;
+        }
+        String from = Fact.instant(cutOff).toString();
+        return unexpired(rows).stream()
+                .map(row -> {
+                    Matcher last = LAST_THREE.matcher(row);
+                    return last.find() && last.group(1).compareTo(from) <= 0
+                            ? last.replaceFirst(" ... $2").replace(", ", ",")
+                            : row;
+                })
+                .sorted()
+                .toList();
+    }
+
+    /** Those rows in the form of {@link #history} that end after the cut-off. */
+    public List<String> unexpired(List<String> rows) {
+        return rows.stream()
+                .filter(row -> cutOff == null
+                        || shape.scd1()
+                        || StringUtils.substringAfterLast(row, " ")
+                                        .compareTo(Fact.instant(cutOff).toString())
+                                > 0)
+                .toList();
+    }
+
+    private int earliestIn(int load) {
+        Stream<Integer> ofExtracts = extracts.stream()
+                .filter(extract -> extract.load == load)
+                .flatMap(extract -> Stream.concat(
+                        Stream.of(extract.time), extract.rows.stream().map(Fact::time)));
+        return Stream.concat(heard.stream().filter(each -> each.load == load).map(each -> each.fact.time()), ofExtracts)
+                .reduce(Integer.MAX_VALUE, Math::min);
     }
 
     public int loads() {
@@ -227,13 +296,15 @@ public final class Model {
                 }
             }
         } else if (step instanceof Step.RetractLoad retract && counts(retract.number())) {
-            retractions.add(new Retraction(retract.number(), Set.of(), null));
+            retractions.add(new Retraction(retract.number(), Set.of(), null, earliestIn(retract.number())));
         } else if (step instanceof Step.RetractKey retract) {
             retract(new Step.RetractSpan(retract.time(), retract.time() + 1, retract.id(), null, null));
         } else if (step instanceof Step.RetractSpan span) {
             retract(span);
         } else if (step instanceof Step.Undo undo) {
             undone.add(undo.number());
+        } else if (step instanceof Step.Expire expire) {
+            cutOff = expire.hour();
         } else if (step instanceof Step.Erase erase) {
             erased.add(erase.id());
         } else if (step instanceof Step.EraseWhere erase) {

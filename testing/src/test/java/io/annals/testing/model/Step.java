@@ -39,6 +39,9 @@ public sealed interface Step {
 
     record Erase(int id) implements Step {}
 
+    /** Moves the cut-off to an hour. */
+    record Expire(int hour) implements Step {}
+
     /** Erases each key that has ever had a value of b. */
     record EraseWhere(int b) implements Step {}
 

@@ -18,6 +18,7 @@ public final class Story {
     private final int hours;
     private int changesATruncate;
     private boolean untidy;
+    private boolean orderly;
     private int tables;
     private boolean firstTransaction;
 
@@ -41,6 +42,12 @@ public final class Story {
         return this;
     }
 
+    /** From here on, Debezium's positions rise with time, as they do in a real log. */
+    public Story orderly() {
+        orderly = true;
+        return this;
+    }
+
     /** From here on, extracts may have a scope, bad rows, rows with their own times, and no optional column. */
     public Story untidy() {
         untidy = true;
@@ -53,7 +60,7 @@ public final class Story {
      */
     public Story capturing(int sourceTables) {
         tables = sourceTables;
-        firstTransaction = random.nextInt(3) == 0;
+        firstTransaction = random.nextInt(3) == 0 && !orderly;
         return this;
     }
 
@@ -75,7 +82,7 @@ public final class Story {
      */
     public List<Fact> snapshot(int oneIn) {
         int start = random.nextInt(hours);
-        int position = 2 * (1 + start + random.nextInt(8));
+        int position = position(start);
         Integer table = tables == 0 ? null : random.nextInt(tables);
         boolean postgres = shape.connector().equals("postgresql") && tables > 0;
         Integer sentAt = postgres && firstTransaction ? Integer.valueOf(random.nextInt(20)) : null;
@@ -89,7 +96,7 @@ public final class Story {
             Map<String, Object> values = values();
             values.compute("u", (column, good) -> random.nextInt(2 * oneIn) == 0 ? "bad" : good);
             String bound = reads.isEmpty() ? "first" : reads.size() == ids.size() - 1 ? "last" : null;
-            int time = reads.isEmpty() ? start : start + random.nextInt(2);
+            int time = reads.isEmpty() || orderly ? start : start + random.nextInt(2);
             reads.add(new Fact(
                     Fact.Kind.READ,
                     id,
@@ -207,7 +214,7 @@ public final class Story {
         int id = random.nextInt(keys);
         int time = random.nextInt(hours);
         Integer sequence = shape.debezium()
-                ? Integer.valueOf(2 * (1 + time + random.nextInt(8)))
+                ? Integer.valueOf(position(time))
                 : random.nextInt(3) == 0 ? null : Integer.valueOf(random.nextInt(3) * 150 - 150);
         Integer server = shape.debezium() && !shape.connector().equals("postgresql")
                 ? Integer.valueOf(random.nextInt(5) == 0 ? 2 : 1)
@@ -230,13 +237,17 @@ public final class Story {
         return new Fact(Fact.Kind.CHANGE, id, time, sequence, until, values, server);
     }
 
+    private int position(int time) {
+        return orderly ? 24 * (3 + time) + 2 * random.nextInt(12) : 2 * (1 + time + random.nextInt(8));
+    }
+
     private Fact captured(Fact plain) {
         boolean postgres = shape.connector().equals("postgresql");
         boolean changes = plain.kind() == Fact.Kind.CHANGE;
         Fact fact = postgres && changes && random.nextInt(4) == 0
                 ? new Fact(Fact.Kind.DELETE, plain.id(), plain.time(), plain.sequence(), null, null)
                 : plain;
-        boolean creates = fact.kind() == Fact.Kind.CHANGE && random.nextBoolean();
+        boolean creates = fact.kind() == Fact.Kind.CHANGE && !orderly && random.nextBoolean();
         Map<String, Object> values = fact.values() == null ? null : new HashMap<>(fact.values());
         // An insert has no placeholder. Nor does a row that changes its table, since that is a delete and an insert.
         if (values != null && (creates || (postgres && tables > 1))) {

@@ -1,11 +1,14 @@
 package io.annals.testing.rules;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.source.SourceTables;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.erasure.Erasures;
@@ -13,21 +16,25 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Expiry;
 import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
-import io.annals.core.journal.SourceTables;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.MemoryPages;
+import io.annals.core.replay.Reach;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.ReplayOutput;
 import io.annals.core.replay.Replayer;
+import io.annals.core.replay.Thinning;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
+import io.annals.core.state.Bounds;
+import io.annals.core.state.Trimming;
 import io.annals.core.timeline.Change;
-import io.annals.core.timeline.Pages;
+import io.annals.core.timeline.Edit;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
@@ -42,45 +49,37 @@ import io.annals.testing.rig.Specs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.IntStream;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** A table whose journal, history and state are in memory. It uses the product's decoding, timeline and replay. */
 final class MemoryTable {
     final TableSchema tableSchema;
-    /** The number of pages that timelines have read. */
-    long pageReads;
+    final MemoryState state;
 
     private final Shape shape;
     private final TableSpec spec;
     private final List<ChangeEntry> journal = new ArrayList<>();
     private final Map<List<Object>, Version> rows = new HashMap<>();
-    private final Map<Key, KeyState> state = new HashMap<>();
 
+    private final IdentityHashMap<ControlEntries, Rules> rules = new IdentityHashMap<>();
     private ControlEntries control;
     private long epoch = 1;
     private long position;
 
-    private final class KeyState implements Pages {
-        final Map<Long, byte[]> pages = new HashMap<>();
-        byte[] head;
-
-        @Override
-        public byte[] read(long page) {
-            pageReads++;
-            return pages.get(page);
-        }
-
-        @Override
-        public void write(long page, byte[] bytes) {
-            pages.put(page, bytes);
-        }
+    MemoryTable(Shape shape) {
+        this(shape, Trimming.DEFAULT);
     }
 
-    MemoryTable(Shape shape) {
+    MemoryTable(Shape shape, Trimming trimming) {
+        state = new MemoryState(trimming);
         this.shape = shape;
         spec = Specs.table(shape.settings());
         tableSchema = spec.definition().initialSchema();
@@ -121,36 +120,143 @@ final class MemoryTable {
         control = control.with(entries.control);
         ColumnErasures erased = ColumnErasures.of(control);
         journal.replaceAll(change -> change.withRow(erased.apply(change.row())));
-        List<Load> extracts =
-                entries.freshLoads().stream().filter(Load::isExtract).toList();
-        entries.changes.stream()
-                .filter(entry -> extracts.isEmpty() && entry instanceof ChangeEntry)
-                .forEach(entry -> journal.add((ChangeEntry) entry));
-        replay(extracts.isEmpty() ? List.of() : List.copyOf(entries.changes), extracts);
+        if (step instanceof Step.Expire) {
+            expire();
+        } else if (step instanceof Step.LoadExtract || hasCutOff()) {
+            replay(entries.changes, entries.freshLoads(), step instanceof Step.EraseColumn);
+        } else {
+            entries.changes.stream()
+                    .filter(ChangeEntry.class::isInstance)
+                    .forEach(entry -> journal.add((ChangeEntry) entry));
+            replay(List.of(), List.of(), step instanceof Step.EraseColumn);
+        }
         epoch++;
     }
 
+    /** The journal's entries about keys. */
+    List<ChangeEntry> journal() {
+        return journal;
+    }
+
+    void sweep() {
+        state.sweep(rules());
+    }
+
+    /** Loses all state, and starts from the history's versions at an hour. It does nothing if an extract or a truncate is later. */
+    void startFromHistory(int hour) {
+        long time = Micros.of(Fact.instant(hour));
+        if (time >= control.cutOff()
+                && control.extracts().stream().allMatch(extract -> extract.time() <= time)
+                && control.truncates().stream().allMatch(truncate -> truncate.time() <= time)) {
+            Bounds bounds = Bounds.of(
+                    time,
+                    journal.stream()
+                            .filter(change -> change.time() <= time)
+                            .map(ChangeEntry::sequence)
+                            .max(Arrays::compareUnsigned)
+                            .orElse(new byte[0]),
+                    control.sourceTables().stream().map(SourceTable::name).toList(),
+                    shape.until());
+            Set<Key> later = journal.stream()
+                    .filter(change -> change.time() > time || Change.of(change).startsStream())
+                    .map(this::keyOf)
+                    .collect(toSet());
+            state.assume(rules(), bounds, rows.values(), later, "mysql".equals(shape.connector()));
+        }
+    }
+
+    /** Asserts that a replay of the journal gives exactly the history. */
+    void assertAgreesWithJournal() {
+        replay(List.of(), List.of(), journal, (old, now) -> {
+            throw new AssertionError("The history has " + describe(old == null ? null : old.version())
+                    + " where its journal gives " + describe(now));
+        });
+    }
+
     /** Applies one change as a job would: from the stored bytes, and back to them. */
-    private void stream(ChangeEntry entry) {
-        journal.add(entry);
-        Key key = tableSchema.keyOf(entry.row());
-        KeyState own = state.computeIfAbsent(key, any -> new KeyState());
-        Timeline timeline = new Timeline(key, Rules.of(control), own.head, own);
-        timeline.apply(entry.time(), Change.of(entry), edit -> upsert(edit.before(), edit.after()));
-        own.head = timeline.save();
+    private void stream(ChangeEntry given) {
+        Key key = keyOf(given);
+        List<ChangeEntry> admitted = new ArrayList<>();
+        change(key, control, (timeline, edits) -> {
+            admitted.clear();
+            ChangeEntry entry = hasCutOff() ? timeline.admit(given, control) : given;
+            if (entry != null) {
+                admitted.add(entry);
+                timeline.apply(entry.time(), Change.of(entry), edits);
+            }
+        });
+        journal.addAll(admitted);
     }
 
     private void stream(List<ControlEntry> entries) {
         ControlEntries before = control;
         control = control.with(entries);
-        for (Truncate truncate : control.truncatesToApplySince(before)) {
-            state.forEach((key, own) -> {
-                Timeline timeline = new Timeline(key, Rules.of(control), own.head, own);
-                if (timeline.truncate(truncate, edit -> upsert(edit.before(), edit.after()))) {
-                    own.head = timeline.save();
-                }
-            });
+        List<Truncate> truncates = control.truncatesToApplySince(before);
+        Set<Key> keys = new HashSet<>(truncates.isEmpty() ? Set.of() : state.keys());
+        if (truncates.stream()
+                .anyMatch(truncate -> rules().truncates().reachOf(truncate.time())
+                        <= state.droppedBounds().time())) {
+            journal.forEach(change -> keys.add(keyOf(change)));
         }
+        keys.forEach(key -> change(
+                key, before, (timeline, edits) -> truncates.forEach(truncate -> timeline.truncate(truncate, edits))));
+    }
+
+    /** The edits count only once the work has got through without a miss. */
+    private void change(Key key, ControlEntries builtWith, BiConsumer<Timeline, Consumer<Edit>> work) {
+        List<Edit> edits = new ArrayList<>();
+        state.change(
+                key,
+                rules(),
+                timeline -> {
+                    edits.clear();
+                    work.accept(timeline, edits::add);
+                },
+                () -> reload(key, builtWith));
+        edits.forEach(edit -> upsert(edit.before(), edit.after()));
+    }
+
+    private void reload(Key key, ControlEntries with) {
+        state.put(key, null, new MemoryPages());
+        try (Replayer replayer = new Replayer(with, List.of(), Sorter.Budget.small())) {
+            journal.stream().filter(change -> keyOf(change).equals(key)).forEach(change -> replayer.add(key, change));
+            replayer.replay(ReplayOutput.ofTimelines(state::put));
+        }
+    }
+
+    private void expire() {
+        Thinning thinning = new Thinning(control);
+        long cutOff = control.cutOff();
+        Map<Key, List<ChangeEntry>> byKey = journal.stream()
+                .filter(change -> Thinning.bearsOn(cutOff, change))
+                .collect(groupingBy(this::keyOf));
+        journal.removeIf(change -> change.time() <= cutOff);
+        byKey.forEach((key, entries) -> journal.addAll(thinning.thin(key, entries)));
+        rows.values().removeIf(row -> row.end() <= cutOff);
+        sweep();
+    }
+
+    /** Without one, entries are journaled as they come. What an erasure of columns destroys in a partial update depends on arrival, which the model does not know. */
+    private boolean hasCutOff() {
+        return control.cutOff() != Expiry.NO_CUT_OFF;
+    }
+
+    private Rules rules() {
+        return rules.computeIfAbsent(control, Rules::of);
+    }
+
+    private Key keyOf(JournalEntry entry) {
+        return tableSchema.keyOf(entry.row());
+    }
+
+    private String describe(Version row) {
+        return row == null
+                ? "nothing"
+                : new VersionColumns(tableSchema)
+                        .values(new VersionQuery.Row(row, Micros.NONE)).stream()
+                                .limit(6)
+                                .map(String::valueOf)
+                                .collect(joining(" "));
     }
 
     /** Takes an upsert, which must name the row that it replaces exactly. */
@@ -160,7 +266,7 @@ final class MemoryTable {
         if (found == null
                 ? old != null
                 : old == null || found.end() != old.end() || !Arrays.equals(found.row(), old.row())) {
-            throw new AssertionError("An edit replaces " + old + ", but the table has " + found);
+            throw new AssertionError("An edit replaces " + describe(old) + ", but the table has " + describe(found));
         }
         if (now != null) {
             rows.put(List.of(now.key(), now.start()), now);
@@ -168,57 +274,41 @@ final class MemoryTable {
     }
 
     List<String> history() {
-        VersionColumns columns = new VersionColumns(tableSchema);
-        return rows.values().stream()
-                .map(row -> columns.values(new VersionQuery.Row(row, Micros.NONE)).stream()
-                        .limit(6)
-                        .map(String::valueOf)
-                        .collect(joining(" ")))
-                .sorted()
-                .toList();
+        return rows.values().stream().map(this::describe).sorted().toList();
     }
 
-    int largestHead() {
-        return state.values().stream().mapToInt(own -> own.head.length).max().orElse(0);
+    /** As a command and then a job do: it repairs the history, and replaces the timelines of just the keys that the command has reached. */
+    private void replay(List<Decoded> loaded, List<Load> fresh, boolean reachesAll) {
+        replay(loaded, fresh, List.copyOf(journal), (old, now) -> upsert(old == null ? null : old.version(), now));
+        Reach reach = Reach.after(epoch - 1, control);
+        boolean all = reachesAll || reach.all() || !reach.retractions().isEmpty();
+        journal.stream()
+                .filter(change -> all || change.origin().epoch() == epoch || reach.covers(keyOf(change), change))
+                .map(this::keyOf)
+                .distinct()
+                .forEach(key -> reload(key, control));
     }
 
-    int largestPage() {
-        return pages().max().orElse(0);
-    }
-
-    long stateBytes() {
-        return pages().sum()
-                + state.values().stream().mapToLong(own -> own.head.length).sum();
-    }
-
-    private IntStream pages() {
-        return state.values().stream()
-                .flatMap(own -> own.pages.values().stream())
-                .mapToInt(page -> page.length);
-    }
-
-    private void replay(List<JournalEntry> listed, List<Load> extracts) {
-        state.clear();
-        try (Replayer replayer = new Replayer(control, extracts, Sorter.Budget.small())) {
-            Stream.concat(journal.stream(), listed.stream())
-                    .forEach(entry -> replayer.add(tableSchema.keyOf(entry.row()), entry));
+    private void replay(
+            List<Decoded> loaded,
+            List<Load> fresh,
+            List<ChangeEntry> entries,
+            BiConsumer<ReplayInput.Stored, Version> differs) {
+        try (Replayer replayer = new Replayer(control, fresh, Sorter.Budget.small())) {
+            Stream.<JournalEntry>concat(entries.stream(), loaded.stream().filter(ChangeEntry.class::isInstance))
+                    .forEach(entry -> replayer.add(keyOf(entry), entry));
             rows.values().forEach(row -> replayer.add(new ReplayInput.Stored(row, true, 0, 0)));
             replayer.replay(new ReplayOutput() {
                 @Override
                 public void differs(ReplayInput.Stored old, Version now) {
-                    upsert(old == null ? null : old.version(), now);
+                    differs.accept(old, now);
                 }
 
                 @Override
                 public void journal(Decoded entry) {
-                    journal.add((ChangeEntry) entry);
-                }
-
-                @Override
-                public void finished(Key key, Timeline timeline, MemoryPages pages) {
-                    KeyState own = state.computeIfAbsent(key, any -> new KeyState());
-                    own.head = timeline.save();
-                    own.pages.putAll(pages.pages());
+                    if (entry instanceof ChangeEntry change) {
+                        journal.add(change);
+                    }
                 }
             });
         }

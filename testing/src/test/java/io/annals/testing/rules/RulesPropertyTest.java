@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Collections2;
 import io.annals.testing.model.Fact;
-import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -25,11 +24,10 @@ class RulesPropertyTest {
         Random random = new Random(Story.seed("changes"));
         for (int round = 0; round < 400; round++) {
             Shape shape = Shape.random(random);
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
+            Checked table = new Checked(random, shape, 12);
             for (Fact fact :
                     new Story(random, shape, 2, 12).truncating(round % 2 * 10).changes(40)) {
-                check(model, table, new Step.Send(List.of(fact)), shape);
+                table.apply(new Step.Send(List.of(fact)));
             }
         }
     }
@@ -49,12 +47,25 @@ class RulesPropertyTest {
     }
 
     @Test
+    void aTruncateOfAnotherTableMovesOneThatComesAfterAReplay() {
+        MemoryTable table = new MemoryTable(new Shape(null, false, false, false, false, "mysql"));
+        Fact.Event own = new Fact.Event(0, false, null, null);
+        Fact.Event other = new Fact.Event(1, false, null, null);
+
+        table.apply(new Step.LoadChanges(List.of(
+                new Fact(Fact.Kind.CHANGE, 0, 2, 14, null, Map.of("a", "x", "b", 1, "u", 2), 1, own),
+                new Fact(Fact.Kind.TRUNCATE, 0, 8, 33, null, null, 1, other))));
+        table.apply(new Step.Send(List.of(new Fact(Fact.Kind.TRUNCATE, 0, 9, 27, null, null, 1, own))));
+
+        assertThat(table.history()).containsExactly("0 x 1 2 " + Fact.instant(2) + " " + Fact.instant(8));
+    }
+
+    @Test
     void soTheyDoForKeysWhosePastFillsManyPages() {
         Random random = new Random(Story.seed("long timelines"));
         for (int round = 0; round < 14; round++) {
             Shape shape = Shape.random(random);
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
+            Checked table = new Checked(random, shape, 6000);
             Story story = new Story(random, shape, 1, 6000).truncating(round % 2 * 100);
             for (int step = 0; step < 5; step++) {
                 List<Fact> facts = story.changes(shape.debezium() ? 200 : 1200);
@@ -62,7 +73,7 @@ class RulesPropertyTest {
                     facts.sort(Comparator.comparing(
                             Fact::time, random.nextBoolean() ? Comparator.naturalOrder() : Comparator.reverseOrder()));
                 }
-                check(model, table, step == 2 ? new Step.LoadChanges(facts) : new Step.Send(facts), shape);
+                table.apply(step == 2 ? new Step.LoadChanges(facts) : new Step.Send(facts));
             }
         }
     }
@@ -72,11 +83,10 @@ class RulesPropertyTest {
         Random random = new Random(Story.seed("mixed"));
         for (int round = 0; round < 500; round++) {
             Shape shape = Shape.random(random);
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
+            Checked table = new Checked(random, shape, 20);
             Story story = new Story(random, shape, 3, 20).truncating(round % 2 * 8);
             for (int step = 0; step < 14; step++) {
-                check(model, table, story.step(model, 8), shape);
+                table.apply(story.step(table.model, 8));
             }
         }
     }
@@ -86,15 +96,10 @@ class RulesPropertyTest {
         Random random = new Random(Story.seed("untidy"));
         for (int round = 0; round < Integer.getInteger("rounds", 600); round++) {
             Shape shape = Shape.random(random).varied(random);
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
+            Checked table = new Checked(random, shape, 20);
             Story story = new Story(random, shape, 3, 20).untidy().truncating(round % 2 * 8);
             for (int step = 0; step < 16; step++) {
-                check(
-                        model,
-                        table,
-                        random.nextInt(4) == 0 && !shape.until() ? story.extract() : story.step(model, 4),
-                        shape);
+                table.apply(random.nextInt(4) == 0 && !shape.until() ? story.extract() : story.step(table.model, 4));
             }
         }
     }
@@ -107,12 +112,11 @@ class RulesPropertyTest {
             int hours = round % 5 == 0 ? 400 : 2 + random.nextInt(12);
             Shape shape = new Shape(null, false, false, random.nextBoolean(), false, connector)
                     .restoredAt(random.ints(random.nextInt(3), 0, hours).boxed().toList());
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
+            Checked table = new Checked(random, shape, hours);
             Story story =
                     new Story(random, shape, 2, hours).truncating(round % 3 * 6).capturing(1 + random.nextInt(3));
             for (int step = 0; step < 30; step++) {
-                check(model, table, round % 2 == 0 ? new Step.Send(story.changes(2)) : story.step(model, 3), shape);
+                table.apply(round % 2 == 0 ? new Step.Send(story.changes(2)) : story.step(table.model, 3));
             }
         }
     }
@@ -126,8 +130,7 @@ class RulesPropertyTest {
             Shape shape = new Shape(null, false, false, random.nextBoolean(), false, connector)
                     .restoredAt(random.ints(random.nextInt(2), 0, hours).boxed().toList())
                     .withCompleteSnapshots();
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
+            Checked table = new Checked(random, shape, hours);
             Story story = new Story(random, shape, 4, hours)
                     .truncating(round % 3 * 10)
                     .capturing(1 + random.nextInt(2));
@@ -136,16 +139,13 @@ class RulesPropertyTest {
                 unsent.addAll(random.nextInt(5) == 0 ? story.snapshot(3) : story.changes(1));
                 Collections.shuffle(unsent, random);
                 List<Fact> some = unsent.subList(0, Math.min(unsent.size(), 2));
-                check(
-                        model,
-                        table,
+                table.apply(
                         round % 2 == 1 && step % 3 == 0
                                 ? new Step.LoadChanges(List.copyOf(some))
-                                : new Step.Send(List.copyOf(some)),
-                        shape);
+                                : new Step.Send(List.copyOf(some)));
                 some.clear();
                 if (round % 2 == 1 && step % 2 == 0) {
-                    check(model, table, random.nextInt(3) == 0 ? story.liveRead() : story.step(model, 2), shape);
+                    table.apply(random.nextInt(3) == 0 ? story.liveRead() : story.step(table.model, 2));
                 }
             }
         }
@@ -157,29 +157,19 @@ class RulesPropertyTest {
         for (int round = 0; round < Integer.getInteger("rounds", 600); round++) {
             Shape plain = Shape.random(random).varied(random);
             Shape shape = plain.debezium() && random.nextBoolean() ? plain.withCompleteSnapshots() : plain;
-            Model model = new Model(shape);
-            MemoryTable table = new MemoryTable(shape);
+            Checked table = new Checked(random, shape, round % 2 == 0 ? 5 : 20);
             Story story = new Story(random, shape, 3, round % 2 == 0 ? 5 : 20)
                     .untidy()
                     .truncating(round % 3 * 6);
             for (int step = 0; step < 20; step++) {
                 int choice = random.nextInt(8);
-                check(
-                        model,
-                        table,
+                table.apply(
                         choice < 3
-                                ? story.correction(model, true)
+                                ? story.correction(table.model, true)
                                 : choice == 3 && shape.debezium()
                                         ? new Step.Send(story.snapshot(3))
-                                        : story.step(model, 6),
-                        shape);
+                                        : story.step(table.model, 6));
             }
         }
-    }
-
-    private static void check(Model model, MemoryTable table, Step step, Shape shape) {
-        model.apply(step);
-        table.apply(step);
-        assertThat(table.history()).as("%s", shape).isEqualTo(model.history());
     }
 }

@@ -32,6 +32,7 @@ import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -88,7 +89,8 @@ class TimelineOperatorTest {
                             .toList();
                     WriteResult written =
                             parts.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-                    assertThat(session.commit(session.snapshot().position().next("run", written), parts, null))
+                    assertThat(session.commit(
+                                    session.snapshot().position().next("run", written, Set.of()), parts, null))
                             .isTrue();
                     // What follows the checkpoint is lost in the crash.
                     for (Decoded entry : decoder.decode(story.changes(20), 0)) {

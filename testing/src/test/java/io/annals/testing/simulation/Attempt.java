@@ -341,7 +341,8 @@ final class Attempt {
                     this::inMailbox,
                     () -> heap,
                     FileUtils.getTempDirectory(),
-                    (key, change, timeline) -> {});
+                    (key, change, timeline) -> {},
+                    simulation.policy);
             timelines = new TimelineTask(
                     new TimelineTask.Context(spec, runtime(this::inBackground), subtask, state, this::report));
             inputs.mailbox.repeat(1000, guarded(timelines::tick));
@@ -362,6 +363,9 @@ final class Attempt {
             boolean taken = allTaken && takesPart();
             if (taken) {
                 timelines.endPart(checkpoint.id());
+                if (stopping) {
+                    timelines.sweepBeforeStop(Long.MAX_VALUE);
+                }
                 checkpoint.timelines().add(state, KeyGroups.ALL);
             }
             committer.sendBarrier(index, taken, complete -> snapshotCommitter(checkpoint, complete));

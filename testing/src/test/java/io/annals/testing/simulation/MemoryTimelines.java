@@ -1,7 +1,7 @@
 package io.annals.testing.simulation;
 
 import io.annals.core.row.Key;
-import io.annals.core.timeline.Pages;
+import io.annals.core.state.Pages;
 import io.annals.job.operator.TableKey;
 import io.annals.job.stream.timeline.TimelineStore;
 import io.annals.store.data.KeyGroups;
@@ -22,7 +22,9 @@ final class MemoryTimelines implements TimelineStore {
 
     private final Map<TableKey, byte[]> heads = new TreeMap<>(ORDER);
     private final Map<TableKey, Map<Long, byte[]>> pages = new HashMap<>();
+    private final Map<TableKey, byte[]> dropped = new HashMap<>();
     private final Set<String> wiped = new HashSet<>();
+    private final Set<String> untidy = new HashSet<>();
 
     /** Takes those timelines of another state whose keys are in some groups, as Flink does when it restores. */
     MemoryTimelines add(MemoryTimelines other, KeyGroups groups) {
@@ -32,6 +34,10 @@ final class MemoryTimelines implements TimelineStore {
         other.pages.keySet().stream()
                 .filter(key -> groups.contains(key.key()))
                 .forEach(key -> pages.put(key, new HashMap<>(other.pages.get(key))));
+        other.dropped.keySet().stream()
+                .filter(key -> groups.contains(key.key()))
+                .forEach(key -> dropped.put(key, other.dropped.get(key)));
+        untidy.addAll(other.untidy);
         wiped.addAll(other.wiped);
         return this;
     }
@@ -58,6 +64,11 @@ final class MemoryTimelines implements TimelineStore {
             public void write(long page, byte[] bytes) {
                 pages.computeIfAbsent(key, any -> new HashMap<>()).put(page, bytes);
             }
+
+            @Override
+            public void remove(long page) {
+                pages.get(key).remove(page);
+            }
         };
     }
 
@@ -82,6 +93,31 @@ final class MemoryTimelines implements TimelineStore {
     @Override
     public Set<String> wiped() {
         return wiped;
+    }
+
+    @Override
+    public Set<String> untidy() {
+        return untidy;
+    }
+
+    @Override
+    public boolean isFromEarlierRelease() {
+        return false;
+    }
+
+    @Override
+    public byte[] readDropped(TableKey group) {
+        return dropped.get(group);
+    }
+
+    @Override
+    public void writeDropped(TableKey group, byte[] bytes) {
+        dropped.put(group, bytes);
+    }
+
+    @Override
+    public long estimateBytes(String table) {
+        return 0;
     }
 
     @Override

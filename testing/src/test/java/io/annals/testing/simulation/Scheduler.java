@@ -1,8 +1,8 @@
 package io.annals.testing.simulation;
 
 import io.annals.core.Clock;
-import io.annals.store.FakeClock;
 import io.annals.store.heartbeat.WriterProcess;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -18,6 +18,9 @@ import java.util.function.BooleanSupplier;
  * keeps its order, as a network channel or a mailbox does. Code that would block runs other tasks meanwhile, inside its own call.
  */
 final class Scheduler {
+    /** Later than the time of any change. */
+    private static final long START = Instant.parse("2025-01-01T00:00:00Z").toEpochMilli();
+
     /** Ends the code of a process that has been killed. It is an error, so that the product does not handle it. */
     static final class Killed extends Error {
         Killed() {
@@ -41,7 +44,7 @@ final class Scheduler {
 
         @Override
         public long micros() {
-            return 1000 * (FakeClock.START + now + skew);
+            return 1000 * (START + now + skew);
         }
 
         @Override

@@ -4,6 +4,7 @@ import io.annals.connectors.source.RecordHandler;
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.journal.Origin;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.stream.protocol.Notice;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.testing.simulation.SimulatedJob.Checkpoint;
@@ -62,7 +63,13 @@ final class SimulatedReader {
         IntStream.range(0, SimulatedTable.PARTITIONS)
                 .forEach(partition -> from.add(Origin.QUERY, partition, job.last.positions()[partition]));
         read(new SourceCommand.Read(
-                go.table(), go.tableId(), go.epoch(), from.build(), Map.of(Origin.QUERY, ""), Offsets.NONE));
+                go.table(),
+                go.tableId(),
+                go.epoch(),
+                from.build(),
+                ReadAhead.NONE,
+                Map.of(Origin.QUERY, ""),
+                Offsets.NONE));
     }
 
     void pause(String table) {

@@ -10,6 +10,7 @@ import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceSnapshots;
 import io.annals.core.row.Micros;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
@@ -24,7 +25,7 @@ import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -62,8 +63,9 @@ final class SimulatedTable {
     private final Random random;
     private final boolean sink;
 
-    /** How many records of each partition the model has heard. */
-    private final int[] heard = new int[PARTITIONS];
+    /** The records of each partition that the model has heard. */
+    private final List<BitSet> heard =
+            Stream.generate(BitSet::new).limit(PARTITIONS).toList();
 
     /** The records that the journal had when the history last agreed with it. */
     private Set<String> inHistory = Set.of();
@@ -79,13 +81,13 @@ final class SimulatedTable {
 
         this.shape = shape;
         this.sink = sink;
-        story = new Story(random, shape, KEYS, 12).truncating(30);
+        story = new Story(random, shape, KEYS, 12).truncating(30).untidy();
         model = new Model(shape);
         tables = new MemoryTables(settings.definition().named(name));
         tables.onCommit = this::check;
         tables.onDrop = () -> {
             model = model.afterDrop(shape);
-            Arrays.fill(heard, 0);
+            heard.forEach(BitSet::clear);
             commands.clear();
             inHistory = Set.of();
             storedThrough = Long.MIN_VALUE;
@@ -167,7 +169,7 @@ final class SimulatedTable {
 
     /** Asserts that the history is the model's, and that the journal has each record exactly once. */
     void assertKept() {
-        hearUpTo(ends());
+        hearUpTo(ends(), ReadAhead.NONE);
         StoreSnapshot now = tables.find();
         assertThat(history(now)).as("the history of %s", name).isEqualTo(model.history());
         assertThat(journaled(now))
@@ -182,7 +184,7 @@ final class SimulatedTable {
      */
     private void check(TableRole committed) {
         StoreSnapshot now = tables.find();
-        hearUpTo(now.offsets());
+        hearUpTo(now.offsets(), now.readAhead());
         if (now.journal().stamp().number() > 0) {
             Optional.ofNullable(commands.remove(now.epoch())).ifPresent(model::apply);
         }
@@ -209,19 +211,25 @@ final class SimulatedTable {
                     .anyMatch(other ->
                             other.time() == first.time() && other.sequence().equals(first.sequence()));
             assertThat(history(now))
-                    .as("the history of %s after a commit", name)
+                    .as("the history of %s after a commit, with %s", name, partitions)
                     .isEqualTo(model.history());
         }
     }
 
-    private void hearUpTo(Offsets offsets) {
+    private void hearUpTo(Offsets offsets, ReadAhead ahead) {
         for (int partition = 0; partition < PARTITIONS; partition++) {
-            int end = (int) offsets.get(topic, partition, 0);
-            assertThat(end)
-                    .as("the offsets of %s, which must never go back", name)
-                    .isGreaterThanOrEqualTo(heard[partition]);
-            model.apply(new Step.Send(partitions.get(partition).subList(heard[partition], end)));
-            heard[partition] = end;
+            for (int offset = 0; offset < partitions.get(partition).size(); offset++) {
+                boolean read = offset < offsets.get(topic, partition, 0)
+                        || ahead.has(new ReadAhead.Place(topic, partition, offset));
+                if (heard.get(partition).get(offset)) {
+                    assertThat(read)
+                            .as("whether %s still counts a record as read", name)
+                            .isTrue();
+                } else if (read) {
+                    model.apply(new Step.Send(List.of(partitions.get(partition).get(offset))));
+                    heard.get(partition).set(offset);
+                }
+            }
         }
     }
 

@@ -9,7 +9,9 @@ import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UnreachableException;
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Micros;
+import io.annals.core.state.Trimming;
 import io.annals.job.pipeline.TableGroup;
+import io.annals.job.stream.timeline.StatePolicy;
 import io.annals.store.TableCommitter;
 import io.annals.store.catalog.TakenOverException;
 import io.annals.store.heartbeat.TakeoverPolicy;
@@ -43,6 +45,9 @@ final class Simulation {
     final Random random;
     final Scheduler scheduler;
     final boolean sink;
+
+    /** Mostly one under which nearly every late change is a miss. */
+    final StatePolicy policy;
     /** The pipeline file as it is now. A job keeps the one that it was deployed with. */
     TableGroup group;
 
@@ -76,6 +81,13 @@ final class Simulation {
         scheduler.lateness = 3000;
         int kind = random.nextInt(6);
         sink = kind == 0;
+        policy = random.nextInt(5) == 0
+                ? StatePolicy.DEFAULT
+                : new StatePolicy(
+                        new Trimming(1 + random.nextInt(2), random.nextInt(2) * 3000L),
+                        random.nextBoolean() ? 0 : Long.MAX_VALUE,
+                        random.nextInt(2) * 1000L,
+                        0);
         Shape plain = sink ? Shape.PLAIN : Shape.random(random);
         Shape shape = plain.debezium() && random.nextInt(4) > 0 ? plain.withCompleteSnapshots() : plain;
         String name = kind < 3 ? "shop.a" : "shop.*";

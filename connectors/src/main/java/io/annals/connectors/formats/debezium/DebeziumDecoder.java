@@ -161,10 +161,12 @@ public final class DebeziumDecoder extends RecordDecoder {
     @Override
     protected List<Decoded> reject(
             @Nullable Object @Nullable [] fields, InputRecord record, Origin origin, BadRecordException problem) {
-        Decoded reject = super.reject(fields, record, origin, problem).get(0);
+        Decoded.Reject reject =
+                (Decoded.Reject) super.reject(fields, record, origin, problem).get(0);
         if (extract != null) {
             return extract.withGap(reject);
         }
+        reject = options.time() == null ? reject.at(sourceTime(record)) : reject;
         try {
             return record.value() instanceof Map<?, ?> event && "r".equals(event.get("op"))
                     ? Stream.concat(
@@ -174,6 +176,14 @@ public final class DebeziumDecoder extends RecordDecoder {
                     : List.of(reject);
         } catch (BadRecordException e) {
             return List.of(reject);
+        }
+    }
+
+    private static long sourceTime(InputRecord record) {
+        try {
+            return record.value() instanceof Map<?, ?> event ? new DebeziumSource(event).time() : Micros.NONE;
+        } catch (BadRecordException e) {
+            return Micros.NONE;
         }
     }
 

@@ -225,11 +225,20 @@ public final class EntryDecoder {
         } catch (BadRecordException e) {
             key = null;
         }
+        long time = timeOrNone(values);
         if (options.privacy().isEmpty()) {
-            return new Decoded.Reject(origin, key, problem.reason(), RejectText.of(raw));
+            return new Decoded.Reject(origin, key, problem.reason(), RejectText.of(raw), time);
         }
         String kept = raw.length > Limits.MAX_RECORD_BYTES ? "" : RejectText.without(options, fields, record);
-        return new Decoded.Reject(origin, key, problem.withoutValues(), kept);
+        return new Decoded.Reject(origin, key, problem.withoutValues(), kept, time);
+    }
+
+    private long timeOrNone(@Nullable Object @Nullable [] values) {
+        try {
+            return values != null && hasTime(values) ? time(values) : Micros.NONE;
+        } catch (BadRecordException e) {
+            return Micros.NONE;
+        }
     }
 
     public void notePresent(@Nullable Object[] values, Set<String> present) {

@@ -47,11 +47,7 @@ public abstract class RecordDecoder {
                 ? decoded
                 : censor.apply(decoded, fields).stream()
                         .map(entry -> entry instanceof Decoded.Reject reject && reject.equals(reject.withheld())
-                                ? new Decoded.Reject(
-                                        origin,
-                                        reject.row(),
-                                        record.explain(problem).withoutValues(),
-                                        "")
+                                ? reject.saying(record.explain(problem).withoutValues(), "")
                                 : entry)
                         .toList();
     }

@@ -1,6 +1,7 @@
 package io.annals.job.cli.common;
 
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.core.expiry.CutOff;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Tag;
 import io.annals.core.problem.UsageException;
@@ -14,6 +15,7 @@ import io.annals.job.query.KnownAt;
 import io.annals.job.query.VersionQuery;
 import io.annals.job.status.CompletenessQuery;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,7 +58,7 @@ public final class VersionOptions {
         }
     }
 
-    /** A table's tag, which must exist. It says so if an erasure has reached the tag. */
+    /** A table's tag, which must exist. It says so if an erasure or an expiry has reached the tag. */
     public static Tag tag(StoreSnapshot tables, String name, String orElse, Consumer<String> messages) {
         JournalScan journal = tables.scanJournal();
         ControlEntries control = journal.controlEntries();
@@ -69,7 +71,21 @@ public final class VersionOptions {
             messages.accept(
                     "Keys or values have been erased since the tag " + name + " was made, so it lacks them too.");
         }
+        if (control.hasExpiryAfter(tag.origin().epoch())) {
+            messages.accept("The versions that ended by " + Display.time(control.cutOff())
+                    + " have expired since the tag " + name + " was made, so it lacks them too.");
+            new CutOff(tables.name(), control)
+                    .incompleteAt(tag.origin().recordedAt())
+                    .ifPresent(messages);
+        }
         return tag;
+    }
+
+    /** Refuses a question about a time before the table's cut-off. */
+    public static void checkTime(StoreSnapshot tables, String option, long time) {
+        if (time != Micros.NONE && tables.journal().properties().containsKey(StoredProperties.CUT_OFF)) {
+            new CutOff(tables.name(), tables.scanJournal().controlEntries()).checkQuestion(option, time);
+        }
     }
 
     public KeyFilter keys(TableSpec table, StoreSnapshot tables) {
@@ -86,7 +102,11 @@ public final class VersionOptions {
         if (!text.matches("[\\p{L}\\p{N}_.-]+")
                 || (table.isTime(text)
                         && tables.scanJournal().controlEntries().tag(text).isEmpty())) {
-            return KnownAt.time(table.time("--known-at", text), tables.tableSchema());
+            long time = table.time("--known-at", text);
+            CutOff cutOff = new CutOff(tables.name(), tables.scanJournal().controlEntries());
+            cutOff.checkQuestion("--known-at", time);
+            cutOff.incompleteAt(time).ifPresent(messages);
+            return KnownAt.time(time, tables.tableSchema());
         }
         return KnownAt.tag(
                 tag(tables, text, ", and that is not a time such as 2024-01-31T12:00:00Z either", messages),

@@ -5,20 +5,12 @@ import io.annals.core.journal.LogEntry;
 import io.annals.core.schema.SourceField;
 import io.annals.core.schema.TypeChangedException;
 import io.annals.job.stream.protocol.TaskRuntime;
-import io.annals.store.Claim;
 import io.annals.store.HistoryStore;
-import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
-import io.annals.store.catalog.TakenOverException;
-import io.annals.store.heartbeat.Admission;
-import io.annals.store.heartbeat.Heartbeat;
-import io.annals.store.heartbeat.HeartbeatRecord;
-import io.annals.store.heartbeat.TakeoverPolicy;
 import io.annals.store.migration.Migration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class BackgroundWidening {
     private static final LogEntry.Author AUTHOR = new LogEntry.Author("(job)", "Records have come with wider types.");
-    private static final long POLL_MILLIS = 250;
 
     private final HistoryStore store;
     private final TaskRuntime runtime;
@@ -74,34 +65,16 @@ final class BackgroundWidening {
         // A migration may have come since the table was given up, and this job's pipeline file may then be too old to
         // decide anything.
         expecting.open().close();
-        Heartbeat heartbeat =
-                new Heartbeat(UUID.randomUUID().toString(), HeartbeatRecord.Role.COMMAND, runtime.process());
-        try (Migration migration = Migration.widening(expecting)) {
+        try (BackgroundClaim command = new BackgroundClaim(runtime);
+                Migration migration = Migration.widening(expecting)) {
             migration.prepare();
-            try (StoreWriter writer = claim(migration.asStored(), heartbeat)) {
+            try (StoreWriter writer = command.claim(migration.asStored(), false)) {
                 expecting.open().close();
                 migration.commit(writer, AUTHOR, runtime.process());
             }
         } catch (TypeChangedException e) {
             Migration.noteConflicts(store, e, false, runtime.process());
             throw e;
-        } finally {
-            heartbeat.stop(HeartbeatRecord.State.ENDED);
-        }
-    }
-
-    private StoreWriter claim(HistoryStore stored, Heartbeat heartbeat) {
-        for (Admission admission = Admission.ofCommand(TakeoverPolicy.RESPECT);
-                ;
-                runtime.clock().sleep(POLL_MILLIS)) {
-            Pools.stopIfInterrupted();
-            try (StoreSnapshot seen = stored.open()) {
-                if (admission.tryAcquire(seen.writers(runtime.process())).isEmpty()) {
-                    return new Claim(seen, heartbeat).newEpoch(TakeoverPolicy.RESPECT);
-                }
-            } catch (TakenOverException e) {
-                // A command was quicker, and the next snapshot shows it.
-            }
         }
     }
 }

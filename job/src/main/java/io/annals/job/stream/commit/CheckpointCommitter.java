@@ -1,6 +1,7 @@
 package io.annals.job.stream.commit;
 
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.stream.protocol.Notice;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
@@ -13,9 +14,13 @@ import io.annals.store.commit.Prepared;
 import io.annals.store.commit.WriteResult;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
@@ -45,6 +50,12 @@ final class CheckpointCommitter implements AutoCloseable {
     private final String run = UUID.randomUUID().toString();
     private final NavigableMap<Long, Pending> pending = new TreeMap<>();
     private final List<Prepared> gathered = new ArrayList<>();
+
+    /** The records that each subtask has left for a later checkpoint. */
+    private final Map<Integer, Set<ReadAhead.Place>> deferred = new HashMap<>();
+
+    /** The records that the journal lacked when this writer began, and that the readers have yet to reach again. */
+    private final Set<ReadAhead.Place> unread;
     /** What the timelines reflect, pending commits included; null once they have been abandoned. */
     private @Nullable CommitPosition position;
 
@@ -74,6 +85,7 @@ final class CheckpointCommitter implements AutoCloseable {
         this.position = tables.position();
         this.completeness = completeness;
         this.committed = tables.offsets();
+        this.unread = new HashSet<>(tables.readAhead().deferred());
         this.stored = tables.storedCompleteThrough();
         this.storedAt = context.runtime().clock().steadyMillis();
     }
@@ -94,6 +106,10 @@ final class CheckpointCommitter implements AutoCloseable {
         }
     }
 
+    void defer(int subtask, Set<ReadAhead.Place> records) {
+        deferred.put(subtask, records);
+    }
+
     void prepare(long checkpoint) {
         if (position != null) {
             completeness.prepare(checkpoint);
@@ -101,7 +117,10 @@ final class CheckpointCommitter implements AutoCloseable {
         if (position != null && !gathered.isEmpty()) {
             WriteResult written =
                     gathered.stream().map(Prepared::written).reduce(WriteResult.NOTHING, WriteResult::and);
-            Committable commit = written.isEmpty() ? null : position.next(run, written);
+            unread.removeIf(place -> place.isBelow(written.offsets()));
+            Set<ReadAhead.Place> lacking = new HashSet<>(unread);
+            deferred.values().forEach(lacking::addAll);
+            Committable commit = written.isEmpty() ? null : position.next(run, written, lacking);
             pending.put(checkpoint, new Pending(commit, List.copyOf(gathered)));
             position = commit == null ? position : commit.after();
             gathered.clear();

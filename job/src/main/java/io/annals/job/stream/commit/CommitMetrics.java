@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.TableMetric;
 import io.annals.core.Clock;
+import io.annals.core.journal.Expiry;
 import io.annals.job.stream.protocol.TaskRuntime;
 import io.annals.store.catalog.CompleteThrough;
 import java.time.Instant;
@@ -32,6 +33,7 @@ final class CommitMetrics {
     private volatile long lastCommitAt;
     private volatile long lastCommitMillis;
     private volatile long completeThroughMillis;
+    private volatile long cutOffMillis;
     private volatile boolean paused = true;
     private volatile @Nullable String parked;
 
@@ -44,6 +46,7 @@ final class CommitMetrics {
         group.gauge(TableMetric.COMMIT_MILLIS.label(), () -> lastCommitMillis);
         group.gauge(TableMetric.SECONDS_SINCE_COMMIT.label(), () -> (clock.steadyMillis() - lastCommitAt) / 1000);
         group.gauge(TableMetric.COMPLETE_THROUGH.label(), () -> completeThroughMillis);
+        group.gauge(TableMetric.CUT_OFF.label(), () -> cutOffMillis);
         group.gauge(TableMetric.MAINTENANCE_FAILURES.label(), maintenanceFailures::get);
         group.gauge(TableMetric.PAUSED.label(), () -> paused && parked == null ? 1 : 0);
         group.gauge(TableMetric.PARKED.label(), () -> parked == null ? 0 : 1);
@@ -65,6 +68,10 @@ final class CommitMetrics {
 
     void setCompleteThrough(@Nullable CompleteThrough through) {
         completeThroughMillis = through == null ? 0 : Math.floorDiv(through.time(), 1000);
+    }
+
+    void setCutOff(long cutOff) {
+        cutOffMillis = cutOff == Expiry.NO_CUT_OFF ? 0 : Math.floorDiv(cutOff, 1000);
     }
 
     void setPaused(boolean now) {

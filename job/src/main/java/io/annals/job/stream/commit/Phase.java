@@ -88,7 +88,9 @@ sealed interface Phase {
             return committer;
         }
 
-        void countStoppedSubtask() {
+        /** A subtask may have applied deferred changes after the readers had paused. */
+        void countStoppedSubtask(TaskReport.CompactionStopped stopped) {
+            lastPause = Math.max(lastPause, stopped.lastPart());
             stoppedSubtasks++;
         }
 

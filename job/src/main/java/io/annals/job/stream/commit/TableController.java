@@ -3,6 +3,7 @@ package io.annals.job.stream.commit;
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.Clock;
 import io.annals.core.Words;
+import io.annals.core.expiry.Retention;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.problem.PipelineMismatchException;
@@ -34,11 +35,15 @@ import io.annals.store.heartbeat.Admission;
 import io.annals.store.heartbeat.Heartbeat;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.JobIdentity;
+import io.annals.store.heartbeat.StateFigures;
 import io.annals.store.heartbeat.Writers;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -65,6 +70,8 @@ final class TableController {
      *
      * @param bounded whether the job ends once it has caught up. The command that has started it then surveys any snapshots.
      * @param forget has the timelines of a table removed. The table takes no step until that is done.
+     * @param retention the pipeline file's
+     * @param expiring lets one table at a time have an expiry, which takes one of the process's few threads for maintenance
      */
     record Context(
             TaskRuntime runtime,
@@ -72,7 +79,9 @@ final class TableController {
             boolean bounded,
             Consumer<Notice> notices,
             Consumer<SourceCommand> readers,
-            Consumer<String> forget) {}
+            Consumer<String> forget,
+            @Nullable Retention retention,
+            Semaphore expiring) {}
 
     private final Context context;
     private final HistoryStore store;
@@ -85,7 +94,9 @@ final class TableController {
     private final StartPlanner planner;
     private final BackgroundSurvey survey;
     private final BackgroundWidening widening;
+    private final BackgroundExpiry expiry;
     private final Backoff backoff = new Backoff();
+    private final Map<Integer, StateFigures> figures = new HashMap<>();
 
     private Phase phase;
     private Admission admission;
@@ -117,6 +128,7 @@ final class TableController {
         planner = new StartPlanner(heartbeat);
         survey = new BackgroundSurvey(store, context.runtime.maintenance());
         widening = new BackgroundWidening(store, context.runtime);
+        expiry = new BackgroundExpiry(store, context, metrics);
         phase = new Waiting(restored, clock.steadyMillis());
         admission = Admission.ofJob(job);
     }
@@ -151,8 +163,14 @@ final class TableController {
             if (catchingUp.answers().size() == answer.subtasks()) {
                 fenced(() -> finishCatchUp(catchingUp));
             }
-        } else if (report instanceof TaskReport.CompactionStopped) {
-            in(Draining.class).countStoppedSubtask();
+        } else if (report instanceof TaskReport.Deferred deferred) {
+            in(Committing.class).committer().defer(deferred.subtask(), deferred.records());
+        } else if (report instanceof TaskReport.Measured measured) {
+            figures.put(measured.subtask(), measured.figures());
+            heartbeat.setFigures(
+                    figures.values().stream().reduce(StateFigures::plus).orElseThrow());
+        } else if (report instanceof TaskReport.CompactionStopped stopped) {
+            in(Draining.class).countStoppedSubtask(stopped);
         } else if (report instanceof TaskReport.Paused paused) {
             in(Draining.class).countPausedReader(paused);
         } else if (report instanceof TaskReport.ReadFailed failed
@@ -223,6 +241,9 @@ final class TableController {
                     failure -> TableFailure.of(failure).isPresent());
         } else if (phase instanceof Committing committing) {
             fenced(() -> despiteOutage(committing.committer()::checkStillWriter, UserException.class::isInstance));
+            if (committing instanceof Reading) {
+                expiry.step();
+            }
         }
     }
 
@@ -268,6 +289,7 @@ final class TableController {
         release();
         survey.clear();
         widening.clear();
+        expiry.close();
         heartbeat.stop(ended && !pending ? HeartbeatRecord.State.ENDED : HeartbeatRecord.State.INTERRUPTED);
     }
 
@@ -382,7 +404,8 @@ final class TableController {
         phase = phase.become(new CatchingUp(TableState.at(caughtUp), done.start()));
         Optional<ChangeSource.Position> position = context.source.position(caughtUp);
         // Noting where unread partitions start lets a later run tell if records have left them meanwhile.
-        position.ifPresent(topics -> writer.recordTopics(caughtUp, topics.ids(), topics.resumeAt()));
+        position.ifPresent(
+                topics -> writer.recordTopics(caughtUp, topics.ids(), topics.resumeAt(), caughtUp.readAhead()));
         StoreSnapshot tables = writer.ownSnapshot();
         sayCaughtUp(done, tables);
         ControlEntries control = new ControlEntries(
@@ -391,6 +414,7 @@ final class TableController {
                         .flatMap(answer -> answer.control().stream())
                         .toList());
         control.snapshots().unreadKeys().ifPresent(metrics::say);
+        expiry.follow(control);
         heartbeat.setCompleteThrough(
                 CompleteThrough.later(tables.storedCompleteThrough(), heartbeat.completeThrough()));
         CompletenessTracker completeness =
@@ -402,8 +426,8 @@ final class TableController {
         metrics.setPaused(false);
         showParked(null);
         context.notices.accept(new Notice.Read(name, tableId, tables.epoch()));
-        position.ifPresent(topics -> context.readers.accept(
-                new SourceCommand.Read(name, tableId, tables.epoch(), tables.offsets(), topics.ids(), topics.ends())));
+        position.ifPresent(topics -> context.readers.accept(new SourceCommand.Read(
+                name, tableId, tables.epoch(), tables.offsets(), tables.readAhead(), topics.ids(), topics.ends())));
     }
 
     private void sayCaughtUp(CatchingUp done, StoreSnapshot tables) {

@@ -27,6 +27,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -77,7 +78,9 @@ public final class TableGroupController {
                 spec.source().isBounded(),
                 notice -> unsent.add(() -> notices.accept(notice)),
                 command -> unsent.add(() -> readers.accept(command)),
-                table -> unsent.add(() -> removeTimelines(table)));
+                table -> unsent.add(() -> removeTimelines(table)),
+                spec.group().table().retention(),
+                new Semaphore(1));
     }
 
     /** What a checkpoint must keep, by table. */

@@ -3,13 +3,16 @@ package io.annals.job.stream.protocol;
 import io.annals.core.bytes.Encoding;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.schema.SourceField;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.operator.WireType;
 import io.annals.store.HistoryPatch;
 import io.annals.store.catalog.TableFailure;
 import io.annals.store.commit.Committable;
 import io.annals.store.commit.Prepared;
+import io.annals.store.heartbeat.StateFigures;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What reaches a table group's committer. Reports travel in the stream, so they keep their order with the checkpoints' barriers. */
@@ -34,8 +37,14 @@ public sealed interface TaskReport extends Serializable {
     /** A subtask has lost some of a table's entries, so no part of the checkpoint whose barrier follows may be committed. */
     record RoundFailed(@Override String table, TableFailure failure) implements TaskReport {}
 
-    /** A subtask writes no further files for the table by itself. */
-    record CompactionStopped(@Override String table) implements TaskReport {}
+    /** A subtask has read these records and left them for a later checkpoint than the one whose barrier follows. It replaces its last such report. */
+    record Deferred(@Override String table, int subtask, Set<ReadAhead.Place> records) implements TaskReport {}
+
+    /** What a subtask's state of the table takes, and how many changes and misses it has had. */
+    record Measured(@Override String table, int subtask, StateFigures figures) implements TaskReport {}
+
+    /** A subtask writes no further files for the table by itself. Its last part was that of the given checkpoint. */
+    record CompactionStopped(@Override String table, long lastPart) implements TaskReport {}
 
     /** A piece of what a catch-up has found wrong with the history. */
     record Replayed(@Override String table, HistoryPatch piece) implements TaskReport {}

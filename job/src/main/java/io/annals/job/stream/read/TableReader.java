@@ -10,15 +10,16 @@ import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.WarningReporter;
 import io.annals.connectors.source.SourceCommand;
+import io.annals.connectors.source.SourceTables;
 import io.annals.core.Clock;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
-import io.annals.core.journal.SourceTables;
 import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.SourceField;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.protocol.TaskRuntime;
@@ -55,6 +56,7 @@ final class TableReader {
     private long heldBytes;
     private boolean hasRows;
     private SourceCommand.Read read;
+    private ReadAhead ahead = ReadAhead.NONE;
     private @Nullable TableSchema tableSchema;
     private SourceTables sources = new SourceTables(List.of());
 
@@ -79,6 +81,7 @@ final class TableReader {
     /** Reading goes on, perhaps in another epoch. */
     void begin(SourceCommand.Read next) {
         read = next;
+        ahead = next.ahead();
     }
 
     /** Forgets what it holds, and all that it knows of the table. */
@@ -92,6 +95,14 @@ final class TableReader {
     boolean handle(Message message, int partition, long offset, Consumer<StreamItem> out) {
         Origin origin = new Origin(read.epoch(), 0, message.topic(), partition, offset, clock.millis() * 1000);
         TableDecoder current = decoder == null ? open(List.of()) : decoder;
+        if (!ahead.deferred().isEmpty() && ahead.has(origin.inKafka())) {
+            // Its offset tells the committer that a deferred record before it, which Kafka may have compacted away,
+            // will not come.
+            if (held.isEmpty()) {
+                out.accept(packer.pack(new Decoded.Skipped(origin)));
+            }
+            return !held.isEmpty();
+        }
         InputRecord record = current.parse(message);
         List<Decoded> entries = new ArrayList<>(1);
         if (held.isEmpty() && current.tryDecode(record, origin, entries::add)) {

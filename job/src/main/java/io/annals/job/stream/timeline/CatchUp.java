@@ -17,6 +17,7 @@ import io.annals.core.replay.Replayer;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
+import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
 import io.annals.store.CatchUpPlan;
@@ -29,6 +30,7 @@ import io.annals.store.data.KeyGroups;
 import io.annals.store.history.HistoryScan;
 import io.annals.store.journal.JournalScan;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -42,10 +44,11 @@ import org.jspecify.annotations.Nullable;
 final class CatchUp {
     private static final int HEAP_BYTES_A_KEY = 200;
 
-    /** How many timelines have been replaced, and whether the state may have had a key or a value that has been erased or masked. */
+    /** How many timelines have been replaced, and whether the state may have had a key or a value that has been erased or masked, or has expired. */
     record Outcome(ControlEntries control, long keys, boolean erased) {}
 
     private final StoreSnapshot tables;
+    private final TimelineTask.Context task;
     private final KeyGroups groups;
     private final Clock clock;
     private final Sorter.Budget budget;
@@ -54,14 +57,16 @@ final class CatchUp {
     private final JournalScan journal;
     private final ControlEntries control;
     private long replaced;
+    private long live;
 
     CatchUp(StoreSnapshot tables, TimelineTask.Context task, TimelineState state) {
         this.tables = tables;
+        this.task = task;
         this.groups = task.subtask().groups();
         this.clock = task.runtime().clock();
         this.budget = task.sorterBudget(1);
         this.state = state;
-        this.edits = new StateEdits(state, task.subtask().mailbox());
+        this.edits = new StateEdits(state, task);
         JournalScan whole = tables.scanJournal();
         this.control = whole.controlEntries();
         this.journal = whole.inGroups(groups);
@@ -70,11 +75,16 @@ final class CatchUp {
     Outcome run(CatchUpPlan plan, Consumer<HistoryPatch> patch) {
         boolean erased = false;
         if (plan instanceof CatchUpPlan.Everything) {
-            erased = edits.removeIf(key -> true) > 0
-                    && (journal.hasErasureAfter(0) || tables.journal().number(StoredProperties.MIGRATED) > 0);
-            repair(patch);
+            erased = edits.removeAll() > 0
+                    && (journal.hasErasureAfter(0)
+                            || control.hasExpiryAfter(0)
+                            || tables.journal().number(StoredProperties.MIGRATED) > 0);
+            if (!startFromHistory()) {
+                repair(patch);
+            }
         } else if (plan instanceof CatchUpPlan.Since since) {
             erased = journal.hasErasureAfter(since.position().journal().epoch());
+            boolean expired = control.hasExpiryAfter(since.position().journal().epoch());
             KeySelection touched = state.isWiped() || missesTruncate(since) ? KeySelection.ALL : touched(since);
             if (touched instanceof KeySelection.Listed listed) {
                 listed.keys().forEach(edits::remove);
@@ -82,11 +92,17 @@ final class CatchUp {
                     // An erasure leaves only a hash, so nothing but the state itself can tell which key it was.
                     edits.removeIf(journal.erasures()::covers);
                 }
+                if (expired) {
+                    edits.sweep(() -> new StateSweep(state, control, task, StateSweep.Purpose.EXPIRY));
+                }
             } else {
                 state.markWiped();
-                edits.removeIf(key -> true);
+                edits.removeAll();
             }
-            replay(journal.forKeys(touched), replayer -> {}, (stored, wanted) -> {});
+            if (touched instanceof KeySelection.Listed || !startFromHistory()) {
+                replay(journal.forKeys(touched), replayer -> {}, (stored, wanted) -> {});
+            }
+            erased |= expired;
         }
         edits.finish();
         return new Outcome(control, replaced, erased);
@@ -115,6 +131,12 @@ final class CatchUp {
                 || journal.hasControlEntry(since.uncommitted(), matters);
     }
 
+    private boolean startFromHistory() {
+        Optional<HistoryStart> start = HistoryStart.plan(tables, journal, control, task);
+        start.ifPresent(planned -> replaced = planned.run(state, edits));
+        return start.isPresent();
+    }
+
     private KeySelection touched(CatchUpPlan.Since since) {
         KeyCollector keys = new KeyCollector((int) Math.min(Integer.MAX_VALUE, budget.bytes() / HEAP_BYTES_A_KEY));
         CommitPosition known = since.position();
@@ -141,6 +163,7 @@ final class CatchUp {
     }
 
     private ReplayCounts replay(JournalScan entries, Consumer<Replayer> more, ReplayOutput history) {
+        Rules rules = Rules.of(control);
         try (Replayer replayer = new Replayer(control, List.of(), budget)) {
             entries.readAll((key, entry) -> {
                 Pools.stopIfInterrupted();
@@ -156,7 +179,7 @@ final class CatchUp {
                 @Override
                 public void finished(Key key, Timeline timeline, MemoryPages pages) {
                     replaced++;
-                    edits.put(key, timeline.save(), pages);
+                    live += edits.put(key, timeline, pages, live, rules) ? 1 : 0;
                 }
             });
         }

@@ -2,13 +2,15 @@ package io.annals.job.stream.timeline;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.core.Clock;
 import io.annals.core.row.Key;
-import io.annals.core.timeline.Pages;
+import io.annals.core.state.Pages;
 import io.annals.core.timeline.Timeline;
 import io.annals.job.operator.TableKey;
 import io.annals.store.data.KeyGroups;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -33,24 +35,39 @@ import org.jspecify.annotations.Nullable;
 final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
     static final String HEAD = "head";
     static final String PAST = "past";
+    static final String DROPPED = "dropped";
+
+    /** RocksDB's files are worth rewriting before a last savepoint if they take so many times what is live in them. */
+    private static final double WASTE = 1.4;
+
     private static final int KEYS_A_CALL = 2000;
 
     private final KeyedStateBackend<TableKey> backend;
     private final ValueState<byte[]> head;
     private final MapState<Long, byte[]> past;
+    private final ValueState<byte[]> dropped;
     private final Set<String> wiped = ConcurrentHashMap.newKeySet();
+    private final Set<String> untidy = new HashSet<>();
+    private final boolean fromEarlierRelease;
     private final String group;
     private final KeyGroups groups;
     private final @Nullable RocksDbAccess rocks;
     private @Nullable StateCompaction compaction;
 
-    FlinkTimelineStore(RuntimeContext context, KeyedStateBackend<TableKey> backend, KeyGroups groups, String group) {
+    FlinkTimelineStore(
+            RuntimeContext context,
+            KeyedStateBackend<TableKey> backend,
+            KeyGroups groups,
+            String group,
+            boolean fromEarlierRelease) {
         this.backend = backend;
+        this.fromEarlierRelease = fromEarlierRelease;
         this.groups = groups;
         this.group = group;
         head = context.getState(new ValueStateDescriptor<>(HEAD, BytePrimitiveArraySerializer.INSTANCE));
         past = context.getMapState(
                 new MapStateDescriptor<>(PAST, LongSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
+        dropped = context.getState(new ValueStateDescriptor<>(DROPPED, BytePrimitiveArraySerializer.INSTANCE));
         rocks = RocksDbAccess.of(backend).orElse(null);
     }
 
@@ -85,6 +102,11 @@ final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
             @Override
             public void write(long page, byte[] bytes) {
                 change(key, () -> past.put(page, bytes));
+            }
+
+            @Override
+            public void remove(long page) {
+                change(key, () -> past.remove(page));
             }
         };
     }
@@ -143,6 +165,50 @@ final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
     @Override
     public Set<String> wiped() {
         return wiped;
+    }
+
+    @Override
+    public Set<String> untidy() {
+        return untidy;
+    }
+
+    @Override
+    public boolean isFromEarlierRelease() {
+        return fromEarlierRelease;
+    }
+
+    @Override
+    public byte @Nullable [] readDropped(TableKey group) {
+        return with(group, dropped::value);
+    }
+
+    @Override
+    public void writeDropped(TableKey group, byte @Nullable [] bytes) {
+        change(group, () -> dropped.update(bytes));
+    }
+
+    @Override
+    public long estimateBytes(String table) {
+        RocksDbAccess direct = rocks;
+        return direct == null ? 0 : Uncheck.get(() -> direct.estimateBytes(backend.getKeySerializer(), groups, table));
+    }
+
+    /**
+     * A savepoint in RocksDB's own format copies its files, with all the replaced values that those still have. This has them rewritten
+     * first where that pays, and waits until a deadline by the steady clock.
+     */
+    void shrinkFiles(boolean removedMuch, Clock clock, long deadline) {
+        RocksDbAccess direct = rocks;
+        if (direct != null && (removedMuch || isCompacting() || Uncheck.get(direct::spaceAmplification) > WASTE)) {
+            StateCompaction shrinking =
+                    isCompacting() ? requireNonNull(compaction) : new StateCompaction(direct, group);
+            while (!shrinking.hasEnded() && clock.steadyMillis() < deadline) {
+                clock.sleep(10);
+            }
+            if (!shrinking.equals(compaction)) {
+                shrinking.close();
+            }
+        }
     }
 
     @Override

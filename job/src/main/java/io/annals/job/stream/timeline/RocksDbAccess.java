@@ -13,6 +13,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
@@ -24,14 +26,19 @@ import org.apache.flink.runtime.state.VoidNamespaceSerializer;
 import org.apache.flink.state.rocksdb.RocksDBKeyedStateBackend;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.ColumnFamilyMetaData;
+import org.rocksdb.FlushOptions;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
+import org.rocksdb.SizeApproximationFlag;
+import org.rocksdb.Slice;
+import org.rocksdb.SstFileMetaData;
 import org.rocksdb.WriteBatch;
 import org.rocksdb.WriteOptions;
 
 /** The database behind Flink's keyed state. Flink can neither list some of its keys, nor read or write many at once, nor cancel a compaction, so this reaches into its backend. */
-record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pasts) {
+record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pasts, ColumnFamilyHandle dropped) {
     /** None for another kind of backend. */
     static Optional<RocksDbAccess> of(KeyedStateBackend<?> backend) {
         if (!(backend instanceof RocksDBKeyedStateBackend)) {
@@ -42,7 +49,8 @@ record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pa
             return Optional.of(new RocksDbAccess(
                     (RocksDB) FieldUtils.readField(backend, "db", true),
                     family(states, FlinkTimelineStore.HEAD),
-                    family(states, FlinkTimelineStore.PAST)));
+                    family(states, FlinkTimelineStore.PAST),
+                    family(states, FlinkTimelineStore.DROPPED)));
         } catch (IllegalAccessException e) {
             throw new IllegalStateException(e);
         }
@@ -115,6 +123,59 @@ record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pa
         } catch (RocksDBException e) {
             throw new IOException(e);
         }
+    }
+
+    List<ColumnFamilyHandle> families() {
+        return List.of(heads, pasts, dropped);
+    }
+
+    /** RocksDB's estimate of what a table takes in its files and write buffers. */
+    long estimateBytes(TypeSerializer<TableKey> serializer, KeyGroups groups, String table) throws IOException {
+        DataOutputSerializer out = new DataOutputSerializer(64);
+        List<Slice> ends = new ArrayList<>();
+        try {
+            // A listed table has the state to itself, so one range covers it.
+            for (int group = groups.first(); group <= (table.isEmpty() ? groups.first() : groups.last()); group++) {
+                out.clear();
+                out.writeShort(group);
+                serializer.serialize(new TableKey(table, Key.NONE), out);
+                ends.add(new Slice(out.getCopyOfBuffer()));
+                out.clear();
+                out.writeShort(table.isEmpty() ? groups.last() + 1 : group);
+                out.writeUTF(table);
+                out.write(-1);
+                ends.add(new Slice(out.getCopyOfBuffer()));
+            }
+            List<org.rocksdb.Range> ranges = IntStream.range(0, ends.size() / 2)
+                    .mapToObj(i -> new org.rocksdb.Range(ends.get(2 * i), ends.get(2 * i + 1)))
+                    .toList();
+            return families().stream()
+                    .flatMapToLong(family -> LongStream.of(db.getApproximateSizes(
+                            family,
+                            ranges,
+                            SizeApproximationFlag.INCLUDE_FILES,
+                            SizeApproximationFlag.INCLUDE_MEMTABLES)))
+                    .sum();
+        } finally {
+            ends.forEach(Slice::close);
+        }
+    }
+
+    /** How many times as large as their largest level the heads' files are. Each file of level 0 is a level of its own, and may have all keys. */
+    double spaceAmplification() throws IOException {
+        try (FlushOptions waiting = new FlushOptions()) {
+            db.flush(waiting.setWaitForFlush(true), heads);
+        } catch (RocksDBException e) {
+            throw new IOException(e);
+        }
+        ColumnFamilyMetaData files = db.getColumnFamilyMetaData(heads);
+        long largest = files.levels().stream()
+                .flatMapToLong(level -> level.level() == 0
+                        ? level.files().stream().mapToLong(SstFileMetaData::size)
+                        : LongStream.of(level.size()))
+                .max()
+                .orElse(0);
+        return (double) files.size() / Math.max(1, largest);
     }
 
     /** The places of sorted keys, group by group. RocksDB is several times faster for each key that lies beside the last. */

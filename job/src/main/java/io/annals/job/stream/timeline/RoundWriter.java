@@ -1,45 +1,37 @@
 package io.annals.job.stream.timeline;
 
 import io.annals.connectors.TableMetric;
-import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.formats.record.WarningReporter;
-import io.annals.core.bytes.Encoding;
-import io.annals.core.bytes.Sorter;
+import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
-import io.annals.core.problem.UserException;
-import io.annals.core.replay.Warning;
+import io.annals.core.replay.NetEdits;
 import io.annals.core.row.Key;
-import io.annals.core.row.TableSchema;
 import io.annals.core.source.Offsets;
-import io.annals.core.timeline.Change;
-import io.annals.core.timeline.Doubts;
+import io.annals.core.state.MissException;
+import io.annals.core.state.Trimming;
 import io.annals.core.timeline.Edit;
-import io.annals.core.timeline.NetEdits;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
 import io.annals.store.WriteTarget;
 import io.annals.store.commit.WriteResult;
-import io.annals.store.data.KeyGroups;
 import io.annals.store.history.HistoryWriter;
 import io.annals.store.journal.JournalWriter;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.LongSupplier;
-import java.util.function.Supplier;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a round's entries in the order of their keys, and writes them to the journal's files, the timelines and the history's files. */
+/** Takes a round's entries in the order of their keys, and writes them to the journal's files, the timelines and the history's files. The changes of a key that has a miss are left to {@link Misses}. */
 public final class RoundWriter implements AutoCloseable {
     /** The state of so many entries' keys is read and written together. */
-    private static final int BATCH = 1 << 16;
+    static final int BATCH = 1 << 16;
 
     private static final int BATCH_BYTES = 8 << 20;
 
@@ -58,6 +50,8 @@ public final class RoundWriter implements AutoCloseable {
             Counter restated,
             Counter removed,
             Counter rejects,
+            Counter expired,
+            Counter misses,
             WarningReporter warnings) {
         static Counters register(MetricGroup metrics, String table) {
             return new Counters(
@@ -69,51 +63,63 @@ public final class RoundWriter implements AutoCloseable {
                     TableMetric.RESTATED.counter(metrics, table),
                     TableMetric.REMOVED.counter(metrics, table),
                     TableMetric.REJECTS.counter(metrics, table),
+                    TableMetric.EXPIRED.counter(metrics, table),
+                    TableMetric.MISSES.counter(metrics, table),
                     new WarningReporter(metrics, table));
         }
     }
 
     private final Rules rules;
-    private final ControlEntries control;
-    private final TableSchema tableSchema;
-    private final OnBadRecord onBadRecord;
     private final JournalWriter journal;
     private final HistoryWriter history;
     private final TimelineState state;
+    private final Misses misses;
     private final Counters counters;
-    private final Observer observer;
-    private final LongSupplier completeThrough;
+    private final KeyChanges applied;
+    private final Trimming trimming;
+    private final Clock clock;
     private final NetEdits edits = new NetEdits();
     private final List<Key> keys = new ArrayList<>();
     private final List<Decoded> entries = new ArrayList<>();
 
-    /** The snapshot reads of the key whose timeline is open. */
-    private final List<ChangeEntry> reads = new ArrayList<>();
-
     private long batchBytes;
     private long afterComplete;
     private Offsets.Builder offsets = new Offsets.Builder();
+
+    /** The key whose edits have yet to be written. */
     private Key key = Key.NONE;
-    private @Nullable Timeline timeline;
+
+    /** Whether this round's keys have just been read from the journal. */
+    private boolean reloaded;
 
     RoundWriter(
             WriteTarget target,
             ControlEntries control,
             TimelineTask.Context task,
             TimelineState state,
+            Misses misses,
             Counters counters,
             LongSupplier completeThrough) {
-        this.completeThrough = completeThrough;
-        KeyGroups groups = task.subtask().groups();
         this.rules = Rules.of(control);
-        this.control = control;
-        this.tableSchema = control.tableSchema();
-        this.onBadRecord = task.spec().group().table().onBadRecord();
-        this.journal = target.journalWriter(groups);
-        this.history = target.historyWriter(groups, task.runtime().clock());
+        this.clock = task.runtime().clock();
+        this.journal = target.journalWriter(state.groups());
+        this.history = target.historyWriter(state.groups(), clock);
         this.state = state;
+        this.misses = misses;
         this.counters = counters;
-        this.observer = task.subtask().observer();
+        this.applied = new KeyChanges(control, task, completeThrough);
+        this.trimming = task.subtask().policy().trimming();
+    }
+
+    /** Says that the keys of the round which begins have just been read from the journal. */
+    void expectReloadedKeys() {
+        reloaded = true;
+    }
+
+    /** Whether a truncate may bear on a key that has been dropped from state. */
+    boolean reachesDroppedKeys(List<Truncate> truncates) {
+        long last = state.lastDroppedTime();
+        return truncates.stream().anyMatch(truncate -> rules.truncates().reachOf(truncate.time()) <= last);
     }
 
     public void add(Key of, Decoded entry) {
@@ -131,29 +137,34 @@ public final class RoundWriter implements AutoCloseable {
         }
     }
 
-    /** A round of its own, for truncates that the timelines have not had. The control entries must have them. */
-    public void truncate(List<Truncate> truncates, Sorter.Budget budget) {
-        try (Sorter<byte[]> sorted = new Sorter<>(Encoding.BYTES, budget)) {
-            Supplier<List<Key>> stored = state.keys();
-            for (List<Key> listed = stored.get(); !listed.isEmpty(); listed = stored.get()) {
-                listed.forEach(each -> sorted.add(each.bytes(), each.bytes()));
-            }
-            List<Key> some = new ArrayList<>();
-            sorted.drain(bytes -> {
-                some.add(new Key(bytes));
-                if (some.size() == BATCH) {
-                    truncate(truncates, some);
+    /**
+     * Applies truncates that the timelines have not had to some keys, in their order. The control entries must have the truncates.
+     * Returns the keys that have a miss, and are as they were.
+     */
+    List<Key> truncate(List<Truncate> truncates, List<Key> some) {
+        List<Key> missed = new ArrayList<>();
+        Iterator<Timeline> timelines = state.open(some, rules, reloaded);
+        long now = clock.millis();
+        for (Key each : some) {
+            moveTo(each);
+            Timeline timeline = timelines.next();
+            try {
+                if (applied.truncate(timeline, truncates) || reloaded) {
+                    keep(timeline, now);
                 }
-            });
-            truncate(truncates, some);
+            } catch (MissException e) {
+                missed.add(each);
+            }
         }
+        state.flush();
+        return missed;
     }
 
     /** Ends the round. */
     public WriteResult finish() {
         applyBatch();
-        finishKey();
-        state.flush();
+        moveTo(Key.NONE);
+        reloaded = false;
         WriteResult written = new WriteResult(journal.finish(), offsets.build(), List.of(), afterComplete)
                 .and(WriteResult.of(history.finish()));
         afterComplete = 0;
@@ -173,43 +184,34 @@ public final class RoundWriter implements AutoCloseable {
         }
     }
 
-    private void truncate(List<Truncate> truncates, List<Key> some) {
-        Iterator<Timeline> timelines = state.open(some, rules);
-        for (Key each : some) {
-            key = each;
-            Timeline opened = timelines.next();
-            for (Truncate truncate : truncates) {
-                timeline = opened.truncate(truncate, edits) ? opened : timeline;
-            }
-            checkTruncates(opened);
-            finishKey();
-        }
-        state.flush();
-        some.clear();
-    }
-
-    /** The last key's timeline stays open, since the next batch may go on with it. */
     private void applyBatch() {
         List<Key> fresh = new ArrayList<>();
-        Key last = timeline == null ? null : key;
+        Key last = Key.NONE;
         for (int i = 0; i < entries.size(); i++) {
             if (entries.get(i) instanceof ChangeEntry && !keys.get(i).equals(last)) {
                 last = keys.get(i);
-                fresh.add(last);
+                if (!misses.has(last)) {
+                    fresh.add(last);
+                }
             }
         }
-        Iterator<Timeline> timelines = state.open(fresh, rules);
+        Iterator<Timeline> timelines = state.open(fresh, rules, reloaded);
+        long now = clock.millis();
+        List<ChangeEntry> changes = new ArrayList<>();
         for (int i = 0; i < entries.size(); i++) {
-            if (!(entries.get(i) instanceof ChangeEntry change)) {
-                journal.write(entries.get(i));
-                continue;
+            if (entries.get(i) instanceof ChangeEntry change) {
+                changes.add(change);
+            } else {
+                journal.write(
+                        entries.get(i) instanceof Decoded.Reject reject
+                                ? reject.after(rules.cutOff())
+                                : entries.get(i));
             }
-            if (timeline == null || !key.equals(keys.get(i))) {
-                finishKey();
-                key = keys.get(i);
-                timeline = timelines.next();
+            if (!changes.isEmpty() && (i + 1 == keys.size() || !keys.get(i + 1).equals(keys.get(i)))) {
+                moveTo(keys.get(i));
+                apply(changes, misses.has(key) ? null : timelines.next(), now);
+                changes.clear();
             }
-            apply(change, timeline);
         }
         state.flush();
         keys.clear();
@@ -217,68 +219,40 @@ public final class RoundWriter implements AutoCloseable {
         batchBytes = 0;
     }
 
-    private void apply(ChangeEntry given, Timeline to) {
-        ChangeEntry entry = to.withoutErasedValues(given, given);
-        Optional<Decoded.Reject> clash = to.doubts().takenKey(entry, tableSchema);
-        if (clash.isPresent()) {
-            onBadRecord.check(clash.get());
-            journal.write(clash.get());
-            counters.rejects.inc();
+    /** The timeline is null for a key whose earlier changes are waiting. */
+    private void apply(List<ChangeEntry> changes, @Nullable Timeline timeline, long now) {
+        if (timeline == null || !applied.apply(key, timeline, changes)) {
+            changes.forEach(change -> misses.add(key, change));
+            counters.misses.inc(reloaded ? 0 : changes.size());
             return;
         }
-        journal.write(entry);
-        // A retraction holds when its records are read again.
-        ChangeEntry change = control.counted(entry, key);
-        if (change == null) {
-            counters.duplicates.inc();
-            return;
-        } else if (change.kind().isGap()) {
-            to.apply(change.time(), Change.of(change), edits);
-            return;
-        }
-        observer.beforeChange(key, change, to);
-        if (to.isLate(change.time())) {
-            counters.late.inc();
-        }
-        if (!to.apply(change.time(), Change.of(change), edits)) {
-            counters.duplicates.inc();
-        } else if (change.time() <= completeThrough.getAsLong()) {
-            counters.afterComplete.inc();
-            afterComplete++;
-        }
-        if (to.logRanBackTooFar()) {
-            counters.warnings.accept(Warning.logRanBack(change.time()));
-        }
-        to.doubts()
-                .unknownValues(change, tableSchema)
-                .forEach(column -> counters.warnings.accept(Warning.unknownValue(column)));
-        if (change.kind() == ChangeEntry.Kind.SNAPSHOT_READ) {
-            reads.add(change);
-        }
+        applied.entries.forEach(journal::write);
+        applied.warnings.forEach(counters.warnings);
+        counters.duplicates.inc(applied.duplicates);
+        counters.late.inc(applied.late);
+        counters.afterComplete.inc(applied.afterComplete);
+        counters.rejects.inc(applied.rejects);
+        counters.expired.inc(applied.expired);
+        afterComplete += applied.afterComplete;
+        keep(timeline, now);
     }
 
-    private void checkReads(Timeline of) {
-        for (ChangeEntry read : reads) {
-            of.doubts().restore(read).ifPresent(reason -> {
-                throw new UserException(read.origin().place() + ": " + reason);
-            });
-        }
-        reads.clear();
-    }
-
-    private static void checkTruncates(Timeline of) {
-        of.doubts().truncate().ifPresent(truncate -> {
-            throw new UserException(truncate.origin().place() + ": " + Doubts.explain(truncate));
-        });
-    }
-
-    private void finishKey() {
-        if (timeline != null && !timeline.isEmpty()) {
-            checkReads(timeline);
-            checkTruncates(timeline);
+    private void keep(Timeline timeline, long now) {
+        applied.edits.forEach(edits);
+        if (!timeline.isEmpty()) {
+            if (timeline.trimmer().trim(trimming, now)) {
+                state.noteHeld();
+            }
             state.save(key, timeline.save());
         }
-        timeline = null;
+    }
+
+    /** A key's changes may span batches, so its edits are written only once the next key comes. */
+    private void moveTo(Key next) {
+        if (next.equals(key)) {
+            return;
+        }
+        key = next;
         for (Edit edit = edits.poll(); edit != null; edit = edits.poll()) {
             switch (edit.operation()) {
                 case INSERT -> counters.opened.inc();

@@ -24,13 +24,17 @@ final class StateCompaction implements AutoCloseable {
     private volatile boolean done;
 
     StateCompaction(RocksDbAccess rocks, String table) {
-        thread = new Thread(
-                () -> compact(rocks.db(), List.of(rocks.heads(), rocks.pasts()), table), "annals-state-compaction");
+        thread = new Thread(() -> compact(rocks.db(), rocks.families(), table), "annals-state-compaction");
         thread.start();
     }
 
     boolean isDone() {
         return done;
+    }
+
+    /** Whether it is done, or has failed. */
+    boolean hasEnded() {
+        return !thread.isAlive();
     }
 
     /** It must have ended before Flink closes the database. */

@@ -1,8 +1,13 @@
 package io.annals.job.stream.timeline;
 
+import io.annals.core.Clock;
 import io.annals.core.Pools;
 import io.annals.core.replay.MemoryPages;
 import io.annals.core.row.Key;
+import io.annals.core.state.Bounds;
+import io.annals.core.state.Trimming;
+import io.annals.core.timeline.Rules;
+import io.annals.core.timeline.Timeline;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -18,13 +23,17 @@ final class StateEdits {
 
     private final TimelineState state;
     private final Executor task;
+    private final Clock clock;
+    private final Trimming trimming;
     private List<Runnable> slice = new ArrayList<>();
     private long sliceBytes;
     private Future<?> applying = CompletableFuture.completedFuture(null);
 
-    StateEdits(TimelineState state, Executor task) {
+    StateEdits(TimelineState state, TimelineTask.Context context) {
         this.state = state;
-        this.task = task;
+        this.task = context.subtask().mailbox();
+        this.clock = context.runtime().clock();
+        this.trimming = context.subtask().policy().trimming();
     }
 
     void put(Key key, byte[] head, MemoryPages pages) {
@@ -34,6 +43,38 @@ final class StateEdits {
                         + pages.pages().values().stream()
                                 .mapToLong(page -> page.length)
                                 .sum());
+    }
+
+    /** Stores a timeline that a replay has made, trimmed; or only notes its key if that is gone. Returns whether it is stored. */
+    boolean put(Key key, Timeline timeline, MemoryPages pages, long liveKeys, Rules rules) {
+        Bounds gone = timeline.trimmer().boundsIfGone(clock.millis());
+        if (gone != null) {
+            later(() -> state.noteDropped(key, gone, liveKeys / state.groups().size(), rules), 0);
+            return false;
+        }
+        timeline.trimmer().release(trimming);
+        put(key, timeline.save(), pages);
+        return true;
+    }
+
+    /** Removes all timelines and forgets the dropped keys. Returns the number of timelines. */
+    long removeAll() {
+        run(() -> state.resetDropped(null));
+        return removeIf(key -> true);
+    }
+
+    /** Has the task's thread do something, after all changes so far. */
+    void run(Runnable change) {
+        later(change, 0);
+    }
+
+    /** Makes a sweep, after all changes so far. */
+    void sweep(Supplier<StateSweep> begin) {
+        finish();
+        StateSweep sweep = Pools.await(Pools.call(task, begin::get));
+        while (Pools.await(Pools.call(task, sweep::step))) {
+            Pools.stopIfInterrupted();
+        }
     }
 
     void remove(Key key) {

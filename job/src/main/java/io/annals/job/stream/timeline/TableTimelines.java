@@ -2,30 +2,34 @@ package io.annals.job.stream.timeline;
 
 import io.annals.connectors.TableMetric;
 import io.annals.core.Pools;
-import io.annals.core.journal.ControlEntries;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
-import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.stream.protocol.Notice;
 import io.annals.job.stream.protocol.TaskReport;
 import io.annals.store.FileOwner;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TableFailure;
 import io.annals.store.commit.Prepared;
+import io.annals.store.heartbeat.StateFigures;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /** One table in one timeline subtask. It catches up at the start of each epoch, and then writes rounds until the next one, or a failure. */
 final class TableTimelines implements AutoCloseable {
+    private static final long MEASURE_MILLIS = 10_000;
+
     /** A part that has been sent to the committer. */
     private record Sent(long checkpoint, Prepared part) {}
 
@@ -34,40 +38,38 @@ final class TableTimelines implements AutoCloseable {
     private final TimelineState state;
     private final RoundWriter.Counters counters;
     private final FileOwner owner;
+    private final Sweeper sweeper;
     /** The parts of this epoch that are not known to have been committed. */
     private final List<Sent> uncommitted = new CopyOnWriteArrayList<>();
 
     private long epoch;
     private long completeThrough = Long.MIN_VALUE;
     /** Null while catching up, and after a failure. */
-    private @Nullable Writing writing;
+    private @Nullable EpochWriter writing;
 
-    /** What the rounds of one epoch need. */
-    private static final class Writing {
-        final Set<List<Object>> controlSeen = new HashSet<>();
-        final List<ControlEntry> controlDue = new ArrayList<>();
-        StoreSnapshot tables;
-        /** With the truncates and the source's tables that the timelines have had, which the journal may not have yet. */
-        ControlEntries control;
+    /** Whether the table is being given up, so that this subtask writes no further file by itself. */
+    private boolean stopping;
 
-        @Nullable
-        RoundWriter rounds;
+    private long lastPart = -1;
+    private Set<ReadAhead.Place> deferred = Set.of();
+    private long changes;
 
-        int neededSchema;
-        boolean compacts = true;
-        boolean epochInDoubt;
+    /** Whether the state may have changed since it was last measured, and when that was. */
+    private boolean unmeasured;
 
-        Writing(StoreSnapshot tables, ControlEntries control) {
-            this.tables = tables;
-            this.control = control;
-        }
-    }
+    private long measuredAt = Long.MIN_VALUE;
+    private volatile long stateBytes;
 
     TableTimelines(TimelineTask.Context task, String name) {
         this.task = task;
         this.name = name;
         MetricGroup metrics = task.runtime().metrics();
-        state = new TimelineState(task.store(), task.spec().policy().statePrefix(name));
+        state = new TimelineState(
+                task.store(),
+                task.spec().policy().statePrefix(name),
+                task.subtask().groups());
+        sweeper = new Sweeper(state, task);
+        TableMetric.group(metrics, name).gauge(TableMetric.STATE_BYTES.label(), () -> stateBytes);
         counters = RoundWriter.Counters.register(metrics, name);
         owner = task.spec()
                 .stores()
@@ -93,8 +95,8 @@ final class TableTimelines implements AutoCloseable {
                     uncommitted.add(new Sent(-1, Prepared.of(piece.written())));
                     task.subtask().mailbox().execute(() -> task.out().accept(new TaskReport.Replayed(name, piece)));
                 });
-                Writing next = new Writing(tables, outcome.control());
-                Pools.await(Pools.submit(task.subtask().mailbox(), () -> startWriting(next, outcome)));
+                StoreSnapshot opened = tables;
+                Pools.await(Pools.submit(task.subtask().mailbox(), () -> startWriting(opened, outcome)));
             } catch (RuntimeException e) {
                 IOUtils.closeQuietly(tables);
                 TaskReport failed = new TaskReport.CaughtUp(
@@ -106,9 +108,10 @@ final class TableTimelines implements AutoCloseable {
 
     /** Removes all timelines in the background, and then reports that. */
     void forget() {
+        stopWriting();
         task.inBackground(() -> {
-            StateEdits edits = new StateEdits(state, task.subtask().mailbox());
-            boolean any = edits.removeIf(key -> true) > 0;
+            StateEdits edits = new StateEdits(state, task);
+            boolean any = edits.removeAll() > 0;
             edits.finish();
             task.subtask().mailbox().execute(() -> {
                 finishEdits(any);
@@ -120,7 +123,7 @@ final class TableTimelines implements AutoCloseable {
     /** The next round has an entry that was decoded to this schema. */
     void expect(int schema) {
         if (writing != null) {
-            writing.neededSchema = Math.max(writing.neededSchema, schema);
+            writing.expect(schema);
         }
     }
 
@@ -130,18 +133,15 @@ final class TableTimelines implements AutoCloseable {
 
     /** Takes a truncate, or a note on the source's tables or snapshots. Each comes once for each key group. */
     void addControl(ControlEntry entry) {
-        if (writing != null && writing.controlSeen.add(List.of(entry.getClass(), entry.origin()))) {
-            writing.controlDue.add(entry);
-            if (task.subtask().index() == 0) {
-                task.out().accept(new TaskReport.Noted(name, entry));
-            }
+        if (writing != null && writing.addControl(entry) && task.subtask().index() == 0) {
+            task.out().accept(new TaskReport.Noted(name, entry));
         }
     }
 
     /** The subtask has stood still for so long that a command may have taken the job for dead, and erased keys that it still holds. */
     void doubtEpoch() {
         if (writing != null) {
-            writing.epochInDoubt = true;
+            writing.doubtEpoch();
         }
     }
 
@@ -149,7 +149,8 @@ final class TableTimelines implements AutoCloseable {
     void add(Key key, Decoded entry) {
         if (writing != null) {
             try {
-                rounds(writing).add(key, entry);
+                changes += entry instanceof ChangeEntry ? 1 : 0;
+                writing.add(key, entry);
             } catch (RuntimeException e) {
                 fail(e);
             }
@@ -157,38 +158,48 @@ final class TableTimelines implements AutoCloseable {
     }
 
     void endRound() {
-        orFail(now -> owner.add(rounds(now).finish()));
+        unmeasured = true;
+        orFail(EpochWriter::endRound);
     }
 
-    /** Makes a round of the truncates that have come, or to which a second table of the source gives another meaning. */
     void applyTruncates() {
-        orFail(now -> {
-            if (!now.controlDue.isEmpty()) {
-                ControlEntries before = now.control;
-                now.control = before.with(now.controlDue);
-                now.controlDue.clear();
-                closeRounds(now);
-                List<Truncate> truncates = now.control.truncatesToApplySince(before);
-                if (!truncates.isEmpty()) {
-                    rounds(now).truncate(truncates, task.sorterBudget(4));
-                    owner.add(rounds(now).finish());
-                }
-            }
-        });
+        orFail(EpochWriter::applyTruncates);
     }
 
     /** Sends the committer this subtask's part of a checkpoint. */
     void endPart(long checkpoint) {
         List<Prepared> parts = new ArrayList<>();
-        orFail(now -> parts.add(owner.prepare(checkpoint)));
+        if (!stopping) {
+            orFail(EpochWriter::followUpMisses);
+        }
+        orFail(now -> parts.add(now.prepare(checkpoint)));
+        state.saveDropped();
+        if (writing != null && !deferred.equals(writing.deferred())) {
+            deferred = writing.deferred();
+            task.out().accept(new TaskReport.Deferred(name, task.subtask().index(), deferred));
+        }
         parts.stream().filter(part -> !part.isEmpty()).forEach(part -> {
+            lastPart = part.written().isEmpty() ? lastPart : checkpoint;
             uncommitted.add(new Sent(checkpoint, part));
             task.out().accept(new TaskReport.Written(name, part));
         });
+        measure();
+    }
+
+    /** Does a little of a sweep, and returns whether there was any to do. */
+    boolean sweep() {
+        boolean swept = writing != null && sweeper.tick(writing.control());
+        unmeasured |= swept;
+        return swept;
+    }
+
+    /** See {@link Sweeper#beforeStop}. */
+    boolean sweepBeforeStop(long deadline) {
+        return writing != null && sweeper.beforeStop(writing.control(), deadline);
     }
 
     void checkpointComplete(long checkpoint) {
-        owner.checkpointComplete(checkpoint, writing != null && writing.compacts);
+        owner.checkpointComplete(checkpoint, writing != null && !stopping);
     }
 
     /** Any thread may call this. */
@@ -197,12 +208,11 @@ final class TableTimelines implements AutoCloseable {
         uncommitted.removeIf(sent -> sent.checkpoint <= notice.checkpoint());
     }
 
-    /** No compaction runs from here on, until the next epoch. */
-    void stopCompaction() {
-        if (writing != null) {
-            writing.compacts = false;
-        }
+    /** No compaction runs from here on, until the next epoch, and deferred changes stay so. Returns the checkpoint of the last part that has entries. */
+    long stopCompaction() {
+        stopping = true;
         owner.stopCompaction();
+        return lastPart;
     }
 
     /** See {@link HistoryStore#deleteIfErased}. It is for after {@link #close}, and may take as long as the catalog does. */
@@ -224,9 +234,16 @@ final class TableTimelines implements AutoCloseable {
         }
     }
 
-    private void startWriting(Writing next, CatchUp.Outcome outcome) {
-        writing = next;
-        owner.follow(next.tables);
+    private void startWriting(StoreSnapshot tables, CatchUp.Outcome outcome) {
+        Supplier<Stream<String>> sentFiles =
+                () -> uncommitted.stream().flatMap(sent -> sent.part.written().journalFiles().stream());
+        writing = new EpochWriter(
+                new EpochWriter.Table(task, state, owner, counters, () -> completeThrough, sentFiles),
+                tables,
+                outcome.control());
+        stopping = false;
+        unmeasured = true;
+        deferred = Set.of();
         finishEdits(outcome.erased());
         List<ControlEntry> control =
                 task.subtask().index() == 0 ? outcome.control().entries() : List.of();
@@ -241,27 +258,25 @@ final class TableTimelines implements AutoCloseable {
         }
     }
 
-    /** The writer of the current round. The table is opened again if readers have added columns, or if the epoch must be checked. */
-    private RoundWriter rounds(Writing now) {
-        if (now.neededSchema > now.tables.schemaId()) {
-            StoreSnapshot wider = task.spec().open(name, epoch, List.of());
-            closeRounds(now);
-            owner.follow(wider);
-            now.tables.close();
-            now.tables = wider;
-            now.control = new ControlEntries(wider.tableSchema(), now.control.entries());
-        } else if (now.epochInDoubt) {
-            task.spec().open(name, epoch, List.of()).close();
+    /** Estimating the size takes a search in each of RocksDB's files, so that is not done at every checkpoint. */
+    private void measure() {
+        long now = task.runtime().clock().steadyMillis();
+        if (unmeasured && writing != null) {
+            if (now >= measuredAt + MEASURE_MILLIS || stateBytes == 0) {
+                stateBytes = state.estimateBytes();
+                measuredAt = now;
+                unmeasured = false;
+            }
+            task.out()
+                    .accept(new TaskReport.Measured(
+                            name,
+                            task.subtask().index(),
+                            new StateFigures(
+                                    stateBytes, changes, counters.misses().getCount())));
         }
-        now.epochInDoubt = false;
-        if (now.rounds == null) {
-            now.rounds =
-                    new RoundWriter(now.tables.target(), now.control, task, state, counters, () -> completeThrough);
-        }
-        return now.rounds;
     }
 
-    private void orFail(Consumer<Writing> step) {
+    private void orFail(Consumer<EpochWriter> step) {
         try {
             Optional.ofNullable(writing).ifPresent(step);
         } catch (RuntimeException e) {
@@ -272,23 +287,15 @@ final class TableTimelines implements AutoCloseable {
     /** The table takes no further entry until its next catch-up. The committer hears of that before the next barrier. */
     private void fail(RuntimeException cause) {
         TableFailure failure = task.spec().parkOrThrow(name, cause);
-        Optional.ofNullable(writing).map(now -> now.rounds).ifPresent(RoundWriter::abandon);
+        Optional.ofNullable(writing).ifPresent(EpochWriter::abandonRound);
         stopWriting();
         task.out().accept(new TaskReport.RoundFailed(name, failure));
     }
 
-    /** Deletes the files that have not gone to the committer. */
     private void stopWriting() {
-        Writing last = writing;
+        EpochWriter last = writing;
         writing = null;
-        if (last != null) {
-            closeRounds(last);
-            IOUtils.closeAllQuietly(owner::abandon, last.tables);
-        }
-    }
-
-    private static void closeRounds(Writing now) {
-        IOUtils.closeQuietly(now.rounds);
-        now.rounds = null;
+        sweeper.cancel();
+        IOUtils.closeQuietly(last);
     }
 }

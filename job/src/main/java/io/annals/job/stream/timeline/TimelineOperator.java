@@ -14,7 +14,9 @@ import io.annals.job.stream.protocol.StreamItem;
 import io.annals.job.stream.protocol.TableGroupSpec;
 import io.annals.job.stream.protocol.TaskReport;
 import io.annals.job.stream.protocol.TaskRuntime;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -25,17 +27,31 @@ import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.BooleanSerializer;
 import org.apache.flink.api.common.typeutils.base.StringSerializer;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.checkpoint.CheckpointOptions;
+import org.apache.flink.runtime.checkpoint.SavepointType;
+import org.apache.flink.runtime.state.CheckpointStreamFactory;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.operators.OperatorSnapshotFutures;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.IOUtils;
 
 /** Ties a {@link TimelineTask} to Flink's keyed state, checkpoints, timers and mailbox. */
 public class TimelineOperator extends AbstractStreamOperator<TaskReport>
         implements OneInputStreamOperator<StreamItem, TaskReport> {
+    /** For so long a job that is stopping makes its state smaller. What is left then waits for a later sweep. */
+    private static final long TIDY_UP_MILLIS = 60_000;
+
+    /** Stands in the list of untidy tables, which an earlier release's state lacks. No table has this prefix. */
+    private static final String TRIMMED = "\n";
+
     private final TableGroupSpec spec;
+    private boolean restored;
+    private transient ListState<String> untidy;
+    private transient TaskRuntime runtime;
     private transient ListState<Boolean> compactionDue;
     private transient ListState<String> wiped;
     private transient FlinkTimelineStore store;
@@ -55,6 +71,9 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
                 .getUnionListState(new ListStateDescriptor<>("compaction-due", BooleanSerializer.INSTANCE));
         wiped = context.getOperatorStateStore()
                 .getUnionListState(new ListStateDescriptor<>("wiped-tables", StringSerializer.INSTANCE));
+        untidy = context.getOperatorStateStore()
+                .getUnionListState(new ListStateDescriptor<>("untidy-tables", StringSerializer.INSTANCE));
+        restored = context.isRestored();
     }
 
     @Override
@@ -71,16 +90,27 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
                 work -> mailbox.execute(() -> Restarts.guard(work), "timelines"),
                 this::heapBytes,
                 SubtaskInfo.folder(getContainingTask().getEnvironment()),
-                this::beforeChange);
-        store = new FlinkTimelineStore(getRuntimeContext(), getKeyedStateBackend(), subtask.groups(), spec.name());
+                this::beforeChange,
+                policy());
+        Set<String> marks = new HashSet<>();
+        untidy.get().forEach(marks::add);
+        store = new FlinkTimelineStore(
+                getRuntimeContext(),
+                getKeyedStateBackend(),
+                subtask.groups(),
+                spec.name(),
+                restored && !marks.contains(TRIMMED));
+        store.untidy().addAll(marks);
+        store.untidy().add(TRIMMED);
         wiped.get().forEach(store.wiped()::add);
         if (compactionDue.get().iterator().hasNext()) {
             store.compact();
         }
         workers = Pools.of(TimelineTask.CATCH_UPS_AT_ONCE, "annals-catch-up " + spec.name());
         notices = new NoticeReader(getContainingTask().getEnvironment(), spec.uids());
+        runtime = runtime(workers);
         task = new TimelineTask(new TimelineTask.Context(
-                spec, runtime(workers), subtask, store, report -> output.collect(new StreamRecord<>(report))));
+                spec, runtime, subtask, store, report -> output.collect(new StreamRecord<>(report))));
         listen(task::hear);
         ticking = getProcessingTimeService()
                 .scheduleWithFixedDelay(
@@ -108,9 +138,23 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
     }
 
     @Override
+    public OperatorSnapshotFutures snapshotState(
+            long checkpoint, long time, CheckpointOptions options, CheckpointStreamFactory streams) throws Exception {
+        if (options.getCheckpointType() instanceof SavepointType savepoint && savepoint.isSynchronous()) {
+            long deadline = runtime.clock().steadyMillis() + TIDY_UP_MILLIS;
+            boolean removedMuch = task.sweepBeforeStop(deadline);
+            if (savepoint.getFormatType() == SavepointFormatType.NATIVE) {
+                store.shrinkFiles(removedMuch, runtime.clock(), deadline);
+            }
+        }
+        return super.snapshotState(checkpoint, time, options, streams);
+    }
+
+    @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
         compactionDue.update(store.isCompacting() ? List.of(true) : List.of());
         wiped.update(List.copyOf(store.wiped()));
+        untidy.update(List.copyOf(store.untidy()));
     }
 
     @Override
@@ -145,6 +189,10 @@ public class TimelineOperator extends AbstractStreamOperator<TaskReport>
 
     protected TaskRuntime runtime(Executor catchUps) {
         return TaskRuntime.local(catchUps, getMetricGroup());
+    }
+
+    protected StatePolicy policy() {
+        return StatePolicy.DEFAULT;
     }
 
     protected long heapBytes() {

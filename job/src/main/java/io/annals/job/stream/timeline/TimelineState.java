@@ -2,14 +2,24 @@ package io.annals.job.stream.timeline;
 
 import io.annals.core.replay.MemoryPages;
 import io.annals.core.row.Key;
+import io.annals.core.state.Bounds;
+import io.annals.core.state.DroppedKeys;
 import io.annals.core.timeline.Rules;
 import io.annals.core.timeline.Timeline;
+import io.annals.core.timeline.Version;
 import io.annals.job.operator.TableKey;
+import io.annals.store.data.KeyGroups;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One table's timelines in a subtask's state. Heads are read and written in batches. Only for the task's own thread. */
@@ -17,17 +27,68 @@ final class TimelineState {
     private static final int BATCH_BYTES = 8 << 20;
     private static final int LIKELY_HEAD_BYTES = 256;
 
+    /** A key group's filter of dropped keys may grow to so much, and so much more for each live key. */
+    private static final int FILTER_BYTES = 2048;
+
+    private static final int FILTER_BYTES_A_KEY = 16;
+    private static final List<Key> KEY_OF_GROUP = KeyGroups.oneKeyEach().stream()
+            .sorted(Comparator.comparingInt(KeyGroups::groupOf))
+            .toList();
+
     private final TimelineStore store;
     private final String prefix;
     private final List<TableKey> savedKeys = new ArrayList<>();
     private final List<byte[]> savedHeads = new ArrayList<>();
+    private final KeyGroups groups;
+    private final Map<Integer, DroppedKeys> dropped = new HashMap<>();
+    private final Set<Integer> droppedUnsaved = new HashSet<>();
     private long savedBytes;
     private int keysARead = 4;
 
+    /** How many timelines have been saved with a hold since the last sweep began. */
+    private long held;
+
     /** The prefix is what the table's keys start with in state. */
-    TimelineState(TimelineStore store, String prefix) {
+    TimelineState(TimelineStore store, String prefix, KeyGroups groups) {
         this.store = store;
         this.prefix = prefix;
+        this.groups = groups;
+        if (store.isFromEarlierRelease()) {
+            store.untidy().add(prefix);
+        }
+    }
+
+    KeyGroups groups() {
+        return groups;
+    }
+
+    /** See {@link TimelineStore#untidy}. */
+    boolean isUntidy() {
+        return store.untidy().contains(prefix);
+    }
+
+    long held() {
+        return held;
+    }
+
+    void noteHeld() {
+        if (held++ == 0) {
+            store.untidy().add(prefix);
+        }
+    }
+
+    void beginSweep() {
+        held = 0;
+    }
+
+    void endSweep() {
+        if (held == 0) {
+            store.untidy().remove(prefix);
+        }
+    }
+
+    long estimateBytes() {
+        return store.estimateBytes(prefix);
     }
 
     /** See {@link TimelineStore#wiped}. */
@@ -43,8 +104,12 @@ final class TimelineState {
         store.wiped().remove(prefix);
     }
 
-    /** The timelines of some keys, which should be in order. Many heads are read at once, and fewer where they are large. */
-    Iterator<Timeline> open(List<Key> keys, Rules rules) {
+    /**
+     * The timelines of some keys, which should be in order. Many heads are read at once, and fewer where they are large.
+     *
+     * @param reloaded whether the keys have just been read from the journal, so that one with no timeline is certainly new
+     */
+    Iterator<Timeline> open(List<Key> keys, Rules rules, boolean reloaded) {
         return new Iterator<>() {
             private Iterator<byte @Nullable []> heads = Collections.emptyIterator();
             private int next;
@@ -61,7 +126,10 @@ final class TimelineState {
                             .iterator();
                 }
                 Key key = keys.get(next++);
-                return new Timeline(key, rules, heads.next(), store.pages(new TableKey(prefix, key)));
+                byte[] head = heads.next();
+                Timeline timeline = new Timeline(key, rules, head, store.pages(new TableKey(prefix, key)));
+                DroppedKeys gone = head != null || reloaded ? null : dropped(KeyGroups.groupOf(key));
+                return gone != null && gone.mayContain(key) ? timeline.assume(gone.bounds(), null, false) : timeline;
             }
         };
     }
@@ -102,9 +170,53 @@ final class TimelineState {
         store.remove(new TableKey(prefix, key), false);
     }
 
+    /** Notes that a key which has no timeline is not new. The filter is exact enough only if it may grow, which {@code first-version-from} needs. */
+    void noteDropped(Key key, Bounds bounds, long liveKeysAGroup, Rules rules) {
+        int group = KeyGroups.groupOf(key);
+        long maxBytes = rules.firstFrom() == Version.OPEN
+                ? FILTER_BYTES + FILTER_BYTES_A_KEY * liveKeysAGroup
+                : Integer.MAX_VALUE;
+        dropped(group).add(key, bounds, maxBytes);
+        droppedUnsaved.add(group);
+    }
+
+    /** Forgets which keys have been dropped. With bounds, any key may have been. */
+    void resetDropped(@Nullable Bounds ofAnyKey) {
+        for (int group = groups.first(); group <= groups.last(); group++) {
+            if (ofAnyKey != null || !dropped(group).isEmpty()) {
+                dropped.put(group, ofAnyKey == null ? new DroppedKeys() : DroppedKeys.any(ofAnyKey));
+                droppedUnsaved.add(group);
+            }
+        }
+        saveDropped();
+    }
+
+    /** The time that no dropped key has a change after. */
+    long lastDroppedTime() {
+        return IntStream.rangeClosed(groups.first(), groups.last())
+                .mapToLong(group -> dropped(group).bounds().time())
+                .max()
+                .orElseThrow();
+    }
+
+    /** It must come before each checkpoint, so that a key which has left the state is among the dropped ones there. */
+    void saveDropped() {
+        droppedUnsaved.forEach(group -> store.writeDropped(
+                keyOf(group), dropped(group).isEmpty() ? null : dropped(group).toBytes()));
+        droppedUnsaved.clear();
+    }
+
     /** Gives the keys, some at each call, and none at the end. */
     Supplier<List<Key>> keys() {
         return store.keys(prefix);
+    }
+
+    private DroppedKeys dropped(int group) {
+        return dropped.computeIfAbsent(group, any -> DroppedKeys.fromBytes(store.readDropped(keyOf(group))));
+    }
+
+    private TableKey keyOf(int group) {
+        return new TableKey(prefix, KEY_OF_GROUP.get(group));
     }
 
     private List<byte @Nullable []> readHeads(List<Key> keys) {

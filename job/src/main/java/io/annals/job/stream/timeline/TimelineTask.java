@@ -57,7 +57,8 @@ public final class TimelineTask implements AutoCloseable {
             Executor mailbox,
             LongSupplier heapBytes,
             File folder,
-            RoundWriter.Observer observer) {
+            RoundWriter.Observer observer,
+            StatePolicy policy) {
         KeyGroups groups() {
             return KeyGroups.ofSubtask(index, count);
         }
@@ -152,6 +153,20 @@ public final class TimelineTask implements AutoCloseable {
             endRound();
         }
         receivedSinceTick = false;
+        for (TableTimelines table : byId.values()) {
+            if (table.sweep()) {
+                break;
+            }
+        }
+    }
+
+    /** The job stops with the savepoint that follows. Sweeps until a deadline by the steady clock, and returns whether that has removed much. */
+    public boolean sweepBeforeStop(long deadline) {
+        boolean much = false;
+        for (TableTimelines table : byId.values()) {
+            much |= table.sweepBeforeStop(deadline);
+        }
+        return much;
     }
 
     /** The input has ended. */
@@ -176,8 +191,7 @@ public final class TimelineTask implements AutoCloseable {
             byId.put(order.tableId(), table);
             table.catchUp(order);
         } else if (notice instanceof Notice.StopCompaction) {
-            table.stopCompaction();
-            context.out.accept(new TaskReport.CompactionStopped(notice.table()));
+            context.out.accept(new TaskReport.CompactionStopped(notice.table(), table.stopCompaction()));
         } else if (notice instanceof Notice.Complete complete) {
             table.setCompleteThrough(complete.through());
         } else if (notice instanceof Notice.Forget) {

@@ -75,7 +75,7 @@ class TableGroupControllerTest {
 
         controller.accept(new TaskReport.ReadFailed(TABLE, LASTING));
         assertThat(sent()).containsExactly("SourceCommand.Pause", "Notice.StopCompaction");
-        controller.accept(new TaskReport.CompactionStopped(TABLE));
+        controller.accept(new TaskReport.CompactionStopped(TABLE, -1));
         controller.accept(new TaskReport.Paused(TABLE, 5, 1));
         controller.commitUpTo(4, false);
         assertThat(writerState()).isEqualTo(HeartbeatRecord.State.WRITING);
@@ -194,7 +194,7 @@ class TableGroupControllerTest {
     void aReportThatNoPhaseExpectsIsAFault() throws InterruptedException {
         startReading(TABLE);
 
-        assertThatThrownBy(() -> controller.accept(new TaskReport.CompactionStopped(TABLE)))
+        assertThatThrownBy(() -> controller.accept(new TaskReport.CompactionStopped(TABLE, -1)))
                 .hasMessageContaining("shop.items is Reading, not Draining");
     }
 

@@ -9,6 +9,7 @@ import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.source.SourceCommand;
 import io.annals.core.problem.StartOverException;
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.job.Workspace;
 import io.annals.job.pipeline.TableGroup;
 import io.annals.job.stream.protocol.StreamItem;
@@ -104,7 +105,7 @@ class TableGroupReaderTest {
         try (StoreSnapshot seen = group.locate(TABLE).openOrCreate();
                 StoreWriter writer = new Claim(seen, heartbeat).newEpoch(TakeoverPolicy.RESPECT)) {
             reader.begin(new SourceCommand.Read(
-                    TABLE, 0, writer.epoch(), Offsets.NONE, Map.of("items", "id"), Offsets.NONE));
+                    TABLE, 0, writer.epoch(), Offsets.NONE, ReadAhead.NONE, Map.of("items", "id"), Offsets.NONE));
         } finally {
             heartbeat.stop(HeartbeatRecord.State.ENDED);
         }

@@ -1,5 +1,10 @@
-package io.annals.core.journal;
+package io.annals.connectors.source;
 
+import io.annals.core.journal.Capture;
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.SourceTable;
+import io.annals.core.journal.Truncate;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;

@@ -1,5 +1,6 @@
-package io.annals.core.timeline;
+package io.annals.core.replay;
 
+import io.annals.core.timeline.Edit;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
