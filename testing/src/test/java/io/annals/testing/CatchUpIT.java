@@ -8,16 +8,21 @@ import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Rig;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A job starts from any state, and brings it level with the journal by itself. */
 class CatchUpIT {
@@ -77,5 +82,27 @@ class CatchUpIT {
 
         project.annals("rebuild").succeeded();
         project.catchUp().ended(0, "with 0 timelines replaced");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        extract-time | 7,new,2024-01-01 | --scope id=7
+        extract-time | 7,new,no-time    | --on-bad-record reject
+        own-time     | 7,new,2024-01-20 | --allow-shrink
+        """)
+    void soItDoesAfterAnyKindOfExtract(String rows, String changedRow, String option) {
+        Project project = new Project(folder)
+                .table("columns: {id: INT, v: STRING, at: DATE}, key: [id], time: at, extract-rows: " + rows
+                        + ", topic: " + Rig.topic(1));
+        List<String> lines =
+                IntStream.range(0, 100).mapToObj(id -> id + ",old,2024-01-01").collect(Collectors.toList());
+        project.annals("load", project.write("a.csv", "id,v,at", String.join("\n", lines)), "--extract", "2024-01-10")
+                .succeeded();
+        project.catchUp();
+        lines.set(7, changedRow);
+        project.write("b.csv", "id,v,at", option.contains("scope") ? changedRow : String.join("\n", lines));
+        project.annals("load", ("b.csv --extract 2024-02-01 " + option).split(" ", -1))
+                .succeeded();
+        project.catchUp().ended(0, "with 1 timeline replaced");
     }
 }

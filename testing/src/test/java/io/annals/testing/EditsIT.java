@@ -100,7 +100,7 @@ class EditsIT {
         String settings = "topic: " + topic
                 + ", columns: {id: INT, tier: STRING, home: ROW<city STRING>}, key: [id], time: at, open-end: null, untracked: [tier]";
         project.table(settings, "flink: {execution.state-recovery.path: 'file://" + project.lastSavepoint() + "'}");
-        project.catchUp().ended(0, "building state from the journal");
+        project.catchUp().ended(0, "building state from the tables");
 
         assertThat(project.brief()).containsExactly("1 A {\"city\":\"Oslo\"} 2024-01-01 null true");
     }

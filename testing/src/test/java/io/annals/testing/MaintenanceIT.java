@@ -3,6 +3,14 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Origin;
+import io.annals.store.StoreWriter;
+import io.annals.store.catalog.TableRole;
+import io.annals.store.data.DataFileJson;
+import io.annals.store.data.KeyGroups;
+import io.annals.store.iceberg.IcebergSnapshot;
+import io.annals.store.journal.JournalWriter;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import io.annals.testing.model.Story;
@@ -11,7 +19,10 @@ import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Tables;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -19,6 +30,7 @@ import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.commons.io.FileUtils;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.Tag;
@@ -109,6 +121,43 @@ class MaintenanceIT {
                     .hasSize(1);
         }
         project.annals("maintain").ended(0, "0 files compacted");
+    }
+
+    @Test
+    void maintainRemovesOldUncommittedFilesButNotASinksOrAnotherEngines() throws IOException {
+        Project project = new Project(folder).table("columns: {id: INT}, key: [id], time: at");
+        project.annals("load", project.write("a.csv", "id,at", "1,2024-01-01")).succeeded();
+        Path ofAJob = uncommittedFile(project, "topic");
+        Path ofASink = uncommittedFile(project, Origin.QUERY);
+        Path ofAnotherEngine = Files.copy(ofAJob, ofAJob.resolveSibling("00000-0-other.parquet"));
+        FileUtils.listFiles(folder.toFile(), new String[] {"parquet"}, true)
+                .forEach(file -> file.setLastModified(
+                        file.lastModified() - Duration.ofDays(2).toMillis()));
+
+        project.annals("maintain").ended(0, "0 uncommitted files removed");
+        project.annals("maintain", "--uncommitted-older-than", "1").ended(2, "--uncommitted-older-than");
+        project.annals("maintain", "--uncommitted-older-than", "1d")
+                .ended(0, "1 uncommitted file removed", "--sink-files");
+        assertThat(ofAJob).doesNotExist();
+        assertThat(ofASink).exists();
+        project.annals("maintain", "--uncommitted-older-than", "1d", "--sink-files")
+                .ended(0, "1 uncommitted file removed");
+        assertThat(ofASink).doesNotExist();
+        assertThat(ofAnotherEngine).exists();
+        project.annals("rebuild").ended(0, "already agrees");
+        assertThat(project.show()).hasSize(1);
+    }
+
+    private static Path uncommittedFile(Project project, String source) {
+        try (StoreWriter writer = project.claim();
+                JournalWriter out = writer.snapshot().target().journalWriter(KeyGroups.ALL)) {
+            out.write(new Decoded.Erased(new Origin(writer.epoch(), 0, source, 0, 0, 0)));
+            return Path.of(
+                    DataFileJson.read(((IcebergSnapshot) writer.snapshot()).table(TableRole.JOURNAL), out.finish())
+                            .get(0)
+                            .location()
+                            .replaceFirst("^file:", ""));
+        }
     }
 
     @Test

@@ -49,7 +49,7 @@ class ModelIT {
         project.deleteState();
         project.table(feed.settings(), "flink: {parallelism.default: 3}");
         feed.send(1500);
-        project.catchUp().ended(0, "building state from the journal");
+        project.catchUp().ended(0, "building state from the tables");
         feed.assertKept(project);
         project.annals("verify").succeeded();
     }
@@ -175,6 +175,41 @@ class ModelIT {
         feed.apply(new Step.Send(feed.story.changes(40)), project);
         feed.assertKept(project);
         project.annals("verify").succeeded();
+    }
+
+    /** A model that forgets nothing says what the tracked values are from the cut-off on. */
+    @ParameterizedTest
+    @Tag("slow")
+    @MethodSource("shapes")
+    void expiriesMixWithLateChangesCorrectionsAndRestoresAndVerifyAgrees(Shape shape) throws IOException {
+        Random random = new Random(Story.seed("expiries " + shape));
+        Feed feed = new Feed(random, shape, 25, 20);
+        feed.story.truncating(150).orderly();
+        Project project =
+                new Project(folder.resolve("project")).table(feed.settings(), "flink: {parallelism.default: 2}");
+        feed.apply(new Step.Send(feed.story.changes(200)), project);
+        String savepoint = project.keepSavepoint(folder.resolve("savepoint"));
+        for (int hour : List.of(2 + random.nextInt(6), 8 + random.nextInt(6))) {
+            for (Step step : List.of(
+                    shape.until() ? feed.story.versions() : feed.story.extract(),
+                    feed.story.correction(feed.model, false),
+                    new Step.LoadChanges(feed.story.changes(60)))) {
+                if (feed.model.allows(step)) {
+                    feed.apply(step, project);
+                }
+            }
+            List<String> before = project.history();
+            feed.apply(new Step.Expire(hour), project);
+            assertThat(project.history())
+                    .isEqualTo(feed.model.unexpired(before))
+                    .isNotEqualTo(before);
+
+            feed.apply(new Step.Send(feed.story.changes(100)), project);
+            assertThat(feed.model.fromCutOff(project.history())).isEqualTo(feed.model.fromCutOff(feed.model.history()));
+            project.table(feed.settings(), "flink: {parallelism.default: 3, " + savepoint + "}");
+        }
+        project.annals("verify").succeeded();
+        project.annals("rebuild").ended(0, "already agrees");
     }
 
     static Stream<Shape> shapes() {

@@ -154,7 +154,7 @@ class RepairIT {
             }
             attempt.commit().run();
         });
-        project.catchUp().ended(0, "building state from the journal");
+        project.catchUp().ended(0, "building state from the tables");
         feed.assertKept(project);
     }
 

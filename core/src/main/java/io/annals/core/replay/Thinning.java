@@ -39,8 +39,12 @@ import org.jspecify.annotations.Nullable;
  * <p>Not safe for two threads at once.
  */
 public final class Thinning {
-    /** What a key's entries come to from the cut-off on. */
-    private record Result(List<Version> versions, Baseline.Outcome atCutOff, long ownTimesFrom) {}
+    /**
+     * What a key's entries come to from the cut-off on.
+     *
+     * @param outrankedUpTo a change that has yet to arrive is of no use up to this time, as far as extracts decide that
+     */
+    private record Result(List<Version> versions, Baseline.Outcome atCutOff, long ownTimesFrom, long outrankedUpTo) {}
 
     private final ControlEntries control;
     private final long cutOff;
@@ -152,8 +156,8 @@ public final class Thinning {
             keepWhatLaterExtractsRepeat();
             if (!baseline.draws().isEmpty()) {
                 keepDraws();
-                keepPositions();
             }
+            keepPositions();
             return (baseline.isClosed() ? tried(needed, false) : Optional.<List<ChangeEntry>>empty())
                     .or(() -> tried(needed, true))
                     .or(() -> tried(withEarlierStatements(), true))
@@ -195,7 +199,7 @@ public final class Thinning {
 
         /** Keeps, without values, the entries by which a snapshot or a read of a live database says nothing of the key. */
         private void keepPositions() {
-            if (old.stream().anyMatch(entry -> entry.capture() != null)) {
+            if (!baseline.draws().isEmpty() && old.stream().anyMatch(entry -> entry.capture() != null)) {
                 baseline.positions()
                         .forEach(change -> entryOf(cutOff, change).ifPresent(entry -> keep(entry, new BitSet(), null)));
             }
@@ -403,10 +407,16 @@ public final class Thinning {
 
         private Result result(Baseline of, List<ChangeEntry> entries) {
             List<Version> made = versions;
+            List<ExtractChanges.Statement> said =
+                    control.extracts().isEmpty() ? List.of() : statements(key, entries.stream());
             return new Result(
                     made,
                     of.outcome(),
-                    ownTimes ? ExtractChanges.countedBy(statements(key, entries.stream()), cutOff) : 0);
+                    ownTimes ? ExtractChanges.countedBy(said, cutOff) : 0,
+                    said.stream()
+                            .mapToLong(statement -> statement.extract().time())
+                            .filter(time -> time <= cutOff)
+                            .reduce(baseline.searchedFrom(), Math::max));
         }
     }
 }

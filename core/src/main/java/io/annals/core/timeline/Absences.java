@@ -3,6 +3,7 @@ package io.annals.core.timeline;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.state.MissException;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
@@ -62,7 +63,7 @@ final class Absences {
         }
         return byTime.subMap(time - SPAN, true, time + SPAN, true).values().stream()
                 .flatMap(List::stream)
-                .filter(absence -> spares(change, time, absence.change()) && isHeld(absence))
+                .filter(absence -> spares(change, time, absence.change()) && isKnownToBeHeld(absence))
                 .toList();
     }
 
@@ -113,6 +114,15 @@ final class Absences {
     private boolean isHeld(Truncates.Delete absence) {
         Moment moment = moments.at(absence.time());
         return moment != null && moment.changes().stream().anyMatch(other -> isSame(absence.change(), other));
+    }
+
+    /** A floor that was assumed does not say which changes its instant has. */
+    private boolean isKnownToBeHeld(Truncates.Delete absence) {
+        Moment moment = moments.at(absence.time());
+        if (moment != null && moment.find(Change.Kind.ASSUMED) != null) {
+            throw new MissException();
+        }
+        return isHeld(absence);
     }
 
     private boolean isSpared(Change absence) {

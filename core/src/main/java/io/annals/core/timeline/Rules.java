@@ -138,7 +138,7 @@ public record Rules(
         Change above = null;
         for (int i = ranked.size() - 1; i >= 0; i--) {
             Change change = ranked.get(i);
-            if (alwaysShows(change)) {
+            if (alwaysShows(change) || movesSource(ranked, i)) {
                 kept.addFirst(change);
                 continue;
             } else if (above != null
@@ -212,6 +212,16 @@ public record Rules(
                 || change.isOfAllKeys()
                 || change.has(Capture.Role.CREATION)
                 || (change.captured() != null && change.row() == null);
+    }
+
+    /** A truncate may yet come just above such a change, and the change then decides whether that ends the key. */
+    private static boolean movesSource(List<Change> ranked, int index) {
+        Change change = ranked.get(index);
+        return index + 1 < ranked.size()
+                && change.captured() != null
+                && (index == 0
+                        || ranked.get(index - 1).isOfAllKeys()
+                        || ranked.get(index - 1).source() != change.source());
     }
 
     private static boolean hasCreation(List<Change> changes) {

@@ -5,7 +5,6 @@ import io.annals.core.Words;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.heartbeat.HeartbeatRecord;
-import io.annals.store.iceberg.IcebergCommitter;
 import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.rewrite.Orphans;
 import io.annals.store.rewrite.Purge;
@@ -28,8 +27,7 @@ public record OrphanRemoval(ActionContext context, Duration age, boolean ofSinks
     public String run() {
         IcebergStore store = context.pipeline().locateSingle();
         Clock clock = context.process().clock();
-        try (IcebergCommitter tables = store.committer()) {
-            StoreSnapshot now = tables.snapshot();
+        try (StoreSnapshot now = store.open()) {
             HeartbeatRecord writer = now.writers(context.process()).current().orElse(null);
             boolean settled = writer != null
                     && writer.role() != HeartbeatRecord.Role.COMMAND
@@ -43,17 +41,17 @@ public record OrphanRemoval(ActionContext context, Duration age, boolean ofSinks
             if (!Purge.isAllowed(now)) {
                 return "no uncommitted file removed, since gc.enabled is false.";
             } else if (settled) {
-                return describe(orphans.delete(tables, clock));
+                return describe(orphans.delete(store, clock));
             }
-            Orphans.Found found = orphans.find(tables, clock);
+            Orphans.Found found = orphans.find(store, clock);
             if (found.locations().isEmpty()) {
                 return describe(found);
             } else if (writer != null && writer.role() == HeartbeatRecord.Role.SINK) {
                 return "no uncommitted file removed, since a sink has started within the last hour.";
             }
-            try (CommandSession session = CommandSession.begin(context, "maintain", store::open)) {
-                return describe(
-                        orphans.delete((IcebergCommitter) session.writer().committer(), clock));
+            CommandSession fencing = CommandSession.begin(context, "maintain", store::open);
+            try (fencing) {
+                return describe(orphans.delete(store, clock));
             }
         }
     }

@@ -9,7 +9,6 @@ import io.annals.core.timeline.Version;
 import io.annals.store.data.ColumnFilter;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.TableData;
-import io.annals.store.lookup.FileBounds;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;

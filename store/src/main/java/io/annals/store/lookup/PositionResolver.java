@@ -10,6 +10,7 @@ import io.annals.store.data.DataFileReader;
 import io.annals.store.data.Delta;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.LiveFile;
+import io.annals.store.history.FileBounds;
 import io.annals.store.history.HistoryRows;
 import io.annals.store.history.RowIdentifier;
 import java.util.ArrayList;

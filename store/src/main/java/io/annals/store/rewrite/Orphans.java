@@ -5,6 +5,7 @@ import io.annals.core.journal.Origin;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.iceberg.IcebergCommitter;
+import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.journal.JournalRows;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,9 +25,10 @@ public record Orphans(long before, boolean ofSinksToo) {
      */
     public record Found(List<String> locations, long bytes, int spared, boolean listed) {}
 
-    /** The tables must be able to refresh. */
-    public Found find(IcebergCommitter tables, Clock clock) {
-        return search(tables, clock, false);
+    public Found find(IcebergStore store, Clock clock) {
+        try (IcebergCommitter tables = store.committer()) {
+            return search(tables, clock, false);
+        }
     }
 
     private Found search(IcebergCommitter tables, Clock clock, boolean delete) {
@@ -63,7 +65,9 @@ public record Orphans(long before, boolean ofSinksToo) {
     }
 
     /** Deletes what a search finds, and returns what has gone. */
-    public Found delete(IcebergCommitter tables, Clock clock) {
-        return search(tables, clock, true);
+    public Found delete(IcebergStore store, Clock clock) {
+        try (IcebergCommitter tables = store.committer()) {
+            return search(tables, clock, true);
+        }
     }
 }

@@ -6,8 +6,10 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Erasure;
+import io.annals.core.journal.Expiry;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
+import io.annals.core.replay.Thinning;
 import io.annals.core.row.Key;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.StoreWriter;
@@ -37,6 +39,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
@@ -98,6 +101,37 @@ public final class MemoryCommitter implements TableCommitter {
         });
     }
 
+    /** As an expiry does: leaves each key its baseline in the journal, takes the ended versions out of the history, and deletes the unused files. */
+    public void expire(StoreWriter writer, Expiry expiry) {
+        long cutOff = expiry.cutOff();
+        JournalRows rows = new JournalRows(snapshot.tableSchema());
+        Thinning thinning = new Thinning(snapshot.scanJournal().controlEntries().with(List.of(expiry)));
+        Map<Key, List<ChangeEntry>> byKey = new TreeMap<>();
+        snapshot.scanJournal().readAll((key, entry) -> {
+            if (entry instanceof ChangeEntry change && Thinning.bearsOn(cutOff, change)) {
+                byKey.computeIfAbsent(key, any -> new ArrayList<>()).add(change);
+            }
+        });
+        List<byte[]> added = new ArrayList<>(List.of(rows.cells(expiry)));
+        byKey.forEach((key, entries) -> thinning.thin(key, entries).forEach(kept -> added.add(rows.cells(kept))));
+        Set<String> earlierFiles = Set.copyOf(tables.files.keySet());
+        commit(TableRole.JOURNAL, writer.nextJournalUpdate(), (files, deleted) -> {
+            files.replaceAll(file -> tables.write(
+                    TableRole.JOURNAL,
+                    tables.files.get(file.location()).rows().stream()
+                            .filter(row -> !JournalRows.isChange(row) || JournalRows.time(row) > cutOff)
+                            .toList(),
+                    KeyGroups.of(file)));
+            files.add(tables.write(TableRole.JOURNAL, added, KeyGroups.ALL));
+        });
+        HistoryRows versions = new HistoryRows(snapshot.tableSchema(), HistoryRows.schema(snapshot.tableSchema()));
+        commit(
+                TableRole.HISTORY,
+                writer.nextHistoryUpdate(),
+                (files, deleted) -> delete(files, deleted, row -> versions.end(row) <= cutOff));
+        purge(earlierFiles, row -> JournalRows.isChange(row) && JournalRows.time(row) <= cutOff);
+    }
+
     /** As a drop does: keeps the erasures and the last job, and removes both tables behind the writer's fence. */
     public void drop(StoreWriter writer) {
         List<Erasure> erasures = new ArrayList<>();
@@ -150,6 +184,11 @@ public final class MemoryCommitter implements TableCommitter {
                 writer.nextHistoryUpdate(),
                 (files, deleted) -> delete(
                         files, deleted, row -> versions.identifier(row).key().equals(key)));
+        purge(earlierFiles, ofKey);
+    }
+
+    /** Deletes those of some files that no table uses. Of the journal's, only those with an unwanted row go. */
+    private void purge(Set<String> earlierFiles, Predicate<byte[]> unwanted) {
         store.before().accept(Operation.DELETE);
         Set<String> used = tables.metadata.values().stream()
                 .flatMap(table -> table.files().stream())
@@ -160,7 +199,7 @@ public final class MemoryCommitter implements TableCommitter {
                 .removeIf(file -> earlierFiles.contains(file.getKey())
                         && !used.contains(file.getKey())
                         && (!file.getValue().journal()
-                                || file.getValue().rows().stream().anyMatch(ofKey)));
+                                || file.getValue().rows().stream().anyMatch(unwanted)));
     }
 
     @Override

@@ -72,17 +72,21 @@ final class Bench implements AutoCloseable {
     String topic(String name, Consumer<Consumer<Events.Event>> content) {
         if (topics.add(name)) {
             kafka().createTopic(name, PARTITIONS);
-            List<ProducerRecord<byte[], byte[]>> batch = new ArrayList<>();
-            content.accept(event -> {
-                batch.add(record(name, event));
-                if (batch.size() == 50_000) {
-                    kafka().send(batch);
-                    batch.clear();
-                }
-            });
-            kafka().send(batch);
+            append(name, content);
         }
         return name;
+    }
+
+    void append(String topic, Consumer<Consumer<Events.Event>> content) {
+        List<ProducerRecord<byte[], byte[]>> batch = new ArrayList<>();
+        content.accept(event -> {
+            batch.add(record(topic, event));
+            if (batch.size() == 50_000) {
+                kafka().send(batch);
+                batch.clear();
+            }
+        });
+        kafka().send(batch);
     }
 
     static ProducerRecord<byte[], byte[]> record(String topic, Events.Event event) {

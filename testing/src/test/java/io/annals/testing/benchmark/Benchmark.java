@@ -60,6 +60,11 @@ public final class Benchmark {
         parts.put("large", () -> large(numbers));
         parts.put("hot-key", this::hotKey);
         parts.put("sizes", this::sizes);
+        YearsBenchmark years = new YearsBenchmark(bench);
+        parts.put("tenfold", years::tenfold);
+        parts.put("short-lived", years::shortLived);
+        parts.put("expire", years::expire);
+        parts.put("retention", years::retention);
         // These two come after all that need the topic and the table as 'run' leaves them.
         parts.put("latency", this::latency);
         parts.put("scan", this::scan);

@@ -21,6 +21,7 @@ import java.util.stream.IntStream;
 final class Events {
     static final String COLUMNS = "columns: {id: BIGINT, name: STRING, email: STRING, city: STRING, segment: STRING,"
             + " balance: 'DECIMAL(12, 2)', score: INT, active: BOOLEAN, born: DATE}, key: [id], open-end: null";
+    static final String DELETES = "defaults: {delete-when: {op: [D]}}";
     static final String HEADER = "id,name,email,city,segment,balance,score,active,born";
 
     private static final long START = Instant.parse("2026-01-01T00:00:00Z").toEpochMilli();
@@ -85,10 +86,36 @@ final class Events {
 
     /** As many events as the benchmark has then span the three years before. */
     static Events overThreeYears(int keys) {
+        return spaced(keys, Duration.ofDays(3 * 365).dividedBy(Bench.EVENTS), Bench.EVENTS);
+    }
+
+    /** So many events, each a step after the last, end where the usual stream begins. */
+    static Events spaced(int keys, Duration step, long count) {
         Events events = new Events(keys);
-        events.step = Duration.ofDays(3 * 365).toMillis() / Bench.EVENTS;
-        events.start -= events.step * Bench.EVENTS;
+        events.step = step.toMillis();
+        events.start -= events.step * count;
         return events;
+    }
+
+    /** The time of the next event. */
+    Instant now() {
+        return Instant.ofEpochMilli(start + step * count);
+    }
+
+    /** An event with new values, for any key and any time so far. */
+    Event ofAnyAge() {
+        return event(
+                random.nextInt(revisions.length),
+                1_000_000 + random.nextInt(1000),
+                start + random.nextLong(step * count));
+    }
+
+    /** It needs {@link #DELETES} among the table's settings. */
+    static Event delete(int id, long millis) {
+        return new Event(
+                id,
+                millis,
+                "{\"id\":" + id + ",\"ts\":\"" + MILLIS.format(Instant.ofEpochMilli(millis)) + "\",\"op\":\"D\"}");
     }
 
     /** The time of an event of the usual stream, by its place. */

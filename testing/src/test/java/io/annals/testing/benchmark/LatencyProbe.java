@@ -3,6 +3,7 @@ package io.annals.testing.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.core.source.Offsets;
+import io.annals.core.source.ReadAhead;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Tables;
 import java.time.Duration;
@@ -85,9 +86,11 @@ final class LatencyProbe implements AutoCloseable {
     private void look() {
         tables.refresh();
         Offsets next = tables.snapshot().offsets();
+        ReadAhead ahead = tables.snapshot().readAhead();
         long now = System.currentTimeMillis();
         if (!tables.snapshot().isHistoryBehind()) {
-            waiting.removeIf(sent -> sent.offset < next.get(topic, sent.partition, 0)
+            waiting.removeIf(sent -> (sent.offset < next.get(topic, sent.partition, 0)
+                            || ahead.has(new ReadAhead.Place(topic, sent.partition, sent.offset)))
                     && delays.put(sent, (now - sent.atMillis) / 1000.0) == null);
         }
     }

@@ -24,6 +24,7 @@ import org.apache.commons.io.filefilter.TrueFileFilter;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.iceberg.FileScanTask;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
@@ -106,6 +107,37 @@ class FixturesIT {
                 .as("the journal's files are sorted by key")
                 .allMatch(task -> KeyGroups.ofSorted(task.file()).isPresent());
         feed.assertKept(project);
+    }
+
+    /** No change comes after the savepoint, so only a sweep can shrink its timelines. Both savepoints are in Flink's canonical format. */
+    @ParameterizedTest
+    @MethodSource("releases")
+    @Tag("slow")
+    void itsStateShrinks(String release) throws Exception {
+        Path home = Fixture.unpack(ALL, release, folder);
+        Feed feed = Fixture.feed(release, shape(release));
+        Fixture.steps(home).stream()
+                .filter(Step.Send.class::isInstance)
+                .forEach(step -> feed.send(((Step.Send) step).facts()));
+        Project project = Fixture.project(
+                home, feed, "execution.state-recovery.path: 'file://" + home.resolve("savepoint") + "'");
+        try (Tables tables = project.tables()) {
+            tables.journal().updateProperties().remove("annals.topic-ids").commit();
+        }
+        project.catchUp();
+
+        try (Project.Running job = Fixture.project(home, feed, "execution.checkpointing.interval: 100 ms")
+                .start("run")) {
+            job.await("a checkpoint", () -> Rig.completedCheckpoints() > 0);
+            String savepoint = Rig.engine()
+                    .cluster()
+                    .triggerSavepoint(
+                            Rig.runningJobs().get(0), "file://" + folder, false, SavepointFormatType.CANONICAL)
+                    .get();
+            assertThat(job.progress()).doesNotContain("building state");
+            assertThat(FileUtils.sizeOf(new File(URI.create(savepoint))))
+                    .isLessThan(FileUtils.sizeOf(home.resolve("savepoint").toFile()) / 3);
+        }
     }
 
     /** Run once for a release that changes a format. The savepoint holds a commit that has not landed yet. */

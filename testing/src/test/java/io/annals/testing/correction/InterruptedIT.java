@@ -50,6 +50,7 @@ class InterruptedIT {
                 Arguments.of(items, "erase --where owner=7 --yes", true),
                 Arguments.of(items, "erase --where owner=7 --columns email,owner --yes", true),
                 Arguments.of(items, "retract --between 2024-01-02 2024-01-03", false),
+                Arguments.of(items, "expire --before 2024-01-02 --yes", true),
                 Arguments.of(items, "drop --table shop.items --yes", true));
     }
 

@@ -81,7 +81,7 @@ class KillIT {
         project.catchUp();
 
         System.out.println(whileBehind + " of " + KILLS + " kills left the history behind its journal");
-        assertThat(output).content().contains("Going on from the last checkpoint", "building state from the journal");
+        assertThat(output).content().contains("Going on from the last checkpoint", "building state from the tables");
         feed.assertKept(project);
     }
 

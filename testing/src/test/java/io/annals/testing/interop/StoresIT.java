@@ -111,7 +111,7 @@ class StoresIT {
                         .anyMatch(file -> file.location().contains("/shared/"));
                 Processes.kill(job);
             }
-            assertThat(servers.log("job")).content().doesNotContain("building state from the journal");
+            assertThat(servers.log("job")).content().doesNotContain("building state from the tables");
             feed.assertKept(project);
         }
     }

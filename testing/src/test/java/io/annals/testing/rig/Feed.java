@@ -105,6 +105,8 @@ public final class Feed {
                     + (span.id() == null ? "" : " --key id=" + span.id())
                     + (span.u() == null ? "" : " --where u=" + span.u())
                     + (span.column() == null ? "" : " --columns " + span.column());
+        } else if (step instanceof Step.Expire expire) {
+            words = "expire --yes --before " + Fact.instant(expire.hour());
         } else if (step instanceof Step.Undo undo) {
             words = "retract --undo " + undo.number();
         } else if (step instanceof Step.EraseWhere erase) {

@@ -6,6 +6,7 @@ import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
+import io.annals.core.journal.Expiry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.AnnalsException;
@@ -40,6 +41,7 @@ import io.annals.store.memory.MemoryCommitter;
 import io.annals.store.memory.MemoryStore;
 import io.annals.testing.model.Amendments;
 import io.annals.testing.model.Step;
+import io.annals.testing.simulation.Scheduler.Lane;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -125,7 +127,9 @@ final class SimulatedCommand {
 
     /** A sink's rows may reach the journal after a command's, and yet rank before them. So its table gets only what ranks by time. */
     private Step chooseStep() {
-        if (!simulation.sink && simulation.random.nextInt(3) == 0) {
+        if (table.expires && simulation.random.nextInt(3) == 0) {
+            return new Step.Expire(simulation.random.nextInt(SimulatedTable.HOURS));
+        } else if (!simulation.sink && simulation.random.nextInt(3) == 0) {
             return table.story.correction(table.model, table.shape.alwaysHasB());
         }
         Step step = table.story.step(table.model, 6);
@@ -139,6 +143,9 @@ final class SimulatedCommand {
     }
 
     private void amend(StoreWriter writer, Step step) {
+        if (!table.model.allows(step)) {
+            return;
+        }
         simulation.log(heartbeat.id() + ": " + step);
         StoreSnapshot tables = writer.snapshot();
         ControlEntries control = tables.scanJournal().controlEntries();
@@ -150,6 +157,10 @@ final class SimulatedCommand {
             ((MemoryCommitter) writer.committer())
                     .rewrite(writer, null, ColumnErasures.of(control.with(entries.control))::apply, entries.control);
             rebuild(writer);
+            return;
+        } else if (step instanceof Step.Expire) {
+            table.commands.put(writer.epoch(), step);
+            ((MemoryCommitter) writer.committer()).expire(writer, (Expiry) entries.control.get(0));
             return;
         } else if (step instanceof Step.Erase erase) {
             table.commands.put(writer.epoch(), step);

@@ -42,12 +42,17 @@ import java.util.stream.Stream;
 final class SimulatedTable {
     static final int PARTITIONS = 2;
     static final int KEYS = 6;
+    static final int HOURS = 12;
 
     final String name;
     final String topic;
 
     final Shape shape;
     final Story story;
+
+    /** Whether commands may expire its past. Its log positions then rise with time, so that no late record voids a baseline. */
+    final boolean expires;
+
     Model model;
     final MemoryTables tables;
     final List<List<Fact>> partitions =
@@ -81,7 +86,9 @@ final class SimulatedTable {
 
         this.shape = shape;
         this.sink = sink;
-        story = new Story(random, shape, KEYS, 12).truncating(30).untidy();
+        expires = !sink && random.nextInt(3) == 0;
+        Story any = new Story(random, shape, KEYS, HOURS).truncating(30).untidy();
+        story = expires ? any.orderly() : any;
         model = new Model(shape);
         tables = new MemoryTables(settings.definition().named(name));
         tables.onCommit = this::check;
@@ -129,7 +136,8 @@ final class SimulatedTable {
         for (int partition = 0; partition < PARTITIONS; partition++) {
             List<Long> times = commitTimes.get(partition);
             for (int offset = 0; offset < times.size() && times.get(offset) <= through; offset++) {
-                if (!inHistory.contains(partition + ":" + offset)) {
+                if (!inHistory.contains(partition + ":" + offset)
+                        && isAfterCutOff(partitions.get(partition).get(offset))) {
                     throw new AssertionError(name + " says that it is complete through " + through
                             + ", but lacks the record of " + times.get(offset));
                 }
@@ -167,15 +175,29 @@ final class SimulatedTable {
                 && (sink ? journaled(now).size() : now.offsets().sum()) >= ends().sum();
     }
 
-    /** Asserts that the history is the model's, and that the journal has each record exactly once. */
+    /** Asserts that the history is the model's, and that the journal has each record since the cut-off exactly once. */
     void assertKept() {
         hearUpTo(ends(), ReadAhead.NONE);
         StoreSnapshot now = tables.find();
-        assertThat(history(now)).as("the history of %s", name).isEqualTo(model.history());
+        assertThat(model.fromCutOff(history(now)))
+                .as("the history of %s", name)
+                .isEqualTo(model.fromCutOff(model.history()));
+        List<String> wanted = new ArrayList<>();
+        for (int partition = 0; partition < PARTITIONS; partition++) {
+            for (int offset = 0; offset < partitions.get(partition).size(); offset++) {
+                if (isAfterCutOff(partitions.get(partition).get(offset))) {
+                    wanted.add(partition + ":" + offset);
+                }
+            }
+        }
         assertThat(journaled(now))
                 .as("the records in the journal of %s", name)
                 .doesNotHaveDuplicates()
-                .hasSize((int) ends().sum());
+                .containsAll(wanted);
+    }
+
+    private boolean isAfterCutOff(Fact fact) {
+        return model.cutOff == null || fact.time() > model.cutOff;
     }
 
     /**
@@ -210,9 +232,10 @@ final class SimulatedTable {
             model.surveyed = first -> surveyed.stream()
                     .anyMatch(other ->
                             other.time() == first.time() && other.sequence().equals(first.sequence()));
-            assertThat(history(now))
+            assertThat(model.unexpired(history(now))).isEqualTo(history(now));
+            assertThat(model.fromCutOff(history(now)))
                     .as("the history of %s after a commit, with %s", name, partitions)
-                    .isEqualTo(model.history());
+                    .isEqualTo(model.fromCutOff(model.history()));
         }
     }
 

@@ -373,7 +373,7 @@ final class TableController {
         if (start.plan() instanceof CatchUpPlan.Everything everything) {
             state = TableState.NONE;
             if (!tables.isEmpty()) {
-                metrics.say("building state from the journal in epoch " + tables.epoch() + ", since "
+                metrics.say("building state from the tables in epoch " + tables.epoch() + ", since "
                         + everything.reason() + ".");
             }
         }

@@ -1,4 +1,4 @@
-package io.annals.store.lookup;
+package io.annals.store.history;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -8,7 +8,6 @@ import io.annals.core.row.Micros;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
-import io.annals.store.history.RowIdentifier;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
@@ -84,13 +83,13 @@ public final class FileBounds {
     }
 
     /** Those of the removals, which are sorted by key, whose keys the file may hold. */
-    List<RowIdentifier> withinKeys(List<RowIdentifier> sorted) {
+    public List<RowIdentifier> withinKeys(List<RowIdentifier> sorted) {
         int from = lowestKey == null ? 0 : firstNotBelow(sorted, lowestKey);
         int to = aboveKeys == null ? sorted.size() : firstNotBelow(sorted, aboveKeys);
         return sorted.subList(from, Math.max(from, to));
     }
 
-    boolean mayHoldPeriod(RowIdentifier removal) {
+    public boolean mayHoldPeriod(RowIdentifier removal) {
         return lowestStart <= removal.start()
                 && removal.start() <= highestStart
                 && (removal.end() == Micros.NONE ? open : lowestEnd <= removal.end() && removal.end() <= highestEnd);
