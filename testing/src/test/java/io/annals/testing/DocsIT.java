@@ -43,7 +43,7 @@ class DocsIT {
                 "columns",
                 "asking",
                 "sink",
-                "erasure",
+                "erasure", "retention",
                 "reading",
                 "other-cdc"
             })

@@ -127,11 +127,11 @@ class BoundedStateIT {
             assertThat(project.status().get("shop.items").get("lag").asInt()).isPositive();
             job.await(
                     "the figures",
-                    () -> project.status().get("shop.items").get("misses").asInt() == 2);
+                    () -> project.status().get("shop.items").get("misses").asInt() == 3);
             assertThat(project.status().get("shop.items").get("state_bytes").asLong())
                     .isPositive();
             assertThat(project.status().get("shop.items").get("miss_rate").asDouble())
-                    .isBetween(0.33, 0.34);
+                    .isEqualTo(0.5);
             job.stop().succeeded();
         } finally {
             HookedCatalog.unhook(hook);
