@@ -43,7 +43,8 @@ class DocsIT {
                 "columns",
                 "asking",
                 "sink",
-                "erasure", "retention",
+                "erasure",
+                "retention",
                 "reading",
                 "other-cdc"
             })

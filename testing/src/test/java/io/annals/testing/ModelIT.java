@@ -194,15 +194,16 @@ class ModelIT {
                     shape.until() ? feed.story.versions() : feed.story.extract(),
                     feed.story.correction(feed.model, false),
                     new Step.LoadChanges(feed.story.changes(60)))) {
-                if (feed.model.allows(step)) {
+                if (feed.model.allows(step) && !feed.model.mayNeedExpiredValues(step)) {
                     feed.apply(step, project);
                 }
             }
             List<String> before = project.history();
             feed.apply(new Step.Expire(hour), project);
-            assertThat(project.history())
-                    .isEqualTo(feed.model.unexpired(before))
-                    .isNotEqualTo(before);
+            assertThat(project.history()).isEqualTo(feed.model.unexpired(before));
+            assertThat(feed.model.unexpired(before).equals(before))
+                    .as("whether nothing has expired")
+                    .isEqualTo(shape.scd1());
 
             feed.apply(new Step.Send(feed.story.changes(100)), project);
             assertThat(feed.model.fromCutOff(project.history())).isEqualTo(feed.model.fromCutOff(feed.model.history()));

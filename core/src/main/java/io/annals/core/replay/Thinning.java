@@ -42,9 +42,18 @@ public final class Thinning {
     /**
      * What a key's entries come to from the cut-off on.
      *
+     * @param drawnFrom the instants of the rows that the values at the cut-off come from
+     * @param ownTimes what a later extract's row with its own time goes by: when the last row counted, and which entry that was
+     * @param hadVersion whether a key that is gone at the cut-off had a version before, so that its next one is not its first
      * @param outrankedUpTo a change that has yet to arrive is of no use up to this time, as far as extracts decide that
      */
-    private record Result(List<Version> versions, Baseline.Outcome atCutOff, long ownTimesFrom, long outrankedUpTo) {}
+    private record Result(
+            List<Version> versions,
+            Baseline.Outcome atCutOff,
+            List<Long> drawnFrom,
+            List<?> ownTimes,
+            boolean hadVersion,
+            long outrankedUpTo) {}
 
     private final ControlEntries control;
     private final long cutOff;
@@ -177,12 +186,16 @@ public final class Thinning {
                     needed.put(said, said);
                 }
             }
-            // A later row with its own time makes no change if it repeats this one.
-            statements.stream()
+            lastOwnTimeRow(statements).ifPresent(last -> needed.put(last, last));
+        }
+
+        /** A later row with its own time makes no change if it repeats this one. */
+        private Optional<ChangeEntry> lastOwnTimeRow(List<ExtractChanges.Statement> said) {
+            return said.stream()
                     .filter(statement -> statement.extract().time() <= cutOff)
                     .reduce((earlier, later) -> later)
                     .filter(last -> last.hasOwnTime() && last.isPresent())
-                    .ifPresent(last -> needed.put(last.entry(), last.entry()));
+                    .map(ExtractChanges.Statement::entry);
         }
 
         private void keepDraws() {
@@ -409,14 +422,26 @@ public final class Thinning {
             List<Version> made = versions;
             List<ExtractChanges.Statement> said =
                     control.extracts().isEmpty() ? List.of() : statements(key, entries.stream());
+            Baseline.Outcome outcome = of.outcome();
             return new Result(
                     made,
-                    of.outcome(),
-                    ownTimes ? ExtractChanges.countedBy(said, cutOff) : 0,
+                    outcome,
+                    of.draws().stream()
+                            .filter(draw ->
+                                    outcome.row() != null && draw.change().row() != null)
+                            .map(Baseline.Draw::time)
+                            .toList(),
+                    ownTimes
+                            ? List.of(
+                                    ExtractChanges.countedBy(said, cutOff),
+                                    lastOwnTimeRow(said).map(ChangeEntry::origin))
+                            : List.of(),
+                    outcome.row() == null && rules.firstFrom() != Version.OPEN && of.hasExpiredVersion(),
                     said.stream()
                             .mapToLong(statement -> statement.extract().time())
-                            .filter(time -> time <= cutOff)
-                            .reduce(baseline.searchedFrom(), Math::max));
+                            .filter(time -> time <= cutOff && time >= baseline.searchedFrom())
+                            .max()
+                            .orElse(Long.MIN_VALUE));
         }
     }
 }

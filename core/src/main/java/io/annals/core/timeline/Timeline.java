@@ -484,7 +484,7 @@ public final class Timeline {
         updated.forEach(this::put);
         List<Version> now = versions(from, moment.time());
         if (rules.firstFrom() != Version.OPEN) {
-            stretchFirst(old, oldFirst, now, firstStart());
+            stretchFirst(old, oldFirst, now, moment.time());
         }
         return report(old, now, edits);
     }
@@ -498,12 +498,11 @@ public final class Timeline {
         }
     }
 
-    /** A version that has become the earliest, or has ceased to be, may lie beyond those that have changed. */
-    private void stretchFirst(List<Version> old, long oldFirst, List<Version> now, long first) {
+    /** A version that has become the earliest, or has ceased to be, may lie beyond the last moment that has changed. */
+    private void stretchFirst(List<Version> old, long oldFirst, List<Version> now, long lastChanged) {
+        long first = firstStart();
         long later = Math.max(oldFirst, first);
-        if (oldFirst != first
-                && later != Version.OPEN
-                && (later == first ? now : old).stream().noneMatch(version -> version.start() == later)) {
+        if (oldFirst != first && later != Version.OPEN && later > lastChanged) {
             old.addAll(versions(later, later));
             now.addAll(versions(later, later));
         }

@@ -41,7 +41,10 @@ class ExpireIT {
                         "load",
                         project.write(
                                 "a.csv",
-                                "id,email,seen", "5," + GONE + "-extracted,x", "6," + GONE + "-in-one-row,x", "6," + GONE + "-and-in-another,x"),
+                                "id,email,seen",
+                                "5," + GONE + "-extracted,x",
+                                "6," + GONE + "-in-one-row,x",
+                                "6," + GONE + "-and-in-another,x"),
                         "--extract",
                         "2023-12-01",
                         "--on-bad-record",

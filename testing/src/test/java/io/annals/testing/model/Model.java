@@ -223,6 +223,16 @@ public final class Model {
                 .toList();
     }
 
+    /** Whether a step may need values that have expired, so that the history need no longer be this model's. The manual lists such steps. */
+    public boolean mayNeedExpiredValues(Step step) {
+        return cutOff != null
+                && ((step instanceof Step.LoadExtract extract
+                                && extract.ownTime()
+                                && extract.rows().stream().anyMatch(row -> row.time() <= cutOff))
+                        || (step instanceof Step.RetractSpan span && span.column() != null && shape.until())
+                        || step instanceof Step.EraseColumn);
+    }
+
     /** Those rows in the form of {@link #history} that end after the cut-off. */
     public List<String> unexpired(List<String> rows) {
         return rows.stream()

@@ -45,6 +45,7 @@ final class Checked {
         if (!model.allows(step)) {
             return;
         }
+        predictable &= !model.mayNeedExpiredValues(step);
         int disturbance = disturbed ? random.nextInt(8) : -1;
         table.state.nowMillis += 1000;
         if (disturbance == 0) {

@@ -143,7 +143,7 @@ final class SimulatedCommand {
     }
 
     private void amend(StoreWriter writer, Step step) {
-        if (!table.model.allows(step)) {
+        if (!table.model.allows(step) || table.model.mayNeedExpiredValues(step)) {
             return;
         }
         simulation.log(heartbeat.id() + ": " + step);
