@@ -84,6 +84,6 @@ public record CutOff(String table, ControlEntries control) {
     }
 
     private static String correct() {
-        return "To correct the time since, retract a span that begins after the cut-off, or load the right rows with --override.";
+        return "To take back the later changes, use 'retract --between' from after the cut-off. To correct an earlier one, load the right row with --override, at that change's own time.";
     }
 }

@@ -197,6 +197,8 @@ final class Replay {
             counts.expired += given.isNote() || given.kind() == ChangeEntry.Kind.VERSION_END ? 0 : 1;
             return;
         }
+        counts.beforeCutOff +=
+                entry.time() > rules.cutOff() || entry.isNote() || entry.kind() == ChangeEntry.Kind.VERSION_END ? 0 : 1;
         output.journal(entry);
         ChangeEntry change = control.counted(entry, key.key);
         counts.stillRetracted += control.counts(entry, key.key) ? 0 : 1;

@@ -32,6 +32,7 @@ public final class ReplayCounts implements Serializable {
     long keylessRejects;
     long stillRetracted;
     long expired;
+    long beforeCutOff;
     long effective;
 
     public long of(Edit.Operation operation) {
@@ -115,6 +116,11 @@ public final class ReplayCounts implements Serializable {
         return expired;
     }
 
+    /** Those from up to the cut-off that are stored. */
+    public long beforeCutOff() {
+        return beforeCutOff;
+    }
+
     void countConflict(Decoded.Reject row) {
         conflicts.add(
                 row.origin(), row.origin().place() + ": " + row.reason(), "rows that contradict another of their key.");
@@ -143,6 +149,7 @@ public final class ReplayCounts implements Serializable {
         keylessRejects += other.keylessRejects;
         stillRetracted += other.stillRetracted;
         expired += other.expired;
+        beforeCutOff += other.beforeCutOff;
         effective += other.effective;
     }
 

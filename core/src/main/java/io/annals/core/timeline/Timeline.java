@@ -197,7 +197,10 @@ public final class Timeline {
         if (!needed) {
             return null;
         }
-        return change.row() == null ? entry : entry.withRow(rules.values().only(entry.row(), columns, entry.row()));
+        // An erasure of columns tests a change's other values, and without them would test those of an earlier change.
+        return change.row() == null || !rules.erasures().isEmpty()
+                ? entry
+                : entry.withRow(rules.values().only(entry.row(), columns, entry.row()));
     }
 
     /** The key's baseline at the table's cut-off. */

@@ -17,6 +17,7 @@ import io.annals.store.rewrite.TableExpiry;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -40,8 +41,9 @@ public final class ExpireAction {
                     "--before " + Display.time(time)
                             + " is in the future, and would take versions that are still valid. Give a time up to now. Nothing was changed.");
         } else if (time < current) {
-            throw new UserException("The cut-off of " + tables.name() + " is already " + Display.time(current)
-                    + ", and only moves forward. Nothing was changed.");
+            throw new UserException(
+                    "The cut-off of " + tables.name() + " is already " + Display.time(current)
+                            + ", and only moves forward. Give a later time, or pick other tables with --table. Nothing was changed.");
         }
         Purge.checkAllowed(tables);
         return new ExpireAction(context, time, null);
@@ -85,10 +87,15 @@ public final class ExpireAction {
     public String plan() {
         try (StoreSnapshot tables = context.pipeline().locateSingle().openReadable(context.process())) {
             long all = tables.scanHistory().countVersions();
+            AtomicLong changes = new AtomicLong();
+            tables.scanJournal().readChanges(Long.MIN_VALUE, cutOff, (key, change) -> changes.incrementAndGet());
             return tables.name() + ": "
                     + (retention == null ? "the" : "with 'retention: " + retention.text() + "', the")
                     + " cut-off would be " + Display.time(cutOff) + ". Of its " + Words.count(all, "version") + ", "
-                    + Words.number(TableExpiry.countVersions(tables, cutOff)) + " ended by then and would go.";
+                    + Words.number(TableExpiry.countVersions(tables, cutOff))
+                    + " ended by then and would go. Its journal has " + Words.count(changes.get(), "change")
+                    + " up to then. It would keep only each key's last change or extracted row, and no reject."
+                    + Sweep.describeTags("expiry", tables.scanJournal().controlEntries());
         }
     }
 

@@ -89,11 +89,15 @@ record Sweep(ActionContext context) {
 
     /** The end of a command's message. */
     static String describe(String command, ControlEntries control, List<String> outOfReach) {
-        String tags = control.tags().isEmpty()
+        return describeTags(command, control) + "\nOut of reach:\n- " + String.join("\n- ", outOfReach);
+    }
+
+    /** A further line, if the table has tags. */
+    static String describeTags(String command, ControlEntries control) {
+        return control.tags().isEmpty()
                 ? ""
                 : control.tags().stream()
                         .map(Tag::name)
                         .collect(joining(", ", "\nThe " + command + " reaches these tags too: ", "."));
-        return tags + "\nOut of reach:\n- " + String.join("\n- ", outOfReach);
     }
 }

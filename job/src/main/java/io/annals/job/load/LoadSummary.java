@@ -71,6 +71,11 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
             text.add("Records from before the cut-off, " + Display.time(before.cutOff()) + ", left out as expired: "
                     + Words.number(counts.expired()) + ".");
         }
+        if (counts.beforeCutOff() > 0) {
+            text.add("Records from before the cut-off that are newer than what their keys had then: "
+                    + Words.number(counts.beforeCutOff())
+                    + ". A load with such records cannot be retracted, and the next expiry removes what they replace.");
+        }
         return text.toString();
     }
 

@@ -119,7 +119,8 @@ public final class TableSettings {
     static final Setting<Optional<Retention>> RETENTION = declare(
             "retention",
             OTHER,
-            value -> Optional.ofNullable(value.parse(Retention::parse, "a length of time such as 30d, 6mo or 2y.")),
+            value -> Optional.ofNullable(value.parse(
+                    Retention::parse, "a length of time such as 2y, 30d, 6mo for months or 90min for minutes.")),
             NOT_IN_SINK);
     static final Setting<List<Partitioning>> PARTITION_BY = declare(
             "partition-by",

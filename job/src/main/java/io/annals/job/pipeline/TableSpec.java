@@ -63,7 +63,8 @@ public record TableSpec(
         try {
             return text.equals("now") ? Clock.SYSTEM.micros() : new TimeReader(options.times()).micros(text);
         } catch (BadRecordException e) {
-            if (e.kind() != BadRecordException.Kind.NOT_A_TIME) {
+            // The advice for a year alone is about a column.
+            if (e.kind() != BadRecordException.Kind.NOT_A_TIME && !text.matches("\\d{4}")) {
                 throw new UsageException(flag + " " + e.reason());
             }
             throw new UsageException(flag + " takes a time such as 2024-01-31, 2024-01-31T12:00:00Z or now, and "

@@ -48,12 +48,12 @@ public final class TableExpiry {
     private static final long SLICED_ROWS = 50_000;
 
     /** How many versions have gone, and by how many entries the journal has shrunk. */
-    public record Result(long cutOff, long versions, long entries) {
+    public record Result(long cutOff, @Nullable Retention retention, long versions, long entries) {
         /** A sentence for the log. */
         public String describe() {
-            return "Expired " + Words.count(versions, "version") + " and "
-                    + Words.count(entries, "journal entry", "journal entries") + ", up to " + Display.time(cutOff)
-                    + ".";
+            return "Expired " + Words.count(versions, "version") + ", up to " + Display.time(cutOff)
+                    + (retention == null ? "" : ", to keep " + retention.text()) + "."
+                    + (entries == 0 ? "" : " The journal is " + Words.count(entries, "entry", "entries") + " shorter.");
         }
     }
 
@@ -118,6 +118,7 @@ public final class TableExpiry {
         done.historyFiles.finish(writer, TableRole.HISTORY);
         Result result = new Result(
                 cutOff,
+                retention,
                 done.historyFiles.removedCount(),
                 Math.max(0, done.journalFiles.removedCount() - done.baselines.count()));
         Origin origin = new Origin(writer.epoch(), 0, Origin.EXPIRY, 0, 0, control.nextRecordingTime(clock));

@@ -178,6 +178,7 @@ class ExpireIT {
                                 "1,b,x,2024-02-01",
                                 "1,c,x,2024-04-01"))
                 .succeeded();
+        project.annals("expire", "--before", "2024", "--yes").ended(2, "takes a time such as");
         project.annals("expire", "--before", "2999-01-01", "--yes").ended(2, "in the future");
         project.annals("expire", "--before", CUT_OFF, "--yes").succeeded();
         List<String> kept = project.brief();
@@ -199,6 +200,13 @@ class ExpireIT {
         assertThat(project.brief("--as-of", CUT_OFF)).containsExactly(kept.get(0));
         project.annals("retract", "--between", "2024-03-02", "2024-05-01").succeeded();
         assertThat(project.brief()).containsExactly("1 b x 2024-02-01 9999-12-31 true");
+
+        project.annals("load", project.write("wrong.csv", "id,email,seen,at", "1,wrong,x,2024-02-10"))
+                .ended(0, "cannot be retracted");
+        project.annals("retract", "--load", "2").ended(1, "--override, at that change's own time");
+        project.annals("load", project.write("right.csv", "id,email,seen,at", "1,b,x,2024-02-10"), "--override")
+                .succeeded();
+        assertThat(project.brief()).singleElement().asString().startsWith("1 b x");
     }
 
     @Test

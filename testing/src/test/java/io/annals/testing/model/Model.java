@@ -230,6 +230,9 @@ public final class Model {
                                 && extract.ownTime()
                                 && extract.rows().stream().anyMatch(row -> row.time() <= cutOff))
                         || (step instanceof Step.RetractSpan span && span.column() != null && shape.until())
+                        || ((step instanceof Step.RetractLoad || step instanceof Step.Undo)
+                                && extracts.stream()
+                                        .anyMatch(extract -> extract.ownTime && earliestIn(extract.load) <= cutOff))
                         || step instanceof Step.EraseColumn);
     }
 

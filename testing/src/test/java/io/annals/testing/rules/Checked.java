@@ -45,7 +45,8 @@ final class Checked {
         if (!model.allows(step)) {
             return;
         }
-        predictable &= !model.mayNeedExpiredValues(step);
+        // What an erasure of columns has destroyed, no late change brings back.
+        predictable &= !model.mayNeedExpiredValues(step) && !(step instanceof Step.EraseColumn);
         int disturbance = disturbed ? random.nextInt(8) : -1;
         table.state.nowMillis += 1000;
         if (disturbance == 0) {
