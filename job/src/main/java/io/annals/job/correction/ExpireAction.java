@@ -132,5 +132,6 @@ public final class ExpireAction {
                 expiry.discard();
             }
         }
+        context.maintain(context.pipeline().locateSingle());
     }
 }

@@ -95,6 +95,17 @@ public record JournalScan(
                 .anyMatch(kind -> equalTo("kind", kind.label()).mayMatch(file));
     }
 
+    /** Whether a file may have an entry that is later than an epoch or a time, by the manifest alone. */
+    public boolean mayHaveEntryAfter(DataFile file, long epoch, long time) {
+        return atLeast("epoch", epoch + 1).mayMatch(file)
+                || atLeast("changed_at", time + 1).mayMatch(file);
+    }
+
+    /** Reads at least the entries whose stated ends are in some ranges. */
+    public void readEndingIn(Ranges ends, BiConsumer<Key, JournalEntry> out) {
+        readWhere(List.of(within("stated_end", ends)), out);
+    }
+
     /** Whether a load has any change up to a time. */
     public boolean hasChangeUpTo(long time, Load load) {
         List<ColumnFilter> filters = List.of(

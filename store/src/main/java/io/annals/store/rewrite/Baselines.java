@@ -9,11 +9,14 @@ import io.annals.core.expiry.Retention;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Expiry;
+import io.annals.core.journal.JournalEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.replay.Thinning;
 import io.annals.core.row.Key;
+import io.annals.core.row.KeyCollector;
+import io.annals.core.row.KeySelection;
 import io.annals.core.row.Ranges;
 import io.annals.store.WriteTarget;
 import io.annals.store.data.KeyGroups;
@@ -31,17 +34,22 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAccumulator;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.DataFile;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The entries that stay of those up to a cut-off, as new files of the journal. It reads only the files that have such an entry, and
- * those of extracts, and gives {@link Thinning} only the keys to which something has happened since the last expiry.
+ * those of extracts. It leaves the keys alone to which nothing has happened since the last expiry.
  */
 final class Baselines {
     /** An embedded job has at most so many subtasks by default, and each then owns some of the new files. */
     private static final int MAX_THREADS = 4;
+
+    /** The baselines in a file with fewer rows are written anew, so that each expiry does not leave a further small file. */
+    private static final long SMALL_FILE_ROWS = 50_000;
 
     private final JournalScan journal;
     private final ControlEntries control;
@@ -52,6 +60,8 @@ final class Baselines {
     private final boolean reachesAll;
 
     private final boolean hasNewExtract;
+
+    private final KeySelection keys;
     private final List<String> files = Collections.synchronizedList(new ArrayList<>());
     private final Set<Integer> loads = ConcurrentHashMap.newKeySet();
     private final LongAccumulator knownFrom = new LongAccumulator(Math::max, Long.MIN_VALUE);
@@ -72,6 +82,12 @@ final class Baselines {
                                 && (truncate.isAbsence() || isNew(truncate.origin(), truncate.time())));
         this.hasNewExtract = before.extracts().stream()
                 .anyMatch(extract -> extract.time() <= cutOff && isNew(extract.origin(), extract.time()));
+        this.keys = previous == null || reachesAll || hasNewExtract ? KeySelection.ALL : keysSince(previous);
+    }
+
+    /** The keys whose entries up to the cut-off the new files replace. The other keys' stay as they are. */
+    KeySelection keys() {
+        return keys;
     }
 
     /** Whether the journal still has just the entries that these were worked out from, and none of the new files has been deleted. */
@@ -114,11 +130,30 @@ final class Baselines {
                 Math.max(cutOff, knownFrom.get()));
     }
 
+    private KeySelection keysSince(Expiry last) {
+
+        Predicate<DataFile> mayHaveNews =
+                file -> journal.mayHaveEntryAfter(file, last.origin().epoch(), last.cutOff());
+        long small = Math.min(
+                SMALL_FILE_ROWS,
+                journal.only(mayHaveNews.negate()).sizes().stream().reduce(0L, Math::max) / 4);
+        KeyCollector found = new KeyCollector(KeyCollector.MAX_WORTH_LISTING);
+        BiConsumer<Key, JournalEntry> collect = (key, entry) -> {
+            Pools.stopIfInterrupted();
+            if (entry instanceof ChangeEntry change && change.time() <= cutOff) {
+                found.add(key);
+            }
+        };
+        journal.only(mayHaveNews.or(file -> file.recordCount() < small)).readAll(collect);
+        journal.readEndingIn(Ranges.of(last.cutOff(), cutOff), collect);
+        return found.selection();
+    }
+
     private void write(WriteTarget target, KeyGroups groups) {
         Thinning thinning = new Thinning(control);
         try (Sorter<ReplayInput> sorted = new Sorter<>(ReplayInput.ENCODING);
                 JournalWriter out = target.journalWriter(groups)) {
-            journal.inGroups(groups).readAll((key, entry) -> {
+            journal.inGroups(groups).forKeys(keys).readAll((key, entry) -> {
                 Pools.stopIfInterrupted();
                 if (entry instanceof ChangeEntry change && Thinning.bearsOn(cutOff, change)) {
                     sorted.add(key.bytes(), new ReplayInput.Entry(key, change));

@@ -12,6 +12,7 @@ import io.annals.core.journal.LogEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.RetryableException;
 import io.annals.core.row.Display;
+import io.annals.core.row.KeySelection;
 import io.annals.core.row.Micros;
 import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
@@ -38,7 +39,7 @@ import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves a table's cut-off. The history loses the versions that ended by then. The journal loses all its changes up to then, and gets
+ * Moves a table's cut-off. The history loses the versions that ended by then. The journal loses its changes up to then, and gets
  * the {@link Baselines} in their place. {@link Purge} must follow.
  */
 public final class TableExpiry {
@@ -139,13 +140,14 @@ public final class TableExpiry {
         discard();
         TableSchema schema = tables.tableSchema();
         ControlEntries control = journal.controlEntries();
+        Baselines baselines = new Baselines(journal, control, cutOff);
         work = new Work(
                 tables.table(TableRole.JOURNAL),
-                new Baselines(journal, control, cutOff),
-                new TableRewrite(stored -> new OfJournal(stored, control)),
+                baselines,
+                new TableRewrite(stored -> new OfJournal(stored, control, baselines.keys())),
                 new TableRewrite(stored -> new OfHistory(stored, schema)));
         Work begun = work;
-        begun.baselines.write(tables.target());
+        baselines.write(tables.target());
         return begun;
     }
 
@@ -195,7 +197,10 @@ public final class TableExpiry {
         private final ControlEntries control;
         private final JournalRows rows;
 
-        OfJournal(Schema stored, ControlEntries control) {
+        private final KeySelection replaced;
+
+        OfJournal(Schema stored, ControlEntries control, KeySelection replaced) {
+            this.replaced = replaced;
             this.stored = stored;
             this.control = control;
             this.rows = new JournalRows(control.tableSchema());
@@ -210,6 +215,11 @@ public final class TableExpiry {
             return JournalRows.lowest("changed_at", stored, file.data()) <= cutOff
                     || JournalRows.lowest("recorded_at", stored, file.data()) <= cutOff
                     || JournalRows.ofLoads(stored, extracts).mayMatch(file.data());
+        }
+
+        @Override
+        boolean hasExpired(byte[] row) {
+            return super.hasExpired(row) && (!JournalRows.isChange(row) || replaced.contains(rows.key(row)));
         }
 
         @Override

@@ -2,6 +2,7 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.core.Words;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
 import io.annals.testing.rig.Tables;
@@ -90,10 +91,14 @@ record YearsBenchmark(Bench bench) {
                 longest.add(Collections.max(delays));
                 return Bench.quantile(delays, 0.95);
             };
-            double[] p95 = bench.inTurns(period, () -> {
+            Bench.Timed withOldOnes = () -> {
                 anyAge.set(true);
                 return period.seconds();
-            });
+            };
+            // The first change of an old version in each history file builds that file's index.
+            Bench.report("tenfold: in the first minute with changes of any age, p95 is %.2f s", withOldOnes.seconds());
+            longest.clear();
+            double[] p95 = Bench.inTurns(3, period, withOldOnes);
             Bench.report(
                     "tenfold: with 1%% of the changes of any age, p95 is %.2f s, %.2f times its usual; the slowest change takes %.0f s; %s misses",
                     p95[1],
@@ -126,28 +131,32 @@ record YearsBenchmark(Bench bench) {
                 (double) bytes.get(1) / ALIVE, (double) bytes.get(1) / bytes.get(0));
     }
 
-    /** The table has two years. It loses the first at once, so that nearly every key has a baseline, and then a day at a time. */
+    /** A table of one year loses its first day, and one of two years its first year, so that nearly every key has a baseline. Both then lose a day at a time. */
     void expire() throws Exception {
-        Events events = Events.spaced(Bench.KEYS, DAY.multipliedBy(365).dividedBy(Bench.EVENTS), 2L * Bench.EVENTS);
-        String topic = bench.topic("two-years", out -> events.emit(2L * Bench.EVENTS, 0, out));
-        Project project = bench.project("expire", topic);
-        catchUp(project);
-        Iterator<Instant> cutOffs = Stream.iterate(events.now().minus(DAY.multipliedBy(365)), day -> day.plus(DAY))
-                .iterator();
-        Bench.Timed expiry = () -> Bench.time(bench.annals(
-                project, HEAP, "expire", "--yes", "--before", cutOffs.next().toString()));
-        double year = expiry.seconds();
-        List<Double> days = new ArrayList<>();
-        while (days.size() < 30) {
-            days.add(expiry.seconds());
+        for (long years = 1; years <= 2; years++) {
+            long count = years * Bench.EVENTS;
+            Events events = Events.spaced(Bench.KEYS, DAY.multipliedBy(365).dividedBy(Bench.EVENTS), count);
+            String topic = bench.topic("years-" + years, out -> events.emit(count, 0, out));
+            Project project = bench.project("expire", topic);
+            catchUp(project);
+            Iterator<Instant> cutOffs = Stream.iterate(events.now().minus(DAY.multipliedBy(364)), day -> day.plus(DAY))
+                    .iterator();
+            Bench.Timed expiry = () -> Bench.time(bench.annals(
+                    project, HEAP, "expire", "--yes", "--before", cutOffs.next().toString()));
+            double first = expiry.seconds();
+            List<Double> days = new ArrayList<>();
+            while (days.size() < 10) {
+                days.add(expiry.seconds());
+            }
+            System.err.println("seconds: " + days);
+            double rebuild = bench.median(() -> Bench.time(bench.annals(project, HEAP, "rebuild")));
+            double mean =
+                    days.stream().mapToDouble(Double::doubleValue).average().orElseThrow();
+            Bench.report(
+                    "expire: of %s, the first expiry takes %.1f s, and each of ten further days %.1f s, %.2f of a rebuild (%.1f s)",
+                    Words.count(years, "year"), first, mean, mean / rebuild, rebuild);
+            bench.delete(topic);
         }
-        System.err.println("seconds: " + days);
-        double rebuild = bench.median(() -> Bench.time(bench.annals(project, HEAP, "rebuild")));
-        double mean = days.stream().mapToDouble(Double::doubleValue).average().orElseThrow();
-        Bench.report(
-                "expire: over 30 days, one day of a year takes %.1f s on average, %.2f of a rebuild (%.1f s), and at most %.1f s; the first expiry, of a year, takes %.1f s",
-                mean, mean / rebuild, rebuild, Collections.max(days), year);
-        bench.delete(topic);
     }
 
     /**

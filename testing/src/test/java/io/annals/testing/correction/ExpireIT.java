@@ -250,6 +250,35 @@ class ExpireIT {
         project.annals("verify").succeeded();
     }
 
+    /** Most keys are idle, so their baselines stay in a file that has no new entry. */
+    @Test
+    void aFurtherExpiryFindsNewChangesLateOnesAndStatedEndsAmongIdleKeys() throws IOException {
+        Project project =
+                new Project(folder).table("key: [id], time: at, until: till, columns: {id: INT, email: STRING}");
+        project.annals(
+                        "load",
+                        project.write(
+                                "a.csv",
+                                "id,email,at,till",
+                                IntStream.range(10, 200)
+                                        .mapToObj(id -> id + ",idle,2024-01-01,")
+                                        .collect(joining("\n")),
+                                "1," + GONE + ",2024-01-01,",
+                                "1,new,2024-03-02,",
+                                "2," + GONE + ",2024-01-01,",
+                                "3," + GONE + ",2024-01-01,2024-03-02"))
+                .succeeded();
+        project.annals("expire", "--before", CUT_OFF, "--yes").ended(0, "expired 0 versions");
+        project.annals("load", project.write("b.csv", "id,email,at,till", "2,late,2024-02-01,"))
+                .succeeded();
+
+        project.annals("expire", "--before", "2024-03-03", "--yes").ended(0, "expired 2 versions");
+
+        assertThat(Scan.filesWith(folder, GONE)).isEmpty();
+        assertThat(project.show()).hasSize(192);
+        project.annals("rebuild").ended(0, "already agrees");
+    }
+
     private static String change(int id, String day, String email, String seen) {
         return "{\"id\":" + id + ",\"at\":\"2024-" + day + "\",\"email\":\"" + email + "\",\"seen\":\"" + seen + "\"}";
     }

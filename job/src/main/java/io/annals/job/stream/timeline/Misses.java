@@ -42,8 +42,8 @@ final class Misses {
     /** Each commit lists the deferred records in a table property, so there cannot be more than this in all subtasks. */
     private static final int MAX_DEFERRED = 20_000;
 
-    /** A journal with more files is taken to be slow until a pass has shown otherwise. */
-    private static final int FEW_FILES = 100;
+    /** A pass over a journal with more entries may take seconds, however quick the last one was. */
+    private static final long FEW_ENTRIES = 1_000_000;
 
     private static final int HEAP_BYTES_A_CHANGE = 400;
 
@@ -59,7 +59,7 @@ final class Misses {
     private long bytes;
 
     private @Nullable Pass running;
-    private volatile long lastPassMillis;
+    private volatile boolean isSlow;
 
     /**
      * The supplier of files gives those of the journal that this subtask has written, and does not know to be committed. With them, a
@@ -75,7 +75,7 @@ final class Misses {
         this.state = state;
         this.open = open;
         this.uncommittedFiles = uncommittedFiles;
-        this.lastPassMillis = tables.journal().size().files() > FEW_FILES ? Long.MAX_VALUE : 0;
+        this.isSlow = isSlow(tables, 0);
     }
 
     boolean isEmpty() {
@@ -105,7 +105,7 @@ final class Misses {
         return !task.spec().isSink()
                 && !task.spec().source().isBounded()
                 && count <= MAX_DEFERRED / task.subtask().count()
-                && (running != null || lastPassMillis >= task.subtask().policy().quickReadMillis())
+                && (running != null || isSlow)
                 && waiting.values().stream()
                         .flatMap(List::stream)
                         .noneMatch(change -> change.isNote() || hasNote.test(change.origin()));
@@ -202,12 +202,17 @@ final class Misses {
                         Pools.stopIfInterrupted();
                         replayer.add(key, entry);
                     });
+            isSlow = isSlow(tables, task.runtime().clock().steadyMillis() - start);
         } catch (RuntimeException e) {
             replayer.close();
             throw e;
         }
-        lastPassMillis = task.runtime().clock().steadyMillis() - start;
         return replayer;
+    }
+
+    private boolean isSlow(StoreSnapshot tables, long passMillis) {
+        return tables.journal().size().records() > FEW_ENTRIES
+                || passMillis >= task.subtask().policy().quickReadMillis();
     }
 
     private void store(Set<Key> keys, Replayer entries) {
