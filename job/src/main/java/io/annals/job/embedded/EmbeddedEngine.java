@@ -77,7 +77,9 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         all.setString("heartbeat.timeout", "1 d"); // A laptop's sleep is not the loss of a machine.
         all.setString("pekko.ask.timeout", "2 min");
         all.setString("classloader.check-leaked-classloader", "false");
-        all.setString("taskmanager.network.sort-shuffle.min-buffers", "128");
+        // Each output of a batch task takes so many of its slot's 2,048 buffers, and the query of 'verify' may have
+        // over a dozen outputs at once.
+        all.setString("taskmanager.network.sort-shuffle.min-buffers", "64");
         all.setString("taskmanager.network.compression.codec", "NONE");
         all.setString("metrics.reporter.annals.factory.class", LiveMetrics.class.getName());
         all.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes((long) slots * MEGABYTES_A_SLOT));

@@ -32,6 +32,7 @@ import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.journal.JournalWriter;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.apache.iceberg.Schema;
@@ -123,9 +124,14 @@ public final class TableExpiry {
                 done.historyFiles.removedCount(),
                 Math.max(0, done.journalFiles.removedCount() - done.baselines.count()));
         Origin origin = new Origin(writer.epoch(), 0, Origin.EXPIRY, 0, 0, control.nextRecordingTime(clock));
+        boolean isRepeat = control.cutOff() == cutOff
+                && result.versions + result.entries == 0
+                && (retention == null || Retention.confirmed(control).equals(Optional.of(retention)));
         Consumer<JournalWriter> entries = out -> {
             out.write(new Expiry(origin, done.baselines.details(retention)));
-            out.write(author.log(LOG_KIND, origin.epoch(), origin.recordedAt(), result.describe()));
+            if (!isRepeat) {
+                out.write(author.log(LOG_KIND, origin.epoch(), origin.recordedAt(), result.describe()));
+            }
         };
         work = null;
         GuardedUpdate update = writer.nextJournalUpdate()

@@ -46,6 +46,25 @@ class RulesPropertyTest {
         }
     }
 
+    /** The key has moved to table 1 when table 0 is truncated, so two rows have it at the delete. */
+    @Test
+    void anOutrankedChangeStillSaysWhichTableALateTruncateMustBeOf() {
+        MemoryTable table = new MemoryTable(new Shape(null, false, false, false, false, "postgresql"));
+        Map<String, Object> values = Map.of("a", "x", "b", 1, "u", 2);
+        Fact.Event first = new Fact.Event(0, false, 1, null);
+        Fact.Event second = new Fact.Event(1, false, 1, null);
+
+        table.apply(new Step.Send(List.of(
+                new Fact(Fact.Kind.CHANGE, 0, 1, 2, null, values, null, new Fact.Event(0, false, 0, null)),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 14, null, values, null, second),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 16, null, values, null, second),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 18, null, values, null, new Fact.Event(1, true, 1, null)),
+                new Fact(Fact.Kind.DELETE, 0, 2, 20, null, null, null, second),
+                new Fact(Fact.Kind.TRUNCATE, 0, 2, 15, null, null, null, first))));
+
+        assertThat(table.history()).containsExactly("0 x 1 2 " + Fact.instant(1) + " null");
+    }
+
     @Test
     void aTruncateOfAnotherTableMovesOneThatComesAfterAReplay() {
         MemoryTable table = new MemoryTable(new Shape(null, false, false, false, false, "mysql"));
