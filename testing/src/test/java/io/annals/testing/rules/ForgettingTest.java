@@ -46,6 +46,7 @@ class ForgettingTest {
     void soDoesAnExtractWithABadRow() {
         assertThat(history(
                         Shape.PLAIN,
+                        send(change(2, "y")),
                         extract(4, row(2, 0, values("x"))),
                         extract(8, row(1, 0, BAD)),
                         new Step.Expire(9),
@@ -54,15 +55,17 @@ class ForgettingTest {
     }
 
     @Test
-    void aVersionThatFollowsAnExpiredFirstOneStartsAtItsOwnTime() {
-        Shape early = new Shape(null, false, false, false, false, null, false, -1, List.of(), false);
-        MemoryTable table = new MemoryTable(early);
-        List.of(send(change(4, "x"), change(6, "y")), new Step.Expire(7), send(change(2, "z"), change(8, "x")))
+    void aFirstVersionThatOnlyAChangeBeforeTheExtractsHoldsTogetherKeepsItsEarlyStart() {
+        MemoryTable table =
+                new MemoryTable(new Shape(null, false, false, false, false, null, true, -1, List.of(), false));
+        List.of(
+                        extract(8, row(1, 0, Map.of("a", "x", "u", 0))),
+                        extract(12, row(1, 0, values("x"))),
+                        send(change(6, "x")),
+                        new Step.Expire(13))
                 .forEach(table::apply);
 
-        assertThat(table.history())
-                .containsExactly(
-                        "1 x 1 0 " + Fact.instant(8) + " null", "1 y 1 0 " + Fact.instant(6) + " " + Fact.instant(8));
+        assertThat(table.history()).containsExactly("1 x 1 0 " + Fact.instant(-1) + " null");
         table.assertAgreesWithJournal();
     }
 
