@@ -265,17 +265,26 @@ class ExpireIT {
                                         .collect(joining("\n")),
                                 "1," + GONE + ",2024-01-01,",
                                 "1,new,2024-03-02,",
-                                "2," + GONE + ",2024-01-01,",
+                                IntStream.range(200, 400)
+                                        .mapToObj(id -> id + "," + GONE + ",2024-01-01,")
+                                        .collect(joining("\n")),
                                 "3," + GONE + ",2024-01-01,2024-03-02"))
                 .succeeded();
         project.annals("expire", "--before", CUT_OFF, "--yes").ended(0, "expired 0 versions");
-        project.annals("load", project.write("b.csv", "id,email,at,till", "2,late,2024-02-01,"))
+        project.annals(
+                        "load",
+                        project.write(
+                                "b.csv",
+                                "id,email,at,till",
+                                IntStream.range(200, 400)
+                                        .mapToObj(id -> id + ",late,2024-02-01,")
+                                        .collect(joining("\n"))))
                 .succeeded();
 
         project.annals("expire", "--before", "2024-03-03", "--yes").ended(0, "expired 2 versions");
 
         assertThat(Scan.filesWith(folder, GONE)).isEmpty();
-        assertThat(project.show()).hasSize(192);
+        assertThat(project.show()).hasSize(391);
         project.annals("rebuild").ended(0, "already agrees");
     }
 
