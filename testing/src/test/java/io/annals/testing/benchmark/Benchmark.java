@@ -3,11 +3,14 @@ package io.annals.testing.benchmark;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.store.data.DataFileReader;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
+import io.annals.testing.rig.Tables;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,7 +25,8 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
-import org.apache.commons.io.FileUtils;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.catalog.TableIdentifier;
 
@@ -273,31 +277,27 @@ public final class Benchmark {
                 seconds[0], seconds[1] - seconds[0], (seconds[2] - seconds[0]) / (seconds[1] - seconds[0]));
     }
 
-    /** State per duplicate is the growth when every key is sent once more, unchanged. */
     private void sizes() throws Exception {
-        long[] bytes = new long[2];
-        for (int repeats = 0; repeats < 2; repeats++) {
-            int count = 200_000 * (1 + 4 * repeats);
-            String topic = bench.topic(
-                    "repeats-" + repeats,
-                    out -> IntStream.range(0, count).forEach(n -> out.accept(Events.event(n % 200_000, 1, 10L * n))));
-            catchUp("sizes", topic, HEAP);
-            bytes[repeats] =
-                    FileUtils.sizeOf(bench.projectAt("sizes").lastSavepoint().toFile());
+        runInOrder();
+        double resume = bench.median(() -> Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP)));
+        try (Tables tables = kept.tables()) {
+            long journal =
+                    Long.parseLong(tables.journal().currentSnapshot().summary().get("total-files-size"));
+            long before = usedHeap();
+            List<DataFile> listed = Stream.generate(() -> DataFileReader.plan(tables.journal()))
+                    .limit(1000)
+                    .flatMap(List::stream)
+                    .map(FileScanTask::file)
+                    .toList();
+            Bench.report(
+                    "sizes: the journal has %.1f bytes a change, and each of its files takes %,d bytes of heap; a start from a checkpoint takes %.1f s",
+                    (double) journal / Bench.EVENTS, (usedHeap() - before) / listed.size(), resume);
         }
-        Bench.Timed resume = () -> Bench.time(bench.annals(kept, HEAP, "run", CATCH_UP));
-        double[] seconds = bench.inTurns(this::runInOrder, resume, () -> {
-            kept.deleteState();
-            return resume.seconds();
-        });
-        long journal = kept.look(tables ->
-                Long.parseLong(tables.journal().currentSnapshot().summary().get("total-files-size")));
-        Bench.report(
-                "sizes: state %.0f bytes a version and %.0f a duplicate; journal %.1f bytes a change",
-                bytes[0] / 200_000.0, (bytes[1] - bytes[0]) / 800_000.0, (double) journal / Bench.EVENTS);
-        Bench.report(
-                "resume: %.1f s from the journal, %.2f times the first run; %.1f s from a checkpoint",
-                seconds[2], seconds[2] / seconds[0], seconds[1]);
+    }
+
+    private static long usedHeap() {
+        ManagementFactory.getMemoryMXBean().gc();
+        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
     }
 
     private void latency() throws Exception {
