@@ -132,6 +132,5 @@ public final class ExpireAction {
                 expiry.discard();
             }
         }
-        context.maintain(context.pipeline().locateSingle());
     }
 }
