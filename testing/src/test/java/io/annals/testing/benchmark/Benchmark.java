@@ -285,7 +285,7 @@ public final class Benchmark {
                     Long.parseLong(tables.journal().currentSnapshot().summary().get("total-files-size"));
             long before = usedHeap();
             List<DataFile> listed = Stream.generate(() -> DataFileReader.plan(tables.journal()))
-                    .limit(1000)
+                    .limit(5000)
                     .flatMap(List::stream)
                     .map(FileScanTask::file)
                     .toList();

@@ -241,7 +241,7 @@ public final class RoundWriter implements AutoCloseable {
         applied.edits.forEach(edits);
         if (!timeline.isEmpty()) {
             if (timeline.trimmer().trim(trimming, now)) {
-                state.noteHeld();
+                state.noteHeld(key);
             }
             state.save(key, timeline.save());
         }

@@ -19,7 +19,7 @@ final class StateCompaction implements AutoCloseable {
 
     private final CompactRangeOptions options = new CompactRangeOptions()
             .setExclusiveManualCompaction(false)
-            .setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
+            .setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForceOptimized);
     private final Thread thread;
     private volatile boolean done;
 

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -36,6 +37,7 @@ final class StateSweep {
     private final Clock clock;
     private final Purpose purpose;
     private final Supplier<List<Key>> keys;
+    private final Predicate<Key> worthOpening;
     private long kept;
     private long shrunk;
 
@@ -46,7 +48,7 @@ final class StateSweep {
         this.clock = task.runtime().clock();
         this.purpose = purpose;
         this.keys = state.keys();
-        state.beginSweep();
+        this.worthOpening = state.beginSweep().or(key -> purpose == Purpose.EXPIRY);
     }
 
     /** How many timelines have stayed. */
@@ -68,14 +70,15 @@ final class StateSweep {
         }
         // This machine's clock may be behind that of the one which has set the cut-off.
         long now = Math.max(clock.millis(), Math.floorDiv(rules.cutOff(), 1000) + 1);
-        Iterator<Timeline> timelines = state.open(some, rules, true);
+        List<Key> opened = some.stream().filter(worthOpening).toList();
+        Iterator<Timeline> timelines = state.open(opened, rules, true);
         Map<Key, Bounds> gone = new HashMap<>();
-        for (Key key : some) {
+        for (Key key : opened) {
             Timeline timeline = timelines.next();
             Trimmer trimmer = timeline.trimmer();
             Bounds bounds = trimmer.boundsIfGone(now);
             if (purpose == Purpose.ROUTINE && trimmer.isHeldAt(now)) {
-                state.noteHeld();
+                state.noteHeld(key);
             } else if (bounds != null) {
                 gone.put(key, bounds);
             } else if (!timeline.isEmpty() && shrink(timeline)) {

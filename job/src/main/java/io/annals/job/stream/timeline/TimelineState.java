@@ -10,6 +10,7 @@ import io.annals.core.timeline.Version;
 import io.annals.job.operator.TableKey;
 import io.annals.store.data.KeyGroups;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -18,6 +19,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class TimelineState {
     private static final int BATCH_BYTES = 8 << 20;
     private static final int LIKELY_HEAD_BYTES = 256;
+    private static final int HELD_HASHES = 1 << 19;
 
     /** A key group's filter of dropped keys may grow to so much, and so much more for each live key. */
     private static final int FILTER_BYTES = 2048;
@@ -48,6 +51,12 @@ final class TimelineState {
     /** How many timelines have been saved with a hold since the last sweep began. */
     private long held;
 
+    /** The hashes of those timelines' keys, and of the keys that have been read from the journal. */
+    private BitSet heldHashes = new BitSet();
+
+    /** Whether there may be holds besides those: restored ones, or ones that a sweep has yet to meet. */
+    private boolean hasUnlistedHolds;
+
     /** The prefix is what the table's keys start with in state. */
     TimelineState(TimelineStore store, String prefix, KeyGroups groups) {
         this.store = store;
@@ -56,6 +65,7 @@ final class TimelineState {
         if (store.isFromEarlierRelease()) {
             store.untidy().add(prefix);
         }
+        hasUnlistedHolds = isUntidy();
     }
 
     KeyGroups groups() {
@@ -71,17 +81,25 @@ final class TimelineState {
         return held;
     }
 
-    void noteHeld() {
+    void noteHeld(Key key) {
+        heldHashes.set(hashOf(key));
         if (held++ == 0) {
             store.untidy().add(prefix);
         }
     }
 
-    void beginSweep() {
+    /** Returns a test for the keys whose timelines the sweep may be able to shrink. */
+    Predicate<Key> beginSweep() {
+        BitSet hashes = heldHashes;
+        boolean any = hasUnlistedHolds;
         held = 0;
+        heldHashes = new BitSet();
+        hasUnlistedHolds = true;
+        return key -> any || hashes.get(hashOf(key));
     }
 
     void endSweep() {
+        hasUnlistedHolds = false;
         if (held == 0) {
             store.untidy().remove(prefix);
         }
@@ -162,6 +180,7 @@ final class TimelineState {
 
     /** Stores a timeline for a key that has none. Its head waits for {@link #flush}. */
     void put(Key key, byte[] head, MemoryPages pages) {
+        heldHashes.set(hashOf(key));
         save(key, head);
         pages.pages().forEach(store.pages(new TableKey(prefix, key))::write);
     }
@@ -213,6 +232,10 @@ final class TimelineState {
 
     private DroppedKeys dropped(int group) {
         return dropped.computeIfAbsent(group, any -> DroppedKeys.fromBytes(store.readDropped(keyOf(group))));
+    }
+
+    private static int hashOf(Key key) {
+        return Math.floorMod(key.hashCode(), HELD_HASHES);
     }
 
     private TableKey keyOf(int group) {
