@@ -3,6 +3,7 @@ package io.annals.testing.rig;
 import static java.util.Objects.requireNonNullElse;
 
 import java.io.File;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -44,8 +45,8 @@ public final class Scan {
                 } else if ((each + content(each.toPath())).contains(text)) {
                     found.accept(each.toPath());
                 }
-            } catch (NoSuchFileException e) {
-                // A running job has just dropped that checkpoint.
+            } catch (NoSuchFileException | FileNotFoundException e) {
+                // A running job has just deleted that file.
             }
         }
     }
