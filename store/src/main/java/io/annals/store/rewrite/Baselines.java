@@ -130,8 +130,8 @@ final class Baselines {
                 Math.max(cutOff, knownFrom.get()));
     }
 
+    /** The keys that may have something to expire since an expiry, and those in the files that are small beside the other baselines' files. */
     private KeySelection keysSince(Expiry last) {
-
         Predicate<DataFile> mayHaveNews =
                 file -> journal.mayHaveEntryAfter(file, last.origin().epoch(), last.cutOff());
         long small = Math.min(

@@ -260,25 +260,14 @@ class ExpireIT {
                         project.write(
                                 "a.csv",
                                 "id,email,at,till",
-                                IntStream.range(10, 200)
-                                        .mapToObj(id -> id + ",idle,2024-01-01,")
-                                        .collect(joining("\n")),
+                                rowsOfIds(10, 200, "idle,2024-01-01,"),
                                 "1," + GONE + ",2024-01-01,",
                                 "1,new,2024-03-02,",
-                                IntStream.range(200, 400)
-                                        .mapToObj(id -> id + "," + GONE + ",2024-01-01,")
-                                        .collect(joining("\n")),
+                                rowsOfIds(200, 400, GONE + ",2024-01-01,"),
                                 "3," + GONE + ",2024-01-01,2024-03-02"))
                 .succeeded();
         project.annals("expire", "--before", CUT_OFF, "--yes").ended(0, "expired 0 versions");
-        project.annals(
-                        "load",
-                        project.write(
-                                "b.csv",
-                                "id,email,at,till",
-                                IntStream.range(200, 400)
-                                        .mapToObj(id -> id + ",late,2024-02-01,")
-                                        .collect(joining("\n"))))
+        project.annals("load", project.write("b.csv", "id,email,at,till", rowsOfIds(200, 400, "late,2024-02-01,")))
                 .succeeded();
 
         project.annals("expire", "--before", "2024-03-03", "--yes").ended(0, "expired 2 versions");
@@ -286,6 +275,10 @@ class ExpireIT {
         assertThat(Scan.filesWith(folder, GONE)).isEmpty();
         assertThat(project.show()).hasSize(391);
         project.annals("rebuild").ended(0, "already agrees");
+    }
+
+    private static String rowsOfIds(int from, int to, String otherCells) {
+        return IntStream.range(from, to).mapToObj(id -> id + "," + otherCells).collect(joining("\n"));
     }
 
     private static String change(int id, String day, String email, String seen) {
