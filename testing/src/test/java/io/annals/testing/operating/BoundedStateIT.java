@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
 import java.util.stream.IntStream;
+import org.apache.commons.io.FileUtils;
 import org.apache.commons.lang3.ThreadUtils;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
@@ -141,6 +142,33 @@ class BoundedStateIT {
         }
         project.catchUp().ended(0, "2 changes");
         feed.assertKept(project);
+    }
+
+    @Test
+    void deletedKeysLeaveTheStateBeforeARunsLastSavepoint() throws IOException {
+        String topic = Rig.topic(1);
+        Project project = new Project(folder)
+                .table(
+                        "columns: {id: INT, v: INT}, key: [id], time: at, time-unit: seconds, delete-when: {v: [-1]}, topic: "
+                                + topic);
+        Rig.kafka()
+                .send(
+                        topic,
+                        IntStream.range(0, 40_000)
+                                .mapToObj(id -> change(id, id, id))
+                                .toList());
+        project.catchUp();
+        long whileAlive = FileUtils.sizeOf(project.lastSavepoint().toFile());
+
+        Rig.kafka()
+                .send(
+                        topic,
+                        IntStream.range(0, 40_000)
+                                .mapToObj(id -> change(id, -1, 50_000 + id))
+                                .toList());
+        project.catchUp();
+
+        assertThat(FileUtils.sizeOf(project.lastSavepoint().toFile())).isLessThan(whileAlive / 2);
     }
 
     private static Fact fact(int id, int hour) {
