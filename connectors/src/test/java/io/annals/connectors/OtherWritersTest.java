@@ -117,6 +117,7 @@ class OtherWritersTest {
         return new InputOptions(
                 format,
                 COLUMNS,
+                null,
                 format.needsRegistry() ? InputOptions.KAFKA_TIMESTAMP : null,
                 List.of(),
                 null,

@@ -37,6 +37,7 @@ class DocsIT {
     @ValueSource(
             strings = {
                 "extracts",
+                "shaping",
                 "dbt",
                 "undo",
                 "debezium",

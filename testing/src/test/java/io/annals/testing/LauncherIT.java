@@ -103,6 +103,31 @@ class LauncherIT {
     }
 
     @Test
+    @Tag("slow")
+    void thePlannerStartsOnlyForAnExpressionThatIsNotInTheCache() throws Exception {
+        Path classes = folder.resolve("classes.log");
+        List<Boolean> planned = new ArrayList<>();
+        for (String step : List.of("", "a", "a", "damaged", "b")) {
+            if (step.equals("damaged")) {
+                for (File kept : folder.resolve("expressions").toFile().listFiles()) {
+                    Files.writeString(kept.toPath(), "damaged");
+                }
+            } else {
+                new Project(folder)
+                        .table("columns: {id: STRING}, key: [id]"
+                                + (step.isEmpty() ? "" : ", where: id <> '" + step + "'"));
+            }
+            ProcessBuilder check = Processes.annals(folder, "check", Project.FILE);
+            check.environment().put("ANNALS_CACHE", folder.toString());
+            check.environment().merge("ANNALS_JAVA_OPTS", " -Xlog:class+load:file=" + classes, String::concat);
+            Processes.run(check).succeeded();
+            planned.add(Files.readString(classes).contains("org.apache.calcite."));
+        }
+
+        assertThat(planned).containsExactly(false, true, false, true, true);
+    }
+
+    @Test
     void theJobJarHoldsNeitherFlinkNorABroker() throws IOException {
         try (ZipFile jar =
                 new ZipFile(Rig.root().resolve("job/target/annals.jar").toFile())) {

@@ -70,7 +70,8 @@ class ModelIT {
                         true,
                         random.nextBoolean() ? -1 : null,
                         List.of(),
-                        false),
+                        false,
+                        null),
                 40,
                 20);
         feed.story.untidy();
@@ -222,8 +223,14 @@ class ModelIT {
                 new Shape("null-or-absent", false, false, true, true, null));
     }
 
+    static Stream<Shape> filteredShapes() {
+        return Stream.of(
+                new Shape("absent", false, false, true, false, null).filtered(Shape.FILTERS.get(1)),
+                new Shape(null, false, false, false, false, "postgresql").filtered(Shape.FILTERS.get(0)));
+    }
+
     @ParameterizedTest
-    @MethodSource("shapes")
+    @MethodSource({"shapes", "filteredShapes"})
     void runsLoadsAndRetractionsMixAndVerifyAgrees(Shape shape) {
         Random random = new Random(Story.seed(shape.toString()));
         Feed feed = new Feed(random, shape, 25, 20);

@@ -119,6 +119,26 @@ class RunIT {
     }
 
     @Test
+    void anEditedExpressionOrFilterHoldsForThePastOnceTheTopicIsReadAgain() {
+        String computed =
+                "topic: " + topic + ", " + ITEMS.replace("tier: STRING", "tier: {type: STRING, expr: LOWER(tier)}");
+        send(change(1, "A", 1), change(1, "B", 2), change(2, "C", 1));
+        project.table(computed + ", where: tier <> 'C'").catchUp();
+        assertThat(project.brief())
+                .containsExactly("1 a 2024-01-01 2024-01-02 false", "1 b 2024-01-02 9999-12-31 true");
+
+        project.table(computed.replace("LOWER", "UPPER") + ", where: tier <> 'B'")
+                .annals("run", "--until-caught-up", "--from", "earliest")
+                .succeeded();
+
+        assertThat(project.brief())
+                .containsExactly("1 A 2024-01-01 2024-01-02 false", "2 C 2024-01-01 9999-12-31 true");
+        project.table(computed + ", where: 'size > ARRAY[1]'")
+                .annals("check")
+                .ended(1, "pipeline.yaml:", "Cannot apply '>'");
+    }
+
+    @Test
     void onlyCommittedTransactionsAreRead() {
         try (KafkaProducer<byte[], byte[]> producer = Rig.kafka().producer(Map.of("transactional.id", topic))) {
             producer.initTransactions();

@@ -24,14 +24,13 @@ import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CodingErrorAction;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.commons.io.input.SequenceReader;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.types.Row;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
@@ -47,43 +46,31 @@ final class CsvRows extends Grid {
 
     private static final int PIECE = 1 << 14;
 
-    CsvRows(SourceFile file, CsvOptions settings) {
-        super(file, settings);
+    CsvRows(SourceFile file, CsvOptions settings, ExpectedHeader expected) {
+        super(file, settings, expected);
     }
 
     /** The delimiter is settled first, and the header is then looked for among the rows as that delimiter splits them. */
     @Override
     @Nullable
-    Header findHeader(Predicate<String> wanted) throws IOException {
+    Header findHeader() throws IOException {
         Character given = settings.delimiter();
-        String delimiter = given == null ? findDelimiter(wanted) : given.toString();
+        String delimiter = given == null ? findDelimiter() : given.toString();
         if (settings.header() != null) {
             return spaced(new Header(delimiter, 0, settings.header()));
         }
-        ToLongFunction<Header> matches =
-                header -> header.names().stream().filter(wanted).distinct().count();
         List<UserException> failures = new ArrayList<>();
-        List<Header> candidates = earlyRows(delimiter, failures).stream()
-                .map(row -> Header.of(delimiter, row))
-                .toList();
-        Header best = candidates.stream()
-                .max(Comparator.comparingLong(matches).thenComparingLong(header -> -header.line()))
-                .orElse(null);
+        Row row = headerAmong(earlyRows(delimiter, failures)).orElse(null);
         // If there is a header, broken quoting below it is reported when its row is reached.
-        if (!failures.isEmpty() && (best == null || matches.applyAsLong(best) == 0)) {
+        if (!failures.isEmpty() && (row == null || matches(row) == 0)) {
             throw failures.get(0);
-        } else if (best == null) {
+        } else if (row == null) {
             return null;
-        } else if (!best.names().stream().allMatch(Converters::isUnicode)) {
-            throw new UserException(file.name() + ":" + best.line() + ": "
-                    + undecodable(String.join(",", best.names())).reason());
+        } else if (!row.texts().stream().allMatch(Converters::isUnicode)) {
+            throw new UserException(file.name() + ":" + row.line() + ": "
+                    + undecodable(String.join(",", row.texts())).reason());
         }
-        // Where two exports were joined, the second's header may match better, but must not hide the first's rows.
-        Header first = candidates.stream()
-                .filter(header -> header.names().size() > 1 && header.line() <= best.line())
-                .filter(header -> 2 * matches.applyAsLong(header) >= matches.applyAsLong(best))
-                .findFirst()
-                .orElse(best);
+        Header first = Header.of(delimiter, row);
         // A file of one column has no delimiter, whatever its values hold.
         boolean oneColumn = first.names().size() == 1 && given == null;
         return spaced(oneColumn ? new Header(DELIMITERS.get(0), first.line(), first.names()) : first);
@@ -94,7 +81,7 @@ final class CsvRows extends Grid {
      * one that splits the most early rows wins; among equals, the one that gives the most rows one width, and then the wider. Where the
      * pipeline file names the fields, a delimiter that yields one of those names, or their number, comes before all that do not.
      */
-    private String findDelimiter(Predicate<String> wanted) throws IOException {
+    private String findDelimiter() throws IOException {
         List<String> given = settings.header();
         String best = DELIMITERS.get(0);
         long[] bestScore = {};
@@ -104,7 +91,7 @@ final class CsvRows extends Grid {
                     .collect(Collectors.groupingBy(row -> row.cells().size(), Collectors.counting()));
             long fit = given != null
                     ? widths.getOrDefault(given.size(), 0L)
-                    : rows.stream().anyMatch(row -> row.texts().stream().anyMatch(wanted)) ? 1 : 0;
+                    : rows.stream().anyMatch(row -> row.texts().stream().anyMatch(expected::wants)) ? 1 : 0;
             widths.remove(1);
             Map.Entry<Integer, Long> usual = widths.entrySet().stream()
                     .max(Map.Entry.<Integer, Long>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
@@ -122,16 +109,22 @@ final class CsvRows extends Grid {
         return best;
     }
 
-    /** Where the header and every early row have a space after each delimiter, it belongs to the delimiter. */
+    /** Where the header and every early row have a space or a quote before each value but the first, such spaces belong to the delimiter. */
     private Header spaced(Header header) throws IOException {
-        List<Row> rows = earlyRows(header.delimiter() + " ", new ArrayList<>()).stream()
-                .filter(row -> row.line() >= header.line())
-                .toList();
-        int width = header.names().size();
-        boolean fits =
-                !rows.isEmpty() && rows.stream().allMatch(row -> row.cells().size() == width);
-        boolean spaced = settings.delimiter() == null && width > 1 && fits;
-        return spaced ? new Header(header.delimiter() + " ", header.line(), header.names()) : header;
+        boolean spaced = settings.delimiter() == null
+                && header.names().size() > 1
+                && (header.line() == 0 || header.names().get(1).startsWith(" "));
+        List<Row> rows = !spaced
+                ? List.of()
+                : earlyRows(header.delimiter() + " ", new ArrayList<>()).stream()
+                        .filter(row -> row.line() >= header.line())
+                        .toList();
+        return rows.isEmpty() || rows.stream().anyMatch(Row::unspaced)
+                ? header
+                : new Header(
+                        header.delimiter() + " ",
+                        header.line(),
+                        header.line() == 0 ? header.names() : rows.get(0).texts());
     }
 
     private List<Row> earlyRows(String delimiter, List<UserException> failures) throws IOException {
@@ -151,10 +144,10 @@ final class CsvRows extends Grid {
         for (int i = 0; i < Math.max(width, cells.size()); i++) {
             String cell = i < cells.size() ? (String) cells.get(i) : null;
             boolean named = i < width && !header.names().get(i).isBlank();
-            if (i >= cells.size() ? named : i >= width && cell != null) {
+            if (i >= cells.size() ? named && !settings.fillsShortRows() : i >= width && cell != null) {
                 String problem = "has " + Words.count(cells.size(), "cell") + ", but the header has " + width;
                 String hint = cells.size() < width
-                        ? "Add the missing cells, even if they are empty."
+                        ? "If the missing cells are the last ones, set csv.fill-short-rows to true, which makes them null. Otherwise add them, even if they are empty."
                         : "Put cells that hold the delimiter in quotes.";
                 throw BadRecordException.of(new String(row.text(header), UTF_8), problem, hint)
                         .in("the row");
@@ -171,12 +164,12 @@ final class CsvRows extends Grid {
 
     @Override
     void parse(String delimiter, Predicate<Row> goOn) throws IOException {
-        Cells handler = new Cells();
+        Cells handler = new Cells(delimiter.length() > 1);
         try (BOMInputStream in = file.openText();
                 CsvReader<Row> rows = CsvReader.builder()
-                        .fieldSeparator(delimiter)
+                        .fieldSeparator(delimiter.charAt(0))
                         .skipEmptyLines(true)
-                        .trimWhitespacesAroundQuotes(false)
+                        .trimWhitespacesAroundQuotes(handler.spaced)
                         .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
                         .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
                         .maxBufferSize(4 * Limits.MAX_RECORD_BYTES)
@@ -194,9 +187,9 @@ final class CsvRows extends Grid {
         } catch (CsvParseException e) {
 
             String reason = handler.tooLarge ? Limits.tooLarge().reason() : AnnalsException.reason(e) + ".";
-            String space = " The rows above have a space after each delimiter, so this one needs it too.";
+
             throw new UserException(
-                    file.name() + ":" + handler.line + ": " + reason + (delimiter.length() > 1 ? space : "")
+                    file.name() + ":" + handler.line + ": " + reason
                             + " A quote inside a cell must be doubled, and the cell put in quotes. Where rows end is unknown from here on.");
         }
     }
@@ -217,6 +210,14 @@ final class CsvRows extends Grid {
         private long taken;
 
         private boolean tooLarge;
+
+        private final boolean spaced;
+        private boolean unspaced;
+        private boolean allQuoted;
+
+        Cells(boolean spaced) {
+            this.spaced = spaced;
+        }
 
         /** The text in small pieces, so that a cell with no end is noticed before it has filled the parser's buffer. */
         Reader limited(Reader text) {
@@ -244,6 +245,8 @@ final class CsvRows extends Grid {
             cells = new ArrayList<>();
             characters = 0;
             taken = 0;
+            unspaced = false;
+            allQuoted = true;
         }
 
         @Override
@@ -251,12 +254,18 @@ final class CsvRows extends Grid {
             characters += length + 1;
             refuseIf(characters > Limits.MAX_RECORD_BYTES);
             String text = new String(buffer, offset, length);
-            cells.add(!quoted && settings.meansNull(text) ? null : text);
+            allQuoted &= quoted;
+            if (spaced && index > 0 && !quoted) {
+                unspaced |= length > 0 && buffer[offset] != ' ';
+                text = StringUtils.stripStart(text, " ");
+            }
+            boolean isNull = quoted ? (length == 0 && settings.meansNull("\"\"")) : settings.meansNull(text);
+            cells.add(isNull ? null : text);
         }
 
         @Override
         protected Row buildRecord() {
-            return new Row(line, cells, false);
+            return new Row(line, cells, false, unspaced, allQuoted && cells.contains(""));
         }
     }
 }

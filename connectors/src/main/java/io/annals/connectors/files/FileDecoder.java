@@ -1,5 +1,7 @@
 package io.annals.connectors.files;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.annals.connectors.formats.FileInput;
 import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.TableDecoder;
@@ -11,30 +13,48 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.Column;
 import io.annals.core.erasure.Erasures;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
+import io.annals.core.row.ColumnSource;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.TypeChangedException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Turns one file into journal entries. Bad records become rejects; the caller decides what they mean. */
 public final class FileDecoder {
     /**
      * What a file turned out to hold.
      *
+     * @param filtered those of the records that have failed the filter and given no entry
+     * @param filteredChanges those that have failed it and become deletes
      * @param present the columns that it has a field for
      * @param hasTime whether any record has the field that {@code time} names
      */
-    public record Summary(long records, boolean hasHeader, Set<String> present, boolean hasTime, Set<Warning> warnings)
+    public record Summary(
+            long records,
+            long filtered,
+            long filteredChanges,
+            boolean hasHeader,
+            Set<String> present,
+            boolean hasTime,
+            Set<Warning> warnings)
             implements Serializable {}
+
+    private static final String QUOTES_NULL =
+            "\"\" is read as the empty string. If it means null in these files, which quote every cell, set csv.null-literal to '\"\"'";
 
     private final InputOptions options;
     private final TableSchema tableSchema;
@@ -48,6 +68,7 @@ public final class FileDecoder {
     private final Set<Warning> warnings = new HashSet<>();
     private long seen;
     private long records;
+    private long filteredChanges;
 
     /** For records that are not going to be stored. */
     public FileDecoder(
@@ -74,10 +95,19 @@ public final class FileDecoder {
         this.file = file;
         this.content = content;
         this.origin = origin;
-        this.out = out;
+        this.out = options.filter() == null
+                ? out
+                : out.andThen(entry -> {
+                    if (entry instanceof ChangeEntry change && change.mark() == ChangeEntry.Mark.FILTERED_OUT) {
+                        filteredChanges++;
+                    }
+                });
         shapes = FileSurvey.shapes(options, file, content);
         input = new FileInput(
-                content, file.kind().isGrid() ? options.files().csv().decimal() : null, file.folders());
+                content,
+                file.format() != FileKind.Format.JSON_LINES,
+                file.kind().isGrid() ? options.files().csv().decimal() : null,
+                file.folders());
         decoder = new TableDecoder(options, tableSchema, erasures, shapes, input, this::warn);
     }
 
@@ -87,41 +117,58 @@ public final class FileDecoder {
 
     /** The summary is of the stripe's records alone. */
     public Summary read(Stripe stripe) {
-        FileRecords.read(file, options.files(), shapes.parser(), origin.recordedAt(), new FileRecords.Visitor() {
-            @Override
-            public boolean wants(String name) {
-                return (options.addsColumns() && file.kind().isGrid())
-                        ? !name.isBlank()
-                        : decoder.entries().fields().wants(name);
-            }
+        ExpectedHeader expected = new ExpectedHeader(
+                options,
+                tableSchema.keyColumns().stream()
+                        .map(column -> ColumnSource.of(column).field())
+                        .toList(),
+                content,
+                file);
+        FileRecords.read(
+                file, options.files(), expected, shapes.parser(), origin.recordedAt(), new FileRecords.Visitor() {
+                    @Override
+                    public boolean wants(String name) {
+                        return decoder.entries().fields().wants(name);
+                    }
 
-            @Override
-            public boolean header(FileRecords.Header header) {
-                checkHeader(header);
-                return true;
-            }
+                    @Override
+                    public boolean header(FileRecords.Header header) {
+                        checkHeader(header);
+                        return true;
+                    }
 
-            @Override
-            public void record(long line, InputRecord record) {
-                if (stripe.has(seen++)) {
-                    records++;
-                    decoder.decode(
-                            record,
-                            origin.at(line),
-                            file.format() == FileKind.Format.DATABASE
-                                    ? FileDecoder.this::emitWithKey
-                                    : line == 1 ? FileDecoder.this::emitFirst : out);
-                }
-            }
-        });
+                    @Override
+                    public void record(long line, InputRecord record) {
+                        if (stripe.has(seen++)) {
+                            records++;
+                            if (record instanceof Grid.Cells cells
+                                    && cells.row().quotesNull()) {
+                                warn(new Warning(QUOTES_NULL, file.name()));
+                            }
+                            decoder.decode(
+                                    record,
+                                    origin.at(line),
+                                    file.format() == FileKind.Format.DATABASE
+                                            ? FileDecoder.this::emitWithKey
+                                            : line == 1 ? FileDecoder.this::emitFirst : out);
+                        }
+                    }
+                });
         if (file.format() == FileKind.Format.PARQUET) {
             // Parquet is not read from start to end, so its hash cannot be checked on the way.
             file.hashed();
         } else if (shapes.parser().readsEvents()) {
             options.columns().forEach(column -> input.present.add(column.name()));
         }
+        decoder.entries().expressions().neverSeen().forEach(this::warn);
         return new Summary(
-                records, file.format() != FileKind.Format.JSON_LINES, input.present, input.hasTime, warnings);
+                records,
+                input.filtered,
+                filteredChanges,
+                file.format() != FileKind.Format.JSON_LINES,
+                input.present,
+                input.hasTime,
+                warnings);
     }
 
     /** The number of a row in a read of a database leads nobody to that row, and its key does. */
@@ -153,7 +200,7 @@ public final class FileDecoder {
         Object[] values;
         try {
             RecordShape shape = options.addsColumns() ? FileSurvey.shapeOf(header, shapes, false) : RecordShape.NONE;
-            values = decoder.useHeader(header.names(), shape);
+            values = decoder.useHeader(header.names(), requireNonNullElse(header.types(), Map.of()), shape);
         } catch (BadRecordException e) {
             throw new UserException(header.place() + ": " + e.reason());
         } catch (RefusedRecordException e) {
@@ -180,13 +227,37 @@ public final class FileDecoder {
                     .filter(field -> values[entries.fieldIndex(field)] == Fields.ABSENT)
                     .forEach(field -> warn(new Warning(what, field + " in " + file.name())));
         }
-        needed.removeIf(field -> values[entries.fieldIndex(field)] != Fields.ABSENT);
-        if (!needed.isEmpty()) {
+        Stream<String> ofFilter = content instanceof LoadKind.Extract || content instanceof LoadKind.Versions
+                ? entries.expressions().missingForFilter(values).stream()
+                : Stream.empty();
+        List<String> lacking = Stream.concat(
+                        needed.stream()
+                                .filter(field -> values[entries.fieldIndex(field)] == Fields.ABSENT)
+                                .flatMap(field -> lackingFor(field, values)),
+                        ofFilter)
+                .distinct()
+                .toList();
+        if (!lacking.isEmpty()) {
+            boolean ofExpression = options.expressions()
+                    .anyMatch(expression -> lacking.stream().anyMatch(expression::reads));
             throw new MissingColumnException(
-                    header.place() + ": there is no column " + String.join(" or ", needed)
-                            + (options.privacy().isEmpty() ? ", only " + String.join(", ", header.names()) : "") + ".",
-                    wayOut());
+                    header.place() + ": there is no column " + String.join(" or ", lacking)
+                            + (options.privacy().isEmpty() ? ", only " + ExpectedHeader.describe(header.names()) : "")
+                            + ".",
+                    ofExpression
+                            ? "Check the names in 'expr' and 'where'. If the field is null in such a file, set 'null-if-missing: true' on a column that takes it."
+                            : wayOut());
         }
+    }
+
+    /** A name that a setting gives or, if that is of a column with an expression, the fields of that expression that a header lacks. */
+    private Stream<String> lackingFor(String name, @Nullable Object[] header) {
+        return Column.find(options.columns(), name)
+                .filter(column -> column.expression() != null)
+                .map(column -> column.inputs().stream()
+                        .filter(field -> header[decoder.entries().fields().fieldIndex(field)] == Fields.ABSENT)
+                        .map(Column::name))
+                .orElse(Stream.of(name));
     }
 
     private String wayOut() {

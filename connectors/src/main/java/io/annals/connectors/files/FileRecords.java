@@ -26,7 +26,7 @@ final class FileRecords {
 
     /** Receives a file's header and records. */
     interface Visitor {
-        /** Whether a field is looked for. That finds the header among a file's first rows, and picks Parquet's columns. */
+        /** Whether a column of a Parquet file is to be read. */
         default boolean wants(String name) {
             return !name.isBlank();
         }
@@ -41,7 +41,13 @@ final class FileRecords {
     private FileRecords() {}
 
     /** JSON goes through the parser. Each record gets the timestamp. */
-    static void read(SourceFile file, FileOptions options, MessageParser parser, long timestamp, Visitor visitor) {
+    static void read(
+            SourceFile file,
+            FileOptions options,
+            ExpectedHeader expected,
+            MessageParser parser,
+            long timestamp,
+            Visitor visitor) {
         try {
             switch (file.format()) {
                 case JSON_LINES ->
@@ -50,7 +56,7 @@ final class FileRecords {
                             options.jsonRecords(),
                             (line, bytes) -> visitor.record(line, parser.parse(new Message(null, bytes, timestamp))));
                 case PARQUET -> ParquetRecords.read(file, timestamp, visitor);
-                case CSV, XLSX -> readGrid(file, options, timestamp, visitor);
+                case CSV, XLSX -> readGrid(file, options, expected, timestamp, visitor);
                 case DATABASE -> readSpool(file, timestamp, visitor);
             }
         } catch (IOException | UncheckedIOException e) {
@@ -67,10 +73,11 @@ final class FileRecords {
         }
     }
 
-    private static void readGrid(SourceFile file, FileOptions options, long timestamp, Visitor visitor)
+    private static void readGrid(
+            SourceFile file, FileOptions options, ExpectedHeader expected, long timestamp, Visitor visitor)
             throws IOException {
-        try (Grid grid = Grid.open(file, options)) {
-            Grid.Header header = grid.findHeader(visitor::wants);
+        try (Grid grid = Grid.open(file, options, expected)) {
+            Grid.Header header = grid.findHeader();
             String place = header == null || header.line() == 0 ? "csv.header" : file.name() + ":" + header.line();
             if (header != null && visitor.header(new Header(place, header.names(), null))) {
                 grid.read(header, row -> visitor.record(row.line(), new Grid.Cells(grid, header, row, timestamp)));

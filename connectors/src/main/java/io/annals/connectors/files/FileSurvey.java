@@ -44,9 +44,11 @@ public final class FileSurvey {
 
     private RecordShape last = RecordShape.NONE;
     private boolean tooManyShapes;
+    private List<String> names = List.of();
 
     /** Reads the file only if there is something to learn. A bad record is left for the load to report. */
-    public FileSurvey(InputOptions options, SourceFile file, LoadKind content, Consumer<RecordShape> out) {
+    public FileSurvey(
+            InputOptions options, List<String> key, SourceFile file, LoadKind content, Consumer<RecordShape> out) {
         this.options = options;
         this.shapes = shapes(options, file, content);
         long now = Clock.SYSTEM.micros();
@@ -57,27 +59,37 @@ public final class FileSurvey {
         boolean extract = content instanceof LoadKind.Extract;
         boolean changeEvents = shapes.parser().readsEvents() && !extract;
         if (options.addsColumns() || changeEvents) {
-            FileRecords.read(file, options.files(), shapes.parser(), now, new FileRecords.Visitor() {
-                @Override
-                public boolean header(FileRecords.Header header) {
-                    try {
-                        dated.accept(shapeOf(header, shapes, extract || options.partial() == InputOptions.Partial.OFF));
-                    } catch (BadRecordException e) {
-                        throw new UserException(file.name() + ": " + e.reason());
-                    }
-                    return false;
-                }
+            FileRecords.read(
+                    file,
+                    options.files(),
+                    new ExpectedHeader(options, key, content, file),
+                    shapes.parser(),
+                    now,
+                    new FileRecords.Visitor() {
+                        @Override
+                        public boolean header(FileRecords.Header header) {
+                            names = header.names();
+                            try {
+                                dated.accept(shapeOf(
+                                        header, shapes, extract || options.partial() == InputOptions.Partial.OFF));
+                            } catch (BadRecordException e) {
+                                throw new UserException(file.name() + ": " + e.reason());
+                            }
+                            return false;
+                        }
 
-                @Override
-                public void record(long line, InputRecord record) {
-                    if (changeEvents
-                            && CONTROL.matcher(new String(record.raw(), ISO_8859_1))
-                                    .find()) {
-                        candidates.put(line, record);
-                    }
-                    add(record, extract && !shapes.parser().readsEvents() ? shape -> gather(shape, dated) : dated);
-                }
-            });
+                        @Override
+                        public void record(long line, InputRecord record) {
+                            if (changeEvents
+                                    && CONTROL.matcher(new String(record.raw(), ISO_8859_1))
+                                            .find()) {
+                                candidates.put(line, record);
+                            }
+                            add(
+                                    record,
+                                    extract && !shapes.parser().readsEvents() ? shape -> gather(shape, dated) : dated);
+                        }
+                    });
         }
         // JSON writers often leave nulls out, so the union of an extract's records' fields stands for its header.
         distinct.remove(RecordShape.NONE);
@@ -89,6 +101,13 @@ public final class FileSurvey {
         if (options.addsColumns()) {
             dated.accept(RecordShape.untyped(options, file.folders()));
         }
+    }
+
+    /** What a message says of the header that was read. It is empty if there is none, or if a row with private values may have been taken for it. */
+    public String describeHeader() {
+        return names.isEmpty() || !options.privacy().isEmpty()
+                ? ""
+                : " The header is " + ExpectedHeader.describe(names) + ".";
     }
 
     /** The origin is that of the file's entries, but for their lines. */

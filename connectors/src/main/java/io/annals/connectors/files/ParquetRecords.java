@@ -2,6 +2,9 @@ package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.annals.connectors.files.parquet.ParquetCodecs;
+import io.annals.connectors.files.parquet.ParquetTypes;
+import io.annals.connectors.files.parquet.ParquetValues;
 import io.annals.connectors.formats.record.InputRecord;
 import java.io.IOException;
 import java.util.List;

@@ -27,14 +27,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name the file as the user named it
  * @param location the file as any task can open it, or the zip archive that has it
- * @param offset where it starts in that archive, or -1
+ * @param member where it is in that archive, or null
  * @param folders the values that folders such as {@code region=EU} give its rows
  * @param content what is known once it has been read to its end. Reading it again then checks its hash.
  */
 public record SourceFile(
         String name,
         URI location,
-        long offset,
+        ZipArchives.@Nullable Member member,
         long bytes,
         FileKind kind,
         Map<String, @Nullable String> folders,
@@ -53,7 +53,7 @@ public record SourceFile(
         return new SourceFile(
                 name,
                 file.toUri(),
-                -1,
+                null,
                 file.toFile().length(),
                 new FileKind(FileKind.Format.DATABASE, "", FileKind.Packing.NONE),
                 Map.of(),
@@ -70,7 +70,7 @@ public record SourceFile(
     }
 
     public SourceFile withFolders(Map<String, @Nullable String> others) {
-        return new SourceFile(name, location, offset, bytes, kind, others, content);
+        return new SourceFile(name, location, member, bytes, kind, others, content);
     }
 
     /** Whether one of its folders is likelier to date it than to be a column, which would then change with every extract. */
@@ -107,7 +107,7 @@ public record SourceFile(
             case DATABASE -> rows();
             case PARQUET, XLSX -> 5 * bytes / BYTES_A_ROW;
         };
-        return new SourceFile(name, location, offset, bytes, kind, folders, new Content(digest.digest(), total, rows));
+        return new SourceFile(name, location, member, bytes, kind, folders, new Content(digest.digest(), total, rows));
     }
 
     /** The file with the hash that it had when it was only so many bytes long, if it has just grown since. It is not for reading. */
@@ -117,7 +117,7 @@ public record SourceFile(
                 .setMaxCount(size)
                 .get()) {
             return new SourceFile(
-                    name, location, offset, bytes, kind, folders, new Content(DigestUtils.sha256(in), size, 0));
+                    name, location, member, bytes, kind, folders, new Content(DigestUtils.sha256(in), size, 0));
         } catch (IOException e) {
             throw unreadable(e);
         }
@@ -150,7 +150,7 @@ public record SourceFile(
 
     /** The JDK's gzip reader ends in silence after any member if the stream cannot say that more is available. */
     InputStream unpacked() throws IOException {
-        InputStream stored = offset < 0 ? open() : ZipArchives.member(open(), offset);
+        InputStream stored = member == null ? open() : ZipArchives.open(open(), member);
         try {
             InputStream in = switch (kind.packing()) {
                 case NONE -> stored;

@@ -105,15 +105,15 @@ public final class SourceFiles {
             for (ZipArchiveEntry member : ZipArchives.list(status)) {
                 if (Stream.of(member.getName().replaceAll("^(\\./)+", "").split("/", -1))
                         .noneMatch(SourceFiles::isHidden)) {
-                    add(name + "/" + member.getName(), status, member.getLocalHeaderOffset(), member.getSize());
+                    add(name + "/" + member.getName(), status, member, member.getSize());
                 }
             }
         } else {
-            add(name, status, -1, status.getLen());
+            add(name, status, null, status.getLen());
         }
     }
 
-    private void add(String name, FileStatus status, long offset, long bytes) {
+    private void add(String name, FileStatus status, @Nullable ZipArchiveEntry entry, long bytes) {
         FileKind kind = given != null ? given : FileKind.of(name).orElse(null);
         if (kind == null) {
             String wayOut = name.toLowerCase(Locale.ROOT).matches(".*\\.(xls[bm]?|ods)")
@@ -121,10 +121,17 @@ public final class SourceFiles {
                     : "Pick the wanted files with a glob in quotes, or give --format: " + FileKind.ENDINGS + ".";
             throw new UsageException(name + " does not say what it holds. " + wayOut);
         } else if (kind.format() == FileKind.Format.PARQUET
-                && (offset >= 0 || kind.packing() != FileKind.Packing.NONE)) {
+                && (entry != null || kind.packing() != FileKind.Packing.NONE)) {
             throw new UsageException(name + " is Parquet, which cannot be read while it is packed. Unpack it.");
         }
-        files.add(new SourceFile(name, status.getPath().toUri(), offset, bytes, kind, FolderFields.of(name), null));
+        files.add(new SourceFile(
+                name,
+                status.getPath().toUri(),
+                entry == null ? null : ZipArchives.member(name, entry),
+                bytes,
+                kind,
+                FolderFields.of(name),
+                null));
     }
 
     /** Excel's lock files start with ~$. */

@@ -1,5 +1,8 @@
 package io.annals.connectors.files;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
+
 import io.annals.connectors.files.xlsx.SheetReader;
 import io.annals.connectors.files.xlsx.XlsxBook;
 import io.annals.connectors.files.xlsx.XlsxBook.Sheet;
@@ -14,10 +17,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.Scanner;
 import java.util.function.Predicate;
+import org.apache.flink.types.Row;
 import org.apache.flink.util.IOUtils;
+import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one sheet of a workbook, row by row, from a temporary copy. */
@@ -32,17 +36,21 @@ final class XlsxRows extends Grid {
         }
     }
 
+    private static final String COMPOUND_FILE = "\u00d0\u00cf\u0011\u00e0";
+    private static final String ENCRYPTED = new String("EncryptedPackage".getBytes(UTF_16LE), ISO_8859_1);
+
     private final Path copy;
     private final XlsxBook book;
     private final Sheet sheet;
 
-    XlsxRows(SourceFile file, FileOptions options) throws IOException {
-        super(file, options.csv());
+    XlsxRows(SourceFile file, FileOptions options, ExpectedHeader expected) throws IOException {
+        super(file, options.csv(), expected);
         copy = Files.createTempFile("annals-workbook", null);
         XlsxBook opened = null;
         try (InputStream in = file.unpacked();
                 OutputStream out = Files.newOutputStream(copy)) {
             in.transferTo(out);
+            checkIsZip();
             opened = new XlsxBook(file.name(), copy);
             book = opened;
             sheet = pick(options.sheet());
@@ -55,7 +63,7 @@ final class XlsxRows extends Grid {
 
     static Optional<String> firstOfSeveralSheets(SourceFile file) {
         try {
-            new XlsxRows(file, FileOptions.DEFAULTS).close();
+            new XlsxRows(file, FileOptions.DEFAULTS, ExpectedHeader.UNKNOWN).close();
             return Optional.empty();
         } catch (NoSuchSheet e) {
             return Optional.of(e.first);
@@ -66,24 +74,29 @@ final class XlsxRows extends Grid {
 
     @Override
     @Nullable
-    Header findHeader(Predicate<String> wanted) throws IOException {
-        if (settings.header() != null) {
-            return new Header(",", 0, settings.header());
-        }
-        // The header is the first row with enough wanted names, so it has more than all rows before it.
-        TreeMap<Long, Header> byMatches = new TreeMap<>();
-        AtomicInteger rows = new AtomicInteger();
-        parse(sheet, row -> {
-            long matches = row.texts().stream().filter(wanted).distinct().count();
-            if (byMatches.ceilingKey(matches) == null) {
-                byMatches.put(matches, Header.of(",", row));
+    Header findHeader() throws IOException {
+        return settings.header() != null
+                ? new Header(",", 0, settings.header())
+                : headerOf(sheet).orElse(null);
+    }
+
+    private Optional<Header> headerOf(Sheet of) throws IOException {
+        List<Row> early = new ArrayList<>();
+        parse(of, row -> early.add(row) && early.size() < ROWS_BEFORE_HEADER);
+        return headerAmong(early).map(row -> Header.of(",", row));
+    }
+
+    /** A spreadsheet program wraps a workbook that has a password in a file of the kind that .xls is. */
+    private void checkIsZip() throws IOException {
+        try (Scanner bytes = new Scanner(copy, ISO_8859_1)) {
+            if (bytes.findWithinHorizon(COMPOUND_FILE, COMPOUND_FILE.length()) != null) {
+                throw new UserException(
+                        file.name()
+                                + (bytes.findWithinHorizon(ENCRYPTED, 0) != null
+                                        ? " has a password. Open it, and save a copy that has none."
+                                        : " is in the old format, .xls, whatever its name says. Open it, and save it as .xlsx."));
             }
-            return rows.incrementAndGet() < ROWS_BEFORE_HEADER;
-        });
-        long most = byMatches.isEmpty() ? 0 : byMatches.lastKey();
-        return byMatches.tailMap(Math.min(most, Math.max(2, (most + 1) / 2))).values().stream()
-                .findFirst()
-                .orElse(null);
+        }
     }
 
     @Override
@@ -110,10 +123,19 @@ final class XlsxRows extends Grid {
                 parse(each, row -> !filled.add(each));
             }
         }
-        if (name != null || filled.size() > 1) {
+        List<Sheet> keyed = new ArrayList<>();
+        for (Sheet each : name == null && filled.size() > 1 ? filled : List.<Sheet>of()) {
+            headerOf(each).filter(header -> expected.hasKey(header.names())).ifPresent(header -> keyed.add(each));
+        }
+        if (keyed.size() == 1) {
+            return keyed.get(0);
+        } else if (name != null || filled.size() > 1) {
             throw new NoSuchSheet(
-                    file.name() + (name == null ? " has several sheets" : " has no sheet " + name),
-                    filled.stream().map(Sheet::name).toList());
+                    file.name()
+                            + (name != null
+                                    ? " has no sheet " + name
+                                    : keyed.isEmpty() ? " has several sheets" : " has several sheets with the key"),
+                    (keyed.isEmpty() ? filled : keyed).stream().map(Sheet::name).toList());
         }
         return (filled.isEmpty() ? book.sheets() : filled).get(0);
     }
@@ -121,7 +143,7 @@ final class XlsxRows extends Grid {
     private void parse(Sheet from, Predicate<Row> goOn) throws IOException {
         try (SheetReader rows = new SheetReader(book, from, settings)) {
             for (List<@Nullable Object> cells = rows.next(); cells != null; cells = rows.next()) {
-                Row row = new Row(rows.line(), cells, false);
+                Row row = new Row(rows.line(), cells);
                 if (!row.isEmpty() && !goOn.test(row)) {
                     return;
                 }

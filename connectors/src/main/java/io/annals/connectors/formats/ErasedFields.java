@@ -8,6 +8,7 @@ import io.annals.connectors.formats.record.RecordDecoder;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.Expression;
 import io.annals.core.erasure.ErasedValues;
 import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.ChangeEntry;
@@ -25,14 +26,18 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tests records against the erasures of columns, and against those of keys that were made before a migration or in another table. Each
+ * Tests records against the erasures of columns, and against those of keys that were made before a migration, under another expression, or in another table. Each
  * is tested on the fields and in the types that it was made with, whatever columns the table has now. Not safe for two threads at once.
  */
 final class ErasedFields implements RecordDecoder.Censor {
@@ -48,20 +53,20 @@ final class ErasedFields implements RecordDecoder.Censor {
     /** The decoder must have been made with the options of {@link #withColumns}. */
     ErasedFields(InputOptions options, TableSchema schema, Erasures erasures, EntryDecoder entries) {
         partial = new PartialRows(schema);
-        for (ErasedValues values : erasures.ofFields()) {
+        for (ErasedValues values : tested(options, schema, erasures)) {
             List<Probe> probes = new ArrayList<>();
-            for (Erasure.Field field : values.details().fields()) {
+            for (Erasure.Field field : fieldsOf(values, schema)) {
                 Column column = columnOf(field, options, schema);
                 checkMaskKey(field, values.details(), options.privacy());
                 probes.add(new Probe(
-                        entries.fields().fieldIndex(column.fields()),
+                        entries.fields().fieldIndex(column),
                         field.hashedType(),
                         entries.converters().of(column, field.hashedType(), options.privacy())));
             }
             BitSet erased = new BitSet();
             for (Erasure.Field field : values.details().columns()) {
                 Stream<Integer> readers = options.columns().stream()
-                        .filter(column -> field.from().stream().anyMatch(column::reads))
+                        .filter(column -> field.from().stream().anyMatch(column::uses))
                         .map(column -> schema.indexOf(column.name()));
                 Stream.concat(readers, Stream.of(field.indexIn(schema)))
                         .filter(index -> index >= 0)
@@ -76,14 +81,39 @@ final class ErasedFields implements RecordDecoder.Censor {
         }
     }
 
+    /** The erasures that a test of entries' keys would miss. */
+    static List<ErasedValues> tested(InputOptions options, TableSchema schema, Erasures erasures) {
+        Predicate<Erasure.Field> isEdited = field -> !Objects.equals(
+                field.expr(),
+                ownColumn(field, options, schema)
+                        .map(Column::expression)
+                        .map(Expression::digest)
+                        .orElse(null));
+        return Stream.concat(
+                        erasures.ofFields().stream(),
+                        erasures.ofKeys().stream()
+                                .filter(keys -> fieldsOf(keys, schema).stream().anyMatch(isEdited)))
+                .toList();
+    }
+
+    /** Formats 1 and 2 name none, and mean the key's. */
+    private static List<Erasure.Field> fieldsOf(ErasedValues values, TableSchema schema) {
+        return values.details().fields().isEmpty()
+                ? schema.keyColumns().stream().map(Erasure.Field::of).toList()
+                : values.details().fields();
+    }
+
     /** The options with a column for each tested field that has none, so that formats decode its values. Such a column stores nothing. */
     static InputOptions withColumns(InputOptions options, TableSchema schema, Erasures erasures) {
         List<Column> columns = new ArrayList<>(options.columns());
-        erasures.ofFields().stream()
-                .flatMap(values -> values.details().fields().stream())
+        tested(options, schema, erasures).stream()
+                .flatMap(values -> fieldsOf(values, schema).stream())
                 .map(field -> columnOf(field, options, schema))
                 .forEach(wanted -> {
-                    if (columns.stream().noneMatch(column -> column.fields().equals(wanted.fields()))) {
+                    if (wanted.expression() == null
+                            && columns.stream()
+                                    .noneMatch(column -> column.expression() == null
+                                            && column.fields().equals(wanted.fields()))) {
                         columns.add(wanted);
                     }
                 });
@@ -101,9 +131,7 @@ final class ErasedFields implements RecordDecoder.Censor {
                         .anyMatch(entry ->
                                 entry instanceof ChangeEntry change && change.kind() == ChangeEntry.Kind.CHANGE);
                 kept = kept.stream()
-                        .map(entry -> movesKey
-                                        && entry instanceof ChangeEntry change
-                                        && change.kind().isGone()
+                        .map(entry -> movesKey && entry instanceof ChangeEntry change && change.isGone()
                                 ? entry
                                 : erase(rule, entry))
                         .toList();
@@ -121,7 +149,7 @@ final class ErasedFields implements RecordDecoder.Censor {
         if (rule.ofRecord) {
             return entry instanceof ControlEntry ? entry : new Decoded.Erased(entry.origin());
         } else if (entry instanceof ChangeEntry change
-                && !change.kind().isGone()
+                && !change.isGone()
                 && !change.kind().isGap()) {
             return change.withRow(partial.replace(change.row(), rule.erased, RowBuilder::addNull));
         }
@@ -147,18 +175,40 @@ final class ErasedFields implements RecordDecoder.Censor {
 
     /** The table's own column knows what the field is called today. No real column's name has a dot. */
     private static Column columnOf(Erasure.Field field, InputOptions options, TableSchema schema) {
-        int index = field.indexIn(schema);
-        List<String> names = options.columns().stream()
-                .filter(column -> index >= 0 && schema.indexOf(column.name()) == index)
-                .map(Column::fields)
-                .findAny()
+        LogicalType type = FlinkSchemaUtil.convert(Types.fromPrimitiveString(field.type()));
+        if (field.expr() != null) {
+            Column computed = options.columns().stream()
+                    .filter(column -> column.expression() != null
+                            && column.expression().digest().equals(field.expr()))
+                    .findFirst()
+                    .orElseThrow(
+                            () -> new UserException(
+                                    "An erasure is of values that the 'expr' of "
+                                            + field.from().get(0)
+                                            + " has computed, and cannot be tested without that expression. Put it back as it was, in that column or in a further one."));
+            return new Column(
+                    computed.name(),
+                    type,
+                    computed.fields(),
+                    Column.Use.NULL_IF_MISSING,
+                    field.maskKey(),
+                    computed.expression());
+        }
+        List<String> names = ownColumn(field, options, schema)
+                .map(own -> own.expression() == null
+                        ? own.fields()
+                        : Stream.concat(own.fields().stream(), field.from().stream())
+                                .distinct()
+                                .toList())
                 .orElse(field.from());
-        return new Column(
-                "." + names.get(0),
-                FlinkSchemaUtil.convert(Types.fromPrimitiveString(field.type())),
-                names,
-                Column.Use.NULL_IF_MISSING,
-                field.maskKey());
+        return new Column("." + names.get(0), type, names, Column.Use.NULL_IF_MISSING, field.maskKey());
+    }
+
+    private static Optional<Column> ownColumn(Erasure.Field field, InputOptions options, TableSchema schema) {
+        int index = field.indexIn(schema);
+        return options.columns().stream()
+                .filter(column -> index >= 0 && schema.indexOf(column.name()) == index)
+                .findAny();
     }
 
     private static void checkMaskKey(Erasure.Field field, Erasure.Details erasure, Privacy privacy) {

@@ -14,11 +14,15 @@ public final class FileInput {
     final LoadKind kind;
     final @Nullable Character decimalMark;
     final Map<String, @Nullable String> folders;
+    final boolean hasHeader;
     /** The columns that the file has a field for. */
     public final Set<String> present = new TreeSet<>();
 
     /** Whether any row has had the field that {@code time} names. */
     public boolean hasTime;
+
+    /** How many rows have failed the filter and given no entry. */
+    public long filtered;
 
     /**
      * Describes a file.
@@ -26,8 +30,10 @@ public final class FileInput {
      * @param decimalMark that of a CSV file or a spreadsheet, or null for any other
      * @param folders the values that folders such as {@code region=EU} give its rows
      */
-    public FileInput(LoadKind kind, @Nullable Character decimalMark, Map<String, @Nullable String> folders) {
+    public FileInput(
+            LoadKind kind, boolean hasHeader, @Nullable Character decimalMark, Map<String, @Nullable String> folders) {
         this.kind = kind;
+        this.hasHeader = hasHeader;
         this.decimalMark = decimalMark;
         this.folders = folders;
     }

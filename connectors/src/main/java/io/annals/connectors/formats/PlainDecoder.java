@@ -7,6 +7,7 @@ import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.RecordDecoder;
+import io.annals.connectors.formats.record.RecordExpressions;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -28,7 +29,12 @@ final class PlainDecoder extends RecordDecoder {
     private final @Nullable FileInput file;
     private final LoadKind kind;
     private final @Nullable ExtractRows extract;
+    private final RecordExpressions.Reading ofRows;
+    private final RecordExpressions.Reading ofTypedRows;
+
+    /** The fields that the key comes from. */
     private final List<Column> key;
+
     private final Map<Integer, Column> columns = new HashMap<>();
     private final DebeziumValues values;
     private final Fields keyFields = new Fields(field -> {});
@@ -45,11 +51,19 @@ final class PlainDecoder extends RecordDecoder {
         extract = file == null ? null : file.extractRows(entries, tableSchema);
         values = new DebeziumValues(options.debezium());
         options.columns().stream()
-                .filter(column -> column.use() != Column.Use.OTHER_TYPE)
+                .filter(column -> column.use() != Column.Use.OTHER_TYPE && column.expression() == null)
                 .forEach(column -> columns.put(entries.fields().fieldIndex(column.fields()), column));
         key = tableSchema.keyNames().stream()
-                .map(name -> Column.find(options.columns(), name).orElseThrow())
+                .flatMap(name -> Column.find(options.columns(), name).orElseThrow().inputs().stream())
+                .distinct()
                 .toList();
+        InputOptions.Partial partial = kind instanceof LoadKind.Changes || kind instanceof LoadKind.ChangesAt
+                ? options.partial()
+                : InputOptions.Partial.OFF;
+        ofRows = new RecordExpressions.Reading(
+                partial, file != null && file.hasHeader, RecordExpressions.Encoding.PLAIN);
+        ofTypedRows = new RecordExpressions.Reading(
+                partial, options.format() != RecordFormat.JSON_CONFLUENT, this::flattened);
         key.forEach(column -> keyFields.alias(keyFields.fieldIndex(column.fields()), column.name()));
         Map<String, @Nullable String> folders = new HashMap<>(file == null ? Map.of() : file.folders);
         folders.keySet().removeIf(name -> !entries.fields().wants(name));
@@ -72,14 +86,28 @@ final class PlainDecoder extends RecordDecoder {
         }
         Object[] fields = withFolders(record.fieldValues(entries.fields()));
         fieldValues = fields;
+        boolean typed = record.schema() != null;
+        if (!entries.expressions().isEmpty()) {
+            entries.expressions().useSchema(record.schema(), false);
+            entries.expressions().compute(fields, typed ? ofTypedRows : ofRows);
+        }
         if (file != null) {
             note(file, fields);
         }
-        boolean typed = record.schema() != null;
         if (typed) {
             columns.forEach((fieldIndex, column) -> fields[fieldIndex] = flattened(fields[fieldIndex], column));
         }
-        if (record instanceof QueryRow row) {
+        List<Decoded> decoded = entriesOf(fields, record, origin);
+        if (!decoded.isEmpty() && decoded.get(0) instanceof ChangeEntry change && !change.isGone()) {
+            record.checkIsData();
+        }
+        return decoded;
+    }
+
+    private List<Decoded> entriesOf(@Nullable Object[] fields, InputRecord record, Origin origin) {
+        if (extract == null && entries.isSkipped(fields)) {
+            return List.of(new Decoded.Skipped(origin));
+        } else if (record instanceof QueryRow row) {
             return List.of(row.change(options, entries, fields, origin));
         } else if (kind instanceof LoadKind.Versions versions) {
             return entries.version(fields, origin, versions.from(), versions.to());
@@ -90,7 +118,7 @@ final class PlainDecoder extends RecordDecoder {
         }
         ChangeEntry change = entries.change(fields, origin, record.timestamp());
         // JSON leaves out what is null, also where it has a schema in a registry.
-        if (typed && !change.kind().isGone() && options.format() != RecordFormat.JSON_CONFLUENT) {
+        if (record.schema() != null && !change.isGone() && options.format() != RecordFormat.JSON_CONFLUENT) {
             entries.noteLacking(fields);
         }
         return List.of(change);
@@ -107,7 +135,7 @@ final class PlainDecoder extends RecordDecoder {
     /** In a row of the wrong length, only the cells of a key that comes first are sure to be in their places. */
     private @Nullable Object @Nullable [] leadingKey(InputRecord record) {
         List<Integer> keyIndexes =
-                key.stream().map(column -> entries.fieldIndex(column.name())).toList();
+                key.stream().map(entries.fields()::fieldIndex).toList();
         Map<String, @Nullable Object> leading = new HashMap<>();
         try {
             Map<String, @Nullable Object> cells = record.uncheckedCells();
@@ -118,10 +146,19 @@ final class PlainDecoder extends RecordDecoder {
                 }
                 leading.put(cell.getKey(), cell.getValue());
             }
-            return cells.isEmpty() ? null : withFolders(entries.fields().read(leading));
+            return cells.isEmpty() ? null : withKey(withFolders(entries.fields().read(leading)), true);
         } catch (BadRecordException e) {
             return null;
         }
+    }
+
+    private @Nullable Object[] withKey(@Nullable Object[] fields, boolean complete) {
+        entries.expressions()
+                .computeKey(
+                        fields,
+                        new RecordExpressions.Reading(
+                                InputOptions.Partial.OFF, complete, RecordExpressions.Encoding.PLAIN));
+        return fields;
     }
 
     private void note(FileInput input, @Nullable Object[] fields) {
@@ -144,9 +181,10 @@ final class PlainDecoder extends RecordDecoder {
             fields.put(key.get(0).from(), given);
         } else {
             throw new BadRecordException(
-                    "the tombstone's key is one value, but the table's key has " + key.size() + " columns.");
+                    "the tombstone's key is one value, but the table's key comes from " + key.size() + " fields.");
         }
-        fieldValues = entries.fields().read(fields);
+        entries.expressions().useSchema(null, false);
+        fieldValues = withKey(entries.fields().read(fields), true);
         long time = EntryDecoder.kafkaTime(record.timestamp());
         return entries.change(ChangeEntry.Kind.DELETE, fieldValues, origin, time, ChangeEntry.NO_SEQUENCE, time);
     }

@@ -28,11 +28,14 @@ public record QueryRow(Row row, @Override long timestamp) implements InputRecord
     public static List<String> missing(InputOptions options, TableSchema tableSchema, List<String> columns) {
         EntryDecoder entries = new EntryDecoder(options, tableSchema, null, warning -> {});
         Object[] values = entries.fields().readHeader(columns);
-        Stream<String> needed = options.columns().stream()
+        entries.expressions().markPresent(values);
+        Stream<String> needed = options.inputs()
                 .filter(column -> !column.use().mayBeMissing() && options.partial() == InputOptions.Partial.OFF)
+                .filter(column -> values[entries.fields().fieldIndex(column)] == Fields.ABSENT)
                 .map(Column::from);
-        return Stream.concat(needed, options.orderingFields())
-                .filter(field -> values[entries.fieldIndex(field)] == Fields.ABSENT)
+        return Stream.concat(
+                        needed,
+                        options.orderingFields().filter(field -> values[entries.fieldIndex(field)] == Fields.ABSENT))
                 .distinct()
                 .toList();
     }

@@ -22,10 +22,11 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.TypeChangedException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -104,11 +105,15 @@ public final class TableDecoder {
         return plain.entries;
     }
 
-    /** All rows from here on have this header, and this shape. Returns a value by field index, which is {@link Fields#ABSENT} for the fields that those rows lack. */
-    public @Nullable Object[] useHeader(List<String> names, RecordShape shape) {
+    /** All rows from here on have this header, with any Flink SQL types that it gives, and this shape. Returns a value by field index, which is {@link Fields#ABSENT} for the fields that those rows lack. */
+    public @Nullable Object[] useHeader(List<String> names, Map<String, String> types, RecordShape shape) {
         plain = shapeVaries ? bind(shape).orElseThrow(() -> stored.refusal(shape)) : plain;
         shapeVaries = false;
-        return ((PlainDecoder) plain).withFolders(plain.entries.fields().readHeader(names));
+        Object[] values =
+                ((PlainDecoder) plain).withFolders(plain.entries.fields().readHeader(names));
+        plain.entries.expressions().useTypes(types);
+        plain.entries.expressions().markPresent(values);
+        return values;
     }
 
     /** Adds the columns that a record needs. One that needs none may still undo what the one before showed of a private field. */
@@ -174,7 +179,7 @@ public final class TableDecoder {
         if (given.isEmpty() ? !options.format().isDebezium() : given.equals(checkedKey)) {
             return;
         } else if (given.size() != key.size()
-                || !key.stream().allMatch(column -> given.stream().anyMatch(column::reads))) {
+                || !key.stream().allMatch(column -> given.stream().anyMatch(column::uses))) {
             throw new KeyChangedException("the record's key has "
                     + (given.isEmpty() ? "no fields" : "the fields " + given) + ", but the table's is "
                     + key.stream().map(Column::name).toList());
@@ -204,11 +209,12 @@ public final class TableDecoder {
     private RecordDecoder create(InputOptions columns) {
         InputOptions bound = ErasedFields.withColumns(columns, tableSchema, erasures);
         EntryDecoder entries = new EntryDecoder(bound, tableSchema, file == null ? null : file.decimalMark, warnings);
+        Optional.ofNullable(file).ifPresent(input -> entries.onFiltered(() -> input.filtered++));
         RecordDecoder decoder = shapes.parser().readsEvents()
                 ? new DebeziumDecoder(
                         bound, tableSchema, entries, file == null ? null : file.extractRows(entries, tableSchema))
                 : new PlainDecoder(bound, tableSchema, entries, file);
-        if (!erasures.ofFields().isEmpty()) {
+        if (!ErasedFields.tested(columns, tableSchema, erasures).isEmpty()) {
             decoder.setCensor(new ErasedFields(bound, tableSchema, erasures, entries));
         }
         return decoder;

@@ -62,18 +62,27 @@ class FileRecordsTest {
 
     private static String read(SourceFile file) {
         StringJoiner shown = new StringJoiner(" ");
-        FileRecords.read(file, FileOptions.DEFAULTS, new MessageParser(Payloads.JSON), 0, new FileRecords.Visitor() {
-            @Override
-            public boolean header(FileRecords.Header header) {
-                shown.add(header.names().stream().map(String::strip).toList().toString());
-                return true;
-            }
+        FileRecords.read(
+                file,
+                FileOptions.DEFAULTS,
+                ExpectedHeader.UNKNOWN,
+                new MessageParser(Payloads.JSON),
+                0,
+                new FileRecords.Visitor() {
+                    @Override
+                    public boolean header(FileRecords.Header header) {
+                        shown.add(header.names().stream()
+                                .map(String::strip)
+                                .toList()
+                                .toString());
+                        return true;
+                    }
 
-            @Override
-            public void record(long line, InputRecord record) {
-                shown.add(((Map<?, ?>) record.value()).values().toString());
-            }
-        });
+                    @Override
+                    public void record(long line, InputRecord record) {
+                        shown.add(((Map<?, ?>) record.value()).values().toString());
+                    }
+                });
         return shown.toString();
     }
 }

@@ -40,6 +40,6 @@ class PathTimesTest {
 
     private static SourceFile file(String path) {
         return new SourceFile(
-                path, URI.create("file:/unread"), -1, 0, FileKind.of("csv").orElseThrow(), Map.of(), null);
+                path, URI.create("file:/unread"), null, 0, FileKind.of("csv").orElseThrow(), Map.of(), null);
     }
 }

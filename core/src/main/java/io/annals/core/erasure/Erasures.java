@@ -76,6 +76,11 @@ public final class Erasures {
         return ofFields;
     }
 
+    /** Those that it does test, on keys as they are spelt today. */
+    public List<ErasedValues> ofKeys() {
+        return ofKeys;
+    }
+
     /** A scope that holds the same keys as the given one, and does not show its values. */
     public Scope hide(Scope scope) {
         return scope.hidden(salt);

@@ -3,6 +3,7 @@ package io.annals.core.journal;
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.row.Micros;
 import java.math.BigInteger;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,7 +39,27 @@ public record ChangeEntry(
         /** The entry is a row that a changelog takes back. */
         TAKEN_BACK,
         /** The entry is from a second reading of a file, and does not count because a {@link ControlEntry.KeyRetraction} has the first reading's line. */
-        RETRACTED
+        RETRACTED,
+        /** The entry is a snapshot's read of a row that is marked as deleted. It ends its key, and yields to the log as any read does. */
+        DELETED,
+        /** The entry is the delete, or the snapshot's read, that stands for a row which fails the table's filter. */
+        FILTERED_OUT,
+        /** The entry is a partial update that has passed the filter. */
+        PASSED,
+        /** The entry lacks the filter's fields, and counts only if its key exists just before it. */
+        IF_PRESENT,
+        /** The entry lacks the fields of a filter that nulls pass, and counts unless its key has been filtered out. */
+        UNLESS_FILTERED_OUT;
+
+        /** It is stored. */
+        public String label() {
+            return name().toLowerCase(Locale.ROOT).replace('_', '-');
+        }
+
+        /** Whether an entry with this mark keeps the filter's verdict from before it. */
+        public boolean isUntested() {
+            return this == IF_PRESENT || this == UNLESS_FILTERED_OUT;
+        }
     }
 
     /** The labels are stored. */
@@ -110,8 +131,8 @@ public record ChangeEntry(
 
     /** The change as {@code load --override} stores it. It has no place in a log, so it counts at its own time. */
     public ChangeEntry asOverride() {
-        return new ChangeEntry(
-                kind.isGone() ? Kind.OVERRIDE_DELETE : Kind.OVERRIDE, origin, time, until, sequence, row);
+        return new ChangeEntry(isGone() ? Kind.OVERRIDE_DELETE : Kind.OVERRIDE, origin, time, until, sequence, row)
+                .marked(mark);
     }
 
     public ChangeEntry withKind(Kind other) {
@@ -136,6 +157,11 @@ public record ChangeEntry(
 
     public ChangeEntry marked(Mark other) {
         return new ChangeEntry(kind, origin, time, until, sequence, log, row, other, capture);
+    }
+
+    /** Whether it says that its key does not exist. */
+    public boolean isGone() {
+        return kind.isGone() || mark == Mark.DELETED || mark == Mark.FILTERED_OUT;
     }
 
     public boolean takenBack() {

@@ -58,15 +58,26 @@ public record Erasure(Origin origin, Details details, byte[] hashes) implements 
      * @param from the field's names, of which the first that a record has counts
      * @param type Iceberg's name of the type that it was read as
      * @param maskKey the id of the key that its values were then masked with, or null
+     * @param expr the digest of the expression that computed its values, or null if they were taken as they are
      */
     public record Field(
             @JsonProperty("column") @Nullable String column,
             @JsonProperty("from") List<String> from,
             @JsonProperty("type") String type,
-            @JsonProperty("maskKey") @Nullable String maskKey)
+            @JsonProperty("maskKey") @Nullable String maskKey,
+
+            @JsonProperty("expr") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String expr)
             implements Serializable {
+        /** A column as a table stores it. */
+        public static Field of(Types.NestedField column) {
+            ColumnSource source = ColumnSource.of(column);
+            return new Field(
+                    column.name(), List.of(source.field()), column.type().toString(), source.maskKey(), null);
+        }
+
         public Field inColumn(@Nullable String name) {
-            return new Field(name, from, type, maskKey);
+            return new Field(name, from, type, maskKey, expr);
         }
 
         /** The type of the values that were hashed. */

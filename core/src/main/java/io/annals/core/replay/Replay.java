@@ -9,6 +9,7 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.journal.Truncate;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
@@ -114,7 +115,7 @@ final class Replay {
         Current key = current;
         if (input instanceof ReplayInput.Entry given
                 && given.entry() instanceof ChangeEntry known
-                && !known.kind().isGone()
+                && !known.isGone()
                 && known.kind() != ChangeEntry.Kind.SNAPSHOT_GAP
                 && known.kind() != ChangeEntry.Kind.VERSION_START
                 && known.origin().load() < firstFreshLoad) {
@@ -219,8 +220,8 @@ final class Replay {
         if (change.kind() != ChangeEntry.Kind.VERSION_END) {
             noteFresh(change.time());
         }
-        doubts.unknownValues(change, control.tableSchema())
-                .forEach(column -> Warning.unknownValue(column).addTo(counts.warnings()));
+        doubts.checkLeftOut(
+                change, control.tableSchema(), warning -> warning.addTo(counts.warnings()), this::keepAside);
     }
 
     private void keepAside(Decoded.Reject reject) {

@@ -5,6 +5,7 @@ import io.annals.core.journal.Decoded;
 import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.SnapshotSurvey;
+import io.annals.core.problem.Warning;
 import io.annals.core.timeline.Edit;
 import java.io.Serializable;
 import java.util.EnumMap;

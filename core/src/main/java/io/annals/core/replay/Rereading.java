@@ -113,7 +113,7 @@ final class Rereading {
     /** An entry with the values that the one before it had for the columns that are dropped now. */
     ChangeEntry withDroppedValues(ChangeEntry fresh, @Nullable ChangeEntry old) {
         if (old == null
-                || old.kind().isGone()
+                || old.isGone()
                 || old.kind() == ChangeEntry.Kind.EXTRACT_GAP
                 || control.tableSchema().tracking().dropped().isEmpty()) {
             return fresh;
@@ -145,7 +145,7 @@ final class Rereading {
         }
         byte[] before = partial.complete(old.row());
         byte[] now = partial.complete(fresh.row());
-        if (old.kind().isGone() != fresh.kind().isGone() || hasOtherValues(before, now)) {
+        if (old.isGone() != fresh.isGone() || hasOtherValues(before, now)) {
             found.add(Difference.OTHER_VALUES);
         } else if (old.kind() != fresh.kind()
                 || old.until() != fresh.until()

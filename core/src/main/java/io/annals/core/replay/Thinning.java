@@ -250,7 +250,7 @@ public final class Thinning {
 
         private @Nullable ChangeEntry thinned(ChangeEntry entry, BitSet columns, byte @Nullable [] values) {
             ChangeEntry counted = entry.kind().isExtracted() ? entry : control.counted(entry, key);
-            return counted == null || counted.kind().isGone()
+            return counted == null || counted.isGone()
                     ? counted
                     : counted.withRow(
                             counted.kind().isGap()
@@ -389,7 +389,7 @@ public final class Thinning {
             Origin origin = new Origin(first.epoch(), 0, Origin.EXPIRY, 0, 0, first.recordedAt());
             byte[] keyRow = control.tableSchema().rowOf(key);
             boolean hasRows = kept.stream()
-                    .anyMatch(entry -> !entry.kind().isGone() && !entry.kind().isGap());
+                    .anyMatch(entry -> !entry.isGone() && !entry.kind().isGap());
             if (last.change().isOfAllKeys() && hasRows) {
                 // Another setting or a further source may void a truncate, and the rows that are left have lost their
                 // values.

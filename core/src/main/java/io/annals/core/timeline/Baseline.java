@@ -26,7 +26,8 @@ public final class Baseline {
      *
      * @param row null if the key does not exist then
      */
-    public record Outcome(long time, @Nullable ByteBuffer row, long until, long source, boolean spaced) {}
+    public record Outcome(
+            long time, @Nullable ByteBuffer row, long until, long source, boolean spaced, boolean filteredOut) {}
 
     private final Rules rules;
     private final Moments moments;
@@ -39,6 +40,9 @@ public final class Baseline {
 
     /** Whether a draw is a whole row or a delete, so that nothing before it bears on the baseline. */
     private boolean closed;
+
+    /** Whether the lowest draw keeps the filter's verdict from a change that has not been found. */
+    private boolean awaitsVerdict;
 
     /** The instant at which the search for draws has ended. */
     private long searchedFrom = Long.MIN_VALUE;
@@ -86,6 +90,11 @@ public final class Baseline {
         return closed;
     }
 
+    /** Whether any row below all draws would bear on the baseline, by giving it the filter's verdict. */
+    boolean awaitsVerdict() {
+        return awaitsVerdict && !closed;
+    }
+
     /** The earliest instant that bears on the baseline. */
     public long searchedFrom() {
         return searchedFrom;
@@ -102,15 +111,22 @@ public final class Baseline {
         Moment last = moments.floor(rules.cutOff(), PageEntry.ANY);
         byte[] row = last == null || last.until() <= rules.cutOff() ? null : last.row();
         return last == null
-                ? new Outcome(Long.MIN_VALUE, null, Version.OPEN, Sources.UNKNOWN, false)
+                ? new Outcome(Long.MIN_VALUE, null, Version.OPEN, Sources.UNKNOWN, false, false)
                 : row == null
-                        ? new Outcome(Long.MIN_VALUE, null, Version.OPEN, last.source(), false)
+                        ? new Outcome(
+                                Long.MIN_VALUE,
+                                null,
+                                Version.OPEN,
+                                last.source(),
+                                false,
+                                last.notes().filteredOut() == Moment.FilteredOut.YES)
                         : new Outcome(
                                 draws.get(0).time,
                                 ByteBuffer.wrap(row),
                                 last.until(),
                                 last.source(),
-                                last.notes().spaced());
+                                last.notes().spaced(),
+                                false);
     }
 
     /** The values that the baseline comes to, or null for a delete. There must be a baseline. */
@@ -223,12 +239,16 @@ public final class Baseline {
     private boolean draw(long time, Change change) {
         byte[] row = change.row();
         BitSet columns = row == null ? new BitSet() : wanted(row);
-        if (row == null || draws.isEmpty() || !columns.isEmpty()) {
+        // Below a change that keeps the filter's verdict, the search goes on to the one that has given it.
+        boolean untested = change.verdict().isUntested();
+        if (row == null || draws.isEmpty() || !columns.isEmpty() || (awaitsVerdict && !untested)) {
             draws.add(new Draw(time, change, columns));
         }
         if (row != null) {
             open.and(rules.values().inherited(row));
         }
-        return row == null || open.isEmpty();
+        awaitsVerdict =
+                untested && (awaitsVerdict || draws.get(draws.size() - 1).change.equals(change));
+        return row == null || (open.isEmpty() && !awaitsVerdict);
     }
 }

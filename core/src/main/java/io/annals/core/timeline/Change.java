@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param row the values; null says that the key does not exist
  * @param logged null unless the sequence is a position in a log whose order outranks time
  * @param captured null unless it has come from a tool for change data capture
+ * @param verdict what the table's filter says of it, or {@code NONE}
  */
 public record Change(
         Kind kind,
@@ -31,7 +32,8 @@ public record Change(
         byte[] origin,
         byte @Nullable [] row,
         @Nullable Logged logged,
-        @Nullable Captured captured) {
+        @Nullable Captured captured,
+        ChangeEntry.Mark verdict) {
     /** The order of changes at one instant. The last one counts. */
     public static final Comparator<Change> RANK = Comparator.<Change>comparingInt(change -> change.kind.precedence)
             .thenComparing(Change::sequence, Arrays::compareUnsigned)
@@ -100,7 +102,7 @@ public record Change(
 
     /** The change that an entry of the journal makes. */
     public static Change of(ChangeEntry entry) {
-        byte[] row = entry.kind().isGone() || entry.kind() == ChangeEntry.Kind.SNAPSHOT_GAP ? null : entry.row();
+        byte[] row = entry.isGone() || entry.kind() == ChangeEntry.Kind.SNAPSHOT_GAP ? null : entry.row();
         if (entry.kind().isExtracted()) {
             return extracted(row);
         }
@@ -125,12 +127,16 @@ public record Change(
         byte[] sequence = kind == Kind.OVERRIDE
                 ? ArrayUtils.addAll(Key.NONE.then(entry.origin().epoch()), entry.sequence())
                 : entry.sequence();
-        return new Change(kind, until, sequence, entry.origin().rank(), row, logged, captured);
+        ChangeEntry.Mark verdict = switch (entry.mark()) {
+            case TAKEN_BACK, RETRACTED, DELETED -> ChangeEntry.Mark.NONE;
+            default -> entry.mark();
+        };
+        return new Change(kind, until, sequence, entry.origin().rank(), row, logged, captured, verdict);
     }
 
     /** What an extract says of a key: its row, or null if the extract lacks the key. */
     public static Change extracted(byte @Nullable [] row) {
-        return new Change(Kind.EXTRACT, Version.OPEN, NOTHING, NOTHING, row, null, null);
+        return new Change(Kind.EXTRACT, Version.OPEN, NOTHING, NOTHING, row, null, null, ChangeEntry.Mark.NONE);
     }
 
     /**
@@ -138,22 +144,30 @@ public record Change(
      * and so ranks below every other but the end of an imported version.
      */
     public static Change ofOwnTime(byte @Nullable [] row) {
-        return new Change(Kind.PLAIN, Version.OPEN, NOTHING, row == null ? NOTHING : new byte[1], row, null, null);
+        return new Change(
+                Kind.PLAIN,
+                Version.OPEN,
+                NOTHING,
+                row == null ? NOTHING : new byte[1],
+                row,
+                null,
+                null,
+                ChangeEntry.Mark.NONE);
     }
 
     static Change assumed(byte @Nullable [] row, long until) {
-        return new Change(Kind.ASSUMED, until, NOTHING, new byte[2], row, null, null);
+        return new Change(Kind.ASSUMED, until, NOTHING, new byte[2], row, null, null, ChangeEntry.Mark.NONE);
     }
 
     /** The change as it ranks at the instant where it counts. */
     public Change at(long time) {
         return kind == Kind.READ && time < readAt()
-                ? new Change(Kind.OVERTAKEN_READ, until, sequence, origin, row, logged, captured)
+                ? new Change(Kind.OVERTAKEN_READ, until, sequence, origin, row, logged, captured, verdict)
                 : this;
     }
 
     Change withRow(byte[] other) {
-        return new Change(kind, until, sequence, origin, other, logged, captured);
+        return new Change(kind, until, sequence, origin, other, logged, captured, verdict);
     }
 
     /** Whether an extract makes this change at the extract's own instant. Later extracts repeat such a change until one differs. */

@@ -7,6 +7,7 @@ import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
@@ -18,6 +19,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.apache.iceberg.types.Types.NestedField;
 
 /**
@@ -82,15 +84,27 @@ public final class Doubts {
         return Optional.of(Decoded.Reject.of(entry, schema, reason));
     }
 
-    /** The columns for which an applied change has a placeholder, and the key no earlier value. A large value is never null. */
-    public List<String> unknownValues(ChangeEntry entry, TableSchema schema) {
+    /** Tells of the values that an applied change leaves out, and that its key does not have from before. */
+    public void checkLeftOut(
+            ChangeEntry entry, TableSchema schema, Consumer<Warning> warnings, Consumer<Decoded.Reject> rejects) {
         Capture capture = entry.capture();
-        Moment moment = capture != null && capture.hasPlaceholder()
-                ? moments.at(placement.timeOf(entry.time(), Change.of(entry)))
-                : null;
+        boolean placeholder = capture != null && capture.hasPlaceholder();
+        if (!placeholder
+                && entry.mark() != ChangeEntry.Mark.PASSED
+                && !entry.mark().isUntested()) {
+            return;
+        }
+        long time = placement.timeOf(entry.time(), Change.of(entry));
+        Moment moment = moments.at(time);
         byte[] resolved = moment == null ? null : moment.row();
-        if (resolved == null) {
-            return List.of();
+        if (moment == null || resolved == null) {
+            if (moment != null
+                    && moment.winner() == null
+                    && entry.mark().isUntested()
+                    && moment.notes().filteredOut() == Moment.FilteredOut.NO) {
+                warnings.accept(Warning.noVerdict(entry.origin().source()));
+            }
+            return;
         }
         List<String> unknown = new ArrayList<>(0);
         Cells given = new Cells(entry.row());
@@ -102,7 +116,26 @@ public final class Doubts {
                 unknown.add(column.name());
             }
         }
-        return unknown;
+        boolean returns = entry.mark() == ChangeEntry.Mark.PASSED && !unknown.isEmpty() && wasFilteredOut(moment);
+        if (returns && placeholder) {
+            rejects.accept(
+                    Decoded.Reject.of(
+                            entry,
+                            schema,
+                            "the row passes 'where' again, and the source did not send " + String.join(", ", unknown)
+                                    + " again. The change is recorded with null there. Snapshot the row again, and set REPLICA IDENTITY FULL to prevent this."));
+        } else if (returns || placeholder) {
+            unknown.forEach(
+                    column -> warnings.accept(returns ? Warning.lostByFilter(column) : Warning.unknownValue(column)));
+        }
+    }
+
+    private boolean wasFilteredOut(Moment moment) {
+        Moment before = moments.before(moment.time());
+        Moment.FilteredOut earlier =
+                before == null ? Moment.FilteredOut.NO : before.notes().filteredOut();
+        return earlier == Moment.FilteredOut.YES
+                || moment.changes().stream().anyMatch(change -> change.verdict() == ChangeEntry.Mark.FILTERED_OUT);
     }
 
     /**
@@ -199,10 +232,13 @@ public final class Doubts {
 
     /** Whether the read has come before, or says what the key has at that time anyway. */
     private boolean isRepeat(Change read, long countsAt) {
-        byte[] row = requireNonNull(read.row());
+        byte[] row = read.row();
         byte[] known =
                 requireNonNull(moments.floor(read.readAt(), PageEntry.ANY)).row();
-        return (known != null && rules.values().repeats(known, rules.values().resolve(row, known), true))
+        boolean isKnown = (known == null || row == null)
+                ? (known == null && row == null)
+                : rules.values().repeats(known, rules.values().resolve(row, known), true);
+        return isKnown
                 || requireNonNull(moments.at(countsAt)).changes().stream()
                         .anyMatch(other -> other.isRead()
                                 && cameBefore(other, read)

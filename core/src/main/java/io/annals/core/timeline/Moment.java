@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 record Moment(long time, List<Change> changes, byte @Nullable [] row, long until, boolean boundary, Notes notes)
         implements PageEntry {
     /**
-     * What only the rules for change data capture need to know of a moment.
+     * What only the rules for change data capture and for filters need to know of a moment.
      *
      * @param idle how many of its highest changes are not about the key's row, such as the truncate of another partition
      * @param source that of the key's last change so far that names one
@@ -24,14 +24,22 @@ record Moment(long time, List<Change> changes, byte @Nullable [] row, long until
      * @param vague whether its values are from a version in the history, and not from the changes. They may then differ from the last
      *     change's in all that makes no version, and {@code spaced} says only what may be.
      */
-    record Notes(int idle, long source, boolean spaced, boolean vague) {
-        static final Notes NONE = new Notes(0, Sources.UNKNOWN, false, false);
+    record Notes(int idle, long source, boolean spaced, boolean vague, FilteredOut filteredOut) {
+        static final Notes NONE = new Notes(0, Sources.UNKNOWN, false, false, FilteredOut.NO);
 
-        static Notes of(int idle, long source, boolean spaced, boolean vague) {
-            return idle == 0 && source == Sources.UNKNOWN && !spaced && !vague
+        static Notes of(int idle, long source, boolean spaced, boolean vague, FilteredOut filteredOut) {
+            return idle == 0 && source == Sources.UNKNOWN && !spaced && !vague && filteredOut == FilteredOut.NO
                     ? NONE
-                    : new Notes(idle, source, spaced, vague);
+                    : new Notes(idle, source, spaced, vague, filteredOut);
         }
+    }
+
+    /** Whether the key's last row or own delete so far is a row that has failed the table's filter. A truncate or an extract's absence leaves that as it is. */
+    enum FilteredOut {
+        NO,
+        YES,
+        /** The key's changes are known only by their bounds. */
+        UNKNOWN
     }
 
     @Override

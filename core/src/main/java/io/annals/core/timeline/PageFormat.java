@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.core.bytes.ByteCursor;
 import io.annals.core.journal.Capture;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.row.Micros;
 import io.annals.core.state.Sources;
 import io.annals.core.state.StateFormat;
@@ -24,10 +25,10 @@ import org.jspecify.annotations.Nullable;
  * page   = 3 (0 moments | 1 count child...)
  * child  = timeDifference marks page
  * moment = timeDifference (changeCount*16 + hasNotes*8 + own*4 + exists*2 + boundary) change... [own: row, until] [notes]
- * notes  = (idle*16 + vague*8 + spaced*4 + sourceState) [source]
+ * notes  = (idle*64 + filteredOut*16 + vague*8 + spaced*4 + sourceState) [source]
  * change = (hasExtras*128 + logged*64 + sameRow*32 + hasRow*16 + sameSequence*8 + hasUntil*4 + kind%4)
  *          [until] [sequence] origin [row] [logged] [extras]
- * extras = (kind/4*128 + hasSentAt*64 + hasReadAt*32 + role*4 + sourceState) [source] [readAt] [sentAt]
+ * extras = (verdict*512 + kind/4*128 + hasSentAt*64 + hasReadAt*32 + role*4 + sourceState) [source] [readAt] [sentAt]
  * logged = (shift*2 + sameLog) [log]                                   the shift is how much earlier it counts
  * </pre>
  *
@@ -42,6 +43,17 @@ final class PageFormat {
     /** A role is stored as its place here, plus one. */
     private static final List<Capture.Role> ROLES =
             List.of(Capture.Role.STREAM, Capture.Role.CREATION, Capture.Role.SNAPSHOT, Capture.Role.MYSQL_SNAPSHOT);
+
+    /** These are stored as their places here. */
+    private static final List<ChangeEntry.Mark> VERDICTS = List.of(
+            ChangeEntry.Mark.NONE,
+            ChangeEntry.Mark.FILTERED_OUT,
+            ChangeEntry.Mark.PASSED,
+            ChangeEntry.Mark.IF_PRESENT,
+            ChangeEntry.Mark.UNLESS_FILTERED_OUT);
+
+    private static final List<Moment.FilteredOut> FILTERED_OUT =
+            List.of(Moment.FilteredOut.NO, Moment.FilteredOut.YES, Moment.FilteredOut.UNKNOWN);
 
     record Head(
             long root,
@@ -193,7 +205,12 @@ final class PageFormat {
             bytes.writeVarint(moment.until() == Version.OPEN ? 0 : moment.until() - time);
         }
         if (hasNotes) {
-            writeWithSource(notes.idle() * 16L + (notes.vague() ? 8 : 0) + (notes.spaced() ? 4 : 0), notes.source());
+            writeWithSource(
+                    notes.idle() * 64L
+                            + FILTERED_OUT.indexOf(notes.filteredOut()) * 16L
+                            + (notes.vague() ? 8 : 0)
+                            + (notes.spaced() ? 4 : 0),
+                    notes.source());
         }
     }
 
@@ -213,7 +230,9 @@ final class PageFormat {
             until = changes[changes.length - 1].until();
         }
         long notes = format >= 3 && (flags & 8) != 0 ? bytes.readVarint() : 0;
-        Moment.Notes noted = Moment.Notes.of((int) (notes / 16), readSource(notes), (notes & 4) != 0, (notes & 8) != 0);
+        Moment.Notes noted = Moment.Notes.of(
+                (int) (notes / 64), readSource(notes), (notes & 4) != 0, (notes & 8) != 0, FILTERED_OUT.get((int)
+                        (notes / 16 % 4)));
         return new Moment(time, List.of(changes), (flags & 2) != 0 ? row : null, until, (flags & 1) != 0, noted);
     }
 
@@ -224,7 +243,8 @@ final class PageFormat {
         boolean hasUntil = change.until() != Version.OPEN;
         int flags = (sameRow ? 32 : 0) + (given != null ? 16 : 0) + (sameSequence ? 8 : 0) + (hasUntil ? 4 : 0);
         Change.Logged logged = change.logged();
-        boolean hasExtras = change.captured() != null || change.kind().code >= 4;
+        boolean hasExtras =
+                change.captured() != null || change.kind().code >= 4 || change.verdict() != ChangeEntry.Mark.NONE;
         bytes.writeVarint((hasExtras ? 128L : 0) + (logged != null ? 64 : 0) + flags + change.kind().code % 4);
         if (hasUntil) {
             bytes.writeVarint(change.until() - time);
@@ -251,7 +271,8 @@ final class PageFormat {
         long readAt = captured == null ? Micros.NONE : captured.readAt();
         long sentAt = captured == null ? Micros.NONE : captured.sentAt();
         writeWithSource(
-                change.kind().code / 4 * 128L
+                VERDICTS.indexOf(change.verdict()) * 512L
+                        + change.kind().code / 4 * 128L
                         + (sentAt != Micros.NONE ? 64 : 0)
                         + (readAt != Micros.NONE ? 32 : 0)
                         + (captured == null ? 0 : ROLES.indexOf(captured.role()) + 1) * 4L,
@@ -290,8 +311,16 @@ final class PageFormat {
         }
         Change.Logged logged = (flags & 64) != 0 ? readLogged() : null;
         int extras = (flags & 128) != 0 ? (int) bytes.readVarint() : 0;
-        Change.Kind kind = Change.Kind.ofCode(extras / 128 * 4 + (flags & 3));
-        return new Change(kind, until, sequence, origin, (flags & 16) != 0 ? row : null, logged, readCaptured(extras));
+        Change.Kind kind = Change.Kind.ofCode(extras / 128 % 4 * 4 + (flags & 3));
+        return new Change(
+                kind,
+                until,
+                sequence,
+                origin,
+                (flags & 16) != 0 ? row : null,
+                logged,
+                readCaptured(extras),
+                VERDICTS.get(extras / 512));
     }
 
     private Change.@Nullable Captured readCaptured(int extras) {

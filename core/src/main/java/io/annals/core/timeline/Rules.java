@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.journal.Capture;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Expiry;
 import io.annals.core.row.Cells;
@@ -77,6 +78,7 @@ public record Rules(
         long source = earlier.source();
         boolean spaced = earlier.spaced();
         boolean vague = earlier.vague();
+        Moment.FilteredOut filteredOut = earlier.filteredOut();
         boolean started = false;
         int idle = 0;
         Transaction transaction = changes.size() > 1 && hasCreation(changes) ? new Transaction() : null;
@@ -87,7 +89,8 @@ public record Rules(
             source = truncate || gap || change.source() == Sources.UNKNOWN ? source : change.source();
             if (gap
                     || (truncate && !truncates.ends(change, source))
-                    || (transaction != null && transaction.leavesRow(change, inherited != null))) {
+                    || (transaction != null && transaction.leavesRow(change, inherited != null))
+                    || staysOut(change, inherited != null, vague, filteredOut)) {
                 idle++;
                 continue;
             }
@@ -100,6 +103,11 @@ public record Rules(
             row = row == null || erasures.isEmpty() ? row : erasures.apply(row);
             inherited = row;
             until = change.until();
+            if (given != null || !(truncate || change.isOfExtract())) {
+                filteredOut = change.verdict() == ChangeEntry.Mark.FILTERED_OUT
+                        ? Moment.FilteredOut.YES
+                        : Moment.FilteredOut.NO;
+            }
             spaced = change.has(Capture.Role.MYSQL_SNAPSHOT);
             idle = 0;
         }
@@ -116,7 +124,7 @@ public record Rules(
                 && before.until() >= time
                 && (!tracksEnds || before.until() == until)
                 && values.repeats(before.row(), row, spaced != earlier.spaced());
-        Moment.Notes notes = Moment.Notes.of(idle, source, spaced, vague);
+        Moment.Notes notes = Moment.Notes.of(idle, source, spaced, vague, filteredOut);
         return new Moment(time, changes, row, row == null ? Version.OPEN : until, !continues, notes);
     }
 
@@ -127,6 +135,7 @@ public record Rules(
      * may turn out to be of another source; nor what a {@link Transaction} counts. Whether a key exists when a transaction
      * begins matters too, so a captured change hides only those of its own transaction.
      * Where columns are erased, a lower change may decide that for the values of a higher one, so only a whole row hides others.
+     * The same holds under a filter, where a change that keeps the verdict from before may yet come between two others. Such a change hides nothing.
      */
     List<Change> merge(List<Change> changes, Change added) {
         List<Change> ranked = new ArrayList<>(changes);
@@ -148,11 +157,14 @@ public record Rules(
                 hidden = false;
             }
             above = change;
-            if (!hidden) {
+            if (!hidden && change.verdict().isUntested()) {
+                kept.addFirst(change);
+                given = null;
+            } else if (!hidden) {
                 byte[] row = change.row();
-                byte[] together =
-                        row == null || given == null || !erasures.isEmpty() ? row : values.overlay(given, row);
-                if (together == null || !erasures.isEmpty() || !Arrays.equals(together, given)) {
+                boolean combines = erasures.isEmpty() && change.verdict() == ChangeEntry.Mark.NONE;
+                byte[] together = row == null || given == null || !combines ? row : values.overlay(given, row);
+                if (together == null || !combines || !Arrays.equals(together, given)) {
                     kept.addFirst(change);
                 }
                 given = together;
@@ -194,6 +206,18 @@ public record Rules(
     byte @Nullable [] stored(Moment moment) {
         byte[] row = moment.row();
         return row == null ? null : values.stored(row, requireNonNull(moment.given()));
+    }
+
+    /** Whether a change keeps the filter's verdict from before, and that is against the key. */
+    private static boolean staysOut(Change change, boolean hasRow, boolean vague, Moment.FilteredOut filteredOut) {
+        if (!change.verdict().isUntested() || hasRow) {
+            return false;
+        }
+        boolean needsRow = change.verdict() == ChangeEntry.Mark.IF_PRESENT;
+        if (needsRow ? vague : filteredOut == Moment.FilteredOut.UNKNOWN) {
+            throw new MissException();
+        }
+        return needsRow || filteredOut == Moment.FilteredOut.YES;
     }
 
     /** Whether a row takes anything from {@linkplain Moment.Notes#vague vague} values that the last change may have had otherwise. */

@@ -73,7 +73,12 @@ public final class Timeline {
         byte[] row = version == null ? null : version.row();
         long until = version == null ? Version.OPEN : version.end();
         List<Change> changes = List.of(Change.assumed(row, until));
-        Moment.Notes notes = Moment.Notes.of(0, bounds.source(), spaced, version != null || bounds.statedEnds());
+        Moment.Notes notes = Moment.Notes.of(
+                0,
+                bounds.source(),
+                spaced,
+                version != null || bounds.statedEnds(),
+                version == null ? Moment.FilteredOut.UNKNOWN : Moment.FilteredOut.NO);
         Moment start = version == null || version.start() == bounds.time() || version.start() == Version.ALWAYS
                 ? null
                 : new Moment(version.start(), changes, row, until, true, Moment.Notes.NONE);
@@ -188,6 +193,7 @@ public final class Timeline {
         BitSet columns = change.row() == null ? new BitSet() : above.wanted(change.row());
         boolean needed = !columns.isEmpty()
                 || (change.row() == null && !above.isClosed())
+                || above.awaitsVerdict()
                 || displaced.stream().anyMatch(each -> each.time() >= above.searchedFrom())
                 || above.needsPosition(countsAt, change)
                 || (change.row() != null

@@ -3,6 +3,7 @@ package io.annals.core.timeline;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.core.Examples;
+import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.replay.NetEdits;
 import io.annals.core.row.CellCodec;
@@ -39,7 +40,8 @@ class LogOrderTest {
                     new byte[] {(byte) id},
                     row.build(),
                     new Change.Logged(new byte[] {(byte) server}, time),
-                    null);
+                    null,
+                    ChangeEntry.Mark.NONE);
         }
 
         boolean precedesInLog(Event other) {

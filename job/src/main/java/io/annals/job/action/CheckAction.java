@@ -3,6 +3,8 @@ package io.annals.job.action;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.annals.connectors.formats.record.RecordExpressions;
+import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.kafka.Broker;
 import io.annals.connectors.kafka.Topics;
 import io.annals.core.Words;
@@ -53,6 +55,7 @@ public final class CheckAction {
     private void check(TableGroup group, Broker broker) {
         TableSpec table = group.table();
         if (table.topics().isEmpty()) {
+            checkExpressions(table);
             for (TableSpec each : GroupPolicy.of(group).known()) {
                 TableSchema unused = describe(group.locate(each.name()), each.retention(), null, broker);
             }
@@ -88,8 +91,23 @@ public final class CheckAction {
         result.problems().forEach((name, problem) -> wrong.add(name + fate + problem));
         drift.sample(topics);
         drift.messages().forEach(listener::say);
+        wrong.addAll(drift.wrongExpressions());
+        if (!drift.hasRows()) {
+            checkExpressions(table);
+        }
         if (wrong.isEmpty()) {
             drift.misspelt().ifPresent(listener::say);
+        }
+    }
+
+    /** For a table of which no record is at hand. A field that no column gives a type is text, unless the input has schemas. */
+    private void checkExpressions(TableSpec table) {
+        List<String> problems = RecordExpressions.problemsWithoutSchema(table.options());
+        if (table.options().format() == RecordFormat.JSON && !table.hasSourceTable()) {
+            wrong.addAll(problems);
+        } else {
+            problems.forEach(problem ->
+                    listener.say("Warning: " + problem + " The types that the source gives its fields may mend that."));
         }
     }
 

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.database.DatabaseSettings;
 import io.annals.connectors.database.SourceDatabase;
-import io.annals.connectors.files.FileSample;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.registry.RegistryPayloads;
@@ -20,6 +19,7 @@ import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.job.cli.common.InputFiles;
 import io.annals.job.database.DatabaseDraft;
+import io.annals.job.init.FileSample;
 import io.annals.job.init.PipelineGenerator;
 import io.annals.job.pipeline.TablePattern;
 import io.annals.job.text.SafeText;
@@ -123,11 +123,7 @@ final class InitCommand implements Runnable {
             return;
         }
         input.around(cli.host(), files, found -> {
-            FileSample sample = FileSample.of(found);
-            if (!sample.passedOver().isEmpty()) {
-                cli.say("Passing over records that a load would not take as they are:\n"
-                        + String.join("\n", sample.passedOver().lines()));
-            }
+            FileSample sample = new FileSample(found);
             String name = files.get(0)
                     .replaceAll("/*[^/]*[*?].*|/+$", "")
                     .replaceAll(".*/(?=.)", "")
@@ -185,8 +181,13 @@ final class InitCommand implements Runnable {
             throw new UserException(source + " has no record to learn from. Try again when it has one.");
         }
         String history = requireNonNullElse(table, "history." + (name.isEmpty() ? "items" : name));
-        PipelineGenerator draft = new PipelineGenerator(history, sample, topic, ofFiles, kafka, registry);
-        cli.host().out().print(SafeText.lines(name.equals("*") ? draft.patternYaml() : draft.yaml()));
+        PipelineGenerator generator = new PipelineGenerator(history, sample, topic, ofFiles, kafka, registry);
+        PipelineGenerator.Draft draft =
+                name.equals("*") ? new PipelineGenerator.Draft(generator.patternYaml(), List.of()) : generator.draft();
+        cli.host().out().print(SafeText.lines(draft.yaml()));
+        if (!draft.unsettled().isEmpty()) {
+            cli.say("The draft does not settle these:\n" + String.join("\n", draft.unsettled()));
+        }
     }
 
     private Sample sampleTopic(String name) {

@@ -83,7 +83,7 @@ final class ShowCommand extends PipelineCommand {
             chart.print(cli.host().out());
             if (printer.isEmpty() && output.isTable()) {
                 String ofPast = "No rows in what had been recorded by then. For what was valid at a time, use --as-of.";
-                cli.say(versions.knownAt == null ? "No rows." : ofPast);
+                cli.say(versions.knownAt == null ? "No rows." + table.keyAdvice() : ofPast);
             }
         }
     }

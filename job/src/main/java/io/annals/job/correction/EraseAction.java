@@ -182,6 +182,10 @@ public final class EraseAction implements Erasing {
             context.say(
                     "Warning: a key that was not found starts with an apostrophe. If it is from a CSV file of Annals', export it with --exact.");
         }
+        String advice = context.pipeline().single().keyAdvice();
+        if (!missed.isEmpty() && !advice.isEmpty()) {
+            context.say("Warning: a key was not found, so its person may still be in the table." + advice);
+        }
         if (given.size() > 1 && !missed.isEmpty()) {
             String some = missed.stream()
                     .limit(MAX_NAMED)

@@ -27,6 +27,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Makes some columns null in each change whose resolved row has certain values, in the past and from now on. Run again, it finishes what
@@ -39,10 +40,25 @@ import java.util.Set;
 public record EraseColumnsAction(
         ActionContext context, List<String> tested, Set<Key> values, List<String> texts, List<Column> erased)
         implements Erasing {
-    /** Refuses the columns without which a record could not be stored. */
+    /** Adds the columns that are computed from the erased ones' fields, and refuses those without which a record could not be stored. */
     public EraseColumnsAction {
         TableSpec table = context.pipeline().single();
+        List<String> fields = erased.stream()
+                .filter(column -> column.expression() == null)
+                .flatMap(column -> column.fields().stream())
+                .toList();
+        erased = Stream.concat(
+                        erased.stream(),
+                        table.options().columns().stream()
+                                .filter(column -> column.expression() != null
+                                        && fields.stream().anyMatch(column::uses)))
+                .distinct()
+                .toList();
         for (Column column : erased) {
+            if (column.expression() != null && table.definition().key().contains(column.name())) {
+                throw new UsageException("--columns: the key's column " + column.name() + " of " + table.name()
+                        + " is computed from what would be erased. Leave --columns out to erase the whole keys.");
+            }
             boolean timing = table.options()
                     .timingFields()
                     .anyMatch(field -> column.reads(field) || column.name().equalsIgnoreCase(field));

@@ -52,7 +52,10 @@ public interface Erasing {
                             column.name(),
                             column.fields(),
                             read.isPrimitiveType() ? read.toString() : "string",
-                            column.maskKey());
+                            column.maskKey(),
+                            column.expression() == null
+                                    ? null
+                                    : column.expression().digest());
                 })
                 .toList();
     }

@@ -44,6 +44,7 @@ public final class KeysFile {
                 RecordFormat.JSON,
                 columns,
                 null,
+                null,
                 List.of(),
                 null,
                 Map.of(),

@@ -165,6 +165,7 @@ public final class RetractAction implements Amendment {
             String problem = span.instant()
                     ? describeKey(span, control) + " has no change " + span.times()
                             + ". Give the exact time that the change has."
+                            + context.pipeline().single().keyAdvice()
                     : table + " has no such change " + span.times()
                             + ", so nothing was retracted. 'annals show PIPELINE --key COLUMN=VALUE --why' lists a key's changes.";
             throw new UserException(

@@ -62,8 +62,7 @@ public record Span(long from, long to, KeySelection keys, ColumnValues where, Li
         };
         journal.forKeys(keys).byFile().parallelStream()
                 .forEach(file -> file.readChanges(from, to - 1, (key, change) -> {
-                    if (where.areIn(change.row())
-                            && (columns.isEmpty() || !change.kind().isGone())) {
+                    if (where.areIn(change.row()) && (columns.isEmpty() || !change.isGone())) {
                         synchronized (retraction) {
                             add.accept(key, change);
                         }

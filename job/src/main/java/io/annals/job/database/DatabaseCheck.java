@@ -9,6 +9,7 @@ import io.annals.connectors.kafka.Broker;
 import io.annals.core.problem.UserException;
 import io.annals.job.engine.ProgressListener;
 import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.TableSpec;
 import java.util.List;
 import java.util.function.BiConsumer;
 import org.apache.commons.lang3.StringUtils;
@@ -18,7 +19,7 @@ public record DatabaseCheck(Pipeline pipeline, BiConsumer<String, String> out, P
     public void run() {
         try (SourceDatabase database = TableSources.connect(pipeline)) {
             Pipeline sourced = pipeline.withTables(
-                    pipeline.tables().stream().filter(TableSources::hasSource).toList());
+                    pipeline.tables().stream().filter(TableSpec::hasSourceTable).toList());
             TableSources found = new TableSources(sourced, database, listener::say);
             List<TableSources.Source> sources = found.readable();
             for (TableSources.Source source : sources) {

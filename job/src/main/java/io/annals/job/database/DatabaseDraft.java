@@ -10,7 +10,7 @@ import io.annals.connectors.database.SourceDatabase;
 import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.core.Json;
 import io.annals.core.problem.UserException;
-import io.annals.job.init.PipelineGenerator;
+import io.annals.job.init.Yaml;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -68,15 +68,15 @@ public final class DatabaseDraft {
         StringJoiner out = new StringJoiner("\n", "", "\n").add("database:");
         out.add("  url: "
                 + SECRET_PARAMETER
-                        .matcher(PipelineGenerator.quoted(settings.url()).replaceFirst("\"$", ""))
+                        .matcher(Yaml.quoted(settings.url()).replaceFirst("\"$", ""))
                         .replaceAll(found -> Matcher.quoteReplacement(
                                 found.group(1) + "=${DB_" + found.group(1).toUpperCase(Locale.ROOT) + "}"))
                 + "\"");
-        Optional.ofNullable(settings.user()).ifPresent(user -> out.add("  user: " + PipelineGenerator.scalar(user)));
+        Optional.ofNullable(settings.user()).ifPresent(user -> out.add("  user: " + Yaml.scalar(user)));
         if (settings.password() != null) {
             out.add("  password: \"${" + PASSWORD_VARIABLE + "}\"");
         }
-        PipelineGenerator.section("kafka", kafka == null ? Map.of() : kafka, out);
+        Yaml.section("kafka", kafka == null ? Map.of() : kafka, out);
         out.add("tables:");
         List<String> schemas =
                 keyed.stream().map(DatabaseTable::schema).distinct().toList();
@@ -87,7 +87,7 @@ public final class DatabaseDraft {
                             ? pattern
                             : pattern.replaceFirst("\\.(?=[^.]*$)", "_" + schema.replaceAll("\\W", "_") + "."))
                     + ":");
-            out.add("    source-table: " + PipelineGenerator.quoted(schema.isEmpty() ? "*" : schema + ".*"));
+            out.add("    source-table: " + Yaml.quoted(schema.isEmpty() ? "*" : schema + ".*"));
             String topics = name + "." + inTopic(schema) + ".";
             if (kafka != null) {
                 out.add("    topic: " + topics + "*")
@@ -103,8 +103,7 @@ public final class DatabaseDraft {
                 skipped.add(topics + SourceDatabase.HEARTBEAT_TABLE);
             }
             if (!skipped.isEmpty()) {
-                out.add("    skip-topics: "
-                        + skipped.stream().map(PipelineGenerator::quoted).collect(joining(", ", "[", "]")));
+                out.add("    skip-topics: " + skipped.stream().map(Yaml::quoted).collect(joining(", ", "[", "]")));
             }
         }
         return out.toString();

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.annals.connectors.database.DatabaseTable;
 import io.annals.connectors.database.SourceDatabase;
+import io.annals.connectors.formats.evolve.RecordShape;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
@@ -60,7 +61,7 @@ public final class TableSources {
         this.notes = notes;
         for (TableGroup group : pipeline.groups()) {
             TableSpec table = group.table();
-            if (!hasSource(table) && pipeline.groups().size() > 1) {
+            if (!table.hasSourceTable() && pipeline.groups().size() > 1) {
                 notes.accept(table.name() + " is passed over, since it has no 'source-table'.");
             } else if (group.pattern() != null && table.source().table() != null) {
                 addMatching(group, null);
@@ -83,13 +84,6 @@ public final class TableSources {
                             + " has no 'database'. Add one, as in 'database: {url: \"jdbc:postgresql://localhost/shop\", user: annals, password: \"${DB_PASSWORD}\"}'.");
         }
         return new SourceDatabase(pipeline.database());
-    }
-
-    /** Whether anything says where in the database a group's tables are. */
-    public static boolean hasSource(TableSpec table) {
-        return table.source().table() != null
-                || table.source().query() != null
-                || table.options().format().isDebezium();
     }
 
     /** Those that can be read, in the order of their names. */
@@ -201,10 +195,10 @@ public final class TableSources {
                     + " any more, or none that this user may see, so it counts as empty."
                     + " To leave that history as it is, add "
                     + table.topics().stream().findFirst().orElse(name) + " to 'skip-topics'.");
-            List<String> fields = found.tableSchema().columns().stream()
-                    .map(column -> Column.find(table.options().columns(), column.name())
-                            .map(Column::from)
-                            .orElse(ColumnSource.of(column).field()))
+            List<String> fields = RecordShape.NONE
+                    .bind(table.options(), found.tableSchema())
+                    .inputs()
+                    .map(Column::from)
                     .distinct()
                     .toList();
             return new Source(
@@ -301,8 +295,9 @@ public final class TableSources {
                         .filter(each -> each.name().equals(column.name()))
                         .findAny();
                 if (declared.isPresent()) {
-                    declared.get()
-                            .fields()
+                    declared.filter(each -> each.expression() == null)
+                            .map(Column::fields)
+                            .orElse(List.of())
                             .forEach(field -> stored.put(
                                     Names.fold(field),
                                     ColumnTypes.stored(declared.get().type())));
@@ -328,7 +323,7 @@ public final class TableSources {
                 field -> stored.get(Names.fold(field)),
                 field -> options.privacy().excludes(field)
                         && options.orderingFields().noneMatch(field::equalsIgnoreCase)
-                        && options.columns().stream().noneMatch(column -> column.reads(field)));
+                        && options.inputs().noneMatch(column -> column.reads(field)));
         return Optional.of(new Source(table, selection, exists));
     }
 
@@ -338,7 +333,7 @@ public final class TableSources {
         Predicate<String> isInKey = field -> stored.keyColumns().stream()
                 .anyMatch(column -> Names.fold(ColumnSource.of(column).field()).equals(Names.fold(field))
                         || Column.find(table.options().columns(), column.name())
-                                .filter(declared -> declared.reads(field))
+                                .filter(declared -> declared.uses(field))
                                 .isPresent());
         if (!key.isEmpty()
                 && (key.size() != stored.keyColumns().size() || !key.stream().allMatch(isInKey))) {

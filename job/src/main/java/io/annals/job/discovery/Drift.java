@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.evolve.RecordShapes;
+import io.annals.connectors.formats.expression.WrongExpressionException;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Message;
@@ -17,7 +18,7 @@ import io.annals.connectors.kafka.Topics;
 import io.annals.core.Clock;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.Names;
 import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.TableGroup;
@@ -25,6 +26,7 @@ import io.annals.store.catalog.TableFailure;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -56,6 +58,7 @@ public final class Drift {
 
     private final Set<String> readable = new HashSet<>();
 
+    private final Set<String> wrongExpressions = new LinkedHashSet<>();
     private boolean sawRow;
 
     public Drift(TableGroup group) {
@@ -107,6 +110,8 @@ public final class Drift {
             if (!table.decoder.tryDecode(record, origin, note)) {
                 readable.add(table.name);
             }
+        } catch (WrongExpressionException e) {
+            wrongExpressions.add(requireNonNull(e.getMessage()));
         } catch (RuntimeException e) {
             String reason = e instanceof RefusedRecordException refusal
                     ? refusal.problem()
@@ -131,9 +136,20 @@ public final class Drift {
         }
     }
 
+    /** Whether any record has shown its fields' types. */
+    public boolean hasRows() {
+        return sawRow && !(readable.isEmpty() && wrongExpressions.isEmpty());
+    }
+
+    /** Why expressions cannot be used with those types. */
+    public Set<String> wrongExpressions() {
+        return wrongExpressions;
+    }
+
     public List<String> messages() {
         List<String> messages = new ArrayList<>();
         byTopic.values().stream().distinct().forEach(table -> {
+            table.decoder.entries().expressions().neverSeen().forEach(warning -> warning.addTo(table.warnings));
             messages.addAll(Warning.messages(table.name, table.warnings));
             if (reasons.containsKey(table.name) && !readable.contains(table.name)) {
                 messages.add("Warning: in " + table.name

@@ -2,7 +2,7 @@ package io.annals.job.embedded;
 
 import io.annals.connectors.TableMetric;
 import io.annals.core.Words;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.job.engine.ProgressListener;
 import java.util.ArrayList;
 import java.util.HashSet;

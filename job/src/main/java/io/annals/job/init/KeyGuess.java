@@ -1,80 +1,133 @@
 package io.annals.job.init;
 
-import io.annals.connectors.files.FileSample;
 import io.annals.connectors.formats.infer.Sample;
-import io.annals.core.Json;
+import io.annals.core.Words;
 import java.math.BigDecimal;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Guesses a sample's key. Without a time, it must tell the rows of each file apart. */
-record KeyGuess(Sample sample, @Nullable FileSample files, List<Sample.Field> fields) {
-    private static final String WITH_TIME = ": it is unique only together with the time";
+final class KeyGuess {
+    private static final String WITH_TIME = Yaml.guessed("it is unique only together with the time");
 
-    /** The fields, and what to add to the mark of a guess. */
-    record Guess(List<Sample.Field> key, String remark) {}
+    /** Each reads all the files. */
+    private static final int MAX_SURVEYS = 6;
+
+    /**
+     * The fields, and the comment on them.
+     *
+     * @param survey what all the files say of them, if those have been read for it
+     */
+    record Guess(
+            List<Sample.Field> key, String remark, @Nullable KeySurvey survey) {
+        /** Whether a key has several rows in a file, which therefore holds changes. */
+        boolean withTime() {
+            return remark.equals(WITH_TIME);
+        }
+    }
+
+    private final @Nullable FileSample files;
+    private final List<Sample.Field> fields;
+    private final KeyCandidates candidates;
+    private final Map<List<List<String>>, KeySurvey> surveys = new HashMap<>();
+
+    KeyGuess(Sample sample, @Nullable FileSample files, List<Sample.Field> fields) {
+        this.files = files;
+        this.fields = fields;
+        this.candidates = new KeyCandidates(sample, fields);
+    }
 
     /** With a time, the rows may be changes, of which a key has several. */
     Optional<Guess> guess(Sample.@Nullable Field time, boolean changes) {
-        List<Sample.Field> candidates = fields.stream()
-                .filter(field -> field.canBeKey() && !isFraction(field) && !field.equals(time))
+        List<Sample.Field> usable = fields.stream()
+                .filter(field -> field.canBeKey()
+                        && !isFraction(field)
+                        && (time == null || !field.names().equals(time.names())))
                 .sorted(Comparator.comparingInt(KeyGuess::rank))
                 .toList();
-        List<List<Sample.Field>> keys = Stream.concat(
-                        candidates.stream().map(List::of),
-                        IntStream.rangeClosed(2, candidates.size()).mapToObj(size -> candidates.subList(0, size)))
-                .toList();
-        Sample.Field likeliest = candidates.isEmpty() || rank(candidates.get(0)) == 2 ? null : candidates.get(0);
-        if (changes && !candidates.isEmpty()) {
-            return Optional.of(new Guess(keys.get(0), ""));
-        } else if (time != null
+        Sample.Field first =
+                usable.stream().filter(field -> field.nulls() == 0).findFirst().orElse(null);
+        if (changes) {
+            return Optional.ofNullable(first).map(field -> new Guess(List.of(field), Yaml.GUESSED, null));
+        }
+        Sample.Field likeliest = first == null || rank(first) > 1 ? null : first;
+        if (time != null
                 && likeliest != null
-                && !isUnique(List.of(likeliest))
-                && isUnique(List.of(likeliest, time))) {
-            return Optional.of(new Guess(List.of(likeliest), WITH_TIME));
+                && !holds(List.of(likeliest), Repeats::areSlips)
+                && holds(List.of(likeliest, time), Repeats::isNone)) {
+            return Optional.of(new Guess(List.of(likeliest), WITH_TIME, null));
         }
-        for (List<Sample.Field> key : keys) {
-            if (isUnique(key)) {
-                String remark = likeliest == null || key.contains(likeliest)
+        return search(usable, List.of(), Repeats::areSlips)
+                .map(key -> unique(key, likeliest))
+                .or(() -> Optional.ofNullable(time)
+                        .flatMap(any -> search(usable, List.of(any), Repeats::isNone))
+                        .map(key -> new Guess(key, WITH_TIME, null)))
+                .or(() -> Optional.ofNullable(time)
+                        .filter(any -> any.canBeKey() && holds(List.of(any), Repeats::isNone))
+                        .map(any -> new Guess(List.of(any), Yaml.GUESSED, null)))
+                .or(() -> search(usable, List.of(), Repeats::areRare).map(key -> unique(key, null)));
+    }
+
+    private Guess unique(List<Sample.Field> key, Sample.@Nullable Field likeliest) {
+        KeySurvey survey = surveys.get(key.stream().map(Sample.Field::names).toList());
+        Repeats repeats = survey == null ? candidates.repeats(key) : survey.repeats();
+        String remark = likeliest != null && !key.contains(likeliest) && repeats.ofFiles() == 1
+                ? ", but " + Evidence.value(likeliest.name())
+                        + " is likelier if the rows are changes, and not an extract"
+                : repeats.ofFiles() == 1 && repeats.isNone()
                         ? ""
-                        : ", but " + Json.write(likeliest.name())
-                                + " is likelier if the rows are changes, and not an extract";
-                return Optional.of(new Guess(key, remark));
-            }
-        }
-        for (List<Sample.Field> key : keys) {
-            if (time != null
-                    && isUnique(Stream.concat(key.stream(), Stream.of(time)).toList())) {
-                return Optional.of(new Guess(key, WITH_TIME));
-            }
-        }
-        boolean timeIsKey = time != null && time.canBeKey() && isUnique(List.of(time));
-        return timeIsKey ? Optional.of(new Guess(List.of(time), "")) : Optional.empty();
+                        : ": it tells apart all "
+                                + (repeats.isNone() ? "" : "but " + Words.number(repeats.rows()) + " of ") + "the "
+                                + Words.number(repeats.ofRows()) + " rows of " + Words.count(repeats.ofFiles(), "file");
+        String shorter = key.stream()
+                .filter(part ->
+                        key.size() > 1 && candidates.repeats(List.of(part)).areRare())
+                .map(part -> "; " + Evidence.value(part.name())
+                        + " alone nearly does, and is better if its repeats are mistakes")
+                .findFirst()
+                .orElse("");
+        return new Guess(key, Yaml.GUESSED + remark + shorter, survey);
+    }
+
+    /** A field that is unique in the sample alone may be part of a key. */
+    private Optional<List<Sample.Field>> search(
+            List<Sample.Field> usable, List<Sample.Field> besides, Predicate<Repeats> allowed) {
+        List<List<Sample.Field>> keys = candidates.among(usable, besides, allowed);
+        Stream<List<Sample.Field>> longer =
+                IntStream.rangeClosed(2, usable.size()).mapToObj(size -> usable.subList(0, size));
+        return Stream.concat(
+                        keys.stream().limit(MAX_SURVEYS),
+                        longer.filter(key -> allowed.test(candidates.repeats(KeyCandidates.with(key, besides))))
+                                .limit(MAX_SURVEYS))
+                .filter(key -> holds(KeyCandidates.with(key, besides), allowed))
+                .findFirst();
     }
 
     /** The sample is asked first, since that costs no reading. */
-    private boolean isUnique(List<Sample.Field> key) {
-        return distinctRows(key) == distinctRows(fields)
-                && (files == null
-                        || files.isUnique(key.stream().map(Sample.Field::names).toList()));
+    private boolean holds(List<Sample.Field> key, Predicate<Repeats> allowed) {
+        FileSample all = files;
+        return allowed.test(candidates.repeats(key))
+                && (all == null
+                        || allowed.test(surveys.computeIfAbsent(
+                                        key.stream().map(Sample.Field::names).toList(), any -> new KeySurvey(all, key))
+                                .repeats()));
     }
 
-    private long distinctRows(List<Sample.Field> some) {
-        return IntStream.range(0, some.get(0).values().size())
-                .mapToObj(row -> List.of(
-                        sample.fileOf(row),
-                        some.stream().map(field -> field.values().get(row)).toList()))
-                .distinct()
-                .count();
-    }
-
+    /** By its name, and then text before numbers, which are mostly amounts. */
     private static int rank(Sample.Field field) {
         String name = field.name().strip();
-        return name.equalsIgnoreCase("id") ? 0 : name.matches("(?is).*(id|key)") ? 1 : 2;
+        return name.equalsIgnoreCase("id")
+                ? 0
+                : name.matches("(?is).*(id|key|code)|symbol|ticker|sku|isin")
+                        ? 1
+                        : "STRING".equals(field.type()) ? 2 : 3;
     }
 
     /** An amount may tell a sample's rows apart, but only by chance. */

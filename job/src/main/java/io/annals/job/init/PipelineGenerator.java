@@ -3,13 +3,14 @@ package io.annals.job.init;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.annals.connectors.files.FileSample;
+import io.annals.connectors.formats.LoadKind;
+import io.annals.connectors.formats.expression.Expressions;
 import io.annals.connectors.formats.infer.Sample;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.value.ColumnTypes;
-import io.annals.core.Json;
-import io.annals.core.problem.Secrets;
+import io.annals.core.journal.Origin;
+import io.annals.core.problem.UsageException;
 import io.annals.core.row.Names;
 import io.annals.job.pipeline.InputParsers;
 import io.annals.job.pipeline.YamlValue;
@@ -17,11 +18,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,22 +35,15 @@ public record PipelineGenerator(
         @Nullable FileSample files,
         Map<String, String> kafka,
         Map<String, String> registry) {
-    private static final String GUESSED = "  # guessed";
-    private static final Pattern PLAIN = Pattern.compile("(?!(?i:null|true|false)$)[A-Za-z][\\w.<>()`,* -]*(?<! )");
-
+    private static final String GUESSED = Yaml.GUESSED;
     private static final String DBT = "dbt_(valid_from|valid_to|scd_id|updated_at|is_deleted)";
     private static final List<String> VALIDITY = List.of("valid_from", "valid_to", "is_current");
     private static final List<String> OTHER_VALIDITY = List.of("history_from", "history_to", "history_current");
 
-    /** A field that has a type, and the name of its column. */
-    private record Proposal(String name, String type, Sample.Field field) {
+    /** A pipeline file, and all that would still keep a load from taking the files. */
+    public record Draft(String yaml, List<String> unsettled) {}
 
-        boolean matches(String names, String types) {
-            return field.name().strip().matches("(?s)" + names) && type.matches("(?s)" + types);
-        }
-    }
-
-    public String yaml() {
+    public Draft draft() {
         List<Sample.Field> all = sample.fields();
         Map<String, Sample.Field> dbt = all.stream()
                 .filter(field -> Names.fold(field.name()).matches(DBT))
@@ -62,58 +56,67 @@ public record PipelineGenerator(
         List<Sample.Field> fields = all.stream()
                 .filter(field -> (!snapshot || !dbt.containsValue(field)) && !flattened.explains(field))
                 .toList();
-        List<Proposal> columns = columns(fields);
-        boolean debezium = sample.format().isDebezium();
+        List<ColumnDraft> columns = columns(fields);
+        if (files != null) {
+            columns.forEach(column -> column.field.names().stream()
+                    .map(files.padded::get)
+                    .filter(Objects::nonNull)
+                    .findFirst()
+                    .map(place -> "at " + Evidence.place(place))
+                    .or(() -> column.filledUp(sample).map(value -> "in " + Evidence.value(value)))
+                    .ifPresent(column::unpad));
+        }
+        boolean timed = sample.format().isDebezium() || flattened.hasTime();
+        Optional<ColumnDraft> time = timed ? Optional.empty() : time(columns);
+        Sample.Field timeField = snapshot
+                ? dbt.get("dbt_valid_from")
+                : time.map(column -> column.field).orElse(null);
+        KeyGuess.Guess key = key(columns, timeField, timed || topic != null).orElse(null);
+        List<String> keyNames = key == null ? List.of() : shapeKey(columns, key);
+        columns.stream()
+                .filter(column -> files != null && !keyNames.contains(column.name))
+                .forEach(ColumnDraft::readPrices);
+
         StringJoiner out = start();
-        if (debezium && !sample.hasSchema() && !sample.hasDocuments()) {
+        if (sample.format().isDebezium() && !sample.hasSchema() && !sample.hasDocuments()) {
             out.add(
                             "    # These events have no schema. Dates and times look like numbers in them, and decimals like text:")
                     .add("    # declare each column as the source database does.");
         }
-        if (files != null && files.jsonRecords() != null) {
-            out.add("    json: {records: " + quoted(files.jsonRecords()) + "}" + GUESSED);
-        }
-        if (files != null && files.sheet() != null) {
-            out.add("    xlsx: {sheet: " + quoted(files.sheet()) + "}" + GUESSED);
+        if (files != null) {
+            addFileSettings(files, out);
+            addFilter(files.noData.tests(), columns, out);
         }
         out.add("    columns:");
-        columns.forEach(column -> out.add("      " + declaration(column) + remark(column.field)));
-        fields.stream()
-                .filter(field -> field.type() == null)
-                .forEach(field ->
-                        out.add("      # Left out, since no one type holds its values: " + quoted(field.name())));
-        boolean timed = debezium || flattened.hasTime();
-        Optional<Proposal> time = timed ? Optional.empty() : time(columns);
-        Sample.Field timeField =
-                snapshot ? dbt.get("dbt_valid_from") : time.map(Proposal::field).orElse(null);
-        out.add(key(columns, timeField, timed || topic != null));
+        columns.forEach(column -> out.add("      " + column.yaml()));
+        List<String> unsettled = new ArrayList<>();
+        fields.stream().filter(field -> field.type() == null).forEach(field -> {
+            out.add("      # Left out, since no one type holds its values: " + Yaml.quoted(field.name()));
+            unsettled.add("No one type holds the values of " + Evidence.value(field.name()) + ", so it has no column.");
+        });
+        if (key == null) {
+            String why = "No field has a plain value in every record and tells the records of each file apart.";
+            out.add("    # Add a 'key'. " + why);
+            unsettled.add("There is no 'key'. " + why);
+        } else {
+            out.add("    key: " + Yaml.list(keyNames) + key.remark());
+        }
         if (snapshot) {
-            out.add("    # This looks like a dbt snapshot. Load it with --versions.")
-                    .add("    names: {valid-from: dbt_valid_from, valid-to: dbt_valid_to, is-current: null}" + GUESSED)
-                    .add("    open-end: null" + GUESSED);
-            if (dbt.containsKey("dbt_is_deleted")) {
-                out.add("    delete-when: {dbt_is_deleted: [\"True\", \"true\"]}" + GUESSED);
-            }
+            addSnapshotSettings(dbt.keySet(), out);
         } else if (!timed) {
-            out.add(time.map(column ->
-                            "    time: " + scalar(column.name) + GUESSED + ": it must say when each change happened")
-                    .orElseGet(this::noTime));
-            if (time.isPresent() && files != null) {
-                out.add(
-                        "    # If the files are full extracts whose rows should count at that time, add extract-rows: own-time");
-            }
+            addTime(time.orElse(null), out);
         }
-        if (!snapshot && columns.stream().anyMatch(column -> VALIDITY.contains(column.name.toLowerCase(Locale.ROOT)))) {
-            out.add("    names: {valid-from: history_from, valid-to: history_to, is-current: history_current}");
+        addOtherSettings(columns, flattened, snapshot, out);
+
+        if (files != null && key != null) {
+            LoadKind kind = snapshot
+                    ? new LoadKind.Versions("dbt_valid_from", "dbt_valid_to", List.of())
+                    : timed || key.withTime() ? new LoadKind.Changes() : new LoadKind.Extract(0);
+            unsettled.addAll(tryOut(files, kind, out));
+        } else if (files != null) {
+            unsettled.addAll(files.passedOver.lines());
         }
-        flattened.settings().forEach(setting -> out.add("    " + setting + GUESSED));
-        if (columns.stream().anyMatch(column -> column.field.name().equals("_deleted"))) {
-            out.add("    # If _deleted marks deletes, add delete-when: {_deleted: [\"true\"]}");
-        }
-        if (columns.stream().anyMatch(column -> ColumnTypes.needsFormat3(ColumnTypes.parse(column.type)))) {
-            out.add("    properties: {format-version: 3}  # for nanoseconds; not every reader has it");
-        }
-        return out.toString();
+        return new Draft(out.toString(), unsettled);
     }
 
     /** The short form, for a topic with a star. */
@@ -123,18 +126,18 @@ public record PipelineGenerator(
             out.add("    # Records that have no schema give STRING columns.");
         }
         if (!sample.format().isDebezium()) {
-            out.add(noTime());
+            addTime(null, out);
         }
         return out.toString();
     }
 
     private StringJoiner start() {
         StringJoiner out = new StringJoiner("\n", "", "\n");
-        section("kafka", kafka, out);
-        section("schema-registry", registry, out);
-        out.add("tables:").add("  " + scalar(table) + ":");
+        Yaml.section("kafka", kafka, out);
+        Yaml.section("schema-registry", registry, out);
+        out.add("tables:").add("  " + Yaml.scalar(table) + ":");
         if (topic != null) {
-            out.add("    topic: " + scalar(topic));
+            out.add("    topic: " + Yaml.scalar(topic));
         }
         if (sample.format() != RecordFormat.JSON) {
             out.add("    format: " + YamlValue.label(sample.format()));
@@ -142,102 +145,163 @@ public record PipelineGenerator(
         return out;
     }
 
+    /** Returns what is still in a load's way, and adds to the draft what the rows have shown. */
+    private static List<String> tryOut(FileSample files, LoadKind kind, StringJoiner out) {
+        try {
+            DraftTrial trial = new DraftTrial(out.toString(), files.files, kind);
+            Map<String, Double> noisy = trial.noisyColumns();
+            noisy.forEach((column, share) -> out.add("    # " + Evidence.value(column) + " changes in "
+                    + Math.round(100 * share) + "% of the rows from one file to the next."));
+            if (!noisy.isEmpty()) {
+                out.add("    # If that is noise, and not such as a price, this keeps it from making versions:")
+                        .add("    # untracked: " + Yaml.list(noisy.keySet()));
+            }
+            return trial.faults.lines();
+        } catch (UsageException e) {
+            return requireNonNull(e.getMessage()).lines().toList();
+        }
+    }
+
+    private static void addFileSettings(FileSample sample, StringJoiner out) {
+        if (sample.files.jsonRecords() != null) {
+            out.add("    json: {records: " + Yaml.quoted(sample.files.jsonRecords()) + "}" + GUESSED);
+        }
+        if (sample.files.sheet() != null) {
+            out.add("    xlsx: {sheet: " + Yaml.quoted(sample.files.sheet()) + "}" + GUESSED);
+        }
+        Map<String, Origin> footers = sample.noData.footers();
+        if (!footers.isEmpty() || sample.shortRows().isPresent()) {
+            out.add("    csv:");
+        }
+        if (!footers.isEmpty()) {
+            out.add("      footer: " + Yaml.list(footers.keySet())
+                    + Yaml.guessed("a last row reads as a total or a note at "
+                            + footers.values().stream()
+                                    .limit(3)
+                                    .map(Evidence::place)
+                                    .collect(joining(", "))));
+        }
+        sample.shortRows().ifPresent(evidence -> out.add("      fill-short-rows: true" + Yaml.guessed(evidence)));
+    }
+
+    private static void addFilter(List<NoDataRows.Test> tests, List<ColumnDraft> columns, StringJoiner out) {
+        List<String> parts = new ArrayList<>();
+        for (NoDataRows.Test test : tests) {
+            Optional<ColumnDraft> column = columns.stream()
+                    .filter(each -> each.field.names().contains(test.field().get(0)))
+                    .findAny();
+            column.filter(any -> test.needsText()).ifPresent(ColumnDraft::keepFieldAsText);
+            parts.add(test.sql()
+                    .apply(column.map(ColumnDraft::asSampled)
+                            .orElse(Expressions.quoted(test.field().get(0)))));
+        }
+        if (!tests.isEmpty()) {
+            out.add("    where: " + Yaml.quoted(String.join(" AND ", parts))
+                    + Yaml.guessed(tests.stream().map(NoDataRows.Test::evidence).collect(joining("; "))));
+        }
+    }
+
+    private static void addSnapshotSettings(Set<String> dbtFields, StringJoiner out) {
+        out.add("    # This looks like a dbt snapshot. Load it with --versions.")
+                .add("    names: {valid-from: dbt_valid_from, valid-to: dbt_valid_to, is-current: null}" + GUESSED)
+                .add("    open-end: null" + GUESSED);
+        if (dbtFields.contains("dbt_is_deleted")) {
+            out.add("    delete-when: {dbt_is_deleted: [\"True\", \"true\"]}" + GUESSED);
+        }
+    }
+
+    private void addTime(@Nullable ColumnDraft time, StringJoiner out) {
+        if (time != null) {
+            out.add("    time: " + Yaml.scalar(time.name) + Yaml.guessed("it must say when each change happened"));
+        } else if (topic != null) {
+            out.add("    time: " + InputOptions.KAFKA_TIMESTAMP
+                    + Yaml.guessed("a field that says when each change happened is better"));
+        } else {
+            out.add(
+                    "    # No field has a time, to the microsecond, in every record. Load this as a full extract, or set 'time'.");
+        }
+        if (time != null && files != null) {
+            out.add(
+                    "    # If the files are full extracts whose rows should count at that time, add extract-rows: own-time");
+        }
+    }
+
+    private static void addOtherSettings(
+            List<ColumnDraft> columns, Flattened flattened, boolean snapshot, StringJoiner out) {
+        if (!snapshot && columns.stream().anyMatch(column -> VALIDITY.contains(column.name.toLowerCase(Locale.ROOT)))) {
+            out.add("    names: {valid-from: history_from, valid-to: history_to, is-current: history_current}");
+        }
+        flattened.settings().forEach(setting -> out.add("    " + setting + GUESSED));
+        if (columns.stream().anyMatch(column -> column.field.name().equals("_deleted"))) {
+            out.add("    # If _deleted marks deletes, add delete-when: {_deleted: [\"true\"]}");
+        }
+        if (columns.stream().anyMatch(column -> ColumnTypes.needsFormat3(ColumnTypes.parse(column.type())))) {
+            out.add("    properties: {format-version: 3}  # for nanoseconds; not every reader has it");
+        }
+    }
+
     /** A name that Iceberg reserves, or that differs from another only in letter case, gets an underscore at its end. */
-    private static List<Proposal> columns(List<Sample.Field> fields) {
+    private static List<ColumnDraft> columns(List<Sample.Field> fields) {
         Set<String> taken = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
         taken.addAll(InputParsers.RESERVED_COLUMNS);
         taken.addAll(OTHER_VALIDITY);
-        List<Proposal> columns = new ArrayList<>();
+        List<ColumnDraft> columns = new ArrayList<>();
         for (Sample.Field field : fields) {
             String name = field.name().strip().replace('.', '_');
             if (field.type() != null) {
                 while (!taken.add(name)) {
                     name += "_";
                 }
-                columns.add(new Proposal(name, field.type(), field));
+                columns.add(new ColumnDraft(name, field));
             }
         }
         return columns;
     }
 
-    private String key(List<Proposal> columns, Sample.@Nullable Field time, boolean changes) {
-        List<Proposal> known = sample.key().stream()
-                .flatMap(name ->
-                        columns.stream().filter(column -> column.field.name().equals(name)))
+    /** That of the records' Kafka keys is no guess, and has no remark. */
+    private Optional<KeyGuess.Guess> key(List<ColumnDraft> columns, Sample.@Nullable Field time, boolean changes) {
+        List<Sample.Field> fields = columns.stream().map(column -> column.field).toList();
+        List<Sample.Field> known = sample.key().stream()
+                .flatMap(name -> fields.stream().filter(field -> field.name().equals(name)))
                 .toList();
-        if (!known.isEmpty() && known.size() == sample.key().size()) {
-            return key(known);
+        return !known.isEmpty() && known.size() == sample.key().size()
+                ? Optional.of(new KeyGuess.Guess(known, "", null))
+                : new KeyGuess(
+                                sample,
+                                files,
+                                time == null || fields.contains(time)
+                                        ? fields
+                                        : KeyCandidates.with(fields, List.of(time)))
+                        .guess(time, changes);
+    }
+
+    /** Gives the key's columns the expressions that they need, and returns their names. */
+    private static List<String> shapeKey(List<ColumnDraft> columns, KeyGuess.Guess guess) {
+        List<String> names = new ArrayList<>();
+        for (Sample.Field part : guess.key()) {
+            ColumnDraft column = columns.stream()
+                    .filter(each -> each.field.names().equals(part.names()))
+                    .findAny()
+                    .orElseThrow();
+            if (guess.survey() != null) {
+                column.spellAlike(guess.survey().respellings(names.size()));
+            }
+            if (guess.key().size() > 1) {
+                column.fillNulls();
+            }
+            names.add(column.name);
         }
-        List<Sample.Field> fields = Stream.concat(columns.stream().map(Proposal::field), Stream.ofNullable(time))
-                .toList();
-        KeyGuess.Guess guess =
-                new KeyGuess(sample, files, fields).guess(time, changes).orElse(null);
-        if (guess == null) {
-            return "    # Add a 'key'. No field has a plain value in every record and tells the records of each file apart.";
-        }
-        List<Proposal> guessed = guess.key().stream()
-                .flatMap(field -> columns.stream().filter(column -> column.field.equals(field)))
-                .toList();
-        return key(guessed) + GUESSED + guess.remark();
+        return names;
     }
 
-    private static String remark(Sample.Field field) {
-        return field.names().size() > 1
-                ? GUESSED + ": these seem to be one field under several names"
-                : field.missing() ? GUESSED + ": some files lack it" : field.guessed() ? GUESSED : "";
-    }
-
-    private static String key(List<Proposal> key) {
-        return key.stream()
-                .map(column -> scalar(column.name).replaceAll("^([^\"].*,.*)", "\"$1\""))
-                .collect(joining(", ", "    key: [", "]"));
-    }
-
-    private static Optional<Proposal> time(List<Proposal> columns) {
+    private static Optional<ColumnDraft> time(List<ColumnDraft> columns) {
         String changed = "(?i).*(updat|modif|chang|event|effect).*|at|ts|time(stamp)?";
-        List<Proposal> usable = columns.stream()
+        List<ColumnDraft> usable = columns.stream()
                 .filter(column -> column.field.givesTime() && !column.name.startsWith("$"))
                 .toList();
         return Stream.concat(
                         usable.stream().filter(column -> column.matches(changed, "TIMESTAMP.*|DATE")),
                         usable.stream().filter(column -> column.matches(".*", "TIMESTAMP.*")))
                 .findFirst();
-    }
-
-    private String noTime() {
-        return topic == null
-                ? "    # No field has a time, to the microsecond, in every record. Load this as a full extract, or set 'time'."
-                : "    time: " + InputOptions.KAFKA_TIMESTAMP + GUESSED
-                        + ": a field that says when each change happened is better";
-    }
-
-    private static String declaration(Proposal column) {
-        List<String> names = column.field.names();
-        String from = names.size() > 1
-                ? ", from: " + names.stream().map(PipelineGenerator::quoted).collect(joining(", ", "[", "]"))
-                : column.name.equals(names.get(0)) ? "" : ", from: " + quoted(names.get(0));
-        String rest = from + (column.field.missing() ? ", null-if-missing: true" : "");
-        return scalar(column.name) + ": "
-                + (rest.isEmpty() ? scalar(column.type) : "{type: " + quoted(column.type) + rest + "}");
-    }
-
-    /** A secret is written as a variable, so that the file can be shared. */
-    public static void section(String name, Map<String, String> properties, StringJoiner out) {
-        if (!properties.isEmpty()) {
-            out.add(name + ":");
-            properties.forEach((key, value) -> {
-                boolean secret = !Secrets.NONE.and(Map.of(key, value)).values().isEmpty();
-                out.add("  " + scalar(key) + ": "
-                        + (secret ? "${" + key.toUpperCase(Locale.ROOT).replaceAll("\\W", "_") + "}" : scalar(value)));
-            });
-        }
-    }
-
-    public static String scalar(String text) {
-        return PLAIN.matcher(text).matches() ? text : quoted(text);
-    }
-
-    public static String quoted(String text) {
-        return Json.write(text.replaceAll("\\$(?=\\{\\w+})", "\\$\\$"));
     }
 }

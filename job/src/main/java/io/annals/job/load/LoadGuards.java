@@ -1,6 +1,7 @@
 package io.annals.job.load;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.formats.record.InputOptions;
@@ -13,9 +14,9 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.SnapshotSurvey;
 import io.annals.core.journal.SourceSnapshot;
 import io.annals.core.problem.UserException;
+import io.annals.core.problem.Warning;
 import io.annals.core.replay.Faults;
 import io.annals.core.replay.RespeltKeys;
-import io.annals.core.replay.Warning;
 import io.annals.core.row.Display;
 import io.annals.job.batch.ReplayResult;
 import io.annals.job.engine.ProgressListener;
@@ -125,7 +126,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
         String reject = " --on-bad-record reject keeps bad records aside and loads the rest"
                 + (load.isExtract() ? ", leaving their keys as they are." : ".");
         String keyless =
-                " A row whose key cannot be read cannot be kept aside, since its key would read as deleted. If it is no data, have 'delete-when' match it, which leaves it out of an extract.";
+                " A row whose key cannot be read cannot be kept aside, since its key would read as deleted. If it is no data, leave it out with 'where'. If a part of the key may be null, give that column an 'expr' such as COALESCE(NAME, '').";
         return "Nothing was loaded." + (rejectable ? reject : "") + (hasKeyless ? keyless : "");
     }
 
@@ -146,11 +147,20 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
                 .toList();
     }
 
+    /** A column's name, and those of its expression's fields, one of which may be misspelt. */
+    private String withFields(String column) {
+        return Column.find(table.options().columns(), column)
+                .map(Column::expression)
+                .map(expression -> column + " (whose 'expr' needs "
+                        + expression.inputs().stream().map(Column::name).collect(joining(" and ")) + ")")
+                .orElse(column);
+    }
+
     private void reportMissing(List<String> columns, List<Load> loads, Faults faults) {
         List<String> files =
                 loads.stream().flatMap(load -> load.details().files().stream()).toList();
         String problem = LoadAction.names(files) + (files.size() == 1 ? " has" : " have") + " no field for "
-                + String.join(", ", columns);
+                + columns.stream().map(this::withFields).collect(joining(", "));
         if (loads.get(0).isExtract()) {
             problem +=
                     ", which would read as null for every key. If the field has another name there, list both in the column's 'from'."
@@ -198,7 +208,7 @@ record LoadGuards(TableSpec table, ControlEntries before, ReplayResult result, P
                 String problem = LoadAction.names(fresh.details().files()) + ": over half of the keys differ from "
                         + (own ? "current ones" : "those of load " + extract.number())
                         + " only in letter case, spaces or leading zeros, such as '" + ours + "' for '" + theirs + "'."
-                        + " Each would be closed, and opened again as another key. Spell them alike, or add --allow-respelt-keys"
+                        + " Each would be closed, and opened again as another key. Spell them alike, with an 'expr' such as LOWER(TRIM(NAME)), or add --allow-respelt-keys"
                         + " if they really are other keys.";
                 faults.add(fresh.origin(), problem, "extracts whose keys are spelt otherwise.");
             }

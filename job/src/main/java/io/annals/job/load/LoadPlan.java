@@ -15,7 +15,7 @@ import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.Names;
 import io.annals.core.row.PrivateFields;
 import io.annals.core.row.Scope;
@@ -70,14 +70,18 @@ public final class LoadPlan {
         for (LoadAction.Batch batch : batches) {
             for (SourceFile file : batch.files()) {
                 surveys.put(
-                        file, new FileSurvey(options, file, batch.kind(), shape -> add(given, file, shape, fields)));
+                        file,
+                        new FileSurvey(
+                                options, declared.key(), file, batch.kind(), shape -> add(given, file, shape, fields)));
             }
         }
         fields.checkPrivate();
         TableDefinition definition = declared.expecting(fields.fields());
         if (stored == null && !definition.key().isEmpty() && !definition.isComplete()) {
-            throw new UserException(LoadAction.names(batches.get(0).names()) + " has no field for the key, "
-                    + definition.key() + ". Check 'key'. Nothing was loaded.");
+            throw new UserException(
+                    LoadAction.names(batches.get(0).names()) + " has no field for the key, " + definition.key() + "."
+                            + requireNonNull(surveys.get(batches.get(0).files().get(0)))
+                                    .describeHeader() + " Check 'key'. Nothing was loaded.");
         }
         altersTable = stored != null && fields.altersTable();
         List<String> unmatched =
@@ -154,6 +158,7 @@ public final class LoadPlan {
         boolean adds = options.addsColumns() && !options.format().isDebezium();
         folders.keySet()
                 .removeIf(name -> Column.find(options.columns(), name).isEmpty()
+                        && options.inputs().noneMatch(input -> input.reads(name))
                         && !named.contains(Names.fold(name))
                         && !(adds && !file.isDateFolder(name)));
         return file.withFolders(folders);

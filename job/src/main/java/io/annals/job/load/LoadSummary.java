@@ -30,6 +30,7 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         figures.putAll(counts());
         figures.put("outranked", result.counts().outranked().count());
         figures.put("rejects", rejected());
+        figures.put("filtered", filtered() + filteredChanges());
         figures.put("erased", erased());
         figures.put("expired", result.counts().expired());
         return figures;
@@ -63,6 +64,13 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         }
         if (dryRun || rejected > 0) {
             text.add(dryRun ? "Nothing was written." : "'annals show --rejects' lists the rejects.");
+        }
+        if (filtered() > 0) {
+            text.add("Rows that fail 'where', left out: " + Words.number(filtered()) + ".");
+        }
+        if (filteredChanges() > 0) {
+            text.add("Changes that fail 'where', taken as deletes of their keys: " + Words.number(filteredChanges())
+                    + ".");
         }
         if (erased > 0) {
             text.add("Records of erased keys, left out: " + Words.number(erased) + ".");
@@ -120,7 +128,12 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
         long read = loads.stream().mapToLong(load -> load.details().records()).sum();
         Map<String, Long> counts = new LinkedHashMap<>();
         counts.put("read", read);
-        long leftOut = rejected() + erased() + replay.outranked().count() + replay.stillRetracted() + replay.expired();
+        long leftOut = rejected()
+                + filtered()
+                + erased()
+                + replay.outranked().count()
+                + replay.stillRetracted()
+                + replay.expired();
         counts.put("unchanged", Math.max(0, read - leftOut - replay.effective()));
         counts.put("opened", replay.of(Edit.Operation.INSERT));
         counts.put("closed", replay.closed());
@@ -131,6 +144,18 @@ record LoadSummary(String table, List<Load> loads, ReplayResult result) {
 
     private long rejected() {
         return loads.stream().mapToLong(load -> load.details().rejects()).sum();
+    }
+
+    private long filtered() {
+        return result.files().stream()
+                .mapToLong(file -> file.summary().filtered())
+                .sum();
+    }
+
+    private long filteredChanges() {
+        return result.files().stream()
+                .mapToLong(file -> file.summary().filteredChanges())
+                .sum();
     }
 
     private long erased() {

@@ -14,13 +14,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.commons.lang3.StringUtils;
 
-/** Counts a diff's keys by what became of them and by column, and its changes over time. */
+/** Counts a diff's keys by what became of them and by column, the versions that each column has opened, and the changes over time. */
 public final class DiffSummary {
     private static final int BAR_WIDTH = 40;
 
-    private record Section(String name, String heading, Map<String, Long> counts) {}
+    /** The whole is what each count is a share of, or 0 if the counts are no shares. */
+    private record Section(String name, String heading, Map<String, Long> counts, long whole) {}
 
     private final List<Section> sections;
 
@@ -29,6 +31,8 @@ public final class DiffSummary {
         Arrays.stream(DiffQuery.Kind.values()).forEach(kind -> kinds.put(kind.toString(), 0L));
         Map<String, Long> columns = new TreeMap<>();
         TimeHistogram times = new TimeHistogram(diff.from(), diff.to());
+        Map<String, Long> versions = new TreeMap<>();
+        AtomicLong opened = new AtomicLong();
         diff.read(
                 difference -> {
                     kinds.merge(difference.kind().toString(), 1L, Long::sum);
@@ -36,22 +40,42 @@ public final class DiffSummary {
                         difference.columns().forEach(column -> columns.merge(column, 1L, Long::sum));
                     }
                 },
-                times::add);
-        Map<String, Long> mostFirst = new LinkedHashMap<>();
-        columns.entrySet().stream()
-                .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
-                .forEach(column -> mostFirst.put(column.getKey(), column.getValue()));
+                times::add,
+                differing -> {
+                    opened.incrementAndGet();
+                    differing.forEach(column -> versions.merge(column, 1L, Long::sum));
+                });
         sections = List.of(
-                new Section("change", "Keys", kinds),
-                new Section("column", "Changed keys by column", mostFirst),
+                new Section("change", "Keys", kinds, 0),
+                new Section("column", "Changed keys by column", mostFirst(columns), 0),
                 new Section(
-                        times.unit(), "Changes by " + times.unit() + ", also those that did not last", times.bars()));
+                        "versions",
+                        "New versions by changed column, of " + Words.number(opened.get()) + " in all",
+                        mostFirst(versions),
+                        opened.get()),
+                new Section(
+                        times.unit(),
+                        "Changes by " + times.unit() + ", also those that did not last",
+                        times.bars(),
+                        0));
+    }
+
+    private static Map<String, Long> mostFirst(Map<String, Long> counts) {
+        Map<String, Long> sorted = new LinkedHashMap<>();
+        counts.entrySet().stream()
+                .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
+                .forEach(count -> sorted.put(count.getKey(), count.getValue()));
+        return sorted;
     }
 
     public void print(ResultWriter out) {
-        out.columns(List.of("by", "value", "count"));
-        sections.forEach(section ->
-                section.counts().forEach((label, count) -> out.row(List.of(section.name(), label, count))));
+        out.columns(List.of("by", "value", "count", "share"));
+        sections.forEach(section -> section.counts()
+                .forEach((label, count) -> out.row(Arrays.asList(
+                        section.name(),
+                        label,
+                        count,
+                        section.whole == 0 ? null : Math.round(1000.0 * count / section.whole) / 1000.0))));
     }
 
     public void draw(PrintWriter out) {
@@ -70,7 +94,10 @@ public final class DiffSummary {
         StringJoiner lines = new StringJoiner("\n").add(section.heading());
         int digits = Words.number(most).length();
         section.counts().forEach((label, count) -> {
-            String number = StringUtils.leftPad(Words.number(count), digits);
+            String number = StringUtils.leftPad(Words.number(count), digits)
+                    + (section.whole == 0
+                            ? ""
+                            : StringUtils.leftPad(Math.round(100.0 * count / section.whole) + "%", 6));
             String bar = "█".repeat((int) Math.ceil((double) count * BAR_WIDTH / most));
             lines.add(("  " + SafeText.padded(SafeText.line(label), labels) + "  " + number + "  " + bar)
                     .stripTrailing());

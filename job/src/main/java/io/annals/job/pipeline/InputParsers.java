@@ -9,6 +9,7 @@ import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.connectors.formats.value.Expression;
 import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.connectors.formats.value.TimeReader;
 import java.nio.charset.Charset;
@@ -29,7 +30,6 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.iceberg.exceptions.ValidationException;
@@ -37,9 +37,9 @@ import org.apache.iceberg.types.TypeUtil;
 
 /** Parses the values of the settings that say how input is read, each by itself. */
 public final class InputParsers {
-    public static final List<String> COLUMN = List.of("type", "from", "was", "optional", "null-if-missing");
-    public static final List<String> CSV =
-            List.of("delimiter", "decimal", "encoding", "null-literal", "header", "footer");
+    public static final List<String> COLUMN = List.of("type", "from", "expr", "was", "optional", "null-if-missing");
+    public static final List<String> CSV = List.of(
+            "delimiter", "decimal", "encoding", "null-literal", "header", "footer", "last-row", "fill-short-rows");
     public static final List<String> DEBEZIUM = List.of(
             "time.precision.mode", "decimal.handling.mode", "binary.handling.mode", "unavailable.value.placeholder");
     public static final Set<String> RESERVED_COLUMNS =
@@ -77,7 +77,15 @@ public final class InputParsers {
                 Column.Use use = parts == null ? Column.Use.DECLARED : use(parts);
                 List<String> usual = Stream.concat(Stream.of(name), Stream.ofNullable(formerNames.get(name)))
                         .toList();
-                columns.add(new Column(name, type, fields.isEmpty() ? usual : fields, use, null));
+                // What an expression reads is settled once all columns are known.
+                String expr = parts == null ? null : ExpressionParser.text(parts.apply("expr"));
+                columns.add(new Column(
+                        name,
+                        type,
+                        fields.isEmpty() ? usual : fields,
+                        use,
+                        null,
+                        expr == null ? null : new Expression(expr, "", expr, List.of())));
             }
         }
         return columns;
@@ -188,6 +196,15 @@ public final class InputParsers {
                     .problem(
                             "csv.header gives the names for files that have no header, as in [id, name]. A header that is there is found by itself.");
         }
+        List<String> footers = csv.apply("footer").texts().stream()
+                .map(String::strip)
+                .filter(start -> !start.isEmpty())
+                .toList();
+        if (!csv.apply("last-row").text("data").equalsIgnoreCase("data")) {
+            csv.apply("last-row")
+                    .problem(
+                            "csv.last-row can only be 'data'. To leave a last row out, set csv.footer to how it starts.");
+        }
         return new CsvOptions(
                 delimiter,
                 requireNonNullElse(decimal, '.'),
@@ -195,7 +212,10 @@ public final class InputParsers {
                 nulls.isEmpty() ? null : nulls.get(0),
                 nulls.size() > 1 ? List.copyOf(nulls.subList(1, nulls.size())) : null,
                 header.isEmpty() ? null : header,
-                StringUtils.stripToNull(csv.apply("footer").text()));
+                footers.isEmpty() ? null : footers.get(0),
+                footers.size() > 1 ? List.copyOf(footers.subList(1, footers.size())) : null,
+                csv.apply("last-row").isSet() ? true : null,
+                csv.apply("fill-short-rows").isTrue() ? true : null);
     }
 
     /** The text in a map that has only one possible key, as in {@code xlsx: {sheet: Prices}}. */

@@ -1,5 +1,6 @@
 package io.annals.job.pipeline;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
@@ -67,6 +68,15 @@ public final class PipelineFile {
         } catch (IOException e) {
             throw new UsageException(name + " cannot be read: " + e.getMessage());
         }
+    }
+
+    /** For a file that has not been saved. */
+    public static Pipeline ofText(String yaml, String name) {
+        return read(
+                compose(yaml.getBytes(UTF_8), name),
+                Path.of(name).toAbsolutePath(),
+                new Problems(name, line -> name + ":" + line),
+                Map.of());
     }
 
     static Pipeline read(@Nullable Node root, Path file, Problems problems, Map<String, String> environment) {
@@ -178,9 +188,10 @@ public final class PipelineFile {
                             || readsSourceOf(pattern.getValue(), settings))
                     .map(Map.Entry::getValue)
                     .toList();
-            PrivacyParser privacy =
-                    new PrivacyParser(settings, top.apply("mask-key").text(""), beaten);
-            TableSpec table = new TableParser(group, settings, privacy).parse();
+            ExpressionParser expressions = new ExpressionParser(settings);
+            PrivacyParser privacy = new PrivacyParser(
+                    settings, expressions.columns(), top.apply("mask-key").text(""), beaten);
+            TableSpec table = new TableParser(group, settings, expressions, privacy).parse();
             tables.put(group, table);
             PatternParser.parse(group, settings).ifPresent(pattern -> patterns.put(pattern, table));
         }

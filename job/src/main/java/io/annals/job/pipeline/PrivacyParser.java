@@ -26,9 +26,9 @@ final class PrivacyParser {
     private final Map<String, String> inherited = new HashMap<>();
 
     /** The patterns are those that would have the table's topics, or its name, were it not for its own group. */
-    PrivacyParser(TableSettings settings, String maskKey, List<TableSpec> patterns) {
+    PrivacyParser(TableSettings settings, List<Column> declared, String maskKey, List<TableSpec> patterns) {
         this.settings = settings;
-        this.declared = settings.get(TableSettings.COLUMNS);
+        this.declared = declared;
         Set<String> exclude = new LinkedHashSet<>(settings.get(TableSettings.EXCLUDE));
         Set<String> mask = new LinkedHashSet<>();
         settings.get(TableSettings.MASK).forEach(name -> mask.addAll(withFields(name)));
@@ -59,13 +59,22 @@ final class PrivacyParser {
                 List.copyOf(exclude),
                 maskKey.isEmpty() ? List.of() : List.copyOf(mask),
                 maskKey,
-                declared.stream().flatMap(column -> column.fields().stream()).toList());
+                declared.stream()
+                        .filter(column -> column.expression() == null)
+                        .flatMap(column -> column.fields().stream())
+                        .toList());
     }
 
-    /** A name in {@code mask}, and the fields of the column that it means. */
+    /** A name in {@code mask}, and the fields of the column that it means. Of an expression's fields, one that has a column of its own stays plain. */
     private List<String> withFields(String name) {
-        List<String> fields = Column.find(declared, name).map(Column::fields).orElse(List.of());
-        return Stream.concat(fields.stream(), Stream.of(name)).toList();
+        Stream<String> fields = Column.find(declared, name).stream()
+                .flatMap(column -> column.inputs().stream()
+                        .filter(input -> input.equals(column)
+                                || declared.stream()
+                                        .noneMatch(
+                                                other -> input.fields().stream().anyMatch(other::reads))))
+                .flatMap(input -> input.fields().stream());
+        return Stream.concat(fields, Stream.of(name)).toList();
     }
 
     Privacy privacy() {
@@ -82,7 +91,8 @@ final class PrivacyParser {
                     .filter(Objects::nonNull)
                     .findAny()
                     .orElse(null);
-            columns.add(new Column(column.name(), column.type(), column.fields(), column.use(), maskKey));
+            columns.add(new Column(
+                    column.name(), column.type(), column.fields(), column.use(), maskKey, column.expression()));
         }
         return columns;
     }

@@ -27,6 +27,10 @@ final class Problems {
         return file;
     }
 
+    String place(int line) {
+        return place.apply(line);
+    }
+
     void add(int line, String text) {
         found.add(new Problem(line, text));
     }

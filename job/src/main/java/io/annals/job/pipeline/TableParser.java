@@ -34,12 +34,14 @@ final class TableParser {
     private final List<Column> columns;
     private final List<String> names;
 
+    private final ExpressionParser expressions;
     private final PrivacyParser privacy;
 
     /** Whether the table adds columns, which settings may then name though they are not declared. */
     private final boolean grows;
 
-    TableParser(YamlValue table, TableSettings settings, PrivacyParser privacy) {
+    TableParser(YamlValue table, TableSettings settings, ExpressionParser expressions, PrivacyParser privacy) {
+        this.expressions = expressions;
         this.table = table;
         this.settings = settings;
         this.privacy = privacy;
@@ -82,6 +84,7 @@ final class TableParser {
                                 .collect(Collectors.toMap(Column::name, Column::fields, (first, twin) -> first)),
                         topics));
         privacy.check(options);
+        expressions.checkPrivate(columns, privacy.privacy());
         checkPartitioning(definition);
         return new TableSpec(
                 definition,
@@ -133,6 +136,7 @@ final class TableParser {
         InputOptions options = new InputOptions(
                 settings.get(TableSettings.FORMAT),
                 columns,
+                expressions.filter(),
                 settings.get(TableSettings.TIME).orElse(null),
                 settings.get(TableSettings.SEQUENCE),
                 settings.get(TableSettings.UNTIL).orElse(null),
@@ -194,7 +198,10 @@ final class TableParser {
         List<String> key = columnsNamedBy(TableSettings.KEY, null);
         YamlValue given = settings.yaml(TableSettings.KEY);
         for (Column column : columns) {
-            if (key.contains(column.name()) && column.use().mayBeMissing()) {
+            if (key.contains(column.name())
+                    && (column.expression() == null
+                            ? column.use().mayBeMissing()
+                            : column.use() == Column.Use.OPTIONAL)) {
                 given.problem(column.name() + " is part of the key, and so cannot be "
                         + (column.use() == Column.Use.OPTIONAL ? "optional." : "null-if-missing."));
             } else if (key.contains(column.name()) && !ColumnTypes.canBeKey(column.type())) {

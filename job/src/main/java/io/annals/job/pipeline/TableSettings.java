@@ -65,6 +65,9 @@ public final class TableSettings {
     static final Setting<RecordFormat> FORMAT =
             declare("format", INPUT, value -> value.choice(RecordFormat.JSON), NOT_IN_SINK);
     static final Setting<List<Column>> COLUMNS = declare("columns", INPUT, InputParsers::columns, LIST);
+    static final Setting<Optional<String>> WHERE =
+            declare("where", INPUT, value -> Optional.ofNullable(ExpressionParser.text(value)), NOT_IN_SINK);
+
     /** Where columns are added, a fingerprint says so, and has what is excluded. Elsewhere these change no entry. */
     static final Setting<InputOptions.NewColumns> NEW_COLUMNS =
             declare("new-columns", OTHER, value -> value.choice(InputOptions.NewColumns.WARN), NOT_IN_SINK);

@@ -1,5 +1,7 @@
 package io.annals.job.pipeline;
 
+import static java.util.stream.Collectors.joining;
+
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.OnBadRecord;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -30,6 +32,23 @@ public record TableSpec(
         implements Serializable {
     public String name() {
         return definition.name();
+    }
+
+    /** Whether anything says where in a database its rows are. */
+    public boolean hasSourceTable() {
+        return source.table() != null
+                || source.query() != null
+                || options.format().isDebezium();
+    }
+
+    /** For a message that says that a key was not found. It is empty, or starts with a space. */
+    public String keyAdvice() {
+        return options.columns().stream()
+                .filter(column ->
+                        column.expression() != null && definition.key().contains(column.name()))
+                .map(column -> " The key's " + column.name()
+                        + " has an 'expr', so give it as that computes it, and not as a record has it.")
+                .collect(joining());
     }
 
     public TableSpec with(TableDefinition other) {

@@ -1,5 +1,6 @@
 package io.annals.job.query;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.row.CellCodec;
@@ -51,7 +52,10 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     /** Prints a row for each key, with its values before and after as two objects. */
     public void byKey(ResultWriter out) {
         out.columns(names("change", "before", "after"));
-        read(difference -> out.row(row(difference, difference.before(), difference.after())), time -> {});
+        read(
+                difference -> out.row(row(difference, difference.before(), difference.after())),
+                time -> {},
+                columns -> {});
     }
 
     /** Prints a row for each value that differs, and at least one for each key. */
@@ -68,12 +72,16 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
                 out.row(row(difference, null, null, null));
             }
         };
-        read(print, time -> {});
+        read(print, time -> {}, columns -> {});
     }
 
-    /** Gives the differences in the order of their keys, and the time of each change in between, whether it lasted or not. */
-    public void read(Consumer<Difference> differences, LongConsumer changes) {
-        Walk walk = new Walk(differences, changes);
+    /**
+     * Gives the differences in the order of their keys, and the time of each change in between, whether it lasted or not.
+     *
+     * @param opened takes, for each version that has begun in between, the columns in which it differs from the version that it has closed
+     */
+    public void read(Consumer<Difference> differences, LongConsumer changes, Consumer<List<String>> opened) {
+        Walk walk = new Walk(differences, changes, opened);
         versions.readDuring(from, to, row -> walk.add(row.version()));
         walk.endKey();
     }
@@ -82,11 +90,13 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     private final class Walk {
         private final Consumer<Difference> differences;
         private final LongConsumer changes;
+        private final Consumer<List<String>> opened;
         private final List<Integer> tracked;
         private @Nullable Version before;
         private @Nullable Version latest;
 
-        Walk(Consumer<Difference> differences, LongConsumer changes) {
+        Walk(Consumer<Difference> differences, LongConsumer changes, Consumer<List<String>> opened) {
+            this.opened = opened;
             this.differences = differences;
             this.changes = changes;
             tracked = IntStream.range(0, tableSchema.columns().size())
@@ -102,11 +112,16 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
             }
             if (version.isValidAt(from)) {
                 before = version;
-            } else if (latest != null && latest.end() < version.start()) {
-                changes.accept(latest.end());
-                changes.accept(version.start());
-            } else if (latest == null || !differing(latest, version).isEmpty()) {
-                changes.accept(version.start());
+            } else {
+                boolean follows = latest != null && latest.end() == version.start();
+                List<Integer> columns = follows ? differing(requireNonNull(latest), version) : List.of();
+                if (latest != null && !follows) {
+                    changes.accept(latest.end());
+                }
+                if (!follows || !columns.isEmpty()) {
+                    changes.accept(version.start());
+                }
+                opened.accept(columns.stream().map(DiffQuery.this::name).toList());
             }
             latest = version;
         }

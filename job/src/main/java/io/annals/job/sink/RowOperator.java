@@ -3,10 +3,10 @@ package io.annals.job.sink;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.Restarts;
+import io.annals.connectors.WarningReporter;
 import io.annals.connectors.formats.QueryRow;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.record.Payloads;
-import io.annals.connectors.formats.record.WarningReporter;
 import io.annals.core.Clock;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.Micros;

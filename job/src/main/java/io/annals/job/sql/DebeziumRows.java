@@ -7,6 +7,7 @@ import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.value.RowDataValues;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
@@ -108,7 +109,7 @@ final class DebeziumRows extends AbstractDeserializationSchema<RowData> {
     }
 
     private Optional<String> unavailable(ChangeEntry change) {
-        return IntStream.range(0, unavailableAsNull || change.kind().isGone() ? 0 : columns.getFieldCount())
+        return IntStream.range(0, unavailableAsNull || change.isGone() ? 0 : columns.getFieldCount())
                 .filter(column -> Cells.at(change.row(), column).isAbsent())
                 .mapToObj(column -> "the source did not send "
                         + columns.getFieldNames().get(column) + " of "
@@ -122,7 +123,7 @@ final class DebeziumRows extends AbstractDeserializationSchema<RowData> {
         return withMetadata(
                 RowDataValues.row(columns, CellCodec.struct(tableSchema.struct(), new Cells(change.row()))),
                 each -> switch (each) {
-                    case DELETED -> change.kind().isGone();
+                    case DELETED -> change.isGone();
                     case TIME -> TimestampData.fromInstant(Micros.instant(change.time()));
                     case POSITION -> change.sequence();
                     case REJECT -> null;

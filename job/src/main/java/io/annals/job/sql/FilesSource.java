@@ -8,6 +8,7 @@ import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.ColumnTypes;
+import io.annals.connectors.formats.value.RowDataValues;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.problem.UserException;

@@ -2,6 +2,7 @@ package io.annals.job.sql;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.connectors.formats.expression.Expressions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
 import io.annals.core.problem.UsageException;
@@ -23,7 +24,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TimeZone;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -244,10 +244,9 @@ public final class SqlSession {
                 .collect(Collectors.toSet());
         if (!configuration.contains(TableConfigOptions.LOCAL_TIME_ZONE)) {
             ZoneId zone = zones.size() == 1 ? zones.iterator().next() : ZoneOffset.UTC;
-            String id = zone.equals(ZoneOffset.UTC)
-                    ? "UTC"
-                    : TimeZone.getTimeZone(zone).getID();
-            configuration.set(TableConfigOptions.LOCAL_TIME_ZONE, id);
+            configuration.set(
+                    TableConfigOptions.LOCAL_TIME_ZONE,
+                    Expressions.forFlink(zone).getId());
         }
         // Iceberg would otherwise ask for a task for each file, and a local engine has a slot for each core.
         configuration.setString("table.exec.iceberg.infer-source-parallelism", "false");

@@ -97,8 +97,8 @@ final class ChangesQuery {
 
     private static final String CHANGES = """
             changes AS (
-              SELECT c.k, kind, ep,
-                CASE WHEN kind LIKE 'override%%' THEN LPAD(CAST(ep AS STRING), 20, '0') || c.seq ELSE c.seq END AS seq,
+              SELECT c.k, CASE WHEN kind = 'snapshot-read' AND (cap LIKE '%%/deleted' OR cap LIKE '%%/filtered-out') THEN 'read-gone' ELSE kind END AS kind,
+                ep, CASE WHEN kind LIKE 'override%%' THEN LPAD(CAST(ep AS STRING), 20, '0') || c.seq ELSE c.seq END AS seq,
                 src, part, pos, cap, c.tab, tx, %s,
                 CASE WHEN kind = 'version-end' THEN 0 WHEN kind LIKE 'override%%' THEN 4 %s ELSE 2 END AS lvl,
                 CASE WHEN kind = 'version' THEN OPEN_END ELSE un END AS un,

@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param logs whether any change is in a log whose order outranks time
  * @param creations whether any change may give a key to a second row
  * @param spacing whether any row may be from a snapshot of MySQL
+ * @param untested whether any change keeps the verdict of the table's filter from before it
  * @param cutOff the versions that ended at or before it have expired
  */
 record JournalContents(
@@ -43,6 +44,7 @@ record JournalContents(
         boolean reads,
         boolean creations,
         boolean spacing,
+        boolean untested,
         List<ColumnErasures.Rule> erasures,
         long cutOff) {
     static JournalContents of(JournalScan journal, ControlEntries control) {
@@ -64,6 +66,7 @@ record JournalContents(
                 journal.has(Capture.Role.CREATION),
                 // A read of an earlier format shows its connector only once it has been decoded.
                 reads || journal.has(Capture.Role.MYSQL_SNAPSHOT),
+                journal.has(ChangeEntry.Mark.IF_PRESENT) || journal.has(ChangeEntry.Mark.UNLESS_FILTERED_OUT),
                 ColumnErasures.of(control).rules(),
                 control.cutOff());
     }

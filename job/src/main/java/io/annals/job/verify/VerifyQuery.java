@@ -47,7 +47,7 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
               SELECT *, SUM(begins) OVER (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING) - 1 AS txn FROM marked),
             copies AS (
               SELECT *, ROW_NUMBER() OVER (PARTITION BY k, txn, seq, step IN_ORDER) - 1 AS repeats FROM (
-                SELECT *, CASE WHEN kind = 'delete' THEN -1 WHEN cap = 'creation' THEN 1 ELSE 0 END AS step FROM numbered)),
+                SELECT *, CASE WHEN kind = 'delete' THEN -1 WHEN cap LIKE 'creation%%' THEN 1 ELSE 0 END AS step FROM numbered)),
             balanced AS (
               SELECT *, COALESCE(SUM(CASE WHEN repeats = 0 THEN step ELSE 0 END)
                 OVER (PARTITION BY k, txn IN_ORDER ROWS UNBOUNDED PRECEDING), 0) AS balance FROM copies),
@@ -59,6 +59,26 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
                     WHEN kind IN (GONE) THEN -1 ELSE 1 END)
                   OVER (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING) AS settled FROM balanced)
               WHERE NOT (kind = 'delete' AND tx <> '' AND (balance > 0 OR (balance = 0 AND COALESCE(settled > 0, FALSE))))),
+            """;
+
+    /**
+     * Leaves out the changes that keep the filter's verdict from before, where that is against them: first those whose key's last row or own
+     * delete has failed the filter, and then those that need a row before them and have none.
+     */
+    private static final String INSIDE_FILTER = """
+            not_filtered_out AS (
+              SELECT * FROM (
+                SELECT *, LAST_VALUE(CASE WHEN cap LIKE '%%/filtered-out' THEN 1
+                    WHEN cap LIKE '%%/if-present' OR cap LIKE '%%/unless-filtered-out' OR kind IN ('truncate', 'extract-absence') THEN CAST(NULL AS INT)
+                    ELSE 0 END) OVER (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING) AS filtered_out
+                FROM %s)
+              WHERE cap NOT LIKE '%%/unless-filtered-out' OR COALESCE(filtered_out, 0) = 0),
+            inside_filter AS (
+              SELECT * FROM (
+                SELECT *, LAST_VALUE(CASE WHEN cap LIKE '%%/if-present' THEN CAST(NULL AS INT) WHEN kind IN (GONE) THEN 0 ELSE 1 END)
+                    OVER (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING) AS present
+                FROM not_filtered_out)
+              WHERE cap NOT LIKE '%%/if-present' OR present = 1),
             """;
 
     /** A column that is dropped now is compared by its last value, and shown as null. Any other was null meanwhile. */
@@ -84,7 +104,7 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
 
     private static final String VERSIONS = """
             filled AS (
-              SELECT k, t, un, kind NOT IN (GONE) AS alive, cap = 'mysql-snapshot' AS spaced %1$s,
+              SELECT k, t, un, kind NOT IN (GONE) AS alive, cap LIKE 'mysql-snapshot%%' AS spaced %1$s,
                 LEAD(t) OVER (PARTITION BY k IN_ORDER) AS next_t
               FROM %2$s
               WINDOW so_far AS (PARTITION BY k IN_ORDER ROWS UNBOUNDED PRECEDING)),
@@ -146,6 +166,10 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
             parts.append(LAST_ROW_DELETED.formatted(input));
             input = "last_deleted";
         }
+        if (journal.untested()) {
+            parts.append(INSIDE_FILTER.formatted(input));
+            input = "inside_filter";
+        }
         for (int i = 0; i < journal.erasures().size(); i++) {
             ColumnErasures.Rule rule = journal.erasures().get(i);
             Predicate<String> erased = column -> rule.erased().get(tableSchema.indexOf(column));
@@ -197,7 +221,9 @@ record VerifyQuery(TableSchema tableSchema, JournalContents journal) {
     private static String expand(String sql) {
         return sql.replace("OPEN_END", OPEN)
                 .replace("IN_ORDER", ORDER)
-                .replace("GONE", "'delete', 'truncate', 'version-end', 'extract-absence', 'override-delete'");
+                .replace(
+                        "GONE",
+                        "'delete', 'read-gone', 'truncate', 'version-end', 'extract-absence', 'override-delete'");
     }
 
     private String each(String format, String separator, Predicate<String> columns) {

@@ -44,7 +44,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The journal and the history as plain rows for SQL. Names are Annals' own and values are encoded, so no text of a
  * user's reaches a query. A cell is SQL's null if it was left out, n if it is null, x if its column was dropped,
- * and otherwise v and its bytes. Text that has MySQL's spaces in JSON stands first without them, and then after a ~ as it is.
+ * and otherwise v and its bytes. Text that has MySQL's spaces in JSON stands first without them, and then after a ~ as it is. {@code cap} says how a change was captured, and after a slash how it is marked.
  *
  * <p>A load has its scope in {@code src}, as a pattern that its keys are LIKE; its rank in {@code pos}; and in {@code part} 1 if
  * its rows have their own times. A file that it reads again has a note {@code replaces} for each earlier reading, whose load is in
@@ -192,7 +192,10 @@ record VerifyRows(
                 entry instanceof Load load ? pattern(load.scope()) : origin.load() == 0 ? origin.source() : "",
                 entry instanceof Load load ? (load.details().ownTime() ? 1 : 0) : origin.partition(),
                 entry instanceof Load load ? (long) load.rank() : origin.position(),
-                capture == null ? "" : capture.role().label(),
+                (capture == null ? "" : capture.role().label())
+                        + (change == null || change.mark() == ChangeEntry.Mark.NONE
+                                ? ""
+                                : "/" + change.mark().label()),
                 capture == null ? "" : requireNonNullElse(capture.source(), ""),
                 hasPosition ? transaction(requireNonNull(change)) : "",
                 capture == null ? Micros.NONE : capture.sentAt()));

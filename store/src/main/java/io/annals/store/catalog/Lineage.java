@@ -33,7 +33,7 @@ public record Lineage(
                                     fields.getOrDefault(column.name(), List.of()).stream(), Stream.of(source.field()))
                             .distinct()
                             .toList();
-                    return new Erasure.Field(column.name(), from, column.type().toString(), source.maskKey());
+                    return new Erasure.Field(column.name(), from, column.type().toString(), source.maskKey(), null);
                 })
                 .toList();
     }
@@ -52,6 +52,7 @@ public record Lineage(
                 field.column(),
                 Stream.concat(today.stream(), field.from().stream()).distinct().toList(),
                 field.type(),
-                field.maskKey());
+                field.maskKey(),
+                field.expr());
     }
 }

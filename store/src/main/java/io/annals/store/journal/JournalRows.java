@@ -95,6 +95,9 @@ public final class JournalRows {
     private static final Map<String, ChangeEntry.Kind> CHANGES =
             Stream.of(ChangeEntry.Kind.values()).collect(Collectors.toMap(ChangeEntry.Kind::label, kind -> kind));
 
+    private static final Map<String, ChangeEntry.Mark> MARKS =
+            Stream.of(ChangeEntry.Mark.values()).collect(Collectors.toMap(ChangeEntry.Mark::label, mark -> mark));
+
     private final TableSchema tableSchema;
     private final Map<String, byte[]> texts = new HashMap<>();
     private final RowBuilder row = new RowBuilder();
@@ -241,7 +244,7 @@ public final class JournalRows {
             String mark = switch (change.mark()) {
                 case NONE -> null;
                 case TAKEN_BACK -> change.kind() == ChangeEntry.Kind.DELETE ? "-D" : "-U";
-                case RETRACTED -> RETRACTED;
+                default -> change.mark().label();
             };
             return cells(change.kind().label(), entry, change.time(), change, null, mark);
         } else if (entry instanceof Truncate truncate) {
@@ -306,9 +309,8 @@ public final class JournalRows {
         if (change != null) {
             String log = text(in);
             byte[] marked = values == null ? new byte[0] : mark(values, absent, dropped);
-            ChangeEntry.Mark mark = raw == null
-                    ? ChangeEntry.Mark.NONE
-                    : raw.equals(RETRACTED) ? ChangeEntry.Mark.RETRACTED : ChangeEntry.Mark.TAKEN_BACK;
+            ChangeEntry.Mark mark =
+                    raw == null ? ChangeEntry.Mark.NONE : MARKS.getOrDefault(raw, ChangeEntry.Mark.TAKEN_BACK);
             ChangeEntry entry = new ChangeEntry(change, origin, time, until, sequence, log, marked, mark, capture(in));
             return change == ChangeEntry.Kind.TRUNCATE
                     ? Truncate.behind(entry)

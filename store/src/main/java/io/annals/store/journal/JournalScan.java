@@ -217,6 +217,13 @@ public record JournalScan(
         return anyWhere(files, List.of(equalTo("capture", role.label())), hasRole);
     }
 
+    public boolean has(ChangeEntry.Mark mark) {
+        return anyWhere(
+                files,
+                List.of(equalTo("raw_text", mark.label())),
+                entry -> entry instanceof ChangeEntry change && change.mark() == mark);
+    }
+
     /** Whether any change or truncate is in a log whose order outranks time. */
     public boolean hasLoggedChange() {
         Predicate<JournalEntry> isLogged = entry -> entry instanceof Truncate truncate

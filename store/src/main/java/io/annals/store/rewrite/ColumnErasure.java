@@ -176,6 +176,6 @@ public final class ColumnErasure {
     }
 
     private static boolean hasValues(ChangeEntry change) {
-        return !change.kind().isGone() && !change.kind().isGap();
+        return !change.isGone() && !change.kind().isGap();
     }
 }

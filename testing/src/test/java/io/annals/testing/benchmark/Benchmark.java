@@ -56,6 +56,7 @@ public final class Benchmark {
         parts.put("load", this::load);
         parts.put("late", this::late);
         parts.put("shapes", this::shapes);
+        parts.put("expressions", new ExpressionBenchmark(bench, this::events)::run);
         parts.put("commit", () -> CommitBenchmark.run(bench));
         parts.put("partitions", this::partitions);
         parts.put("cpu", new ScaleBenchmark(bench, this::events)::embedded);

@@ -48,7 +48,7 @@ class AdviceTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
         a.csv  | id,v/1,2/Total,2         | csv.footer                   | null-literal
-        a.csv  | id, v/1, 2/2,"3, ""4\""" | a space after each delimiter | null-literal
+        a.csv  | id, v/1, 2/2, "3, 4      | never closed                 | null-literal
         a.json | # A note/{"id":1,"v":}   | not valid JSON               | has no field
         """)
     void aMessageNamesTheCauseAndNoOther(String file, String lines, String cause, String other) {

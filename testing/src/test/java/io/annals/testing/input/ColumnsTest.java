@@ -134,6 +134,26 @@ class ColumnsTest {
                         "1 null null null 2024-01-03 null true");
     }
 
+    /** A schema does not say how many decimals an instant has. SQL Server's may have seven, and PostgreSQL's at most six. */
+    @ParameterizedTest
+    @CsvSource({
+        "sqlserver, .1234567, 2024-01-01T10:00:00.1234567+01:00",
+        "postgresql, .123456, 2024-01-01T09:00:00.123456Z"
+    })
+    void anAddedColumnLosesNoDecimalOfAnInstant(String connector, String decimals, String stored) {
+        Project project = new Project(folder).table(AUTO + ", format: debezium-json");
+        String event = json(
+                "{'schema': {'fields': [{'field': 'after', 'type': 'struct', 'fields': [{'field': 'id', 'type': 'int32'},"
+                        + " {'field': 'at', 'type': 'string', 'name': 'io.debezium.time.ZonedTimestamp'}]}]}, 'payload': {'op': 'c',"
+                        + " 'after': {'id': 1, 'at': '2024-01-01T10:00:00" + decimals
+                        + "+01:00'}, 'source': {'connector': '" + connector
+                        + "', 'ts_ms': 0, 'lsn': 1, 'commit_lsn': '0:0:1'}}}");
+
+        project.annals("load", project.write("a.jsonl", event)).succeeded();
+
+        assertThat(project.brief()).containsExactly("1 " + stored + " 1970-01-01 null true");
+    }
+
     @Test
     void avrosTypeNullGetsNoColumnEither() {
         Schema schema = new Schema.Parser()

@@ -55,7 +55,7 @@ class DebeziumTest {
             DATE             | 1000000000                    | bad: v 1000000000 is too far out to be a date, and is not known as one of PostgreSQL's infinities. |
             TIMESTAMP(3)     | -9223372036832400             | 0001-01-01T00:00:00 |
             TIMESTAMP(6)     | 9223372036825200              | 2262-04-11T23:47:16.825200 |
-            TIME(6)          | -1                            | bad: v PT-0.000001S is a TIME outside of a day. Declare a BIGINT, which holds its microseconds. |
+            TIME(6)          | -1                            | bad: v PT-0.000001S is a TIME outside of a day. Declare a STRING, or a BIGINT, which holds its microseconds. |
             BIGINT           | {"scale": 0, "value": "FAA="} | 5120 |
             DOUBLE           | {"scale": 1, "value": "fQ=="} | 12.5 |
             """)
@@ -71,7 +71,9 @@ class DebeziumTest {
             TIMESTAMP(6)     | io.debezium.time.IsoTimestamp           | "2024-01-01T01:00:00Z" | 2024-01-01T01:00:00
             TIME(6)          | org.apache.kafka.connect.data.Time      | 1000            | 00:00:01
             TIME(6)          | io.debezium.time.NanoTime               | 1000            | 00:00:00.000001
-            TIME(6)          | io.debezium.time.MicroTime              | 90000000000     | bad: v PT25H is a TIME outside of a day. Declare a BIGINT, which holds its microseconds.
+            TIME(6)          | io.debezium.time.MicroTime              | 90000000000     | bad: v PT25H is a TIME outside of a day. Declare a STRING, or a BIGINT, which holds its microseconds.
+            STRING           | io.debezium.time.MicroTime              | 86400000000     | 24:00:00
+            STRING           | io.debezium.time.MicroTime              | -3020399500000  | -838:59:59.5
             BIGINT           | io.debezium.time.Time                   | -1500           | -1500000
             DATE             | io.debezium.time.IsoDate                | "+292278994-08-16Z" | 9999-12-31
             DATE             | io.debezium.time.IsoDate                | "2017-09-15Z"   | 2017-09-15

@@ -182,7 +182,7 @@ class FilesTest {
                         "a.xlsx",
                         workbook(sheet -> {
                             fill(sheet);
-                            sheet.getWorkbook().newWorksheet("More").value(0, 0, "x");
+                            sheet.getWorkbook().newWorksheet("More").value(0, 0, "id");
                         }),
                         "",
                         "Name one in xlsx.sheet: Items, More."));

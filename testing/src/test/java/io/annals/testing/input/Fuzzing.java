@@ -136,6 +136,7 @@ public final class Fuzzing {
             List<SourceField> fields = new ArrayList<>();
             new FileSurvey(
                     table.options(),
+                    table.definition().key(),
                     source,
                     new LoadKind.Changes(),
                     shape -> fields.addAll(shape.fields(table.options().privacy())));

@@ -10,7 +10,7 @@ import io.annals.core.Json;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.testing.rig.Project;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -53,6 +53,9 @@ class ValuesTest {
             TIMESTAMP_LTZ(6) | "2024-07-01T12:00"                | 2024-07-01T10:00:00Z | time-zone: Europe/Oslo
             TIMESTAMP_LTZ(6) | -1.5                              | 1969-12-31T23:59:58.500Z | time-unit: seconds
             TIMESTAMP_LTZ(6) | "2024-01-01+05:00"                | 2023-12-31T19:00:00Z |
+            TIMESTAMP_LTZ(6) | "infinity"                        | 9999-12-31T00:00:00Z | time-zone: Asia/Tokyo
+            DATE             | "-infinity"                       | 0001-01-01 |
+            MAP<INT, DOUBLE> | [[3, 2], [1, 0.5]]                | {"1":0.5,"3":2.0} |
             ARRAY<INT>       | [1, null, null]                   | [1,null,null] |
             MAP<INT, DATE>   | {"10": null, "9": "2024-01-01"}   | {"9":"2024-01-01","10":null} |
             MULTISET<STRING> | ["a", "b", "a"]                   | {"a":2,"b":1} |

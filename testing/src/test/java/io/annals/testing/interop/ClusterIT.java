@@ -64,7 +64,13 @@ class ClusterIT {
             project.environment()
                     .putAll(Map.of("KAFKA_SERVERS", "127.0.0.1:" + securePort, "KAFKA_PASSWORD", PASSWORD));
             kafka.createTopic("items", 3);
-            feed = new Feed(new Random(Story.seed("cluster")), Shape.PLAIN, 50, 100, kafka, "items");
+            feed = new Feed(
+                    new Random(Story.seed("cluster")),
+                    Shape.PLAIN.filtered(Shape.FILTERS.get(1)),
+                    50,
+                    100,
+                    kafka,
+                    "items");
             FlinkHome flink = new FlinkHome(servers, folder, project.environment());
 
             inSessionMode(flink);

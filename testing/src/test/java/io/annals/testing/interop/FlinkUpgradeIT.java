@@ -48,7 +48,7 @@ class FlinkUpgradeIT {
     @Timeout(value = 30, unit = TimeUnit.MINUTES)
     void runAndTheSinkKeepTheirStateFromEachReleaseToTheNext() throws Exception {
         project = new Project(folder);
-        feed = new Feed(new Random(Story.seed("upgrade")), Shape.PLAIN, 50, 100);
+        feed = new Feed(new Random(Story.seed("upgrade")), Shape.PLAIN.filtered(Shape.FILTERS.get(1)), 50, 100);
         try (Servers storage = new Servers("upgrade")) {
             writePipeline(Storage.start(storage, folder));
             String pipeline = folder.resolve(Project.FILE).toString();

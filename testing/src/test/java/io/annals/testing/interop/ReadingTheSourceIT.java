@@ -83,6 +83,23 @@ class ReadingTheSourceIT {
     }
 
     @Test
+    void expressionsGetTheDatabasesTypes() throws Exception {
+        try (Source source = new Source(Database.POSTGRESQL, folder, "shaped")) {
+            source.execute(
+                    "CREATE TABLE priced (code varchar(9) PRIMARY KEY, price int, amount int)",
+                    "INSERT INTO priced VALUES ('A', 2, 3), ('B', 5, 0)");
+            Project shaped = source.project.table(
+                    "source-table: priced, key: [id], where: amount > 0, columns: {id: {type: STRING, expr: LOWER(code)}, total: {type: INT, expr: price * amount}}",
+                    "database: {url: '" + source.url() + "', user: annals, password: '${DB_PASSWORD}'}");
+
+            shaped.annals("check").succeeded();
+            shaped.annals("load", "--database").succeeded();
+            assertThat(shaped.brief()).singleElement().asString().startsWith("a 6 ");
+            shaped.annals("verify", "--database").succeeded();
+        }
+    }
+
+    @Test
     void aBrokenConnectionLoadsNothingAndALargeTableNeedsLittleMemory() throws Exception {
         try (Source source = new Source(Database.POSTGRESQL, folder, "broken-read")) {
             source.execute(

@@ -7,6 +7,8 @@ import io.annals.connectors.formats.record.EntryDecoder;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
+import io.annals.connectors.formats.record.RecordExpressions;
+import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.source.SourceTables;
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.erasure.Erasures;
@@ -64,7 +66,15 @@ public final class Amendments {
                 .options();
         EntryDecoder decoder = new EntryDecoder(options, tableSchema, null, warning -> {});
         List.of("valid_from", "valid_to").forEach(decoder::fieldIndex);
-        Function<String, Object[]> fields = line -> decoder.fields().readJson(line.getBytes(UTF_8));
+        Function<String, Object[]> fields = line -> {
+            Object[] values = decoder.fields().readJson(line.getBytes(UTF_8));
+            decoder.expressions()
+                    .compute(
+                            values,
+                            new RecordExpressions.Reading(
+                                    InputOptions.Partial.OFF, false, RecordExpressions.Encoding.PLAIN));
+            return values;
+        };
         ControlEntry note = new Load(
                 number,
                 epoch,
@@ -106,15 +116,15 @@ public final class Amendments {
                                 }
                             }));
         } else if (extract != null) {
-            extract.rows()
-                    .forEach(row -> changes.add(
-                            row.values().get("u") instanceof String
-                                    ? ChangeEntry.of(ChangeEntry.Kind.EXTRACT_GAP, origin(number), time, row(row.id()))
-                                    : decoder.extracted(
-                                            fields.apply(
-                                                    Step.lines(List.of(row), 0).get(0)),
-                                            origin(number),
-                                            time)));
+            extract.rows().forEach(row -> {
+                Object[] values = fields.apply(Step.lines(List.of(row), 0).get(0));
+                try {
+                    Optional.ofNullable(decoder.extracted(values, origin(number), time))
+                            .ifPresent(changes::add);
+                } catch (BadRecordException e) {
+                    changes.add(ChangeEntry.of(ChangeEntry.Kind.EXTRACT_GAP, origin(number), time, row(row.id())));
+                }
+            });
         } else if (step instanceof Step.LoadVersions versions) {
             Step.lines(versions.rows(), 0)
                     .forEach(line -> changes.addAll(
@@ -143,8 +153,8 @@ public final class Amendments {
             note = new Erasures(tableSchema)
                     .entries(
                             Set.of(Key.of(value.build())),
-                            List.of(new Erasure.Field("b", List.of("b"), type.toString(), null)),
-                            List.of(new Erasure.Field("a", List.of("a"), "string", null)),
+                            List.of(new Erasure.Field("b", List.of("b"), type.toString(), null, null)),
+                            List.of(new Erasure.Field("a", List.of("a"), "string", null, null)),
                             origin(0))
                     .get(0);
         }
@@ -174,7 +184,7 @@ public final class Amendments {
                         && !change.isNote())
                 .filter(change -> has(change, 0, span.id())
                         && has(change, 3, span.u())
-                        && (span.column() == null || !change.kind().isGone()))
+                        && (span.column() == null || !change.isGone()))
                 .forEach(builder::add);
         return builder.build(
                 origin(0), from, to, Stream.ofNullable(span.column()).toList(), false);

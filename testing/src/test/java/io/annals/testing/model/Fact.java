@@ -33,8 +33,17 @@ public record Fact(
      * @param commit the position of PostgreSQL's commit before it, which its transaction's changes share
      * @param sentAt the connector's clock, for a snapshot read and a change of PostgreSQL's first transaction
      * @param bound "first" or "last" for those reads of a snapshot
+     * @param verdict what the model has found of it under a filter, unless it has passed
      */
-    public record Event(Integer table, boolean creates, Integer commit, Integer sentAt, String bound) {
+    public record Event(Integer table, boolean creates, Integer commit, Integer sentAt, String bound, Verdict verdict) {
+        public Event(Integer table, boolean creates, Integer commit, Integer sentAt, String bound) {
+            this(table, creates, commit, sentAt, bound, null);
+        }
+
+        Event with(Verdict other) {
+            return new Event(table, creates && other != Verdict.FAILED, commit, sentAt, bound, other);
+        }
+
         public Event(Integer table, boolean creates, Integer commit, Integer sentAt) {
             this(table, creates, commit, sentAt, null);
         }
@@ -45,6 +54,12 @@ public record Fact(
     public static final List<String> COLUMNS = List.of("a", "b", "u");
 
     private static final Instant ZERO = Instant.parse("2024-01-01T00:00:00Z");
+
+    public enum Verdict {
+        FAILED,
+        NEEDS_A_ROW,
+        NEEDS_NO_FAILURE
+    }
 
     public enum Kind {
         CHANGE,

@@ -226,7 +226,11 @@ public final class Model {
     /** Whether a step may need values that have expired, so that the history need no longer be this model's. The manual lists such steps. */
     public boolean mayNeedExpiredValues(Step step) {
         return cutOff != null
-                && ((step instanceof Step.LoadExtract extract
+                && ((shape.where() != null
+                                && changesOf(step).stream()
+                                        .anyMatch(fact ->
+                                                fact.time() <= cutOff + (fact.kind() == Fact.Kind.READ ? WEEK : 1)))
+                        || (step instanceof Step.LoadExtract extract
                                 && extract.ownTime()
                                 && extract.rows().stream().anyMatch(row -> row.time() <= cutOff))
                         || (step instanceof Step.RetractSpan span && span.column() != null && shape.until())
@@ -234,6 +238,16 @@ public final class Model {
                                 && extracts.stream()
                                         .anyMatch(extract -> extract.ownTime && earliestIn(extract.load) <= cutOff))
                         || step instanceof Step.EraseColumn);
+    }
+
+    private static List<Fact> changesOf(Step step) {
+        return step instanceof Step.Send send
+                ? send.facts()
+                : step instanceof Step.LoadChanges load
+                        ? load.facts()
+                        : step instanceof Step.LoadOverride load
+                                ? load.facts()
+                                : step instanceof Step.LoadVersions load ? load.rows() : List.of();
     }
 
     /** Those rows in the form of {@link #history} that end after the cut-off. */
@@ -288,7 +302,7 @@ public final class Model {
             extracts.add(new Extract(
                     ++loads,
                     extract.time(),
-                    extract.rows(),
+                    extract.rows().stream().filter(row -> passes(row.values())).toList(),
                     extract.scope(),
                     extract.ownTime(),
                     extract.unsettledFrom()));
@@ -297,10 +311,18 @@ public final class Model {
             for (Fact version : versions.rows()) {
                 if (!Objects.equals(version.until(), version.time())) {
                     heard.add(new Heard(
-                            new Fact(Fact.Kind.CHANGE, version.id(), version.time(), null, null, version.values()),
+                            passes(version.values())
+                                    ? new Fact(
+                                            Fact.Kind.CHANGE,
+                                            version.id(),
+                                            version.time(),
+                                            null,
+                                            null,
+                                            version.values())
+                                    : new Fact(Fact.Kind.VERSION_END, version.id(), version.time(), null, null, null),
                             loads,
                             arrivals++));
-                    if (version.until() != null) {
+                    if (version.until() != null && passes(version.values())) {
                         heard.add(new Heard(
                                 new Fact(Fact.Kind.VERSION_END, version.id(), version.until(), null, null, null),
                                 loads,
@@ -382,7 +404,7 @@ public final class Model {
                         .filter(column -> !shape.optional() || !column.equals("b"))
                         .forEach(column -> values.putIfAbsent(column, null));
             }
-            heard.add(new Heard(fact.with(fact.time(), values, fact.event()), load, arrivals++));
+            heard.add(new Heard(tested(fact.with(fact.time(), values, fact.event())), load, arrivals++));
             if (fact.event().bound() != null) {
                 bounds.add(new Heard(fact, load, arrivals));
             }
@@ -390,6 +412,35 @@ public final class Model {
                 sources.add(new Source(fact.event().table(), load));
             }
         }
+    }
+
+    private boolean passes(Map<String, Object> values) {
+        Object a = values.get("a");
+        return shape.where() == null || (a == null ? shape.where().contains("DISTINCT") : !a.equals("y"));
+    }
+
+    /** A row that fails the filter is a delete. In Debezium's events, a value of a that is left out is a placeholder, and so is not null. */
+    private Fact tested(Fact fact) {
+        if (shape.where() == null || fact.values() == null) {
+            return fact;
+        } else if (!fact.values().containsKey("a")) {
+            boolean mayBeNull = !shape.debezium() && passes(fact.values());
+            return fact.with(
+                    fact.time(),
+                    fact.values(),
+                    fact.event().with(mayBeNull ? Fact.Verdict.NEEDS_NO_FAILURE : Fact.Verdict.NEEDS_A_ROW));
+        }
+        return passes(fact.values())
+                ? fact
+                : new Fact(
+                        fact.kind() == Fact.Kind.CHANGE ? Fact.Kind.DELETE : fact.kind(),
+                        fact.id(),
+                        fact.time(),
+                        fact.sequence(),
+                        null,
+                        null,
+                        fact.server(),
+                        fact.event().with(Fact.Verdict.FAILED));
     }
 
     /** A delete for each whole snapshot that has not read a key, unless the key has an earlier change that follows it in the log. */
@@ -509,12 +560,13 @@ public final class Model {
         return shape.restores().stream().anyMatch(hour -> earlier.time() < hour && hour <= later.time());
     }
 
-    /** Leaves out the truncates of other tables than the key's, and the deletes that leave a row with the key. */
+    /** Leaves out the truncates of other tables than the key's, the deletes that leave a row with the key, and the updates of a key that is outside the filter. */
     private List<Fact> effective(List<Fact> facts) {
         boolean several = sources.stream().map(Source::table).distinct().count() > 1;
         List<Fact> kept = new ArrayList<>();
         List<Fact> transaction = new ArrayList<>();
         boolean existed = false;
+        boolean failed = false;
         Integer table = null;
         for (Fact fact : facts) {
             Integer own = fact.event().table();
@@ -531,8 +583,14 @@ public final class Model {
             long rows = (existed ? 1 : 0)
                     + positions(transaction, each -> each.event().creates() && "postgresql".equals(shape.connector()))
                     - positions(transaction, each -> each.kind() == Fact.Kind.DELETE);
-            if (fact.kind() != Fact.Kind.DELETE || rows <= 0) {
+            Fact.Verdict verdict = fact.event().verdict();
+            boolean hasRow = !kept.isEmpty() && kept.get(kept.size() - 1).values() != null;
+            boolean outside = (verdict == Fact.Verdict.NEEDS_A_ROW && !hasRow)
+                    || (verdict == Fact.Verdict.NEEDS_NO_FAILURE && failed);
+            if (!outside && (fact.kind() != Fact.Kind.DELETE || rows <= 0)) {
                 kept.add(fact);
+                boolean ofExtract = fact.kind() == Fact.Kind.EXTRACTED || fact.kind() == Fact.Kind.OWN_TIME;
+                failed = (fact.values() == null && (ofAllKeys || ofExtract)) ? failed : verdict == Fact.Verdict.FAILED;
             }
         }
         return kept;

@@ -5,7 +5,7 @@ import java.util.Random;
 
 /**
  * The settings of a test's table. {@code partial} is null, "absent" or "null-or-absent". {@code connector} is that of
- * Debezium's events, or null for plain ones.
+ * Debezium's events, or null for plain ones. {@code where} is null or one of {@link #FILTERS}.
  */
 public record Shape(
         String partial,
@@ -17,24 +17,23 @@ public record Shape(
         boolean optional,
         Integer firstFrom,
         List<Integer> restores,
-        boolean completeSnapshots) {
+        boolean completeSnapshots,
+        String where) {
+    /** A null fails the first, and passes the second. */
+    public static final List<String> FILTERS = List.of("a <> 'y'", "a IS DISTINCT FROM 'y'");
+
     public Shape(String partial, boolean until, boolean trackUntil, boolean latest, boolean scd1, String connector) {
-        this(partial, until, trackUntil, latest, scd1, connector, false, null, List.of(), false);
+        this(partial, until, trackUntil, latest, scd1, connector, false, null, List.of(), false, null);
     }
 
     /** The same, with {@code snapshots: complete}. */
     public Shape withCompleteSnapshots() {
-        return new Shape(partial, until, trackUntil, latest, scd1, connector, optional, firstFrom, restores, true);
+        return new Shape(
+                partial, until, trackUntil, latest, scd1, connector, optional, firstFrom, restores, true, where);
     }
 
     /** The same, for a source whose log positions started over at these hours. */
     public Shape restoredAt(List<Integer> hours) {
-        return new Shape(
-                partial, until, trackUntil, latest, scd1, connector, optional, firstFrom, hours, completeSnapshots);
-    }
-
-    /** The same, perhaps with b as an optional column, and perhaps with first versions that start early. */
-    public Shape varied(Random random) {
         return new Shape(
                 partial,
                 until,
@@ -42,10 +41,48 @@ public record Shape(
                 latest,
                 scd1,
                 connector,
-                !until && random.nextBoolean(),
-                scd1 || random.nextBoolean() ? null : random.nextInt(6) - 3,
+                optional,
+                firstFrom,
+                hours,
+                completeSnapshots,
+                where);
+    }
+
+    public Shape filtered(String filter) {
+        return new Shape(
+                partial,
+                until,
+                trackUntil,
+                latest,
+                scd1,
+                connector,
+                optional,
+                firstFrom,
                 restores,
-                completeSnapshots);
+                completeSnapshots,
+                filter);
+    }
+
+    /** The same, perhaps with a filter. */
+    public Shape filtered(Random random) {
+        return filtered(random.nextInt(3) == 0 ? FILTERS.get(random.nextInt(2)) : null);
+    }
+
+    /** The same, perhaps with b as an optional column, with first versions that start early, and with a filter. */
+    public Shape varied(Random random) {
+        return new Shape(
+                        partial,
+                        until,
+                        trackUntil,
+                        latest,
+                        scd1,
+                        connector,
+                        !until && random.nextBoolean(),
+                        scd1 || random.nextBoolean() ? null : random.nextInt(6) - 3,
+                        restores,
+                        completeSnapshots,
+                        null)
+                .filtered(random);
     }
 
     public static final Shape PLAIN = new Shape(null, false, false, false, false, null);
@@ -90,7 +127,7 @@ public record Shape(
                         : "time: at, sequence: [rev], delete-when: {op: [D]}")
                 + (completeSnapshots ? ", snapshots: complete" : "")
                 + (partial == null ? "" : ", partial-updates: " + partial)
-                + (until ? ", until: ends" : "")
+                + (until ? ", until: ends" : "") + (where == null ? "" : ", where: \"" + where + "\"")
                 + (scd1
                         ? ", scd: 1"
                         : ", open-end: null, track: [a, b" + (trackUntil ? ", ends]" : "]") + ", untracked-values: "

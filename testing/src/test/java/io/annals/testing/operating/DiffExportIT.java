@@ -101,7 +101,7 @@ class DiffExportIT {
                                 .succeeded()
                                 .rows()
                                 .stream()
-                                .filter(row -> !row.get("by").asText().matches("change|column"))
+                                .filter(row -> !row.get("by").asText().matches("change|column|versions"))
                                 .mapToInt(row -> row.get("count").asInt())
                                 .sum())
                         .isEqualTo(history.stream()
@@ -118,6 +118,29 @@ class DiffExportIT {
                                 .toList());
             }
         }
+    }
+
+    @Test
+    void theSummaryGivesEachColumnsShareOfTheVersionsThatDidNotLastToo() {
+        Project project = new Project(folder).table("columns: {id: INT, tier: STRING, seen: INT}, key: [id], time: at");
+        project.annals(
+                        "load",
+                        project.write(
+                                "a.csv",
+                                "id,tier,seen,at",
+                                "1,tin,0,2024-01-01",
+                                "1,tin,1,2024-01-02",
+                                "1,gold,2,2024-01-03",
+                                "1,gold,0,2024-01-04",
+                                "2,tin,0,2024-01-04",
+                                "1,tin,5,2024-01-09"))
+                .succeeded();
+
+        assertThat(project.annals("diff", "2024-01-01", "2024-01-05", "--summary", "--output", "csv")
+                        .succeeded()
+                        .out())
+                .containsSubsequence("column,tier,1,\n", "versions,seen,3,0.75\n", "versions,tier,1,0.25\n")
+                .doesNotContain("column,seen");
     }
 
     @Test

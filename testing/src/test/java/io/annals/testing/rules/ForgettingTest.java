@@ -57,7 +57,7 @@ class ForgettingTest {
     @Test
     void aFirstVersionThatOnlyAChangeBeforeTheExtractsHoldsTogetherKeepsItsEarlyStart() {
         MemoryTable table =
-                new MemoryTable(new Shape(null, false, false, false, false, null, true, -1, List.of(), false));
+                new MemoryTable(new Shape(null, false, false, false, false, null, true, -1, List.of(), false, null));
         List.of(
                         extract(8, row(1, 0, Map.of("a", "x", "u", 0))),
                         extract(12, row(1, 0, values("x"))),

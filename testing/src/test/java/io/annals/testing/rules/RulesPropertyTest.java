@@ -23,7 +23,7 @@ class RulesPropertyTest {
     void editsAddUpToTheModelInAnyOrderOfArrival() {
         Random random = new Random(Story.seed("changes"));
         for (int round = 0; round < 400; round++) {
-            Shape shape = Shape.random(random);
+            Shape shape = Shape.random(random).filtered(random);
             Checked table = new Checked(random, shape, 12);
             for (Fact fact :
                     new Story(random, shape, 2, 12).truncating(round % 2 * 10).changes(40)) {
@@ -111,6 +111,27 @@ class RulesPropertyTest {
     }
 
     @Test
+    void partialUpdatesKeepTheVerdictOfAFilterInAnyOrderOfArrival() {
+        Random random = new Random(Story.seed("filters"));
+        for (int round = 0; round < 300; round++) {
+            Shape shape = new Shape(
+                            round % 4 < 2 ? "absent" : "null-or-absent",
+                            false,
+                            false,
+                            random.nextBoolean(),
+                            false,
+                            null)
+                    .filtered(Shape.FILTERS.get(round % 2));
+            int hours = 2 + random.nextInt(12);
+            Checked table = new Checked(random, shape, hours);
+            Story story = new Story(random, shape, 2, hours);
+            for (int step = 0; step < 20; step++) {
+                table.apply(round % 3 == 0 ? story.step(table.model, 3) : new Step.Send(story.changes(2)));
+            }
+        }
+    }
+
+    @Test
     void soDoScopesOptionalColumnsBadRowsOwnTimesAndEarlyFirstVersions() {
         Random random = new Random(Story.seed("untidy"));
         for (int round = 0; round < Integer.getInteger("rounds", 600); round++) {
@@ -130,7 +151,8 @@ class RulesPropertyTest {
         for (int round = 0; round < Integer.getInteger("rounds", 150); round++) {
             int hours = round % 5 == 0 ? 400 : 2 + random.nextInt(12);
             Shape shape = new Shape(null, false, false, random.nextBoolean(), false, connector)
-                    .restoredAt(random.ints(random.nextInt(3), 0, hours).boxed().toList());
+                    .restoredAt(random.ints(random.nextInt(3), 0, hours).boxed().toList())
+                    .filtered(random);
             Checked table = new Checked(random, shape, hours);
             Story story =
                     new Story(random, shape, 2, hours).truncating(round % 3 * 6).capturing(1 + random.nextInt(3));
@@ -148,7 +170,8 @@ class RulesPropertyTest {
             int hours = round % 5 == 0 ? 400 : 2 + random.nextInt(12);
             Shape shape = new Shape(null, false, false, random.nextBoolean(), false, connector)
                     .restoredAt(random.ints(random.nextInt(2), 0, hours).boxed().toList())
-                    .withCompleteSnapshots();
+                    .withCompleteSnapshots()
+                    .filtered(random);
             Checked table = new Checked(random, shape, hours);
             Story story = new Story(random, shape, 4, hours)
                     .truncating(round % 3 * 10)

@@ -50,7 +50,7 @@ final class SimulatedTable {
     final Shape shape;
     final Story story;
 
-    /** Whether commands may expire its past. Its log positions then rise with time, so that no late record voids a baseline. */
+    /** Whether commands may expire its past. Its log positions then rise with time, so that no late record voids a baseline. Nor has it updates that a filter cannot test, which a late record could make count once they have expired. */
     final boolean expires;
 
     Model model;
@@ -86,7 +86,9 @@ final class SimulatedTable {
 
         this.shape = shape;
         this.sink = sink;
-        expires = !sink && random.nextInt(3) == 0;
+        expires = !sink
+                && random.nextInt(3) == 0
+                && (shape.where() == null || (shape.partial() == null && !shape.debezium()));
         Story any = new Story(random, shape, KEYS, HOURS).truncating(30).untidy();
         story = expires ? any.orderly() : any;
         model = new Model(shape);

@@ -88,7 +88,7 @@ final class Simulation {
                         random.nextBoolean() ? 0 : Long.MAX_VALUE,
                         random.nextInt(2) * 1000L,
                         0);
-        Shape plain = sink ? Shape.PLAIN : Shape.random(random);
+        Shape plain = sink ? Shape.PLAIN : Shape.random(random).filtered(random);
         Shape shape = plain.debezium() && random.nextInt(4) > 0 ? plain.withCompleteSnapshots() : plain;
         String name = kind < 3 ? "shop.a" : "shop.*";
         files = Stream.of(false, true)

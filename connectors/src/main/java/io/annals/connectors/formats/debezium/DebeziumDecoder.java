@@ -8,6 +8,7 @@ import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.RecordDecoder;
+import io.annals.connectors.formats.record.RecordExpressions;
 import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -20,7 +21,7 @@ import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SnapshotBound;
 import io.annals.core.journal.Truncate;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import java.util.ArrayList;
@@ -44,11 +45,16 @@ public final class DebeziumDecoder extends RecordDecoder {
     /** The block's name among a row's fields, one of which may be called source too. */
     private static final String SOURCE_BLOCK = "$source";
 
+    private static final String UNTESTED_KEY_CHANGE =
+            "the row's key changed, and the source did not send the fields of 'where' again, so whether the new key"
+                    + " counts is unknown. Snapshot the row again, and set REPLICA IDENTITY FULL to prevent this.";
+
     private final InputOptions options;
 
     private final DebeziumValues values;
     private final Map<Integer, Column> columns = new LinkedHashMap<>();
     private final Set<Integer> keyIndexes = new HashSet<>();
+    private final List<Column> keyFields;
     private final Set<Integer> sourceIndexes = new HashSet<>();
 
     private final @Nullable ExtractRows extract;
@@ -66,14 +72,17 @@ public final class DebeziumDecoder extends RecordDecoder {
 
         options.columns().stream()
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE)
-                .forEach(column -> columns.put(entries.fields().fieldIndex(column.fields()), column));
+                .forEach(column -> columns.put(entries.fields().fieldIndex(column), column));
         tableSchema.keyColumns().forEach(column -> keyIndexes.add(entries.fieldIndex(column.name())));
-        Stream<String> declared =
-                options.columns().stream().filter(Column::isDeclared).map(Column::from);
-        Stream.of(Stream.ofNullable(options.time()), options.sequence().stream(), declared)
-                .flatMap(paths -> paths)
-                .filter(path -> path.startsWith(SOURCE + "."))
+        keyFields = keyIndexes.stream()
+                .flatMap(fieldIndex -> requireNonNull(columns.get(fieldIndex)).inputs().stream())
+                .toList();
+        Stream.concat(Stream.ofNullable(options.time()), options.sequence().stream())
+                .filter(DebeziumDecoder::isOfSource)
                 .forEach(path -> sourceIndexes.add(entries.fieldIndex(path)));
+        options.inputs()
+                .filter(column -> column.isDeclared() && isOfSource(column.from()))
+                .forEach(column -> sourceIndexes.add(entries.fields().fieldIndex(column)));
         entries.fields().moveInnerFields(SOURCE, SOURCE_BLOCK);
     }
 
@@ -104,6 +113,9 @@ public final class DebeziumDecoder extends RecordDecoder {
         boolean mongo = MongoEvents.isEvent(event);
         boolean registered = options.format().needsRegistry();
         boolean typed = mongo || registered || message.isWrapped();
+        if (!entries.expressions().isEmpty()) {
+            entries.expressions().useSchema(message.schema(), true);
+        }
         DebeziumSource source = new DebeziumSource(event);
         if (extract != null && kind != Kind.SNAPSHOT_READ) {
             throw new RefusedRecordException(
@@ -142,13 +154,25 @@ public final class DebeziumDecoder extends RecordDecoder {
             }
             fieldValues = fields;
         }
+        if (creates && entries.expressions().isUntested(fields) && hasPlaceholder(fields)) {
+            decoded.addAll(reject(fields, message, origin, new BadRecordException(UNTESTED_KEY_CHANGE)));
+            return decoded;
+        } else if (decoded.isEmpty() && entries.isSkipped(fields)) {
+            return kind == Kind.SNAPSHOT_READ
+                    ? Stream.concat(
+                                    Stream.of(new Decoded.Skipped(origin)),
+                                    snapshotNotes(source, origin, null).stream())
+                            .toList()
+                    : List.of(new Decoded.Skipped(origin));
+        }
         // Placeholders in a newly created key cannot be filled, since the key's earlier values belong to another row.
         List<String> lost = creates && hasPlaceholder(fields) ? clearPlaceholders(fields) : List.of();
-        decoded.add(entry(kind, creates, fields, source, message, origin));
+        ChangeEntry change = entry(kind, creates, fields, source, message, origin);
+        decoded.add(change);
         if (!mongo) {
             entries.noteLacking(fields);
         }
-        if (!lost.isEmpty()) {
+        if (!lost.isEmpty() && !change.isGone()) {
             decoded.addAll(reject(fields, message, origin, new BadRecordException(lostByKeyChange(lost))));
         }
         if (kind == Kind.SNAPSHOT_READ) {
@@ -218,6 +242,10 @@ public final class DebeziumDecoder extends RecordDecoder {
         return notes;
     }
 
+    private static boolean isOfSource(String path) {
+        return path.startsWith(SOURCE + ".");
+    }
+
     private boolean hasSameKey(@Nullable Object[] one, @Nullable Object[] other) {
         return keyIndexes.stream().allMatch(fieldIndex -> Objects.deepEquals(one[fieldIndex], other[fieldIndex]));
     }
@@ -265,10 +293,9 @@ public final class DebeziumDecoder extends RecordDecoder {
     }
 
     private void checkKey(@Nullable Object given) {
-        for (int fieldIndex : keyIndexes) {
-            Column column = requireNonNull(columns.get(fieldIndex));
+        for (Column column : keyFields) {
             if (given instanceof Map<?, ?> key
-                    && !sourceIndexes.contains(fieldIndex)
+                    && !isOfSource(column.from())
                     && key.keySet().stream().noneMatch(name -> column.reads(name.toString()))) {
                 throw new BadRecordException(
                         column.from() + " is not part of the connector's key, " + key.keySet() + ", so deletes would"
@@ -288,12 +315,14 @@ public final class DebeziumDecoder extends RecordDecoder {
         byte[] order = order(kind, fields, source);
         boolean logDecides = options.followsLog();
         boolean plain = kind == Kind.SNAPSHOT_READ && !(logDecides && source.hasPosition());
-        Kind counted = entries.isDelete(fields) ? Kind.DELETE : plain ? Kind.CHANGE : kind;
+        Kind counted = kind == Kind.SNAPSHOT_READ && !plain
+                ? kind
+                : entries.isDelete(fields) ? Kind.DELETE : plain ? Kind.CHANGE : kind;
         ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.timestamp());
         boolean read = kind == Kind.SNAPSHOT_READ;
         String idType = source.connector().equals(MongoEvents.CONNECTOR) ? message.idType() : null;
         Capture capture =
-                source.capture(read, creates && !counted.isGone(), logDecides && (!read || counted == kind), idType);
+                source.capture(read, creates && !entry.isGone(), logDecides && (!read || counted == kind), idType);
         String log = logDecides && !read ? source.log() : null;
         return entry.captured(hasPlaceholder(fields) ? capture.withPlaceholder() : capture, log);
     }
@@ -332,6 +361,17 @@ public final class DebeziumDecoder extends RecordDecoder {
         Object[] fields = entries.fields().read(record);
         fieldValues = fields;
         String connector = new DebeziumSource(event).connector();
+        if (!entries.expressions().isEmpty()) {
+            RecordExpressions.Reading reading = new RecordExpressions.Reading(
+                    extract == null ? options.partial() : InputOptions.Partial.OFF,
+                    !MongoEvents.isEvent(event),
+                    (raw, column) -> isOfSource(column.from()) ? raw : values.of(raw, column, bySchema, connector));
+            if (delete) {
+                entries.expressions().computeKey(fields, reading);
+            } else {
+                entries.expressions().compute(fields, reading);
+            }
+        }
         // The other values are decoded past a bad one, so that its reject has the right key.
         BadRecordException problem = null;
         for (int fieldIndex = 0; fieldIndex < fields.length; fieldIndex++) {
@@ -345,7 +385,7 @@ public final class DebeziumDecoder extends RecordDecoder {
             }
             if (delete && !keyIndexes.contains(fieldIndex)) {
                 fields[fieldIndex] = Fields.ABSENT; // Postgres fills these with defaults and zeros.
-            } else if (column != null) {
+            } else if (column != null && column.expression() == null) {
                 try {
                     fields[fieldIndex] = values.of(raw, column, bySchema, connector);
                 } catch (BadRecordException e) {

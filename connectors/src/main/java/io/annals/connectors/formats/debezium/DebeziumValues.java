@@ -17,12 +17,10 @@ import io.annals.connectors.formats.value.TimeOptions.Unit;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.Json;
-import io.annals.core.row.Micros;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.DateTimeException;
 import java.time.Duration;
-import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
@@ -39,6 +37,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
@@ -126,6 +125,14 @@ public final class DebeziumValues {
                 }
             }
             value = applied;
+        } else if (schema.containsKey("values") && (raw instanceof Map || raw instanceof List)) {
+            // Connect writes a map whose keys are not text as a list of pairs.
+            Map<@Nullable Object, @Nullable Object> applied = new LinkedHashMap<>();
+            Converters.pairs(raw)
+                    .forEach(pair -> applied.put(
+                            applySchema(schema.get("keys"), pair.getKey()),
+                            applySchema(schema.get("values"), pair.getValue())));
+            value = applied;
         } else if (raw instanceof List<?> list && schema.containsKey("items")) {
             value = list.stream()
                     .map(element -> applySchema(schema.get("items"), element))
@@ -161,7 +168,7 @@ public final class DebeziumValues {
                         "StructuredTimestamp",
                         "StructuredZonedTimestamp" ->
                     raw instanceof Map<?, ?> struct
-                            ? unbounded(StructuredTimes.time(struct), name.contains("Zoned"))
+                            ? Converters.unbounded(StructuredTimes.time(struct), name.contains("Zoned"))
                             : raw;
 
                 case "Decimal" -> decimal(raw, (int) whole(parameters.get("scale")));
@@ -197,13 +204,17 @@ public final class DebeziumValues {
                     return declared(
                             time(StructuredTimes.duration(struct).toNanos(), Unit.NANOS), type, true, connector);
                 }
+            } else if (raw instanceof Duration duration && type.is(LogicalTypeFamily.CHARACTER_STRING)) {
+                return clockText(duration);
             } else if (raw instanceof Duration && !type.is(LogicalTypeRoot.BIGINT)) {
                 throw BadRecordException.of(
-                        raw, "is a TIME outside of a day", "Declare a BIGINT, which holds its microseconds.");
+                        raw,
+                        "is a TIME outside of a day",
+                        "Declare a STRING, or a BIGINT, which holds its microseconds.");
             }
             boolean bareNumber = isNumber(raw) && !typed;
             return switch (type.getTypeRoot()) {
-                case DATE -> bareNumber ? date(whole(raw)) : unbounded(raw, false);
+                case DATE -> bareNumber ? date(whole(raw)) : raw;
                 case TIME_WITHOUT_TIME_ZONE ->
                     bareNumber ? declared(time(raw, unit(type, connector)), type, true, connector) : raw;
                 case BIGINT -> micros(raw);
@@ -219,7 +230,7 @@ public final class DebeziumValues {
                             !zoned && !typed && settings.timeMode() == DebeziumOptions.TimeMode.ISOSTRING;
                     yield isoWallClock && raw instanceof String text && text.endsWith("Z")
                             ? text.substring(0, text.length() - 1)
-                            : unbounded(raw, zoned);
+                            : raw;
                 }
                 case DECIMAL -> {
                     boolean encoded = raw instanceof String
@@ -275,20 +286,20 @@ public final class DebeziumValues {
         return raw instanceof Duration duration ? BigDecimal.valueOf(duration.toNanos(), 3) : raw;
     }
 
-    /** Iceberg has no infinity, so Postgres's become the last and the first day that every engine can show. */
-    private static Object unbounded(Object raw, boolean zoned) {
-        if (!"infinity".equals(raw) && !"-infinity".equals(raw)) {
-            return raw;
-        }
-        Instant limit = Micros.instant(raw.equals("infinity") ? Micros.END_OF_TIME : Micros.EARLIEST);
-        return zoned ? limit : LocalDateTime.ofInstant(limit, ZoneOffset.UTC);
+    /** A time outside of a day as its database prints it: PostgreSQL's 24:00:00, or MySQL's -838:59:59. */
+    private static String clockText(Duration time) {
+        Duration length = time.abs();
+        String rest = DateTimeFormatter.ISO_LOCAL_TIME
+                .format(LocalTime.MIDNIGHT.plus(length.minusHours(length.toHours())))
+                .substring(2);
+        return (time.isNegative() ? "-" : "") + StringUtils.leftPad(Long.toString(length.toHours()), 2, '0') + rest;
     }
 
     private static Object date(long days) {
         String infinite = INFINITE_DAYS.get((int) days);
         LocalDate date = infinite == null
                 ? LocalDate.ofEpochDay(days)
-                : LocalDate.from((LocalDateTime) unbounded(infinite, false));
+                : LocalDate.from((LocalDateTime) Converters.unbounded(infinite, false));
         if (Math.abs(date.getYear()) > MAX_YEAR) {
             throw BadRecordException.of(
                     days, "is too far out to be a date, and is not known as one of PostgreSQL's infinities", "");
@@ -299,14 +310,14 @@ public final class DebeziumValues {
     private static Object timestamp(Object raw, Unit unit) {
         long count = whole(raw);
         return INFINITE_NANOS.contains(count)
-                ? unbounded(count > 0 ? "infinity" : "-infinity", false)
+                ? Converters.unbounded(count > 0 ? "infinity" : "-infinity", false)
                 : bounded(
                         LocalDateTime.ofInstant(TimeReader.ofNumber(BigDecimal.valueOf(count), unit), ZoneOffset.UTC));
     }
 
     private static Object bounded(LocalDateTime time) {
         return Math.abs(time.getYear()) > MAX_YEAR
-                ? unbounded(time.getYear() > 0 ? "infinity" : "-infinity", false)
+                ? Converters.unbounded(time.getYear() > 0 ? "infinity" : "-infinity", false)
                 : time;
     }
 

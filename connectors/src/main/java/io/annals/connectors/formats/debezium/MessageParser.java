@@ -197,7 +197,7 @@ public record MessageParser(Payloads payloads, DebeziumValues values, boolean re
         if (options.format() != RecordFormat.JSON) {
             return options.format().isDebezium();
         }
-        List<String> fields = options.columns().stream()
+        List<String> fields = options.inputs()
                 .filter(Column::isDeclared)
                 .flatMap(column -> column.fields().stream())
                 .map(Names::fold)

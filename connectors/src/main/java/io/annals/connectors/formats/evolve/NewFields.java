@@ -8,7 +8,7 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.Words;
 import io.annals.core.problem.UserException;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Names;
 import io.annals.core.row.PrivateFields;
@@ -37,6 +37,7 @@ import org.apache.iceberg.types.Types.StructType;
  */
 public final class NewFields {
     private final InputOptions options;
+    private final StructType stored;
     private final ColumnPlan plan;
     private final PrivacyWatch privacy;
     private final List<SourceField> fields = new ArrayList<>();
@@ -59,6 +60,7 @@ public final class NewFields {
     /** A table that does not exist yet has its declared columns, and {@link PrivateFields#NONE}. */
     public NewFields(InputOptions options, StructType stored, List<String> key, PrivateFields sightings) {
         this.options = options;
+        this.stored = stored;
         this.plan = new ColumnPlan(
                 stored, options.columns().stream().map(Column::name).toList(), key);
         this.privacy = new PrivacyWatch(options.privacy(), sightings);
@@ -100,14 +102,18 @@ public final class NewFields {
 
     /** Whether the table, with what has been gathered, holds a shape. */
     public boolean holds(RecordShape shape) {
-        return shape.needed(options.privacy()).stream().allMatch(plan::holds);
+        return needed(shape).stream().allMatch(plan::holds);
     }
 
     /** The fields of a shape whose columns can take their types neither as they are nor by widening. */
     public List<SourceField> conflicts(RecordShape shape) {
-        return shape.needed(options.privacy()).stream()
+        return needed(shape).stream()
                 .filter(field -> plan.conflict(field).isPresent())
                 .toList();
+    }
+
+    private List<SourceField> needed(RecordShape shape) {
+        return shape.settled(stored).needed(options.privacy());
     }
 
     private static String describe(Type type) {
@@ -169,7 +175,8 @@ public final class NewFields {
     /** The shape's paths that no column holds. A field of the type NULL counts too, since its values may come after the private field's absence has been accepted. */
     private List<String> newPaths(RecordShape shape) {
         List<String> paths = new ArrayList<>();
-        shape.types()
+        shape.settled(stored)
+                .types()
                 .forEach((path, type) -> paths.addAll(plan.newPaths(
                         path, type.is(LogicalTypeRoot.NULL) ? Types.StringType.get() : ColumnTypes.stored(type))));
         paths.removeIf(options.privacy()::isPrivate);
@@ -178,7 +185,7 @@ public final class NewFields {
 
     /** Adds nothing of a shape that would pass the limit, and no field that is in conflict. */
     private void addColumns(RecordShape shape) {
-        List<SourceField> lacking = shape.needed(options.privacy()).stream()
+        List<SourceField> lacking = needed(shape).stream()
                 .filter(field -> !plan.holds(field) && plan.conflict(field).isEmpty())
                 .toList();
         if (plan.add(lacking)) {

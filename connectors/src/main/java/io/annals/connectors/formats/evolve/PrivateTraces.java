@@ -95,13 +95,13 @@ public record PrivateTraces(Set<String> paths, Set<String> names, Set<NearMiss> 
         }
 
         private boolean isUndeclared(String path) {
-            return options.columns().stream().noneMatch(column -> column.reads(path))
+            return options.columns().stream().noneMatch(column -> column.uses(path))
                     && options.orderingFields().map(Names::fold).noneMatch(path::equals);
         }
 
         private boolean isOnlyAColumnsName(String name) {
             return options.columns().stream()
-                    .anyMatch(column -> column.name().equalsIgnoreCase(name) && !column.reads(name));
+                    .anyMatch(column -> column.name().equalsIgnoreCase(name) && !column.uses(name));
         }
 
         private static boolean isNear(Name name, String field) {

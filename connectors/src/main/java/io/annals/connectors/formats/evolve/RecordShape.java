@@ -34,6 +34,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.LocalZonedTimestampType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.MapType;
@@ -42,7 +43,9 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -84,7 +87,9 @@ public record RecordShape(
     /** The paths that settings reach into, folded. Such a field is not one column, but one for each field inside it. */
     static Set<String> opened(InputOptions options) {
         Set<String> opened = new HashSet<>();
-        Stream<String> declared = options.columns().stream().flatMap(column -> column.fields().stream());
+        Stream<String> declared = options.columns().stream()
+                .flatMap(column -> column.inputs().stream())
+                .flatMap(input -> input.fields().stream());
         Stream.concat(options.privacy().fields(), declared)
                 .map(Names::fold)
                 .filter(path -> !(options.format().isDebezium() && path.startsWith("source.")))
@@ -132,10 +137,24 @@ public record RecordShape(
                 .filter(miss -> !traces.names().contains(miss.name()) && !privacy.excludes(miss.name()))
                 .map(PrivateTraces.NearMiss::field)
                 .collect(Collectors.toSet());
-        return needed(privacy).stream()
+        return settled(StructType.of()).needed(privacy).stream()
                 .filter(field -> doubtful.stream()
                         .noneMatch(path -> Names.isWithin(path, field.source().field())))
                 .toList();
+    }
+
+    /** The shape as a table with some columns takes it. Instants that may be finer than a microsecond are text, unless they have a column of instants. */
+    RecordShape settled(StructType columns) {
+        Map<String, LogicalType> stored = new LinkedHashMap<>(types);
+        stored.replaceAll((path, type) -> !ColumnTypes.needsFormat3(type)
+                ? type
+                : columns.fields().stream()
+                                .anyMatch(column -> column.type().equals(Types.TimestampType.withZone())
+                                        && Names.fold(ColumnSource.of(column).field())
+                                                .equals(Names.fold(path)))
+                        ? new LocalZonedTimestampType(6)
+                        : TEXT);
+        return new RecordShape(stored, typed, complete, traces, time, defaulted);
     }
 
     /** The columns that it needs. */
@@ -161,7 +180,7 @@ public record RecordShape(
         }
         Map<String, LogicalType> given = new HashMap<>();
         List<Column> valueless = new ArrayList<>();
-        types.forEach((path, type) -> {
+        settled(tableSchema.struct()).types.forEach((path, type) -> {
             if (type.is(LogicalTypeRoot.NULL)) {
                 // No column's name has a dot, so this one stores nothing. It keeps the field from counting as left out.
                 valueless.add(new Column("." + path, TEXT, List.of(path), Column.Use.OTHER_TYPE, null));
@@ -192,7 +211,7 @@ public record RecordShape(
                         + ColumnTypes.describe(type) + ", but is stored as " + ColumnTypes.describe(own));
             }
             boolean taken =
-                    options.columns().stream().anyMatch(other -> other.reads(source.field())) && !key.contains(column);
+                    options.columns().stream().anyMatch(other -> other.uses(source.field())) && !key.contains(column);
             Column.Use use = fits && !taken ? Column.Use.ADDED : Column.Use.OTHER_TYPE;
             columns.add(new Column(column.name(), type, List.of(source.field()), use, source.maskKey()));
         }
@@ -227,6 +246,7 @@ public record RecordShape(
                 return;
             }
             List<Column> readers = options.columns().stream()
+                    .flatMap(column -> column.inputs().stream())
                     .filter(column -> column.reads(path))
                     .toList();
             String twin = readers.isEmpty() ? null : declared.put(Names.fold(path), path);

@@ -9,6 +9,7 @@ import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.record.WriterSchema;
+import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.core.row.Names;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -59,9 +60,10 @@ public final class RecordShapes {
         }
         WriterSchema schema = record.schema();
         if (schema != null) {
+            SchemaTypes wanted = hasFineInstants(record) ? SchemaTypes.LOSSLESS_WITH_NANOS : SchemaTypes.LOSSLESS;
             return known.get(
-                    schema,
-                    any -> typed(schema.types(SchemaTypes.LOSSLESS, parser.readsEvents()))
+                    List.of(schema, wanted),
+                    any -> typed(schema.types(wanted, parser.readsEvents()))
                             .withDefaults(schema.defaulted(parser.readsEvents())));
         }
         boolean complete = hasAllColumns(record);
@@ -102,6 +104,15 @@ public final class RecordShapes {
         return record.key() instanceof Map<?, ?> fields
                 ? fields.keySet().stream().map(String::valueOf).toList()
                 : List.of();
+    }
+
+    /** SQL Server's datetimeoffset has seven decimals and Oracle's up to nine, and a schema does not say how many. */
+    private boolean hasFineInstants(InputRecord record) {
+        return parser.readsEvents()
+                && options.times().precision() == TimeOptions.Precision.EXACT
+                && record.value() instanceof Map<?, ?> event
+                && event.get("source") instanceof Map<?, ?> source
+                && ("sqlserver".equals(source.get("connector")) || "oracle".equals(source.get("connector")));
     }
 
     /** Debezium sends each column of a new row, be it null. A document has only the fields that it has. */

@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  * What a few records tell of the input that they come from: its format, its fields, and perhaps its key. Each type that
  * it proposes has been tried on the records' values, by the code that would load them.
  */
-public class Sample {
+public final class Sample {
     /**
      * A field of the records.
      *
@@ -64,7 +64,20 @@ public class Sample {
         public boolean canBeKey() {
             return type != null
                     && ColumnTypes.canBeKey(ColumnTypes.parse(type))
-                    && values.stream().allMatch(Objects::nonNull);
+                    && (values.isEmpty() || nulls() < values.size());
+        }
+
+        public long nulls() {
+            return values.stream().filter(Objects::isNull).count();
+        }
+
+        /** Its value among a record's fields. */
+        public @Nullable Object in(Map<?, ?> record) {
+            return names.stream()
+                    .filter(record::containsKey)
+                    .findFirst()
+                    .map(record::get)
+                    .orElse(null);
         }
     }
 
@@ -73,11 +86,12 @@ public class Sample {
     private final Converters converters;
     private final Set<String> names = new LinkedHashSet<>();
     private final List<Map<?, ?>> rows = new ArrayList<>();
-    /** The names in each file, and the place of each file's first row. */
+    /** The names in each file, and the file of each row. */
     private final List<Set<String>> files = new ArrayList<>(List.of(new HashSet<>()));
 
-    private final List<Integer> firstRows = new ArrayList<>(List.of(0));
+    private final List<Integer> fileOfRow = new ArrayList<>();
     private final Map<String, String> declared = new HashMap<>();
+    private final Map<String, Set<String>> texts = new HashMap<>();
     private RecordFormat format = RecordFormat.JSON;
     private List<String> key = List.of();
     private boolean documents;
@@ -111,6 +125,7 @@ public class Sample {
 
     public List<Field> fields() {
         List<List<String>> groups = new ArrayList<>();
+        texts.clear();
         for (String name : names) {
             groups.stream()
                     .filter(group -> isRenamed(group, name))
@@ -124,17 +139,16 @@ public class Sample {
     public void nextFile() {
         if (!files.get(files.size() - 1).isEmpty()) {
             files.add(new HashSet<>());
-            firstRows.add(rows.size());
         }
     }
 
     /** The file that a record came from, counted from 0. */
     public int fileOf(int row) {
-        int file = firstRows.size() - 1;
-        while (firstRows.get(file) > row) {
-            file--;
-        }
-        return file;
+        return fileOfRow.get(row);
+    }
+
+    public int currentFile() {
+        return files.size() - 1;
     }
 
     public void addNames(Collection<?> fields) {
@@ -152,7 +166,13 @@ public class Sample {
 
     public void addRow(Map<?, ?> row) {
         addNames(row.keySet());
+        addRow(row, currentFile());
+    }
+
+    /** Adds a row to a file whose header has been given. */
+    public void addRow(Map<?, ?> row, int file) {
         rows.add(row);
+        fileOfRow.add(file);
     }
 
     /** Takes a record in JSON or, given a registry's payloads, in any of its formats. Throws {@link BadRecordException} for any other. */
@@ -188,7 +208,7 @@ public class Sample {
             names.clear();
             rows.clear();
             files.forEach(Set::clear);
-            firstRows.replaceAll(first -> 0);
+            fileOfRow.clear();
         }
         RecordFormat plain = framed ? requireNonNull(registry).format(message) : RecordFormat.JSON;
         if (event && framed && plain != RecordFormat.AVRO_CONFLUENT) {
@@ -216,7 +236,7 @@ public class Sample {
         }
         UnaryOperator<String> letters = text -> Names.fold(text).replaceAll("[^\\p{L}\\p{N}]", "");
         Set<String> before = texts(group.get(0));
-        Set<String> now = texts(name);
+        Set<String> now = new HashSet<>(texts(name));
         int fewer = Math.min(before.size(), now.size());
         now.retainAll(before);
         return group.stream().map(letters).anyMatch(letters.apply(name)::equals)
@@ -224,11 +244,13 @@ public class Sample {
     }
 
     private Set<String> texts(String name) {
-        return rows.stream()
-                .map(row -> row.get(name))
-                .filter(Objects::nonNull)
-                .map(String::valueOf)
-                .collect(Collectors.toCollection(HashSet::new));
+        return texts.computeIfAbsent(
+                name,
+                any -> rows.stream()
+                        .map(row -> row.get(name))
+                        .filter(Objects::nonNull)
+                        .map(value -> Names.fold(value.toString()))
+                        .collect(Collectors.toSet()));
     }
 
     private Field field(List<String> group) {

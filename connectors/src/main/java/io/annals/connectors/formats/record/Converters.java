@@ -1,6 +1,7 @@
 package io.annals.connectors.formats.record;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -24,11 +25,13 @@ import io.annals.core.schema.Widening;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.LocalDate;
+import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.time.temporal.TemporalAccessor;
+import java.util.AbstractMap;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.LinkedHashMap;
@@ -152,11 +155,11 @@ public record Converters(
             case CHAR, VARCHAR ->
                 use == Column.Use.DECLARED ? text(type) : text(type).compose(Converters::asText);
             case BINARY, VARBINARY -> raw -> bytes(raw, type);
-            case DATE -> raw -> days(raw, times.date(raw));
+            case DATE -> raw -> days(raw, times.date(unbounded(raw, false)));
             case TIME_WITHOUT_TIME_ZONE -> raw -> timeOfDay(raw, type);
             case TIMESTAMP_WITHOUT_TIME_ZONE ->
-                raw -> timestamp(raw, times.local(raw).toInstant(ZoneOffset.UTC), type);
-            case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> raw -> timestamp(raw, times.instant(raw), type);
+                raw -> timestamp(raw, times.local(unbounded(raw, false)).toInstant(ZoneOffset.UTC), type);
+            case TIMESTAMP_WITH_LOCAL_TIME_ZONE -> raw -> timestamp(raw, times.instant(unbounded(raw, true)), type);
             case ARRAY -> list(name, type, stored.asListType());
             case MAP, MULTISET -> map(name, type, stored.asMapType());
             case ROW -> row(name, (RowType) type, stored.asStructType());
@@ -227,6 +230,15 @@ public record Converters(
         }
     }
 
+    /** Iceberg has no infinity, so PostgreSQL's become the last and the first day that every engine can show. Any other value stays. */
+    public static Object unbounded(Object raw, boolean zoned) {
+        if (!(raw instanceof String text && text.endsWith("nfinity") && text.matches("-?[Ii]nfinity"))) {
+            return raw;
+        }
+        Instant limit = Micros.instant(text.startsWith("-") ? Micros.EARLIEST : Micros.END_OF_TIME);
+        return zoned ? limit : LocalDateTime.ofInstant(limit, ZoneOffset.UTC);
+    }
+
     private static Object days(Object raw, LocalDate date) {
         if ((int) date.toEpochDay() != date.toEpochDay()) {
             throw BadRecordException.of(raw, "does not fit a DATE", "");
@@ -284,16 +296,29 @@ public record Converters(
             Map<@Nullable Object, @Nullable Object> map = new LinkedHashMap<>();
             if (counts && document instanceof List<?> elements) {
                 elements.forEach(each -> map.merge(key.convert(each), 1, (a, b) -> (Integer) a + (Integer) b));
-            } else if (document instanceof Map<?, ?> pairs) {
-                pairs.forEach((from, to) -> map.put(key.convert(from), value.convert(to)));
+            } else {
+                List<Map.Entry<?, ?>> pairs = pairs(requireNonNullElse(document, raw));
+                pairs.forEach(pair -> map.put(key.convert(pair.getKey()), value.convert(pair.getValue())));
                 if (map.size() < pairs.size()) {
                     throw BadRecordException.of(raw, "has one key twice, written in two ways", "");
                 }
-            } else {
-                throw BadRecordException.of(raw, "is not an object", "");
             }
             return map;
         };
+    }
+
+    /** The entries of an object, or of a list of pairs. */
+    public static List<Map.Entry<?, ?>> pairs(Object raw) {
+        if (raw instanceof Map<?, ?> map) {
+            return List.copyOf(map.entrySet());
+        } else if (raw instanceof List<?> list
+                && list.stream().allMatch(pair -> pair instanceof List<?> two && two.size() == 2)) {
+            return list.stream()
+                    .<Map.Entry<?, ?>>map(
+                            pair -> new AbstractMap.SimpleEntry<>(((List<?>) pair).get(0), ((List<?>) pair).get(1)))
+                    .toList();
+        }
+        throw BadRecordException.of(raw, "is not an object", "");
     }
 
     private Function<Object, Object> row(String name, RowType type, StructType stored) {

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * @param delimiter with none, the one that yields the columns is taken
  * @param header the names of the cells, for files that have no header
  * @param footer how the first cell of a last row that is no data starts
+ * @param moreFooters the same for further such rows
+ * @param lastRowIsData true if a last row counts even if it reads as a total, and otherwise null
+ * @param fillShortRows true if the cells that a row lacks at its end are null, and otherwise null
  */
 public record CsvOptions(
         @JsonProperty("delimiter") @Nullable Character delimiter,
@@ -27,15 +30,54 @@ public record CsvOptions(
         List<String> header,
 
         @JsonProperty("footer") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-        String footer)
+        String footer,
+
+        @JsonProperty("moreFooters") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        List<String> moreFooters,
+
+        @JsonProperty("lastRowIsData") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        Boolean lastRowIsData,
+
+        @JsonProperty("fillShortRows") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        Boolean fillShortRows)
         implements Serializable {
-    public static final CsvOptions DEFAULTS = new CsvOptions(null, '.', "UTF-8", null, null, null, null);
+    public static final CsvOptions DEFAULTS =
+            new CsvOptions(null, '.', "UTF-8", null, null, null, null, null, null, null);
 
     public List<String> nullLiterals() {
         return Stream.concat(
                         Stream.ofNullable(nullLiteral),
                         Stream.ofNullable(moreNullLiterals).flatMap(List::stream))
                 .toList();
+    }
+
+    public List<String> footers() {
+        return Stream.concat(
+                        Stream.ofNullable(footer),
+                        Stream.ofNullable(moreFooters).flatMap(List::stream))
+                .toList();
+    }
+
+    public boolean takesLastRow() {
+        return lastRowIsData != null;
+    }
+
+    public boolean fillsShortRows() {
+        return fillShortRows != null;
+    }
+
+    public CsvOptions fillingShortRows() {
+        return new CsvOptions(
+                delimiter,
+                decimal,
+                encoding,
+                nullLiteral,
+                moreNullLiterals,
+                header,
+                footer,
+                moreFooters,
+                lastRowIsData,
+                true);
     }
 
     public boolean meansNull(String text) {

@@ -8,12 +8,13 @@ import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.Limits;
 import io.annals.connectors.formats.value.NumberMarks;
 import io.annals.connectors.formats.value.TimeReader;
+import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ChangeEntry.Kind;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
@@ -56,6 +57,8 @@ public final class EntryDecoder {
     private final Fields fields;
     private final RowDecoder rows;
     private final Converters converters;
+    private final RecordExpressions expressions;
+    private Runnable filtered = () -> {};
     private final TimeReader times;
     private final int timeIndex;
     private final int untilIndex;
@@ -80,6 +83,7 @@ public final class EntryDecoder {
         converters = new Converters(times, numbers, this::leaveOut);
         options.columns().forEach(fields::add);
         rows = new RowDecoder(options, tableSchema, fields, converters);
+        expressions = new RecordExpressions(options, tableSchema, fields, converters, warnings);
         timeIndex = options.time() == null ? -1 : fieldIndex(options.time());
         untilIndex = options.until() == null ? -1 : fieldIndex(options.until());
         for (String field : options.sequence()) {
@@ -111,6 +115,11 @@ public final class EntryDecoder {
         return fields;
     }
 
+    /** It must have worked on a record's values before they are given to any other method. */
+    public RecordExpressions expressions() {
+        return expressions;
+    }
+
     /** What reads values as this input has them. */
     public Converters converters() {
         return converters;
@@ -118,8 +127,7 @@ public final class EntryDecoder {
 
     /** The index of a field that a setting names. It must be asked for before the first record is read. */
     public int fieldIndex(String field) {
-        return fields.fieldIndex(
-                Column.find(options.columns(), field).map(Column::fields).orElse(List.of(field)));
+        return Column.find(options.columns(), field).map(fields::fieldIndex).orElseGet(() -> fields.fieldIndex(field));
     }
 
     /** Warns of the columns that a record lacks, where it should have all. */
@@ -151,8 +159,8 @@ public final class EntryDecoder {
 
     private ChangeEntry change(@Nullable Object[] values, Origin origin, long time, long timestamp) {
         boolean delete = isDelete(values);
-        boolean read = !delete && isMarked(values, snapshotMarks, "'snapshot-when', but are not snapshot reads");
-        Kind kind = delete ? Kind.DELETE : read ? Kind.SNAPSHOT_READ : Kind.CHANGE;
+        boolean read = isMarked(values, snapshotMarks, "'snapshot-when', but are not snapshot reads");
+        Kind kind = read ? Kind.SNAPSHOT_READ : delete ? Kind.DELETE : Kind.CHANGE;
         byte[] order = sequence.isEmpty() && !snapshotMarks.isEmpty() && !read ? AFTER_ANY_READ : sequence(values);
         ChangeEntry entry = change(kind, values, origin, time, order, timestamp);
         if (delete || !ArrayUtils.contains(values, RowDecoder.UNCHANGED)) {
@@ -166,19 +174,64 @@ public final class EntryDecoder {
     public ChangeEntry change(
             Kind kind, @Nullable Object[] values, Origin origin, long time, byte[] order, long timestamp) {
         options.checkTime(time, timestamp);
+        boolean read = kind == Kind.SNAPSHOT_READ;
+        boolean deleted = read && isDelete(values);
         if (kind.isGone()) {
             return new ChangeEntry(kind, origin, time, Micros.NONE, order, rows.keyRow(values));
+        } else if (deleted || expressions.isFilteredOut(values)) {
+            return new ChangeEntry(read ? kind : Kind.DELETE, origin, time, Micros.NONE, order, rows.keyRow(values))
+                    .marked(deleted ? ChangeEntry.Mark.DELETED : ChangeEntry.Mark.FILTERED_OUT);
         }
         long until = untilIndex < 0 ? Micros.NONE : end(values, untilIndex, requireNonNull(options.until()));
         if (until <= time) {
             throw new BadRecordException(options.until() + " is not after the start, " + Display.time(time) + ".");
         }
-        return new ChangeEntry(kind, origin, time, until, order, rows.row(values, options.partial()));
+        byte[] row = rows.row(values, options.partial());
+        return new ChangeEntry(kind, origin, time, until, order, null, row, expressions.verdict(values, row), null);
     }
 
-    /** A row of an extract, or null if it is marked as deleted, and so is not part of the extract. */
-    public @Nullable ChangeEntry extracted(@Nullable Object[] values, Origin origin, long time) {
+    /** The listener hears of each record that fails the filter and gives no entry. */
+    public void onFiltered(Runnable listener) {
+        filtered = listener;
+    }
+
+    /** Whether a record fails the filter and has no key, as a subtotal does. It then says nothing. */
+    public boolean isSkipped(@Nullable Object[] values) {
+        return noteFiltered(options.filter() != null
+                && !isDelete(values)
+                && expressions.isFilteredOut(values)
+                && keyOrNull(values) == null);
+    }
+
+    private boolean noteFiltered(boolean isFiltered) {
+        if (isFiltered) {
+            filtered.run();
+        }
+        return isFiltered;
+    }
+
+    /** Whether a row that stands by itself, as those of an extract do, is deleted or fails the filter. */
+    private boolean isLeftOut(@Nullable Object[] values) {
         if (isDelete(values)) {
+            return true;
+        } else if (expressions.isUntested(values)) {
+            throw new BadRecordException(
+                    "the row has no value for the fields of 'where', so whether it counts is unknown.");
+        }
+        return noteFiltered(expressions.isFilteredOut(values));
+    }
+
+    private byte @Nullable [] keyOrNull(@Nullable Object @Nullable [] values) {
+        try {
+            return values == null ? null : rows.keyRow(values);
+        } catch (BadRecordException e) {
+            return null;
+        }
+    }
+
+    /** A row of an extract, or null if it is marked as deleted or fails the filter, and so is not part of the extract. */
+    public @Nullable ChangeEntry extracted(@Nullable Object[] values, Origin origin, long time) {
+        if (isLeftOut(values)) {
             return null;
         }
         long counts = options.hasOwnTimes() ? time(values) : time;
@@ -202,7 +255,7 @@ public final class EntryDecoder {
             throw new BadRecordException(to + " is before " + from + ".");
         } else if (end == start) {
             return List.of();
-        } else if (isDelete(values)) {
+        } else if (isLeftOut(values)) {
             return List.of(ChangeEntry.of(Kind.VERSION_END, origin, start, rows.keyRow(values)));
         }
         byte[] row = rows.row(values, InputOptions.Partial.OFF);
@@ -219,12 +272,7 @@ public final class EntryDecoder {
             BadRecordException problem,
             byte[] raw,
             Supplier<@Nullable Object> record) {
-        byte[] key;
-        try {
-            key = values == null ? null : rows.keyRow(values);
-        } catch (BadRecordException e) {
-            key = null;
-        }
+        byte[] key = keyOrNull(values);
         long time = timeOrNone(values);
         if (options.privacy().isEmpty()) {
             return new Decoded.Reject(origin, key, problem.reason(), RejectText.of(raw), time);
@@ -254,6 +302,8 @@ public final class EntryDecoder {
             Object value = values[mark.fieldIndex];
             if (value == null || value == Fields.ABSENT) {
                 continue;
+            } else if (value instanceof UnreadableValue unreadable) {
+                throw unreadable.problem().in(mark.field);
             }
             String text = Names.fold(value.toString());
             boolean alsoTrue = mark.anyTrue && Converters.TRUE.contains(text);

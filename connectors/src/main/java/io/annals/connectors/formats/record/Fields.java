@@ -78,6 +78,7 @@ public final class Fields {
 
     private final Node root = new Node("", "");
     private final List<List<String>> paths = new ArrayList<>();
+    private final Map<String, Integer> results = new HashMap<>();
     private final Consumer<String> undeclared;
     /** For the record being read: how loosely each index's field matched. Zero is not at all, and one is best. */
     private int[] looseness = {};
@@ -114,9 +115,26 @@ public final class Fields {
         return fieldIndex;
     }
 
+    /** The index of a column's field or, for a column that has an expression, of that expression's result. */
+    public int fieldIndex(Column column) {
+        return column.expression() == null ? fieldIndex(column.fields()) : resultIndex(column.name());
+    }
+
+    /** An index that no field of a record fills. Each name has its own. */
+    int resultIndex(String name) {
+        return results.computeIfAbsent(name, any -> {
+            paths.add(List.of());
+            looseness = new int[paths.size()];
+            return paths.size() - 1;
+        });
+    }
+
     /** Gives a column's fields their index. */
     void add(Column column) {
-        int fieldIndex = fieldIndex(column.fields());
+        int fieldIndex = fieldIndex(column);
+        if (column.expression() != null) {
+            return;
+        }
         if (column.isDeclared()) {
             declared.set(fieldIndex);
         }

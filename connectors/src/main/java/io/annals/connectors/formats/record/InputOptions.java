@@ -2,6 +2,7 @@ package io.annals.connectors.formats.record;
 
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.Expression;
 import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.core.row.Display;
 import io.annals.core.row.FolderFields;
@@ -11,6 +12,7 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -19,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * How a table's input is read.
  *
+ * @param filter what a row must pass to count, or null
  * @param time the field that holds a change's time; null leaves it to the format
  * @param keyFromKafka whether the table's key is the fields of its records' Kafka keys, for want of a setting
  * @param openEnd a time that no change may reach, and from which a stated end is no end
@@ -26,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public record InputOptions(
         RecordFormat format,
         List<Column> columns,
+        @Nullable Expression filter,
         @Nullable String time,
         List<String> sequence,
         @Nullable String until,
@@ -75,6 +79,7 @@ public record InputOptions(
         return new InputOptions(
                 format,
                 others,
+                filter,
                 time,
                 sequence,
                 until,
@@ -90,6 +95,19 @@ public record InputOptions(
                 newColumns,
                 privacy,
                 keyFromKafka);
+    }
+
+    /** Those of the columns, and the filter. */
+    public Stream<Expression> expressions() {
+        return Stream.concat(columns.stream().map(Column::expression), Stream.of(filter))
+                .filter(Objects::nonNull);
+    }
+
+    /** The fields that the columns and the filter take, each as a column that takes its field as it is. */
+    public Stream<Column> inputs() {
+        return Stream.concat(
+                columns.stream().filter(column -> column.expression() == null),
+                expressions().flatMap(expression -> expression.inputs().stream()));
     }
 
     /** The fields that say when a change happened. */

@@ -46,6 +46,9 @@ public interface InputRecord {
         return Map.of();
     }
 
+    /** Throws if the record can be read, but where it stands shows that it is probably no data. */
+    default void checkIsData() {}
+
     /** The problem, with any better advice that follows from where the record stands. */
     default BadRecordException explain(BadRecordException problem) {
         return problem;

@@ -11,6 +11,7 @@ import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.Privacy;
 import io.annals.core.schema.Widening;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -27,17 +28,25 @@ public final class RowDecoder {
     /** Stands in for a value: the source did not send a large value that stayed the same. */
     public static final Object UNCHANGED = new Object();
 
-    /** A cell of the table's schema. One with no converter belongs to a dropped column. */
+    /**
+     * A cell of the table's schema. One with no converter belongs to a dropped column.
+     *
+     * @param inputs the indexes of the fields of its expression, or null if it has none
+     */
     private record Cell(
             NestedField field,
             int fieldIndex,
             Converters.@Nullable Converter converter,
             boolean key,
             Column.Use use,
-            AsIs asIs) {
-        boolean isAsBeforeIfMissing(InputOptions.Partial partial) {
-            return use == Column.Use.OPTIONAL
-                    || (use != Column.Use.NULL_IF_MISSING && partial != InputOptions.Partial.OFF);
+            AsIs asIs,
+            int @Nullable [] inputs) {
+        /** Whether a record has none of its fields. */
+        boolean isMissing(@Nullable Object[] values) {
+            return values[fieldIndex] == Fields.ABSENT
+                    || (inputs != null
+                            && inputs.length > 0
+                            && Arrays.stream(inputs).allMatch(input -> values[input] == Fields.ABSENT));
         }
     }
 
@@ -81,17 +90,20 @@ public final class RowDecoder {
             NestedField field = tableSchema.columns().get(i);
             Column column = byName.get(field.name());
             if (column == null) {
-                cells[i] = new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE);
+                cells[i] = new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE, null);
                 continue;
             }
-            int fieldIndex = fields.fieldIndex(column.fields());
+            int fieldIndex = fields.fieldIndex(column);
             Converters.Converter converter = converters.of(column, field.type(), privacy);
             AsIs asIs = AsIs.of(column, field.type());
             if (PrivateParts.mayBeIn(column, field.type(), privacy)) {
                 converter = new PrivateParts(privacy, column, field, tableSchema).guard(converter);
                 asIs = AsIs.NONE;
             }
-            cells[i] = new Cell(field, fieldIndex, converter, key.contains(field), column.use(), asIs);
+            int[] inputs = column.expression() == null
+                    ? null
+                    : column.inputs().stream().mapToInt(fields::fieldIndex).toArray();
+            cells[i] = new Cell(field, fieldIndex, converter, key.contains(field), column.use(), asIs, inputs);
         }
     }
 
@@ -104,8 +116,7 @@ public final class RowDecoder {
             }
             Object raw = values[cell.fieldIndex];
             boolean leftOut = raw == UNCHANGED
-                    || (raw == Fields.ABSENT && cell.isAsBeforeIfMissing(partial))
-                    || (raw == null && partial == InputOptions.Partial.NULL_OR_ABSENT);
+                    || (cell.inputs == null ? isAsBefore(raw, cell.use, partial) : raw == Fields.ABSENT);
             if (leftOut && !cell.key) {
                 builder.addAbsent();
             } else {
@@ -120,6 +131,14 @@ public final class RowDecoder {
             throw Limits.tooLarge();
         }
         return row;
+    }
+
+    /** Whether a field's value, or the lack of one, means that it has not changed. */
+    static boolean isAsBefore(@Nullable Object raw, Column.Use use, InputOptions.Partial partial) {
+        return raw == Fields.ABSENT
+                ? use == Column.Use.OPTIONAL
+                        || (use != Column.Use.NULL_IF_MISSING && partial != InputOptions.Partial.OFF)
+                : raw == null && partial == InputOptions.Partial.NULL_OR_ABSENT;
     }
 
     /** The row of the key alone. Other fields are not even looked at. */
@@ -138,8 +157,7 @@ public final class RowDecoder {
     /** Adds the names of the columns that the record has a field for, be it null, and of those that need none to be null. */
     void notePresent(@Nullable Object[] values, Set<String> present) {
         for (Cell cell : cells) {
-            if (cell.fieldIndex >= 0
-                    && (values[cell.fieldIndex] != Fields.ABSENT || cell.use == Column.Use.NULL_IF_MISSING)) {
+            if (cell.fieldIndex >= 0 && (!cell.isMissing(values) || cell.use == Column.Use.NULL_IF_MISSING)) {
                 present.add(cell.field.name());
             }
         }
@@ -148,7 +166,7 @@ public final class RowDecoder {
     /** Tells of the columns that the record has no field for. */
     void noteLacking(@Nullable Object[] values, Consumer<String> lacking) {
         for (Cell cell : cells) {
-            if (cell.fieldIndex >= 0 && !cell.use.mayBeMissing() && values[cell.fieldIndex] == Fields.ABSENT) {
+            if (cell.fieldIndex >= 0 && !cell.use.mayBeMissing() && cell.isMissing(values)) {
                 lacking.accept(cell.field.name());
             }
         }

@@ -16,7 +16,9 @@ public enum SchemaTypes {
     /** The type that is most useful, for a person who can still change it. */
     PROPOSED,
     /** Text where no other type holds every value. */
-    LOSSLESS;
+    LOSSLESS,
+    /** The same, for a source whose instants may be finer than a microsecond. Those get the precision 9. */
+    LOSSLESS_WITH_NANOS;
 
     private static final String TEXT_IF_LOSSLESS =
             "NanoTime|ZonedTime|NanoTimestamp|VariableScaleDecimal|(local-)?timestamp-nanos";
@@ -133,8 +135,10 @@ public enum SchemaTypes {
     }
 
     private Optional<String> named(String name) {
-        if (this == LOSSLESS && name.matches(TEXT_IF_LOSSLESS)) {
+        if (this != PROPOSED && name.matches(TEXT_IF_LOSSLESS)) {
             return Optional.of("STRING");
+        } else if (this == LOSSLESS_WITH_NANOS && name.equals("ZonedTimestamp")) {
+            return Optional.of("TIMESTAMP_LTZ(9)");
         }
         return BY_NAME.entrySet().stream()
                 .filter(type -> name.matches(type.getKey()))

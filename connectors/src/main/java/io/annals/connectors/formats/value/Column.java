@@ -16,13 +16,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param type what the value is read as. A masked one is then stored as text.
  * @param maskKey the id of the key that it is masked with, or null
+ * @param expression what computes its value, or null if it takes its field as it is
  */
 public record Column(
         String name,
         LogicalType type,
         List<String> fields,
         Use use,
-        @Nullable String maskKey) implements Serializable {
+        @Nullable String maskKey,
+        @Nullable Expression expression)
+        implements Serializable {
     /** How a column came to take its field. */
     public enum Use {
         DECLARED,
@@ -45,6 +48,20 @@ public record Column(
         this(name, type, List.of(from), Use.DECLARED, null);
     }
 
+    public Column(String name, LogicalType type, List<String> fields, Use use, @Nullable String maskKey) {
+        this(name, type, fields, use, maskKey, null);
+    }
+
+    /** The fields that its value comes from, each as a column that takes its field as it is. */
+    public List<Column> inputs() {
+        return expression == null ? List.of(this) : expression.inputs();
+    }
+
+    /** Whether it takes a field, as it is or through its expression. */
+    public boolean uses(String field) {
+        return expression == null ? reads(field) : expression.reads(field);
+    }
+
     public boolean isDeclared() {
         return use == Use.DECLARED || use.mayBeMissing();
     }
@@ -53,8 +70,9 @@ public record Column(
         return fields.get(0);
     }
 
+    /** Whether it takes a field as it is. */
     public boolean reads(String field) {
-        return fields.stream().map(Names::fold).anyMatch(Names.fold(field)::equals);
+        return expression == null && fields.stream().map(Names::fold).anyMatch(Names.fold(field)::equals);
     }
 
     /**
@@ -94,6 +112,9 @@ public record Column(
             parts.add("(optional)");
         } else if (use == Use.NULL_IF_MISSING) {
             parts.add("(null if missing)");
+        }
+        if (expression != null) {
+            parts.add("(expr) " + expression.text());
         }
         return parts;
     }

@@ -171,6 +171,8 @@ public final class TimeReader {
     private Object read(Object raw) {
         if (raw instanceof Instant || raw instanceof LocalDateTime || raw instanceof LocalDate) {
             return raw;
+        } else if (raw instanceof UnreadableValue unreadable) {
+            throw unreadable.problem();
         }
         String text = raw.toString().strip();
         Object plain = hasPattern ? null : PlainIso.parse(text);

@@ -2,13 +2,13 @@ package io.annals.job.stream.read;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.WarningReporter;
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.evolve.NewFields;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Message;
 import io.annals.connectors.formats.record.Payloads;
-import io.annals.connectors.formats.record.WarningReporter;
 import io.annals.connectors.source.SourceCommand;
 import io.annals.connectors.source.SourceTables;
 import io.annals.core.Clock;

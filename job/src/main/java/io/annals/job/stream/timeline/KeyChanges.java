@@ -6,7 +6,7 @@ import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Truncate;
 import io.annals.core.problem.UserException;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import io.annals.core.row.Key;
 import io.annals.core.state.MissException;
 import io.annals.core.timeline.Change;
@@ -43,6 +43,8 @@ final class KeyChanges {
     private final LongSupplier completeThrough;
     private final List<ChangeEntry> reads = new ArrayList<>();
     private final Consumer<Edit> toEdits = edits::add;
+    private final Consumer<Warning> toWarnings = warnings::add;
+    private final Consumer<Decoded.Reject> toRejects = this::keepAside;
 
     KeyChanges(ControlEntries control, TimelineTask.Context task, LongSupplier completeThrough) {
         this.control = control;
@@ -96,9 +98,7 @@ final class KeyChanges {
         }
         Optional<Decoded.Reject> clash = to.doubts().takenKey(entry, control.tableSchema());
         if (clash.isPresent()) {
-            onBadRecord.check(clash.get());
-            entries.add(clash.get());
-            rejects++;
+            keepAside(clash.get());
             return;
         }
         entries.add(entry);
@@ -121,12 +121,16 @@ final class KeyChanges {
         if (to.logRanBackTooFar()) {
             warnings.add(Warning.logRanBack(change.time()));
         }
-        to.doubts()
-                .unknownValues(change, control.tableSchema())
-                .forEach(column -> warnings.add(Warning.unknownValue(column)));
+        to.doubts().checkLeftOut(change, control.tableSchema(), toWarnings, toRejects);
         if (change.kind() == ChangeEntry.Kind.SNAPSHOT_READ) {
             reads.add(change);
         }
+    }
+
+    private void keepAside(Decoded.Reject reject) {
+        onBadRecord.check(reject);
+        entries.add(reject);
+        rejects++;
     }
 
     private void checkDoubts(Timeline of) {

@@ -1,7 +1,7 @@
 package io.annals.job.stream.timeline;
 
 import io.annals.connectors.TableMetric;
-import io.annals.connectors.formats.record.WarningReporter;
+import io.annals.connectors.WarningReporter;
 import io.annals.core.Clock;
 import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;

@@ -1,4 +1,4 @@
-package io.annals.connectors.files;
+package io.annals.connectors.files.parquet;
 
 import io.annals.connectors.formats.value.ColumnTypes;
 import java.util.LinkedHashMap;
@@ -10,11 +10,11 @@ import org.apache.iceberg.shaded.org.apache.parquet.schema.Type;
 import org.jspecify.annotations.Nullable;
 
 /** The Flink SQL types that hold what {@link ParquetValues} makes of a schema's values. */
-final class ParquetTypes {
+public final class ParquetTypes {
     private ParquetTypes() {}
 
     /** Bytes that are not annotated may be text, so they are left to the values to tell. */
-    static Map<String, String> fields(GroupType group) {
+    public static Map<String, String> fields(GroupType group) {
         Map<String, String> types = new LinkedHashMap<>();
         group.getFields().stream()
                 .filter(field -> !field.isPrimitive()

@@ -1,7 +1,6 @@
-package io.annals.connectors.formats.record;
+package io.annals.connectors;
 
-import io.annals.connectors.TableMetric;
-import io.annals.core.replay.Warning;
+import io.annals.core.problem.Warning;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListSet;

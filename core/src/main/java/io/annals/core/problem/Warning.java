@@ -1,4 +1,4 @@
-package io.annals.core.replay;
+package io.annals.core.problem;
 
 import io.annals.core.row.Micros;
 import java.io.Serializable;
@@ -45,6 +45,28 @@ public record Warning(String what, String subject) implements Serializable {
                 "some updates leave out a large value that had not changed, and no earlier record of their key has it. These"
                         + " columns are null there, until such a record comes or the rows are snapshotted again",
                 column);
+    }
+
+    public static Warning filteredForLack(String field) {
+        return new Warning("some records fail 'where' and lack these of its fields, which count as null", field);
+    }
+
+    public static Warning neverSeen(String field) {
+        return new Warning("'expr' or 'where' names fields that no record has, so check their spelling", field);
+    }
+
+    public static Warning lostByFilter(String column) {
+        return new Warning(
+                "some partial updates bring their keys back into 'where', and no values are kept of a key that is outside it. These"
+                        + " columns are null there, until an update or an extract has them",
+                column);
+    }
+
+    public static Warning noVerdict(String source) {
+        return new Warning(
+                "some updates lack the fields of 'where', and their keys have no row before them. They count only if an earlier"
+                        + " record of the key comes that passes it. They are from",
+                source);
     }
 
     public static Warning newDefault(String field) {

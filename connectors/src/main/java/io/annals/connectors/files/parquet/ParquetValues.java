@@ -1,4 +1,4 @@
-package io.annals.connectors.files;
+package io.annals.connectors.files.parquet;
 
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.Numeral;
@@ -24,12 +24,12 @@ import org.apache.iceberg.util.UUIDUtil;
 import org.jspecify.annotations.Nullable;
 
 /** Parquet's values as raw values, by their logical types. */
-final class ParquetValues {
+public final class ParquetValues {
     private static final long JULIAN_DAY_OF_1970 = 2_440_588;
 
     private ParquetValues() {}
 
-    static Map<String, @Nullable Object> record(Group group) {
+    public static Map<String, @Nullable Object> record(Group group) {
         Map<String, @Nullable Object> record = new LinkedHashMap<>();
         for (int field = 0; field < group.getType().getFieldCount(); field++) {
             record.put(group.getType().getFieldName(field), field(group, field));

@@ -1,6 +1,5 @@
-package io.annals.job.sql;
+package io.annals.connectors.formats.value;
 
-import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.core.row.Micros;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
@@ -24,10 +23,10 @@ import org.apache.iceberg.util.ByteBuffers;
 import org.jspecify.annotations.Nullable;
 
 /** Stored values as Flink's operators hold them. */
-final class RowDataValues {
+public final class RowDataValues {
     private RowDataValues() {}
 
-    static GenericRowData row(RowType type, StructLike struct) {
+    public static GenericRowData row(RowType type, StructLike struct) {
         GenericRowData row = new GenericRowData(type.getFieldCount());
         for (int field = 0; field < row.getArity(); field++) {
             row.setField(field, of(type.getTypeAt(field), struct.get(field, Object.class)));
@@ -35,7 +34,7 @@ final class RowDataValues {
         return row;
     }
 
-    private static @Nullable Object of(LogicalType type, @Nullable Object value) {
+    public static @Nullable Object of(LogicalType type, @Nullable Object value) {
         if (value == null) {
             return null;
         }

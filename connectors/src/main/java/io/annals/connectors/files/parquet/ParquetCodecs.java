@@ -1,4 +1,4 @@
-package io.annals.connectors.files;
+package io.annals.connectors.files.parquet;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -12,7 +12,7 @@ import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.CompressionC
 import org.brotli.dec.BrotliInputStream;
 
 /** Parquet's codecs, and Brotli, for which Parquet looks for a Hadoop codec that no current library has. */
-final class ParquetCodecs implements CompressionCodecFactory {
+public final class ParquetCodecs implements CompressionCodecFactory {
     private final CodecFactory stock = new CodecFactory(new PlainParquetConfiguration(), 0);
 
     @Override
