@@ -6,6 +6,7 @@ import io.annals.testing.rig.Project;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.function.Supplier;
+import org.apache.commons.io.FileUtils;
 
 /** A table with two expressions and a filter, against the same table without. Every event passes the filter, so both write as many versions. */
 record ExpressionBenchmark(Bench bench, Supplier<String> topic) {
@@ -13,6 +14,8 @@ record ExpressionBenchmark(Bench bench, Supplier<String> topic) {
 
     void run() throws Exception {
         // The first command compiles the expressions, and later ones find them in the launcher's cache.
+        FileUtils.deleteDirectory(
+                bench.root.resolve("dist/target/quick/expressions").toFile());
         double first = smallLoad(true);
         double[] small = Bench.inTurns(3 * bench.rounds, () -> smallLoad(true), () -> smallLoad(false));
         Bench.report(

@@ -197,6 +197,10 @@ public record Converters(
     }
 
     static Object asText(Object raw) {
+        // A test for an interface is slow when it fails, and most values are text already.
+        if (raw instanceof String) {
+            return raw;
+        }
         return raw instanceof Map || raw instanceof List
                 ? JsonValues.write(raw)
                 : raw instanceof byte[] bytes ? Base64.getEncoder().encodeToString(bytes) : raw;

@@ -17,6 +17,7 @@ import io.annals.core.row.Cells;
 import io.annals.core.row.TableSchema;
 import io.annals.core.schema.Privacy;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.apache.flink.table.types.logical.VarCharType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
@@ -55,12 +58,16 @@ public final class RecordExpressions {
         final List<Column> inputs;
         final List<Converters.Converter> converters;
 
+        /** The inputs whose converter leaves text as it is. Most are such, and skip it. */
+        final BitSet plainText;
+
         @Nullable
         CompiledExpression code;
 
-        Typed(List<Column> inputs, List<Converters.Converter> converters) {
+        Typed(List<Column> inputs, List<Converters.Converter> converters, BitSet plainText) {
             this.inputs = inputs;
             this.converters = converters;
+            this.plainText = plainText;
         }
     }
 
@@ -289,7 +296,10 @@ public final class RecordExpressions {
                 return placeholder ? RowDecoder.UNCHANGED : Fields.ABSENT;
             }
             for (int i = 0; i < indexes.length; i++) {
-                arguments[i] = convert(i, arguments[i]);
+                arguments[i] =
+                        arguments[i] instanceof String text && typed().plainText.get(i) && Converters.isUnicode(text)
+                                ? RowDataValues.withBytes(text)
+                                : convert(i, arguments[i]);
             }
             try {
                 return code().evaluate(arguments);
@@ -332,6 +342,7 @@ public final class RecordExpressions {
         private Typed bind(List<LogicalType> given) {
             List<Column> inputs = new ArrayList<>();
             List<Converters.Converter> readers = new ArrayList<>();
+            BitSet plainText = new BitSet();
             for (Column input : expression.inputs()) {
                 LogicalType type = given.get(inputs.size());
                 Column lenient = new Column(input.name(), type, input.fields(), Column.Use.ADDED, null);
@@ -341,10 +352,15 @@ public final class RecordExpressions {
                 boolean mayLeak = column != null
                         && column.maskKey() == null
                         && PrivateParts.mayBeIn(lenient, stored, options.privacy());
+                plainText.set(
+                        inputs.size(),
+                        !mayLeak
+                                && type.is(LogicalTypeRoot.VARCHAR)
+                                && LogicalTypeChecks.hasLength(type, VarCharType.MAX_LENGTH));
                 inputs.add(new Column(input.name(), type, input.fields(), input.use(), null));
                 readers.add(mayLeak ? new PrivateParts(options.privacy(), lenient).guard(plain) : plain);
             }
-            return new Typed(inputs, readers);
+            return new Typed(inputs, readers, plainText);
         }
 
         private CompiledExpression code() {

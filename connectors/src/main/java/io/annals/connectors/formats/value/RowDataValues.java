@@ -1,5 +1,7 @@
 package io.annals.connectors.formats.value;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.annals.core.row.Micros;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
@@ -8,12 +10,15 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.core.memory.MemorySegmentFactory;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericArrayData;
 import org.apache.flink.table.data.GenericMapData;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.data.binary.BinaryStringData;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
@@ -61,6 +66,12 @@ public final class RowDataValues {
             case ROW -> row((RowType) type, (StructLike) value);
             default -> value;
         };
+    }
+
+    /** Text in both of Flink's forms. Most functions need its bytes, and Java's own encoder is quicker than Flink's. */
+    public static StringData withBytes(String text) {
+        byte[] bytes = text.getBytes(UTF_8);
+        return new BinaryStringData(new MemorySegment[] {MemorySegmentFactory.wrap(bytes)}, 0, bytes.length, text);
     }
 
     private static GenericMapData map(LogicalType keys, LogicalType values, Map<?, ?> stored) {
