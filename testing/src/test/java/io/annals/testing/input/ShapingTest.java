@@ -157,7 +157,7 @@ class ShapingTest {
                 .annals("load", "a.csv")
                 .succeeded();
         assertThat(project.brief()).containsExactly("bb 2024-01-01 9999-12-31 true");
-        project.annals("erase", "--key", "id=BB", "--yes").ended(0, "may still be in the table", "id has an 'expr'");
+        project.annals("erase", "--key", "id=bB", "--yes").ended(0, "may still be in the table", "id has an 'expr'");
         project.annals("erase", "--key", "id=bb", "--yes").succeeded();
 
         String upper = "{type: STRING, expr: UPPER(id)}";
@@ -168,6 +168,15 @@ class ShapingTest {
         project.table(table.formatted(upper + ", old: {type: STRING, expr: LOWER( id )}"))
                 .annals("load", "b.csv")
                 .succeeded();
+        assertThat(project.brief()).containsExactly("CC cc 2024-01-02 9999-12-31 true");
+
+        project.table(table.formatted(upper + ", older: {type: STRING, expr: LOWER(id), was: old}"))
+                .annals("migrate", "--yes")
+                .succeeded();
+        project.annals("load", project.write("c.csv", "id,at", "Bb,2024-01-03")).succeeded();
+        assertThat(project.brief()).containsExactly("CC cc 2024-01-02 9999-12-31 true");
+        project.annals("drop", "--table", "shop.items", "--yes").succeeded();
+        project.annals("load", "b.csv").succeeded();
         assertThat(project.brief()).containsExactly("CC cc 2024-01-02 9999-12-31 true");
     }
 
