@@ -1,6 +1,7 @@
 package io.annals.connectors.files;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.LoadKind;
 import io.annals.connectors.formats.TableDecoder;
@@ -28,6 +29,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** What must be known of a file before it is loaded: the shapes of its records, where the table adds columns, its truncates, and its snapshots' bounds. */
 public final class FileSurvey {
@@ -44,13 +46,20 @@ public final class FileSurvey {
 
     private RecordShape last = RecordShape.NONE;
     private boolean tooManyShapes;
+    private boolean hasReadableRecord;
     private List<String> names = List.of();
+
+    /** What is wrong with the first record that could not be read, with its place. */
+    private @Nullable String firstProblem;
+
+    private final String fileName;
 
     /** Reads the file only if there is something to learn. A bad record is left for the load to report. */
     public FileSurvey(
             InputOptions options, List<String> key, SourceFile file, LoadKind content, Consumer<RecordShape> out) {
         this.options = options;
         this.shapes = shapes(options, file, content);
+        this.fileName = file.name();
         long now = Clock.SYSTEM.micros();
         long time = content instanceof LoadKind.Extract extract
                 ? extract.time()
@@ -86,6 +95,7 @@ public final class FileSurvey {
                                 candidates.put(line, record);
                             }
                             add(
+                                    line,
                                     record,
                                     extract && !shapes.parser().readsEvents() ? shape -> gather(shape, dated) : dated);
                         }
@@ -103,11 +113,15 @@ public final class FileSurvey {
         }
     }
 
-    /** What a message says of the header that was read. It is empty if there is none, or if a row with private values may have been taken for it. */
-    public String describeHeader() {
-        return names.isEmpty() || !options.privacy().isEmpty()
+    /** Why the file gives no field for a key. A header is not shown if a row with private values may have been taken for it. */
+    public String whyNoKey(List<String> key) {
+        if (names.isEmpty() && !hasReadableRecord) {
+            return requireNonNullElse(firstProblem, fileName + " has no records, so the table's columns are unknown.");
+        }
+        String header = names.isEmpty() || !options.privacy().isEmpty()
                 ? ""
                 : " The header is " + ExpectedHeader.describe(names) + ".";
+        return fileName + " has no field for the key, " + key + "." + header + " Check 'key'.";
     }
 
     /** The origin is that of the file's entries, but for their lines. */
@@ -156,15 +170,20 @@ public final class FileSurvey {
         return types == null ? shapes.untyped(fields, complete) : shapes.typed(fields);
     }
 
-    private void add(InputRecord record, Consumer<RecordShape> out) {
+    private void add(long line, InputRecord record, Consumer<RecordShape> out) {
         try {
             RecordShape before = last;
             last = options.addsColumns() ? shapes.of(record) : last;
+            hasReadableRecord = true;
             if (!before.equals(last)) {
                 out.accept(last);
             }
         } catch (BadRecordException e) {
-            // The load reports it.
+            // The load reports it, unless there is no other record from which to make the table.
+            if (firstProblem == null) {
+                firstProblem =
+                        fileName + ":" + line + ": " + (options.privacy().isEmpty() ? e.reason() : e.withoutValues());
+            }
         }
     }
 

@@ -79,9 +79,8 @@ public final class LoadPlan {
         TableDefinition definition = declared.expecting(fields.fields());
         if (stored == null && !definition.key().isEmpty() && !definition.isComplete()) {
             throw new UserException(
-                    LoadAction.names(batches.get(0).names()) + " has no field for the key, " + definition.key() + "."
-                            + requireNonNull(surveys.get(batches.get(0).files().get(0)))
-                                    .describeHeader() + " Check 'key'. Nothing was loaded.");
+                    requireNonNull(surveys.get(batches.get(0).files().get(0))).whyNoKey(definition.key())
+                            + " Nothing was loaded.");
         }
         altersTable = stored != null && fields.altersTable();
         List<String> unmatched =

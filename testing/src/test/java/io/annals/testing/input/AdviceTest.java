@@ -29,6 +29,10 @@ class AdviceTest {
             TIMESTAMP(6)   | 2021-03-04T09:05:00.1234567  | time-precision: truncate          | time-precision: truncate                      | 2021-03-04T09:05:00.123456
             DATE           | N/A                          | csv.null-literal                  | csv: {null-literal: [x, N/A]}                 | null
             INT            | "NA"                         | csv.null-literal                  | csv: {null-literal: NA}                       | null
+            DECIMAL(9, 2)  | -1,234,567.50                |                                   |                                               | -1234567.5
+            DECIMAL(9, 2)  | 1'234.50                     |                                   |                                               | 1234.5
+            DECIMAL(9, 2)  | −１２．５０                      |                                   |                                               | -12.5
+            DECIMAL(9, 3)  | 1,234                        | thousands-separator to ","        | thousands-separator: ','                      | 1234
             INT            | 1,234,567                    | thousands-separator to ","        | thousands-separator: ','                      | 1234567
             INT            | 1 234                        | thousands-separator to " "        | thousands-separator: ' '                      | 1234
             DECIMAL(9, 2)  | 1.234,50                     | to ".", and csv.decimal to ","    | thousands-separator: ., csv: {decimal: ','}   | 1234.5
@@ -59,6 +63,23 @@ class AdviceTest {
                 .doesNotContain(other);
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+        # A note~[~{"id": 1}~]  | a.json:1: the record is not valid JSON
+        ~                       | a.json has no records
+        """)
+    void aFileWithNoReadableRecordIsNotSaidToLackTheKey(String lines, String cause) {
+        Project project = new Project(folder).table("columns: auto, key: [id]");
+        assertThat(project.annals(
+                                "load",
+                                project.write("a.json", lines.replace("{", "{~").split("~")),
+                                "--extract",
+                                "2024-01-01")
+                        .ended(1, cause)
+                        .err())
+                .doesNotContain("Check 'key'");
+    }
+
     @Test
     void anAnswerOnOneLineNamesItsRecordsAndItsTextsHaveTheTablesMarks() {
         String table = "columns: {id: INT, v: DOUBLE}, key: [id], scd: 1, thousands-separator: ., csv: {decimal: ','}";
@@ -79,6 +100,8 @@ class AdviceTest {
             DATE | 2021-02-30 |                             | no such day
             DATE | 03.04.2021 | time-format: MM/dd/yyyy     | day or the month
             INT  | 12,34      | thousands-separator: ','    | is not an INT
+            DOUBLE | 1,23.5   |                             | is not a DOUBLE
+            DOUBLE | 1,234.5  | csv: {decimal: ','}         | a point has no place
             INT  | 0,123      | thousands-separator: ','    | is not an INT
             """)
     void whatNoSettingExplainsStaysBad(String type, String text, String setting, String advice) {

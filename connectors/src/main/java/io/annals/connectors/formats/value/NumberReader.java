@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,10 @@ public final class NumberReader {
             "inf", Double.POSITIVE_INFINITY,
             "-infinity", Double.NEGATIVE_INFINITY,
             "-inf", Double.NEGATIVE_INFINITY);
+
+    /** With a point after its groups, a number such as 1,234.50 has only one reading, and needs no setting. */
+    private static final Pattern GROUPED_BEFORE_A_POINT =
+            Pattern.compile("[-+]?[1-9]\\d{0,2}([, '\u00a0\u202f\u2019])(\\d{2,3}\\1)*\\d{3}\\.\\d+");
 
     private final LogicalType type;
     private final NumberMarks marks;
@@ -108,6 +113,15 @@ public final class NumberReader {
         try {
             return new BigDecimal(plain);
         } catch (NumberFormatException e) {
+            // Typesetting and East Asian keyboards have signs of their own. BigDecimal knows their digits.
+            String other = grouped == null
+                            && !commas
+                            && GROUPED_BEFORE_A_POINT.matcher(text).matches()
+                    ? text.replaceAll("[^-.\\d]", "")
+                    : StringUtils.replaceChars(text, "\u2212\uff0d\uff0b\uff0e", "--+.");
+            if (!other.equals(text)) {
+                return exact(other);
+            }
             throw notANumber(raw, text, "");
         }
     }
