@@ -145,7 +145,10 @@ public final class Retractions implements Serializable {
         ChangeEntry left = isOfEarlierFormat(change, key) ? null : change;
         for (Retraction retraction : covering(change)) {
             if (left != null && !retraction.details().columns().isEmpty()) {
-                left = left.withRow(without(left.row(), retraction.details().columns()));
+                // Under a filter, a row that leaves columns out must have its verdict, and a whole row has none.
+                boolean unmarked = left.mark() == ChangeEntry.Mark.NONE && !left.isGone();
+                left = left.withRow(without(left.row(), retraction.details().columns()))
+                        .marked(unmarked ? ChangeEntry.Mark.PASSED : left.mark());
             } else {
                 left = left != null && change.kind() == ChangeEntry.Kind.SNAPSHOT_READ
                         ? left.withKind(ChangeEntry.Kind.SNAPSHOT_GAP)

@@ -135,7 +135,8 @@ public record Rules(
      * may turn out to be of another source; nor what a {@link Transaction} counts. Whether a key exists when a transaction
      * begins matters too, so a captured change hides only those of its own transaction.
      * Where columns are erased, a lower change may decide that for the values of a higher one, so only a whole row hides others.
-     * The same holds under a filter, where a change that keeps the verdict from before may yet come between two others. Such a change hides nothing.
+     * The same holds under a filter: a change that keeps the verdict from before may yet come between two others, and then counts
+     * only because of the lower one. Such a change hides nothing.
      */
     List<Change> merge(List<Change> changes, Change added) {
         List<Change> ranked = new ArrayList<>(changes);
@@ -144,6 +145,7 @@ public record Rules(
         Deque<Change> kept = new ArrayDeque<>();
         byte[] given = null;
         boolean hidden = false;
+        boolean combines = erasures.isEmpty();
         Change above = null;
         for (int i = ranked.size() - 1; i >= 0; i--) {
             Change change = ranked.get(i);
@@ -157,12 +159,12 @@ public record Rules(
                 hidden = false;
             }
             above = change;
+            combines &= change.verdict() == ChangeEntry.Mark.NONE;
             if (!hidden && change.verdict().isUntested()) {
                 kept.addFirst(change);
                 given = null;
             } else if (!hidden) {
                 byte[] row = change.row();
-                boolean combines = erasures.isEmpty() && change.verdict() == ChangeEntry.Mark.NONE;
                 byte[] together = row == null || given == null || !combines ? row : values.overlay(given, row);
                 if (together == null || !combines || !Arrays.equals(together, given)) {
                     kept.addFirst(change);

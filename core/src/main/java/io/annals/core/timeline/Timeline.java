@@ -464,6 +464,7 @@ public final class Timeline {
                     extracted = extracts.at(time).details().ownTime() ? Change.ofOwnTime(null) : Change.extracted(null);
                 }
                 moments.put(rules.resolve(time, extracted == null ? List.of() : List.of(extracted), floor));
+                absences.check(time);
             }
         }
     }

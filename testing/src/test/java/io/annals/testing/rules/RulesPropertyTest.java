@@ -79,6 +79,49 @@ class RulesPropertyTest {
         assertThat(table.history()).containsExactly("0 x 1 2 " + Fact.instant(2) + " " + Fact.instant(8));
     }
 
+    /** The update of b lacks the filter's field, so it counts only because of the row below it, all of whose values are outranked. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anUntestedUpdateFindsAnOutrankedRowAtItsInstant(boolean retracted) {
+        MemoryTable table = new MemoryTable(
+                new Shape("absent", false, false, true, false, null, true, null, List.of(), false, "a <> 'y'"));
+        if (retracted) {
+            table.apply(new Step.Send(List.of(
+                    new Fact(Fact.Kind.CHANGE, 0, 2, 1, null, Map.of("a", "w", "b", 9, "u", 0)),
+                    new Fact(Fact.Kind.CHANGE, 0, 2, 3, null, Map.of("a", "x", "b", 9, "u", 0)))));
+            table.apply(new Step.RetractSpan(2, 3, null, null, "b"));
+        } else {
+            Fact row = new Fact(Fact.Kind.EXTRACTED, 0, 2, null, null, Map.of("a", "w", "u", 0));
+            table.apply(new Step.LoadExtract(2, List.of(row), null, true));
+            table.apply(new Step.Send(List.of(new Fact(Fact.Kind.CHANGE, 0, 2, 3, null, Map.of("a", "x", "u", 0)))));
+        }
+
+        table.apply(new Step.Send(List.of(new Fact(Fact.Kind.CHANGE, 0, 2, 2, null, Map.of("b", 1)))));
+
+        assertThat(table.history()).containsExactly("0 x 1 0 " + Fact.instant(2) + " null");
+    }
+
+    /** The change voids both reads of the database, which gives the extract at 9 a moment of its own. */
+    @Test
+    void aSnapshotEndsAKeyWhoseLastMomentIsAnExtractThatRepeatsTheOneBefore() {
+        MemoryTable table =
+                new MemoryTable(new Shape(null, false, false, true, false, "mysql").withCompleteSnapshots());
+        Map<String, Object> values = Map.of("a", "x", "b", 1, "u", 1);
+        for (int hour : List.of(2, 4, 9)) {
+            Fact row = new Fact(Fact.Kind.EXTRACTED, 0, hour, null, null, values);
+            table.apply(new Step.LoadExtract(hour, List.of(row), null, false, hour < 9 ? 0 : null));
+        }
+
+        table.apply(new Step.LoadChanges(List.of(
+                new Fact(Fact.Kind.CHANGE, 0, 1, 18, null, values, 1, new Fact.Event(1, true, null, null)),
+                new Fact(Fact.Kind.CHANGE, 1, 10, 28, null, values, 1, new Fact.Event(0, true, null, null)),
+                new Fact(Fact.Kind.READ, 2, 11, 38, null, values, null, new Fact.Event(1, false, null, null, "first")),
+                new Fact(
+                        Fact.Kind.READ, 3, 11, 38, null, values, null, new Fact.Event(1, false, null, null, "last")))));
+
+        assertThat(table.history()).contains("0 x 1 1 " + Fact.instant(1) + " " + Fact.instant(11));
+    }
+
     @Test
     void soTheyDoForKeysWhosePastFillsManyPages() {
         Random random = new Random(Story.seed("long timelines"));
