@@ -41,6 +41,8 @@ public record Rules(
         boolean trustsPositions,
         long cutOff) {
 
+    private static final int MOST_KEPT_FOR_SOURCES = 100;
+
     /** Which values the history keeps. */
     public enum Keep {
         /** Every version, with the untracked values of its first change. */
@@ -240,12 +242,16 @@ public record Rules(
                 || (change.captured() != null && change.row() == null);
     }
 
-    /** A truncate may yet come just above such a change, and the change then decides whether that ends the key. */
-    private static boolean movesSource(List<Change> ranked, int index) {
+    /**
+     * A truncate may yet come just above such a change, and the change then decides whether that ends the key. Where a table has several
+     * sources, a change of another one may yet come just below any change, so all are kept, short of a transaction that keeps updating one row.
+     */
+    private boolean movesSource(List<Change> ranked, int index) {
         Change change = ranked.get(index);
         return index + 1 < ranked.size()
                 && change.captured() != null
                 && (index == 0
+                        || (truncates.hasSeveralSources() && ranked.size() <= MOST_KEPT_FOR_SOURCES)
                         || ranked.get(index - 1).isOfAllKeys()
                         || ranked.get(index - 1).source() != change.source());
     }

@@ -79,6 +79,10 @@ public final class Truncates {
         return byTime.isEmpty();
     }
 
+    boolean hasSeveralSources() {
+        return severalSources;
+    }
+
     /** The absences, by their times. */
     NavigableMap<Long, List<Delete>> absences() {
         return absences;

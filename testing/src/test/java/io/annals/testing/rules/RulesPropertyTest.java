@@ -65,6 +65,27 @@ class RulesPropertyTest {
         assertThat(table.history()).containsExactly("0 x 1 2 " + Fact.instant(1) + " null");
     }
 
+    /** The change at 8 puts the key back in table 1 before that is truncated, so the delete finds only the row that was created at 12. */
+    @Test
+    void anOutrankedChangeStillUndoesALateOneOfAnotherTable() {
+        MemoryTable table = new MemoryTable(new Shape(null, false, false, false, false, "postgresql"));
+        Map<String, Object> values = Map.of("a", "x", "b", 1, "u", 2);
+        Fact.Event first = new Fact.Event(0, false, 1, null);
+        Fact.Event second = new Fact.Event(1, false, 1, null);
+
+        table.apply(new Step.Send(List.of(
+                new Fact(Fact.Kind.CHANGE, 0, 1, 2, null, values, null, new Fact.Event(0, false, 0, null)),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 4, null, values, null, second),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 8, null, values, null, second),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 14, null, values, null, second),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 6, null, values, null, first),
+                new Fact(Fact.Kind.TRUNCATE, 0, 2, 11, null, null, null, second),
+                new Fact(Fact.Kind.CHANGE, 0, 2, 12, null, values, null, new Fact.Event(1, true, 1, null)),
+                new Fact(Fact.Kind.DELETE, 0, 2, 16, null, null, null, second))));
+
+        assertThat(table.history()).containsExactly("0 x 1 2 " + Fact.instant(1) + " " + Fact.instant(2));
+    }
+
     @Test
     void aTruncateOfAnotherTableMovesOneThatComesAfterAReplay() {
         MemoryTable table = new MemoryTable(new Shape(null, false, false, false, false, "mysql"));
