@@ -49,41 +49,45 @@ class RulesPropertyTest {
     /** The key has moved to table 1 when table 0 is truncated, so two rows have it at the delete. */
     @Test
     void anOutrankedChangeStillSaysWhichTableALateTruncateMustBeOf() {
-        MemoryTable table = new MemoryTable(new Shape(null, false, false, false, false, "postgresql"));
-        Map<String, Object> values = Map.of("a", "x", "b", 1, "u", 2);
-        Fact.Event first = new Fact.Event(0, false, 1, null);
-        Fact.Event second = new Fact.Event(1, false, 1, null);
+        List<String> history = afterTransaction(
+                inTransaction(Fact.Kind.CHANGE, 14, 1, false),
+                inTransaction(Fact.Kind.CHANGE, 16, 1, false),
+                inTransaction(Fact.Kind.CHANGE, 18, 1, true),
+                inTransaction(Fact.Kind.DELETE, 20, 1, false),
+                inTransaction(Fact.Kind.TRUNCATE, 15, 0, false));
 
-        table.apply(new Step.Send(List.of(
-                new Fact(Fact.Kind.CHANGE, 0, 1, 2, null, values, null, new Fact.Event(0, false, 0, null)),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 14, null, values, null, second),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 16, null, values, null, second),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 18, null, values, null, new Fact.Event(1, true, 1, null)),
-                new Fact(Fact.Kind.DELETE, 0, 2, 20, null, null, null, second),
-                new Fact(Fact.Kind.TRUNCATE, 0, 2, 15, null, null, null, first))));
-
-        assertThat(table.history()).containsExactly("0 x 1 2 " + Fact.instant(1) + " null");
+        assertThat(history).containsExactly("0 x 1 2 " + Fact.instant(1) + " null");
     }
 
     /** The change at 8 puts the key back in table 1 before that is truncated, so the delete finds only the row that was created at 12. */
     @Test
     void anOutrankedChangeStillUndoesALateOneOfAnotherTable() {
+        List<String> history = afterTransaction(
+                inTransaction(Fact.Kind.CHANGE, 4, 1, false),
+                inTransaction(Fact.Kind.CHANGE, 8, 1, false),
+                inTransaction(Fact.Kind.CHANGE, 14, 1, false),
+                inTransaction(Fact.Kind.CHANGE, 6, 0, false),
+                inTransaction(Fact.Kind.TRUNCATE, 11, 1, false),
+                inTransaction(Fact.Kind.CHANGE, 12, 1, true),
+                inTransaction(Fact.Kind.DELETE, 16, 1, false));
+
+        assertThat(history).containsExactly("0 x 1 2 " + Fact.instant(1) + " " + Fact.instant(2));
+    }
+
+    /** An event of key 0 in one transaction of PostgreSQL, at hour 2. */
+    private static Fact inTransaction(Fact.Kind kind, int position, int table, boolean creates) {
+        Map<String, Object> values = kind == Fact.Kind.CHANGE ? Map.of("a", "x", "b", 1, "u", 2) : null;
+        return new Fact(kind, 0, 2, position, null, values, null, new Fact.Event(table, creates, 1, null));
+    }
+
+    /** The history of a key that has been in table 0 since hour 1, once these events have arrived in this order. */
+    private static List<String> afterTransaction(Fact... events) {
         MemoryTable table = new MemoryTable(new Shape(null, false, false, false, false, "postgresql"));
         Map<String, Object> values = Map.of("a", "x", "b", 1, "u", 2);
-        Fact.Event first = new Fact.Event(0, false, 1, null);
-        Fact.Event second = new Fact.Event(1, false, 1, null);
-
-        table.apply(new Step.Send(List.of(
-                new Fact(Fact.Kind.CHANGE, 0, 1, 2, null, values, null, new Fact.Event(0, false, 0, null)),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 4, null, values, null, second),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 8, null, values, null, second),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 14, null, values, null, second),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 6, null, values, null, first),
-                new Fact(Fact.Kind.TRUNCATE, 0, 2, 11, null, null, null, second),
-                new Fact(Fact.Kind.CHANGE, 0, 2, 12, null, values, null, new Fact.Event(1, true, 1, null)),
-                new Fact(Fact.Kind.DELETE, 0, 2, 16, null, null, null, second))));
-
-        assertThat(table.history()).containsExactly("0 x 1 2 " + Fact.instant(1) + " " + Fact.instant(2));
+        Fact earlier = new Fact(Fact.Kind.CHANGE, 0, 1, 2, null, values, null, new Fact.Event(0, false, 0, null));
+        table.apply(new Step.Send(List.of(earlier)));
+        table.apply(new Step.Send(List.of(events)));
+        return table.history();
     }
 
     @Test
