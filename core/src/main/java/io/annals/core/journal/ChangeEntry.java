@@ -44,7 +44,7 @@ public record ChangeEntry(
         DELETED,
         /** The entry is the delete, or the snapshot's read, that stands for a row which fails the table's filter. */
         FILTERED_OUT,
-        /** The entry is a partial update that has passed the filter. */
+        /** The entry is a partial update that has passed the filter, or a whole row from which a retraction has taken columns. */
         PASSED,
         /** The entry lacks the filter's fields, and counts only if its key exists just before it. */
         IF_PRESENT,

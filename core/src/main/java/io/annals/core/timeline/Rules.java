@@ -41,6 +41,7 @@ public record Rules(
         boolean trustsPositions,
         long cutOff) {
 
+    /** Each change of an instant is merged with all that are kept, so keeping any number would take quadratic time. */
     private static final int MOST_KEPT_FOR_SOURCES = 100;
 
     /** Which values the history keeps. */
