@@ -111,11 +111,13 @@ final class ExpressionParser {
                 .toList();
         Expression expression = new Expression(text, place.problems().place(place.line()), syntax.sql(), inputs);
         places.put(expression, place);
+        LogicalType wanted = column == null ? null : column.type();
         if (syntax.problem() != null) {
             place.problem("'" + place.name() + "' " + syntax.problem());
-        } else if (!mayGetOtherTypes(syntax, column)) {
-            CompiledExpression.problem(expression, column == null ? null : column.type(), zone)
-                    .ifPresent(place::problem);
+        } else if (mayGetOtherTypes(syntax, column)) {
+            CompiledExpression.prepareForCluster(expression, wanted, zone);
+        } else {
+            CompiledExpression.problem(expression, wanted, zone).ifPresent(place::problem);
         }
         return expression;
     }

@@ -2,7 +2,9 @@ package io.annals.testing.interop;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -27,7 +29,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.curator.test.InstanceSpec;
 import org.apache.curator.test.TestingServer;
@@ -157,6 +162,10 @@ class ClusterIT {
         sendAndAwait("shop.items");
         flink.run(List.of(), "verify", pipeline).ended(0, "agrees with its journal");
         assertThat(flink.restarts()).isZero();
+        assertThat(cluster.stream().skip(2).map(ClusterIT::loadedPackages).flatMap(Set::stream))
+                .as("the TaskManagers, which get the filter's code with the job and need no planner")
+                .contains("io.annals.connectors")
+                .noneMatch(name -> name.startsWith("org.apache.calcite"));
         flink.stop();
         String embedded = folder.resolve(
                         project.write("embedded.yaml", "tables: {shop.items: {" + feed.shape.settings() + "}}"))
@@ -244,6 +253,19 @@ class ClusterIT {
                 .contains(
                         "FROM flink:" + EnvironmentInformation.getVersion() + "-",
                         job.get("jarURI").asText().replace("local://", ""));
+    }
+
+    private static Set<String> loadedPackages(Process jvm) {
+        String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+        String classes = assertDoesNotThrow(() ->
+                        Processes.run(new ProcessBuilder(jcmd, "" + jvm.pid(), "VM.classloaders", "show-classes=true")))
+                .succeeded()
+                .out();
+        return Pattern.compile("(?<= )\\w+\\.\\w+\\.\\w+")
+                .matcher(classes)
+                .results()
+                .map(MatchResult::group)
+                .collect(toSet());
     }
 
     private void sendAndAwait(String... tables) {

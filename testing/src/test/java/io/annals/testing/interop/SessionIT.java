@@ -30,7 +30,13 @@ class SessionIT {
             project.environment().putAll(Storage.start(servers, folder));
             project.environment().put("KAFKA_SERVERS", kafka.address());
             kafka.createTopic("items", 3);
-            Feed feed = new Feed(new Random(Story.seed("session")), Shape.PLAIN, 50, 100, kafka, "items");
+            Feed feed = new Feed(
+                    new Random(Story.seed("session")),
+                    Shape.PLAIN.filtered(Shape.FILTERS.get(1)),
+                    50,
+                    100,
+                    kafka,
+                    "items");
             String example = Files.readString(Rig.root().resolve("docker/pipeline.yaml"));
             project.write(
                     Project.FILE,

@@ -68,6 +68,13 @@ public final class CompiledExpression {
                 expression, expression.inputs().stream().map(Column::type).toList(), wanted, zone);
     }
 
+    /** Compiles it for records that have no schema, if they can use it, so that a cluster gets the code with the job. The launcher's jobs are local. */
+    public static void prepareForCluster(Expression expression, @Nullable LogicalType wanted, ZoneId zone) {
+        if (!ExpressionCache.hasFolder()) {
+            Optional<String> unused = problem(expression, wanted, zone);
+        }
+    }
+
     /** The expression must have no {@link #problem}. */
     public static CompiledExpression of(
             Expression expression, List<LogicalType> types, @Nullable LogicalType wanted, ZoneId zone) {
@@ -99,7 +106,7 @@ public final class CompiledExpression {
                 inputs.asSerializableString(),
                 wanted == null ? "" : wanted.asSerializableString(),
                 zone.getId());
-        return ExpressionCache.get(Code.class, question, () -> {
+        return ExpressionCache.get(Code.class, question, expression.compiled().answers(), () -> {
             FlinkPlanner planner = FlinkPlanner.of(zone);
             try {
                 DataType result = planner.resultType(expression.sql(), inputs);

@@ -9,7 +9,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.lang3.SerializationException;
@@ -42,11 +44,22 @@ final class ExpressionCache {
 
     private ExpressionCache() {}
 
-    /** Each call returns a copy of its own. */
-    static <T extends Answer> T get(Class<T> type, List<String> question, Supplier<T> planner) {
+    /**
+     * Each call returns a copy of its own.
+     *
+     * @param known the caller's own answers, which are looked at first and get this one
+     */
+    static <T extends Answer> T get(
+            Class<T> type, List<String> question, Map<String, byte[]> known, Supplier<T> planner) {
         String name = DigestUtils.sha256Hex(
                 Json.write(List.of(FORMAT, EnvironmentInformation.getVersion(), type.getName(), question)));
-        return read(type, IN_MEMORY.get(name, any -> load(type, name).orElseGet(() -> save(name, planner.get()))));
+        Function<String, byte[]> answer = any -> load(type, name).orElseGet(() -> save(name, planner.get()));
+        return read(type, known.computeIfAbsent(name, any -> IN_MEMORY.get(name, answer)));
+    }
+
+    /** Whether answers outlast this process. */
+    static boolean hasFolder() {
+        return folder().isPresent();
     }
 
     private static Optional<Path> folder() {

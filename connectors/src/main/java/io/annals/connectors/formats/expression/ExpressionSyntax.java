@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import java.io.Serializable;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,7 +48,8 @@ public record ExpressionSyntax(
     public record Reference(String path, List<String> inner, LogicalType asText) implements Serializable {}
 
     public static ExpressionSyntax of(String text) {
-        return ExpressionCache.get(ExpressionSyntax.class, List.of(text), () -> new Reader(text).read());
+        return ExpressionCache.get(
+                ExpressionSyntax.class, List.of(text), new HashMap<>(), () -> new Reader(text).read());
     }
 
     private static final class Reader {
