@@ -2,16 +2,22 @@ package io.annals;
 
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.sink.HistorySinkFactory;
+import io.annals.job.source.HistorySourceFactory;
+import io.annals.job.source.SourceMode;
+import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.Table;
 import org.apache.flink.table.api.TableDescriptor;
 import org.apache.flink.table.api.TablePipeline;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.types.Row;
 
 /**
- * Keeps the history of a Flink table or stream. It is {@code 'connector' = 'annals'} for Java, with the same options.
+ * Keeps the history of a Flink table or stream, or reads one. It is {@code 'connector' = 'annals'} for Java, with the same options.
  *
  * <pre>{@code
  * Annals.with(Map.of("pipeline", "pipeline.yaml", "table", "shop.customers")).keep(changes);
@@ -48,5 +54,37 @@ public final class Annals {
                 ? tables.fromChangelogStream((DataStream<Row>) changes)
                 : tables.fromDataStream(changes);
         tables.createStatementSet().add(insert(table)).attachAsDataStream();
+    }
+
+    /** The history as a table, keyed by key and start. In streaming mode, what each later commit does to its versions follows. */
+    public TableDescriptor feed() {
+        return source(SourceMode.FEED);
+    }
+
+    /** The history as the versioned table of a temporal join. Its watermark is the history's {@code complete_through}. */
+    public TableDescriptor temporal() {
+        return source(SourceMode.TEMPORAL);
+    }
+
+    /** Every version that the history has ever had, with {@code known_from} and {@code known_to}. */
+    public TableDescriptor known() {
+        return source(SourceMode.KNOWN);
+    }
+
+    /** The {@link #feed} as a stream of inserts, updates and deletes. A delete has only the key and the start. */
+    public DataStream<Row> read(StreamExecutionEnvironment environment) {
+        StreamTableEnvironment tables = StreamTableEnvironment.create(environment);
+        Table feed = tables.from(feed());
+        return tables.toChangelogStream(
+                feed,
+                Schema.newBuilder().fromResolvedSchema(feed.getResolvedSchema()).build(),
+                ChangelogMode.upsert(true));
+    }
+
+    /** One object may both keep and read a history, so the options that only the sink takes are left out. */
+    private TableDescriptor source(SourceMode mode) {
+        Map<String, String> own = new HashMap<>(options);
+        own.keySet().removeIf(ConnectorOptions::isOfSinkAlone);
+        return HistorySourceFactory.descriptor(own, mode);
     }
 }

@@ -75,7 +75,7 @@ public class Workspace {
 
     /** Runs a command with just these arguments. */
     public Outcome call(String... arguments) {
-        return call(new AtomicBoolean(), new StringWriter(), arguments);
+        return call(new AtomicBoolean(), new StringWriter(), new StringWriter(), arguments);
     }
 
     public List<JsonNode> show(String... options) {
@@ -121,8 +121,7 @@ public class Workspace {
         return Stream.concat(Stream.of(command, FILE), Stream.of(options)).toArray(String[]::new);
     }
 
-    protected Outcome call(AtomicBoolean stopWanted, StringWriter err, String... arguments) {
-        StringWriter out = new StringWriter();
+    protected Outcome call(AtomicBoolean stopWanted, StringWriter out, StringWriter err, String... arguments) {
         Host host = new Host(
                 new ByteArrayInputStream(input),
                 new PrintWriter(out),

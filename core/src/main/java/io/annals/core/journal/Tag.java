@@ -40,15 +40,7 @@ public record Tag(Origin origin, Details details) implements ControlEntry {
     public TableSchema schema(TableSchema today) {
         Tracking then = requireNonNull(details.tracking);
         Validity names = today.validity();
-        Validity validity = names == null
-                ? null
-                : new Validity(
-                        names.from(),
-                        names.to(),
-                        names.current(),
-                        names.versionId(),
-                        names.writtenAt(),
-                        then.openEnd());
+        Validity validity = names == null ? null : names.withOpenEnd(then.openEnd());
         List<String> untracked = today.columns().stream()
                 .map(NestedField::name)
                 .filter(name -> !then.tracked().contains(name))

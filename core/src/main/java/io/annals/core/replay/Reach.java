@@ -37,8 +37,13 @@ public record Reach(
         boolean all, Set<Key> keys, Ranges loads, Set<ExtractWindow> windows, List<Retraction> retractions) {
     /** Adds up the commands one by one, so that the result also holds for state that already reflects the first few of them. */
     public static Reach after(long epoch, ControlEntries control) {
+        return of(origin -> origin.epoch() > epoch, control);
+    }
+
+    /** The reach of the control entries whose origins pass a test. All others must have come before them. */
+    static Reach of(Predicate<Origin> isLater, ControlEntries control) {
         List<ControlEntry> later = control.entries().stream()
-                .filter(entry -> entry.origin().epoch() > epoch)
+                .filter(entry -> isLater.test(entry.origin()))
                 .toList();
         Set<Integer> retracted = later.stream()
                 .flatMap(entry -> subjects(entry, control))
@@ -47,13 +52,13 @@ public record Reach(
                 .collect(Collectors.toSet());
         // A reading of a file that starts or stops counting does the opposite to the readings before it.
         Set<Integer> reread = control.loads().stream()
-                .filter(load -> load.epoch() > epoch || retracted.contains(load.number()))
+                .filter(load -> isLater.test(load.origin()) || retracted.contains(load.number()))
                 .flatMap(load -> load.details().readings().stream())
                 .flatMap(reading -> reading.replaces().stream())
                 .map(FileId::load)
                 .collect(Collectors.toSet());
         Predicate<Origin> changed =
-                origin -> origin.epoch() > epoch || retracted.contains(origin.load()) || reread.contains(origin.load());
+                origin -> isLater.test(origin) || retracted.contains(origin.load()) || reread.contains(origin.load());
         boolean all = control.entries().stream()
                         .anyMatch(entry -> entry instanceof Truncate && changed.test(entry.origin()))
                 || (control.hasTruncateOfSource() && mayDifferInSources(control, changed))
@@ -62,7 +67,7 @@ public record Reach(
         reread.stream().filter(load -> !control.load(load).isExtract()).forEach(load -> reach.loads.add(load, load));
         Map<Long, List<ControlEntry>> byEpoch = later.stream()
                 .collect(Collectors.groupingBy(entry -> entry.origin().epoch(), TreeMap::new, Collectors.toList()));
-        ControlEntries before = control.only(origin -> origin.epoch() <= epoch);
+        ControlEntries before = control.only(isLater.negate());
         for (List<ControlEntry> command : byEpoch.values()) {
             ControlEntries after = before.with(command);
             reach.addExtracts(before, after);

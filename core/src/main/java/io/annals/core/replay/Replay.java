@@ -44,7 +44,6 @@ final class Replay {
     private final Rules rules;
     private final int firstFreshLoad;
 
-    private final ReplayOutput output;
     private final KeyExtracts extracts;
     private final ReplayCounts counts = new ReplayCounts();
     private final Rereading rereading;
@@ -54,6 +53,7 @@ final class Replay {
     private final Deque<ReplayInput.Stored> stored = new ArrayDeque<>();
     private final NavigableSet<Long> freshTimes = new TreeSet<>();
     private final Set<Truncate> doubtfulTruncates = new HashSet<>();
+    private ReplayOutput output;
     private @Nullable Current current;
 
     /** A fresh change, the form in which it has been applied, and whether a second reading has it and the first did not. */
@@ -105,6 +105,12 @@ final class Replay {
         this.mayBeRespelt = fresh.stream().anyMatch(Load::isExtract) && RespeltKeys.appliesTo(control.tableSchema());
         this.extracts =
                 new KeyExtracts(control, fresh.stream().filter(Load::isExtract).toList(), rereading);
+    }
+
+    /** Sends what it finds of further keys elsewhere. */
+    Replay to(ReplayOutput other) {
+        output = other;
+        return this;
     }
 
     void accept(ReplayInput input) {

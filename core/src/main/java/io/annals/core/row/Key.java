@@ -4,6 +4,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,6 +63,12 @@ public record Key(byte[] bytes) implements Comparable<Key>, Serializable {
                 .put(bytes)
                 .putLong(time ^ Long.MIN_VALUE)
                 .array();
+    }
+
+    /** Hands over the key and the time that {@link #then} has put together. */
+    public static void split(byte[] both, ObjLongConsumer<Key> out) {
+        int length = both.length - Long.BYTES;
+        out.accept(new Key(Arrays.copyOf(both, length)), ByteBuffer.wrap(both).getLong(length) ^ Long.MIN_VALUE);
     }
 
     @Override

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.streaming.runtime.tasks.StreamTask;
 import org.apache.flink.util.FlinkUserCodeClassLoader;
 import org.apache.flink.util.UserCodeClassLoader;
@@ -29,6 +30,14 @@ public final class ClassUnloading {
         if (OWN instanceof FlinkUserCodeClassLoader) {
             ClassLoader context = job.asClassLoader();
             job.registerReleaseHookIfAbsent(ClassUnloading.class.getName(), () -> release(context));
+        }
+    }
+
+    public static void arrange(RuntimeContext function) {
+        if (OWN instanceof FlinkUserCodeClassLoader) {
+            ClassLoader context = function.getUserCodeClassLoader();
+            function.registerUserCodeClassLoaderReleaseHookIfAbsent(
+                    ClassUnloading.class.getName(), () -> release(context));
         }
     }
 

@@ -59,6 +59,11 @@ public abstract sealed class Printer implements ResultWriter, AutoCloseable
         }
     }
 
+    @Override
+    public void flush() {
+        checkWritten();
+    }
+
     public boolean isEmpty() {
         return rows == 0;
     }

@@ -37,6 +37,14 @@ final class TablePrinter extends Printer {
     }
 
     @Override
+    public void flush() {
+        if (!held.isEmpty()) {
+            release();
+        }
+        super.flush();
+    }
+
+    @Override
     public void close() {
         release();
         super.close();

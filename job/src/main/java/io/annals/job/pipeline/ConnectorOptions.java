@@ -7,15 +7,18 @@ import static java.util.Objects.requireNonNullElse;
 import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.core.problem.UsageException;
+import io.annals.store.iceberg.IcebergStore;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.TimeType;
@@ -35,6 +38,12 @@ public final class ConnectorOptions {
     public static final String TABLE = "table";
     public static final String TAKE_OVER = "take-over";
     public static final String SAME_INSTANT_DELETES = "same-instant-deletes";
+
+    public static final String MODE = "mode";
+    public static final String UID = "uid";
+
+    /** The options of a table that reads a history. */
+    public static final List<String> OF_SOURCE = List.of("connector", PIPELINE, TABLE, "catalog", MODE, UID);
 
     /** The options that a pipeline file does not have. */
     public static final List<String> OWN = List.of("connector", PIPELINE, TABLE, TAKE_OVER, SAME_INSTANT_DELETES);
@@ -71,6 +80,11 @@ public final class ConnectorOptions {
                 .flatMap(List::stream)
                 .filter(name -> !TableSettings.has(name, Setting.Trait.NOT_IN_SINK))
                 .toList();
+    }
+
+    public static boolean isOfSinkAlone(String option) {
+        String setting = StringUtils.substringBefore(option, '.');
+        return names().contains(setting) && !OF_SOURCE.contains(setting);
     }
 
     /** Whether an option that takes one of two words has the second. */
@@ -112,6 +126,26 @@ public final class ConnectorOptions {
         Node tables = map(Map.of(options.getOrDefault(TABLE, name), map(table)));
         Node root = map(Map.of(CATALOG, catalog, MASK_KEY, maskKey, "tables", tables));
         return PipelineFile.read(root, folder, new Problems(place, line -> place), System.getenv());
+    }
+
+    /** For a table that reads a history: where that is. Without a pipeline file, it is taken as it is stored. */
+    public IcebergStore source(String name) {
+        Map<String, String> location = new TreeMap<>(options);
+        for (String option : options.keySet()) {
+            String setting = StringUtils.substringBefore(option, '.');
+            if (!OF_SOURCE.contains(setting)) {
+                throw new UsageException(place + ": '" + setting + "' is not an option. "
+                        + (isOfSinkAlone(option)
+                                ? "It is one of the sink. To read the history, declare a second table without it."
+                                : Spelling.hint(setting, OF_SOURCE)));
+            }
+        }
+        location.keySet().removeAll(Set.of(MODE, UID));
+        RowType anyColumns = RowType.of(new IntType());
+        IcebergStore store = new ConnectorOptions(place, location, folder)
+                .pipeline(name, anyColumns, anyColumns.getFieldNames())
+                .locateSingle();
+        return options.containsKey(PIPELINE) ? store : store.asStored();
     }
 
     /** For a table that reads files: one that is never created, whose options say how to read the given columns. */

@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 /** Parses the values of the settings that shape the history table, each by itself. */
 public final class HistoryParsers {
     public static final List<String> NAMES =
-            List.of("valid-from", "valid-to", "is-current", "version-id", "written-at");
+            List.of("valid-from", "valid-to", "is-current", "version-id", "key-id", "written-at");
     private static final Set<String> OWN_PROPERTIES =
             Set.of(StoredProperties.MAINTENANCE, SnapshotExpiry.MAX_SNAPSHOTS);
 
@@ -48,6 +48,7 @@ public final class HistoryParsers {
                         ? names.apply("is-current").text()
                         : "is_current",
                 names.apply("version-id").text(),
+                names.apply("key-id").text(),
                 names.apply("written-at").text(),
                 Micros.END_OF_TIME);
     }

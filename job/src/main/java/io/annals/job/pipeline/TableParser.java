@@ -248,8 +248,7 @@ final class TableParser {
                                 + " these columns itself, so remove it from 'columns', or choose another under 'names'.");
             }
         }
-        long openEnd = settings.get(TableSettings.OPEN_END);
-        return new Validity(named.from(), named.to(), named.current(), named.versionId(), named.writtenAt(), openEnd);
+        return named.withOpenEnd(settings.get(TableSettings.OPEN_END));
     }
 
     private Tracking tracking(InputOptions options, List<String> key, @Nullable Validity validity) {

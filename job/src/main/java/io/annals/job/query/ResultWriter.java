@@ -10,6 +10,9 @@ public interface ResultWriter {
 
     void row(List<? extends @Nullable Object> values);
 
+    /** Passes on the rows so far, since no more may come for long. */
+    default void flush() {}
+
     /** A whole result that is one text of several lines, such as a plan. */
     default void text(String name, String lines) {
         columns(List.of(name));

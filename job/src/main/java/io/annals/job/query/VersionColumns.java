@@ -58,7 +58,7 @@ public record VersionColumns(HistoryRows rows, long openEnd) {
     }
 
     /** A name for a column of Annals' own, beside the user's. */
-    static String unused(List<String> taken, String name) {
+    public static String unused(List<String> taken, String name) {
         return taken.contains(name) ? unused(taken, "_" + name) : name;
     }
 }

@@ -2,7 +2,6 @@ package io.annals.job.sql;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.connectors.Restarts;
 import io.annals.connectors.files.FileDecoder;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.formats.LoadKind;
@@ -16,21 +15,15 @@ import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
+import io.annals.job.source.BoundedScan;
 import java.io.Serializable;
 import java.util.List;
 import java.util.function.Consumer;
-import org.apache.flink.api.common.functions.FlatMapFunction;
-import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.connector.ChangelogMode;
-import org.apache.flink.table.connector.ProviderContext;
-import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.util.Collector;
 import org.apache.iceberg.types.Types.StructType;
 
 /** The rows of some files, with their fields taken by name. A bad record fails the query. */
@@ -43,21 +36,7 @@ record FilesSource(List<SourceFile> files, InputOptions options, Tracking tracki
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
-        // Inside the provider, this function would capture the provider, which cannot be serialized.
-        FlatMapFunction<Long, RowData> rows = (index, out) -> Restarts.guard(() -> read(index, out));
-        return new DataStreamScanProvider() {
-            @Override
-            public DataStream<RowData> produceDataStream(
-                    ProviderContext provider, StreamExecutionEnvironment environment) {
-
-                return environment.fromSequence(0, files.size() - 1L).flatMap(rows, InternalTypeInfo.of(type));
-            }
-
-            @Override
-            public boolean isBounded() {
-                return true;
-            }
-        };
+        return new BoundedScan(type, parallelism -> new BoundedScan.Parts(files.size(), this::read));
     }
 
     @Override
@@ -70,8 +49,8 @@ record FilesSource(List<SourceFile> files, InputOptions options, Tracking tracki
         return FilesSourceFactory.CONNECTOR;
     }
 
-    private void read(long index, Collector<RowData> out) {
-        SourceFile file = files.get((int) index);
+    private void read(int index, Consumer<RowData> out) {
+        SourceFile file = files.get(index);
         StructType stored = ColumnTypes.stored(options.columns());
         TableSchema keyless = new TableSchema(stored, List.of(), null, tracking);
         Origin origin = new Origin(0, 1, file.name(), 0, 0, 0);
@@ -79,7 +58,7 @@ record FilesSource(List<SourceFile> files, InputOptions options, Tracking tracki
             if (entry instanceof Decoded.Reject reject) {
                 throw new UserException(entry.origin().place() + ": " + reject.reason());
             }
-            out.collect(RowDataValues.row(type, CellCodec.struct(stored, new Cells(requireNonNull(entry.row())))));
+            out.accept(RowDataValues.row(type, CellCodec.struct(stored, new Cells(requireNonNull(entry.row())))));
         };
         FileDecoder.Summary read =
                 new FileDecoder(options, keyless, file, new LoadKind.Extract(0), origin, emit).read();

@@ -46,6 +46,15 @@ final class Mistakes {
         if (TIME_LITERAL.matcher(reasons).find()) {
             return "\nWrite a time as TIMESTAMP '2024-01-31 12:00:00', with no offset. It is read in " + zone + ".";
         }
+        if (reasons.contains("primary key") && reasons.contains("equivalence condition")) {
+            return "\nA temporal join needs the whole key. Add its other columns to the ON, each with an equals sign.";
+        }
+        if (reasons.contains("same rowtime type")) {
+            return "\nA history's times are instants. Declare the facts' time as TIMESTAMP_LTZ(3).";
+        }
+        if (reasons.contains("only supports 'FOR SYSTEM_TIME AS OF' left table's time attribute")) {
+            return "\nFacts that do not end need a watermark. Declare their time as TIMESTAMP_LTZ(3), with WATERMARK FOR that column.";
+        }
         if (reasons.contains("factory for identifier 'parquet'")) {
             return "\nRead Parquet with 'connector' = '" + FilesSourceFactory.CONNECTOR + "' and 'path'.";
         }

@@ -51,8 +51,8 @@ public final class StoredProperties {
 
     /** In the history: the names of its validity columns. */
     public static final String VALIDITY = "annals.validity";
-    /** So many of those names are fixed with the table. That of the time of writing follows, and may be added later. */
-    public static final int FIXED_NAMES = 4;
+    /** Every history with versions has so many of those names, some of which may be null. Two more may follow. */
+    private static final int FIRST_NAMES = 4;
 
     /** In the history: the {@link Tracking} that it was built with. */
     public static final String TRACKING = "annals.tracking";
@@ -177,8 +177,27 @@ public final class StoredProperties {
             return "[]";
         }
         List<@Nullable String> names = Arrays.asList(
-                validity.from(), validity.to(), validity.current(), validity.versionId(), validity.writtenAt());
-        return Json.write(validity.writtenAt() == null ? names.subList(0, FIXED_NAMES) : names);
+                validity.from(),
+                validity.to(),
+                validity.current(),
+                validity.versionId(),
+                validity.writtenAt(),
+                validity.keyId());
+        int count = names.size();
+        while (count > FIRST_NAMES && names.get(count - 1) == null) {
+            count--;
+        }
+        return Json.write(names.subList(0, count));
+    }
+
+    /** The validity columns that a history has, or null if it keeps no versions. */
+    public static @Nullable Validity validity(Table history) {
+        List<String> stored = names(history, VALIDITY);
+        String[] names = Arrays.copyOf(stored.toArray(String[]::new), FIRST_NAMES + 2);
+        long openEnd = tracking(history.properties()).openEnd();
+        return stored.isEmpty()
+                ? null
+                : new Validity(names[0], names[1], names[2], names[3], names[5], names[4], openEnd);
     }
 
     public static List<String> names(Table table, String property) {

@@ -19,6 +19,7 @@ import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableScan;
 import org.apache.iceberg.encryption.EncryptingFileIO;
 import org.apache.iceberg.encryption.NativeEncryptionInputFile;
 import org.apache.iceberg.encryption.NativeEncryptionKeyMetadata;
@@ -49,11 +50,14 @@ public final class DataFileReader {
 
     /** The files of the table's current snapshot, with their columns' statistics. */
     public static List<FileScanTask> plan(Table table) {
-        try (CloseableIterable<FileScanTask> tasks =
-                table.newScan().includeColumnStats().planFiles()) {
+        return plan(table.newScan().includeColumnStats());
+    }
+
+    static List<FileScanTask> plan(TableScan scan) {
+        try (CloseableIterable<FileScanTask> tasks = scan.planFiles()) {
             List<FileScanTask> all = new ArrayList<>();
             for (FileScanTask task : tasks) {
-                check(table, task);
+                check(scan.table(), task);
                 all.add(task);
             }
             return all;

@@ -12,10 +12,11 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableScan;
 import org.apache.iceberg.util.ContentFileUtil;
 import org.jspecify.annotations.Nullable;
 
-/** A data file of the current snapshot, with its deletes. Their positions are read when first needed. */
+/** A data file of a snapshot, with its deletes. Their positions are read when first needed. */
 public final class LiveFile {
 
     private final Table table;
@@ -107,13 +108,22 @@ public final class LiveFile {
 
     /** The files of a table's current snapshot that pass a test, by location. Known ones serve again where nothing has changed. */
     public static Map<String, LiveFile> plan(Table table, Map<String, LiveFile> known, Predicate<DataFile> wanted) {
+        return plan(table.newScan().includeColumnStats(), known, wanted);
+    }
+
+    /** The same for the snapshot of a scan. */
+    public static Map<String, LiveFile> plan(TableScan scan, Map<String, LiveFile> known, Predicate<DataFile> wanted) {
         Map<String, LiveFile> planned = new LinkedHashMap<>();
-        for (FileScanTask task : DataFileReader.plan(table)) {
+        for (FileScanTask task : DataFileReader.plan(scan)) {
             if (wanted.test(task.file())) {
-                LiveFile file = new LiveFile(table, task.file(), task.deletes());
+                LiveFile file = new LiveFile(scan.table(), task.file(), task.deletes());
                 LiveFile before = known.getOrDefault(file.location(), file);
                 boolean same = before.schemaId == file.schemaId
                         && before.deleteIdentities().equals(file.deleteIdentities());
+                if (!same) {
+                    file.positions.putAll(before.positions);
+                    file.positions.keySet().retainAll(file.deleteIdentities());
+                }
                 planned.put(file.location(), same ? before : file);
             }
         }

@@ -24,7 +24,6 @@ import io.annals.store.catalog.TableDefinition;
 import io.annals.store.history.HistoryRows;
 import io.annals.store.journal.JournalRows;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -408,11 +407,9 @@ public final class SchemaEvolution implements TableShape {
 
     /** Whether a history must be built again for a definition's {@code names} and {@code scd}. The time of writing can simply be added. */
     public static boolean hasOtherValidity(TableDefinition definition, Table history) {
-        List<String> stored = StoredProperties.names(history, StoredProperties.VALIDITY);
-        List<String> wanted = Arrays.asList(Json.read(StoredProperties.validity(definition), String[].class));
-        return !stored.equals(wanted)
-                && !(wanted.size() > StoredProperties.FIXED_NAMES
-                        && stored.equals(wanted.subList(0, StoredProperties.FIXED_NAMES)));
+        Validity stored = StoredProperties.validity(history);
+        Validity wanted = definition.validity();
+        return (stored == null || wanted == null) ? !Objects.equals(stored, wanted) : !wanted.canFollow(stored);
     }
 
     private void checkHistory(Table history) {

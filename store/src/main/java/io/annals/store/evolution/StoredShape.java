@@ -2,7 +2,6 @@ package io.annals.store.evolution;
 
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Tracking;
-import io.annals.core.row.Validity;
 import io.annals.store.catalog.StoredProperties;
 import io.annals.store.catalog.TableDefinition;
 import io.annals.store.journal.JournalRows;
@@ -34,17 +33,7 @@ public record StoredShape(
             return new TableSchema(columns, key, definition.validity(), definition.tracking());
         }
         Tracking tracking = StoredProperties.tracking(history.properties());
-        List<String> names = StoredProperties.names(history, StoredProperties.VALIDITY);
-        Validity validity = names.isEmpty()
-                ? null
-                : new Validity(
-                        names.get(0),
-                        names.get(1),
-                        names.get(2),
-                        names.get(3),
-                        names.size() > StoredProperties.FIXED_NAMES ? names.get(4) : null,
-                        tracking.openEnd());
-        return new TableSchema(columns, key, validity, tracking);
+        return new TableSchema(columns, key, StoredProperties.validity(history), tracking);
     }
 
     /** A journal of an earlier format lacks some of today's own columns. */

@@ -40,6 +40,7 @@ public final class HistoryRows {
     private final int to;
     private final int current;
     private final int versionId;
+    private final int keyId;
     private final int writtenAt;
     private final @Nullable Long openEnd;
     private final RowBuilder builder = new RowBuilder();
@@ -63,6 +64,7 @@ public final class HistoryRows {
         to = position(schema, validity == null ? null : validity.to());
         current = position(schema, validity == null ? null : validity.current());
         versionId = position(schema, validity == null ? null : validity.versionId());
+        keyId = position(schema, validity == null ? null : validity.keyId());
         writtenAt = position(schema, validity == null ? null : validity.writtenAt());
         openEnd = validity == null ? null : Micros.orNull(validity.openEnd());
     }
@@ -82,6 +84,9 @@ public final class HistoryRows {
             }
             if (validity.versionId() != null) {
                 fields.add(NestedField.required(0, validity.versionId(), Types.StringType.get()));
+            }
+            if (validity.keyId() != null) {
+                fields.add(NestedField.required(0, validity.keyId(), Types.StringType.get()));
             }
             if (validity.writtenAt() != null) {
                 fields.add(NestedField.optional(0, validity.writtenAt(), Types.TimestampType.withZone()));
@@ -151,6 +156,8 @@ public final class HistoryRows {
                 CellCodec.write(Types.LongType.get(), openEnd, builder);
             } else if (position == current) {
                 builder.add(row.isOpen() ? 1 : 0);
+            } else if (position == keyId) {
+                CellCodec.write(Types.StringType.get(), id(row.key().row()), builder);
             } else if (position == writtenAt) {
                 CellCodec.write(Types.LongType.get(), Micros.orNull(written), builder);
             } else {
@@ -188,7 +195,8 @@ public final class HistoryRows {
     boolean isConsistent(byte[] cells, Version version) {
         return (to < 0 || Objects.equals(storedEnd(cells), storedEnd(version)))
                 && (current < 0 || Objects.equals(value(Types.BooleanType.get(), cells, current), version.isOpen()))
-                && (versionId < 0 || versionId(version).equals(value(Types.StringType.get(), cells, versionId)));
+                && (versionId < 0 || versionId(version).equals(value(Types.StringType.get(), cells, versionId)))
+                && (keyId < 0 || id(version.key().row()).equals(value(Types.StringType.get(), cells, keyId)));
     }
 
     private byte[] pick(byte[] cells, int[] wanted) {
@@ -216,12 +224,17 @@ public final class HistoryRows {
         return row.isOpen() ? openEnd : Long.valueOf(row.end());
     }
 
-    /** The first half of the SHA-256 of the key's cells, each behind its length, and the start. */
+    /** The id of the key's cells, each behind its length, and the start. A key's id is that of its cells alone. */
     private static String versionId(Version row) {
         byte[] key = row.key().row();
         ByteBuffer hashed =
                 ByteBuffer.allocate(key.length + Long.BYTES).put(key).putLong(row.start());
-        return HexFormat.of().formatHex(DigestUtils.sha256(hashed.array()), 0, 16);
+        return id(hashed.array());
+    }
+
+    /** The first half of the SHA-256 of some bytes. */
+    private static String id(byte[] bytes) {
+        return HexFormat.of().formatHex(DigestUtils.sha256(bytes), 0, 16);
     }
 
     private static int position(Schema schema, @Nullable String name) {

@@ -21,6 +21,7 @@ import io.annals.store.evolution.TableShape;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.lookup.FileIndexes;
 import java.io.File;
+import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -37,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  * @param followsFile false if the tables are taken {@linkplain StoredShape as they are stored}
  */
 public record IcebergStore(CatalogSettings catalog, TableDefinition definition, boolean followsFile)
-        implements HistoryStore {
+        implements HistoryStore, Serializable {
     public IcebergStore(CatalogSettings catalog, TableDefinition definition) {
         this(catalog, definition, true);
     }

@@ -71,6 +71,15 @@ final class IdentifierIndex implements AutoCloseable {
         return false;
     }
 
+    /** The identifier of the row at a position. */
+    byte[] at(int position) {
+        int part = parts.size() - 1;
+        while (parts.get(part).firstPosition > position) {
+            part--;
+        }
+        return parts.get(part).at(position);
+    }
+
     @Override
     public void close() {
         parts.forEach(part -> Uncheck.run(part::close));
@@ -157,6 +166,13 @@ final class IdentifierIndex implements AutoCloseable {
                 }
             }
             return false;
+        }
+
+        byte[] at(int position) {
+            int start = mapped.getInt(endAt(position - firstPosition));
+            byte[] identifier = new byte[mapped.getInt(endAt(position - firstPosition + 1)) - start];
+            mapped.get(start, identifier);
+            return identifier;
         }
 
         void close() throws IOException {

@@ -2,6 +2,7 @@ package io.annals.store.lookup;
 
 import io.annals.core.problem.UserException;
 import io.annals.core.row.Display;
+import io.annals.core.row.Key;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
@@ -19,6 +20,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.function.ObjIntConsumer;
+import java.util.function.ObjLongConsumer;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -76,6 +78,18 @@ public record PositionResolver(Table table, String name, TableSchema tableSchema
             }
         });
         return removals;
+    }
+
+    /** Visits the key and the start of the rows at some positions of a file. Once the file has its index, nothing more is read. */
+    public void identify(DataFile file, BitSet positions, ObjLongConsumer<Key> out) {
+        synchronized (indexes) {
+            IdentifierIndex index = indexes.borrow(file, empty -> fill(file, empty));
+            try {
+                positions.stream().mapToObj(index::at).forEach(identifier -> Key.split(identifier, out));
+            } finally {
+                indexes.giveBack(file, index);
+            }
+        }
     }
 
     /** Looks rows up in one file, whose index and deletes it gets only once a row could be there. */

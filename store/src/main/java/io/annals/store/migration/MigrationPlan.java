@@ -298,11 +298,14 @@ final class MigrationPlan {
         } else {
             describeType(first, target);
         }
-        if (isKey(first)
-                && (masks || !ReshapedTable.isSame(first.type(), target.type()))
-                && definition.validity() != null
-                && definition.validity().versionId() != null) {
-            steps.add("gives all versions new ids, since " + target.name() + " is part of the key");
+        Validity validity = definition.validity();
+        if (isKey(first) && (masks || !ReshapedTable.isSame(first.type(), target.type())) && validity != null) {
+            if (validity.versionId() != null) {
+                steps.add("gives all versions new ids, since " + target.name() + " is part of the key");
+            }
+            if (validity.keyId() != null) {
+                steps.add("gives all keys new ids, since " + target.name() + " is part of the key");
+            }
         }
     }
 

@@ -78,7 +78,7 @@ public final class Amendments {
         ControlEntry note = new Load(
                 number,
                 epoch,
-                0,
+                recordedAt(epoch),
                 time,
                 new Load.Details(
                         "",
@@ -162,7 +162,12 @@ public final class Amendments {
         ColumnErasures erased = ColumnErasures.of(before);
         changes.replaceAll(
                 entry -> entry instanceof ChangeEntry change ? change.withRow(erased.apply(change.row())) : entry);
-        control.addAll(surveys(before.with(control), epoch));
+        control.addAll(surveys(before.with(control), epoch, recordedAt(epoch)));
+    }
+
+    /** When the command of an epoch is recorded, or a job's first entry. It is later than any time of a story. */
+    public static long recordedAt(long epoch) {
+        return Micros.of(Fact.instant(100_000)) + epoch * 1_000_000;
     }
 
     public static boolean isTextual(TableSchema tableSchema) {
@@ -195,10 +200,10 @@ public final class Amendments {
     }
 
     /** Surveys that let every snapshot end keys. The model has no guard against shrinking. */
-    public static List<ControlEntry> surveys(ControlEntries control, long epoch) {
+    public static List<ControlEntry> surveys(ControlEntries control, long epoch, long recordedAt) {
         return control.snapshots().unsurveyed().stream()
                 .<ControlEntry>map(snapshot ->
-                        SnapshotSurvey.begin(snapshot, epoch, 0, true).with(SnapshotSurvey.Counts.NONE, false))
+                        SnapshotSurvey.begin(snapshot, epoch, recordedAt, true).with(SnapshotSurvey.Counts.NONE, false))
                 .toList();
     }
 
@@ -217,6 +222,6 @@ public final class Amendments {
     }
 
     private Origin origin(int load) {
-        return new Origin(epoch, load, "file", 0, ++position, 0);
+        return new Origin(epoch, load, "file", 0, ++position, recordedAt(epoch));
     }
 }

@@ -32,11 +32,17 @@ import org.apache.commons.io.FileUtils;
 /** A workspace whose commands have the shared broker and Flink cluster, and may run in the background. */
 public final class Project extends Workspace {
     /** A command that is still running. Closing it is Ctrl-C. */
-    public record Running(CompletableFuture<Outcome> outcome, AtomicBoolean stopWanted, StringWriter err)
+    public record Running(
+            CompletableFuture<Outcome> outcome, AtomicBoolean stopWanted, StringWriter out, StringWriter err)
             implements AutoCloseable {
         /** What it has written to standard error so far. */
         public String progress() {
             return err.toString();
+        }
+
+        /** What it has written to standard output so far. */
+        public String output() {
+            return out.toString();
         }
 
         public Outcome stop() {
@@ -92,10 +98,13 @@ public final class Project extends Workspace {
 
     public Running startCall(String... arguments) {
         AtomicBoolean stopWanted = new AtomicBoolean();
+        StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();
         return new Running(
-                CompletableFuture.supplyAsync(() -> call(stopWanted, err, arguments), task -> new Thread(task).start()),
+                CompletableFuture.supplyAsync(
+                        () -> call(stopWanted, out, err, arguments), task -> new Thread(task).start()),
                 stopWanted,
+                out,
                 err);
     }
 

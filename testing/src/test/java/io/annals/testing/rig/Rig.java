@@ -27,7 +27,7 @@ import org.awaitility.Awaitility;
 /** The one broker and the one Flink cluster that all tests share. Each starts when it is first needed. */
 public final class Rig {
     /** How long a test waits for a condition before it fails. On a slow host that four tests share, a Flink cluster takes two minutes to start. */
-    public static final Duration PATIENCE = Duration.ofMinutes(6);
+    public static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("patience", 360));
 
     private static final AtomicInteger TOPICS = new AtomicInteger();
     private static EmbeddedKafka kafka;

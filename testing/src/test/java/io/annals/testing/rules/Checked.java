@@ -8,7 +8,9 @@ import io.annals.testing.model.Model;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Step;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import org.apache.commons.lang3.StringUtils;
 
@@ -17,6 +19,8 @@ import org.apache.commons.lang3.StringUtils;
  * miss. Between steps it is swept, or lost and built from the history, and time passes.
  */
 final class Checked {
+    private static final int STEPS_FOR_A_LOOK_BACK = 8;
+
     final Model model;
     final MemoryTable table;
     /** Whether the history must be the model's after an expiry too. It need not be where a late record can void or move a key's baseline. */
@@ -27,6 +31,9 @@ final class Checked {
     private final int hours;
     private final boolean disturbed;
     private final List<Object> steps = new ArrayList<>();
+
+    /** The model's history after each step, by the time of recording, as far as no erasure or expiry has changed it since. */
+    private final Map<Long, List<String>> known = new HashMap<>();
 
     Checked(Random random, Shape shape, int hours) {
         this.random = random;
@@ -71,6 +78,14 @@ final class Checked {
             if (predictable || model.cutOff == null) {
                 assertThat(model.fromCutOff(table.history())).isEqualTo(model.fromCutOff(model.history()));
             }
+            if (step instanceof Step.EraseColumn || model.cutOff != null) {
+                known.clear();
+            } else {
+                known.put(table.now(), model.history());
+            }
+            if (random.nextInt(STEPS_FOR_A_LOOK_BACK) == 0) {
+                assertKnown();
+            }
         } catch (AssertionError | RuntimeException e) {
             throw new AssertionError(
                     shape + " after\n"
@@ -78,5 +93,20 @@ final class Checked {
                                     steps.stream().map(String::valueOf).collect(joining("\n")), 20_000),
                     e);
         }
+    }
+
+    /** The model knows the times between steps. For those inside a step, and after an erasure or an expiry, a replay stands in. */
+    private void assertKnown() {
+        Map<Long, List<String>> expected = new HashMap<>(known);
+        for (int i = 0; i < 3 && !table.journal().isEmpty(); i++) {
+            long time = table.journal()
+                    .get(random.nextInt(table.journal().size()))
+                    .origin()
+                    .recordedAt();
+            expected.computeIfAbsent(time, table::replayedAt);
+        }
+        table.known(expected.keySet())
+                .forEach((time, history) ->
+                        assertThat(history).as("known at %d", time).isEqualTo(expected.get(time)));
     }
 }

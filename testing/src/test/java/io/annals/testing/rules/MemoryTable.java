@@ -3,7 +3,9 @@ package io.annals.testing.rules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.connectors.formats.TableDecoder;
 import io.annals.connectors.formats.record.Message;
@@ -22,6 +24,7 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceTable;
 import io.annals.core.journal.Truncate;
+import io.annals.core.replay.KnownVersions;
 import io.annals.core.replay.MemoryPages;
 import io.annals.core.replay.Reach;
 import io.annals.core.replay.ReplayInput;
@@ -48,6 +51,8 @@ import io.annals.testing.model.Step;
 import io.annals.testing.rig.Specs;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
@@ -97,6 +102,7 @@ final class MemoryTable {
     }
 
     void apply(Step step) {
+        position += 2;
         if (step instanceof Step.Send send) {
             decode(send.facts(), 0).forEach(entry -> {
                 SourceTable source = new SourceTables(control.sourceTables().stream()
@@ -105,7 +111,7 @@ final class MemoryTable {
                         .firstOf(entry);
                 if (entry instanceof ControlEntry ofAllKeys) {
                     stream(Stream.of(source, ofAllKeys).filter(Objects::nonNull).toList());
-                    stream(Amendments.surveys(control, epoch));
+                    stream(Amendments.surveys(control, epoch, entry.origin().recordedAt()));
                 } else if (entry instanceof ChangeEntry change) {
                     stream(change);
                     if (source != null) {
@@ -171,6 +177,40 @@ final class MemoryTable {
             throw new AssertionError("The history has " + describe(old == null ? null : old.version())
                     + " where its journal gives " + describe(now));
         });
+    }
+
+    /** The time at which the last entry so far has been recorded, or a later one. */
+    long now() {
+        return Amendments.recordedAt(epoch) + position / 2;
+    }
+
+    /** The history that was known at each of some times, by one pass over the journal. */
+    Map<Long, List<String>> known(Collection<Long> times) {
+        Map<Long, List<String>> known = times.stream().collect(toMap(time -> time, time -> new ArrayList<>()));
+        try (KnownVersions versions = new KnownVersions(control, Sorter.Budget.small())) {
+            journal.forEach(entry -> versions.add(keyOf(entry), entry));
+            versions.read((version, from, to) -> {
+                assertThat(from).isLessThan(to);
+                times.stream()
+                        .filter(time -> from <= time && time < to)
+                        .forEach(time -> known.get(time).add(describe(version)));
+            });
+        }
+        known.values().forEach(Collections::sort);
+        return known;
+    }
+
+    /** The history that a replay makes of what had been recorded by a time. */
+    List<String> replayedAt(long time) {
+        List<String> history = new ArrayList<>();
+        try (Replayer replayer =
+                new Replayer(control.only(origin -> origin.recordedAt() <= time), List.of(), Sorter.Budget.small())) {
+            journal.stream()
+                    .filter(entry -> entry.origin().recordedAt() <= time)
+                    .forEach(entry -> replayer.add(keyOf(entry), entry));
+            replayer.replay((none, version) -> history.add(describe(version)));
+        }
+        return history.stream().sorted().toList();
     }
 
     /** Applies one change as a job would: from the stored bytes, and back to them. */
@@ -315,6 +355,6 @@ final class MemoryTable {
     }
 
     private Origin origin(int load) {
-        return new Origin(epoch, load, "source", 0, position++, 0);
+        return new Origin(epoch, load, "source", 0, position++, now());
     }
 }
