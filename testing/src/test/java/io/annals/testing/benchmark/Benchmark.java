@@ -86,6 +86,9 @@ public final class Benchmark {
         parts.put("source", new SourceBenchmark(bench)::read);
         parts.put("complete", new SourceBenchmark(bench)::latency);
         parts.put("idle", new SourceBenchmark(bench)::idle);
+        parts.put("feed", new ReadingBenchmark(bench)::feed);
+        parts.put("join", new ReadingBenchmark(bench)::join);
+        parts.put("known", new ReadingBenchmark(bench)::known);
         parts.put("extracts", extracts::daily);
         parts.put("many-extracts", extracts::many);
         parts.put("large-extract", extracts::large);
