@@ -35,7 +35,8 @@ import picocli.CommandLine.ParentCommand;
 /** The demo: a short story of changes, told to a real broker, a real job and a real table. */
 @Command(
         name = "demo",
-        description = "Starts Kafka and Flink here, sends a short story of changes, and shows the history growing.",
+        description =
+                "Starts Kafka and Flink here, sends a short story of changes, shows the history growing, and joins orders to it.",
         footer = "  annals demo --keep-running")
 public final class Demo implements Runnable, Cli.Extension {
     private static final String TOPIC = "customers";
@@ -69,6 +70,14 @@ public final class Demo implements Runnable, Cli.Extension {
             new Line("{\"id\":2,\"tier\":\"gold\",\"at\":\"2024-07-01\"}", "the job reads on");
     private static final List<Line> LATE =
             List.of(new Line("{\"id\":1,\"tier\":\"silver\",\"at\":\"2024-03-01\"}", "March, heard of last"));
+
+    private static final String JOIN = "LEFT JOIN shop.customers FOR SYSTEM_TIME AS OF o.ordered_at AS c";
+    private static final String ORDERS = """
+            SELECT o.customer, CAST(o.ordered_at AS DATE), c.tier
+            FROM (VALUES (1, TIMESTAMP '2024-03-15 00:00:00'), (1, TIMESTAMP '2024-06-15 00:00:00'), (2, TIMESTAMP '2024-06-15 00:00:00'))
+              AS o (customer, ordered_at)
+            %s ON c.id = o.customer
+            ORDER BY 1, 2""".formatted(JOIN);
 
     @ParentCommand
     private Cli cli;
@@ -119,6 +128,7 @@ public final class Demo implements Runnable, Cli.Extension {
         showDifference(stage);
         send(stage, "", List.of(CORRECTED));
         showDifference(stage);
+        showOrders(stage);
         if (!keepRunning) {
             say("Send changes of your own with: annals demo --keep-running");
             return;
@@ -172,6 +182,16 @@ public final class Demo implements Runnable, Cli.Extension {
         shown.stream().filter(row -> !rows.contains(row)).forEach(row -> sayRow(row, "<- gone"));
         rows.stream().filter(row -> !shown.contains(row)).forEach(row -> sayRow(row, "<- new"));
         shown = rows;
+    }
+
+    private void showOrders(Stage stage) {
+        say("\n4. Orders are joined to the customers as they were then.");
+        say("   ... " + JOIN);
+        call(stage, "sql", ORDERS, "--output", "csv").stream()
+                .filter(line -> line.matches("\\d+,.*"))
+                .map(line -> line.split(",", -1))
+                .forEach(order -> say("      Customer " + order[0] + " ordered on " + order[1]
+                        + (order[2].isEmpty() ? ", after leaving." : " as " + order[2] + ".")));
     }
 
     private List<String> history(Stage stage) {

@@ -8,6 +8,7 @@ import io.annals.core.journal.FileId;
 import io.annals.core.journal.Load;
 import io.annals.core.row.Tracking;
 import io.annals.core.source.Offsets;
+import io.annals.job.source.FeedPosition;
 import io.annals.store.catalog.CommitStamp;
 import io.annals.store.commit.CommitPosition;
 import io.annals.store.heartbeat.HeartbeatRecord;
@@ -29,6 +30,9 @@ class StoredJsonTest {
         return Stream.of(
                 Arguments.of(stamp, STAMP),
                 Arguments.of(offsets, OFFSETS),
+                Arguments.of(
+                        new FeedPosition(0, 179, "j", "long", "b", 7),
+                        "{'first':0,'last':179,'journal':'j','key':'long','basis':'b','snapshot':7}"),
                 Arguments.of(
                         new CommitPosition("a b", stamp, stamp, offsets, null),
                         "{'tables':'a b','journal':" + STAMP + ",'history':" + STAMP + ",'offsets':" + OFFSETS + "}"),

@@ -47,6 +47,7 @@ class DocsIT {
                 "erasure",
                 "retention",
                 "reading",
+                "recipes",
                 "other-cdc"
             })
     void examplesPrintWhatTheyShow(String name) {
@@ -78,6 +79,7 @@ class DocsIT {
         assertThat(Manual.text("docs/registry.md")).contains(PipelineFile.REGISTRY_SETTINGS);
         assertThat(Manual.text("docs/asking.md")).contains(ConnectorOptions.OF_FILES);
         assertThat(Manual.text("docs/sink.md")).contains(ConnectorOptions.OWN);
+        assertThat(Manual.text("docs/source.md")).contains(ConnectorOptions.OF_SOURCE);
         assertThat(Manual.text("docs/storage.md"))
                 .contains(JournalRows.kinds().stream()
                         .map(kind -> "`" + kind + "`")

@@ -48,11 +48,11 @@ class LauncherIT {
 
     @Test
     @Tag("slow")
-    void theDemoShowsALateChangeAndAnUndoOnOneScreen() throws Exception {
+    void theDemoShowsALateChangeAnUndoAndAJoinOnOneScreen() throws Exception {
         Outcome demo =
                 Processes.run(fromArchive(Processes.annals(folder, "demo"))).succeeded();
 
-        assertThat(demo.out().lines()).hasSizeLessThanOrEqualTo(30).allMatch(line -> line.length() <= 80);
+        assertThat(demo.out().lines()).hasSizeLessThanOrEqualTo(36).allMatch(line -> line.length() <= 80);
         assertThat(demo.out().replaceAll(" +", " "))
                 .contains(
                         "1 bronze 2024-01-01 2024-06-01 false\n",
@@ -60,7 +60,10 @@ class LauncherIT {
                         "1 bronze 2024-04-01 2024-06-01 false <- new",
                         "id \"three\" is not an INT",
                         "2 gold 2204-07-01 9999-12-31 true <- gone",
-                        "2 gold 2024-07-01 9999-12-31 true <- new");
+                        "2 gold 2024-07-01 9999-12-31 true <- new",
+                        "1 ordered on 2024-03-15 as silver",
+                        "1 ordered on 2024-06-15 as gold",
+                        "2 ordered on 2024-06-15, after leaving");
     }
 
     @Test

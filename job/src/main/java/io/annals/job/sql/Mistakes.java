@@ -49,6 +49,10 @@ final class Mistakes {
         if (reasons.contains("primary key") && reasons.contains("equivalence condition")) {
             return "\nA temporal join needs the whole key. Add its other columns to the ON, each with an equals sign.";
         }
+        if (reasons.contains("Sort on a non-time-attribute")) {
+            return "\nThis statement runs as a streaming job, since the script has set that mode or a table has no end. Leave ORDER BY out, or give"
+                    + " the table an end, such as Kafka's 'scan.bounded.mode' = 'latest-offset'.";
+        }
         if (reasons.contains("same rowtime type")) {
             return "\nA history's times are instants. Declare the facts' time as TIMESTAMP_LTZ(3).";
         }

@@ -46,6 +46,7 @@ class ReleasedInterfacesTest {
                         "debezium", InputParsers.DEBEZIUM)
                 .forEach((section, names) -> names.forEach(name -> present.add("setting " + section + " " + name)));
         ConnectorOptions.names().forEach(name -> present.add("sink-option " + name));
+        ConnectorOptions.OF_SOURCE.forEach(name -> present.add("source-option " + name));
         ConnectorOptions.OF_EVENTS.forEach(name -> present.add("format-option " + name));
         ConnectorOptions.OF_FILES.forEach(name -> present.add("files-option " + name));
         Stream.of(TableMetric.values()).forEach(metric -> present.add("metric " + metric.label()));

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.annals.Annals;
 import io.annals.job.embedded.EmbeddedEngine;
+import io.annals.job.pipeline.FlinkSettings;
+import io.annals.job.pipeline.PipelineFile;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
@@ -81,12 +83,16 @@ record ReadingBenchmark(Bench bench) {
                 "join: the temporal join takes %.1f s, %.2f times the range join's %.1f s; same sums",
                 seconds[0], seconds[0] / seconds[1], seconds[1]);
 
-        // The filter needs both sides, so every fact is joined. The history is complete through its last change, less a
-        // margin.
+        // The filter needs both sides, so every fact is joined.
         String some = "SET 'execution.runtime-mode' = 'streaming';"
                 + facts.formatted(", WATERMARK FOR t AS t - INTERVAL '1' SECOND")
                 + "SELECT f.n FROM f LEFT JOIN shop.customers " + temporal
                 + " WHERE MOD(f.n + COALESCE(c.score / 1000000, 0), 100000) = 0";
+        assertThat(project.status()
+                        .get("shop.customers")
+                        .get("complete_through")
+                        .isNull())
+                .isFalse();
         Path output = project.folder().resolve("joined");
         long start = System.nanoTime();
         Process streaming = Processes.start(bench.annals(project, HEAP, "sql", some, "--output", "csv"), output);
@@ -121,21 +127,14 @@ record ReadingBenchmark(Bench bench) {
                 seconds[0], seconds[0] / seconds[1], seconds[1]);
     }
 
-    /** A reader in a process of its own. The arguments are the pipeline file and the number of versions that its table has. */
+    /** A reader in a process of its own, with the settings that {@code annals sql} gives it. The arguments are the pipeline file and the number of versions that its table has. */
     public static void main(String[] args) throws Exception {
         long versions = Long.parseLong(args[1]);
         EmbeddedEngine engine = new EmbeddedEngine(Map.of());
-        Configuration settings = engine.configuration();
-        Map.of(
-                        "execution.checkpointing.interval",
-                        INTERVAL_MILLIS + " ms",
-                        "state.backend.type",
-                        "rocksdb",
-                        "execution.checkpointing.incremental",
-                        "true",
-                        "execution.checkpointing.dir",
-                        "file://" + Path.of(args[0]).resolveSibling("reader"))
-                .forEach(settings::setString);
+        Configuration settings =
+                FlinkSettings.streaming(engine.configuration(), PipelineFile.read(Path.of(args[0]), args[0], Map.of()));
+        settings.setString(
+                "execution.checkpointing.dir", "file://" + Path.of(args[0]).resolveSibling("reader"));
         StreamExecutionEnvironment flink = engine.environment(settings);
         Annals.with(Map.of("pipeline", args[0]))
                 .read(flink)
@@ -153,7 +152,8 @@ record ReadingBenchmark(Bench bench) {
     }
 
     private Project filled(String name, int keys, int events) throws Exception {
-        Project project = bench.project(name, bench.topic(name, out -> new Events(keys).emit(events, 0, out)));
+        Project project = bench.project(
+                name, bench.topic(name, out -> new Events(keys).emit(events, 0, out)), "defaults: {max-delay: 1m}");
         Bench.time(bench.annals(project, HEAP, "run", "--until-caught-up"));
         return project;
     }
@@ -168,7 +168,10 @@ record ReadingBenchmark(Bench bench) {
 
     /** Each commit changes keys from all over the table. Each change closes a version and opens one. */
     private Followed follow(String name, int keys, int events) throws Exception {
-        Project project = filled(name, keys, events);
+        Project project = bench.configure(
+                filled(name, keys, events),
+                name,
+                "flink: {execution.checkpointing.interval: " + INTERVAL_MILLIS + " ms}");
         Set<Integer> seen = new HashSet<>();
         new Events(keys).emit(events, 0, event -> seen.add(event.id()));
         List<Integer> ids = new ArrayList<>(seen);
@@ -186,8 +189,7 @@ record ReadingBenchmark(Bench bench) {
                 output);
         AutoCloseable killer = () -> Processes.kill(reader);
         double firstRead = (awaitRows(output, 1) - started) / 1e3;
-        AutoCloseable job =
-                bench.job(bench.configure(project, name, "flink: {execution.checkpointing.interval: 1 s}"), HEAP);
+        AutoCloseable job = bench.job(project, HEAP);
         try (killer;
                 job) {
             List<Double> delays = new ArrayList<>();

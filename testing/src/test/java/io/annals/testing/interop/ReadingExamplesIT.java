@@ -11,11 +11,15 @@ import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Servers;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -61,7 +65,7 @@ class ReadingExamplesIT {
                                     line.substring("$ annals ".length()).split(" ", -1))
                             .succeeded());
 
-            List<String> queries = new ArrayList<>(List.of(folder.toString(), "USE annals.shop"));
+            List<String> queries = new ArrayList<>(List.of(folder.toString(), "USE annals"));
             StringBuilder shown = new StringBuilder();
             for (Manual.Block block : blocks.stream()
                     .filter(block -> block.text().startsWith("$ python "))
@@ -96,6 +100,57 @@ class ReadingExamplesIT {
                             .collect(joining(" ")))
                     .isNotEmpty()
                     .isEqualTo(shown.toString().lines().toList());
+        }
+    }
+
+    /** DocsIT holds Flink's answers to the page. Only the training data has no fixed answer, since it depends on when a load is made. */
+    @Test
+    void duckDbGivesFlinksAnswerToEachRecipe(@TempDir Path folder) throws Exception {
+        Project project = new Project(folder);
+        Stream.of("reading", "recipes")
+                .flatMap(page -> Manual.blocks("docs/" + page + ".md").stream())
+                .filter(block -> block.file() != null)
+                .forEach(block -> project.write(block.file(), block.text()));
+        project.write("catalog.py", Manual.block("reading", "python", "SqlCatalog"));
+        Instant before = Instant.now();
+        project.annals("load", "--table", "shop.customers", "customers.csv").succeeded();
+        project.annals("load", "--table", "shop.addresses", "addresses.csv").succeeded();
+        Instant between = Instant.now();
+        project.annals(
+                        "load",
+                        "--table",
+                        "shop.customers",
+                        project.write("heard-late.csv", "id,tier,at,op", "2,bronze,2024-01-06,"))
+                .succeeded();
+        project.write(
+                "labels.csv",
+                "customer,predicted_at,churned",
+                Stream.of(before, between, Instant.now())
+                        .map(time -> "2," + time.truncatedTo(ChronoUnit.MICROS) + ",true")
+                        .collect(joining("\n")));
+        project.write(
+                "known.jsonl",
+                project.annals("sql", "SELECT * FROM shop.customers$known", "--output", "json")
+                        .succeeded()
+                        .out());
+
+        for (String recipe : List.of("as-of", "both", "days", "hours", "current", "training")) {
+            List<String> flink =
+                    project.annals("sql", "-f", recipe + ".sql", "--output", "json").succeeded().rows().stream()
+                            .map(row -> row.valueStream()
+                                    .map(value -> value.isNull() ? "none" : value.asText())
+                                    .collect(joining(" ")))
+                            .toList();
+            String file = recipe + (Files.exists(folder.resolve(recipe + ".duckdb.sql")) ? ".duckdb.sql" : ".sql");
+            String duckDb = Processes.run(new ProcessBuilder(
+                                    Servers.TOOLS.resolve("python/bin/python").toString(), "query.py", file)
+                            .directory(folder.toFile()))
+                    .succeeded()
+                    .out();
+            assertThat(duckDb.strip()).as(recipe).isNotEmpty().isEqualToIgnoringCase(String.join("\n", flink));
+            if (recipe.equals("training")) {
+                assertThat(flink).containsExactly("2 none true", "2 gold true", "2 bronze true");
+            }
         }
     }
 }

@@ -123,7 +123,12 @@ public final class FlinkHome {
 
     /** Stops the running job with a savepoint, and returns its path. */
     public String stop() {
-        String job = "/jobs/" + runningJob();
+        return stop("");
+    }
+
+    /** The same for the job that has some text in its name. */
+    public String stop(String name) {
+        String job = "/jobs/" + runningJob(name);
         String request = job + "/savepoints/"
                 + post(job + "/stop", "{}").get("request-id").asText();
         Supplier<JsonNode> answer = () -> Json.read(Servers.get(restPort, request), JsonNode.class);
@@ -164,17 +169,18 @@ public final class FlinkHome {
 
     /** Flink's numRestarts of the running job. Its web server fetches metrics only once it has been asked. */
     public long restarts() {
-        Supplier<JsonNode> metric = () ->
-                Json.read(Servers.get(restPort, "/jobs/" + runningJob() + "/metrics?get=numRestarts"), JsonNode.class);
+        Supplier<JsonNode> metric = () -> Json.read(
+                Servers.get(restPort, "/jobs/" + runningJob("") + "/metrics?get=numRestarts"), JsonNode.class);
         Rig.await("the metric", () -> !metric.get().isEmpty());
         return metric.get().get(0).get("value").asLong();
     }
 
-    private String runningJob() {
+    private String runningJob(String name) {
         return Json.read(Servers.get(restPort, "/jobs/overview"), JsonNode.class)
                 .get("jobs")
                 .valueStream()
                 .filter(each -> each.get("state").asText().equals("RUNNING"))
+                .filter(each -> each.get("name").asText().contains(name))
                 .findAny()
                 .orElseThrow()
                 .get("jid")
