@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.StreamSupport;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -97,12 +98,14 @@ record ReadingBenchmark(Bench bench) {
         long start = System.nanoTime();
         Process streaming = Processes.start(bench.annals(project, HEAP, "sql", some, "--output", "csv"), output);
         try {
-            Rig.await(
-                    "all facts",
-                    () -> Files.readAllLines(output).stream()
-                                    .filter(line -> line.startsWith("insert"))
-                                    .count()
-                            == Bench.EVENTS / 100_000);
+            while (Files.readAllLines(output).stream()
+                            .filter(line -> line.startsWith("insert"))
+                            .count()
+                    < Bench.EVENTS / 100_000) {
+                assertThat(streaming.waitFor(200, TimeUnit.MILLISECONDS))
+                        .as("whether the join has ended")
+                        .isFalse();
+            }
         } finally {
             Processes.kill(streaming);
         }

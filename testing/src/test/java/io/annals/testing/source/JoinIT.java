@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.annals.job.Outcome;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
@@ -180,6 +181,40 @@ class JoinIT {
             assertThat(Outcome.parse(join.output()).stream()
                             .map(row -> row.get("a").asText()))
                     .containsExactly("null", "early", "early", "late", "late", "null");
+        }
+    }
+
+    @Test
+    void everyTypeReadsAsItDoesFromIceberg() {
+        Project project = new Project(folder)
+                .table(
+                        "key: [k, d], time: at, properties: {format-version: 3}, columns: {k: STRING, d: 'DECIMAL(5, 2)', tiny: TINYINT, f: FLOAT,"
+                                + " ok: BOOLEAN, born: DATE, clock: TIME(3), wall: TIMESTAMP(3), bytes: BYTES, two: BINARY(2), list: ARRAY<STRING>,"
+                                + " dict: 'MAP<STRING, INT>', nested: 'ROW<x DOUBLE, `y z` ARRAY<BIGINT>>', known_to: INT, since: INT}");
+        project.annals("load", project.write("rows.jsonl", """
+                {"k":"\\u0000é","d":-1.5,"at":"2024-01-01T00:00:00.000001Z","tiny":-3,"f":0.25,"ok":true,"born":"1960-02-29","clock":"23:59:59.123",\
+                "wall":"1960-01-01T00:00:00.5","bytes":"AAE=","two":"AAE=","list":["a",null],"dict":{"b":1},"nested":{"x":1e300,"y z":[7]},"known_to":1,"since":2}
+                {"k":"k","d":0,"at":"2024-01-01"}""")).succeeded();
+        List<JsonNode> stored =
+                sql(project, "SELECT * FROM shop.items").succeeded().rows();
+        assertThat(stored).hasSize(2);
+        assertThat(sql(project, "SELECT * FROM shop.items$known").succeeded().rows())
+                .map(row -> (JsonNode) ((ObjectNode) row).without(List.of("known_from", "_known_to")))
+                .containsExactlyInAnyOrderElementsOf(stored);
+        try (Project.Running feed = project.start("sql", STREAMING + "SELECT * FROM shop.items", "--output", "json")) {
+            feed.await("the rows", () -> feed.output().lines().count() == 2);
+            project.annals("erase", "--key", "k=\0é", "--key", "d=-1.5", "--yes")
+                    .succeeded();
+            feed.await("the delete", () -> feed.output().lines().count() == 3);
+            List<JsonNode> rows = feed.stop().rows().stream()
+                    .map(row -> (JsonNode) ((ObjectNode) row).without("op"))
+                    .toList();
+            assertThat(rows.subList(0, 2)).containsExactlyInAnyOrderElementsOf(stored);
+            assertThat(rows.get(2)
+                            .valueStream()
+                            .filter(value -> !value.isNull())
+                            .map(JsonNode::asText))
+                    .containsExactly("\0é", "-1.5", "2024-01-01T00:00:00.000001Z");
         }
     }
 
