@@ -127,6 +127,29 @@ class FeedIT {
     }
 
     @Test
+    void whereSnapshotsHaveGoneOnlyTheDifferenceIsSentEvenUnderANewName() throws Exception {
+        Project project = new Project(folder).table(TABLE);
+        load(project, "1,gold,2024-01-01", "1,silver,2024-02-01", "2,gold,2024-01-01", "3,gold,2024-01-01");
+        try (Reader reader = reader(project).start(2)) {
+            reader.await("the table", () -> versions.history().size() == 4);
+            reader.stop();
+            project.annals("erase", "--key", "id=2", "--yes").succeeded();
+            project.annals("expire", "--before", "2024-03-01", "--yes").succeeded();
+            reader.start(1).await("the deletes", () -> versions.history().size() == 2);
+            reader.save();
+
+            project.write(Project.FILE, "tables: {shop.goods: {was: shop.items, " + TABLE + "}}");
+            project.annals("migrate", "--yes").succeeded();
+            assertThat(reader.failure()).contains("renamed", "'uid' = 'annals/shop.items/feed'");
+            load(project, "4,gold,2024-04-01");
+            reader.options.put("uid", "annals/shop.items/feed");
+            reader.start(1).await("the new key", () -> versions.history().equals(project.history()));
+            reader.stop();
+            assertThat(versions.received.get()).isEqualTo(4 + 2 + 1);
+        }
+    }
+
+    @Test
     void aSavepointInTheMiddleOfACommitLosesAndRepeatsNothingAtAnotherParallelism() throws Exception {
         int keys = 10_000;
         Project project = new Project(folder).table(TABLE);

@@ -26,6 +26,8 @@ final class Reader implements AutoCloseable {
             "restart-strategy.fixed-delay.attempts", "100",
             "restart-strategy.fixed-delay.delay", "50 ms"));
 
+    final Map<String, String> options = new HashMap<>();
+
     private final Path folder;
     private final BiConsumer<Annals, StreamExecutionEnvironment> program;
     private JobClient job;
@@ -34,6 +36,7 @@ final class Reader implements AutoCloseable {
     Reader(Project project, BiConsumer<Annals, StreamExecutionEnvironment> program) {
         this.folder = project.folder();
         this.program = program;
+        options.put("pipeline", folder.resolve(Project.FILE).toString());
         settings.put("execution.checkpointing.dir", "file://" + folder.resolve("reader"));
     }
 
@@ -42,8 +45,7 @@ final class Reader implements AutoCloseable {
         settings.forEach(configuration::setString);
         configuration.setString("parallelism.default", Integer.toString(parallelism));
         StreamExecutionEnvironment flink = Rig.engine().environment(configuration);
-        program.accept(
-                Annals.with(Map.of("pipeline", folder.resolve(Project.FILE).toString())), flink);
+        program.accept(Annals.with(options), flink);
         job = flink.executeAsync();
         end = job.getJobExecutionResult();
         return this;
