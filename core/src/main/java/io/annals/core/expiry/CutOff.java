@@ -76,7 +76,7 @@ public record CutOff(String table, ControlEntries control) {
                 : Optional.of(
                         "Warning: changes from before " + describe() + ", were recorded as late as "
                                 + Display.time(from)
-                                + ", and the changes that they replaced have expired. This answer may lack a version for each of those keys.");
+                                + ", and the changes that they replaced have expired. In what was known before then, each of those keys may lack a version, or the values that later versions took from it.");
     }
 
     private String describe() {

@@ -167,7 +167,9 @@ public final class Thinning {
                 keepDraws();
             }
             keepPositions();
-            return (baseline.isClosed() ? tried(needed, false) : Optional.<List<ChangeEntry>>empty())
+            return ((baseline.isClosed() && !wouldRepeatOtherRow())
+                            ? tried(needed, false)
+                            : Optional.<List<ChangeEntry>>empty())
                     .or(() -> tried(needed, true))
                     .or(() -> tried(withEarlierStatements(), true))
                     .orElseGet(this::oneByOne);
@@ -187,6 +189,23 @@ public final class Thinning {
                 }
             }
             lastOwnTimeRow(statements).ifPresent(last -> needed.put(last, last));
+        }
+
+        /**
+         * Whether an extract that loses its entry would then repeat a row that was loaded before it. Even if that extract no longer counts,
+         * or is outranked, it would have that row in what was known earlier.
+         */
+        private boolean wouldRepeatOtherRow() {
+            int firstRow = all.stream()
+                    .filter(entry -> entry.kind() == ChangeEntry.Kind.EXTRACT_ROW
+                            && (entry.time() > cutOff || needed.containsKey(entry)))
+                    .mapToInt(entry -> entry.origin().load())
+                    .min()
+                    .orElse(Integer.MAX_VALUE);
+            return old.stream()
+                    .anyMatch(entry -> entry.kind().isExtracted()
+                            && !needed.containsKey(entry)
+                            && entry.origin().load() > firstRow);
         }
 
         /** A later row with its own time makes no change if it repeats this one. */

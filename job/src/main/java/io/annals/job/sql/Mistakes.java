@@ -4,6 +4,7 @@ import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import java.time.ZoneId;
+import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 
@@ -12,13 +13,39 @@ final class Mistakes {
     private static final Pattern PLACE = Pattern.compile("\\bline (\\d+), column (\\d+)");
     private static final Pattern TIME_LITERAL = Pattern.compile("(?s)casting literal.* to TIMESTAMP");
 
+    /** What to do about an objection, by a pattern of Flink's words. */
+    private static final Map<String, String> WAYS_OUT = Map.of(
+            "primary key .* equivalence condition|requires primary key in versioned table",
+            "A streaming temporal join needs each column of the key itself in its ON, with an equals sign.",
+            "Sort on a non-time-attribute",
+            "This statement runs as a streaming job, since the script has set that mode or a table has no end. Leave ORDER BY out, or give"
+                    + " the table an end, such as Kafka's 'scan.bounded.mode' = 'latest-offset'.",
+            "same rowtime type",
+            "A history's times are instants. Declare the facts' time as TIMESTAMP_LTZ(3).",
+            "left table's time attribute",
+            "In streaming mode, facts need a watermark. Declare their time as TIMESTAMP_LTZ(3), with WATERMARK FOR that column.",
+            "unexpected correlate variable",
+            "If this is about FOR SYSTEM_TIME AS OF: put the history's own name before it, or a table with 'mode' = 'temporal', and not a view,"
+                    + " a subquery or $known. Filter its rows in the ON or the WHERE.",
+            "Cannot apply '<=' to .*LOCAL_TIME_ZONE.* <= <(DATE|VARCHAR|BIGINT)",
+            "A history's times are instants. Cast the other side, as in CAST(day AS TIMESTAMP_LTZ(6)).",
+            "doesn't support consuming (update|delete)",
+            "These rows may change later, so they need a sink with a primary key, such as 'upsert-kafka'. To write a history as it is now,"
+                    + " use batch mode, or 'annals export'.",
+            "Encountered \"\\. ",
+            "A name that is a word of SQL needs backticks, as in shop.`order`.",
+            "factory for identifier 'parquet'",
+            "Read Parquet with 'connector' = '" + FilesSourceFactory.CONNECTOR + "' and 'path'.",
+            "Non-query expression",
+            "A statement starts with a word such as SELECT. To run a file, write -f before its name.");
+
     private Mistakes() {}
 
     /** Flink counts lines from the statement's start, and lists every token that it could have taken. */
     static UsageException explain(RuntimeException error, String place, int firstLine, ZoneId zone) {
         String reasons = ExceptionUtils.getThrowableList(error).stream()
                 .map(cause -> String.valueOf(cause.getMessage())
-                        .replaceAll("(?s)\\s*(Was expecting|Table options are).*", "")
+                        .replaceAll("(?s)\\s*(Was expecting|Table options are|The physical plan is).*", "")
                         .strip())
                 .reduce((outer, inner) -> outer.contains(inner) ? outer : outer + "\n" + inner)
                 .orElseThrow();
@@ -46,24 +73,10 @@ final class Mistakes {
         if (TIME_LITERAL.matcher(reasons).find()) {
             return "\nWrite a time as TIMESTAMP '2024-01-31 12:00:00', with no offset. It is read in " + zone + ".";
         }
-        if (reasons.contains("primary key") && reasons.contains("equivalence condition")) {
-            return "\nA temporal join needs the whole key. Add its other columns to the ON, each with an equals sign.";
-        }
-        if (reasons.contains("Sort on a non-time-attribute")) {
-            return "\nThis statement runs as a streaming job, since the script has set that mode or a table has no end. Leave ORDER BY out, or give"
-                    + " the table an end, such as Kafka's 'scan.bounded.mode' = 'latest-offset'.";
-        }
-        if (reasons.contains("same rowtime type")) {
-            return "\nA history's times are instants. Declare the facts' time as TIMESTAMP_LTZ(3).";
-        }
-        if (reasons.contains("only supports 'FOR SYSTEM_TIME AS OF' left table's time attribute")) {
-            return "\nFacts that do not end need a watermark. Declare their time as TIMESTAMP_LTZ(3), with WATERMARK FOR that column.";
-        }
-        if (reasons.contains("factory for identifier 'parquet'")) {
-            return "\nRead Parquet with 'connector' = '" + FilesSourceFactory.CONNECTOR + "' and 'path'.";
-        }
-        return reasons.contains("Non-query expression")
-                ? "\nA statement starts with a word such as SELECT. To run a file, write -f before its name."
-                : "";
+        return WAYS_OUT.entrySet().stream()
+                .filter(way -> Pattern.compile(way.getKey()).matcher(reasons).find())
+                .map(way -> "\n" + way.getValue())
+                .findAny()
+                .orElse("");
     }
 }

@@ -4,17 +4,22 @@ import io.annals.connectors.formats.value.Column;
 import io.annals.core.expiry.CutOff;
 import io.annals.core.row.Display;
 import io.annals.job.engine.ProgressListener;
+import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.job.sink.HistorySinkFactory;
 import io.annals.job.source.SourceMode;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.store.iceberg.IcebergStore;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.TimeType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
@@ -22,7 +27,7 @@ import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
 
 /** Tells the user where the answers to a script have limits that its rows do not show. */
-record Notices(Pipeline pipeline, ProgressListener listener) {
+record Notices(Pipeline pipeline, Path folder, ProgressListener listener) {
     void ofScript(String script) {
         for (TableSpec table : pipeline.tables()) {
             if (!script.contains(StringUtils.substringAfterLast(table.name(), '.'))) {
@@ -65,6 +70,17 @@ record Notices(Pipeline pipeline, ProgressListener listener) {
                 listener.say("Warning: " + tables.name()
                         + " has no complete_through, so all facts wait. 'annals run' or an extract gives it one.");
             }
+        }
+    }
+
+    /** For a table that the script declares. One that reads a history in the mode {@code temporal} makes facts wait. */
+    void ofTable(ObjectIdentifier table, Map<String, String> options) {
+        if (HistorySinkFactory.CONNECTOR.equals(options.get("connector"))
+                && SourceMode.TEMPORAL.label().equalsIgnoreCase(options.get(ConnectorOptions.MODE))) {
+            ofJoin(
+                    new ConnectorOptions("The table " + table.getObjectName(), options, folder)
+                            .source(table.toObjectPath().getFullName()),
+                    true);
         }
     }
 

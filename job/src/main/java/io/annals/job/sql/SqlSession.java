@@ -49,9 +49,12 @@ import org.apache.flink.table.operations.ddl.CreateViewOperation;
  * Iceberg's own sink would go round the journal. Each runs as a batch job, unless it needs streaming mode or the script has set that.
  */
 public final class SqlSession {
+    /** A table, a view or a function. A view's temporal joins take the form that the statement which reads it needs. */
+    private record Definition(Operation operation, TemporalJoins joins) {}
+
     private final Pipeline pipeline;
     private final Map<String, String> settings = new HashMap<>();
-    private final List<Operation> definitions = new ArrayList<>();
+    private final List<Definition> definitions = new ArrayList<>();
     private final Environments environments;
     private final SqlJobs jobs;
     private final Notices notices;
@@ -67,7 +70,7 @@ public final class SqlSession {
         this.pipeline = pipeline;
         environments = new Environments(engine, pipeline, settings);
         jobs = new SqlJobs(engine, listener);
-        notices = new Notices(pipeline, listener);
+        notices = new Notices(pipeline, folder, listener);
         batch = environments.batch();
         parsing = environments.parsing();
     }
@@ -104,23 +107,22 @@ public final class SqlSession {
 
     private void execute(String written, String place, Consumer<Consumer<ResultWriter>> results) {
         TemporalJoins joins = new TemporalJoins(Script.quoteKnown(written), place, this::history);
-        Operation bounded = parsing.getParser().parse(joins.overPeriods()).get(0);
-        boolean streams = needsStreaming(bounded, joins.overPeriods());
-        boolean isVersioned = streams && !joins.histories().isEmpty();
-        String text = isVersioned ? joins.overVersionedTables() : joins.overPeriods();
-        Operation operation = isVersioned ? parsing.getParser().parse(text).get(0) : bounded;
-        joins.histories().forEach(history -> notices.ofJoin(CatalogForSql.locate(pipeline, history.table()), streams));
+        Operation operation = parsing.getParser().parse(joins.overPeriods()).get(0);
+        boolean streams = needsStreaming(operation, joins.overPeriods());
+        String text = streams ? joins.overVersionedTables() : joins.overPeriods();
+        joins.histories().forEach(history -> notices.ofJoin(CatalogForSql.locate(pipeline, history), streams));
         List<? extends Operation> inserts =
                 operation instanceof StatementSetOperation set ? set.getOperations() : List.of(operation);
         if (operation instanceof SetOperation set && set.getKey().isPresent()) {
             set(set.getKey().get(), set.getValue().orElseThrow(), place);
         } else if (operation instanceof ExplainOperation && streams) {
-            in(environments.streamingQuery(), environment -> explain(environment, text, results));
+            in(environments.streamingQuery(), true, environment -> explain(environment, text, results));
         } else if (operation instanceof ExplainOperation) {
             explain(batch, text, results);
         } else if (asks(operation) && streams) {
             in(
                     environments.streamingQuery(),
+                    true,
                     environment -> results.accept(
                             answer -> jobs.printChanges((StreamTableEnvironment) environment, text, answer)));
         } else if (asks(operation)) {
@@ -129,7 +131,11 @@ public final class SqlSession {
         } else if (defines(operation)) {
             batch.executeInternal(operation);
             parsing.executeInternal(operation);
-            definitions.add(operation);
+            definitions.add(new Definition(operation, joins));
+            if (operation instanceof CreateTableOperation table) {
+                notices.ofTable(
+                        table.getTableIdentifier(), table.getCatalogTable().getOptions());
+            }
         } else if (!inserts.stream()
                 .allMatch(each -> each instanceof SinkModifyOperation insert
                         && insert.getContextResolvedTable().isTemporary())) {
@@ -142,10 +148,12 @@ public final class SqlSession {
                         HistorySinkFactory.isUsedBy(((SinkModifyOperation) insert).getContextResolvedTable()))) {
             in(
                     environments.streamingInsert(true, streaming),
+                    streams,
                     environment -> jobs.awaitHistory(environment.executeSql(text)));
         } else if (streams) {
             in(
                     environments.streamingInsert(false, true),
+                    true,
                     environment -> jobs.awaitStream(environment.executeSql(text)));
         } else {
             jobs.awaitBatch(batch.executeSql(text));
@@ -210,9 +218,16 @@ public final class SqlSession {
     }
 
     /** Runs a statement in an environment of its own, which has the script's tables and views. */
-    private void in(TableEnvironmentInternal environment, Consumer<TableEnvironmentInternal> statement) {
+    private void in(
+            TableEnvironmentInternal environment, boolean streams, Consumer<TableEnvironmentInternal> statement) {
         try {
-            definitions.forEach(environment::executeInternal);
+            for (Definition definition : definitions) {
+                if (streams && !definition.joins.histories().isEmpty()) {
+                    environment.executeSql(definition.joins.overVersionedTables());
+                } else {
+                    environment.executeInternal(definition.operation);
+                }
+            }
             statement.accept(environment);
         } finally {
             Environments.close(environment);

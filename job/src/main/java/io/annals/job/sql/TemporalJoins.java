@@ -84,8 +84,9 @@ final class TemporalJoins {
         }
     }
 
-    List<SourceSchema> histories() {
-        return joins.stream().map(Join::history).distinct().toList();
+    /** The names of the histories that are joined. */
+    List<String> histories() {
+        return joins.stream().map(join -> join.history.table()).distinct().toList();
     }
 
     /** For facts that end: each join tests the versions' periods. That needs no watermark, and is exact to the microsecond. */
@@ -129,15 +130,18 @@ final class TemporalJoins {
                             + ". For the state at one time, write WHERE "
                             + validity.from() + " <= T AND T < " + validity.to() + ".");
         }
-        boolean hasBareAlias = on - 2 >= time
-                && tokens.get(on - 1).isName()
-                && (tokens.get(on - 2).isName() || is(on - 2, ")"));
+        boolean followsValue = on - 2 >= time
+                && (tokens.get(on - 2).isName()
+                        || is(on - 2, ")")
+                        || tokens.get(on - 2).text().startsWith("'"));
+        boolean hasBareAlias = followsValue && tokens.get(on - 1).isName() && !is(on - 3, "INTERVAL");
         Join join = new Join(
                 history, clause, on - 2 > time && is(on - 2, "AS") ? on - 2 : hasBareAlias ? on - 1 : on, on, end);
         List<String> missing = history.primaryKey().stream()
                 .filter(column -> !equates(join, column, on + 1, end))
                 .toList();
-        if (!missing.isEmpty()) {
+        String keyId = requireNonNull(history.tableSchema().validity()).keyId();
+        if (!missing.isEmpty() && (keyId == null || !equates(join, keyId, on + 1, end))) {
             throw new UsageException(
                     place + "A temporal join gives each fact one version, so it needs the whole key of "
                             + history.table() + ". Add to its ON: AND " + example(qualifier(join), missing)

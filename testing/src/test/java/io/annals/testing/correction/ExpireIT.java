@@ -166,6 +166,23 @@ class ExpireIT {
         project.annals("expire", "--yes").ended(2, "--before", "retention");
     }
 
+    /** The journal has each extract as its difference from the one that was loaded before it, which here has a later date. */
+    @Test
+    void anExtractThatHasExpiredDoesNotTakeTheRowsOfALaterOneInWhatWasKnown() {
+        Project project = new Project(folder).table("columns: {id: INT, tier: STRING}, key: [id]");
+        String silver = project.write("silver.csv", "id,tier", "2,silver");
+        String gold = project.write("gold.csv", "id,tier", "2,gold");
+        project.annals("load", silver, "--extract", "2024-01-02").succeeded();
+        project.annals("load", gold, "--extract", "2024-01-06").succeeded();
+        project.annals("load", silver, "--extract", "2024-01-04").succeeded();
+        project.annals("tag", "before").succeeded();
+        project.annals("load", gold, "--extract", "2024-01-10").succeeded();
+        project.annals("load", project.write("more.csv", "id,tier", "2,silver", "7,x"), "--extract", "2024-01-04")
+                .succeeded();
+        project.annals("expire", "--before", "2024-01-05", "--yes").succeeded();
+        assertThat(project.brief("--known-at", "before")).containsExactly("2 gold 2024-01-06 9999-12-31 true");
+    }
+
     @Test
     void whatReachesBehindTheCutOffIsRefusedAndChangesNothing() {
         Project project = new Project(folder).table(TABLE);

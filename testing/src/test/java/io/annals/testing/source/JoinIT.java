@@ -185,6 +185,25 @@ class JoinIT {
     }
 
     @Test
+    void aViewJoinsInTheWayOfTheStatementThatReadsIt() {
+        Project project = new Project(folder).table("columns: {id: INT, a: STRING}, key: [id]");
+        project.annals("load", project.write("all.csv", "id,a", "1,gold"), "--extract", "2024-01-01")
+                .succeeded();
+        project.write("facts.csv", "id,t", "1,2024-02-01");
+        String view =
+                "CREATE TEMPORARY TABLE f (id INT, t TIMESTAMP_LTZ(3), WATERMARK FOR t AS t) WITH ('connector' = 'annals-files', 'path' = 'facts.csv');"
+                        + "CREATE TEMPORARY VIEW v AS SELECT a FROM f LEFT JOIN shop.items FOR SYSTEM_TIME AS OF f.t h ON h.id = f.id;";
+        assertThat(sql(project, STREAMING + view + STREAMING.replace("streaming", "batch") + "SELECT * FROM v")
+                        .succeeded()
+                        .out())
+                .isEqualTo("{\"a\":\"gold\"}\n");
+        assertThat(sql(project, view + STREAMING + "EXPLAIN SELECT * FROM v")
+                        .succeeded()
+                        .out())
+                .contains("TemporalJoin");
+    }
+
+    @Test
     void everyTypeReadsAsItDoesFromIceberg() {
         Project project = new Project(folder)
                 .table(
@@ -220,8 +239,8 @@ class JoinIT {
 
     @Test
     void mistakesNameAWayOut() {
-        Project project =
-                new Project(folder).table("columns: {id: INT, sku: STRING, a: STRING}, key: [id, sku], time: at");
+        Project project = new Project(folder)
+                .table("columns: {id: INT, sku: STRING, a: STRING}, key: [id, sku], time: at, names: {key-id: item}");
         project.annals("load", project.write("rows.csv", "id,sku,a,at", "1,s,gold,2024-01-01"))
                 .succeeded();
         String facts = "CREATE TEMPORARY VIEW f (id, sku, t) AS VALUES (1, 's', TIMESTAMP '2024-02-01 00:00:00');";
@@ -242,6 +261,45 @@ class JoinIT {
                 .contains("gold");
         sql(project, "SELECT * FROM shop.items FOR SYSTEM_TIME AS OF TIMESTAMP '2024-02-01 00:00:00'")
                 .ended(2, "valid_from <= T");
+
+        assertThat(sql(
+                                project,
+                                facts
+                                        + "SELECT h.a FROM f JOIN shop.items FOR SYSTEM_TIME AS OF TIMESTAMP '2024-01-01 00:00:00' h ON h.id = f.id AND h.sku = f.sku;"
+                                        + "SELECT a FROM f JOIN shop.items FOR SYSTEM_TIME AS OF f.t - INTERVAL '1' DAY ON items.id = f.id AND items.sku = f.sku;"
+                                        + "SELECT h.a FROM shop.items f JOIN shop.items FOR SYSTEM_TIME AS OF f.valid_from h ON h.item = f.item")
+                        .succeeded()
+                        .rows())
+                .hasSize(3);
+        sql(project, join.replace("f.t h", "CAST(f.t AS DATE) h") + "h.id = f.id AND h.sku = f.sku")
+                .ended(2, "CAST(day AS TIMESTAMP_LTZ(6))");
+        sql(
+                        project,
+                        "CREATE TEMPORARY VIEW v AS SELECT * FROM shop.items;" + join.replace("shop.items", "v")
+                                + "h.id = f.id")
+                .ended(2, "the history's own name");
+        sql(project, "SELECT * FROM shop.one").ended(2, "backticks");
+        sql(
+                        project,
+                        STREAMING
+                                + "CREATE TEMPORARY TABLE csv (a STRING) WITH ('connector' = 'filesystem', 'path' = 'x', 'format' = 'csv'); INSERT INTO csv SELECT a FROM shop.items")
+                .ended(2, "a sink with a primary key");
+        project.write("facts.csv", "id,sku,t");
+        String files = STREAMING
+                + "CREATE TEMPORARY TABLE f (id INT, sku STRING, t %s) WITH ('connector' = 'annals-files', 'path' = 'facts.csv');"
+                + "SELECT a FROM f JOIN shop.items FOR SYSTEM_TIME AS OF f.t h ON %s";
+        sql(project, files.formatted("TIMESTAMP_LTZ(3)", "h.id = f.id AND h.sku = f.sku"))
+                .ended(2, "facts need a watermark");
+        sql(project, files.formatted("TIMESTAMP(3), WATERMARK FOR t AS t", "h.id = f.id AND h.sku = f.sku"))
+                .ended(2, "as TIMESTAMP_LTZ(3)");
+        sql(project, files.formatted("TIMESTAMP_LTZ(3), WATERMARK FOR t AS t", "h.item = f.sku"))
+                .ended(2, "the key itself");
+        sql(
+                        project,
+                        "SET 'table.exec.source.cdc-events-duplicate' = 'true';"
+                                + files.formatted(
+                                        "TIMESTAMP_LTZ(3), WATERMARK FOR t AS t", "h.id = f.id AND h.sku = f.sku"))
+                .ended(2, "Set that to false");
 
         String table =
                 "CREATE TEMPORARY TABLE h (%s) WITH ('connector' = 'annals', 'pipeline' = 'pipeline.yaml'%s); SELECT * FROM h";
@@ -274,6 +332,7 @@ class JoinIT {
                         "the row",
                         () -> query.outcome().isDone() || query.output().contains("gold"));
                 assertThat(query.stop().succeeded().out()).contains("gold");
+                assertThat(query.progress().contains("all facts wait")).isEqualTo(mode.equals("temporal"));
             }
         }
     }
