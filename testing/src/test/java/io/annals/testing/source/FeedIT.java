@@ -70,7 +70,6 @@ class FeedIT {
             reader.start(2);
             awaitHistory(reader, project, instants);
             for (Event event : events) {
-                long received = versions.received.get();
                 List<String> before = project.history();
                 switch (event) {
                     case CHANGES -> feed.apply(new Step.Send(feed.story.changes(40)), project);
@@ -99,9 +98,6 @@ class FeedIT {
                     }
                 }
                 awaitHistory(reader, project, instants);
-                if (event == Event.COMPACTION || event == Event.OTHER_ENGINE) {
-                    assertThat(versions.received.get()).isEqualTo(received);
-                }
             }
             feed.apply(new Step.LoadChanges(feed.story.changes(40)), project);
             awaitHistory(reader, project, instants);
@@ -109,14 +105,17 @@ class FeedIT {
     }
 
     @Test
-    void aReaderThatWasStoppedSendsEachCommitThatItHasMissed() throws Exception {
+    void aReaderThatWasStoppedSendsEachCommitThatItHasMissedButNoCompaction() throws Exception {
         Project project = new Project(folder).table(TABLE);
         load(project, "1,gold,2024-01-01");
         try (Reader reader = reader(project).start(2)) {
             reader.await("the table", () -> versions.history().size() == 1);
             reader.stop();
             load(project, "1,silver,2024-02-01");
+            assertThat(project.<Boolean>look(tables -> OtherEngine.compact(tables.history())))
+                    .isTrue();
             project.annals("retract", "--load", "2").succeeded();
+            project.annals("maintain").succeeded();
             load(project, "2,gold,2024-01-01");
             reader.start(1)
                     .await(
