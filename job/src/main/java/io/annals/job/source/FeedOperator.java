@@ -139,8 +139,12 @@ final class FeedOperator extends AbstractStreamOperator<RowData> implements OneI
     @SuppressWarnings("FutureReturnValueIgnored") // A timer that fails fails its task.
     private void onTask(RunnableWithException work) {
         ProcessingTimeService timers = getProcessingTimeService();
-        if (!thread.isShutdown()) {
-            timers.registerTimer(timers.getCurrentProcessingTime(), now -> work.run());
+        try {
+            if (!thread.isShutdown()) {
+                timers.registerTimer(timers.getCurrentProcessingTime(), now -> work.run());
+            }
+        } catch (IllegalStateException e) {
+            LOG.debug("A task that is ending has shut its timers down before closing this operator", e);
         }
     }
 
