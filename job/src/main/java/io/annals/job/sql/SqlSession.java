@@ -189,7 +189,7 @@ public final class SqlSession {
                 batch.getParser().parse(text);
             }
             return reads && streaming;
-        } catch (ValidationException e) {
+        } catch (ValidationException | TableException e) {
             return true;
         }
     }
