@@ -45,6 +45,7 @@ public final class Demo implements Runnable, Cli.Extension {
               bootstrap.servers: %s
             flink:
               parallelism.default: 1
+              taskmanager.numberOfTaskSlots: 2  # One for the job, and one for a query beside it.
               execution.checkpointing.interval: 500 ms
             tables:
               shop.customers:
