@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.flink.api.common.functions.RuntimeContext;
@@ -27,17 +28,16 @@ public final class ClassUnloading {
 
     /** Every kind of task calls it, since a TaskManager may have just one. It does nothing where the classes outlast the job. */
     public static void arrange(UserCodeClassLoader job) {
-        if (OWN instanceof FlinkUserCodeClassLoader) {
-            ClassLoader context = job.asClassLoader();
-            job.registerReleaseHookIfAbsent(ClassUnloading.class.getName(), () -> release(context));
-        }
+        arrange(job.asClassLoader(), job::registerReleaseHookIfAbsent);
     }
 
     public static void arrange(RuntimeContext function) {
+        arrange(function.getUserCodeClassLoader(), function::registerUserCodeClassLoaderReleaseHookIfAbsent);
+    }
+
+    private static void arrange(ClassLoader context, BiConsumer<String, Runnable> registerHook) {
         if (OWN instanceof FlinkUserCodeClassLoader) {
-            ClassLoader context = function.getUserCodeClassLoader();
-            function.registerUserCodeClassLoaderReleaseHookIfAbsent(
-                    ClassUnloading.class.getName(), () -> release(context));
+            registerHook.accept(ClassUnloading.class.getName(), () -> release(context));
         }
     }
 

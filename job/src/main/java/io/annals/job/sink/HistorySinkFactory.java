@@ -5,6 +5,7 @@ import io.annals.connectors.formats.record.InputOptions;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.FlinkValues;
 import io.annals.core.problem.UsageException;
+import io.annals.job.pipeline.ConnectorFactory;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
@@ -26,7 +27,7 @@ import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
 
 /** Where Flink finds the sink. */
-public final class HistorySinkFactory implements DynamicTableSinkFactory {
+public final class HistorySinkFactory implements ConnectorFactory, DynamicTableSinkFactory {
     public static final String CONNECTOR = "annals";
 
     /** Where a relative path of a pipeline file starts. */
@@ -40,17 +41,6 @@ public final class HistorySinkFactory implements DynamicTableSinkFactory {
     @Override
     public String factoryIdentifier() {
         return CONNECTOR;
-    }
-
-    /** The options are checked as a pipeline file is, not by Flink. */
-    @Override
-    public Set<ConfigOption<?>> requiredOptions() {
-        return Set.of();
-    }
-
-    @Override
-    public Set<ConfigOption<?>> optionalOptions() {
-        return Set.of();
     }
 
     @Override

@@ -121,7 +121,7 @@ final class HistoryFollower implements AutoCloseable {
             throw new UserException(
                     name + " has been dropped or renamed under its reader. To read a new table of that name, empty what"
                             + " the reader has filled, and start it without a savepoint. To follow a renamed one, give 'table' the new name, set"
-                            + " 'uid' = 'annals/" + name + "/" + spec.mode().label()
+                            + " 'uid' = '" + spec.defaultUid()
                             + "', and start from the last checkpoint or savepoint.");
         } else if (found.wasRolledBack()) {
             throw new UserException(

@@ -1,6 +1,7 @@
 package io.annals.job.source;
 
 import io.annals.core.problem.UsageException;
+import io.annals.job.pipeline.ConnectorFactory;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.Spelling;
 import io.annals.job.sink.HistorySinkFactory;
@@ -10,10 +11,8 @@ import io.annals.store.iceberg.IcebergStore;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;
-import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.api.TableDescriptor;
 import org.apache.flink.table.api.config.ExecutionConfigOptions;
@@ -23,21 +22,10 @@ import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.types.logical.RowType;
 
 /** Where Flink finds the source. */
-public final class HistorySourceFactory implements DynamicTableSourceFactory {
+public final class HistorySourceFactory implements ConnectorFactory, DynamicTableSourceFactory {
     @Override
     public String factoryIdentifier() {
         return HistorySinkFactory.CONNECTOR;
-    }
-
-    /** The options are checked as a pipeline file is, not by Flink. */
-    @Override
-    public Set<ConfigOption<?>> requiredOptions() {
-        return Set.of();
-    }
-
-    @Override
-    public Set<ConfigOption<?>> optionalOptions() {
-        return Set.of();
     }
 
     @Override
@@ -58,8 +46,8 @@ public final class HistorySourceFactory implements DynamicTableSourceFactory {
         boolean follows = mode == SourceMode.TEMPORAL || (mode == SourceMode.FEED && streaming);
         schema(store, mode).check(place(context), context.getCatalogTable().getResolvedSchema(), follows);
         RowType type = (RowType) context.getPhysicalRowDataType().getLogicalType();
-        String uid = options.getOrDefault(ConnectorOptions.UID, "annals/" + store.name() + "/" + mode.label());
         SourceSpec spec = new SourceSpec(storeFor(mode, store), mode, type);
+        String uid = options.getOrDefault(ConnectorOptions.UID, spec.defaultUid());
         if (mode == SourceMode.TEMPORAL
                 && context.getConfiguration().get(ExecutionConfigOptions.TABLE_EXEC_SOURCE_CDC_EVENTS_DUPLICATE)) {
             throw new UsageException(place(context)

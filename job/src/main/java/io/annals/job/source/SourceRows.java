@@ -52,14 +52,8 @@ final class SourceRows implements Serializable {
     GenericRowData row(byte[] cells) {
         GenericRowData row = new GenericRowData(arity);
         Cells cell = new Cells(cells);
-        List<NestedField> columns = projection.columns();
         for (int field = 0; field < type.getFieldCount(); field++) {
-            cell.next();
-            row.setField(
-                    field,
-                    RowDataValues.of(
-                            type.getTypeAt(field),
-                            CellCodec.read(columns.get(field).type(), cell)));
+            setNext(row, field, cell);
         }
         return row;
     }
@@ -76,14 +70,8 @@ final class SourceRows implements Serializable {
     GenericRowData delete(Key key, long start) {
         GenericRowData row = new GenericRowData(RowKind.DELETE, arity);
         Cells cell = new Cells(key.row());
-        List<NestedField> columns = projection.columns();
         for (int field : keyFields) {
-            cell.next();
-            row.setField(
-                    field,
-                    RowDataValues.of(
-                            type.getTypeAt(field),
-                            CellCodec.read(columns.get(field).type(), cell)));
+            setNext(row, field, cell);
         }
         setTime(row, startField, start);
         return row;
@@ -98,6 +86,12 @@ final class SourceRows implements Serializable {
             hasher.putInt(cell.hasValue() ? cell.length() : -1).putBytes(cells, cell.offset(), cell.length());
         }
         return hasher.hash().asLong();
+    }
+
+    private void setNext(GenericRowData row, int field, Cells cell) {
+        cell.next();
+        Object stored = CellCodec.read(projection.columns().get(field).type(), cell);
+        row.setField(field, RowDataValues.of(type.getTypeAt(field), stored));
     }
 
     private static void setTime(GenericRowData row, int field, long micros) {

@@ -114,11 +114,12 @@ public record SourceSchema(String table, SourceMode mode, TableSchema tableSchem
 
     /** What keeps the history from giving these columns, if anything does. */
     Optional<String> misfit(RowType declared) {
+        List<String> names = names(columns);
         for (RowType.RowField field : declared.getFields()) {
             String name = field.getName();
-            int index = names(columns).indexOf(name);
+            int index = names.indexOf(name);
             if (index < 0) {
-                return Optional.of("there is no column '" + name + "'. " + Spelling.hint(name, names(columns)));
+                return Optional.of("there is no column '" + name + "'. " + Spelling.hint(name, names));
             }
             LogicalType stored = typeOf(columns.get(index));
             if (!isSame(field.getType(), stored)) {
@@ -157,7 +158,7 @@ public record SourceSchema(String table, SourceMode mode, TableSchema tableSchem
                 Stream.of(declared.getFieldNames().stream(), tableSchema.keyNames().stream(), validity)
                         .flatMap(names -> names)
                         .distinct()
-                        .map(name -> columns.get(names(columns).indexOf(name)))
+                        .map(Types.StructType.of(columns)::field)
                         .toList());
     }
 

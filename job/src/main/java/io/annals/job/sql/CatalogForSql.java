@@ -57,7 +57,7 @@ public final class CatalogForSql extends FlinkCatalog {
     }
 
     static boolean isHistory(CatalogBaseTable table) {
-        return "history".equals(table.getOptions().get(StoredProperties.ROLE));
+        return StoredProperties.isHistory(table.getOptions());
     }
 
     /** A history of the catalog. One that the pipeline file lacks is taken as it is stored. */

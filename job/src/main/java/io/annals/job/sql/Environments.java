@@ -68,7 +68,7 @@ record Environments(Engine engine, Pipeline pipeline, Map<String, String> settin
                     ExecutionConfigOptions.TABLE_EXEC_SINK_UPSERT_MATERIALIZE,
                     ExecutionConfigOptions.UpsertMaterialize.NONE);
         }
-        if (feeds || !intoHistory) {
+        if (feeds) {
             // A reader that silently lost its state would never delete what it had sent before.
             configuration.set(
                     StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE,

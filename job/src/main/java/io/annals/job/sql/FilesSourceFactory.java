@@ -3,39 +3,27 @@ package io.annals.job.sql;
 import io.annals.connectors.files.SourceFile;
 import io.annals.connectors.files.SourceFiles;
 import io.annals.core.problem.UsageException;
+import io.annals.job.pipeline.ConnectorFactory;
 import io.annals.job.pipeline.ConnectorOptions;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.sink.HistorySinkFactory;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.types.logical.RowType;
 
 /** Where Flink finds the connector that reads files as {@code load} does. */
-public final class FilesSourceFactory implements DynamicTableSourceFactory {
+public final class FilesSourceFactory implements ConnectorFactory, DynamicTableSourceFactory {
     static final String CONNECTOR = "annals-files";
     private static final String PATH = "path";
 
     @Override
     public String factoryIdentifier() {
         return CONNECTOR;
-    }
-
-    /** The options are checked as a pipeline file is, not by Flink. */
-    @Override
-    public Set<ConfigOption<?>> requiredOptions() {
-        return Set.of();
-    }
-
-    @Override
-    public Set<ConfigOption<?>> optionalOptions() {
-        return Set.of();
     }
 
     @Override

@@ -107,9 +107,10 @@ public final class SqlSession {
 
     private void execute(String written, String place, Consumer<Consumer<ResultWriter>> results) {
         TemporalJoins joins = new TemporalJoins(Script.quoteKnown(written), place, this::history);
-        Operation operation = parsing.getParser().parse(joins.overPeriods()).get(0);
-        boolean streams = needsStreaming(operation, joins.overPeriods());
-        String text = streams ? joins.overVersionedTables() : joins.overPeriods();
+        String overPeriods = joins.overPeriods();
+        Operation operation = parsing.getParser().parse(overPeriods).get(0);
+        boolean streams = needsStreaming(operation, overPeriods);
+        String text = streams ? joins.overVersionedTables() : overPeriods;
         joins.histories().forEach(history -> notices.ofJoin(CatalogForSql.locate(pipeline, history), streams));
         List<? extends Operation> inserts =
                 operation instanceof StatementSetOperation set ? set.getOperations() : List.of(operation);

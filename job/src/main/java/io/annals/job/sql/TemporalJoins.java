@@ -94,8 +94,8 @@ final class TemporalJoins {
         String[] words = tokens.stream().map(Token::text).toArray(String[]::new);
         for (Join join : joins) {
             Validity validity = requireNonNull(join.history.tableSchema().validity());
-            String from = qualifier(join) + "." + EncodingUtils.escapeIdentifier(validity.from());
-            String to = qualifier(join) + "." + EncodingUtils.escapeIdentifier(validity.to());
+            String from = qualifier(join).text() + "." + EncodingUtils.escapeIdentifier(validity.from());
+            String to = qualifier(join).text() + "." + EncodingUtils.escapeIdentifier(validity.to());
             String time = "(" + text(join.clause + CLAUSE.size(), join.alias) + ")";
             IntStream.range(join.clause, join.alias).forEach(token -> words[token] = "");
             words[join.on] +=
@@ -112,7 +112,7 @@ final class TemporalJoins {
             words[join.clause - 1] = EncodingUtils.escapeIdentifier(
                     tokens.get(join.clause - 1).name() + CatalogForSql.suffixOf(SourceMode.TEMPORAL));
             if (join.alias == join.on) {
-                words[join.on] = "AS " + qualifier(join) + " ON";
+                words[join.on] = "AS " + qualifier(join).text() + " ON";
             }
         }
         return with(words);
@@ -144,7 +144,8 @@ final class TemporalJoins {
         if (!missing.isEmpty() && (keyId == null || !equates(join, keyId, on + 1, end))) {
             throw new UsageException(
                     place + "A temporal join gives each fact one version, so it needs the whole key of "
-                            + history.table() + ". Add to its ON: AND " + example(qualifier(join), missing)
+                            + history.table() + ". Add to its ON: AND "
+                            + example(qualifier(join).text(), missing)
                             + ". To get the versions of several keys, write a plain JOIN that tests their periods.");
         }
         return join;
@@ -171,15 +172,15 @@ final class TemporalJoins {
     }
 
     private boolean names(Join join, String column, int from, int to) {
-        String table = tokens.get(join.alias == join.on ? join.clause - 1 : join.on - 1)
-                .name();
+        String table = qualifier(join).name();
         return to > from
                 && tokens.get(to - 1).name().equals(column)
                 && (to - from == 1 || (to - from == 3 && tokens.get(from).name().equals(table) && is(from + 1, ".")));
     }
 
-    private String qualifier(Join join) {
-        return tokens.get(join.alias == join.on ? join.clause - 1 : join.on - 1).text();
+    /** The alias of a join's history, or else the last part of its name. */
+    private Token qualifier(Join join) {
+        return tokens.get(join.alias == join.on ? join.clause - 1 : join.on - 1);
     }
 
     /** LEFT and RIGHT are functions too, and any of the words may name a field after a dot. */

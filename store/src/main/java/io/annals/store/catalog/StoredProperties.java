@@ -125,8 +125,8 @@ public final class StoredProperties {
         return PropertyUtil.propertyAsBoolean(history.properties(), MAINTENANCE, true);
     }
 
-    public static boolean isHistory(Table table) {
-        return "history".equals(table.properties().get(ROLE));
+    public static boolean isHistory(Map<String, String> properties) {
+        return "history".equals(properties.get(ROLE));
     }
 
     public static Map<String, String> ofNewJournal(TableDefinition definition) {

@@ -42,7 +42,7 @@ public final class GuardedCommit extends ForwardingOperations {
     public static <T extends SnapshotUpdate<?>> T summarized(T update, Table table, GuardedUpdate.Guard guard) {
         Map<String, String> properties = new HashMap<>(table.properties());
         properties.putAll(guard.check(TableSummary.of(table)));
-        if (StoredProperties.isHistory(table)) {
+        if (StoredProperties.isHistory(table.properties())) {
             CompleteThrough.in(properties)
                     .ifPresent(any -> update.set(CompleteThrough.PROPERTY, properties.get(CompleteThrough.PROPERTY)));
         } else {

@@ -18,11 +18,11 @@ import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the rows of some key groups that one snapshot of a history has and another lacks. It keeps the deleted positions and the
+ * Finds the rows that one snapshot of a history has and another lacks, in the files that may have keys of some groups. It keeps the deleted positions and the
  * index of each file that a commit has touched, so a later commit costs only its own files.
  */
 public final class SnapshotDiff implements AutoCloseable {
-    /** Takes the differences, in no order. A row that was written again comes as both. */
+    /** Takes the differences, in no order. A row that was written again comes as both. A mixed file also gives other groups' rows. */
     public interface Output {
         void added(RowIdentifier row, byte[] cells);
 
@@ -52,9 +52,8 @@ public final class SnapshotDiff implements AutoCloseable {
             BitSet added = liveOnlyIn(file, before.get(file.location()));
             if (!added.isEmpty()) {
                 DataFileReader.read(table, file.data(), projection, List.of(), (cells, position) -> {
-                    RowIdentifier row = added.get(position) ? rows.identifier(cells) : null;
-                    if (row != null && groups.contains(row.key())) {
-                        out.added(row, cells);
+                    if (added.get(position)) {
+                        out.added(rows.identifier(cells), cells);
                     }
                 });
             }
@@ -62,11 +61,7 @@ public final class SnapshotDiff implements AutoCloseable {
         for (LiveFile file : before.values()) {
             BitSet removed = liveOnlyIn(file, after.get(file.location()));
             if (!removed.isEmpty()) {
-                resolver.identify(file.data(), removed, (key, start) -> {
-                    if (groups.contains(key)) {
-                        out.removed(key, start);
-                    }
-                });
+                resolver.identify(file.data(), removed, out::removed);
             }
         }
         indexes.keepOnly(after.keySet());
