@@ -30,6 +30,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.apache.commons.codec.digest.DigestUtils;
@@ -78,9 +79,13 @@ final class Bench implements AutoCloseable {
     }
 
     void append(String topic, Consumer<Consumer<Events.Event>> content) {
+        send(content, event -> record(topic, event));
+    }
+
+    void send(Consumer<Consumer<Events.Event>> content, Function<Events.Event, ProducerRecord<byte[], byte[]>> form) {
         List<ProducerRecord<byte[], byte[]>> batch = new ArrayList<>();
         content.accept(event -> {
-            batch.add(record(topic, event));
+            batch.add(form.apply(event));
             if (batch.size() == 50_000) {
                 kafka().send(batch);
                 batch.clear();

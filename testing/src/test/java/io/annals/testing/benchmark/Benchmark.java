@@ -54,6 +54,8 @@ public final class Benchmark {
         ExtractBenchmark extracts = new ExtractBenchmark(bench);
         parts.put("run", this::againstMerge);
         parts.put("load", this::load);
+        parts.put("debezium", new DebeziumBenchmark(bench, this::events)::run);
+        parts.put("queries", new QueryBenchmark(bench)::run);
         parts.put("late", this::late);
         parts.put("shapes", this::shapes);
         parts.put("expressions", new ExpressionBenchmark(bench, this::events)::run);

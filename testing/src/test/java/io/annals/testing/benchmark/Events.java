@@ -47,7 +47,7 @@ final class Events {
     private long step = STEP_MILLIS;
 
     /** An event, and what is needed to send it. */
-    record Event(int id, long millis, String json) {}
+    record Event(int id, int revision, long millis, String json) {}
 
     /** What stands for a key's number in the events. */
     enum Keys {
@@ -75,6 +75,7 @@ final class Events {
                     ? event
                     : new Event(
                             event.id,
+ event.revision,
                             event.millis,
                             "{\"id\":\"" + text(event.id) + '"' + event.json.substring(event.json.indexOf(',')));
         }
@@ -113,7 +114,7 @@ final class Events {
     /** It needs {@link #DELETES} among the table's settings. */
     static Event delete(int id, long millis) {
         return new Event(
-                id,
+                id, 0,
                 millis,
                 "{\"id\":" + id + ",\"ts\":\"" + MILLIS.format(Instant.ofEpochMilli(millis)) + "\",\"op\":\"D\"}");
     }
@@ -139,7 +140,7 @@ final class Events {
     static Event event(int id, int revision, long millis) {
         String[] row = row(id, revision);
         return new Event(
-                id,
+                id, revision,
                 millis,
                 "{\"id\":" + id + ",\"ts\":\"" + MILLIS.format(Instant.ofEpochMilli(millis)) + "\",\"name\":\"" + row[1]
                         + "\",\"email\":\"" + row[2] + "\",\"city\":\"" + row[3] + "\",\"segment\":\"" + row[4]
