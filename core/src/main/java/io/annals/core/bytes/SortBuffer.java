@@ -1,26 +1,26 @@
 package io.annals.core.bytes;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.LongStream;
 
 /**
  * Values with keys of bytes, packed into a few large arrays so that the collector has next to nothing to trace, and
  * sorted there. Values with equal keys keep the order in which they came.
  */
 public final class SortBuffer<T> {
+    private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
     private static final int PAGE_BYTES = 1 << 18;
     private static final int BLOCK_BYTES = 1 << 14;
-    private static final int INDEX_BITS = 28;
-    private static final long INDEX = (1L << INDEX_BITS) - 1;
-    private static final int LENGTH_BITS = 3;
 
-    /** The bytes of a key that one pass sorts by. */
-    private static final int STEP = 4;
+    /** The bytes of a key that one pass sorts by. With one more for the key's length, they fill a long. */
+    private static final int STEP = Long.BYTES - 1;
 
     /** An item's page, its start there, and the lengths of its key and its value. */
     private static final int INTS_AN_ITEM = 4;
@@ -56,8 +56,9 @@ public final class SortBuffer<T> {
         scratch.writeRaw(key, 0, key.length);
         encoding.writer().write(value, scratch);
         int length = scratch.position();
-        if (used + length >= page.length) {
-            int size = Math.max(length, Math.min(PAGE_BYTES, 1024 + 4 * page.length));
+        // A page always has room to read a long at the end of a key.
+        if (used + length + Long.BYTES > page.length) {
+            int size = Math.max(length + Long.BYTES, Math.min(PAGE_BYTES, 1024 + 4 * page.length));
             page = size == PAGE_BYTES && !spare.isEmpty() ? spare.pop() : new byte[size];
             pages.add(page);
             used = 0;
@@ -72,7 +73,7 @@ public final class SortBuffer<T> {
         items[at + 3] = length - key.length;
         System.arraycopy(scratch.array(), 0, page, used, length);
         used += length;
-        bytes += length + 2 * INTS_AN_ITEM * Integer.BYTES + Long.BYTES;
+        bytes += length + 2 * INTS_AN_ITEM * Integer.BYTES + RadixSort.BYTES_AN_ITEM;
     }
 
     public boolean exceeds(long maxBytes) {
@@ -91,17 +92,17 @@ public final class SortBuffer<T> {
     }
 
     void drainPacked(Packed out) {
-        long[] order = sort();
+        int[] order = sort();
         ByteCursor block = new ByteCursor();
         for (int from = 0, to = 0; from < count; from = to) {
             // Copies that depend on nothing else let the processor wait for several places in memory at once.
             block.clear();
             for (; to < count && block.position() < BLOCK_BYTES; to++) {
-                int at = (int) (order[to] & INDEX) * INTS_AN_ITEM;
+                int at = order[to] * INTS_AN_ITEM;
                 block.writeRaw(pages.get(items[at]), items[at + 1], items[at + 2] + items[at + 3]);
             }
             for (int i = from, start = 0; i < to; i++) {
-                int at = (int) (order[i] & INDEX) * INTS_AN_ITEM;
+                int at = order[i] * INTS_AN_ITEM;
                 out.accept(block.array(), start, items[at + 2], items[at + 3]);
                 start += items[at + 2] + items[at + 3];
             }
@@ -114,23 +115,25 @@ public final class SortBuffer<T> {
         bytes = 0;
     }
 
-    /** Sorts plain numbers, each a few bytes of a key above the item's index, and then the ties by their next bytes. */
-    private long[] sort() {
-        long[] order = LongStream.range(0, count).toArray();
+    /** Sorts the items by the first bytes of their keys, and then the ties by their next bytes. */
+    private int[] sort() {
+        RadixSort numbers = new RadixSort(count);
+        long[] digits = numbers.keys;
+        int[] order = numbers.values;
+        Arrays.setAll(order, index -> index);
         Deque<Tie> ties = new ArrayDeque<>(List.of(new Tie(0, count, 0)));
         for (Tie tie = ties.poll(); tie != null; tie = ties.poll()) {
             for (int i = tie.from; i < tie.to; i++) {
-                order[i] = digits((int) (order[i] & INDEX), tie.depth) << INDEX_BITS | (order[i] & INDEX);
+                digits[i] = digits(order[i], tie.depth);
             }
-            Arrays.sort(order, tie.from, tie.to);
+            numbers.sort(tie.from, tie.to);
             int end;
             for (int start = tie.from; start < tie.to; start = end) {
-                long digits = order[start] >> INDEX_BITS;
                 end = start + 1;
-                while (end < tie.to && order[end] >> INDEX_BITS == digits) {
+                while (end < tie.to && digits[end] == digits[start]) {
                     end++;
                 }
-                if (end - start > 1 && digits % (1 << LENGTH_BITS) > STEP) {
+                if (end - start > 1 && (digits[start] & 0xFF) > STEP) {
                     ties.push(new Tie(start, end, tie.depth + STEP));
                 }
             }
@@ -141,12 +144,8 @@ public final class SortBuffer<T> {
     /** A key's next bytes, filled up with zeros, and then how many it has left, up to one more than were taken. */
     private long digits(int index, int depth) {
         int at = index * INTS_AN_ITEM;
-        byte[] from = pages.get(items[at]);
-        int left = items[at + 2] - depth;
-        long digits = 0;
-        for (int i = 0; i < STEP; i++) {
-            digits = digits << Byte.SIZE | (i < left ? from[items[at + 1] + depth + i] & 0xFF : 0);
-        }
-        return digits << LENGTH_BITS | Math.min(left, STEP + 1);
+        int left = Math.min(items[at + 2] - depth, STEP + 1);
+        long word = (long) LONG.get(pages.get(items[at]), items[at + 1] + depth);
+        return (word & ~(-1L >>> (Byte.SIZE * Math.min(left, STEP)))) | left;
     }
 }

@@ -1,5 +1,8 @@
 package io.annals.core.bytes;
 
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.Cursor;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -16,14 +19,17 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.PriorityQueue;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.function.Uncheck;
+import org.jspecify.annotations.Nullable;
 
 /** Sorts any number of values by keys of bytes, in bounded memory, spilling to temporary files. */
 public final class Sorter<T> implements AutoCloseable {
     private static final int FILE_BUFFER_BYTES = 1 << 16;
     private static final double SMALL_BYTES = 128 << 20;
+    private static final double MOST_RESERVED = 0.75;
 
     /** The memory that a sorter may take, and the folder that it spills to. */
     public record Budget(long bytes, File folder) {
@@ -40,7 +46,9 @@ public final class Sorter<T> implements AutoCloseable {
     private final Encoding<T> encoding;
     private final SortBuffer<T> buffer;
     private final Budget budget;
-    private final List<Run> runs = new ArrayList<>();
+    private final List<Run<T>> runs = new ArrayList<>();
+    private final List<InputStream> spills = new ArrayList<>();
+    private long reserved;
 
     public Sorter(Encoding<T> encoding) {
         this(encoding, Budget.small());
@@ -54,42 +62,60 @@ public final class Sorter<T> implements AutoCloseable {
 
     public void add(byte[] key, T value) {
         buffer.add(key, value);
-        if (buffer.exceeds(budget.bytes)) {
+        if (buffer.exceeds(budget.bytes - reserved)) {
             Uncheck.run(this::spill);
         }
     }
 
+    /** Sets memory aside for a cursor that is to be {@linkplain #addSorted added}, unless that would leave too little for sorting. */
+    public boolean reserve(long bytes) {
+        boolean fits = reserved + bytes <= budget.bytes * MOST_RESERVED;
+        reserved += fits ? bytes : 0;
+        return fits;
+    }
+
+    /** Adds values that are in order already, but for any with an empty key. They are taken from the cursor only as they are drained. */
+    public void addSorted(Cursor<T> values, Function<T, byte[]> key) {
+        runs.add(new Run<>(values.map(value -> new Keyed<>(key.apply(value), value))));
+    }
+
     /** Hands over all values in order. Those with equal keys come in no particular order. */
     public void drain(Consumer<T> out) {
-        if (runs.isEmpty()) {
-            buffer.drain(out);
-        } else {
-            Uncheck.run(() -> merge(out));
+        PriorityQueue<Run<T>> queue = new PriorityQueue<>();
+        runs.stream().filter(Run::advance).forEach(queue::add);
+        runs.clear();
+        ByteCursor in = new ByteCursor();
+        buffer.drainPacked((page, start, keyLength, valueLength) -> {
+            while (!queue.isEmpty() && queue.peek().compareTo(page, start, keyLength) < 0) {
+                take(queue, out);
+            }
+            out.accept(encoding.reader().read(in.moveTo(page, start + keyLength)));
+        });
+        while (!queue.isEmpty()) {
+            take(queue, out);
         }
     }
 
     @Override
     public void close() {
-        runs.forEach(run -> IOUtils.closeQuietly(run.in));
+        spills.forEach(IOUtils::closeQuietly);
     }
 
-    private void merge(Consumer<T> out) throws IOException {
-        spill();
-        PriorityQueue<Run> queue = new PriorityQueue<>();
-        for (Run run : runs) {
-            run.advance(queue);
-        }
-        ByteCursor in = new ByteCursor();
-        for (Run run = queue.poll(); run != null; run = queue.poll()) {
-            out.accept(encoding.reader().read(in.moveTo(run.head, run.keyLength)));
-            run.advance(queue);
+    private void take(PriorityQueue<Run<T>> queue, Consumer<T> out) {
+        Run<T> run = queue.remove();
+        out.accept(requireNonNull(run.head).value);
+        if (run.advance()) {
+            queue.add(run);
         }
     }
 
     private void spill() throws IOException {
         Path file = Files.createTempFile(budget.folder.toPath(), "annals-sort", null);
         try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file), FILE_BUFFER_BYTES)) {
-            runs.add(new Run(Files.newInputStream(file, StandardOpenOption.DELETE_ON_CLOSE), buffer.size()));
+            DataInputStream spilled = new DataInputStream(new BufferedInputStream(
+                    Files.newInputStream(file, StandardOpenOption.DELETE_ON_CLOSE), FILE_BUFFER_BYTES));
+            spills.add(spilled);
+            runs.add(new Run<>(new Spill(spilled, buffer.size())));
             ByteBuffer lengths = ByteBuffer.allocate(2 * Integer.BYTES);
             buffer.drainPacked((page, start, keyLength, valueLength) -> Uncheck.run(() -> {
                 lengths.clear().putInt(keyLength).putInt(keyLength + valueLength);
@@ -99,33 +125,63 @@ public final class Sorter<T> implements AutoCloseable {
         }
     }
 
-    /** A file of items in order, and the first of them that has not been taken. */
-    private static final class Run implements Comparable<Run> {
-        private final DataInputStream in;
-        private int remaining;
-        private byte[] head = {};
-        private int keyLength;
-        private int length;
+    private record Keyed<T>(byte[] key, T value) {}
 
-        Run(InputStream file, int count) {
-            in = new DataInputStream(new BufferedInputStream(file, FILE_BUFFER_BYTES));
+    /** The items of a temporary file. */
+    private final class Spill implements Cursor<Keyed<T>> {
+        private final DataInputStream file;
+        private final ByteCursor in = new ByteCursor();
+        private byte[] item = {};
+        private int remaining;
+
+        Spill(DataInputStream file, int count) {
+            this.file = file;
             remaining = count;
         }
 
-        void advance(PriorityQueue<Run> queue) throws IOException {
-            if (remaining-- > 0) {
-                long lengths = in.readLong();
-                keyLength = (int) (lengths >> Integer.SIZE);
-                length = (int) lengths;
-                head = length > head.length ? new byte[length] : head;
-                in.readFully(head, 0, length);
-                queue.add(this);
+        @Override
+        public @Nullable Keyed<T> next() {
+            return remaining-- > 0 ? Uncheck.get(this::read) : null;
+        }
+
+        private Keyed<T> read() throws IOException {
+            long lengths = file.readLong();
+            int keyLength = (int) (lengths >> Integer.SIZE);
+            int length = (int) lengths;
+            item = length > item.length ? new byte[length] : item;
+            file.readFully(item, 0, length);
+            return new Keyed<>(Arrays.copyOf(item, keyLength), encoding.reader().read(in.moveTo(item, keyLength)));
+        }
+    }
+
+    /** Items in order, and the first of them that has not been taken. */
+    private static final class Run<T> implements Comparable<Run<T>> {
+        private final Cursor<Keyed<T>> items;
+        private @Nullable Keyed<T> head;
+        private byte[] key = {};
+
+        Run(Cursor<Keyed<T>> items) {
+            this.items = items;
+        }
+
+        boolean advance() {
+            head = items.next();
+            if (head != null && head.key.length > 0) {
+                if (Arrays.compareUnsigned(head.key, key) < 0) {
+                    throw new IllegalStateException("Values that should be sorted are not");
+                }
+                key = head.key;
             }
+            return head != null;
+        }
+
+        int compareTo(byte[] page, int start, int length) {
+            return Arrays.compareUnsigned(key, 0, key.length, page, start, start + length);
         }
 
         @Override
-        public int compareTo(Run other) {
-            return Arrays.compareUnsigned(head, 0, keyLength, other.head, 0, other.keyLength);
+        public int compareTo(Run<T> other) {
+            return Arrays.compareUnsigned(key, other.key);
         }
     }
 }

@@ -18,24 +18,59 @@ public record Key(byte[] bytes) implements Comparable<Key>, Serializable {
 
     /** The key made of all cells of a row. */
     public static Key of(byte[] row) {
-        byte[] out = new byte[2 * row.length];
+        int length = 0;
+        for (Cells cell = new Cells(row); cell.hasNext(); ) {
+            cell.next();
+            length += lengthOf(cell);
+        }
+        byte[] out = new byte[length];
         int size = 0;
         for (Cells cell = new Cells(row); cell.hasNext(); ) {
             cell.next();
-            if (cell.hasValue()) {
-                out[size++] = 1;
-                for (int i = cell.start, end = i + cell.length(); i < end; i++) {
-                    byte next = row[i];
-                    if (next == 0 || next == 1) {
-                        out[size++] = 1;
-                        next++;
-                    }
-                    out[size++] = next;
-                }
-            }
-            out[size++] = 0;
+            size = put(cell, out, size);
         }
-        return new Key(Arrays.copyOf(out, size));
+        return new Key(out);
+    }
+
+    /** The key made of a row's cells at some places. */
+    public static Key of(byte[] row, int[] places) {
+        int length = 0;
+        int withoutNulls = 0;
+        for (int place : places) {
+            Cells cell = Cells.at(row, place);
+            length += lengthOf(cell);
+            withoutNulls = cell.tag == Cells.NULL ? withoutNulls : length;
+        }
+        byte[] out = new byte[withoutNulls];
+        for (int i = 0, size = 0; size < out.length; i++) {
+            size = put(Cells.at(row, places[i]), out, size);
+        }
+        return new Key(out);
+    }
+
+    private static int lengthOf(Cells cell) {
+        int length = cell.hasValue() ? 2 + cell.length() : 1;
+        for (int i = cell.start, end = i + cell.length(); i < end; i++) {
+            length += (cell.bytes[i] & ~1) == 0 ? 1 : 0;
+        }
+        return length;
+    }
+
+    /** Writes a cell into an array of zeros, and returns the place after it. */
+    private static int put(Cells cell, byte[] out, int at) {
+        int size = at;
+        if (cell.hasValue()) {
+            out[size++] = 1;
+            for (int i = cell.start, end = i + cell.length(); i < end; i++) {
+                byte next = cell.bytes[i];
+                if (next == 0 || next == 1) {
+                    out[size++] = 1;
+                    next++;
+                }
+                out[size++] = next;
+            }
+        }
+        return size + 1;
     }
 
     /** The row that {@link #of} was given. */

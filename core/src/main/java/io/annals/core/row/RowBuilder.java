@@ -1,10 +1,15 @@
 package io.annals.core.row;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /** Writes a row cell by cell, in the form that {@link Cells} reads. */
 public final class RowBuilder {
+    private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
+
     private byte[] bytes = new byte[128];
     private int size;
     private int sizeWithoutNulls;
@@ -60,15 +65,20 @@ public final class RowBuilder {
     /** Adds a whole number so that bytes sort as numbers do: a byte for sign and length, then the digits. */
     public void add(long value) {
         int length = (71 - Long.numberOfLeadingZeros(value < 0 ? ~value : value)) / 8;
-        addTag(Cells.VALUE + 1 + length, 1 + length);
-        bytes[size++] = (byte) (value < 0 ? 0x7F - length : 0x80 + length);
-        for (int shift = 8 * (length - 1); shift >= 0; shift -= 8) {
-            bytes[size++] = (byte) (value >> shift);
-        }
+        reserve(2 + Long.BYTES);
+        bytes[size] = (byte) (Cells.VALUE + 1 + length);
+        bytes[size + 1] = (byte) (value < 0 ? 0x7F - length : 0x80 + length);
+        LONG.set(bytes, size + 2, value << (Long.SIZE - Byte.SIZE * length));
+        size += 2 + length;
+        sizeWithoutNulls = size;
     }
 
     /** The same form as for a long, so that widening a decimal changes no row. */
     public void add(BigInteger value) {
+        if (value.bitLength() < Long.SIZE) {
+            add(value.longValue());
+            return;
+        }
         int length = (value.bitLength() + 7) / 8;
         byte[] digits = value.toByteArray();
         addTag(Cells.VALUE + 1 + length, 1 + length);
@@ -105,10 +115,14 @@ public final class RowBuilder {
         size += length;
     }
 
-    private void addTag(int tag, int length) {
-        if (size + length + 5 > bytes.length) {
-            bytes = Arrays.copyOf(bytes, Math.max(size + length + 5, bytes.length * 2));
+    private void reserve(int more) {
+        if (size + more > bytes.length) {
+            bytes = Arrays.copyOf(bytes, Math.max(size + more, bytes.length * 2));
         }
+    }
+
+    private void addTag(int tag, int length) {
+        reserve(length + 5);
         int rest = tag;
         for (; rest >= 0x80; rest >>>= 7) {
             bytes[size++] = (byte) (rest | 0x80);

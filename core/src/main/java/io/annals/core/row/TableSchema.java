@@ -55,11 +55,7 @@ public record TableSchema(
     }
 
     public Key keyOf(byte[] row) {
-        RowBuilder cells = new RowBuilder();
-        for (int index : keyIndexes) {
-            cells.add(Cells.at(row, index));
-        }
-        return Key.of(cells.build());
+        return Key.of(row, keyIndexes);
     }
 
     /** The key that an entry's row has, or {@link Key#NONE} for no row. */

@@ -1,12 +1,9 @@
 package io.annals.job.batch;
 
-import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.job.embedded.LiveMetrics;
 import io.annals.job.operator.ClassUnloading;
 import io.annals.job.operator.SubtaskInfo;
-import org.apache.flink.configuration.TaskManagerOptions;
-import org.apache.flink.runtime.execution.Environment;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.operators.OperatorAttributes;
@@ -27,12 +24,10 @@ final class ReplayOperator extends AbstractStreamOperator<ReplayResult>
     @Override
     public void open() {
         ClassUnloading.arrange(getContainingTask());
-        Environment environment = getContainingTask().getEnvironment();
-        int slots = environment.getTaskManagerInfo().getConfiguration().get(TaskManagerOptions.NUM_TASK_SLOTS);
         task = new ReplayTask(
                 spec,
                 SubtaskInfo.keyGroups(getRuntimeContext().getTaskInfo()),
-                new Sorter.Budget(Runtime.getRuntime().maxMemory() / 4 / slots, SubtaskInfo.folder(environment)),
+                SubtaskInfo.sorterBudget(getContainingTask().getEnvironment()),
                 piece -> output.collect(new StreamRecord<>(piece)),
                 getMetricGroup().counter(LiveMetrics.REPLAY_STEPS)::inc);
     }

@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "verify",
         description =
-                "Recomputes the history from the journal in SQL, or compares it with the source's database, and prints the keys that differ.",
+                "Recomputes the history from the journal, or compares it with the source's database, and prints the keys that differ.",
         footer = {"  annals verify pipeline.yaml", "  annals verify pipeline.yaml --database"})
 final class VerifyCommand extends PipelineCommand.Summarized {
     private static final int MAX_KEYS_IN_SUMMARY = 100;

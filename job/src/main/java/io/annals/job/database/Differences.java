@@ -115,8 +115,12 @@ final class Differences implements AutoCloseable {
                         .readValidDuring(
                                 time,
                                 time,
-                                (version, written) -> add.accept(
-                                        new Input(Side.HISTORY, new Difference(version.key(), NO_ROW, version.row()))));
+                                row -> add.accept(new Input(
+                                        Side.HISTORY,
+                                        new Difference(
+                                                row.version().key(),
+                                                NO_ROW,
+                                                row.version().row()))));
             }
             Runnable endKey = () -> result.endKey(earlier != null, rows != null, hasMoved);
             inputs.drain(input -> {

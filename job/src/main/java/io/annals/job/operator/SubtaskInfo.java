@@ -1,8 +1,10 @@
 package io.annals.job.operator;
 
+import io.annals.core.bytes.Sorter;
 import io.annals.store.data.KeyGroups;
 import java.io.File;
 import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.runtime.execution.Environment;
 
 /** What Flink has given a subtask. */
@@ -11,6 +13,12 @@ public final class SubtaskInfo {
 
     public static KeyGroups keyGroups(TaskInfo task) {
         return KeyGroups.ofSubtask(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks());
+    }
+
+    /** For a batch task's sorter: its slot's part of a quarter of the heap. */
+    public static Sorter.Budget sorterBudget(Environment task) {
+        int slots = task.getTaskManagerInfo().getConfiguration().get(TaskManagerOptions.NUM_TASK_SLOTS);
+        return new Sorter.Budget(Runtime.getRuntime().maxMemory() / 4 / slots, folder(task));
     }
 
     /** A folder for temporary files: one of those that Flink itself spills to. */

@@ -7,6 +7,7 @@ import io.annals.core.problem.UsageException;
 import io.annals.core.problem.UserException;
 import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
+import io.annals.store.history.WrittenVersion;
 import io.annals.store.parquet.ParquetAppender;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -60,7 +61,7 @@ public final class Export {
     /** Writes the versions that were valid at a time, or all for {@link Micros#NONE}, and returns their number. */
     public long write(VersionQuery versions, long asOf) {
         VersionColumns columns = new VersionColumns(versions.tableSchema());
-        Consumer<Consumer<VersionQuery.Row>> source = out -> versions.read(asOf, out.andThen(row -> rows++));
+        Consumer<Consumer<WrittenVersion>> source = out -> versions.read(asOf, out.andThen(row -> rows++));
         Path partial = file.resolveSibling(".annals-" + UUID.randomUUID() + ".partial");
         partial.toFile().deleteOnExit();
         try {
@@ -89,7 +90,7 @@ public final class Export {
         return guarded;
     }
 
-    private static void writeParquet(Path to, VersionColumns columns, Consumer<Consumer<VersionQuery.Row>> source)
+    private static void writeParquet(Path to, VersionColumns columns, Consumer<Consumer<WrittenVersion>> source)
             throws IOException {
         Files.delete(to);
         try (ParquetAppender parquet = new ParquetAppender(
@@ -101,7 +102,7 @@ public final class Export {
         }
     }
 
-    private void writeText(Path to, VersionColumns columns, Consumer<Consumer<VersionQuery.Row>> source)
+    private void writeText(Path to, VersionColumns columns, Consumer<Consumer<WrittenVersion>> source)
             throws IOException {
         try (PrintWriter out = new PrintWriter(Files.newBufferedWriter(to));
                 Printer printer = ending.equals("csv") ? new CsvPrinter(out, exact) : new JsonPrinter(out)) {

@@ -8,6 +8,7 @@ import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Edit;
 import io.annals.core.timeline.Version;
 import io.annals.store.history.HistoryRows;
+import io.annals.store.history.WrittenVersion;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.Schema;
@@ -31,11 +32,11 @@ public record VersionColumns(HistoryRows rows, long openEnd) {
         return rows.schema();
     }
 
-    public byte[] cells(VersionQuery.Row row) {
+    public byte[] cells(WrittenVersion row) {
         return rows.cells(row.version(), row.writtenAt());
     }
 
-    public List<@Nullable Object> values(VersionQuery.Row row) {
+    public List<@Nullable Object> values(WrittenVersion row) {
         StructType type = schema().asStruct();
         return new ArrayList<>(Display.struct(type, CellCodec.struct(type, new Cells(cells(row))))
                 .values());
@@ -50,7 +51,7 @@ public record VersionColumns(HistoryRows rows, long openEnd) {
     }
 
     public List<@Nullable Object> plannedValues(Edit edit) {
-        List<@Nullable Object> values = values(new VersionQuery.Row(edit.subject(), Micros.NONE));
+        List<@Nullable Object> values = values(new WrittenVersion(edit.subject(), Micros.NONE));
         Version old = edit.before();
         values.add(0, edit.operation().name().replace('_', ' '));
         values.add(old == null ? null : Display.time(old.isOpen() ? openEnd : old.end()));

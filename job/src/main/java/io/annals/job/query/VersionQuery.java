@@ -1,14 +1,12 @@
 package io.annals.job.query;
 
-import io.annals.core.bytes.Encoding;
-import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.Replayer;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Version;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.data.KeyGroups;
-import io.annals.store.history.HistoryScan;
+import io.annals.store.history.WrittenVersion;
 import io.annals.store.journal.JournalScan;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -20,42 +18,27 @@ import org.jspecify.annotations.Nullable;
  */
 public record VersionQuery(
         StoreSnapshot tables, KeyFilter keys, @Nullable KnownAt knownAt) {
-    /** A version, and when it was written, or {@link Micros#NONE}. */
-    public record Row(Version version, long writtenAt) {
-        private static final Encoding<Row> ENCODING = new Encoding<>(
-                (row, out) -> {
-                    row.version().write(out);
-                    out.writeLong(row.writtenAt());
-                },
-                in -> new Row(Version.read(in), in.readLong()));
-    }
-
     /** The schema that its versions have. */
     public TableSchema tableSchema() {
         return knownAt == null ? tables.tableSchema() : knownAt.tableSchema();
     }
 
     /** Reads the versions that were valid at a time, or all for {@link Micros#NONE}. */
-    public void read(long asOf, Consumer<Row> out) {
+    public void read(long asOf, Consumer<WrittenVersion> out) {
         readDuring(asOf == Micros.NONE ? Long.MIN_VALUE : asOf, asOf, out);
     }
 
     /** Reads the versions that were valid at some time from the first to the last. */
-    void readDuring(long first, long last, Consumer<Row> out) {
+    void readDuring(long first, long last, Consumer<WrittenVersion> out) {
         if (knownAt != null) {
             replay(knownAt, version -> {
                 if (version.isValidDuring(first, last)) {
-                    out.accept(new Row(version, Micros.NONE));
+                    out.accept(new WrittenVersion(version, Micros.NONE));
                 }
             });
             return;
         }
-        try (Sorter<Row> sorted = new Sorter<>(Row.ENCODING)) {
-            HistoryScan history = tables.scanHistory(keys.scope(), KeyGroups.ALL);
-            history.readValidDuring(
-                    first, last, (version, written) -> sorted.add(version.identifier(), new Row(version, written)));
-            sorted.drain(out);
-        }
+        tables.scanHistory(keys.scope(), KeyGroups.ALL).readInOrder(first, last, out);
     }
 
     private void replay(KnownAt known, Consumer<Version> out) {

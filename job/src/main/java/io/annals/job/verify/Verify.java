@@ -1,28 +1,32 @@
 package io.annals.job.verify;
 
 import io.annals.core.Clock;
-import io.annals.core.journal.ChangeEntry;
 import io.annals.core.journal.ControlEntries;
-import io.annals.core.journal.Load;
-import io.annals.core.journal.Retractions;
-import io.annals.core.journal.Truncate;
 import io.annals.core.row.Key;
+import io.annals.job.engine.Failures;
+import io.annals.job.operator.ClassUnloading;
+import io.annals.job.operator.KeySerializer;
+import io.annals.job.operator.SubtaskInfo;
+import io.annals.job.operator.TableKey;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.data.KeyGroups;
 import io.annals.store.history.HistoryScan;
 import io.annals.store.journal.JournalScan;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.Consumer;
-import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.table.api.EnvironmentSettings;
-import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
-import org.apache.flink.types.Row;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.CloseableIterator;
+import org.apache.iceberg.DataFile;
 
 /** Recomputes a history from its journal, and names the keys for which the stored rows differ. */
 public final class Verify {
     private static final int RETRIES = 40;
+
+    /** Each share decodes all files that may have its keys, so more shares than this would mostly read the same rows. */
+    private static final int SHARES_A_FILE = 4;
 
     private Verify() {}
 
@@ -40,53 +44,54 @@ public final class Verify {
         JournalScan journal = tables.scanJournal();
         HistoryScan history = tables.scanHistory();
         ControlEntries control = journal.controlEntries();
-        JournalContents contents = JournalContents.of(journal, control);
-        VerifyRows rows = new VerifyRows(tables.tableSchema(), contents.spacing(), contents.salt());
-        List<Row> notes = new ArrayList<>();
-        control.entries().stream()
-                .filter(entry -> entry instanceof Load || entry instanceof Truncate)
-                .forEach(entry -> notes.add(rows.entry(entry)));
-        JournalContents.retractions(control).forEach(entry -> notes.add(rows.entry(entry)));
-        control.snapshots().ending().forEach(snapshot -> notes.add(rows.entry(snapshot.absence())));
-        control.extracts().stream()
-                .filter(load -> load.details().unsettledFrom() != null)
-                .forEach(load -> notes.add(rows.unsettled(load)));
-        control.loads().forEach(load -> rows.rereadings(load, control).forEach(notes::add));
-
-        StreamTableEnvironment sql = StreamTableEnvironment.create(environment, EnvironmentSettings.inBatchMode());
-        FlatMapFunction<Long, Row> entries = (file, into) -> journal.read(each -> each == file, (key, entry) -> {
-            if (entry instanceof ChangeEntry) {
-                into.collect(rows.entry(entry));
-            }
-        });
-        FlatMapFunction<Long, Row> versions = (file, into) -> history.read(
-                each -> each == file, stored -> into.collect(rows.stored(stored.version(), stored.consistent())));
-        sql.createTemporaryView(
-                "entries", files(environment, journal.sizes().size()).flatMap(entries, rows.entryType()));
-        sql.createTemporaryView(
-                "history", files(environment, history.sizes().size()).flatMap(versions, VerifyRows.HISTORY));
-        List<Retractions.Held> held = new ArrayList<>(control.retractions().held());
-        FlatMapFunction<Long, Row> places = (index, into) -> {
-            Retractions.Held some = held.get(index.intValue());
-            rows.retracted(some.retraction(), some.run(), some.until(), into::collect);
-        };
-        sql.createTemporaryView("retracted", files(environment, held.size()).flatMap(places, VerifyRows.RETRACTED));
-        sql.createTemporarySystemFunction("IS_ERASED", new IsErased(contents.erasures()));
-        if (!notes.isEmpty()) {
-            sql.createTemporaryView("notes", environment.fromData(notes, rows.entryType()));
+        int shares = Math.min(environment.getParallelism(), SHARES_A_FILE * writers(journal));
+        DataStream<TableKey> differing = environment
+                .fromSequence(0, shares - 1)
+                .setParallelism(shares)
+                .transform("verify " + tables.name(), KeySerializer.TYPE, new Share(journal, history, control, shares))
+                .setParallelism(shares);
+        try (CloseableIterator<TableKey> keys = differing.executeAndCollect("annals verify")) {
+            keys.forEachRemaining(key -> out.accept(key.key()));
+        } catch (Exception e) {
+            throw Failures.unchecked(e);
         }
-        VerifyQuery query = new VerifyQuery(tables.tableSchema(), contents);
-        if (contents.places()) {
-            // Several rules read these rows. As a stream they are worked out once, where the planner would copy their
-            // query for each.
-            sql.createTemporaryView("unlisted", sql.toDataStream(sql.sqlQuery(query.unlisted())));
-        }
-        sql.executeSql(query.sql()).collect().forEachRemaining(row -> out.accept(VerifyRows.key(row.getFieldAs(0))));
     }
 
-    /** The numbers of so many files, or other parts of an input. */
-    private static DataStream<Long> files(StreamExecutionEnvironment environment, int count) {
-        // A sequence cannot be empty, so it runs one past the last file.
-        return environment.fromSequence(0, count).filter(index -> index < count);
+    /** Among about how many subtasks the keys were shared out when the journal's files were written. */
+    private static int writers(JournalScan journal) {
+        double rows =
+                journal.files().stream().mapToDouble(DataFile::recordCount).sum();
+        double spanned = journal.files().stream()
+                .mapToDouble(
+                        file -> (double) file.recordCount() * KeyGroups.of(file).size())
+                .sum();
+        return (int) Math.max(1, Math.round(KeyGroups.COUNT * rows / spanned));
+    }
+
+    /** Compares the keys of some key groups. Its input is the number of that share. */
+    private static final class Share extends AbstractStreamOperator<TableKey>
+            implements OneInputStreamOperator<Long, TableKey> {
+        private final JournalScan journal;
+        private final HistoryScan history;
+        private final ControlEntries control;
+        private final int shares;
+
+        Share(JournalScan journal, HistoryScan history, ControlEntries control, int shares) {
+            this.journal = journal;
+            this.history = history;
+            this.control = control;
+            this.shares = shares;
+        }
+
+        @Override
+        public void processElement(StreamRecord<Long> share) {
+            ClassUnloading.arrange(getContainingTask());
+            KeyGroups groups = KeyGroups.ofSubtask(share.getValue().intValue(), shares);
+            new Comparison(control, key -> output.collect(new StreamRecord<>(TableKey.of(key))))
+                    .run(
+                            journal.inGroups(groups),
+                            history.inGroups(groups),
+                            SubtaskInfo.sorterBudget(getContainingTask().getEnvironment()));
+        }
     }
 }

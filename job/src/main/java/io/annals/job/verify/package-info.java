@@ -1,4 +1,4 @@
-/** A second way from journal to history, in SQL, which shares no logic with the timeline. */
+/** A second way from journal to history, which shares no logic with the timeline. */
 @Internal
 @NullMarked
 package io.annals.job.verify;

@@ -1,5 +1,6 @@
 package io.annals.store.compaction;
 
+import io.annals.core.row.Key;
 import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Version;
 import io.annals.store.catalog.TableRole;
@@ -116,12 +117,13 @@ public final class CompactionManager {
         try {
             for (Rewrite rewrite : result.rewrites) {
                 if (versions == null) {
-                    rewrite.copySorted(lineage, row -> entries.key(row).bytes(), row -> false);
-                } else {
                     rewrite.copySorted(
                             lineage,
-                            row -> versions.identifier(row).bytes(),
-                            row -> versions.identifier(row).end() == Version.OPEN);
+                            row -> (JournalRows.isChange(row) ? entries.key(row) : Key.NONE).bytes(),
+                            row -> false);
+                } else {
+                    rewrite.copySorted(
+                            lineage, row -> versions.identifier(row).bytes(), row -> versions.end(row) == Version.OPEN);
                 }
             }
         } catch (RuntimeException e) {

@@ -1,5 +1,7 @@
 package io.annals.store.compaction;
 
+import static java.util.Objects.requireNonNull;
+
 import io.annals.core.Pools;
 import io.annals.core.bytes.Encoding;
 import io.annals.core.bytes.Sorter;
@@ -8,6 +10,7 @@ import io.annals.store.data.KeyGroups;
 import io.annals.store.data.Leftovers;
 import io.annals.store.data.LiveFile;
 import io.annals.store.data.RollingDataWriter;
+import io.annals.store.data.SortedFiles;
 import io.annals.store.history.RowIdentifier;
 import io.annals.store.lookup.PositionResolver;
 import java.util.ArrayList;
@@ -67,7 +70,7 @@ public final class Rewrite {
         Consumer<byte[]> out = row -> writers.computeIfAbsent(slice.applyAsInt(row), any -> writer(target, groups))
                 .write(row);
         try (Sorter<byte[]> sorter = new Sorter<>(Encoding.BYTES)) {
-            read(rows, row -> {
+            rows.read(source, requireNonNull(sources.get(source))).forEach(row -> {
                 byte[] copy = change.apply(row);
                 if (copy != null && order != null) {
                     sorter.add(order.apply(copy), copy);
@@ -93,7 +96,11 @@ public final class Rewrite {
         try (Sorter<byte[]> sorter = new Sorter<>(Encoding.BYTES);
                 RollingDataWriter some = writer(rows, groups);
                 RollingDataWriter others = writer(rows, groups)) {
-            read(rows, row -> sorter.add(order.apply(row), row));
+            SortedFiles.addTo(
+                    sorter,
+                    List.copyOf(sources.keySet()),
+                    file -> rows.read(file, requireNonNull(sources.get(file))),
+                    order);
             sorter.drain(row -> {
                 Pools.stopIfInterrupted();
                 (apart.test(row) ? some : others).write(row);
@@ -156,14 +163,5 @@ public final class Rewrite {
                 sources.keySet().stream().mapToLong(DataFile::fileSizeInBytes).sum();
         long limit = bytes / 2 <= target ? Long.MAX_VALUE : target;
         return new RollingDataWriter(rows.table(), rows.schema(), groups, limit);
-    }
-
-    private void read(RowLineage rows, Consumer<byte[]> out) {
-        sources.forEach((file, dead) -> rows.read(file, (row, position) -> {
-            Pools.stopIfInterrupted();
-            if (!dead.get(position)) {
-                out.accept(row);
-            }
-        }));
     }
 }

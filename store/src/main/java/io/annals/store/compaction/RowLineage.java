@@ -1,13 +1,15 @@
 package io.annals.store.compaction;
 
+import io.annals.core.Cursor;
+import io.annals.core.Pools;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.RowBuilder;
 import io.annals.store.data.DataFileReader;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ObjIntConsumer;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
@@ -32,13 +34,15 @@ public record RowLineage(Table table, Schema schema, Map<String, DataFile> commi
         return new RowLineage(table, MetadataColumns.schemaWithRowLineage(table.schema()), committed);
     }
 
-    void read(DataFile file, ObjIntConsumer<byte[]> out) {
+    /** A file's rows, without those at some positions. */
+    Cursor<byte[]> read(DataFile file, BitSet dead) {
         DataFile listed = committed.get(file.location());
         RowBuilder builder = new RowBuilder();
-        DataFileReader.read(table, file, schema, List.of(), (row, position) -> {
-            byte[] whole =
-                    listed == null || listed.firstRowId() == null ? row : complete(row, listed, position, builder);
-            out.accept(whole, position);
+        return new DataFileReader(table, file, schema, List.of(), dead::get).map(row -> {
+            Pools.stopIfInterrupted();
+            return listed == null || listed.firstRowId() == null
+                    ? row.cells()
+                    : complete(row.cells(), listed, row.position(), builder);
         });
     }
 

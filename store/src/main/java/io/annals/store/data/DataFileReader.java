@@ -1,5 +1,8 @@
 package io.annals.store.data;
 
+import static java.util.Objects.requireNonNull;
+
+import io.annals.core.Cursor;
 import io.annals.core.problem.UserException;
 import io.annals.store.parquet.CellReader;
 import java.io.IOException;
@@ -8,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.PrimitiveIterator;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -26,27 +30,54 @@ import org.apache.iceberg.encryption.NativeEncryptionKeyMetadata;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.shaded.org.apache.parquet.ParquetReadOptions;
-import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.conf.PlainParquetConfiguration;
 import org.apache.iceberg.shaded.org.apache.parquet.crypto.FileDecryptionProperties;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.filter2.columnindex.RowRanges;
-import org.apache.iceberg.shaded.org.apache.parquet.io.DelegatingSeekableInputStream;
-import org.apache.iceberg.shaded.org.apache.parquet.io.SeekableInputStream;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
 import org.apache.iceberg.util.ByteBuffers;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the rows of a table's files as cells, each with its position. It goes to Parquet directly, since Iceberg's reader
  * can neither pass over pages nor verify their checksums.
  */
-public final class DataFileReader {
-    private interface RowTest {
-        boolean test(byte[] row, int position);
-    }
+public final class DataFileReader implements Cursor<FileRow> {
+    private final Schema projection;
+    private final List<ColumnFilter> filters;
+    private final IntPredicate dead;
+    private final ResumableInput input;
+    private final ParquetFileReader parquet;
+    private int rowGroup = -1;
 
-    private DataFileReader() {}
+    /** The position of the row group's first row. */
+    private long start;
+
+    private @Nullable CellReader cells;
+    private PrimitiveIterator.OfLong rows = RowRanges.EMPTY.iterator();
+
+    /**
+     * Gives the rows of a file, but for those that the filters rule out.
+     *
+     * @param dead is asked of rising positions, and the rows that it names are passed over
+     */
+    public DataFileReader(
+            Table table, ContentFile<?> file, Schema projection, List<ColumnFilter> filters, IntPredicate dead) {
+        this.projection = projection;
+        this.filters = filters;
+        this.dead = dead;
+        InputFile stored = file instanceof DeleteFile deletes
+                ? io(table).newInputFile(deletes)
+                : io(table).newInputFile((DataFile) file);
+        input = new ResumableInput(
+                stored instanceof NativeEncryptionInputFile encrypted ? encrypted.encryptedInputFile() : stored);
+        try (input) {
+            parquet = ParquetFileReader.open(input, options(stored));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
 
     /** The files of the table's current snapshot, with their columns' statistics. */
     public static List<FileScanTask> plan(Table table) {
@@ -73,66 +104,75 @@ public final class DataFileReader {
             Schema projection,
             List<ColumnFilter> filters,
             ObjIntConsumer<byte[]> out) {
-        readUntil(table, file, projection, filters, (row, position) -> {
-            out.accept(row, position);
-            return false;
-        });
+        new DataFileReader(table, file, projection, filters, position -> false)
+                .forEach(row -> out.accept(row.cells(), row.position()));
     }
 
     /** Whether any row of a file, deleted or not, passes a test. */
     public static boolean anyMatch(
             Table table, DataFile file, Schema projection, List<ColumnFilter> filters, Predicate<byte[]> test) {
         return filters.stream().allMatch(filter -> filter.mayMatch(file))
-                && readUntil(table, file, projection, filters, (row, position) -> test.test(row));
+                && new DataFileReader(table, file, projection, filters, position -> false)
+                                .map(row -> test.test(row.cells()) ? row : null)
+                                .next()
+                        != null;
     }
 
-    private static boolean readUntil(
-            Table table, ContentFile<?> file, Schema projection, List<ColumnFilter> filters, RowTest last) {
-        InputFile input = file instanceof DeleteFile deletes
-                ? io(table).newInputFile(deletes)
-                : io(table).newInputFile((DataFile) file);
-        try (ParquetFileReader parquet = open(input)) {
-
-            long start = 0;
-            for (int index = 0; index < parquet.getRowGroups().size(); index++) {
-                BlockMetaData group = parquet.getRowGroups().get(index);
-                CellReader cells = cellReader(parquet, group, projection);
-                RowSelector selector = new RowSelector(parquet, index);
-                RowRanges rows = group.getRowCount() == 0
-                        ? RowRanges.EMPTY
-                        : selector.readable(new PageSelector(parquet, filters).select(group));
-                if (rows.rowCount() > 0 && !filters.isEmpty() && PageSelector.isIndexed(group)) {
-                    // Parquet keeps the page index of just those columns that are requested when it is first needed.
-                    parquet.setRequestedSchema(cells.columns());
-                    parquet.getColumnIndexStore(index);
-                    for (int i = 0; i < filters.size() && rows.rowCount() > 0; i++) {
-                        rows = selector.narrow(rows, filters.get(i), projection);
-                    }
-                }
-                if (rows.rowCount() > 0) {
-                    parquet.setRequestedSchema(cells.columns());
-                    PageReadStore pages = selector.open(rows, cells);
-                    try (pages) {
-                        for (PrimitiveIterator.OfLong row = rows.iterator(); row.hasNext(); ) {
-                            if (last.test(cells.read(), Math.toIntExact(start + row.nextLong()))) {
-                                return true;
-                            }
-                        }
-                    }
-                }
-                start += group.getRowCount();
+    @Override
+    public @Nullable FileRow next() {
+        while (rows.hasNext() || openRowGroup()) {
+            long row = rows.nextLong();
+            int position = Math.toIntExact(start + row);
+            if (!dead.test(position)) {
+                return new FileRow(requireNonNull(cells).read(row), position);
             }
-            return false;
+        }
+        return null;
+    }
+
+    /** Fetches the next row group that has a wanted row. The file is closed again afterwards. */
+    private boolean openRowGroup() {
+        List<BlockMetaData> groups = parquet.getRowGroups();
+        cells = null;
+        try (input) {
+            while (!rows.hasNext() && rowGroup + 1 < groups.size()) {
+                start += rowGroup < 0 ? 0 : groups.get(rowGroup).getRowCount();
+                rows = fetch(groups.get(++rowGroup)).iterator();
+            }
+            if (!rows.hasNext()) {
+                parquet.close();
+            }
+            return rows.hasNext();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    private RowRanges fetch(BlockMetaData group) throws IOException {
+        CellReader reader = cellReader(group);
+        RowRanges wanted =
+                group.getRowCount() == 0 ? RowRanges.EMPTY : new PageSelector(parquet, filters).select(group);
+        if (wanted.rowCount() > 0 && !filters.isEmpty() && PageSelector.isIndexed(group)) {
+            // Parquet keeps the page index of just those columns that are requested when it is first needed.
+            parquet.setRequestedSchema(reader.columns());
+            parquet.getColumnIndexStore(rowGroup);
+            for (int i = 0; i < filters.size() && wanted.rowCount() > 0; i++) {
+                wanted = new RowSelector(parquet, rowGroup).narrow(wanted, filters.get(i), projection);
+            }
+        }
+        if (wanted.rowCount() > 0) {
+            parquet.setRequestedSchema(reader.columns());
+            reader.connect(parquet.readFilteredRowGroup(rowGroup, wanted));
+            cells = reader;
+        }
+        return wanted;
     }
 
     /**
      * A reader that passes over the plain columns that are all null in a row group, as half of a journal's are. Those read as null
      * without being decoded. A filter on such a column has ruled the row group out before any page is read.
      */
-    private static CellReader cellReader(ParquetFileReader parquet, BlockMetaData group, Schema projection) {
+    private CellReader cellReader(BlockMetaData group) {
         Set<String> empty = group.getColumns().stream()
                 .filter(chunk ->
                         chunk.getPath().size() == 1 && chunk.getStatistics().getNumNulls() == chunk.getValueCount())
@@ -144,11 +184,11 @@ public final class DataFileReader {
                 all.getFields().stream()
                         .filter(column -> !empty.contains(column.getName()))
                         .toList());
-        CellReader cells = new CellReader(projection, filled);
-        return cells.columns().isEmpty() ? new CellReader(projection, all) : cells;
+        CellReader reader = new CellReader(projection, filled);
+        return reader.columns().isEmpty() ? new CellReader(projection, all) : reader;
     }
 
-    private static ParquetFileReader open(InputFile input) throws IOException {
+    private static ParquetReadOptions options(InputFile input) {
         ParquetReadOptions.Builder options =
                 ParquetReadOptions.builder(new PlainParquetConfiguration()).usePageChecksumVerification();
         if (input instanceof NativeEncryptionInputFile encrypted) {
@@ -157,9 +197,8 @@ public final class DataFileReader {
                     .withFooterKey(ByteBuffers.toByteArray(key.encryptionKey()))
                     .withAADPrefix(ByteBuffers.toByteArray(key.aadPrefix()))
                     .build());
-            return ParquetFileReader.open(new Input(encrypted.encryptedInputFile()), options.build());
         }
-        return ParquetFileReader.open(new Input(input), options.build());
+        return options.build();
     }
 
     static EncryptingFileIO io(Table table) {
@@ -172,34 +211,6 @@ public final class DataFileReader {
             throw new UserException("Another engine wrote "
                     + (equality ? "equality deletes" : task.file().format() + " files") + " to " + table.name()
                     + ". Rewrite its data files as Parquet with that engine, then run 'annals rebuild'.");
-        }
-    }
-
-    private record Input(InputFile file) implements org.apache.iceberg.shaded.org.apache.parquet.io.InputFile {
-        @Override
-        public long getLength() {
-            return file.getLength();
-        }
-
-        @Override
-        public SeekableInputStream newStream() {
-            org.apache.iceberg.io.SeekableInputStream stream = file.newStream();
-            return new DelegatingSeekableInputStream(stream) {
-                @Override
-                public long getPos() throws IOException {
-                    return stream.getPos();
-                }
-
-                @Override
-                public void seek(long position) throws IOException {
-                    stream.seek(position);
-                }
-            };
-        }
-
-        @Override
-        public String toString() {
-            return file.location();
         }
     }
 }

@@ -1,11 +1,10 @@
 package io.annals.store.data;
 
+import io.annals.core.Cursor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.IntPredicate;
-import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
@@ -47,16 +46,13 @@ public record IcebergData(
     }
 
     @Override
-    public void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
-        if (filters.stream().allMatch(filter -> filter.mayMatch(file))) {
-            DeletedRows deleted = new DeletedRows(table, file, deletes.getOrDefault(file.location(), List.of()));
-            IntPredicate dead = filters.isEmpty() ? deleted.all()::get : deleted.onDemand();
-            DataFileReader.read(table, file, schema, filters, (row, position) -> {
-                if (!dead.test(position)) {
-                    out.accept(row, position);
-                }
-            });
+    public Cursor<FileRow> rows(DataFile file, List<ColumnFilter> filters) {
+        if (!filters.stream().allMatch(filter -> filter.mayMatch(file))) {
+            return () -> null;
         }
+        DeletedRows deleted = new DeletedRows(table, file, deletes.getOrDefault(file.location(), List.of()));
+        return new DataFileReader(
+                table, file, schema, filters, filters.isEmpty() ? deleted.all()::get : deleted.onDemand());
     }
 
     @Override

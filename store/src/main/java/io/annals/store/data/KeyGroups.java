@@ -70,7 +70,7 @@ public record KeyGroups(int first, int last) implements Serializable {
     }
 
     public boolean contains(Key key) {
-        int group = groupOf(key);
+        int group = size() == COUNT ? first : groupOf(key);
         return first <= group && group <= last;
     }
 

@@ -9,14 +9,9 @@ import java.util.PrimitiveIterator;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.shaded.org.apache.parquet.column.impl.ColumnReadStoreImpl;
-import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
-import org.apache.iceberg.shaded.org.apache.parquet.example.DummyRecordConverter;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ParquetFileReader;
-import org.apache.iceberg.shaded.org.apache.parquet.hadoop.metadata.FileMetaData;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.column.columnindex.OffsetIndexBuilder;
 import org.apache.iceberg.shaded.org.apache.parquet.internal.filter2.columnindex.RowRanges;
-import org.apache.iceberg.shaded.org.apache.parquet.io.api.GroupConverter;
 import org.apache.iceberg.types.TypeUtil;
 
 /**
@@ -39,32 +34,14 @@ record RowSelector(ParquetFileReader file, int rowGroup) {
         long mostRuns = Math.max(1000, rows.rowCount() / ROWS_FOR_A_RUN);
         List<long[]> runs = new ArrayList<>();
         file.setRequestedSchema(cells.columns());
-        PageReadStore pages = open(rows, cells);
-        try (pages) {
-            for (PrimitiveIterator.OfLong each = rows.iterator(); each.hasNext() && runs.size() <= mostRuns; ) {
-                long row = each.nextLong();
-                if (passes(filter, cells.read(), depth)) {
-                    add(runs, row);
-                }
+        cells.connect(file.readFilteredRowGroup(rowGroup, rows));
+        for (PrimitiveIterator.OfLong each = rows.iterator(); each.hasNext() && runs.size() <= mostRuns; ) {
+            long row = each.nextLong();
+            if (passes(filter, cells.read(row), depth)) {
+                add(runs, row);
             }
         }
-        return runs.size() > mostRuns ? rows : readable(ranges(runs));
-    }
-
-    /** Reads the pages of some rows, and positions a cell reader at the first of those rows. */
-    PageReadStore open(RowRanges rows, CellReader cells) throws IOException {
-        FileMetaData stored = file.getFileMetaData();
-        PageReadStore pages = file.readFilteredRowGroup(rowGroup, rows);
-        GroupConverter unused = new DummyRecordConverter(stored.getSchema()).getRootConverter();
-        cells.connect(new ColumnReadStoreImpl(pages, unused, stored.getSchema(), stored.getCreatedBy()));
-        return pages;
-    }
-
-    /** Adds the row before the last. If the last row is a range by itself in a new page, Parquet's reader gives an earlier row's values for it. */
-    RowRanges readable(RowRanges rows) {
-        List<RowRanges.Range> ranges = rows.getRanges();
-        long last = ranges.size() < 2 ? 0 : ranges.get(ranges.size() - 1).to;
-        return last == 0 ? rows : RowRanges.union(rows, ranges(List.of(new long[] {last - 1, last})));
+        return runs.size() > mostRuns ? rows : ranges(runs);
     }
 
     private static boolean passes(ColumnFilter filter, byte[] row, int depth) {

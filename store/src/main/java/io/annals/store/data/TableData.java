@@ -1,5 +1,6 @@
 package io.annals.store.data;
 
+import io.annals.core.Cursor;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
@@ -34,8 +35,13 @@ public interface TableData extends Serializable {
     /** The location of one of the files that has been deleted, if any has. */
     Optional<String> anyMissing(List<DataFile> files);
 
-    /** Visits a file's live rows, each with its position. The filters only save work, so rows that fail them may come too. */
-    void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out);
+    /** A file's live rows. The filters only save work, so rows that fail them may come too. */
+    Cursor<FileRow> rows(DataFile file, List<ColumnFilter> filters);
+
+    /** Visits the {@link #rows}, each with its position. */
+    default void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
+        rows(file, filters).forEach(row -> out.accept(row.cells(), row.position()));
+    }
 
     /** The number of a file's rows that are not deleted. */
     default long countLive(DataFile file) {

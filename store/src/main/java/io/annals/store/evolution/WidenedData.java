@@ -1,5 +1,6 @@
 package io.annals.store.evolution;
 
+import io.annals.core.Cursor;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.ColumnSource;
@@ -7,12 +8,12 @@ import io.annals.core.row.RowBuilder;
 import io.annals.core.schema.Casts;
 import io.annals.core.schema.TypeChangedException;
 import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.FileRow;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.TableData;
 import io.annals.store.journal.JournalRows;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
@@ -41,8 +42,8 @@ public record WidenedData(TableData stored, @Override Schema schema) implements 
     }
 
     @Override
-    public void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
-        stored.read(file, filters, (row, position) -> out.accept(widen(row), position));
+    public Cursor<FileRow> rows(DataFile file, List<ColumnFilter> filters) {
+        return stored.rows(file, filters).map(row -> new FileRow(widen(row.cells()), row.position()));
     }
 
     @Override

@@ -182,13 +182,14 @@ public final class HistoryRows {
     /** The row needs no column but those of the key and the validity. */
     public RowIdentifier identifier(byte[] cells) {
         long start = from < 0 ? Version.ALWAYS : CellCodec.number(Cells.at(cells, from));
-        return new RowIdentifier(Key.of(pick(cells, keyPositions)), start, end(cells));
+        return new RowIdentifier(Key.of(cells, keyPositions), start, end(cells));
     }
 
     /** The end of a row's version, or {@link Version#OPEN}. */
     public long end(byte[] cells) {
-        Long end = storedEnd(cells);
-        return end == null || end.equals(openEnd) ? Version.OPEN : end;
+        Cells cell = to < 0 ? null : Cells.at(cells, to);
+        long end = cell == null || !cell.hasValue() ? Version.OPEN : CellCodec.number(cell);
+        return openEnd != null && end == openEnd ? Version.OPEN : end;
     }
 
     /** Whether the columns that follow from a version's key and period hold what Annals would have written. */

@@ -1,24 +1,27 @@
 package io.annals.store.history;
 
+import io.annals.core.Cursor;
+import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.row.KeySelection;
+import io.annals.core.row.Micros;
 import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
 import io.annals.core.timeline.Version;
 import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.FileRow;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.data.SortedFiles;
 import io.annals.store.data.TableData;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.IntPredicate;
-import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.types.Types.NestedField;
 
 /** The history at one snapshot, or the versions of some keys in it, to be read here or, file by file, in tasks. */
 public record HistoryScan(
@@ -27,6 +30,10 @@ public record HistoryScan(
 
     public HistoryScan(TableData data, TableSchema tableSchema, KeySelection keys, KeyGroups groups) {
         this(data, tableSchema, keys, groups, groups.filesAmong(data.files()));
+    }
+
+    public HistoryScan inGroups(KeyGroups wanted) {
+        return new HistoryScan(data, tableSchema, keys, wanted, wanted.filesAmong(files));
     }
 
     /** The same scan, without the files whose versions have all ended by a time. */
@@ -66,46 +73,73 @@ public record HistoryScan(
 
     /** Reads the files with the given places in the scan. */
     public void read(IntPredicate wanted, Consumer<ReplayInput.Stored> out) {
-        HistoryRows rows = new HistoryRows(tableSchema, data.schema());
-        read(rows, wanted, List.of(), (version, cells, file, position) -> {
-            out.accept(new ReplayInput.Stored(version, rows.isConsistent(cells, version), file, position));
-        });
+        IntStream.range(0, files.size())
+                .filter(wanted)
+                .forEach(file -> stored(files.get(file), file).forEach(out));
     }
 
     public void readAll(Consumer<ReplayInput.Stored> out) {
         read(file -> true, out);
     }
 
-    /** Reads the versions that were valid at some time from {@code first} to {@code last}, each with the time at which it was written. */
-    public void readValidDuring(long first, long last, ObjLongConsumer<Version> out) {
+    /** Gives a sorter all versions, by their keys alone. They do not say which file they are from. */
+    public void sortInto(Sorter<ReplayInput> sorter) {
+        SortedFiles.addTo(
+                sorter,
+                files,
+                file -> stored(file, -1).map(row -> row),
+                row -> row.key().bytes());
+    }
+
+    /** Reads the versions that were valid at some time from {@code first} to {@code last}. */
+    public void readValidDuring(long first, long last, Consumer<WrittenVersion> out) {
+        files.forEach(file -> validDuring(file, first, last).forEach(out));
+    }
+
+    /** The same, in the order of their keys and starts. */
+    public void readInOrder(long first, long last, Consumer<WrittenVersion> out) {
+        try (Sorter<WrittenVersion> sorter = new Sorter<>(WrittenVersion.ENCODING, Sorter.Budget.ofHeap(1.0 / 8))) {
+            SortedFiles.addTo(
+                    sorter,
+                    files,
+                    file -> validDuring(file, first, last),
+                    row -> row.version().identifier());
+            sorter.drain(out);
+        }
+    }
+
+    private Cursor<ReplayInput.Stored> stored(DataFile file, int place) {
         HistoryRows rows = new HistoryRows(tableSchema, data.schema());
-        Validity validity = tableSchema.validity();
-        NestedField from = validity == null ? null : data.schema().asStruct().field(validity.from());
-        List<ColumnFilter> started =
-                from == null ? List.of() : List.of(ColumnFilter.within(from, Ranges.of(Long.MIN_VALUE, last)));
-        read(rows, file -> true, started, (version, cells, file, position) -> {
-            if (version.isValidDuring(first, last)) {
-                out.accept(version, rows.writtenAt(cells));
-            }
+        return rows(file, List.of()).map(row -> {
+            Version version = rows.version(row.cells());
+            return isWanted(version)
+                    ? new ReplayInput.Stored(version, rows.isConsistent(row.cells(), version), place, row.position())
+                    : null;
         });
     }
 
-    private interface RowConsumer {
-        void accept(Version version, byte[] cells, int file, int position);
+    private Cursor<WrittenVersion> validDuring(DataFile file, long first, long last) {
+        HistoryRows rows = new HistoryRows(tableSchema, data.schema());
+        Validity validity = tableSchema.validity();
+        List<ColumnFilter> started = validity == null || last == Micros.NONE
+                ? List.of()
+                : List.of(ColumnFilter.within(
+                        data.schema().asStruct().field(validity.from()), Ranges.of(Long.MIN_VALUE, last)));
+        return rows(file, started).map(row -> {
+            Version version = rows.version(row.cells());
+            return version.isValidDuring(first, last) && isWanted(version)
+                    ? new WrittenVersion(version, rows.writtenAt(row.cells()))
+                    : null;
+        });
     }
 
-    private void read(HistoryRows rows, IntPredicate wanted, List<ColumnFilter> more, RowConsumer out) {
+    private Cursor<FileRow> rows(DataFile file, List<ColumnFilter> more) {
         List<ColumnFilter> filters = new ArrayList<>(more);
         filters.addAll(ColumnFilter.ofKeys(data.schema().asStruct(), tableSchema, keys));
-        Predicate<DataFile> mayHold = KeyGroups.mayHoldAny(keys);
-        IntStream.range(0, files.size())
-                .filter(wanted)
-                .filter(file -> mayHold.test(files.get(file)))
-                .forEach(file -> data.read(files.get(file), filters, (cells, position) -> {
-                    Version version = rows.version(cells);
-                    if (keys.contains(version.key()) && groups.contains(version.key())) {
-                        out.accept(version, cells, file, position);
-                    }
-                }));
+        return KeyGroups.mayHoldAny(keys).test(file) ? data.rows(file, filters) : () -> null;
+    }
+
+    private boolean isWanted(Version version) {
+        return keys.contains(version.key()) && groups.contains(version.key());
     }
 }

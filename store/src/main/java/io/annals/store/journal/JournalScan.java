@@ -3,6 +3,7 @@ package io.annals.store.journal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
+import io.annals.core.bytes.Sorter;
 import io.annals.core.erasure.ColumnErasures;
 import io.annals.core.erasure.Erasures;
 import io.annals.core.journal.Capture;
@@ -16,6 +17,7 @@ import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Truncate;
 import io.annals.core.replay.Reach;
+import io.annals.core.replay.ReplayInput;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeyCollector;
 import io.annals.core.row.KeySelection;
@@ -23,7 +25,9 @@ import io.annals.core.row.Ranges;
 import io.annals.core.row.TableSchema;
 import io.annals.core.source.Offsets;
 import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.FileRow;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.data.SortedFiles;
 import io.annals.store.data.TableData;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -37,6 +41,7 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
@@ -44,6 +49,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The journal at one snapshot, or the part of it that is about some keys, to be read here or, file by file, in tasks.
@@ -144,6 +150,22 @@ public record JournalScan(
 
     public void readAll(BiConsumer<Key, JournalEntry> out) {
         read(file -> true, out);
+    }
+
+    /** Gives a sorter all changes, by their keys alone. */
+    public void sortInto(Sorter<ReplayInput> sorter) {
+        JournalRows rows = new JournalRows(tableSchema);
+        Function<FileRow, @Nullable ReplayInput> change = row -> {
+            Key key = rows.key(row.cells());
+            return keys.contains(key) && groups.contains(key) && rows.entry(row.cells()) instanceof ChangeEntry entry
+                    ? new ReplayInput.Entry(key, entry)
+                    : null;
+        };
+        SortedFiles.addTo(
+                sorter,
+                files,
+                file -> data.rows(file, keyFilters()).map(change),
+                entry -> entry.key().bytes());
     }
 
     /** Reads files that were written for this journal, whether they have been committed or not. */

@@ -2,10 +2,10 @@ package io.annals.store.parquet;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.core.problem.UserException;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.Cells;
 import io.annals.core.row.RowBuilder;
+import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -14,8 +14,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
-import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnReadStore;
-import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnReader;
+import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageReadStore;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.GroupType;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
 import org.apache.iceberg.types.Type;
@@ -30,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class CellReader {
     private final MessageType file;
     private final Field root;
+    private long next;
 
     public CellReader(Schema projection, MessageType file) {
         this.file = file;
@@ -41,11 +41,20 @@ public final class CellReader {
         return root.leaves.stream().map(leaf -> requireNonNull(leaf.column)).toList();
     }
 
-    public void connect(ColumnReadStore store) {
-        root.leaves.forEach(leaf -> leaf.in = store.getColumnReader(leaf.column));
+    /** Goes on with the pages of a row group. */
+    public void connect(PageReadStore pages) throws IOException {
+        for (Field leaf : root.leaves) {
+            leaf.in = new ColumnCursor(requireNonNull(leaf.column), leaf.type, pages.getPageReader(leaf.column));
+        }
+        next = -1;
     }
 
-    public byte[] read() {
+    /** Reads the row at a place in the row group. The places must rise, and the rows between them are not decoded. */
+    public byte[] read(long row) {
+        for (int i = 0; row != next && i < root.leaves.size(); i++) {
+            requireNonNull(root.leaves.get(i).in).skipTo(row);
+        }
+        next = row + 1;
         root.readInside();
         return root.inner.build();
     }
@@ -70,10 +79,10 @@ public final class CellReader {
         private final int present;
         private final int repeats;
         private final @Nullable ColumnDescriptor column;
-        private final List<Optional<Field>> inside = new ArrayList<>();
+        private final @Nullable Field[] inside;
         private final List<Field> leaves = new ArrayList<>();
         private final RowBuilder inner = new RowBuilder();
-        private @Nullable ColumnReader in;
+        private @Nullable ColumnCursor in;
 
         Field(Type type, org.apache.iceberg.shaded.org.apache.parquet.schema.Type stored, List<String> path) {
             String[] names = path.toArray(String[]::new);
@@ -81,6 +90,7 @@ public final class CellReader {
             present = path.isEmpty() ? 0 : file.getMaxDefinitionLevel(names);
             repeats = path.isEmpty() ? 0 : file.getMaxRepetitionLevel(names) + 1;
             column = type.isPrimitiveType() ? file.getColumnDescription(names) : null;
+            inside = new Field[column != null ? 0 : type.asNestedType().fields().size()];
             if (column != null) {
                 leaves.add(this);
                 return;
@@ -89,36 +99,35 @@ public final class CellReader {
                     ? stored.asGroupType()
                     : stored.asGroupType().getType(0).asGroupType();
             List<String> above = type.isStructType() ? path : append(path, group.getName());
-            for (NestedField wanted : type.asNestedType().fields()) {
+            for (int i = 0; i < inside.length; i++) {
+                NestedField wanted = type.asNestedType().fields().get(i);
                 Optional<Field> found = group.getFields().stream()
                         .filter(each -> each.getId() != null && each.getId().intValue() == wanted.fieldId())
                         .findAny()
                         .map(each -> new Field(wanted.type(), each, append(above, each.getName())));
-                inside.add(found);
+                inside[i] = found.orElse(null);
                 found.ifPresent(field -> leaves.addAll(field.leaves));
             }
         }
 
         void readInside() {
-            for (int i = 0; i < inside.size(); i++) {
-                Optional<Field> field = inside.get(i);
-                if (field.isPresent()) {
-                    field.get().read(inner);
-                } else {
+            for (Field field : inside) {
+                if (field == null) {
                     inner.addNull();
+                } else {
+                    field.read(inner);
                 }
             }
         }
 
         private void read(RowBuilder out) {
-            ColumnReader first = requireNonNull(in != null ? in : leaves.get(0).in);
-            int definition = first.getCurrentDefinitionLevel();
+            ColumnCursor first = requireNonNull(in != null ? in : leaves.get(0).in);
+            int definition = first.definition();
             if (definition < present) {
                 out.addNull();
                 skip();
             } else if (column != null) {
-                readValue(first, out);
-                first.consume();
+                first.read(out);
             } else if (type.isStructType()) {
                 readInside();
                 out.add(inner.build());
@@ -128,7 +137,7 @@ public final class CellReader {
             } else {
                 do {
                     readInside();
-                } while (first.getCurrentRepetitionLevel() == repeats);
+                } while (first.repetition() == repeats);
                 addCollection(out);
             }
         }
@@ -144,24 +153,9 @@ public final class CellReader {
             }
         }
 
-        private void readValue(ColumnReader value, RowBuilder out) {
-            switch (requireNonNull(column).getPrimitiveType().getPrimitiveTypeName()) {
-                case BOOLEAN -> out.add(value.getBoolean() ? 1 : 0);
-                case INT32 -> out.add(value.getInteger());
-                case INT64 -> out.add(value.getLong());
-                case FLOAT -> CellCodec.write(type, value.getFloat(), out);
-                case DOUBLE -> CellCodec.write(type, value.getDouble(), out);
-                case BINARY, FIXED_LEN_BYTE_ARRAY ->
-                    addBytes(type, value.getBinary().toByteBuffer(), out);
-                case INT96 ->
-                    throw new UserException(
-                            "Another engine wrote INT96 timestamps, which Iceberg does not allow. Rewrite the table's data files with it.");
-            }
-        }
-
         private void skip() {
             for (int i = 0; i < leaves.size(); i++) {
-                requireNonNull(leaves.get(i).in).consume();
+                requireNonNull(leaves.get(i).in).skip();
             }
         }
     }

@@ -13,7 +13,6 @@ import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.bloomfilter.BloomFilter;
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
-import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.jspecify.annotations.Nullable;
 
@@ -47,7 +46,7 @@ final class ColumnBuffer {
         this.column = column;
         this.settings = settings;
         this.out = out;
-        values = new PlainValues(width(column.getPrimitiveType()));
+        values = new PlainValues(PlainValues.widthOf(column.getPrimitiveType()));
         dictionary = new ChunkDictionary(values.width(), settings.dictionaryBytes());
         numbered = settings.dictionaryBytes() > 0 && !isBoolean();
         bloomFilter = isBoolean() ? null : settings.newBloomFilter();
@@ -101,16 +100,6 @@ final class ColumnBuffer {
         if (bloomFilter != null) {
             store.getBloomFilterWriter(column).writeBloomFilter(bloomFilter);
         }
-    }
-
-    private static int width(PrimitiveType type) {
-        return switch (type.getPrimitiveTypeName()) {
-            case BOOLEAN -> 1;
-            case INT32, FLOAT -> Integer.BYTES;
-            case INT64, DOUBLE -> Long.BYTES;
-            case FIXED_LEN_BYTE_ARRAY, INT96 -> type.getTypeLength();
-            case BINARY -> PlainValues.VARIABLE;
-        };
     }
 
     private boolean isBoolean() {

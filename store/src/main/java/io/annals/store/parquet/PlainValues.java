@@ -5,6 +5,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import org.apache.iceberg.shaded.org.apache.parquet.io.api.Binary;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 
 /** Values of one column, one after the other, in Parquet's plain encoding. A boolean takes a byte. */
 final class PlainValues {
@@ -25,6 +26,23 @@ final class PlainValues {
 
     PlainValues(int width) {
         this.width = width;
+    }
+
+    static int widthOf(PrimitiveType type) {
+        return switch (type.getPrimitiveTypeName()) {
+            case BOOLEAN -> 1;
+            case INT32, FLOAT -> Integer.BYTES;
+            case INT64, DOUBLE -> Long.BYTES;
+            case FIXED_LEN_BYTE_ARRAY, INT96 -> type.getTypeLength();
+            case BINARY -> VARIABLE;
+        };
+    }
+
+    /** The eight bytes from a place on, with zeros for any past the array's end. */
+    static long littleEndian(byte[] bytes, int at) {
+        return at + Long.BYTES <= bytes.length
+                ? (long) LONG.get(bytes, at)
+                : (long) LONG.get(Arrays.copyOfRange(bytes, at, at + Long.BYTES), 0);
     }
 
     int width() {

@@ -82,7 +82,9 @@ public final class TableExpiry {
         tables.scanHistory()
                 .endedBy(cutOff)
                 .readValidDuring(
-                        Long.MIN_VALUE, cutOff, (version, written) -> count.addAndGet(version.end() <= cutOff ? 1 : 0));
+                        Long.MIN_VALUE,
+                        cutOff,
+                        row -> count.addAndGet(row.version().end() <= cutOff ? 1 : 0));
         return count.get();
     }
 

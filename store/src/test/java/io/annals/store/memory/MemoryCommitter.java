@@ -122,7 +122,7 @@ public final class MemoryCommitter implements TableCommitter {
                             .filter(row -> !JournalRows.isChange(row) || JournalRows.time(row) > cutOff)
                             .toList(),
                     KeyGroups.of(file)));
-            files.add(tables.write(TableRole.JOURNAL, added, KeyGroups.ALL));
+            files.add(tables.write(TableRole.JOURNAL, added, null));
         });
         HistoryRows versions = new HistoryRows(snapshot.tableSchema(), HistoryRows.schema(snapshot.tableSchema()));
         commit(

@@ -1,5 +1,6 @@
 package io.annals.store.memory;
 
+import io.annals.core.Cursor;
 import io.annals.core.row.KeySelection;
 import io.annals.core.row.TableSchema;
 import io.annals.core.source.ReadAhead;
@@ -8,6 +9,7 @@ import io.annals.store.WriteTarget;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.catalog.TableSummary;
 import io.annals.store.data.ColumnFilter;
+import io.annals.store.data.FileRow;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.data.TableData;
 import io.annals.store.heartbeat.HeartbeatFiles;
@@ -19,11 +21,12 @@ import io.annals.store.journal.JournalRows;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.memory.MemoryStore.Operation;
 import io.annals.store.memory.MemoryTables.Metadata;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
@@ -145,8 +148,10 @@ record MemorySnapshot(@Override MemoryStore store, Map<TableRole, Metadata> meta
         }
 
         @Override
-        public void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
-            store.tables().read(table, file, out);
+        public Cursor<FileRow> rows(DataFile file, List<ColumnFilter> filters) {
+            Deque<FileRow> rows = new ArrayDeque<>();
+            store.tables().read(table, file, (cells, position) -> rows.add(new FileRow(cells, position)));
+            return rows::poll;
         }
 
         @Override

@@ -104,10 +104,7 @@ public final class MemoryTables {
             metadata.put(
                     TableRole.HISTORY,
                     new Metadata(
-                            before.uuid,
-                            before.properties,
-                            List.of(write(TableRole.HISTORY, rows, KeyGroups.ALL)),
-                            Map.of()));
+                            before.uuid, before.properties, List.of(write(TableRole.HISTORY, rows, null)), Map.of()));
         }
     }
 
@@ -115,9 +112,10 @@ public final class MemoryTables {
         metadata.computeIfAbsent(role, any -> new Metadata("uuid-" + created++, properties, List.of(), Map.of()));
     }
 
+    /** With no groups, the file is not known to be sorted by key. */
     DataFile write(TableRole role, List<byte[]> rows, KeyGroups groups) {
         DataFile file = DataFiles.builder(PartitionSpec.unpartitioned())
-                .withPath(created++ + "-" + groups.inName() + "annals-memory.parquet")
+                .withPath(created++ + "-" + (groups == null ? "" : groups.inName()) + "annals-memory.parquet")
                 .withFileSizeInBytes(1)
                 .withRecordCount(rows.size())
                 .build();

@@ -34,7 +34,8 @@ final class DebeziumEvents {
             'name':'shop.public.customers.Value','field':'%s'}""";
     private static final String SNAPSHOT_MARKS =
             "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental";
-    private static final String JSON_VALUE = """
+    private static final String JSON_VALUE =
+            """
             {'schema':{'type':'struct','fields':[%s,%s,{'type':'struct','fields':[{'type':'string','optional':false,'field':'version'},\
             {'type':'string','optional':false,'field':'connector'},{'type':'string','optional':false,'field':'name'},\
             {'type':'int64','optional':false,'field':'ts_ms'},{'type':'string','optional':true,'name':'io.debezium.data.Enum','version':1,\
@@ -116,7 +117,8 @@ final class DebeziumEvents {
                 + Base64.getEncoder().encodeToString(change.balance()) + "','score':" + row[6] + ",'active':" + row[7]
                 + ",'born':" + change.born() + "},'source':{'version':'" + VERSION
                 + "','connector':'postgresql','name':'shop','ts_ms':" + change.millis
-                + ",'snapshot':'false','db':'shop','sequence':'" + change.sequence().replace("\"", "\\\"")
+                + ",'snapshot':'false','db':'shop','sequence':'"
+                + change.sequence().replace("\"", "\\\"")
                 + "','ts_us':" + change.millis + "000,'ts_ns':" + change.millis
                 + "000000,'schema':'public','table':'customers','txId':" + change.transaction + ",'lsn':" + change.lsn()
                 + ",'xmin':null},'transaction':null,'op':'" + change.op + "','ts_ms':" + sent + ",'ts_us':" + sent

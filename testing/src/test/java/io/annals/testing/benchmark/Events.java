@@ -75,7 +75,7 @@ final class Events {
                     ? event
                     : new Event(
                             event.id,
- event.revision,
+                            event.revision,
                             event.millis,
                             "{\"id\":\"" + text(event.id) + '"' + event.json.substring(event.json.indexOf(',')));
         }
@@ -114,7 +114,8 @@ final class Events {
     /** It needs {@link #DELETES} among the table's settings. */
     static Event delete(int id, long millis) {
         return new Event(
-                id, 0,
+                id,
+                0,
                 millis,
                 "{\"id\":" + id + ",\"ts\":\"" + MILLIS.format(Instant.ofEpochMilli(millis)) + "\",\"op\":\"D\"}");
     }
@@ -140,7 +141,8 @@ final class Events {
     static Event event(int id, int revision, long millis) {
         String[] row = row(id, revision);
         return new Event(
-                id, revision,
+                id,
+                revision,
                 millis,
                 "{\"id\":" + id + ",\"ts\":\"" + MILLIS.format(Instant.ofEpochMilli(millis)) + "\",\"name\":\"" + row[1]
                         + "\",\"email\":\"" + row[2] + "\",\"city\":\"" + row[3] + "\",\"segment\":\"" + row[4]

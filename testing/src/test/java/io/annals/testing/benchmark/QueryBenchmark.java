@@ -2,11 +2,11 @@ package io.annals.testing.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.job.Outcome;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import java.time.Instant;
 import java.util.Locale;
-import io.annals.job.Outcome;
 
 /** Commands that read the whole table, against the load that has made it. */
 record QueryBenchmark(Bench bench) {
@@ -52,7 +52,8 @@ record QueryBenchmark(Bench bench) {
 
     private double time(Project project, String expected, String command, String... options) throws Exception {
         long start = System.nanoTime();
-        Outcome outcome = Processes.run(bench.annals(project, HEAP, command, options)).succeeded();
+        Outcome outcome =
+                Processes.run(bench.annals(project, HEAP, command, options)).succeeded();
         double seconds = (System.nanoTime() - start) / 1e9;
         assertThat(outcome.out() + outcome.err()).contains(expected);
         return seconds;

@@ -78,6 +78,7 @@ final class Checked {
             if (predictable || model.cutOff == null) {
                 assertThat(model.fromCutOff(table.history())).isEqualTo(model.fromCutOff(model.history()));
             }
+            table.assertVerified();
             if (step instanceof Step.EraseColumn || model.cutOff != null) {
                 known.clear();
             } else {

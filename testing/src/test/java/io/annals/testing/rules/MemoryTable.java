@@ -43,7 +43,8 @@ import io.annals.core.timeline.Timeline;
 import io.annals.core.timeline.Version;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
-import io.annals.job.query.VersionQuery;
+import io.annals.job.verify.ExpectedVersions;
+import io.annals.store.history.WrittenVersion;
 import io.annals.testing.model.Amendments;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
@@ -179,6 +180,21 @@ final class MemoryTable {
         });
     }
 
+    /** Asserts that the rules as {@code verify} has them give exactly the history. */
+    void assertVerified() {
+        ExpectedVersions verify = new ExpectedVersions(control);
+        List<Version> expected = new ArrayList<>();
+        journal.stream()
+                .collect(groupingBy(this::keyOf))
+                .forEach((key, entries) -> expected.addAll(verify.of(key, entries)));
+        assertThat(expected.stream().map(this::describe).sorted().toList())
+                .as("what verify expects")
+                .isEqualTo(history());
+        assertThat(new HashSet<>(expected).equals(new HashSet<>(rows.values())))
+                .as("whether verify expects the same bytes")
+                .isTrue();
+    }
+
     /** The time at which the last entry so far has been recorded, or a later one. */
     long now() {
         return Amendments.recordedAt(epoch) + position / 2;
@@ -293,7 +309,7 @@ final class MemoryTable {
         return row == null
                 ? "nothing"
                 : new VersionColumns(tableSchema)
-                        .values(new VersionQuery.Row(row, Micros.NONE)).stream()
+                        .values(new WrittenVersion(row, Micros.NONE)).stream()
                                 .limit(6)
                                 .map(String::valueOf)
                                 .collect(joining(" "));

@@ -3,8 +3,10 @@ package io.annals.testing.simulation;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.fail;
 
 import io.annals.connectors.formats.record.Message;
+import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.Decoded;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.SourceSnapshots;
@@ -13,11 +15,12 @@ import io.annals.core.source.Offsets;
 import io.annals.core.source.ReadAhead;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.VersionColumns;
-import io.annals.job.query.VersionQuery;
+import io.annals.job.verify.Comparison;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.CompleteThrough;
 import io.annals.store.catalog.TableRole;
 import io.annals.store.heartbeat.WriterProcess;
+import io.annals.store.history.WrittenVersion;
 import io.annals.store.memory.MemoryTables;
 import io.annals.testing.model.Fact;
 import io.annals.testing.model.Model;
@@ -238,6 +241,12 @@ final class SimulatedTable {
             assertThat(model.fromCutOff(history(now)))
                     .as("the history of %s after a commit, with %s", name, partitions)
                     .isEqualTo(model.fromCutOff(model.history()));
+            new Comparison(
+                            now.scanJournal().controlEntries(),
+                            key -> fail(
+                                    "verify says that %s differs",
+                                    now.tableSchema().describe(key)))
+                    .run(now.scanJournal(), now.scanHistory(), Sorter.Budget.small());
         }
     }
 
@@ -262,7 +271,7 @@ final class SimulatedTable {
         VersionColumns columns = new VersionColumns(now.tableSchema());
         List<String> rows = new ArrayList<>();
         now.scanHistory()
-                .readAll(stored -> rows.add(columns.values(new VersionQuery.Row(stored.version(), Micros.NONE)).stream()
+                .readAll(stored -> rows.add(columns.values(new WrittenVersion(stored.version(), Micros.NONE)).stream()
                         .limit(6)
                         .map(String::valueOf)
                         .collect(joining(" "))));

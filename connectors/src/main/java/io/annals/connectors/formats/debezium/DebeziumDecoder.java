@@ -13,6 +13,7 @@ import io.annals.connectors.formats.record.RefusedRecordException;
 import io.annals.connectors.formats.record.RowDecoder;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
+import io.annals.connectors.formats.value.RecordMap;
 import io.annals.connectors.formats.value.UnreadableValue;
 import io.annals.core.journal.Capture;
 import io.annals.core.journal.ChangeEntry;
@@ -59,6 +60,8 @@ public final class DebeziumDecoder extends RecordDecoder {
 
     private final @Nullable ExtractRows extract;
     private final boolean completeSnapshots;
+    private final DebeziumSource.Memory memory = new DebeziumSource.Memory();
+    private @Nullable List<String> checkedKey;
 
     /** With an extract, the events are a snapshot's reads that are loaded as that extract. */
     public DebeziumDecoder(
@@ -229,7 +232,7 @@ public final class DebeziumDecoder extends RecordDecoder {
         if (badKey != null) {
             notes.add(new ChangeEntry(
                             Kind.SNAPSHOT_GAP, origin, source.time(), Micros.NONE, source.position(true), badKey)
-                    .captured(source.capture(true, false, true, null), null));
+                    .captured(source.capture(true, false, true, null, memory), null));
         }
         if (source.isFirstRead() || source.isLastRead()) {
             notes.add(SnapshotBound.of(
@@ -237,7 +240,7 @@ public final class DebeziumDecoder extends RecordDecoder {
                     source.isLastRead(),
                     source.time(),
                     source.position(true),
-                    source.capture(true, false, true, null)));
+                    source.capture(true, false, true, null, memory)));
         }
         return notes;
     }
@@ -293,15 +296,17 @@ public final class DebeziumDecoder extends RecordDecoder {
     }
 
     private void checkKey(@Nullable Object given) {
+        if (!(given instanceof Map<?, ?> key) || RecordMap.namesOf(key).equals(checkedKey)) {
+            return;
+        }
         for (Column column : keyFields) {
-            if (given instanceof Map<?, ?> key
-                    && !isOfSource(column.from())
-                    && key.keySet().stream().noneMatch(name -> column.reads(name.toString()))) {
+            if (!isOfSource(column.from()) && RecordMap.namesOf(key).stream().noneMatch(column::reads)) {
                 throw new BadRecordException(
                         column.from() + " is not part of the connector's key, " + key.keySet() + ", so deletes would"
                                 + " not tell of it. Use that as 'key', or set the connector's message.key.columns.");
             }
         }
+        checkedKey = RecordMap.namesOf(key);
     }
 
     private ChangeEntry entry(
@@ -321,8 +326,8 @@ public final class DebeziumDecoder extends RecordDecoder {
         ChangeEntry entry = entries.change(counted, fields, origin, time, order, message.timestamp());
         boolean read = kind == Kind.SNAPSHOT_READ;
         String idType = source.connector().equals(MongoEvents.CONNECTOR) ? message.idType() : null;
-        Capture capture =
-                source.capture(read, creates && !entry.isGone(), logDecides && (!read || counted == kind), idType);
+        Capture capture = source.capture(
+                read, creates && !entry.isGone(), logDecides && (!read || counted == kind), idType, memory);
         String log = logDecides && !read ? source.log() : null;
         return entry.captured(hasPlaceholder(fields) ? capture.withPlaceholder() : capture, log);
     }
@@ -333,7 +338,7 @@ public final class DebeziumDecoder extends RecordDecoder {
         options.checkTime(time, message.timestamp());
         byte[] order = order(Kind.DELETE, fields, source);
         String log = options.followsLog() ? source.log() : null;
-        return new Truncate(origin, time, order, log, source.capture(false, false, options.followsLog(), null));
+        return new Truncate(origin, time, order, log, source.capture(false, false, options.followsLog(), null, memory));
     }
 
     private long time(Kind kind, @Nullable Object[] fields, DebeziumSource source, MessageParser.Parsed message) {
@@ -353,12 +358,7 @@ public final class DebeziumDecoder extends RecordDecoder {
             throw new BadRecordException("the event has no row in '" + (delete ? "before" : "after")
                     + (delete ? "', and the record no key." : "'."));
         }
-        Map<Object, @Nullable Object> record = new HashMap<>(row);
-        record.replaceAll((name, value) -> values.isPlaceholder(value) ? RowDecoder.UNCHANGED : value);
-        if (!sourceIndexes.isEmpty()) {
-            record.put(SOURCE_BLOCK, event.get(SOURCE));
-        }
-        Object[] fields = entries.fields().read(record);
+        Object[] fields = entries.fields().read(prepared(row, event));
         fieldValues = fields;
         String connector = new DebeziumSource(event).connector();
         if (!entries.expressions().isEmpty()) {
@@ -398,6 +398,23 @@ public final class DebeziumDecoder extends RecordDecoder {
             throw problem;
         }
         return fields;
+    }
+
+    /** A row with its placeholders marked, and with the source block if any field is inside that. */
+    private Map<?, ?> prepared(Map<?, ?> row, Map<?, ?> event) {
+        boolean asItIs = sourceIndexes.isEmpty();
+        for (Object value : row.values()) {
+            asItIs &= !values.isPlaceholder(value);
+        }
+        if (asItIs) {
+            return row;
+        }
+        Map<Object, @Nullable Object> record = new HashMap<>(row);
+        record.replaceAll((name, value) -> values.isPlaceholder(value) ? RowDecoder.UNCHANGED : value);
+        if (!sourceIndexes.isEmpty()) {
+            record.put(SOURCE_BLOCK, event.get(SOURCE));
+        }
+        return record;
     }
 
     private static boolean hasPlaceholder(@Nullable Object[] fields) {

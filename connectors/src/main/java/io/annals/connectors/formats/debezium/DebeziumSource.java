@@ -1,6 +1,7 @@
 package io.annals.connectors.formats.debezium;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The {@code source} block of a Debezium event: when the database made a change, and where its log has it. */
@@ -35,6 +37,20 @@ final class DebeziumSource {
     private final Map<?, ?> event;
     private final Map<?, ?> source;
     private @Nullable List<?> postgresSequence;
+
+    /** Keeps the name of the last event's table, which the next mostly has too. */
+    static final class Memory {
+        private List<@Nullable Object> parts = List.of();
+        private String name = "";
+
+        private String tableName(List<@Nullable Object> given) {
+            if (!given.equals(parts)) {
+                parts = given;
+                name = SourceTable.nameOf(given.get(0), given.get(1), given.get(2), requireNonNull(given.get(3)));
+            }
+            return name;
+        }
+    }
 
     DebeziumSource(Map<?, ?> event) {
         this.event = event;
@@ -77,7 +93,7 @@ final class DebeziumSource {
      * @param byLog whether changes are ordered by the log, and not by fields that the pipeline file names
      * @param idType that of a MongoDB document's _id
      */
-    Capture capture(boolean read, boolean creates, boolean byLog, @Nullable String idType) {
+    Capture capture(boolean read, boolean creates, boolean byLog, @Nullable String idType, Memory memory) {
         boolean postgres = connector().equals("postgresql");
         // Only these check a key's uniqueness later than at each row.
         boolean mayShareKey = creates && byLog && (postgres || connector().equals("oracle"));
@@ -86,14 +102,14 @@ final class DebeziumSource {
                 : connector().equals("mysql") ? Capture.Role.MYSQL_SNAPSHOT : Capture.Role.SNAPSHOT;
         BigInteger sent = postgres && byLog && (read || isFirstTransaction()) ? number(event.get("ts_ms")) : null;
         long sentAt = sent == null || sent.bitLength() > 52 ? Micros.NONE : sent.longValue() * 1000;
-        return new Capture(role, idType != null ? Capture.ofIdType(idType) : table(), sentAt, false);
+        return new Capture(role, idType != null ? Capture.ofIdType(idType) : table(memory), sentAt, false);
     }
 
-    private @Nullable String table() {
+    private @Nullable String table(Memory memory) {
         Object table = source.get("table");
         return table == null || table.toString().isEmpty()
                 ? null
-                : SourceTable.nameOf(source.get("name"), source.get("db"), source.get("schema"), table);
+                : memory.tableName(Arrays.asList(source.get("name"), source.get("db"), source.get("schema"), table));
     }
 
     /** PostgreSQL's connector knows no commit before the first transaction that it streams. */
@@ -104,10 +120,23 @@ final class DebeziumSource {
 
     private List<?> postgresSequence() {
         if (postgresSequence == null) {
-            Object pair = source.get("sequence") instanceof String text ? JsonValues.parse(text.getBytes(UTF_8)) : null;
+            Object pair = source.get("sequence") instanceof String text ? pair(text) : null;
             postgresSequence = pair instanceof List<?> list && list.size() == 2 ? list : Arrays.asList(null, null);
         }
         return postgresSequence;
+    }
+
+    /** The JSON of two positions. Nearly all have the form {@code ["1","2"]}, which is not worth a parser. */
+    private static @Nullable Object pair(String text) {
+        int middle = text.indexOf("\",\"");
+        if (middle > 2 && middle + 5 < text.length() && text.startsWith("[\"") && text.endsWith("\"]")) {
+            long commit = NumberUtils.toLong(text.substring(2, middle), -1);
+            long change = NumberUtils.toLong(text.substring(middle + 3, text.length() - 2), -1);
+            if (commit >= 0 && change >= 0) {
+                return List.of(commit, change);
+            }
+        }
+        return JsonValues.parse(text.getBytes(UTF_8));
     }
 
     /** The server's log, for the connectors that may date a change from the start of its statement or transaction. */

@@ -7,12 +7,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.DebeziumOptions;
-import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.NumberMarks;
 import io.annals.connectors.formats.value.NumberReader;
+import io.annals.connectors.formats.value.RecordMap;
 import io.annals.connectors.formats.value.TimeOptions.Unit;
 import io.annals.connectors.formats.value.TimeReader;
 import io.annals.connectors.formats.value.UnreadableValue;
@@ -31,7 +31,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.HexFormat;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -71,10 +70,12 @@ public final class DebeziumValues {
     private static final int MAX_SCALE = 131_072;
 
     private static final int MAX_FILLED_BITS = 1024;
+    private static final NumberReader WHOLE = new NumberReader(new BigIntType(), NumberMarks.NONE);
 
     private final DebeziumOptions settings;
     private final byte[] placeholderBytes;
     private final Set<String> placeholderTexts;
+    private final int shortestPlaceholder;
     private final List<Long> placeholderNumbers = new ArrayList<>();
 
     public DebeziumValues(DebeziumOptions settings) {
@@ -90,6 +91,8 @@ public final class DebeziumValues {
                 HexFormat.of().formatHex(placeholderBytes),
                 Json.write(Map.of(text, text)),
                 UUID.nameUUIDFromBytes(placeholderBytes).toString()));
+        shortestPlaceholder =
+                placeholderTexts.stream().mapToInt(String::length).min().orElseThrow();
         for (byte each : placeholderBytes) {
             placeholderNumbers.add((long) each);
         }
@@ -101,55 +104,43 @@ public final class DebeziumValues {
     }
 
     public boolean isPlaceholder(@Nullable Object raw) {
-        if (raw instanceof List<?> list) {
+        // A test for an interface is slow when it fails, so the commonest values come first.
+        if (raw instanceof String text) {
+            return text.length() >= shortestPlaceholder && placeholderTexts.contains(text);
+        } else if (raw == null || isScalar(raw)) {
+            return false;
+        } else if (raw instanceof RecordMap record && record.size() != 1) {
+            return false;
+        } else if (raw instanceof List<?> list) {
             return list.size() == 1 ? isPlaceholder(list.get(0)) : list.equals(placeholderNumbers);
         } else if (raw instanceof Map<?, ?> map) {
             return map.size() == 1 && isPlaceholder(map.keySet().iterator().next());
         }
-        return raw instanceof byte[] bytes
-                ? Arrays.equals(bytes, placeholderBytes)
-                : raw instanceof String && placeholderTexts.contains(raw);
+        return raw instanceof byte[] bytes && Arrays.equals(bytes, placeholderBytes);
     }
 
-    /** Applies the schema that Kafka Connect's JSON converter sends beside a payload, and returns the value as that schema means it. */
-    public @Nullable Object applySchema(@Nullable Object given, @Nullable Object raw) {
-        if (raw == null || !(given instanceof Map<?, ?> schema) || isPlaceholder(raw)) {
-            return raw;
-        }
-        Object value = raw;
-        if (raw instanceof Map<?, ?> struct && schema.get("fields") instanceof List<?> fields) {
-            Map<Object, @Nullable Object> applied = new LinkedHashMap<>(struct);
-            for (Object each : fields) {
-                if (each instanceof Map<?, ?> field && field.get("field") instanceof String name) {
-                    applied.computeIfPresent(name, (any, inner) -> applySchema(field, inner));
-                }
-            }
-            value = applied;
-        } else if (schema.containsKey("values") && (raw instanceof Map || raw instanceof List)) {
-            // Connect writes a map whose keys are not text as a list of pairs.
-            Map<@Nullable Object, @Nullable Object> applied = new LinkedHashMap<>();
-            Converters.pairs(raw)
-                    .forEach(pair -> applied.put(
-                            applySchema(schema.get("keys"), pair.getKey()),
-                            applySchema(schema.get("values"), pair.getValue())));
-            value = applied;
-        } else if (raw instanceof List<?> list && schema.containsKey("items")) {
-            value = list.stream()
-                    .map(element -> applySchema(schema.get("items"), element))
-                    .toList();
-        }
-        return schema.get("name") instanceof String name && SchemaTypes.isLogical(name)
-                ? logical(name, schema.get("parameters") instanceof Map<?, ?> map ? map : Map.of(), value)
-                : "bytes".equals(schema.get("type")) ? Converters.base64(value, Base64.getDecoder()) : value;
+    private static boolean isScalar(Object raw) {
+        return raw instanceof Number
+                || raw instanceof Boolean
+                || raw instanceof LocalDate
+                || raw instanceof LocalDateTime;
     }
 
-    /** Applies the logical type that a schema names. Unknown names leave the value as it is. */
-    public Object logical(String name, Map<?, ?> parameters, Object raw) {
+    /** What applies the logical type that a schema names. Unknown names leave a value as it is. */
+    public UnaryOperator<Object> logical(String name, Map<?, ?> parameters) {
+        String kind = name.substring(name.lastIndexOf('.') + 1);
+        Object scale = parameters.get("scale") instanceof String digits && digits.matches("\\d{1,9}")
+                ? Long.valueOf(digits)
+                : parameters.get("scale");
+        return raw -> logical(raw, name, kind, scale, parameters.get("length"));
+    }
+
+    private Object logical(Object raw, String name, String kind, @Nullable Object scale, @Nullable Object length) {
         if (isPlaceholder(raw)) {
             return raw;
         }
         try {
-            return switch (name.substring(name.lastIndexOf('.') + 1)) {
+            return switch (kind) {
                 case "Date" -> date(whole(raw));
                 case "Time" -> time(raw, Unit.MILLIS);
                 case "MicroTime" -> time(raw, Unit.MICROS);
@@ -171,9 +162,9 @@ public final class DebeziumValues {
                             ? Converters.unbounded(StructuredTimes.time(struct), name.contains("Zoned"))
                             : raw;
 
-                case "Decimal" -> decimal(raw, (int) whole(parameters.get("scale")));
+                case "Decimal" -> decimal(raw, (int) whole(scale));
                 case "VariableScaleDecimal" -> decimal(raw, 0);
-                case "Bits" -> bits(raw, parameters.get("length"));
+                case "Bits" -> bits(raw, length);
                 default -> raw;
             };
         } catch (BadRecordException e) {
@@ -191,7 +182,7 @@ public final class DebeziumValues {
             return raw;
         }
         try {
-            if (raw instanceof Map<?, ?> struct) {
+            if (!(raw instanceof String || isScalar(raw)) && raw instanceof Map<?, ?> struct) {
                 boolean plain = type.is(LogicalTypeFamily.PREDEFINED);
                 boolean encoded = !typed || struct.get("value") instanceof byte[];
                 if (plain && encoded && struct.keySet().equals(VARIABLE_SCALE_FIELDS)) {
@@ -351,7 +342,6 @@ public final class DebeziumValues {
     }
 
     static long whole(@Nullable Object raw) {
-        return new NumberReader(new BigIntType(), NumberMarks.NONE)
-                .whole(requireNonNullElse(raw, "null"), Long.MAX_VALUE);
+        return WHOLE.whole(requireNonNullElse(raw, "null"), Long.MAX_VALUE);
     }
 }

@@ -1,8 +1,8 @@
 package io.annals.connectors.formats.debezium;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.formats.debezium.ConnectJson.Part;
 import io.annals.connectors.formats.record.DebeziumOptions;
 import io.annals.connectors.formats.record.Fields;
 import io.annals.connectors.formats.record.InputOptions;
@@ -14,22 +14,21 @@ import io.annals.connectors.formats.record.WriterSchema;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.Limits;
+import io.annals.connectors.formats.value.RecordMap;
 import io.annals.core.row.Names;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Makes records of messages. It takes off what Kafka Connect and Debezium put around values: the schema beside a JSON payload, and the text in which MongoDB's documents come.
- *
- * @param readsEvents whether its records are Debezium's events, and not rows
+ * Not safe for two threads at once.
  */
-public record MessageParser(Payloads payloads, DebeziumValues values, boolean readsEvents, boolean unwraps) {
-    private static final Pattern WRAPPER_START = Pattern.compile("\\s*\\{\\s*\"schema\"");
-    private static final int WRAPPER_START_BYTES = 32;
-    private static final Set<String> WRAPPER_FIELDS = Set.of("schema", "payload");
+public final class MessageParser {
+    private final Payloads payloads;
+    private final boolean readsEvents;
+    private final ConnectJson keys;
+    private final ConnectJson values;
 
     /** {@code changes} is false for the rows of an extract or of a history, which are taken as they are. */
     public MessageParser(InputOptions options, Payloads payloads, boolean changes) {
@@ -45,16 +44,22 @@ public record MessageParser(Payloads payloads, DebeziumValues values, boolean re
         this(payloads, new DebeziumValues(DebeziumOptions.DEFAULTS), true, true);
     }
 
+    private MessageParser(Payloads payloads, DebeziumValues debezium, boolean readsEvents, boolean unwraps) {
+        this.payloads = payloads;
+        this.readsEvents = readsEvents;
+        keys = new ConnectJson(debezium, unwraps);
+        values = new ConnectJson(debezium, unwraps);
+    }
+
+    /** Whether its records are Debezium's events, and not rows. */
+    public boolean readsEvents() {
+        return readsEvents;
+    }
+
     /** Nothing is parsed until the record is asked for its content. */
     public Parsed parse(Message message) {
         return new Parsed(message);
     }
-
-    /** A key or a value, and whether it came with Connect's schema beside it. */
-    private record Part(
-            @Nullable Object payload,
-            boolean wrapped,
-            @Nullable WriterSchema schema) {}
 
     /** A message as a record. Not safe for two threads at once. */
     public final class Parsed implements InputRecord {
@@ -86,25 +91,25 @@ public record MessageParser(Payloads payloads, DebeziumValues values, boolean re
 
         @Override
         public @Nullable Object value() {
-            return isTombstone() ? null : parsedValue().payload;
+            return isTombstone() ? null : parsedValue().payload();
         }
 
         @Override
         public @Nullable Object key() {
-            return message.key() == null ? null : parsedKey().payload;
+            return message.key() == null ? null : parsedKey().payload();
         }
 
         @Override
         public @Nullable WriterSchema schema() {
-            return isTombstone() || isPlainJson() ? null : parsedValue().schema;
+            return isTombstone() || isPlainJson() ? null : parsedValue().schema();
         }
 
-        /** Plain JSON is read straight into the array, and no values are built for the fields that are not wanted. */
         @Override
         public @Nullable Object[] fieldValues(Fields wanted) {
             checkSize();
             if (isPlainJson()) {
-                return wanted.readJson(message.bytes());
+                RecordMap record = values.scan(message.bytes());
+                return record == null ? wanted.readJson(message.bytes()) : wanted.read(record);
             } else if (payloads.equals(Payloads.JSON) && !isWrapped() && !(value() instanceof Map)) {
                 throw Fields.notAnObject();
             }
@@ -112,11 +117,11 @@ public record MessageParser(Payloads payloads, DebeziumValues values, boolean re
         }
 
         public boolean isWrapped() {
-            return parsedValue().wrapped;
+            return parsedValue().wrapped();
         }
 
         boolean isKeyWrapped() {
-            return parsedKey().wrapped;
+            return parsedKey().wrapped();
         }
 
         /** The type of the _id that an event of MongoDB's is about. A delete may have that only in its key. */
@@ -125,32 +130,43 @@ public record MessageParser(Payloads payloads, DebeziumValues values, boolean re
             parsedValue();
             return idType != null || message.key() == null
                     ? idType
-                    : MongoEvents.idTypeOfKey(unwrap(payloads.key(message), null).payload);
+                    : MongoEvents.idTypeOfKey(unwrappedKey().payload());
         }
 
         /** Whether it has not been parsed so far, and does not start as Connect's converter starts a schema with a payload. */
         private boolean isPlainJson() {
-            if (value != null || problem != null || readsEvents || !payloads.equals(Payloads.JSON)) {
-                return false;
+            return value == null
+                    && problem == null
+                    && !readsEvents
+                    && payloads.equals(Payloads.JSON)
+                    && !values.startsWrapper(message.bytes());
+        }
+
+        private Part unwrappedValue() {
+            if (payloads.equals(Payloads.JSON)) {
+                return values.parse(message.bytes());
             }
-            byte[] json = message.bytes();
-            if (!unwraps || (json.length > 2 && json[0] == '{' && json[1] == '"' && json[2] != 's')) {
-                return true;
-            }
-            String start = new String(json, 0, Math.min(json.length, WRAPPER_START_BYTES), ISO_8859_1);
-            return !WRAPPER_START.matcher(start).lookingAt();
+            Payloads.Datum datum = payloads.value(message);
+            return values.unwrap(datum.value(), datum.schema());
+        }
+
+        private Part unwrappedKey() {
+            byte[] bytes = requireNonNull(message.key());
+            return payloads.equals(Payloads.JSON) && bytes.length > 0 && bytes[0] == '{'
+                    ? keys.parse(bytes)
+                    : keys.unwrap(payloads.key(message), null);
         }
 
         private Part parsedValue() {
             if (value == null && problem == null) {
                 try {
                     checkSize();
-                    Payloads.Datum datum = payloads.value(message);
-                    Part part = unwrap(datum.value(), datum.schema());
-                    if (readsEvents && MongoEvents.isEvent(part.payload)) {
-                        MongoEvents.Parsed mongo = MongoEvents.withDocuments((Map<?, ?>) requireNonNull(part.payload));
+                    Part part = unwrappedValue();
+                    if (readsEvents && MongoEvents.isEvent(part.payload())) {
+                        MongoEvents.Parsed mongo =
+                                MongoEvents.withDocuments((Map<?, ?>) requireNonNull(part.payload()));
                         idType = mongo.idType();
-                        part = new Part(mongo.event(), part.wrapped, null);
+                        part = new Part(mongo.event(), part.wrapped(), null);
                     }
                     value = part;
                 } catch (BadRecordException e) {
@@ -166,9 +182,9 @@ public record MessageParser(Payloads payloads, DebeziumValues values, boolean re
         private Part parsedKey() {
             if (key == null) {
                 checkSize();
-                Part part = unwrap(payloads.key(message), null);
+                Part part = unwrappedKey();
                 key = readsEvents && MongoEvents.isEvent(value())
-                        ? new Part(MongoEvents.key(part.payload), part.wrapped, null)
+                        ? new Part(MongoEvents.key(part.payload()), part.wrapped(), null)
                         : part;
             }
             return key;
@@ -179,17 +195,6 @@ public record MessageParser(Payloads payloads, DebeziumValues values, boolean re
                 throw Limits.tooLarge();
             }
         }
-    }
-
-    private Part unwrap(@Nullable Object document, @Nullable WriterSchema own) {
-        if (!(unwraps
-                && document instanceof Map<?, ?> wrapper
-                && wrapper.keySet().equals(WRAPPER_FIELDS))) {
-            return new Part(document, false, own);
-        }
-        Object schema = wrapper.get("schema");
-        WriterSchema given = schema instanceof Map<?, ?> struct ? new WriterSchema.Connect(struct) : null;
-        return new Part(values.applySchema(schema, wrapper.get("payload")), true, given);
     }
 
     /** Whether Connect's wrapper is taken off. A table of plain JSON may take it as its record, with columns such as {@code from: payload.id}. */

@@ -9,6 +9,7 @@ import io.annals.connectors.formats.record.InputRecord;
 import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.record.WriterSchema;
+import io.annals.connectors.formats.value.RecordMap;
 import io.annals.connectors.formats.value.TimeOptions;
 import io.annals.core.row.Names;
 import java.util.LinkedHashMap;
@@ -73,7 +74,7 @@ public final class RecordShapes {
         boolean deep = !options.privacy().isEmpty()
                 && row.values().stream().anyMatch(value -> value instanceof Map || value instanceof List);
         return known.get(
-                List.of(List.copyOf(row.keySet()), complete, deep ? traces.in(row) : PrivateTraces.NONE),
+                List.of(RecordMap.namesOf(row), complete, deep ? traces.in(row) : PrivateTraces.NONE),
                 any -> untyped(row, complete));
     }
 
@@ -101,9 +102,7 @@ public final class RecordShapes {
 
     /** The names of the fields in a record's Kafka key. None if it has no key, or one that is a plain value. */
     public static List<String> keyFields(InputRecord record) {
-        return record.key() instanceof Map<?, ?> fields
-                ? fields.keySet().stream().map(String::valueOf).toList()
-                : List.of();
+        return record.key() instanceof Map<?, ?> fields ? RecordMap.namesOf(fields) : List.of();
     }
 
     /** SQL Server's datetimeoffset has seven decimals and Oracle's up to nine, and a schema does not say how many. */

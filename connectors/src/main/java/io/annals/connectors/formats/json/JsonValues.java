@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
 /** Reads JSON into raw values. */
 public final class JsonValues {
 
+    /** A whole number that is written shorter than this is a Long, and any other number a {@link Numeral}. */
+    static final int LONG_DIGITS = 19;
+
     private static final String NOT_JSON = "the record is not valid JSON";
     private static final JsonFactory JSON =
             factory(StreamReadConstraints.builder().maxNestingDepth(Limits.MAX_DEPTH));
@@ -103,7 +106,7 @@ public final class JsonValues {
         return switch (parser.currentToken()) {
             case VALUE_STRING -> parser.getText();
             case VALUE_NUMBER_INT ->
-                parser.getTextLength() < 19 ? (Object) parser.getLongValue() : new Numeral(parser.getText());
+                parser.getTextLength() < LONG_DIGITS ? (Object) parser.getLongValue() : new Numeral(parser.getText());
             case VALUE_NUMBER_FLOAT -> new Numeral(parser.getText());
             case VALUE_TRUE -> true;
             case VALUE_FALSE -> false;

@@ -3,27 +3,27 @@ package io.annals.connectors.formats.record;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.io.SerializedString;
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.Limits;
+import io.annals.connectors.formats.value.RecordMap;
 import io.annals.core.row.Names;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +38,7 @@ public final class Fields {
     public static final Object ABSENT = new Object();
 
     private static final int MAX_REMEMBERED_NAMES = 10_000;
+    private static final int MAX_PLANS = 200;
 
     /** More than the looseness of any one path. */
     private static final int NEXT_CHOICE = 2 * Limits.MAX_DEPTH * Limits.MAX_DEPTH;
@@ -70,11 +71,15 @@ public final class Fields {
      */
     private record Match(Node[] nodes, @Nullable String undeclared, boolean ambiguous) {}
 
-    /** A name at the top of a JSON record, and what it matches. */
-    private record Known(SerializedString name, Match match) {}
+    /**
+     * What follows from the names of a record that has no wanted field inside another.
+     *
+     * @param places for each field index, the place of its value among the record's, or -1
+     */
+    private record Plan(int[] places, List<String> undeclared) {}
 
-    /** The first names of the last JSON record. The next mostly has the same, and comparing a name is quicker than reading it. */
-    private final @Nullable Known[] expected = new Known[64];
+    /** By the identity of a list of names. */
+    private final Map<List<String>, Optional<Plan>> plans = new IdentityHashMap<>();
 
     private final Node root = new Node("", "");
     private final List<List<String>> paths = new ArrayList<>();
@@ -183,48 +188,72 @@ public final class Fields {
                 throw notAnObject();
             }
             Object[] values = start();
-            for (int place = 0; ; place++) {
-                Known field = nextField(parser, place);
-                if (field == null) {
-                    return finish(values);
-                }
+            for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
                 parser.nextToken();
-                Node[] matches = report(field.match);
+                Node[] matches = match(root, name);
                 if (matches.length == 0) {
                     parser.skipChildren();
                 } else {
-                    fill(matches, field.name.getValue(), JsonValues.value(parser), 1, values);
+                    fill(matches, name, JsonValues.value(parser), 1, values);
                 }
             }
+            return finish(values);
         });
     }
 
-    private @Nullable Known nextField(JsonParser parser, int place) throws IOException {
-        Known guess = place < expected.length ? expected[place] : null;
-        if (guess != null && parser.nextFieldName(guess.name)) {
-            return guess;
-        } else if ((guess == null ? parser.nextToken() : parser.currentToken()) != JsonToken.FIELD_NAME) {
-            return null;
-        }
-        Known field = new Known(new SerializedString(parser.currentName()), lookUp(root, parser.currentName()));
-        // Half of a surrogate pair has no bytes to compare.
-        if (place < expected.length && Converters.isUnicode(parser.currentName())) {
-            expected[place] = field;
-        }
-        return field;
-    }
-
     public @Nullable Object[] read(Map<?, ?> record) {
+        if (record instanceof RecordMap named) {
+            return read(named.names(), named.values());
+        }
         Object[] values = start();
         fill(root, record, 1, values);
         return finish(values);
     }
 
-    /** Reads a row of cells under a header. */
+    /** Reads a row of cells under a header. It is quicker if the header is the very list that earlier rows had. */
     public @Nullable Object[] read(List<String> header, List<? extends @Nullable Object> cells) {
+        if (plans.size() > MAX_PLANS) {
+            plans.clear();
+        }
+        Plan plan = plans.computeIfAbsent(header, this::plan).orElse(null);
+        if (plan == null || plan.places.length < paths.size()) {
+            return readEach(header, cells, this::report);
+        }
+        plan.undeclared.forEach(undeclared);
+        @Nullable Object[] values = new Object[plan.places.length];
+        for (int fieldIndex = 0; fieldIndex < values.length; fieldIndex++) {
+            values[fieldIndex] = plan.places[fieldIndex] < 0 ? ABSENT : cells.get(plan.places[fieldIndex]);
+        }
+        return values;
+    }
+
+    /** Reads a row that has its places as its values. There is no plan where the real values matter: for nested fields, and for ties. */
+    private Optional<Plan> plan(List<String> header) {
+        List<Match> matches = header.stream().map(name -> lookUp(root, name)).toList();
+        if (matches.stream()
+                .anyMatch(match ->
+                        match.ambiguous || Stream.of(match.nodes).anyMatch(node -> !node.children.isEmpty()))) {
+            return Optional.empty();
+        }
+        try {
+            List<Integer> places = IntStream.range(0, header.size()).boxed().toList();
+            return Optional.of(new Plan(
+                    Stream.of(readEach(header, places, Match::nodes))
+                            .mapToInt(value -> value instanceof Integer place ? place : -1)
+                            .toArray(),
+                    matches.stream()
+                            .flatMap(match -> Stream.ofNullable(match.undeclared))
+                            .toList()));
+        } catch (BadRecordException e) {
+            return Optional.empty();
+        }
+    }
+
+    private @Nullable Object[] readEach(
+            List<String> header, List<? extends @Nullable Object> cells, Function<Match, Node[]> nodes) {
         Object[] values = start();
         for (int i = 0; i < header.size(); i++) {
-            fill(match(root, header.get(i)), header.get(i), cells.get(i), 1, values);
+            fill(nodes.apply(lookUp(root, header.get(i))), header.get(i), cells.get(i), 1, values);
         }
         return finish(values);
     }

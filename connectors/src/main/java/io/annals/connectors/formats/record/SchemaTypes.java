@@ -72,7 +72,8 @@ public enum SchemaTypes {
         return fields;
     }
 
-    static Stream<Map<?, ?>> connectFields(@Nullable Object schema) {
+    /** The schemas of a struct's fields, each of which has its field's name. */
+    public static Stream<Map<?, ?>> connectFields(@Nullable Object schema) {
         return schema instanceof Map<?, ?> struct && struct.get("fields") instanceof List<?> fields
                 ? fields.stream().filter(Map.class::isInstance).map(field -> (Map<?, ?>) field)
                 : Stream.empty();

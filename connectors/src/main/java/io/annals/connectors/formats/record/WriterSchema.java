@@ -16,7 +16,17 @@ public interface WriterSchema {
     }
 
     /** A schema of Kafka Connect's, as its JSON converter writes it. */
-    record Connect(Map<?, ?> schema) implements WriterSchema {
+    record Connect(Map<?, ?> schema, int hash) implements WriterSchema {
+        public Connect(Map<?, ?> schema) {
+            this(schema, schema.hashCode());
+        }
+
+        /** It is asked for each record, and going through the schema would take longer than decoding one. */
+        @Override
+        public int hashCode() {
+            return hash;
+        }
+
         @Override
         public Map<String, String> types(SchemaTypes wanted, boolean event) {
             return wanted.fields(event ? SchemaTypes.after(schema).orElse(Map.of()) : schema);

@@ -8,7 +8,9 @@ import io.annals.connectors.formats.record.Payloads;
 import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.record.WriterSchema;
 import io.annals.connectors.formats.value.BadRecordException;
+import io.annals.connectors.formats.value.FieldNames;
 import io.annals.connectors.formats.value.Limits;
+import io.annals.connectors.formats.value.RecordMap;
 import io.annals.core.row.Micros;
 import java.io.EOFException;
 import java.io.IOException;
@@ -21,10 +23,12 @@ import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.apache.avro.JsonProperties;
 import org.apache.avro.LogicalTypes;
 import org.apache.avro.NameValidator;
@@ -40,6 +44,12 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
     private final Schema root;
     private final DebeziumValues debezium;
 
+    /** A record may be inside itself. */
+    private final Map<Schema, Node> nodes = new IdentityHashMap<>();
+
+    private final Node rootNode;
+    private @Nullable BinaryDecoder decoder;
+
     /** The values that the record being read may still have. A damaged count could otherwise fill the heap. */
     private int valuesLeft;
 
@@ -49,6 +59,37 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
         texts.references().forEach(reference -> parser.parse(reference.text()));
         this.root = parser.parse(texts.text());
         this.debezium = debezium;
+        rootNode = node(root);
+    }
+
+    /**
+     * A schema, with all that a value needs of it looked up beforehand.
+     *
+     * @param inside a record's fields, a union's branches, or the elements of an array or a map
+     */
+    private record Node(
+            Schema schema,
+            List<Node> inside,
+            FieldNames names,
+            @Nullable UnaryOperator<Object> logical) {}
+
+    private Node node(Schema schema) {
+        Node node = nodes.get(schema);
+        if (node == null) {
+            List<Schema.Field> fields = schema.getType() == Schema.Type.RECORD ? schema.getFields() : List.of();
+            FieldNames names =
+                    new FieldNames(fields.stream().map(Schema.Field::name).toList());
+            node = new Node(schema, new ArrayList<>(), names, logical(schema));
+            nodes.put(schema, node);
+            List<Schema> inside = switch (schema.getType()) {
+                case UNION -> schema.getTypes();
+                case ARRAY -> List.of(schema.getElementType());
+                case MAP -> List.of(schema.getValueType());
+                default -> fields.stream().map(Schema.Field::schema).toList();
+            };
+            inside.stream().map(this::node).forEach(node.inside::add);
+        }
+        return node;
     }
 
     @Override
@@ -75,10 +116,11 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
 
     @Override
     public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
-        BinaryDecoder in = DecoderFactory.get().binaryDecoder(ByteBuffers.toByteArray(body), null);
+        BinaryDecoder in = DecoderFactory.get().binaryDecoder(ByteBuffers.toByteArray(body), decoder);
+        decoder = in;
         valuesLeft = Limits.MAX_RECORD_BYTES;
         try {
-            Object value = read(root, in, 0);
+            Object value = read(rootNode, in, 0);
             if (!in.isEnd()) {
                 throw new EOFException();
             }
@@ -90,7 +132,9 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
         }
     }
 
-    private @Nullable Object read(Schema schema, BinaryDecoder in, int depth) throws IOException {
+    private @Nullable Object read(Node given, BinaryDecoder in, int depth) throws IOException {
+        Node node = given.schema.getType() == Schema.Type.UNION ? given.inside.get(in.readIndex()) : given;
+        Schema schema = node.schema;
         if (depth > Limits.MAX_DEPTH) {
             throw Limits.tooDeep();
         } else if (valuesLeft-- < 0) {
@@ -106,47 +150,47 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
             case BYTES -> bytes(in, in.readLong());
             case FIXED -> bytes(in, schema.getFixedSize());
             case ENUM -> schema.getEnumSymbols().get(in.readEnum());
-            case UNION -> read(schema.getTypes().get(in.readIndex()), in, depth);
-            case RECORD -> record(schema, in, depth + 1);
-            case ARRAY -> list(schema.getElementType(), in, depth + 1);
-            case MAP -> map(schema.getValueType(), in, depth + 1);
+            case UNION -> read(node, in, depth);
+            case RECORD -> record(node, in, depth + 1);
+            case ARRAY -> list(node.inside.get(0), in, depth + 1);
+            case MAP -> map(node.inside.get(0), in, depth + 1);
         };
-        return value == null ? null : logical(schema, value);
+        return value == null || node.logical == null ? value : node.logical.apply(value);
     }
 
-    private Object logical(Schema schema, Object value) {
+    private @Nullable UnaryOperator<Object> logical(Schema schema) {
         String name = schema.getProp("connect.name");
         if (name != null && SchemaTypes.isLogical(name)) {
-            Map<?, ?> parameters = schema.getObjectProp("connect.parameters") instanceof Map<?, ?> map ? map : Map.of();
-            return debezium.logical(name, parameters, value);
+            return debezium.logical(
+                    name, schema.getObjectProp("connect.parameters") instanceof Map<?, ?> map ? map : Map.of());
         }
         return switch (SchemaTypes.logicalName(schema)) {
-            case "date" -> LocalDate.ofEpochDay((Long) value);
-            case "time-millis" -> LocalTime.ofNanoOfDay((Long) value * 1_000_000);
-            case "time-micros" -> LocalTime.ofNanoOfDay((Long) value * 1000);
-            case "timestamp-millis" -> Instant.ofEpochMilli((Long) value);
-            case "timestamp-micros" -> Micros.instant((Long) value);
-            case "timestamp-nanos" -> Instant.EPOCH.plusNanos((Long) value);
+            case "date" -> value -> LocalDate.ofEpochDay((Long) value);
+            case "time-millis" -> value -> LocalTime.ofNanoOfDay((Long) value * 1_000_000);
+            case "time-micros" -> value -> LocalTime.ofNanoOfDay((Long) value * 1000);
+            case "timestamp-millis" -> value -> Instant.ofEpochMilli((Long) value);
+            case "timestamp-micros" -> value -> Micros.instant((Long) value);
+            case "timestamp-nanos" -> value -> Instant.EPOCH.plusNanos((Long) value);
             case "local-timestamp-millis" ->
-                LocalDateTime.ofInstant(Instant.ofEpochMilli((Long) value), ZoneOffset.UTC);
-            case "local-timestamp-micros" -> DateTimeUtil.timestampFromMicros((Long) value);
-            case "local-timestamp-nanos" -> DateTimeUtil.timestampFromNanos((Long) value);
+                value -> LocalDateTime.ofInstant(Instant.ofEpochMilli((Long) value), ZoneOffset.UTC);
+            case "local-timestamp-micros" -> value -> DateTimeUtil.timestampFromMicros((Long) value);
+            case "local-timestamp-nanos" -> value -> DateTimeUtil.timestampFromNanos((Long) value);
             case "decimal" ->
-                new BigDecimal(
+                value -> new BigDecimal(
                         new BigInteger((byte[]) value), ((LogicalTypes.Decimal) schema.getLogicalType()).getScale());
-            default -> value;
+            default -> null;
         };
     }
 
-    private Map<String, @Nullable Object> record(Schema schema, BinaryDecoder in, int depth) throws IOException {
-        Map<String, @Nullable Object> record = new LinkedHashMap<>();
-        for (Schema.Field field : schema.getFields()) {
-            record.put(field.name(), read(field.schema(), in, depth));
+    private RecordMap record(Node node, BinaryDecoder in, int depth) throws IOException {
+        @Nullable Object[] values = new Object[node.inside.size()];
+        for (int field = 0; field < values.length; field++) {
+            values[field] = read(node.inside.get(field), in, depth);
         }
-        return record;
+        return new RecordMap(node.names, values);
     }
 
-    private List<@Nullable Object> list(Schema element, BinaryDecoder in, int depth) throws IOException {
+    private List<@Nullable Object> list(Node element, BinaryDecoder in, int depth) throws IOException {
         List<@Nullable Object> list = new ArrayList<>();
         for (long count = in.readArrayStart(); count > 0; count = count > 1 ? count - 1 : in.arrayNext()) {
             list.add(read(element, in, depth));
@@ -154,7 +198,7 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
         return list;
     }
 
-    private Map<String, @Nullable Object> map(Schema value, BinaryDecoder in, int depth) throws IOException {
+    private Map<String, @Nullable Object> map(Node value, BinaryDecoder in, int depth) throws IOException {
         Map<String, @Nullable Object> map = new LinkedHashMap<>();
         for (long count = in.readMapStart(); count > 0; count = count > 1 ? count - 1 : in.mapNext()) {
             map.put(text(in), read(value, in, depth));
@@ -163,8 +207,12 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
     }
 
     private static String text(BinaryDecoder in) throws IOException {
-        ByteBuffer utf8 = ByteBuffer.wrap(bytes(in, in.readLong()));
-        return UTF_8.newDecoder().decode(utf8).toString();
+        byte[] utf8 = bytes(in, in.readLong());
+        String text = new String(utf8, UTF_8);
+        // Java puts the replacement character where bytes are no UTF-8, and only its slower decoder refuses them.
+        return text.indexOf('\uFFFD') < 0
+                ? text
+                : UTF_8.newDecoder().decode(ByteBuffer.wrap(utf8)).toString();
     }
 
     private static byte[] bytes(BinaryDecoder in, long length) throws IOException {

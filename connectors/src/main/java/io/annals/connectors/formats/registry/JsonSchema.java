@@ -2,6 +2,7 @@ package io.annals.connectors.formats.registry;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
+import io.annals.connectors.formats.debezium.ConnectSchema;
 import io.annals.connectors.formats.debezium.DebeziumValues;
 import io.annals.connectors.formats.json.JsonValues;
 import io.annals.connectors.formats.record.Payloads;
@@ -48,7 +49,7 @@ final class JsonSchema implements RegisteredSchema {
     }
 
     private final Map<String, JsonNode> references = new HashMap<>();
-    private final DebeziumValues debezium;
+    private final ConnectSchema connectValues;
 
     /** The schema in Connect's form. */
     private final Map<String, Object> connect;
@@ -56,17 +57,17 @@ final class JsonSchema implements RegisteredSchema {
     private final Set<String> names;
 
     JsonSchema(SchemaRegistry.Texts texts, DebeziumValues debezium) {
-        this.debezium = debezium;
         texts.references()
                 .forEach(reference -> references.put(reference.name(), Json.read(reference.text(), JsonNode.class)));
         JsonNode root = Json.read(texts.text(), JsonNode.class);
         connect = connect(new Part(root, root), List.of());
+        connectValues = new ConnectSchema(connect, debezium);
         names = SchemaTypes.PROPOSED.fields(connect).keySet();
     }
 
     @Override
     public Payloads.Datum read(ByteBuffer afterId, ByteBuffer body) {
-        Object value = debezium.applySchema(connect, JsonValues.parse(ByteBuffers.toByteArray(body)));
+        Object value = connectValues.apply(JsonValues.parse(ByteBuffers.toByteArray(body)));
         Stream<String> given =
                 value instanceof Map<?, ?> row ? row.keySet().stream().map(String::valueOf) : Stream.empty();
         List<String> further = given.filter(name -> !names.contains(name)).toList();

@@ -72,8 +72,8 @@ final class HistoryStart {
         boolean spaced = journal.hasSpacedJson();
         AtomicLong count = new AtomicLong();
         edits.run(() -> state.resetDropped(bounds));
-        current.readValidDuring(time, time, (version, writtenAt) -> {
-            put(version.key(), empty -> empty.assume(bounds, version, spaced), edits);
+        current.readValidDuring(time, time, row -> {
+            put(row.version().key(), empty -> empty.assume(bounds, row.version(), spaced), edits);
             count.incrementAndGet();
         });
         journal.readKeysBeyond(time, key -> put(key, empty -> empty.assume(Bounds.ALL, null, false), edits));

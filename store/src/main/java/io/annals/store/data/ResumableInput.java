@@ -1,0 +1,78 @@
+package io.annals.store.data;
+
+import java.io.IOException;
+import java.io.InputStream;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.shaded.org.apache.parquet.io.DelegatingSeekableInputStream;
+import org.apache.iceberg.shaded.org.apache.parquet.io.SeekableInputStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An Iceberg file as Parquet's reader wants it. Its one stream may be closed between two reads, and then opens the file again. So a merge of many
+ * files holds no connection to an object store for each.
+ */
+final class ResumableInput extends InputStream implements org.apache.iceberg.shaded.org.apache.parquet.io.InputFile {
+    private final InputFile file;
+    private org.apache.iceberg.io.@Nullable SeekableInputStream open;
+    private long position;
+
+    ResumableInput(InputFile file) {
+        this.file = file;
+    }
+
+    @Override
+    public long getLength() {
+        return file.getLength();
+    }
+
+    @Override
+    public SeekableInputStream newStream() {
+        return new DelegatingSeekableInputStream(this) {
+            @Override
+            public long getPos() {
+                return position;
+            }
+
+            @Override
+            public void seek(long to) {
+                position = to;
+            }
+        };
+    }
+
+    @Override
+    public int read() throws IOException {
+        int next = stream().read();
+        position += next < 0 ? 0 : 1;
+        return next;
+    }
+
+    @Override
+    public int read(byte[] into, int start, int length) throws IOException {
+        int count = stream().read(into, start, length);
+        position += Math.max(0, count);
+        return count;
+    }
+
+    @Override
+    public void close() throws IOException {
+        org.apache.iceberg.io.SeekableInputStream last = open;
+        open = null;
+        if (last != null) {
+            last.close();
+        }
+    }
+
+    @Override
+    public String toString() {
+        return file.location();
+    }
+
+    private org.apache.iceberg.io.SeekableInputStream stream() throws IOException {
+        open = open == null ? file.newStream() : open;
+        if (open.getPos() != position) {
+            open.seek(position);
+        }
+        return open;
+    }
+}
