@@ -1,9 +1,12 @@
 package io.annals.core;
 
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletionService;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
@@ -48,6 +51,30 @@ public final class Pools {
         FutureTask<T> task = new FutureTask<>(work);
         executor.execute(task);
         return task;
+    }
+
+    /** Gives each piece of work a thread, and returns once all have ended. The first that fails stops the others, and its failure is thrown. */
+    public static void runAll(String name, List<Runnable> pieces) {
+        if (pieces.size() <= 1) {
+            pieces.forEach(Runnable::run);
+            return;
+        }
+        ThreadPoolExecutor pool = of(pieces.size(), name);
+        CompletionService<Object> ended = new ExecutorCompletionService<>(pool);
+        try {
+            for (Runnable piece : pieces) {
+                Future<?> unused = ended.submit(Executors.callable(piece));
+            }
+            for (int left = pieces.size(); left > 0; left--) {
+                await(ended.take());
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new CancellationException();
+        } finally {
+            pool.shutdownNow();
+            awaitEnd(pool);
+        }
     }
 
     /** Throws what the work has thrown, or {@link CancellationException} if this thread is interrupted. */

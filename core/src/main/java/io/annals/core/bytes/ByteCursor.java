@@ -1,6 +1,5 @@
 package io.annals.core.bytes;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import java.lang.invoke.MethodHandles;
@@ -17,10 +16,7 @@ public final class ByteCursor {
     private byte[] bytes;
     private int position;
 
-    /** The last text that passed, since the next is mostly the same. */
-    private String text = "";
-
-    private byte[] textBytes = {};
+    private @Nullable Texts texts;
 
     /** For writing. It grows as needed. */
     public ByteCursor() {
@@ -30,6 +26,12 @@ public final class ByteCursor {
     /** For reading. */
     public ByteCursor(byte[] bytes) {
         this.bytes = bytes;
+    }
+
+    /** A cursor that writes and reads texts in another form. */
+    ByteCursor(Texts texts) {
+        this();
+        this.texts = texts;
     }
 
     public ByteCursor moveTo(byte[] array, int start) {
@@ -135,34 +137,33 @@ public final class ByteCursor {
     }
 
     public byte @Nullable [] readBytesOrNull() {
-        int tag = readByte();
-        if (tag == 0) {
-            return null;
-        }
-        int length = (tag < 255 ? tag : readInt()) - 1;
-        position += length;
-        return Arrays.copyOfRange(bytes, position - length, position);
+        int length = skipBytes();
+        return length < 0 ? null : Arrays.copyOfRange(bytes, position - length, position);
     }
 
     public byte[] readBytes() {
         return requireNonNull(readBytesOrNull());
     }
 
+    /** Moves past what {@link #writeBytes} wrote, and returns its length, or -1 for null. */
+    int skipBytes() {
+        int tag = readByte();
+        int length = (tag < 255 ? tag : readInt()) - 1;
+        position += Math.max(0, length);
+        return length;
+    }
+
     public void writeText(String value) {
-        if (!value.equals(text)) {
-            text = value;
-            textBytes = value.getBytes(UTF_8);
-        }
-        writeBytes(textBytes);
+        texts().write(value, this);
     }
 
     public String readText() {
-        byte[] read = readBytes();
-        if (!Arrays.equals(read, textBytes)) {
-            textBytes = read;
-            text = new String(read, UTF_8);
-        }
-        return text;
+        return texts().read(this);
+    }
+
+    private Texts texts() {
+        texts = texts == null ? new Texts.Spelt() : texts;
+        return texts;
     }
 
     private void reserve(int more) {

@@ -2,28 +2,21 @@ package io.annals.core.bytes;
 
 /** Unsigned numbers, each with a value, that are sorted a byte at a time. Equal numbers keep their order. */
 final class RadixSort {
-    static final int BYTES_AN_ITEM = 2 * (Long.BYTES + Integer.BYTES);
+    static final int BYTES_AN_ITEM = 4 * Long.BYTES;
 
-    /** Fewer numbers are sorted quicker by insertion. */
-    private static final int FEWEST = 64;
-
-    final long[] keys;
-    final int[] values;
+    private final long[] keys;
+    private final long[] values;
     private final long[] movedKeys;
-    private final int[] movedValues;
+    private final long[] movedValues;
 
-    RadixSort(int count) {
-        keys = new long[count];
-        values = new int[count];
-        movedKeys = new long[count < FEWEST ? 0 : count];
-        movedValues = new int[movedKeys.length];
+    RadixSort(long[] keys, long[] values) {
+        this.keys = keys;
+        this.values = values;
+        movedKeys = new long[keys.length];
+        movedValues = new long[keys.length];
     }
 
     void sort(int from, int to) {
-        if (to - from < FEWEST) {
-            insert(from, to);
-            return;
-        }
         long differing = 0;
         for (int i = from; i < to; i++) {
             differing |= keys[i] ^ keys[from];
@@ -44,9 +37,9 @@ final class RadixSort {
     /** Moves the items to the other arrays, in the order of one byte. */
     private void distribute(int from, int to, int shift, boolean back) {
         long[] sourceKeys = back ? movedKeys : keys;
-        int[] sourceValues = back ? movedValues : values;
+        long[] sourceValues = back ? movedValues : values;
         long[] targetKeys = back ? keys : movedKeys;
-        int[] targetValues = back ? values : movedValues;
+        long[] targetValues = back ? values : movedValues;
         int[] next = new int[(1 << Byte.SIZE) + 1];
         for (int i = from; i < to; i++) {
             next[(int) (sourceKeys[i] >>> shift & 0xFF) + 1]++;
@@ -59,20 +52,6 @@ final class RadixSort {
             int place = next[(int) (sourceKeys[i] >>> shift & 0xFF)]++;
             targetKeys[place] = sourceKeys[i];
             targetValues[place] = sourceValues[i];
-        }
-    }
-
-    private void insert(int from, int to) {
-        for (int i = from + 1; i < to; i++) {
-            long key = keys[i];
-            int value = values[i];
-            int place = i;
-            for (; place > from && Long.compareUnsigned(keys[place - 1], key) > 0; place--) {
-                keys[place] = keys[place - 1];
-                values[place] = values[place - 1];
-            }
-            keys[place] = key;
-            values[place] = value;
         }
     }
 }

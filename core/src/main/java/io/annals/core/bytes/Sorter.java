@@ -84,7 +84,7 @@ public final class Sorter<T> implements AutoCloseable {
         PriorityQueue<Run<T>> queue = new PriorityQueue<>();
         runs.stream().filter(Run::advance).forEach(queue::add);
         runs.clear();
-        ByteCursor in = new ByteCursor();
+        ByteCursor in = buffer.reader();
         buffer.drainPacked((page, start, keyLength, valueLength) -> {
             while (!queue.isEmpty() && queue.peek().compareTo(page, start, keyLength) < 0) {
                 take(queue, out);
@@ -130,7 +130,7 @@ public final class Sorter<T> implements AutoCloseable {
     /** The items of a temporary file. */
     private final class Spill implements Cursor<Keyed<T>> {
         private final DataInputStream file;
-        private final ByteCursor in = new ByteCursor();
+        private final ByteCursor in = buffer.reader();
         private byte[] item = {};
         private int remaining;
 

@@ -94,7 +94,7 @@ public final class Retractions implements Serializable {
     }
 
     public boolean hasLoad(int load) {
-        return loads.containsKey(load);
+        return !loads.isEmpty() && loads.containsKey(load);
     }
 
     /** All places that are taken back. */

@@ -16,6 +16,12 @@ public sealed interface ReplayInput {
     /** First what is no change, then extracts and snapshot reads, since either may bear on any later input; then by time. */
     long order();
 
+    /** The size of its values. */
+    default int rowBytes() {
+        byte[] row = this instanceof Stored stored ? stored.version.row() : ((Entry) this).entry.row();
+        return row == null ? 0 : row.length;
+    }
+
     /** An entry of the journal, or one that a load is about to add. */
     record Entry(Key key, Decoded entry) implements ReplayInput {
         @Override

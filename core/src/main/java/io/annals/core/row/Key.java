@@ -2,7 +2,10 @@ package io.annals.core.row;
 
 import java.io.ByteArrayOutputStream;
 import java.io.Serializable;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 public record Key(byte[] bytes) implements Comparable<Key>, Serializable {
     /** Stands in where an entry has no key. It sorts before all others. */
     public static final Key NONE = new Key(new byte[0]);
+
+    private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
 
     /** The key made of all cells of a row. */
     public static Key of(byte[] row) {
@@ -94,10 +99,9 @@ public record Key(byte[] bytes) implements Comparable<Key>, Serializable {
 
     /** These bytes and then a time's, which sort by key and then by time. */
     public byte[] then(long time) {
-        return ByteBuffer.allocate(bytes.length + Long.BYTES)
-                .put(bytes)
-                .putLong(time ^ Long.MIN_VALUE)
-                .array();
+        byte[] both = Arrays.copyOf(bytes, bytes.length + Long.BYTES);
+        LONG.set(both, bytes.length, time ^ Long.MIN_VALUE);
+        return both;
     }
 
     /** Hands over the key and the time that {@link #then} has put together. */

@@ -1,10 +1,10 @@
 package io.annals.job.batch;
 
 import io.annals.connectors.files.FileKind;
-import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.timeline.Edit;
 import io.annals.job.embedded.LiveMetrics;
+import io.annals.job.embedded.ScratchFolder;
 import io.annals.job.engine.Engine;
 import io.annals.job.engine.Failures;
 import io.annals.job.operator.KeySerializer;
@@ -12,24 +12,25 @@ import io.annals.job.operator.TableKey;
 import io.annals.job.operator.WireType;
 import io.annals.job.pipeline.FlinkSettings;
 import io.annals.job.pipeline.Pipeline;
-import io.annals.store.data.KeyGroups;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
+import org.apache.commons.io.FileUtils;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.CloseableIterator;
 import org.apache.flink.util.IOUtils;
 
-/** Runs the replay behind load, retract and rebuild: here if it is small, and otherwise as a batch job. Its caller commits. */
+/** Runs the replay behind load, retract and rebuild: as a batch job if it is large and there is a cluster, and otherwise here. Its caller commits. */
 public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> progress) {
-    /** Starting Flink takes about as long as replaying this many rows. */
+    /** Starting a job takes about as long as replaying this many rows. Fewer are not worth a file for each subtask either. */
+    private static final long FEW_ROWS = 500_000;
+
     private static final ConfigOption<Long> MAX_IN_PROCESS_ROWS =
-            ConfigOptions.key("annals.max-in-process-rows").longType().defaultValue(500_000L);
+            ConfigOptions.key("annals.max-in-process-rows").longType().noDefaultValue();
 
     /** A dry run's edits go to the consumer, in no order. */
     public ReplayResult run(String command, ReplaySpec spec, Consumer<Edit> edits) {
@@ -40,37 +41,44 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
         };
         // The rows of a read of a database are in a file on this machine, which a cluster's tasks cannot open.
         boolean spooled = spec.parts().stream().anyMatch(part -> part.file().format() == FileKind.Format.DATABASE);
-        if (spec.rows() < Configuration.fromMap(pipeline.flink()).get(MAX_IN_PROCESS_ROWS)
-                || (spooled && engine.mode() != Engine.Mode.EMBEDDED)) {
-            AtomicLong steps = new AtomicLong();
-            ReplayProgress shown = new ReplayProgress(command, spec.rows(), steps::get, progress);
-            try (shown;
-                    ReplayTask task = new ReplayTask(
-                            spec, KeyGroups.ALL, Sorter.Budget.ofHeap(0.25), out, steps::incrementAndGet)) {
-                Consumer<ReplayInput> add = input -> {
-                    steps.incrementAndGet();
-                    synchronized (task) {
-                        task.add(input);
-                    }
-                };
-                // Finding a few keys' rows in large tables takes longer than replaying them.
-                int shares = spec.parts().isEmpty() ? Runtime.getRuntime().availableProcessors() : 1;
-                IntStream.range(0, shares)
-                        .parallel()
-                        .mapToObj(share -> new ReplayReader(spec, add).read(share, shares))
-                        .toList()
-                        .forEach(out);
-                task.finish();
-            }
+        Configuration settings = FlinkSettings.batch(engine.configuration(), pipeline);
+        boolean embedded = engine.mode() == Engine.Mode.EMBEDDED;
+        if (spec.rows() < settings.getOptional(MAX_IN_PROCESS_ROWS).orElse(embedded ? Long.MAX_VALUE : FEW_ROWS)
+                || (spooled && !embedded)) {
+            runHere(
+                    command,
+                    spec,
+                    embedded && spec.rows() >= FEW_ROWS ? settings.get(CoreOptions.DEFAULT_PARALLELISM) : 1,
+                    out);
         } else {
-            runJob(command, spec, out);
+            runJob(command, spec, engine.environment(settings), out);
         }
         return result;
     }
 
-    private void runJob(String command, ReplaySpec spec, Consumer<ReplayResult> out) {
-        StreamExecutionEnvironment environment =
-                engine.environment(FlinkSettings.batch(engine.configuration(), pipeline));
+    private void runHere(String command, ReplaySpec spec, int tasks, Consumer<ReplayResult> out) {
+        // Finding a few keys' rows in large tables takes longer than replaying them.
+        int readers = spec.parts().isEmpty() ? Runtime.getRuntime().availableProcessors() : 1;
+        try (ScratchFolder scratch = spec.rows() < FEW_ROWS
+                        ? null
+                        : new ScratchFolder(
+                                ScratchFolder.parents(pipeline.flink()).get(0));
+                LocalReplay replay = new LocalReplay(
+                        spec,
+                        tasks,
+                        scratch == null
+                                ? FileUtils.getTempDirectory()
+                                : scratch.path().toFile(),
+                        out)) {
+            ReplayProgress shown = new ReplayProgress(command, spec.rows(), replay::steps, progress);
+            try (shown) {
+                replay.run(Math.max(tasks, readers));
+            }
+        }
+    }
+
+    private void runJob(
+            String command, ReplaySpec spec, StreamExecutionEnvironment environment, Consumer<ReplayResult> out) {
         int shares = environment.getParallelism();
         WireType<ReplayInput> type = new WireType<>(ReplayInput.class, ReplayInput.ENCODING);
         SingleOutputStreamOperator<ReplayInput> inputs = environment

@@ -38,6 +38,11 @@ public record KeyGroups(int first, int last) implements Serializable {
         return hash == Integer.MIN_VALUE ? 0 : Math.abs(hash) % COUNT;
     }
 
+    /** The one of so many subtasks that has a key. */
+    public static int subtaskOf(Key key, int subtasks) {
+        return groupOf(key) * subtasks / COUNT;
+    }
+
     /** Whether a file may have keys of more than one of so many subtasks, so that none owns it. */
     public static boolean isMixed(DataFile file, int subtasks) {
         return !ofSubtask(of(file).first * subtasks / COUNT, subtasks).owns(file);

@@ -2,6 +2,7 @@ package io.annals.store.parquet;
 
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.BitSet;
 import org.apache.iceberg.shaded.org.apache.parquet.bytes.BytesInput;
 import org.apache.iceberg.shaded.org.apache.parquet.bytes.BytesUtils;
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.DictionaryPage;
@@ -12,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 final class ChunkDictionary {
     private final PlainValues values;
     private final int maxBytes;
+    private final PlainValues distinct;
+    private final BitSet inPage = new BitSet();
+    private int[] numbers = {};
     private int[] places = new int[17];
     private long[] hashes = new long[16];
 
@@ -23,25 +27,43 @@ final class ChunkDictionary {
 
     ChunkDictionary(int width, int maxBytes) {
         this.values = new PlainValues(width);
+        this.distinct = new PlainValues(width);
         this.maxBytes = maxBytes;
     }
 
-    /** The number of each of a page's values; or null if a dictionary does not pay, after which this must not be called again. */
+    /**
+     * The number of each of a page's values, in an array that holds until the next call; or null if a dictionary does not pay, after which
+     * this must not be called again.
+     */
     int @Nullable [] number(PlainValues page) {
-        int[] numbers = new int[page.count()];
-        for (int i = 0, at = 0; i < numbers.length; i++) {
+        numbers = numbers.length < page.count() ? new int[page.count()] : numbers;
+        inPage.clear();
+        distinct.clear(maxBytes);
+        boolean constant = page.isConstant();
+        for (int i = 0, at = 0; i < (constant ? 1 : page.count()); i++) {
             int end = page.end(at);
             numbers[i] = find(page, at, end);
             if (numbers[i] < 0) {
                 return null;
+            } else if (!inPage.get(numbers[i])) {
+                inPage.set(numbers[i]);
+                distinct.add(page.array(), page.start(at), end - page.start(at));
             }
             at = end;
         }
-        if (used == 0 && values.size() + (long) numbers.length * bitWidth() / Byte.SIZE >= page.size()) {
+        if (constant) {
+            Arrays.fill(numbers, numbers[0]);
+        }
+        if (used == 0 && values.size() + (long) page.count() * bitWidth() / Byte.SIZE >= page.size()) {
             return null;
         }
         used = values.count();
         return numbers;
+    }
+
+    /** Each value of the last page that has been numbered, once. */
+    PlainValues distinct() {
+        return distinct;
     }
 
     int bitWidth() {

@@ -1,17 +1,15 @@
 package io.annals.store.parquet;
 
-import java.io.ByteArrayOutputStream;
+import io.annals.core.bytes.ByteCursor;
 import java.io.IOException;
 import java.util.Arrays;
 import org.apache.iceberg.shaded.org.apache.parquet.bytes.BytesInput;
 import org.apache.iceberg.shaded.org.apache.parquet.bytes.BytesUtils;
-import org.apache.iceberg.shaded.org.apache.parquet.bytes.HeapByteBufferAllocator;
 import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
 import org.apache.iceberg.shaded.org.apache.parquet.column.Encoding;
 import org.apache.iceberg.shaded.org.apache.parquet.column.page.PageWriter;
 import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics;
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.bloomfilter.BloomFilter;
-import org.apache.iceberg.shaded.org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
 import org.apache.iceberg.shaded.org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.jspecify.annotations.Nullable;
@@ -119,35 +117,36 @@ final class ColumnBuffer {
         if (!settings.statistics()) {
             return Statistics.noopStats(column.getPrimitiveType());
         }
-        Statistics<?> statistics = PageStatistics.of(column.getPrimitiveType(), values, numbers);
+        Statistics<?> statistics =
+                PageStatistics.of(column.getPrimitiveType(), numbers == null ? values : dictionary.distinct());
         statistics.incrementNumNulls((long) entries - values.count());
         return statistics;
     }
 
-    private BytesInput levels(int shift, int max) throws IOException {
+    private BytesInput levels(int shift, int max) {
         if (max == 0) {
             return BytesInput.empty();
         }
-        try (RunLengthBitPackingHybridEncoder encoder = encoder(BytesUtils.getWidthFromMaxInt(max))) {
+        ByteCursor encoded = new ByteCursor();
+        int mask = (1 << LEVEL_BITS) - 1;
+        if (runInts == 2) {
+            RunLengthWriter.writeRun(runs[0] >> shift & mask, entries, BytesUtils.getWidthFromMaxInt(max), encoded);
+        } else {
+            int[] each = new int[entries];
             for (int run = 0; run < runInts; run += 2) {
-                int level = runs[run] >> shift & ((1 << LEVEL_BITS) - 1);
-                for (int left = (run + 2 < runInts ? runs[run + 3] : entries) - runs[run + 1]; left > 0; left--) {
-                    encoder.writeInt(level);
-                }
+                Arrays.fill(
+                        each, runs[run + 1], run + 2 < runInts ? runs[run + 3] : entries, runs[run] >> shift & mask);
             }
-            BytesInput encoded = encoder.toBytes();
-            return BytesInput.concat(BytesInput.fromInt(Math.toIntExact(encoded.size())), copy(encoded));
+            RunLengthWriter.write(each, entries, BytesUtils.getWidthFromMaxInt(max), encoded);
         }
+        return BytesInput.concat(BytesInput.fromInt(encoded.position()), written(encoded));
     }
 
-    private BytesInput numbers(int[] numbers) throws IOException {
-        try (RunLengthBitPackingHybridEncoder encoder = encoder(dictionary.bitWidth())) {
-            for (int number : numbers) {
-                encoder.writeInt(number);
-            }
-            return BytesInput.concat(
-                    BytesInput.from(new byte[] {(byte) dictionary.bitWidth()}), copy(encoder.toBytes()));
-        }
+    private BytesInput numbers(int[] numbers) {
+        ByteCursor encoded = new ByteCursor();
+        encoded.writeByte(dictionary.bitWidth());
+        RunLengthWriter.write(numbers, values.count(), dictionary.bitWidth(), encoded);
+        return written(encoded);
     }
 
     private BytesInput plain() {
@@ -161,14 +160,7 @@ final class ColumnBuffer {
         return BytesInput.from(packed);
     }
 
-    private RunLengthBitPackingHybridEncoder encoder(int bitWidth) {
-        return new RunLengthBitPackingHybridEncoder(
-                bitWidth, 64, Math.max(64, settings.pageBytes()), HeapByteBufferAllocator.getInstance());
-    }
-
-    private static BytesInput copy(BytesInput bytes) throws IOException {
-        ByteArrayOutputStream copy = new ByteArrayOutputStream(Math.toIntExact(bytes.size()));
-        bytes.writeAllTo(copy);
-        return BytesInput.from(copy);
+    private static BytesInput written(ByteCursor bytes) {
+        return BytesInput.from(bytes.array(), 0, bytes.position());
     }
 }

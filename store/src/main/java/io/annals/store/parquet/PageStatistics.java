@@ -2,19 +2,17 @@ package io.annals.store.parquet;
 
 import org.apache.iceberg.shaded.org.apache.parquet.column.statistics.Statistics;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
-import org.jspecify.annotations.Nullable;
 
 /** Finds the least and the greatest of a page's values, in the order that Parquet has for their type. */
 final class PageStatistics {
     private PageStatistics() {}
 
-    /** The values' numbers in a dictionary, where there are any, tell which repeat. */
-    static Statistics<?> of(PrimitiveType type, PlainValues values, int @Nullable [] numbers) {
+    static Statistics<?> of(PrimitiveType type, PlainValues values) {
         Statistics<?> statistics = Statistics.createStats(type);
         if (values.count() > 0) {
             switch (type.getPrimitiveTypeName()) {
                 case INT32, INT64 -> addNumbers(values, statistics);
-                case BINARY -> addBytes(values, numbers, statistics);
+                case BINARY -> addBytes(values, statistics);
                 default -> addEach(type, values, statistics);
             }
         }
@@ -38,15 +36,12 @@ final class PageStatistics {
         }
     }
 
-    private static void addBytes(PlainValues values, int @Nullable [] numbers, Statistics<?> to) {
+    private static void addBytes(PlainValues values, Statistics<?> to) {
         int min = 0;
         int max = 0;
         long minPrefix = values.prefix(0);
         long maxPrefix = minPrefix;
-        for (int i = 1, at = values.end(0); at < values.size(); i++, at = values.end(at)) {
-            if (numbers != null && numbers[i] == numbers[i - 1]) {
-                continue;
-            }
+        for (int at = values.end(0); at < values.size(); at = values.end(at)) {
             long prefix = values.prefix(at);
             if (prefix >= maxPrefix && values.compareUnsigned(at, max) > 0) {
                 max = at;

@@ -87,6 +87,12 @@ final class PlainValues {
         count = 0;
     }
 
+    /** Whether all values, of which there must be some, are the same. Their bytes then repeat after each. */
+    boolean isConstant() {
+        int period = end(0);
+        return size == (long) period * count && Arrays.equals(bytes, 0, size - period, bytes, period, size);
+    }
+
     /** Where the bytes proper of the value at a place begin. */
     int start(int at) {
         return width == VARIABLE ? at + Integer.BYTES : at;
