@@ -10,6 +10,7 @@ import io.annals.connectors.formats.record.RecordDecoder;
 import io.annals.connectors.formats.record.RecordExpressions;
 import io.annals.connectors.formats.record.RecordFormat;
 import io.annals.connectors.formats.record.RowDecoder;
+import io.annals.connectors.formats.value.Ascii;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.UnreadableValue;
@@ -52,7 +53,7 @@ final class PlainDecoder extends RecordDecoder {
         values = new DebeziumValues(options.debezium());
         options.columns().stream()
                 .filter(column -> column.use() != Column.Use.OTHER_TYPE && column.expression() == null)
-                .forEach(column -> columns.put(entries.fields().fieldIndex(column.fields()), column));
+                .forEach(column -> columns.put(entries.fields().cellIndex(column), column));
         key = tableSchema.keyNames().stream()
                 .flatMap(name -> Column.find(options.columns(), name).orElseThrow().inputs().stream())
                 .distinct()
@@ -95,7 +96,8 @@ final class PlainDecoder extends RecordDecoder {
             note(file, fields);
         }
         if (typed) {
-            columns.forEach((fieldIndex, column) -> fields[fieldIndex] = flattened(fields[fieldIndex], column));
+            columns.forEach(
+                    (fieldIndex, column) -> fields[fieldIndex] = flattened(Ascii.raw(fields[fieldIndex]), column));
         }
         List<Decoded> decoded = entriesOf(fields, record, origin);
         if (!decoded.isEmpty() && decoded.get(0) instanceof ChangeEntry change && !change.isGone()) {

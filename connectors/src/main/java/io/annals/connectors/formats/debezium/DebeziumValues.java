@@ -109,8 +109,8 @@ public final class DebeziumValues {
             return text.length() >= shortestPlaceholder && placeholderTexts.contains(text);
         } else if (raw == null || isScalar(raw)) {
             return false;
-        } else if (raw instanceof RecordMap record && record.size() != 1) {
-            return false;
+        } else if (raw instanceof RecordMap record) {
+            return record.size() == 1 && isPlaceholder(record.names().get(0));
         } else if (raw instanceof List<?> list) {
             return list.size() == 1 ? isPlaceholder(list.get(0)) : list.equals(placeholderNumbers);
         } else if (raw instanceof Map<?, ?> map) {
@@ -126,47 +126,43 @@ public final class DebeziumValues {
                 || raw instanceof LocalDateTime;
     }
 
-    /** What applies the logical type that a schema names. Unknown names leave a value as it is. */
-    public UnaryOperator<Object> logical(String name, Map<?, ?> parameters) {
-        String kind = name.substring(name.lastIndexOf('.') + 1);
-        Object scale = parameters.get("scale") instanceof String digits && digits.matches("\\d{1,9}")
-                ? Long.valueOf(digits)
-                : parameters.get("scale");
-        return raw -> logical(raw, name, kind, scale, parameters.get("length"));
+    /** What applies the logical type that a schema names, or null for a name that leaves values as they are. */
+    public @Nullable UnaryOperator<Object> logical(String name, Map<?, ?> parameters) {
+        UnaryOperator<Object> decoding = switch (name.substring(name.lastIndexOf('.') + 1)) {
+            case "Date" -> raw -> date(whole(raw));
+            case "Time" -> raw -> time(raw, Unit.MILLIS);
+            case "MicroTime" -> raw -> time(raw, Unit.MICROS);
+            case "NanoTime" -> raw -> time(raw, Unit.NANOS);
+            case "Timestamp" -> raw -> timestamp(raw, Unit.MILLIS);
+            case "MicroTimestamp" -> raw -> timestamp(raw, Unit.MICROS);
+            case "NanoTimestamp" -> raw -> timestamp(raw, Unit.NANOS);
+            case "IsoDate" -> raw -> date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE).toEpochDay());
+            case "IsoTime" -> raw -> LocalTime.parse(raw.toString(), DateTimeFormatter.ISO_TIME);
+            case "IsoTimestamp" -> raw -> bounded(LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME));
+            case "StructuredDate",
+                    "StructuredTime",
+                    "StructuredZonedTime",
+                    "StructuredTimestamp",
+                    "StructuredZonedTimestamp" ->
+                raw -> raw instanceof Map<?, ?> struct
+                        ? Converters.unbounded(StructuredTimes.time(struct), name.contains("Zoned"))
+                        : raw;
+            case "Decimal" -> {
+                Object scale = parameters.get("scale") instanceof String digits && digits.matches("\\d{1,9}")
+                        ? Long.valueOf(digits)
+                        : parameters.get("scale");
+                yield raw -> decimal(raw, (int) whole(scale));
+            }
+            case "VariableScaleDecimal" -> raw -> decimal(raw, 0);
+            case "Bits" -> raw -> bits(raw, parameters.get("length"));
+            default -> null;
+        };
+        return decoding == null ? null : raw -> decode(raw, name, decoding);
     }
 
-    private Object logical(Object raw, String name, String kind, @Nullable Object scale, @Nullable Object length) {
-        if (isPlaceholder(raw)) {
-            return raw;
-        }
+    private Object decode(Object raw, String name, UnaryOperator<Object> decoding) {
         try {
-            return switch (kind) {
-                case "Date" -> date(whole(raw));
-                case "Time" -> time(raw, Unit.MILLIS);
-                case "MicroTime" -> time(raw, Unit.MICROS);
-                case "NanoTime" -> time(raw, Unit.NANOS);
-                case "Timestamp" -> timestamp(raw, Unit.MILLIS);
-                case "MicroTimestamp" -> timestamp(raw, Unit.MICROS);
-                case "NanoTimestamp" -> timestamp(raw, Unit.NANOS);
-                case "IsoDate" ->
-                    date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE)
-                            .toEpochDay());
-                case "IsoTime" -> LocalTime.parse(raw.toString(), DateTimeFormatter.ISO_TIME);
-                case "IsoTimestamp" -> bounded(LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME));
-                case "StructuredDate",
-                        "StructuredTime",
-                        "StructuredZonedTime",
-                        "StructuredTimestamp",
-                        "StructuredZonedTimestamp" ->
-                    raw instanceof Map<?, ?> struct
-                            ? Converters.unbounded(StructuredTimes.time(struct), name.contains("Zoned"))
-                            : raw;
-
-                case "Decimal" -> decimal(raw, (int) whole(scale));
-                case "VariableScaleDecimal" -> decimal(raw, 0);
-                case "Bits" -> bits(raw, length);
-                default -> raw;
-            };
+            return isPlaceholder(raw) ? raw : decoding.apply(raw);
         } catch (BadRecordException e) {
             return new UnreadableValue(e);
         } catch (DateTimeException | ArithmeticException e) {

@@ -1,5 +1,6 @@
 package io.annals.connectors.formats.json;
 
+import io.annals.connectors.formats.value.Ascii;
 import io.annals.connectors.formats.value.FieldNames;
 import io.annals.connectors.formats.value.RecordMap;
 import java.util.ArrayList;
@@ -117,7 +118,7 @@ public final class JsonScanner {
         List<@Nullable Object> list = new ArrayList<>();
         if (!in.skip(']')) {
             do {
-                list.add(value(of, depth + 1));
+                list.add(Ascii.raw(value(of, depth + 1)));
             } while (in.skip(','));
             in.expect(']');
         }
@@ -134,7 +135,7 @@ public final class JsonScanner {
         int start = in.position();
         if (of.successors.length == MAX_SUCCESSORS
                 || ++remembered > MAX_REMEMBERED_NAMES
-                || !(in.scalar() instanceof String text)
+                || !(Ascii.raw(in.scalar()) instanceof String text)
                 || in.position() - start > MAX_NAME_BYTES
                 || of.path().contains(text)) {
             throw JsonTokens.UNUSUAL;

@@ -1,9 +1,8 @@
 package io.annals.connectors.formats.json;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.annals.connectors.formats.value.Numeral;
+import io.annals.connectors.formats.value.Ascii;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -72,10 +71,18 @@ final class JsonTokens {
     }
 
     boolean skip(byte[] expected) {
-        boolean found = at + expected.length <= end
-                && Arrays.equals(json, at, at + expected.length, expected, 0, expected.length);
-        at += found ? expected.length : 0;
-        return found;
+        int length = expected.length;
+        if (at + length > end) {
+            return false;
+        }
+        // A call that compares arrays costs more than these few bytes do.
+        for (int i = 0; i < length; i++) {
+            if (json[at + i] != expected[i]) {
+                return false;
+            }
+        }
+        at += length;
+        return true;
     }
 
     void expect(char sign) throws Unusual {
@@ -84,6 +91,7 @@ final class JsonTokens {
         }
     }
 
+    /** A raw value, or an {@link Ascii}. */
     @Nullable
     Object scalar() throws Unusual {
         int first = peek();
@@ -99,11 +107,11 @@ final class JsonTokens {
         throw UNUSUAL;
     }
 
-    private String text() throws Unusual {
+    private Object text() throws Unusual {
         int start = ++at;
         skipPlainAscii();
         if (at < end && json[at] == '"') {
-            return new String(json, start, at++ - start, ISO_8859_1);
+            return new Ascii(json, start, at++ - start, true);
         }
         StringBuilder text = new StringBuilder();
         for (; at < end; skipPlainAscii()) {
@@ -181,7 +189,7 @@ final class JsonTokens {
         }
         return at == wholeEnd && at - start < JsonValues.LONG_DIGITS
                 ? (Object) (negative ? -value : value)
-                : new Numeral(new String(json, start, at - start, ISO_8859_1));
+                : new Ascii(json, start, at - start, false);
     }
 
     /** Passes over at least one digit, and returns what they come to if that fits. */

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.core.JsonToken;
 import io.annals.connectors.formats.json.JsonValues;
+import io.annals.connectors.formats.value.Ascii;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.Limits;
@@ -89,6 +90,7 @@ public final class Fields {
     private int[] looseness = {};
 
     private final BitSet tied = new BitSet();
+    private final BitSet rawNeeded = new BitSet();
 
     /** The field indexes of declared columns. */
     private final BitSet declared = new BitSet();
@@ -108,6 +110,17 @@ public final class Fields {
 
     /** The index for the first of some paths that a record has. */
     public int fieldIndex(List<String> choices) {
+        int fieldIndex = cellIndex(choices);
+        rawNeeded.set(fieldIndex);
+        return fieldIndex;
+    }
+
+    /** The same index, for a reader that takes an {@link Ascii} too. It may get one there, unless another reader asks for that index. */
+    public int cellIndex(Column column) {
+        return column.expression() == null ? cellIndex(column.fields()) : resultIndex(column.name());
+    }
+
+    private int cellIndex(List<String> choices) {
         int fieldIndex = paths.indexOf(choices);
         if (fieldIndex < 0) {
             fieldIndex = paths.size();
@@ -136,7 +149,7 @@ public final class Fields {
 
     /** Gives a column's fields their index. */
     void add(Column column) {
-        int fieldIndex = fieldIndex(column);
+        int fieldIndex = cellIndex(column);
         if (column.expression() != null) {
             return;
         }
@@ -203,7 +216,7 @@ public final class Fields {
 
     public @Nullable Object[] read(Map<?, ?> record) {
         if (record instanceof RecordMap named) {
-            return read(named.names(), named.values());
+            return read(named.names(), named.valuesOrBytes());
         }
         Object[] values = start();
         fill(root, record, 1, values);
@@ -222,7 +235,8 @@ public final class Fields {
         plan.undeclared.forEach(undeclared);
         @Nullable Object[] values = new Object[plan.places.length];
         for (int fieldIndex = 0; fieldIndex < values.length; fieldIndex++) {
-            values[fieldIndex] = plan.places[fieldIndex] < 0 ? ABSENT : cells.get(plan.places[fieldIndex]);
+            Object value = plan.places[fieldIndex] < 0 ? ABSENT : cells.get(plan.places[fieldIndex]);
+            values[fieldIndex] = rawNeeded.get(fieldIndex) ? Ascii.raw(value) : value;
         }
         return values;
     }
@@ -253,7 +267,7 @@ public final class Fields {
             List<String> header, List<? extends @Nullable Object> cells, Function<Match, Node[]> nodes) {
         Object[] values = start();
         for (int i = 0; i < header.size(); i++) {
-            fill(nodes.apply(lookUp(root, header.get(i))), header.get(i), cells.get(i), 1, values);
+            fill(nodes.apply(lookUp(root, header.get(i))), header.get(i), Ascii.raw(cells.get(i)), 1, values);
         }
         return finish(values);
     }

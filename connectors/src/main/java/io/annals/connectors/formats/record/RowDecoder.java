@@ -2,10 +2,12 @@ package io.annals.connectors.formats.record;
 
 import static java.util.Objects.requireNonNull;
 
+import io.annals.connectors.formats.value.Ascii;
 import io.annals.connectors.formats.value.BadRecordException;
 import io.annals.connectors.formats.value.Column;
 import io.annals.connectors.formats.value.ColumnTypes;
 import io.annals.connectors.formats.value.Limits;
+import io.annals.connectors.formats.value.TimeReader;
 import io.annals.core.row.CellCodec;
 import io.annals.core.row.RowBuilder;
 import io.annals.core.row.TableSchema;
@@ -20,6 +22,7 @@ import java.util.stream.Collectors;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.DecimalType;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
@@ -56,10 +59,12 @@ public final class RowDecoder {
         ASCII,
         INT,
         LONG,
-        BOOLEAN;
+        BOOLEAN,
+        DECIMAL,
+        DATE;
 
         /** An added column may have another type than the record's, and the value must then be cast. */
-        static AsIs of(Column column, Type stored) {
+        static AsIs of(Column column, Type stored, TimeReader times) {
             if (column.use() == Column.Use.OTHER_TYPE
                     || column.maskKey() != null
                     || !Widening.isAlike(ColumnTypes.stored(column.type()), stored)) {
@@ -70,6 +75,8 @@ public final class RowDecoder {
                 case INTEGER -> INT;
                 case BIGINT -> LONG;
                 case BOOLEAN -> BOOLEAN;
+                case DECIMAL -> ColumnTypes.stored(column.type()).equals(stored) ? DECIMAL : NONE;
+                case DATE -> times.hasPattern() ? NONE : DATE;
                 default -> NONE;
             };
         }
@@ -93,9 +100,9 @@ public final class RowDecoder {
                 cells[i] = new Cell(field, -1, null, false, Column.Use.DECLARED, AsIs.NONE, null);
                 continue;
             }
-            int fieldIndex = fields.fieldIndex(column);
+            int fieldIndex = fields.cellIndex(column);
             Converters.Converter converter = converters.of(column, field.type(), privacy);
-            AsIs asIs = AsIs.of(column, field.type());
+            AsIs asIs = AsIs.of(column, field.type(), converters.times());
             if (PrivateParts.mayBeIn(column, field.type(), privacy)) {
                 converter = new PrivateParts(privacy, column, field, tableSchema).guard(converter);
                 asIs = AsIs.NONE;
@@ -173,7 +180,11 @@ public final class RowDecoder {
     }
 
     private void add(Cell cell, @Nullable Object raw) {
-        if (raw instanceof Long number
+        if (raw instanceof Ascii ascii) {
+            if (!addDirectly(cell, ascii)) {
+                convert(cell, Ascii.raw(ascii));
+            }
+        } else if (raw instanceof Long number
                 && (cell.asIs == AsIs.LONG || (cell.asIs == AsIs.INT && number == number.intValue()))) {
             builder.add(number);
         } else if (raw instanceof Boolean yes && cell.asIs == AsIs.BOOLEAN) {
@@ -181,6 +192,21 @@ public final class RowDecoder {
         } else if (!(raw instanceof String text && cell.asIs == AsIs.ASCII && builder.addAscii(text))) {
             convert(cell, raw);
         }
+    }
+
+    /** Makes a cell of the very bytes of a record, and returns whether it could. */
+    private boolean addDirectly(Cell cell, Ascii value) {
+        if (cell.asIs == AsIs.ASCII && value.quoted()) {
+            builder.add(value.bytes(), value.start(), value.length());
+            return true;
+        }
+        long number = cell.asIs == AsIs.DECIMAL && cell.field.type() instanceof DecimalType decimal
+                ? value.unscaled(decimal.precision(), decimal.scale())
+                : cell.asIs == AsIs.DATE ? value.epochDay() : Ascii.NONE;
+        if (number != Ascii.NONE) {
+            builder.add(number);
+        }
+        return number != Ascii.NONE;
     }
 
     private void convert(Cell cell, @Nullable Object raw) {

@@ -16,6 +16,7 @@ public final class RecordMap extends AbstractMap<String, @Nullable Object> {
     private final FieldNames names;
     private final @Nullable Object[] values;
 
+    /** A value may be an {@link Ascii}, which becomes a raw value when it is first asked for. */
     public RecordMap(FieldNames names, @Nullable Object[] values) {
         this.names = names;
         this.values = values;
@@ -33,10 +34,15 @@ public final class RecordMap extends AbstractMap<String, @Nullable Object> {
         return names.list();
     }
 
+    /** The values in the order of the names, of which any may still be an {@link Ascii}. */
+    public List<@Nullable Object> valuesOrBytes() {
+        return Arrays.asList(values);
+    }
+
     /** The record with another value for a name. Nothing is added or replaced where the record has no value. */
     public RecordMap with(String name, BiFunction<String, Object, @Nullable Object> change) {
         int place = names.placeOf(name);
-        Object value = place < 0 ? null : values[place];
+        Object value = place < 0 ? null : valueAt(place);
         Object changed = value == null ? null : change.apply(name, value);
         if (changed == value) {
             return this;
@@ -48,13 +54,16 @@ public final class RecordMap extends AbstractMap<String, @Nullable Object> {
 
     @Override
     public List<@Nullable Object> values() {
+        for (int place = 0; place < values.length; place++) {
+            values[place] = Ascii.raw(values[place]);
+        }
         return Arrays.asList(values);
     }
 
     @Override
     public @Nullable Object get(@Nullable Object name) {
         int place = names.placeOf(name);
-        return place < 0 ? null : values[place];
+        return place < 0 ? null : valueAt(place);
     }
 
     @Override
@@ -74,7 +83,7 @@ public final class RecordMap extends AbstractMap<String, @Nullable Object> {
             public Iterator<Entry<String, @Nullable Object>> iterator() {
                 return IntStream.range(0, values.length)
                         .<Entry<String, @Nullable Object>>mapToObj(
-                                place -> new SimpleImmutableEntry<>(names.list().get(place), values[place]))
+                                place -> new SimpleImmutableEntry<>(names.list().get(place), valueAt(place)))
                         .iterator();
             }
 
@@ -83,5 +92,12 @@ public final class RecordMap extends AbstractMap<String, @Nullable Object> {
                 return values.length;
             }
         };
+    }
+
+    private @Nullable Object valueAt(int place) {
+        if (values[place] instanceof Ascii) {
+            values[place] = Ascii.raw(values[place]);
+        }
+        return values[place];
     }
 }

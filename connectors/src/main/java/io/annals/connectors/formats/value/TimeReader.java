@@ -96,6 +96,11 @@ public final class TimeReader {
         return seconds >= Micros.END_OF_TIME / 1_000_000 ? Micros.END_OF_TIME : Micros.of(instant);
     }
 
+    /** Whether the table has a format of its own, by which even {@code 2024-01-02} may mean another day. */
+    public boolean hasPattern() {
+        return hasPattern;
+    }
+
     /** A stated end, which is {@link Micros#NONE} from the given time on. */
     public long end(Object raw, long openEnd) {
         if ("infinity".equals(raw) || isLastDay(read(raw))) {

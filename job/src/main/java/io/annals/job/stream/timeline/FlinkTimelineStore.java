@@ -10,6 +10,7 @@ import io.annals.job.operator.TableKey;
 import io.annals.store.data.KeyGroups;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -54,6 +55,9 @@ final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
     private final @Nullable RocksDbAccess rocks;
     private @Nullable StateCompaction compaction;
 
+    /** About how many timelines this subtask has added, less those that it has removed. */
+    private long newKeys;
+
     FlinkTimelineStore(
             RuntimeContext context,
             KeyedStateBackend<TableKey> backend,
@@ -74,11 +78,13 @@ final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
     @Override
     public List<byte @Nullable []> readHeads(List<TableKey> keys) {
         RocksDbAccess direct = rocks;
-        return direct != null && !keys.isEmpty()
+        List<byte @Nullable []> heads = direct != null && !keys.isEmpty()
                 ? Arrays.asList(Uncheck.get(() -> direct.read(backend.getKeySerializer(), keys)))
                 : keys.stream()
                         .<byte @Nullable []>map(key -> with(key, head::value))
                         .toList();
+        newKeys += Collections.frequency(heads, null);
+        return heads;
     }
 
     @Override
@@ -124,6 +130,7 @@ final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
             }
             if (saved != null) {
                 head.clear();
+                newKeys--;
             }
         });
     }
@@ -199,7 +206,8 @@ final class FlinkTimelineStore implements TimelineStore, AutoCloseable {
      */
     void shrinkFiles(boolean removedMuch, Clock clock, long deadline) {
         RocksDbAccess direct = rocks;
-        if (direct != null && (removedMuch || isCompacting() || Uncheck.get(direct::spaceAmplification) > WASTE)) {
+        if (direct != null
+                && (removedMuch || isCompacting() || Uncheck.get(() -> direct.spaceAmplification(newKeys)) > WASTE)) {
             StateCompaction shrinking =
                     isCompacting() ? requireNonNull(compaction) : new StateCompaction(direct, group);
             while (!shrinking.hasEnded() && clock.steadyMillis() < deadline) {

@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
@@ -39,6 +40,12 @@ import org.rocksdb.WriteOptions;
 
 /** The database behind Flink's keyed state. Flink can neither list some of its keys, nor read or write many at once, nor cancel a compaction, so this reaches into its backend. */
 record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pasts, ColumnFamilyHandle dropped) {
+    /** A batch that stays this small stays in the processor's cache, and its memory serves again. */
+    private static final int BATCH_BYTES = 128 << 10;
+
+    /** About what a batch adds to an entry's key and value. */
+    private static final int ENTRY_BYTES = 12;
+
     /** None for another kind of backend. */
     static Optional<RocksDbAccess> of(KeyedStateBackend<?> backend) {
         if (!(backend instanceof RocksDBKeyedStateBackend)) {
@@ -85,14 +92,12 @@ record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pa
 
     /** The heads of some timelines, with null for one that there is not. */
     byte[] @Nullable [] read(TypeSerializer<TableKey> serializer, List<TableKey> keys) throws IOException {
-        int[] order = storedOrder(keys);
-        List<byte[]> stored = new ArrayList<>(order.length);
-        DataOutputSerializer scratch = new DataOutputSerializer(64);
-        for (int index : order) {
-            stored.add(storedKey(serializer, keys.get(index), scratch));
-        }
+        byte[][] stored = storedKeys(serializer, keys);
+        int[] order = storedOrder(stored);
         try {
-            List<byte[]> values = db.multiGetAsList(Collections.nCopies(order.length, heads), stored);
+            List<byte[]> values = db.multiGetAsList(
+                    Collections.nCopies(order.length, heads),
+                    Arrays.stream(order).mapToObj(index -> stored[index]).toList());
             byte[] @Nullable [] found = new byte[order.length][];
             for (int i = 0; i < order.length; i++) {
                 byte[] value = values.get(i);
@@ -106,20 +111,27 @@ record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pa
 
     /** A stored head is its length and then its bytes. Like Flink, this keeps no log, since checkpoints flush. */
     void write(TypeSerializer<TableKey> serializer, List<TableKey> keys, List<byte[]> values) throws IOException {
-        DataOutputSerializer scratch = new DataOutputSerializer(64);
-        try (WriteBatch batch = new WriteBatch();
-                WriteOptions options = new WriteOptions()) {
-            for (int index : storedOrder(keys)) {
+        byte[][] stored = storedKeys(serializer, keys);
+        try (WriteBatch batch = new WriteBatch(Math.min(BATCH_BYTES, 256 * stored.length));
+                WriteOptions options = new WriteOptions().setDisableWAL(true)) {
+            long held = 0;
+            for (int index : storedOrder(stored)) {
                 byte[] value = values.get(index);
                 batch.put(
                         heads,
-                        storedKey(serializer, keys.get(index), scratch),
+                        stored[index],
                         ByteBuffer.allocate(Integer.BYTES + value.length)
                                 .putInt(value.length)
                                 .put(value)
                                 .array());
+                held += stored[index].length + value.length + ENTRY_BYTES;
+                if (held > BATCH_BYTES / 2) {
+                    db.write(options, batch);
+                    batch.clear();
+                    held = 0;
+                }
             }
-            db.write(options.setDisableWAL(true), batch);
+            db.write(options, batch);
         } catch (RocksDBException e) {
             throw new IOException(e);
         }
@@ -161,8 +173,11 @@ record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pa
         }
     }
 
-    /** How many times as large as their largest level the heads' files are. Each file of level 0 is a level of its own, and may have all keys. */
-    double spaceAmplification() throws IOException {
+    /**
+     * At most how many times as large as they need be the heads' files are. Each file of level 0 may have all keys, so all that is sure to be
+     * needed is the largest level, or an entry for each of so many keys.
+     */
+    double spaceAmplification(long leastKeys) throws IOException {
         try (FlushOptions waiting = new FlushOptions()) {
             db.flush(waiting.setWaitForFlush(true), heads);
         } catch (RocksDBException e) {
@@ -175,12 +190,17 @@ record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pa
                         : LongStream.of(level.size()))
                 .max()
                 .orElse(0);
-        return (double) files.size() / Math.max(1, largest);
+        long entries = files.levels().stream()
+                .flatMap(level -> level.files().stream())
+                .mapToLong(SstFileMetaData::numEntries)
+                .sum();
+        return Math.min((double) files.size() / Math.max(1, largest), (double) entries / Math.max(1, leastKeys));
     }
 
     /** The places of sorted keys, group by group. RocksDB is several times faster for each key that lies beside the last. */
-    private static int[] storedOrder(List<TableKey> keys) {
-        int[] groups = keys.stream().mapToInt(RocksDbAccess::group).toArray();
+    private static int[] storedOrder(byte[][] keys) {
+        int[] groups =
+                Stream.of(keys).mapToInt(key -> ByteBuffer.wrap(key).getShort()).toArray();
         int[] next = new int[KeyGroups.COUNT + 1];
         for (int group : groups) {
             next[group + 1]++;
@@ -195,17 +215,17 @@ record RocksDbAccess(RocksDB db, ColumnFamilyHandle heads, ColumnFamilyHandle pa
         return order;
     }
 
-    private static byte[] storedKey(TypeSerializer<TableKey> serializer, TableKey key, DataOutputSerializer scratch)
-            throws IOException {
-        scratch.clear();
-        scratch.writeShort(group(key));
-        serializer.serialize(key, scratch);
-        VoidNamespaceSerializer.INSTANCE.serialize(VoidNamespace.INSTANCE, scratch);
-        return scratch.getCopyOfBuffer();
-    }
-
-    private static int group(TableKey key) {
-        return KeyGroupRangeAssignment.assignToKeyGroup(key, KeyGroups.COUNT);
+    private static byte[][] storedKeys(TypeSerializer<TableKey> serializer, List<TableKey> keys) throws IOException {
+        DataOutputSerializer scratch = new DataOutputSerializer(64);
+        byte[][] stored = new byte[keys.size()][];
+        for (int i = 0; i < stored.length; i++) {
+            scratch.clear();
+            scratch.writeShort(KeyGroupRangeAssignment.assignToKeyGroup(keys.get(i), KeyGroups.COUNT));
+            serializer.serialize(keys.get(i), scratch);
+            VoidNamespaceSerializer.INSTANCE.serialize(VoidNamespace.INSTANCE, scratch);
+            stored[i] = scratch.getCopyOfBuffer();
+        }
+        return stored;
     }
 
     private static ColumnFamilyHandle family(Map<?, ?> states, String name) {
