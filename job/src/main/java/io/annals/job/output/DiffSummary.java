@@ -8,14 +8,17 @@ import io.annals.job.query.ResultWriter;
 import io.annals.job.text.SafeText;
 import java.io.PrintWriter;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
-import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.mutable.MutableLong;
 
 /** Counts a diff's keys by what became of them and by column, the versions that each column has opened, and the changes over time. */
 public final class DiffSummary {
@@ -27,32 +30,34 @@ public final class DiffSummary {
     private final List<Section> sections;
 
     public DiffSummary(DiffQuery diff) {
-        Map<String, Long> kinds = new LinkedHashMap<>();
-        Arrays.stream(DiffQuery.Kind.values()).forEach(kind -> kinds.put(kind.toString(), 0L));
-        Map<String, Long> columns = new TreeMap<>();
+        Map<DiffQuery.Kind, Long> byKind = new EnumMap<>(DiffQuery.Kind.class);
+        long[] columns = new long[diff.tableSchema().columns().size()];
+        long[] versions = new long[columns.length];
         TimeHistogram times = new TimeHistogram(diff.from(), diff.to());
-        Map<String, Long> versions = new TreeMap<>();
-        AtomicLong opened = new AtomicLong();
+        MutableLong opened = new MutableLong();
         diff.read(
                 difference -> {
-                    kinds.merge(difference.kind().toString(), 1L, Long::sum);
+                    byKind.merge(difference.kind(), 1L, Long::sum);
                     if (difference.kind() == DiffQuery.Kind.CHANGED) {
-                        difference.columns().forEach(column -> columns.merge(column, 1L, Long::sum));
+                        count(difference.columns(), columns);
                     }
                 },
                 times::add,
                 differing -> {
-                    opened.incrementAndGet();
-                    differing.forEach(column -> versions.merge(column, 1L, Long::sum));
+                    opened.increment();
+                    count(differing, versions);
                 });
+        Map<String, Long> kinds = new LinkedHashMap<>();
+        Arrays.stream(DiffQuery.Kind.values())
+                .forEach(kind -> kinds.put(kind.toString(), byKind.getOrDefault(kind, 0L)));
         sections = List.of(
                 new Section("change", "Keys", kinds, 0),
-                new Section("column", "Changed keys by column", mostFirst(columns), 0),
+                new Section("column", "Changed keys by column", mostFirst(diff, columns), 0),
                 new Section(
                         "versions",
-                        "New versions by changed column, of " + Words.number(opened.get()) + " in all",
-                        mostFirst(versions),
-                        opened.get()),
+                        "New versions by changed column, of " + Words.number(opened.longValue()) + " in all",
+                        mostFirst(diff, versions),
+                        opened.longValue()),
                 new Section(
                         times.unit(),
                         "Changes by " + times.unit() + ", also those that did not last",
@@ -60,11 +65,21 @@ public final class DiffSummary {
                         0));
     }
 
-    private static Map<String, Long> mostFirst(Map<String, Long> counts) {
+    private static void count(BitSet columns, long[] counts) {
+        for (int column = columns.nextSetBit(0); column >= 0; column = columns.nextSetBit(column + 1)) {
+            counts[column]++;
+        }
+    }
+
+    /** The counts of the columns that have any, by their names. */
+    private static Map<String, Long> mostFirst(DiffQuery diff, long[] counts) {
         Map<String, Long> sorted = new LinkedHashMap<>();
-        counts.entrySet().stream()
-                .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
-                .forEach(count -> sorted.put(count.getKey(), count.getValue()));
+        IntStream.range(0, counts.length)
+                .filter(column -> counts[column] > 0)
+                .boxed()
+                .sorted(Comparator.<Integer>comparingLong(column -> -counts[column])
+                        .thenComparing(diff::name))
+                .forEach(column -> sorted.put(diff.name(column), counts[column]));
         return sorted;
     }
 

@@ -30,6 +30,7 @@ import org.apache.iceberg.encryption.EncryptedFiles;
 public final class Export {
     private static final Map<String, String> PARQUET = Map.ofEntries(
             Map.entry(TableProperties.PARQUET_COMPRESSION, "zstd"),
+            Map.entry(TableProperties.PARQUET_COMPRESSION_LEVEL, "1"),
             Map.entry(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(32 << 20)));
     private static final Set<String> ENDINGS = Set.of("parquet", "jsonl", "ndjson", "json", "csv");
 

@@ -10,13 +10,13 @@ import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Version;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
-import java.util.stream.IntStream;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
@@ -35,15 +35,14 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     }
 
     /**
-     * A key's values before and after, as {@link Display#of} gives them. Null stands for no version.
+     * A key's versions before and after. Null stands for no version.
      *
-     * @param columns those that differ, or all tracked ones of a key that was added or removed
+     * @param columns the places of those that differ, or of all tracked ones of a key that was added or removed
      */
     public record Difference(
-            List<@Nullable Object> key,
-            List<String> columns,
-            @Nullable Map<String, @Nullable Object> before,
-            @Nullable Map<String, @Nullable Object> after) {
+            BitSet columns,
+            @Nullable Version before,
+            @Nullable Version after) {
         public Kind kind() {
             return before == null ? Kind.ADDED : after == null ? Kind.REMOVED : Kind.CHANGED;
         }
@@ -53,7 +52,10 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     public void byKey(ResultWriter out) {
         out.columns(names("change", "before", "after"));
         read(
-                difference -> out.row(row(difference, difference.before(), difference.after())),
+                difference -> out.row(row(
+                        difference,
+                        values(difference.before, difference.columns),
+                        values(difference.after, difference.columns))),
                 time -> {},
                 columns -> {});
     }
@@ -62,9 +64,12 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     public void byColumn(ResultWriter out) {
         out.columns(names("change", "column", "before", "after"));
         Consumer<Difference> print = difference -> {
-            Map<String, @Nullable Object> before = requireNonNullElse(difference.before(), Map.of());
-            Map<String, @Nullable Object> after = requireNonNullElse(difference.after(), Map.of());
+            Map<String, @Nullable Object> before =
+                    requireNonNullElse(values(difference.before, difference.columns), Map.of());
+            Map<String, @Nullable Object> after =
+                    requireNonNullElse(values(difference.after, difference.columns), Map.of());
             List<String> valued = difference.columns().stream()
+                    .mapToObj(this::name)
                     .filter(column -> before.get(column) != null || after.get(column) != null)
                     .toList();
             valued.forEach(column -> out.row(row(difference, column, before.get(column), after.get(column))));
@@ -78,9 +83,9 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     /**
      * Gives the differences in the order of their keys, and the time of each change in between, whether it lasted or not.
      *
-     * @param opened takes, for each version that has begun in between, the columns in which it differs from the version that it has closed
+     * @param opened takes, for each version that has begun in between, the places of the columns in which it differs from the version that it has closed
      */
-    public void read(Consumer<Difference> differences, LongConsumer changes, Consumer<List<String>> opened) {
+    public void read(Consumer<Difference> differences, LongConsumer changes, Consumer<BitSet> opened) {
         Walk walk = new Walk(differences, changes, opened);
         versions.readDuring(from, to, row -> walk.add(row.version()));
         walk.endKey();
@@ -90,20 +95,23 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     private final class Walk {
         private final Consumer<Difference> differences;
         private final LongConsumer changes;
-        private final Consumer<List<String>> opened;
-        private final List<Integer> tracked;
+        private final Consumer<BitSet> opened;
+        private final BitSet tracked = new BitSet();
+        private final BitSet dropped = new BitSet();
         private @Nullable Version before;
         private @Nullable Version latest;
 
-        Walk(Consumer<Difference> differences, LongConsumer changes, Consumer<List<String>> opened) {
+        Walk(Consumer<Difference> differences, LongConsumer changes, Consumer<BitSet> opened) {
             this.opened = opened;
             this.differences = differences;
             this.changes = changes;
-            tracked = IntStream.range(0, tableSchema.columns().size())
-                    .filter(column -> tableSchema.tracking().tracked().contains(name(column))
-                            && !tableSchema.keyNames().contains(name(column)))
-                    .boxed()
-                    .toList();
+            for (int column = 0; column < tableSchema.columns().size(); column++) {
+                tracked.set(
+                        column,
+                        tableSchema.tracking().tracked().contains(name(column))
+                                && !tableSchema.keyNames().contains(name(column)));
+                dropped.set(column, tableSchema.tracking().dropped().contains(name(column)));
+            }
         }
 
         void add(Version version) {
@@ -114,14 +122,14 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
                 before = version;
             } else {
                 boolean follows = latest != null && latest.end() == version.start();
-                List<Integer> columns = follows ? differing(requireNonNull(latest), version) : List.of();
+                BitSet columns = follows ? differing(requireNonNull(latest), version) : new BitSet();
                 if (latest != null && !follows) {
                     changes.accept(latest.end());
                 }
                 if (!follows || !columns.isEmpty()) {
                     changes.accept(version.start());
                 }
-                opened.accept(columns.stream().map(DiffQuery.this::name).toList());
+                opened.accept(columns);
             }
             latest = version;
         }
@@ -134,25 +142,27 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
             if (after == null) {
                 changes.accept(latest.end());
             }
-            List<Integer> columns = before == null || after == null ? tracked : differing(before, after);
+            BitSet columns = before == null || after == null ? tracked : differing(before, after);
             if ((before == null) != (after == null) || (before != null && !columns.isEmpty())) {
-                List<String> names = columns.stream().map(DiffQuery.this::name).toList();
-                differences.accept(new Difference(key(latest), names, values(before, columns), values(after, columns)));
+                differences.accept(new Difference(columns, before, after));
             }
             before = null;
             latest = null;
         }
 
         /** A column that the pipeline file dropped is null from then on, which is no change of its value. */
-        private List<Integer> differing(Version before, Version after) {
-            return tracked.stream()
-                    .filter(column -> {
-                        Cells now = Cells.at(after.row(), column);
-                        return !Cells.at(before.row(), column).isSameAs(now)
-                                && (now.hasValue()
-                                        || !tableSchema.tracking().dropped().contains(name(column)));
-                    })
-                    .toList();
+        private BitSet differing(Version before, Version after) {
+            BitSet columns = new BitSet();
+            Cells was = new Cells(before.row());
+            Cells now = new Cells(after.row());
+            for (int column = 0; column < tracked.length(); column++) {
+                was.next();
+                now.next();
+                if (tracked.get(column) && !was.isSameAs(now) && (now.hasValue() || !dropped.get(column))) {
+                    columns.set(column);
+                }
+            }
+            return columns;
         }
     }
 
@@ -162,12 +172,12 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
                 .toList();
     }
 
-    private @Nullable Map<String, @Nullable Object> values(@Nullable Version version, List<Integer> columns) {
+    private @Nullable Map<String, @Nullable Object> values(@Nullable Version version, BitSet columns) {
         if (version == null) {
             return null;
         }
         Map<String, @Nullable Object> values = new LinkedHashMap<>();
-        columns.forEach(column -> values.put(name(column), value(version, column)));
+        columns.stream().forEach(column -> values.put(name(column), value(version, column)));
         return values;
     }
 
@@ -176,7 +186,7 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
         return Display.of(type, CellCodec.read(type, Cells.at(version.row(), column)));
     }
 
-    private String name(int column) {
+    public String name(int column) {
         return tableSchema.columns().get(column).name();
     }
 
@@ -188,8 +198,8 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
         return names;
     }
 
-    private static List<@Nullable Object> row(Difference difference, @Nullable Object... more) {
-        List<@Nullable Object> row = new ArrayList<>(difference.key());
+    private List<@Nullable Object> row(Difference difference, @Nullable Object... more) {
+        List<@Nullable Object> row = new ArrayList<>(key(requireNonNullElse(difference.before, difference.after)));
         row.add(difference.kind().toString());
         row.addAll(Arrays.asList(more));
         return row;

@@ -169,7 +169,7 @@ public final class HistoryRows {
 
     Version version(byte[] cells) {
         RowIdentifier identifier = identifier(cells);
-        return new Version(identifier.key(), identifier.start(), identifier.end(), pick(cells, positions));
+        return new Version(identifier.key(), identifier.start(), identifier.end(), pick(cells));
     }
 
     /** When the row was written, or {@link Micros#NONE}. */
@@ -181,14 +181,22 @@ public final class HistoryRows {
 
     /** The row needs no column but those of the key and the validity. */
     public RowIdentifier identifier(byte[] cells) {
-        long start = from < 0 ? Version.ALWAYS : CellCodec.number(Cells.at(cells, from));
-        return new RowIdentifier(Key.of(cells, keyPositions), start, end(cells));
+        if (from < 0) {
+            return new RowIdentifier(Key.of(cells, keyPositions), Version.ALWAYS, end(cells));
+        }
+        Cells cell = Cells.at(cells, from);
+        long start = CellCodec.number(cell);
+        cell.next();
+        return new RowIdentifier(Key.of(cells, keyPositions), start, to == from + 1 ? endIn(cell) : end(cells));
     }
 
     /** The end of a row's version, or {@link Version#OPEN}. */
     public long end(byte[] cells) {
-        Cells cell = to < 0 ? null : Cells.at(cells, to);
-        long end = cell == null || !cell.hasValue() ? Version.OPEN : CellCodec.number(cell);
+        return to < 0 ? Version.OPEN : endIn(Cells.at(cells, to));
+    }
+
+    private long endIn(Cells cell) {
+        long end = cell.hasValue() ? CellCodec.number(cell) : Version.OPEN;
         return openEnd != null && end == openEnd ? Version.OPEN : end;
     }
 
@@ -200,15 +208,14 @@ public final class HistoryRows {
                 && (keyId < 0 || id(version.key().row()).equals(value(Types.StringType.get(), cells, keyId)));
     }
 
-    private byte[] pick(byte[] cells, int[] wanted) {
+    private byte[] pick(byte[] cells) {
         Cells cell = new Cells(cells);
-        int next = 0;
-        for (int position : wanted) {
-            if (position == next) {
+        int passed = 0;
+        for (int position : positions) {
+            for (; passed <= position; passed++) {
                 cell.next();
-                next++;
             }
-            builder.add(position == next - 1 ? cell : Cells.at(cells, position));
+            builder.add(position == passed - 1 ? cell : Cells.at(cells, position));
         }
         return builder.build();
     }

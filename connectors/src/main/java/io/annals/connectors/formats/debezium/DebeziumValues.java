@@ -136,7 +136,9 @@ public final class DebeziumValues {
             case "Timestamp" -> raw -> timestamp(raw, Unit.MILLIS);
             case "MicroTimestamp" -> raw -> timestamp(raw, Unit.MICROS);
             case "NanoTimestamp" -> raw -> timestamp(raw, Unit.NANOS);
-            case "IsoDate" -> raw -> date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE).toEpochDay());
+            case "IsoDate" ->
+                raw -> date(LocalDate.parse(raw.toString(), DateTimeFormatter.ISO_DATE)
+                        .toEpochDay());
             case "IsoTime" -> raw -> LocalTime.parse(raw.toString(), DateTimeFormatter.ISO_TIME);
             case "IsoTimestamp" -> raw -> bounded(LocalDateTime.parse(raw.toString(), DateTimeFormatter.ISO_DATE_TIME));
             case "StructuredDate",
