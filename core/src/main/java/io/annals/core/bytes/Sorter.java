@@ -63,8 +63,23 @@ public final class Sorter<T> implements AutoCloseable {
     public void add(byte[] key, T value) {
         buffer.add(key, value);
         if (buffer.exceeds(budget.bytes - reserved)) {
-            Uncheck.run(this::spill);
+            spill();
         }
+    }
+
+    /** Whether the values in memory take more than so much. */
+    public boolean exceeds(long bytes) {
+        return buffer.exceeds(bytes);
+    }
+
+    /** Moves the values that are in memory to a temporary file. */
+    public void spill() {
+        Uncheck.run(this::writeRun);
+    }
+
+    /** How many files it has. */
+    public int spills() {
+        return spills.size();
     }
 
     /** Sets memory aside for a cursor that is to be {@linkplain #addSorted added}, unless that would leave too little for sorting. */
@@ -76,17 +91,17 @@ public final class Sorter<T> implements AutoCloseable {
 
     /** Adds values that are in order already, but for any with an empty key. They are taken from the cursor only as they are drained. */
     public void addSorted(Cursor<T> values, Function<T, byte[]> key) {
-        runs.add(new Run<>(values.map(value -> new Keyed<>(key.apply(value), value))));
+        runs.add(new Run<>(runs.size(), values.map(value -> new Keyed<>(key.apply(value), value))));
     }
 
-    /** Hands over all values in order. Those with equal keys come in no particular order. */
+    /** Hands over all values in order, and forgets them. Those that were {@linkplain #add added} with equal keys keep their order. */
     public void drain(Consumer<T> out) {
         PriorityQueue<Run<T>> queue = new PriorityQueue<>();
         runs.stream().filter(Run::advance).forEach(queue::add);
         runs.clear();
         ByteCursor in = buffer.reader();
         buffer.drainPacked((page, start, keyLength, valueLength) -> {
-            while (!queue.isEmpty() && queue.peek().compareTo(page, start, keyLength) < 0) {
+            while (!queue.isEmpty() && queue.peek().compareTo(page, start, keyLength) <= 0) {
                 take(queue, out);
             }
             out.accept(encoding.reader().read(in.moveTo(page, start + keyLength)));
@@ -94,11 +109,13 @@ public final class Sorter<T> implements AutoCloseable {
         while (!queue.isEmpty()) {
             take(queue, out);
         }
+        close();
     }
 
     @Override
     public void close() {
         spills.forEach(IOUtils::closeQuietly);
+        spills.clear();
     }
 
     private void take(PriorityQueue<Run<T>> queue, Consumer<T> out) {
@@ -109,13 +126,13 @@ public final class Sorter<T> implements AutoCloseable {
         }
     }
 
-    private void spill() throws IOException {
+    private void writeRun() throws IOException {
         Path file = Files.createTempFile(budget.folder.toPath(), "annals-sort", null);
         try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file), FILE_BUFFER_BYTES)) {
             DataInputStream spilled = new DataInputStream(new BufferedInputStream(
                     Files.newInputStream(file, StandardOpenOption.DELETE_ON_CLOSE), FILE_BUFFER_BYTES));
             spills.add(spilled);
-            runs.add(new Run<>(new Spill(spilled, buffer.size())));
+            runs.add(new Run<>(runs.size(), new Spill(spilled, buffer.size())));
             ByteBuffer lengths = ByteBuffer.allocate(2 * Integer.BYTES);
             buffer.drainPacked((page, start, keyLength, valueLength) -> Uncheck.run(() -> {
                 lengths.clear().putInt(keyLength).putInt(keyLength + valueLength);
@@ -156,11 +173,13 @@ public final class Sorter<T> implements AutoCloseable {
 
     /** Items in order, and the first of them that has not been taken. */
     private static final class Run<T> implements Comparable<Run<T>> {
+        private final int number;
         private final Cursor<Keyed<T>> items;
         private @Nullable Keyed<T> head;
         private byte[] key = {};
 
-        Run(Cursor<Keyed<T>> items) {
+        Run(int number, Cursor<Keyed<T>> items) {
+            this.number = number;
             this.items = items;
         }
 
@@ -181,7 +200,8 @@ public final class Sorter<T> implements AutoCloseable {
 
         @Override
         public int compareTo(Run<T> other) {
-            return Arrays.compareUnsigned(key, other.key);
+            int order = Arrays.compareUnsigned(key, other.key);
+            return order != 0 ? order : Integer.compare(number, other.number);
         }
     }
 }

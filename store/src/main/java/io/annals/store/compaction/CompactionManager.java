@@ -17,10 +17,11 @@ import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.relocated.com.google.common.base.Suppliers;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Compacts the files of one Iceberg table, one batch at a time, on the executor that it is given. It commits nothing: its caller
+ * Compacts the files of one Iceberg table, one batch at a time, on the executor that it is given, which may copy a batch's groups of files at once. It commits nothing: its caller
  * takes the {@link Result} and commits that. Files merge only within their key groups, so that each stays its subtask's. Only for
  * the caller's thread.
  */
@@ -44,7 +45,8 @@ public final class CompactionManager {
         }
     }
 
-    private record Running(Table table, Result result, BackgroundWork copying) {}
+    /** Each rewrite has its own work, in the same order. */
+    private record Running(Table table, Result result, List<BackgroundWork> copying) {}
 
     private final TableRole role;
     private final CompactionPolicy policy;
@@ -85,19 +87,35 @@ public final class CompactionManager {
         groups = groups.isEmpty() && role == TableRole.JOURNAL ? policy.pickUnsorted(files) : groups;
         if (!groups.isEmpty()) {
             Result result = new Result(groups.stream().map(Rewrite::new).toList());
-            Runnable copy = () -> copy(result, latest.get(), tableSchema);
-            running = new Running(table, result, new BackgroundWork(table.name(), executor, copy));
+            Supplier<RowLineage> rows = Suppliers.memoize(() -> RowLineage.of(latest.get()));
+            running = new Running(
+                    table,
+                    result,
+                    result.rewrites.stream()
+                            .map(rewrite -> new BackgroundWork(
+                                    table.name(), executor, () -> copy(rewrite, rows.get(), tableSchema)))
+                            .toList());
+        }
+    }
+
+    /** Waits until the copying is done. If any of it has failed, this cancels the compaction and throws. */
+    public void await() {
+        try {
+            Optional.ofNullable(running).ifPresent(batch -> batch.copying.forEach(BackgroundWork::await));
+        } catch (RuntimeException e) {
+            cancel();
+            throw e;
         }
     }
 
     /** Takes the result, if the copying is done. Throws what the copying has thrown. */
     public Optional<Result> poll() {
         Running done = running;
-        if (done == null || !done.copying.isDone()) {
+        if (done == null || !done.copying.stream().allMatch(BackgroundWork::isDone)) {
             return Optional.empty();
         }
+        await();
         running = null;
-        done.copying.await();
         return Optional.of(done.result);
     }
 
@@ -105,30 +123,26 @@ public final class CompactionManager {
     public void cancel() {
         Running stopped = running;
         running = null;
-        if (stopped != null) {
-            stopped.copying.stop(() -> stopped.result.discard(stopped.table));
+        if (stopped == null) {
+            return;
+        }
+        // The last are stopped first, so that none begins only because another has made room.
+        for (int i = stopped.copying.size() - 1; i >= 0; i--) {
+            Rewrite rewrite = stopped.result.rewrites.get(i);
+            stopped.copying.get(i).stop(() -> rewrite.discard(stopped.table));
         }
     }
 
-    private void copy(Result result, Table table, TableSchema tableSchema) {
-        RowLineage lineage = RowLineage.of(table);
-        JournalRows entries = new JournalRows(tableSchema);
-        HistoryRows versions = role == TableRole.HISTORY ? new HistoryRows(tableSchema, table.schema()) : null;
-        try {
-            for (Rewrite rewrite : result.rewrites) {
-                if (versions == null) {
-                    rewrite.copySorted(
-                            lineage,
-                            row -> (JournalRows.isChange(row) ? entries.key(row) : Key.NONE).bytes(),
-                            row -> false);
-                } else {
-                    rewrite.copySorted(
-                            lineage, row -> versions.identifier(row).bytes(), row -> versions.end(row) == Version.OPEN);
-                }
-            }
-        } catch (RuntimeException e) {
-            result.discard(table);
-            throw e;
+    private void copy(Rewrite rewrite, RowLineage lineage, TableSchema tableSchema) {
+        if (role == TableRole.JOURNAL) {
+            JournalRows entries = new JournalRows(tableSchema);
+            // Only the changes are sure to stand in the order of their keys.
+            rewrite.copySorted(
+                    lineage, row -> (JournalRows.isChange(row) ? entries.key(row) : Key.NONE).bytes(), row -> false);
+        } else {
+            HistoryRows versions = new HistoryRows(tableSchema, lineage.table().schema());
+            rewrite.copySorted(
+                    lineage, row -> versions.identifier(row).bytes(), row -> versions.end(row) == Version.OPEN);
         }
     }
 }

@@ -26,6 +26,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -40,6 +41,9 @@ import org.jspecify.annotations.Nullable;
  * and state holds no positions, so no restore can be harmed. Only for the committer's thread.
  */
 public final class Maintenance {
+    /** Of a pass that a command waits for. Each takes the memory of a sorter. */
+    private static final int MAX_THREADS = 4;
+
     /** What a pass did. */
     public record Report(int filesRewritten, int deleteFilesDropped, int snapshotsExpired) {}
 
@@ -98,14 +102,19 @@ public final class Maintenance {
     private static Report pass(IcebergCommitter tables, CompactionPolicy policy) {
         StoreSnapshot now = tables.snapshot();
         now.checkHistoryNotOutdated();
+        ThreadPoolExecutor threads =
+                Pools.of(Math.min(MAX_THREADS, Runtime.getRuntime().availableProcessors()), "annals-maintenance");
         Maintenance pass =
-                new Maintenance(tables, new Fence(now.name(), now.epoch(), null), policy, file -> true, Runnable::run);
+                new Maintenance(tables, new Fence(now.name(), now.epoch(), null), policy, file -> true, threads);
         try {
             while (pass.step()) {
+                pass.compactions.values().forEach(CompactionManager::await);
+                Optional.ofNullable(pass.expiry).ifPresent(BackgroundWork::await);
                 Pools.stopIfInterrupted();
             }
         } finally {
             pass.cancel();
+            threads.shutdown();
         }
         return new Report(pass.rewritten, pass.dropped, pass.expired.get());
     }

@@ -3,7 +3,6 @@ package io.annals.job.stream.timeline;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.bytes.ByteCursor;
-import io.annals.core.bytes.SortBuffer;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.journal.ControlEntry;
 import io.annals.core.journal.Decoded;
@@ -95,10 +94,9 @@ public final class TimelineTask implements AutoCloseable {
 
     private final Context context;
     private final GroupPolicy policy;
-    private final SortBuffer<StreamItem.Entry> buffer = new SortBuffer<>(StreamItem.Entry.ENCODING);
+    private final RoundBuffer buffer;
     private final Map<String, TableTimelines> byName = new ConcurrentHashMap<>();
     private final Map<Integer, TableTimelines> byId = new HashMap<>();
-    private boolean receivedSinceTick;
     private long awakeAt;
     /** The table whose round is being written. */
     private @Nullable TableTimelines current;
@@ -106,15 +104,14 @@ public final class TimelineTask implements AutoCloseable {
     public TimelineTask(Context context) {
         this.context = context;
         this.policy = context.spec.policy();
+        this.buffer = new RoundBuffer(context.subtask.heapBytes, context.subtask.folder, context.runtime.clock());
         this.awakeAt = context.runtime.clock().millis();
     }
 
     public void process(StreamItem item) {
         if (item instanceof StreamItem.Entry entry) {
             table(entry.tableId()).expect(entry.schema());
-            buffer.add(policy.sortKey(entry.tableId(), entry.key()), entry);
-            receivedSinceTick = true;
-            if (buffer.exceeds(context.subtask.heapBytes.getAsLong())) {
+            if (buffer.add(policy.sortKey(entry.tableId(), entry.key()), entry)) {
                 endRound();
             }
         } else if (item instanceof StreamItem.Control control) {
@@ -143,16 +140,12 @@ public final class TimelineTask implements AutoCloseable {
         byId.values().forEach(table -> table.checkpointComplete(checkpoint));
     }
 
-    /**
-     * Writes a half-full buffer once input has stalled. A subtask whose buffer is full holds up the sources until its round is written.
-     * The other subtasks are then nearly full too, and would take their turns one after the other if they waited.
-     */
+    /** Makes room in the buffer if input has stalled, and does a little of a sweep. */
     public void tick() {
         noteAwake();
-        if (!receivedSinceTick && buffer.exceeds(context.subtask.heapBytes.getAsLong() / 2)) {
+        if (buffer.tick()) {
             endRound();
         }
-        receivedSinceTick = false;
         for (TableTimelines table : byId.values()) {
             if (table.sweep()) {
                 break;
@@ -177,6 +170,7 @@ public final class TimelineTask implements AutoCloseable {
 
     @Override
     public void close() {
+        buffer.close();
         IOUtils.closeAllQuietly(byName.values());
     }
 
