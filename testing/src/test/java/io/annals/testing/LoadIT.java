@@ -3,6 +3,7 @@ package io.annals.testing;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.annals.store.data.KeyGroups;
 import io.annals.testing.rig.HookedCatalog;
 import io.annals.testing.rig.OtherEngine;
 import io.annals.testing.rig.Project;
@@ -55,6 +56,28 @@ class LoadIT {
 
         project.annals("load", name, "--on-bad-record", "reject")
                 .ended(0, "1,000 read, 0 unchanged, 998 opened", "2 rejected");
+    }
+
+    @Test
+    void aLargeLoadWritesEachSubtasksOwnFilesWithoutAJob() {
+        project.table(ITEMS, "flink: {parallelism.default: 3}");
+        project.write(
+                "a.csv",
+                "id,tier,at",
+                IntStream.range(0, 520_000)
+                        .mapToObj(n -> n % 130_000 + "," + n / 260_000 + ",2024-01-0" + (1 + n / 130_000))
+                        .collect(joining("\n")));
+
+        project.annals("load", "a.csv").ended(0, "520,000 read, 260,000 unchanged, 260,000 opened");
+
+        List<KeyGroups> groups = project.look(tables -> tables.snapshot().scanHistory().files().stream()
+                .map(KeyGroups::of)
+                .distinct()
+                .toList());
+        assertThat(groups)
+                .containsExactlyInAnyOrder(
+                        KeyGroups.ofSubtask(0, 3), KeyGroups.ofSubtask(1, 3), KeyGroups.ofSubtask(2, 3));
+        project.annals("verify").succeeded();
     }
 
     @ParameterizedTest

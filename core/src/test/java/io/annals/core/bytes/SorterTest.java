@@ -1,13 +1,16 @@
 package io.annals.core.bytes;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import io.annals.core.Examples;
 import java.io.File;
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -47,16 +50,12 @@ class SorterTest {
         }
         buffer.drain(sorted::add);
 
-        assertThat(sorted)
-                .isEqualTo(items.stream()
-                        .sorted(Comparator.comparing(Item::key, Arrays::compareUnsigned))
-                        .map(Item::arrival)
-                        .toList());
+        assertThat(sorted).isEqualTo(inOrder(items));
         assertThat(buffer.size()).isZero();
     }
 
     @Test
-    void spilledRunsMergeAndLeaveNoFile() {
+    void spilledRunsMergeWithTiesAsTheyCameAndLeaveNoFile() {
         List<Item> items = items(Examples.random("spill"));
         List<Item> sorted = new ArrayList<>();
 
@@ -65,9 +64,50 @@ class SorterTest {
             sorter.drain(arrival -> sorted.add(items.get(arrival)));
         }
 
-        assertThat(sorted).isSortedAccordingTo(Comparator.comparing(Item::key, Arrays::compareUnsigned));
-        assertThat(sorted.stream().map(Item::arrival).sorted().toList())
-                .isEqualTo(items.stream().map(Item::arrival).toList());
+        assertThat(sorted.stream().map(Item::arrival).toList()).isEqualTo(inOrder(items));
         assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void sortedCursorsAreMergedWithTheRest() {
+        List<Item> items = items(Examples.random("merge"));
+        List<Integer> sorted = new ArrayList<>();
+
+        try (Sorter<Integer> sorter = new Sorter<>(NUMBERS, new Sorter.Budget(1 << 20, folder))) {
+            for (int from = 0; from < 15_000; from += 5000) {
+                Deque<Integer> run = new ArrayDeque<>(inOrder(items.subList(from, from + 5000)));
+                sorter.addSorted(run::poll, arrival -> items.get(arrival).key);
+            }
+            items.subList(15_000, items.size()).forEach(item -> sorter.add(item.key, item.arrival));
+            sorter.drain(sorted::add);
+        }
+
+        assertThat(sorted).isEqualTo(inOrder(items));
+    }
+
+    @Test
+    void aCursorThatIsOutOfOrderFailsTheSortUnlessTheKeyIsEmpty() {
+        assertThat(merged(1, 3, 0, 4)).containsExactly(1, 2, 3, 0, 4);
+        assertThatIllegalStateException().isThrownBy(() -> merged(1, 3, 0, 2));
+    }
+
+    /** Merges the number 2 with others. Each is its own key, and 0 has an empty one. */
+    private static List<Integer> merged(Integer... run) {
+        List<Integer> sorted = new ArrayList<>();
+        try (Sorter<Integer> sorter = new Sorter<>(NUMBERS)) {
+            sorter.addSorted(
+                    new ArrayDeque<>(List.of(run))::poll,
+                    number -> number == 0 ? new byte[0] : new byte[] {number.byteValue()});
+            sorter.add(new byte[] {2}, 2);
+            sorter.drain(sorted::add);
+        }
+        return sorted;
+    }
+
+    private static List<Integer> inOrder(List<Item> items) {
+        return items.stream()
+                .sorted(Comparator.comparing(Item::key, Arrays::compareUnsigned))
+                .map(Item::arrival)
+                .toList();
     }
 }

@@ -112,7 +112,8 @@ final class PageValues {
         if (physical == PrimitiveTypeName.INT64) {
             out.add(bits);
         } else if (physical == PrimitiveTypeName.INT32) {
-            out.add((int) bits);
+            int low = (int) bits;
+            out.add(low);
         } else if (physical == PrimitiveTypeName.BINARY && !decimal) {
             out.add(plain, at + Integer.BYTES, (int) bits);
             return at + Integer.BYTES + (int) bits;

@@ -47,13 +47,14 @@ class StoredValuesTest {
 
     private final Random random = TestTable.random("stored values");
 
-    /** Small sizes make many pages and row groups, and dictionaries that are given up halfway. */
+    /** Small sizes make many pages and row groups, and dictionaries that are given up halfway. Pages of the second version have other encodings. */
     @ParameterizedTest
-    @CsvSource({"zstd, 1000000", "snappy, 150", "uncompressed, 25"})
-    void randomRowsOfEveryShapeComeBackFromJournalAndHistory(String codec, int size, @TempDir Path folder)
-            throws IOException {
+    @CsvSource({"zstd, 1000000, v1", "snappy, 150, v1", "uncompressed, 25, v1", "zstd, 1000000, v2", "snappy, 25, v2"})
+    void randomRowsOfEveryShapeComeBackFromJournalAndHistory(
+            String codec, int size, String theirPages, @TempDir Path folder) throws IOException {
         Map<String, String> properties = Map.of(
                 "write.parquet.compression-codec", codec,
+                "write.parquet.page-version", theirPages,
                 "write.parquet.page-row-limit", "" + size,
                 "write.parquet.page-size-bytes", "" + 3 * size,
                 "write.parquet.dict-size-bytes", "" + 10 * size,
