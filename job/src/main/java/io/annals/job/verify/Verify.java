@@ -31,6 +31,7 @@ public final class Verify {
     private Verify() {}
 
     /** The environment must be one for batch jobs. */
+    @SuppressWarnings("try") // Flink's iterator lets close() throw anything.
     public static void differences(StreamExecutionEnvironment environment, StoreSnapshot first, Consumer<Key> out) {
         // The history is behind the journal for a moment between a running writer's two commits, and for good after a
         // crash there.

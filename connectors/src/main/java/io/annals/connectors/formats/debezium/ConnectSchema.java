@@ -1,15 +1,13 @@
 package io.annals.connectors.formats.debezium;
 
-import static java.util.Objects.requireNonNull;
-
 import io.annals.connectors.formats.record.Converters;
 import io.annals.connectors.formats.record.SchemaTypes;
 import io.annals.connectors.formats.value.RecordMap;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -17,12 +15,11 @@ import org.jspecify.annotations.Nullable;
 public final class ConnectSchema {
     private final DebeziumValues debezium;
 
-    /** Of a struct's fields, just those that need anything done. */
-    private final Map<String, ConnectSchema> fields = new LinkedHashMap<>();
+    private record Field(String name, ConnectSchema schema) {}
 
-    private final List<String> fieldNames;
-    private final BiFunction<String, Object, @Nullable Object> toField =
-            (name, value) -> requireNonNull(fields.get(name)).apply(value);
+    /** Of a struct's fields, just those that need anything done. */
+    private final List<Field> fields = new ArrayList<>();
+
     private final @Nullable ConnectSchema keys;
     private final @Nullable ConnectSchema values;
     private final @Nullable ConnectSchema items;
@@ -34,10 +31,9 @@ public final class ConnectSchema {
         SchemaTypes.connectFields(schema).forEach(field -> {
             ConnectSchema inner = new ConnectSchema(field, debezium);
             if (field.get("field") instanceof String name && !inner.isPlain()) {
-                fields.put(name.intern(), inner);
+                fields.add(new Field(name.intern(), inner));
             }
         });
-        fieldNames = List.copyOf(fields.keySet());
         boolean isMap = schema.containsKey("values");
         keys = isMap ? new ConnectSchema(schema.get("keys"), debezium) : null;
         values = isMap ? new ConnectSchema(schema.get("values"), debezium) : null;
@@ -61,13 +57,13 @@ public final class ConnectSchema {
             value = applied;
         } else if (raw instanceof RecordMap struct) {
             RecordMap applied = struct;
-            for (int i = 0; i < fieldNames.size(); i++) {
-                applied = applied.with(fieldNames.get(i), toField);
+            for (Field field : fields) {
+                applied = applied.with(field.name, field.schema::apply);
             }
             value = applied;
-        } else if (!fieldNames.isEmpty() && raw instanceof Map<?, ?> struct) {
+        } else if (!fields.isEmpty() && raw instanceof Map<?, ?> struct) {
             Map<Object, @Nullable Object> applied = new LinkedHashMap<>(struct);
-            fields.forEach((name, field) -> applied.computeIfPresent(name, (any, inner) -> field.apply(inner)));
+            fields.forEach(field -> applied.computeIfPresent(field.name, (any, inner) -> field.schema.apply(inner)));
             value = applied;
         } else if (items != null && raw instanceof List<?> list) {
             value = list.stream().map(items::apply).toList();

@@ -80,7 +80,7 @@ public final class Fields {
     private record Plan(int[] places, List<String> undeclared) {}
 
     /** By the identity of a list of names. */
-    private final Map<List<String>, Optional<Plan>> plans = new IdentityHashMap<>();
+    private final IdentityHashMap<List<String>, Optional<Plan>> plans = new IdentityHashMap<>();
 
     private final Node root = new Node("", "");
     private final List<List<String>> paths = new ArrayList<>();

@@ -45,7 +45,7 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
     private final DebeziumValues debezium;
 
     /** A record may be inside itself. */
-    private final Map<Schema, Node> nodes = new IdentityHashMap<>();
+    private final IdentityHashMap<Schema, Node> nodes = new IdentityHashMap<>();
 
     private final Node rootNode;
     private @Nullable BinaryDecoder decoder;

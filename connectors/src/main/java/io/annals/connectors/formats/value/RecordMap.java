@@ -7,7 +7,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,10 +40,10 @@ public final class RecordMap extends AbstractMap<String, @Nullable Object> {
     }
 
     /** The record with another value for a name. Nothing is added or replaced where the record has no value. */
-    public RecordMap with(String name, BiFunction<String, Object, @Nullable Object> change) {
+    public RecordMap with(String name, Function<Object, @Nullable Object> change) {
         int place = names.placeOf(name);
         Object value = place < 0 ? null : valueAt(place);
-        Object changed = value == null ? null : change.apply(name, value);
+        Object changed = value == null ? null : change.apply(value);
         if (changed == value) {
             return this;
         }
