@@ -64,11 +64,11 @@ class LoadIT {
         project.write(
                 "a.csv",
                 "id,tier,at",
-                IntStream.range(0, 520_000)
-                        .mapToObj(n -> n % 130_000 + "," + n / 260_000 + ",2024-01-0" + (1 + n / 130_000))
+                IntStream.range(0, 600_000)
+                        .mapToObj(n -> n % 150_000 + "," + n / 300_000 + ",2024-01-0" + (1 + n / 150_000))
                         .collect(joining("\n")));
 
-        project.annals("load", "a.csv").ended(0, "520,000 read, 260,000 unchanged, 260,000 opened");
+        project.annals("load", "a.csv").ended(0, "600,000 read, 300,000 unchanged, 300,000 opened");
 
         List<KeyGroups> groups = project.look(tables -> tables.snapshot().scanHistory().files().stream()
                 .map(KeyGroups::of)

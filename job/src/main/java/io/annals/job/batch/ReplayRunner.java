@@ -41,25 +41,30 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
         };
         // The rows of a read of a database are in a file on this machine, which a cluster's tasks cannot open.
         boolean spooled = spec.parts().stream().anyMatch(part -> part.file().format() == FileKind.Format.DATABASE);
-        Configuration settings = FlinkSettings.batch(engine.configuration(), pipeline);
-        boolean embedded = engine.mode() == Engine.Mode.EMBEDDED;
-        if (spec.rows() < settings.getOptional(MAX_IN_PROCESS_ROWS).orElse(embedded ? Long.MAX_VALUE : FEW_ROWS)
-                || (spooled && !embedded)) {
-            runHere(
-                    command,
-                    spec,
-                    embedded && spec.rows() >= FEW_ROWS ? settings.get(CoreOptions.DEFAULT_PARALLELISM) : 1,
-                    out);
+        Long limit = Configuration.fromMap(pipeline.flink()).get(MAX_IN_PROCESS_ROWS);
+        if ((limit == null ? spec.rows() < FEW_ROWS || isEmbedded() : spec.rows() < limit)
+                || (spooled && !isEmbedded())) {
+            runHere(command, spec, out);
         } else {
-            runJob(command, spec, engine.environment(settings), out);
+            runJob(command, spec, out);
         }
         return result;
     }
 
-    private void runHere(String command, ReplaySpec spec, int tasks, Consumer<ReplayResult> out) {
+    private boolean isEmbedded() {
+        return engine.mode() == Engine.Mode.EMBEDDED;
+    }
+
+    private Configuration settings() {
+        return FlinkSettings.batch(engine.configuration(), pipeline);
+    }
+
+    private void runHere(String command, ReplaySpec spec, Consumer<ReplayResult> out) {
+        boolean few = spec.rows() < FEW_ROWS;
+        int tasks = few || !isEmbedded() ? 1 : settings().get(CoreOptions.DEFAULT_PARALLELISM);
         // Finding a few keys' rows in large tables takes longer than replaying them.
         int readers = spec.parts().isEmpty() ? Runtime.getRuntime().availableProcessors() : 1;
-        try (ScratchFolder scratch = spec.rows() < FEW_ROWS
+        try (ScratchFolder scratch = few
                         ? null
                         : new ScratchFolder(
                                 ScratchFolder.parents(pipeline.flink()).get(0));
@@ -77,8 +82,8 @@ public record ReplayRunner(Engine engine, Pipeline pipeline, Consumer<String> pr
         }
     }
 
-    private void runJob(
-            String command, ReplaySpec spec, StreamExecutionEnvironment environment, Consumer<ReplayResult> out) {
+    private void runJob(String command, ReplaySpec spec, Consumer<ReplayResult> out) {
+        StreamExecutionEnvironment environment = engine.environment(settings());
         int shares = environment.getParallelism();
         WireType<ReplayInput> type = new WireType<>(ReplayInput.class, ReplayInput.ENCODING);
         SingleOutputStreamOperator<ReplayInput> inputs = environment

@@ -77,8 +77,8 @@ public final class EmbeddedEngine implements Engine, AutoCloseable {
         all.setString("heartbeat.timeout", "1 d"); // A laptop's sleep is not the loss of a machine.
         all.setString("pekko.ask.timeout", "2 min");
         all.setString("classloader.check-leaked-classloader", "false");
-        // Each output of a batch task takes so many of its slot's 2,048 buffers, and the query of 'verify' may have
-        // over a dozen outputs at once.
+        // Each output of a batch task takes so many of its slot's 2,048 buffers, and a query may have over a dozen at
+        // once.
         all.setString("taskmanager.network.sort-shuffle.min-buffers", "64");
         all.setString("taskmanager.network.compression.codec", "NONE");
         all.setString("metrics.reporter.annals.factory.class", LiveMetrics.class.getName());

@@ -26,7 +26,9 @@ final class ResumableInput extends InputStream implements org.apache.iceberg.sha
     }
 
     @Override
-    public SeekableInputStream newStream() {
+    public SeekableInputStream newStream() throws IOException {
+        // A local file that is missing would otherwise pass for an empty one.
+        stream();
         return new DelegatingSeekableInputStream(this) {
             @Override
             public long getPos() {

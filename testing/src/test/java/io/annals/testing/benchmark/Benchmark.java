@@ -36,6 +36,9 @@ public final class Benchmark {
     private static final String IN_ORDER = "in-order";
     private static final String[] CATCH_UP = {"--until-caught-up"};
 
+    /** The operations of the commits that are not maintenance. */
+    private static final String CHANGES = "overwrite|append";
+
     private interface Part {
         void run() throws Exception;
     }
@@ -47,6 +50,8 @@ public final class Benchmark {
 
     private final Map<String, Part> parts = new LinkedHashMap<>();
     private final Map<String, List<String>> merges = new HashMap<>();
+
+    private long pauseMillis = 620;
 
     private Benchmark(Bench bench) {
         this.bench = bench;
@@ -114,9 +119,11 @@ public final class Benchmark {
         if (wanted.contains("scan")) {
             wanted.add("latency");
         }
-        // The first run after a build saves its classes, which is no part of any figure.
+        // The first run and the first query after a build save their classes, which is no part of any figure.
         String one = bench.topic("warm-up", out -> new Events(1).emit(1, 0, out));
         catchUp("warm-up", one, HEAP);
+        Bench.time(bench.annals(
+                bench.projectAt("warm-up"), HEAP, "sql", "SELECT city, COUNT(*) FROM shop.customers GROUP BY city"));
         Bench.report("%d cores; medians of %d", Runtime.getRuntime().availableProcessors(), bench.rounds);
         for (Map.Entry<String, Part> part : parts.entrySet()) {
             if (wanted.isEmpty() || wanted.contains(part.getKey())) {
@@ -149,27 +156,36 @@ public final class Benchmark {
     }
 
     private void againstMerge() throws Exception {
-        double[] seconds = bench.inTurns(this::runInOrder, this::merge);
-        assertThat(merges.get("checksum")).containsOnly(Bench.checksum(kept));
+        double[] seconds = bench.inTurns(this::runInOrder, this::runWithTenCommits, this::merge);
+        assertThat(merges.get("checksum"))
+                .containsOnly(Bench.checksum(kept))
+                .containsOnly(Bench.checksum(bench.projectAt("often")));
         Bench.report(
-                "run: %.1f s, %,.0f events/s, %.2f times as fast as Spark's MERGE (%.1f s); same checksum",
-                seconds[0], Bench.EVENTS / seconds[0], seconds[1] / seconds[0], seconds[1]);
-        // A checkpoint's own work comes on top of the pause, so this makes more than ten.
-        String pause = (int) (1000 * seconds[0] / 25) + " ms";
-        double often = bench.median(() -> Bench.time(bench.annals(
-                bench.project(
-                        "often",
-                        events(),
-                        "flink: {execution.checkpointing.interval: " + pause
-                                + ", execution.checkpointing.interval-during-backlog: " + pause
-                                + ", execution.checkpointing.min-pause: " + pause + "}"),
-                HEAP,
-                "run",
-                CATCH_UP)));
-        assertThat(merges.get("checksum")).containsOnly(Bench.checksum(bench.projectAt("often")));
+                "run: %.1f s, %,.0f events/s, %.2f times as fast as Spark's MERGE (%.1f s), with %d commits; same checksum",
+                seconds[0], Bench.EVENTS / seconds[0], seconds[2] / seconds[0], seconds[2], commits(IN_ORDER, CHANGES));
         Bench.report(
-                "run: it made %d commits; with %d, against Spark's ten, it takes %.1f s and is %.2f times as fast",
-                commits(IN_ORDER, "overwrite|append"), commits("often", "overwrite|append"), often, seconds[1] / often);
+                "run: with 10 or 11 commits, against Spark's ten, it takes %.1f s and is %.2f times as fast",
+                seconds[1], seconds[2] / seconds[1]);
+    }
+
+    /** Annals commits by the clock, so this looks for the pause between checkpoints that gives it Spark's number of commits, or one more. */
+    private double runWithTenCommits() throws Exception {
+        for (int attempt = 0; attempt < 10; attempt++) {
+            String pause = pauseMillis + " ms";
+            Project project = bench.project(
+                    "often",
+                    events(),
+                    "flink: {execution.checkpointing.interval: " + pause
+                            + ", execution.checkpointing.interval-during-backlog: " + pause
+                            + ", execution.checkpointing.min-pause: " + pause + "}");
+            double seconds = Bench.time(bench.annals(project, HEAP, "run", CATCH_UP));
+            long commits = commits("often", CHANGES);
+            if (commits == 10 || commits == 11) {
+                return seconds;
+            }
+            pauseMillis = Math.round(pauseMillis * commits / 10.5);
+        }
+        throw new AssertionError("No pause gives ten commits");
     }
 
     private long commits(String project, String operations) {
