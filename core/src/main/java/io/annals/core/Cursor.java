@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Values that are taken one at a time. A cursor holds nothing that must be closed. */
 public interface Cursor<T> {
-    /** The next value, or null after the last. */
+    /** The next value, or null after the last, however often it is asked. */
     @Nullable
     T next();
 

@@ -6,7 +6,6 @@ import io.annals.core.row.TableSchema;
 import io.annals.core.timeline.Version;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.data.KeyGroups;
-import io.annals.store.history.HistoryScan;
 import io.annals.store.history.WrittenVersion;
 import io.annals.store.journal.JournalScan;
 import java.util.function.Consumer;
@@ -39,11 +38,7 @@ public record VersionQuery(
             });
             return;
         }
-        HistoryScan history = tables.scanHistory(keys.scope(), KeyGroups.ALL);
-        Prefetch.run(
-                each -> history.readInOrder(first, last, each),
-                row -> row.version().row().length,
-                out);
+        tables.scanHistory(keys.scope(), KeyGroups.ALL).readInOrder(first, last, out);
     }
 
     private void replay(KnownAt known, Consumer<Version> out) {

@@ -14,7 +14,7 @@ public final class SortedFiles {
     /** A file that is being merged holds a row group as it is stored, and one unpacked page of each column. */
     private static final int HELD_FOR_A_STORED_BYTE = 3;
 
-    private static final int LEAST_HELD_BYTES = 256 << 10;
+    private static final int LEAST_HELD_BYTES = 1 << 20;
 
     private SortedFiles() {}
 

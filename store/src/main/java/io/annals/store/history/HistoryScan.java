@@ -1,6 +1,7 @@
 package io.annals.store.history;
 
 import io.annals.core.Cursor;
+import io.annals.core.Pools;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.row.KeySelection;
@@ -12,11 +13,13 @@ import io.annals.core.timeline.Version;
 import io.annals.store.data.ColumnFilter;
 import io.annals.store.data.FileRow;
 import io.annals.store.data.KeyGroups;
+import io.annals.store.data.Prefetch;
 import io.annals.store.data.SortedFiles;
 import io.annals.store.data.TableData;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Consumer;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
@@ -96,15 +99,20 @@ public record HistoryScan(
         files.forEach(file -> validDuring(file, first, last).forEach(out));
     }
 
-    /** The same, in the order of their keys and starts. */
+    /** The same, in the order of their keys and starts. Other threads decode the files meanwhile. */
     public void readInOrder(long first, long last, Consumer<WrittenVersion> out) {
+        ThreadPoolExecutor decoders = Pools.of(Runtime.getRuntime().availableProcessors(), "annals-prefetch");
         try (Sorter<WrittenVersion> sorter = new Sorter<>(WrittenVersion.ENCODING, Sorter.Budget.ofHeap(1.0 / 8))) {
             SortedFiles.addTo(
                     sorter,
                     files,
-                    file -> validDuring(file, first, last),
+                    file -> new Prefetch<>(
+                            validDuring(file, first, last), row -> row.version().row().length, decoders),
                     row -> row.version().identifier());
             sorter.drain(out);
+        } finally {
+            decoders.shutdownNow();
+            Pools.awaitEnd(decoders);
         }
     }
 
