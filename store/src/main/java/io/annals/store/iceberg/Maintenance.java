@@ -193,7 +193,7 @@ public final class Maintenance {
         }
     }
 
-    /** An expiry reads many manifests, so it runs on the executor, with its own view of the tables. Returns whether one is running. */
+    /** An expiry reads many manifests, so it runs on the executor, with its own view of the tables. Returns whether one is running or due. */
     private boolean expire() {
         long now = Clock.SYSTEM.millis();
         List<TableRole> due = Stream.of(TableRole.values())
@@ -216,7 +216,8 @@ public final class Maintenance {
             started.await();
             tables.refresh();
         }
-        return expiry != null;
+        // A commit during the expiry that has just ended may have made another one due.
+        return expiry != null || !due.isEmpty();
     }
 
     private OptionalLong snapshotId(TableRole role) {
