@@ -8,14 +8,13 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
-import java.util.function.Consumer;
 import org.apache.commons.lang3.ArrayUtils;
 
 /**
  * Values with keys of bytes, packed into a few large arrays so that the collector has next to nothing to trace, and
  * sorted there. Values with equal keys keep the order in which they came.
  */
-public final class SortBuffer<T> {
+final class SortBuffer<T> {
     private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
     private static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
     private static final int PAGE_BYTES = 1 << 18;
@@ -64,11 +63,11 @@ public final class SortBuffer<T> {
     @SuppressWarnings("unused")
     private int fetched;
 
-    public SortBuffer(Encoding<T> encoding) {
+    SortBuffer(Encoding<T> encoding) {
         this.encoding = encoding;
     }
 
-    public void add(byte[] key, T value) {
+    void add(byte[] key, T value) {
         scratch.clear();
         scratch.writeLong(0);
         scratch.writeRaw(key, 0, key.length);
@@ -90,19 +89,12 @@ public final class SortBuffer<T> {
         bytes += length + RadixSort.BYTES_AN_ITEM;
     }
 
-    public boolean exceeds(long maxBytes) {
+    boolean exceeds(long maxBytes) {
         return bytes > Math.min(maxBytes, Integer.MAX_VALUE);
     }
 
-    public int size() {
+    int size() {
         return count;
-    }
-
-    /** Hands over all values in order, and forgets them. */
-    public void drain(Consumer<T> out) {
-        ByteCursor in = reader();
-        drainPacked((from, start, keyLength, valueLength) ->
-                out.accept(encoding.reader().read(in.moveTo(from, start + keyLength))));
     }
 
     /** A cursor that can read this buffer's packed values, also those that it has drained. */
@@ -110,7 +102,8 @@ public final class SortBuffer<T> {
         return new ByteCursor(texts);
     }
 
-    void drainPacked(Packed out) {
+    /** Hands over all items in order, and forgets them. */
+    void drain(Packed out) {
         list();
         sortByDigits();
         for (int from = 0, to = 0; from < count; from = to) {

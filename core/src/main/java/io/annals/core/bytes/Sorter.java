@@ -38,6 +38,11 @@ public final class Sorter<T> implements AutoCloseable {
             return ofHeap(Math.min(1.0 / 16, SMALL_BYTES / Runtime.getRuntime().maxMemory()));
         }
 
+        /** For each of so many sorters that do a job's main work, and share a quarter of the heap. */
+        public static Budget oneOf(int sorters, File folder) {
+            return new Budget(Runtime.getRuntime().maxMemory() / 4 / sorters, folder);
+        }
+
         public static Budget ofHeap(double share) {
             return new Budget((long) (Runtime.getRuntime().maxMemory() * share), FileUtils.getTempDirectory());
         }
@@ -94,13 +99,13 @@ public final class Sorter<T> implements AutoCloseable {
         runs.add(new Run<>(runs.size(), values.map(value -> new Keyed<>(key.apply(value), value))));
     }
 
-    /** Hands over all values in order, and forgets them. Those that were {@linkplain #add added} with equal keys keep their order. */
+    /** Hands over all values in order, forgets them and deletes its files. Those that were {@linkplain #add added} with equal keys keep their order. */
     public void drain(Consumer<T> out) {
         PriorityQueue<Run<T>> queue = new PriorityQueue<>();
         runs.stream().filter(Run::advance).forEach(queue::add);
         runs.clear();
         ByteCursor in = buffer.reader();
-        buffer.drainPacked((page, start, keyLength, valueLength) -> {
+        buffer.drain((page, start, keyLength, valueLength) -> {
             while (!queue.isEmpty() && queue.peek().compareTo(page, start, keyLength) <= 0) {
                 take(queue, out);
             }
@@ -134,7 +139,7 @@ public final class Sorter<T> implements AutoCloseable {
             spills.add(spilled);
             runs.add(new Run<>(runs.size(), new Spill(spilled, buffer.size())));
             ByteBuffer lengths = ByteBuffer.allocate(2 * Integer.BYTES);
-            buffer.drainPacked((page, start, keyLength, valueLength) -> Uncheck.run(() -> {
+            buffer.drain((page, start, keyLength, valueLength) -> Uncheck.run(() -> {
                 lengths.clear().putInt(keyLength).putInt(keyLength + valueLength);
                 out.write(lengths.array());
                 out.write(page, start, keyLength + valueLength);

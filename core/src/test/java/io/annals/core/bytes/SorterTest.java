@@ -2,10 +2,10 @@ package io.annals.core.bytes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.fail;
 
 import io.annals.core.Examples;
 import java.io.File;
-import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -40,18 +40,17 @@ class SorterTest {
     }
 
     @Test
-    void aBufferSortsByUnsignedBytesAndKeepsTiesAsTheyCame() throws IOException {
+    void sortsInMemoryByUnsignedBytesAndKeepsTiesAsTheyCame() {
         List<Item> items = items(Examples.random("buffer"));
-        SortBuffer<Integer> buffer = new SortBuffer<>(NUMBERS);
+        Sorter<Integer> sorter = new Sorter<>(NUMBERS, new Sorter.Budget(Long.MAX_VALUE, folder));
         List<Integer> sorted = new ArrayList<>();
 
-        for (Item item : items) {
-            buffer.add(item.key, item.arrival);
-        }
-        buffer.drain(sorted::add);
+        items.forEach(item -> sorter.add(item.key, item.arrival));
+        assertThat(sorter.spills()).isZero();
+        sorter.drain(sorted::add);
 
         assertThat(sorted).isEqualTo(inOrder(items));
-        assertThat(buffer.size()).isZero();
+        sorter.drain(left -> fail("A drained sorter still had " + left));
     }
 
     @Test

@@ -32,7 +32,7 @@ final class LocalReplay implements AutoCloseable {
                 results.accept(piece);
             }
         };
-        Sorter.Budget budget = new Sorter.Budget(Runtime.getRuntime().maxMemory() / 4 / count, folder);
+        Sorter.Budget budget = Sorter.Budget.oneOf(count, folder);
         tasks = IntStream.range(0, count)
                 .mapToObj(task -> new ReplayTask(spec, KeyGroups.ofSubtask(task, count), budget, out, this::step))
                 .toList();

@@ -18,7 +18,7 @@ public final class SubtaskInfo {
     /** For a batch task's sorter: its slot's part of a quarter of the heap. */
     public static Sorter.Budget sorterBudget(Environment task) {
         int slots = task.getTaskManagerInfo().getConfiguration().get(TaskManagerOptions.NUM_TASK_SLOTS);
-        return new Sorter.Budget(Runtime.getRuntime().maxMemory() / 4 / slots, folder(task));
+        return Sorter.Budget.oneOf(slots, folder(task));
     }
 
     /** A folder for temporary files: one of those that Flink itself spills to. */

@@ -75,7 +75,10 @@ public record KeyGroups(int first, int last) implements Serializable {
     }
 
     public boolean contains(Key key) {
-        int group = size() == COUNT ? first : groupOf(key);
+        return size() == COUNT || contains(groupOf(key));
+    }
+
+    private boolean contains(int group) {
         return first <= group && group <= last;
     }
 

@@ -51,11 +51,8 @@ public final class SnapshotDiff implements AutoCloseable {
         for (LiveFile file : after.values()) {
             BitSet added = liveOnlyIn(file, before.get(file.location()));
             if (!added.isEmpty()) {
-                DataFileReader.read(table, file.data(), projection, List.of(), (cells, position) -> {
-                    if (added.get(position)) {
-                        out.added(rows.identifier(cells), cells);
-                    }
-                });
+                new DataFileReader(table, file.data(), projection, List.of(), position -> !added.get(position))
+                        .forEach(row -> out.added(rows.identifier(row.cells()), row.cells()));
             }
         }
         for (LiveFile file : before.values()) {

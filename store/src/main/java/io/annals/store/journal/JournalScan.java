@@ -157,7 +157,7 @@ public record JournalScan(
         JournalRows rows = new JournalRows(tableSchema);
         Function<FileRow, @Nullable ReplayInput> change = row -> {
             Key key = rows.key(row.cells());
-            return keys.contains(key) && groups.contains(key) && rows.entry(row.cells()) instanceof ChangeEntry entry
+            return wants(key) && rows.entry(row.cells()) instanceof ChangeEntry entry
                     ? new ReplayInput.Entry(key, entry)
                     : null;
         };
@@ -237,13 +237,6 @@ public record JournalScan(
                 && change.capture() != null
                 && change.capture().role() == role;
         return anyWhere(files, List.of(equalTo("capture", role.label())), hasRole);
-    }
-
-    public boolean has(ChangeEntry.Mark mark) {
-        return anyWhere(
-                files,
-                List.of(equalTo("raw_text", mark.label())),
-                entry -> entry instanceof ChangeEntry change && change.mark() == mark);
     }
 
     /** Whether any change or truncate is in a log whose order outranks time. */
@@ -398,10 +391,14 @@ public record JournalScan(
         JournalRows rows = new JournalRows(tableSchema);
         return (cells, position) -> {
             Key key = rows.key(cells);
-            if (keys.contains(key) && groups.contains(key)) {
+            if (wants(key)) {
                 out.accept(key, rows.entry(cells));
             }
         };
+    }
+
+    private boolean wants(Key key) {
+        return keys.contains(key) && groups.contains(key);
     }
 
     private List<ColumnFilter> keyFilters() {

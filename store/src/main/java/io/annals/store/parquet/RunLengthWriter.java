@@ -35,7 +35,7 @@ final class RunLengthWriter {
         }
     }
 
-    /** The last group is filled up with zeros. Parquet's own writer packs at most 63 groups behind a header, and some readers rely on that. */
+    /** The last group is filled up with zeros. A header of one byte counts at most 63 groups. */
     private static void pack(int[] numbers, int from, int to, int bitWidth, ByteCursor out) {
         for (int start = from; start < to; start += 63 * GROUP) {
             int groups = Math.min(63, (to - start + GROUP - 1) / GROUP);

@@ -34,7 +34,11 @@ final class ConnectJson {
 
     /** A schema, and all the bytes that stand before the payload of its wrappers. */
     private record Known(
-            byte[] start, ConnectSchema values, @Nullable WriterSchema schema) {}
+            byte[] start, ConnectSchema values, @Nullable WriterSchema schema) {
+        Part part(@Nullable Object payload) {
+            return new Part(values.apply(payload), true, schema);
+        }
+    }
 
     private final DebeziumValues debezium;
     private final boolean unwraps;
@@ -69,19 +73,19 @@ final class ConnectJson {
             int length = each.start.length;
             if (json.length > length && Arrays.equals(json, 0, length, each.start, 0, length)) {
                 RecordMap payload = json[json.length - 1] == '}' ? scanner.read(json, length, json.length - 1) : null;
-                return payload == null
-                        ? unwrap(JsonValues.parse(json), null)
-                        : new Part(each.values.apply(payload), true, each.schema);
+                return payload == null ? unwrap(JsonValues.parse(json), null) : each.part(payload);
             }
         }
         boolean wrapper = startsWrapper(json);
         Object document = wrapper ? null : scan(json);
         document = document == null ? JsonValues.parse(json) : document;
-        if (wrapper && document instanceof Map<?, ?> both && isWrapper(both)) {
-            known.add(0, known(Arrays.copyOf(json, JsonValues.parse(json, ConnectJson::payloadStart)), both));
-            known.subList(Math.min(MAX_KNOWN, known.size()), known.size()).clear();
+        if (!(wrapper && document instanceof Map<?, ?> both && isWrapper(both))) {
+            return unwrap(document, null);
         }
-        return unwrap(document, null);
+        Known added = known(Arrays.copyOf(json, JsonValues.parse(json, ConnectJson::payloadStart)), both);
+        known.add(0, added);
+        known.subList(Math.min(MAX_KNOWN, known.size()), known.size()).clear();
+        return added.part(both.get("payload"));
     }
 
     /** For a document that has been parsed, and that may have come with a schema of its own. */
@@ -89,8 +93,7 @@ final class ConnectJson {
         if (!(document instanceof Map<?, ?> wrapper && isWrapper(wrapper))) {
             return new Part(document, false, own);
         }
-        Known schema = known(new byte[0], wrapper);
-        return new Part(schema.values.apply(wrapper.get("payload")), true, schema.schema);
+        return known(new byte[0], wrapper).part(wrapper.get("payload"));
     }
 
     private boolean isWrapper(Map<?, ?> document) {

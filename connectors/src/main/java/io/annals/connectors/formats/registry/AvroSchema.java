@@ -150,7 +150,7 @@ final class AvroSchema implements RegisteredSchema, WriterSchema {
             case BYTES -> bytes(in, in.readLong());
             case FIXED -> bytes(in, schema.getFixedSize());
             case ENUM -> schema.getEnumSymbols().get(in.readEnum());
-            case UNION -> read(node, in, depth);
+            case UNION -> throw new IllegalStateException("Avro allows no union directly inside another");
             case RECORD -> record(node, in, depth + 1);
             case ARRAY -> list(node.inside.get(0), in, depth + 1);
             case MAP -> map(node.inside.get(0), in, depth + 1);

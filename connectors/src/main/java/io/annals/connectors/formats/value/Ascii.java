@@ -3,8 +3,6 @@ package io.annals.connectors.formats.value;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.time.LocalDate;
-import java.time.Month;
-import java.time.Year;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,15 +14,13 @@ public record Ascii(byte[] bytes, int start, int length, boolean quoted) {
     public static final long NONE = Long.MIN_VALUE;
 
     private static final int LONG_DIGITS = 18;
-    private static final int DATE_LENGTH = 10;
 
     /** The raw value of anything that may be one of these. */
     public static @Nullable Object raw(@Nullable Object value) {
         if (!(value instanceof Ascii ascii)) {
             return value;
         }
-        String text = new String(ascii.bytes, ascii.start, ascii.length, ISO_8859_1);
-        return ascii.quoted ? text : new Numeral(text);
+        return ascii.quoted ? ascii.toString() : new Numeral(ascii.toString());
     }
 
     /** The digits of a number with no exponent, as a decimal has them, if it fits one without rounding. */
@@ -55,27 +51,11 @@ public record Ascii(byte[] bytes, int start, int length, boolean quoted) {
 
     /** The day that a string such as {@code 2024-01-31} names. */
     public long epochDay() {
-        if (!quoted || length != DATE_LENGTH || bytes[start + 4] != '-' || bytes[start + 7] != '-') {
-            return NONE;
-        }
-        int year = digits(0, 4);
-        int month = digits(5, 7);
-        int day = digits(8, DATE_LENGTH);
-        return year >= 0
-                        && month >= 1
-                        && month <= 12
-                        && day >= 1
-                        && day <= Month.of(month).length(Year.isLeap(year))
-                ? LocalDate.of(year, month, day).toEpochDay()
-                : NONE;
+        return quoted && PlainIso.parse(toString()) instanceof LocalDate date ? date.toEpochDay() : NONE;
     }
 
-    /** It is -1 if any is no digit. */
-    private int digits(int from, int to) {
-        int value = 0;
-        for (int at = start + from; at < start + to && value >= 0; at++) {
-            value = bytes[at] < '0' || bytes[at] > '9' ? -1 : 10 * value + (bytes[at] - '0');
-        }
-        return value;
+    @Override
+    public String toString() {
+        return new String(bytes, start, length, ISO_8859_1);
     }
 }
