@@ -22,8 +22,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -46,6 +48,7 @@ public final class Thinning {
      * @param ownTimes what a later extract's row with its own time goes by: when the last row counted, and which entry that was
      * @param hadVersion whether a key that is gone at the cut-off had a version before, so that its next one is not its first
      * @param outrankedUpTo a change that has yet to arrive is of no use up to this time, as far as extracts decide that
+     * @param givenAt the same for each column, since an extract that lacks a column does not outrank an earlier change in that one
      */
     private record Result(
             List<Version> versions,
@@ -53,7 +56,8 @@ public final class Thinning {
             List<Long> drawnFrom,
             List<?> ownTimes,
             boolean hadVersion,
-            long outrankedUpTo) {}
+            long outrankedUpTo,
+            Map<Integer, Long> givenAt) {}
 
     private final ControlEntries control;
     private final long cutOff;
@@ -460,7 +464,28 @@ public final class Thinning {
                             .mapToLong(statement -> statement.extract().time())
                             .filter(time -> time <= cutOff && time >= baseline.searchedFrom())
                             .max()
-                            .orElse(Long.MIN_VALUE));
+                            .orElse(Long.MIN_VALUE),
+                    outcome.row() == null || said.isEmpty() ? Map.of() : givenAt(of, said));
+        }
+
+        /** For each column, when a draw or an extract has last given it a value, or an extract has lacked the key. */
+        private Map<Integer, Long> givenAt(Baseline of, List<ExtractChanges.Statement> said) {
+            Map<Integer, Long> times = new HashMap<>();
+            of.draws().forEach(draw -> draw.columns().stream().forEach(column -> times.put(column, draw.time())));
+            BitSet open = rules.values().otherThanKey();
+            for (int i = said.size() - 1; i >= 0 && !open.isEmpty(); i--) {
+                ExtractChanges.Statement statement = said.get(i);
+                long time = statement.extract().time();
+                if (of.searchedFrom() <= time && time <= cutOff) {
+                    BitSet given = statement.isPresent()
+                            ? rules.values().given(statement.entry().row())
+                            : rules.values().otherThanKey();
+                    given.and(open);
+                    given.stream().forEach(column -> times.merge(column, time, Math::max));
+                    open.andNot(given);
+                }
+            }
+            return times;
         }
     }
 }

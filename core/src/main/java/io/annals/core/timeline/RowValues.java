@@ -100,12 +100,12 @@ public final class RowValues {
     }
 
     /** The places of the columns that are not the key's, in a set of their own. */
-    BitSet otherThanKey() {
+    public BitSet otherThanKey() {
         return (BitSet) otherThanKey.clone();
     }
 
     /** The columns that a row does not leave out. */
-    BitSet given(byte[] row) {
+    public BitSet given(byte[] row) {
         return columns(row, (cell, index) -> !cell.isAbsent());
     }
 

@@ -14,6 +14,8 @@ class ForgettingTest {
 
     private static final Shape SNAPSHOTS =
             new Shape(null, false, false, false, false, "postgresql").withCompleteSnapshots();
+    private static final Shape OPTIONAL =
+            new Shape(null, false, false, false, false, null, true, null, List.of(), false, null);
     private static final Map<String, Object> BAD = Map.of("a", "x", "b", 1, "u", "bad");
 
     @Test
@@ -52,6 +54,30 @@ class ForgettingTest {
                         new Step.Expire(9),
                         send(change(6, "x"))))
                 .containsExactly("1 x 1 0 " + Fact.instant(6) + " null");
+    }
+
+    @Test
+    void anExtractThatLackedAKeyKeepsALateChangesValuesFromALaterExtractThatLacksAColumn() {
+        assertThat(history(
+                        OPTIONAL,
+                        extract(12, row(1, 0, Map.of("a", "x", "u", 0))),
+                        extract(8, row(2, 0, values("x"))),
+                        new Step.Expire(13),
+                        send(change(6, "y"))))
+                .containsExactly("1 x null 0 " + Fact.instant(12) + " null");
+    }
+
+    @Test
+    void soDoesAnExtractThatRepeatedTheColumn() {
+        Map<String, Object> repeated = Map.of("a", "x", "b", 2, "u", 0);
+        assertThat(history(
+                        OPTIONAL,
+                        extract(4, row(1, 0, repeated)),
+                        extract(12, row(1, 0, Map.of("a", "z", "u", 0))),
+                        extract(8, row(1, 0, repeated)),
+                        new Step.Expire(13),
+                        send(change(6, "y"))))
+                .containsExactly("1 z 2 0 " + Fact.instant(12) + " null");
     }
 
     @Test
