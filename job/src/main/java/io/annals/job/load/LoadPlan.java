@@ -178,7 +178,7 @@ public final class LoadPlan {
                             + " If the events have no schemas, do so with the database's types. Nothing was loaded.");
         } else if (!shape.typed()) {
             throw new UserException(
-                    file.name() + " has no schema, so its fields count as text, but " + table.name()
+                    file.name() + " has records with no schema, so their fields count as text, but " + table.name()
                             + " has other types for " + retyped
                             + ". Load it as Parquet, or list the table with these types in 'columns' and with 'new-columns: add'. Nothing was loaded.");
         } else {

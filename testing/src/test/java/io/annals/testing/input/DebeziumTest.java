@@ -209,6 +209,17 @@ class DebeziumTest {
     }
 
     @Test
+    void aWrapperWhoseNamesHaveBeenSortedIsTakenOffToo() {
+        String event =
+                "{'payload': {'id': 1, 'v': %s}, 'schema': {'fields': [{'field': 'v', 'name': 'io.debezium.time.Date', 'type': 'int32'}], 'type': 'struct'}}"
+                        .replace('\'', '"');
+        Decoding decoding = Decoding.of("key: [id], time: id, time-unit: seconds, columns: {id: INT, v: DATE}");
+
+        assertThat(decoding.shown(event.formatted("1"))).isEqualTo("1970-01-02");
+        assertThat(decoding.shown(event.formatted("2"))).isEqualTo("1970-01-03");
+    }
+
+    @Test
     void aFlattenedEventWithASchemaIsUnwrappedUnlessTheTableReadsTheWrapper() {
         String event =
                 "{'schema': {'type': 'struct', 'fields': [{'field': 'v', 'type': 'int32', 'name': 'io.debezium.time.Date'}]}, 'payload': {'id': 1, 'v': %s}}"

@@ -104,6 +104,13 @@ class SavedFilesTest {
     }
 
     @Test
+    void twoQuotesAreNoBytesAndAnEmptyCellIsNull() {
+        load("columns: {id: INT, b: BYTES}, key: [id]", "id,b~1,\"\"~2,").ended(0, "2 read");
+
+        assertThat(rows()).containsExactly("1 ", "2 null");
+    }
+
+    @Test
     void aRowThatEndsEarlyNamesTheSettingThatFillsIt() {
         load(AUTO, "id,a,b~1,x~2,y,z").ended(1, "a.csv:2", "set csv.fill-short-rows to true");
 

@@ -85,6 +85,10 @@ class ValuesTest {
             VARCHAR(2)       | "abc"                       | too long |
             BYTES            | "not base64"                | base64 |
             DATE             | "2023-02-29"                | not a date |
+            TIMESTAMP(3)     | "2023-02-29T01:00:00Z"      | no such day |
+            DOUBLE           | 1e309                       | Declare a STRING |
+            INT              | +1                          | to have plus signs. |
+            STRING           | "cut off                    | breaks off |
             DATE             | "03/04/2024"                | time-format |
             DATE             | "2024-01-01T10:00:00"       | has a time of day |
             TIMESTAMP(3)     | "2024-01-01T00:00:00.0001"  | more decimals |
@@ -108,6 +112,8 @@ class ValuesTest {
             DECIMAL(10, 2)   | 1.0              | "1.00"
             DOUBLE           | 0                | -0.0
             DOUBLE           | NaN              | "nan"
+            INT              | 0                | -0
+            STRING           | -0               | "-0"
             MAP<STRING, INT> | {"a": 1, "b": 2} | {"b": 2, "a": 1}
             ROW<a INT, b INT>| {"a": 1}         | {"b": null, "a": 1}
             """)
@@ -148,6 +154,7 @@ class ValuesTest {
             "address": null                                | null
             "other": 1                                     | as before
             "address": {"City": "a", "CITY": "b"}          | bad: two fields are named address.city. Rename or remove one.
+            "address": {"city": "a"}, "address": {}        | bad: two fields are named address. Rename or remove one.
             "address": 5                                   | bad: address 5 is not an object.
             """)
     void fieldsMatchLooselyAndAnExactMatchWins(String fields, String shown) {

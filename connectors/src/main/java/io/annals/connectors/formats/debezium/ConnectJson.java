@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * its bytes, so a schema that has been seen is only compared. Not safe for two threads at once.
  */
 final class ConnectJson {
-    private static final Pattern WRAPPER_START = Pattern.compile("\\s*\\{\\s*\"schema\"");
+    private static final Pattern WRAPPER_START = Pattern.compile("\\s*\\{\\s*\"(schema|payload)\"");
     private static final int WRAPPER_START_BYTES = 32;
     private static final Set<String> WRAPPER_FIELDS = Set.of("schema", "payload");
     private static final int MAX_KNOWN = 8;
@@ -53,9 +53,9 @@ final class ConnectJson {
         this.unwraps = unwraps;
     }
 
-    /** Whether some JSON starts as Connect's converter starts a wrapper that is to be taken off. */
+    /** Whether some JSON starts as a wrapper does that is to be taken off. Connect writes the schema first, and a tool that sorts names the payload. */
     boolean startsWrapper(byte[] json) {
-        if (!unwraps || (json.length > 2 && json[0] == '{' && json[1] == '"' && json[2] != 's')) {
+        if (!unwraps || (json.length > 2 && json[0] == '{' && json[1] == '"' && json[2] != 's' && json[2] != 'p')) {
             return false;
         }
         String start = new String(json, 0, Math.min(json.length, WRAPPER_START_BYTES), ISO_8859_1);
@@ -76,10 +76,11 @@ final class ConnectJson {
                 return payload == null ? unwrap(JsonValues.parse(json), null) : each.part(payload);
             }
         }
-        boolean wrapper = startsWrapper(json);
-        Object document = wrapper ? null : scan(json);
+        Object document = startsWrapper(json) ? null : scan(json);
         document = document == null ? JsonValues.parse(json) : document;
-        if (!(wrapper && document instanceof Map<?, ?> both && isWrapper(both))) {
+        if (!(document instanceof Map<?, ?> both
+                && isWrapper(both)
+                && "schema".equals(both.keySet().iterator().next()))) {
             return unwrap(document, null);
         }
         Known added = known(Arrays.copyOf(json, JsonValues.parse(json, ConnectJson::payloadStart)), both);

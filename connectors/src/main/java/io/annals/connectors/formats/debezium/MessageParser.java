@@ -133,7 +133,7 @@ public final class MessageParser {
                     : MongoEvents.idTypeOfKey(unwrappedKey().payload());
         }
 
-        /** Whether it has not been parsed so far, and does not start as Connect's converter starts a schema with a payload. */
+        /** Whether it has not been parsed so far, and does not start as Connect's wrapper does. */
         private boolean isPlainJson() {
             return value == null
                     && problem == null

@@ -187,7 +187,7 @@ final class JsonTokens {
         if ((json[first] == '0' && wholeEnd > first + 1) || at - start > MAX_NUMBER_LENGTH) {
             throw UNUSUAL;
         }
-        return at == wholeEnd && at - start < JsonValues.LONG_DIGITS
+        return at == wholeEnd && at - start < JsonValues.LONG_DIGITS && !(negative && value == 0)
                 ? (Object) (negative ? -value : value)
                 : new Ascii(json, start, at - start, false);
     }

@@ -25,16 +25,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import org.apache.commons.io.function.IOFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Reads JSON into raw values. */
 public final class JsonValues {
 
-    /** A whole number that is written shorter than this is a Long, and any other number a {@link Numeral}. */
+    /** A whole number that is written shorter than this is a Long. Any other number is a {@link Numeral}, and so is -0, which a Long would change. */
     static final int LONG_DIGITS = 19;
 
     private static final String NOT_JSON = "the record is not valid JSON";
+    /** The end of a message of Jackson's that names a place in its buffer, or one of its settings. */
+    private static final Pattern PARSERS_OWN = Pattern.compile(
+            "(?s):?\\s*\\(?((start marker|for \\w+ starting) at|enable `|not recognized as one since).*");
+
     private static final JsonFactory JSON =
             factory(StreamReadConstraints.builder().maxNestingDepth(Limits.MAX_DEPTH));
 
@@ -65,7 +70,7 @@ public final class JsonValues {
             }
             return value;
         } catch (JsonProcessingException e) {
-            String reason = e.getOriginalMessage().replaceAll("(?s)\\s*\\(?(start marker|for \\w+ starting) at.*", "");
+            String reason = PARSERS_OWN.matcher(e.getOriginalMessage()).replaceAll("");
             throw notJson(bytes, reason);
         } catch (IOException e) {
             throw notJson(bytes, String.valueOf(e.getMessage()));
@@ -98,7 +103,9 @@ public final class JsonValues {
             return new BadRecordException(
                     NOT_JSON + ". It starts with a zero, as those with a schema in a registry do: check 'format'.");
         }
-        String hint = utf8(bytes, bytes.length).isEmpty() ? " Save it as UTF-8." : "";
+        String hint = reason.startsWith("Unexpected end-of-input")
+                ? " It breaks off: check that it is complete, and in a file that it stands on one line."
+                : utf8(bytes, bytes.length).isEmpty() ? " Save it as UTF-8." : "";
         return new BadRecordException(NOT_JSON + ": " + reason + "." + hint, NOT_JSON + "." + hint);
     }
 
@@ -106,7 +113,9 @@ public final class JsonValues {
         return switch (parser.currentToken()) {
             case VALUE_STRING -> parser.getText();
             case VALUE_NUMBER_INT ->
-                parser.getTextLength() < LONG_DIGITS ? (Object) parser.getLongValue() : new Numeral(parser.getText());
+                parser.getTextLength() < LONG_DIGITS && !isMinusZero(parser)
+                        ? (Object) parser.getLongValue()
+                        : new Numeral(parser.getText());
             case VALUE_NUMBER_FLOAT -> new Numeral(parser.getText());
             case VALUE_TRUE -> true;
             case VALUE_FALSE -> false;
@@ -114,6 +123,10 @@ public final class JsonValues {
             case START_OBJECT -> map(parser);
             default -> null;
         };
+    }
+
+    private static boolean isMinusZero(JsonParser parser) throws IOException {
+        return parser.getLongValue() == 0 && parser.getTextLength() > 1;
     }
 
     /** A raw value as JSON, with the names in each object sorted. */

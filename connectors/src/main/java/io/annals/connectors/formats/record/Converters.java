@@ -106,11 +106,14 @@ public record Converters(
                 use == Column.Use.DECLARED ? present(name, type, stored) : cast(name, type, stored);
         boolean blankIsNull = marks.isGrid() && stored.typeId() != Type.TypeID.STRING;
         boolean binary = type.is(LogicalTypeFamily.BINARY_STRING);
+        boolean holdsEmpty = type.is(LogicalTypeRoot.VARBINARY);
         return raw -> {
             if (raw instanceof UnreadableValue unreadable) {
                 throw unreadable.problem();
             } else if (raw instanceof TextOrBytes either) {
                 return present.apply(binary ? either.text().getBytes(UTF_8) : either.text());
+            } else if (holdsEmpty && "".equals(raw)) {
+                return present.apply(raw);
             } else if (raw != null && !(blankIsNull && raw instanceof String text && text.isBlank())) {
                 try {
                     return present.apply(raw);

@@ -90,6 +90,10 @@ public final class Fields {
     private int[] looseness = {};
 
     private final BitSet tied = new BitSet();
+
+    /** The names at the record's top that have wanted fields inside. */
+    private final List<String> entered = new ArrayList<>();
+
     private final BitSet rawNeeded = new BitSet();
 
     /** The field indexes of declared columns. */
@@ -318,6 +322,7 @@ public final class Fields {
         Arrays.fill(values, ABSENT);
         Arrays.fill(looseness, 0);
         tied.clear();
+        entered.clear();
         return values;
     }
 
@@ -333,14 +338,23 @@ public final class Fields {
     }
 
     private void fill(Node[] matches, String name, @Nullable Object value, int looseAbove, @Nullable Object[] values) {
+        boolean enters = false;
         for (Node node : matches) {
             int loose = looseAbove + (node.name.equals(name) ? 0 : Limits.MAX_DEPTH);
             for (int i = 0; i < node.targets.size(); i++) {
                 offer(node.targets.get(i).fieldIndex, value, loose + node.targets.get(i).handicap, values);
             }
             if (!node.children.isEmpty()) {
+                enters = true;
                 fillInside(node, value, loose + 1, values);
             }
+        }
+        // The parser refuses a name that stands twice further down.
+        if (enters && looseAbove == 1) {
+            if (entered.contains(name)) {
+                throw twice(name);
+            }
+            entered.add(name);
         }
     }
 

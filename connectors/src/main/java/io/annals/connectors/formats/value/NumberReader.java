@@ -82,7 +82,7 @@ public final class NumberReader {
         BigDecimal exact = exact(raw);
         Number value = single ? (Number) Float.parseFloat(exact.toString()) : (Number) exact.doubleValue();
         if (Double.isInfinite(value.doubleValue()) || (value.doubleValue() == 0 && exact.signum() != 0)) {
-            throw tooLarge(raw);
+            throw single ? tooLarge(raw) : BadRecordException.of(raw, "does not fit DOUBLE", "Declare a STRING.");
         }
         return value;
     }

@@ -60,6 +60,9 @@ public final class TypedDates {
             return "Say whether the day or the month comes first, with time-format: " + day + " or " + month + "."
                     + (rest.startsWith("yyyy") ? "" : " Either takes the year to be 2000 or later.");
         }
+        if (text.matches("\\d{4}-\\d\\d-\\d\\d[T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d{1,9})?)?(Z|[-+]\\d\\d:\\d\\d)?")) {
+            return "There is no such day, or no such time of day.";
+        }
         return text.matches("\\d{4}-\\d\\d-\\d\\d")
                 ? "There is no such day."
                 : text.matches("\\d{4}-\\d\\d")
