@@ -91,7 +91,8 @@ record ExtractBenchmark(Bench bench) {
         Project project = bench.project("large-extract", null);
         String file = write(project, "extract.csv", new int[10 * Bench.KEYS]);
         double seconds = Bench.time(bench.annals(project, "2g", "load", file, "--extract", "2026-01-01"));
-        assertThat(journalRows(project)).isEqualTo(10L * Bench.KEYS + 1);
+        // The load has an entry of its own, and one in the log.
+        assertThat(journalRows(project)).isEqualTo(10L * Bench.KEYS + 2);
         Bench.report("large-extract: 10,000,000 keys load in a 2 GiB heap, in %.1f s (one run)", seconds);
     }
 
