@@ -14,6 +14,7 @@
     <module>store</module>
     <module>connectors</module>
     <module>job</module>
+    <module>ui</module>
     <module>dist</module>
     <module>testing</module>
   </modules>
@@ -223,7 +224,7 @@
       </activation>
       <properties>
         <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
-        <errorprone>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF</errorprone>
+        <errorprone>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF -XepExcludedPaths:.*/generated-sources/.*</errorprone>
         <operators>org.apache.flink.streaming.api.operators.AbstractStreamOperator</operators>
         <initializers>${operators}.open,${operators}.initializeState,org.apache.flink.api.common.functions.AbstractRichFunction.open,org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema.open</initializers>
       </properties>

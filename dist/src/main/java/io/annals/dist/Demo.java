@@ -3,6 +3,7 @@ package io.annals.dist;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.annals.core.Clock;
 import io.annals.core.Json;
 import io.annals.core.problem.UserException;
 import io.annals.job.cli.Cli;
@@ -25,6 +26,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.commons.io.FileUtils;
 import org.apache.commons.io.function.Uncheck;
 import org.apache.commons.lang3.ArrayUtils;
@@ -40,6 +43,7 @@ import picocli.CommandLine.ParentCommand;
         footer = "  annals demo --keep-running")
 public final class Demo implements Runnable, Cli.Extension {
     private static final String TOPIC = "customers";
+    private static final Pattern ADDRESS = Pattern.compile("http://\\S+(?=\\R)");
     private static final String PIPELINE = """
             kafka:
               bootstrap.servers: %s
@@ -85,7 +89,7 @@ public final class Demo implements Runnable, Cli.Extension {
 
     @Option(
             names = "--keep-running",
-            description = "Stays up afterwards, and sends each line that you type as a change.")
+            description = "Stays up afterwards, serves the web page, and sends each line that you type as a change.")
     private boolean keepRunning;
 
     private final AtomicBoolean done = new AtomicBoolean();
@@ -101,8 +105,7 @@ public final class Demo implements Runnable, Cli.Extension {
         try (EmbeddedKafka kafka = new EmbeddedKafka(folder.resolve("kafka"), Map.of())) {
             kafka.createTopic(TOPIC, 1);
             Path file = Files.writeString(folder.resolve("pipeline.yaml"), PIPELINE.formatted(kafka.address()));
-            CompletableFuture<Integer> job = CompletableFuture.supplyAsync(
-                    () -> annals(messages, "run", file.toString()), task -> new Thread(task, "annals-demo").start());
+            CompletableFuture<Integer> job = start(messages, "run", file);
             try {
                 tell(new Stage(kafka, file, job));
             } finally {
@@ -131,11 +134,12 @@ public final class Demo implements Runnable, Cli.Extension {
         showDifference(stage);
         showOrders(stage);
         if (!keepRunning) {
-            say("Send changes of your own with: annals demo --keep-running");
+            say("Send your own changes, and see the web page: annals demo --keep-running");
             return;
         }
         say("Type a change as above and press Enter, or send it to the topic '" + TOPIC + "' at "
                 + stage.kafka.address() + ".");
+        say("The web page: " + servePage(stage));
         say("From another terminal: annals show " + stage.file + "\nCtrl-C ends the demo.");
         BufferedReader typed = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         int rejected = rejects(stage).size();
@@ -153,6 +157,28 @@ public final class Demo implements Runnable, Cli.Extension {
                 rejected = all.size();
             }
         }
+    }
+
+    /** Returns the page's address, once it listens. */
+    private String servePage(Stage stage) {
+        StringWriter printed = new StringWriter();
+        CompletableFuture<Integer> page = start(printed, "ui", stage.file);
+        while (true) {
+            Matcher address = ADDRESS.matcher(printed.toString());
+            if (address.find()) {
+                return address.group();
+            } else if (page.isDone()) {
+                throw new UserException(printed.toString());
+            }
+            Clock.SYSTEM.sleep(50);
+        }
+    }
+
+    /** Starts a command that runs until the demo ends. */
+    private CompletableFuture<Integer> start(StringWriter output, String command, Path file) {
+        return CompletableFuture.supplyAsync(
+                () -> annals(output, command, file.toString()),
+                task -> new Thread(task, "annals-demo-" + command).start());
     }
 
     /** Sends some lines, and tells of them once they have been committed. */

@@ -3,6 +3,7 @@ package io.annals.core.bytes;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.Cursor;
+import io.annals.core.Pools;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -109,6 +110,7 @@ public final class Sorter<T> implements AutoCloseable {
             while (!queue.isEmpty() && queue.peek().compareTo(page, start, keyLength) <= 0) {
                 take(queue, out);
             }
+            Pools.stopIfInterrupted();
             out.accept(encoding.reader().read(in.moveTo(page, start + keyLength)));
         });
         while (!queue.isEmpty()) {
@@ -124,6 +126,7 @@ public final class Sorter<T> implements AutoCloseable {
     }
 
     private void take(PriorityQueue<Run<T>> queue, Consumer<T> out) {
+        Pools.stopIfInterrupted();
         Run<T> run = queue.remove();
         out.accept(requireNonNull(run.head).value);
         if (run.advance()) {

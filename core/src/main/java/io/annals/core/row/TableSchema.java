@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.stream.IntStream;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
@@ -52,6 +53,15 @@ public record TableSchema(
 
     public List<String> keyNames() {
         return keyColumns().stream().map(NestedField::name).toList();
+    }
+
+    /** The names of the tracked columns in which two rows differ. */
+    public List<String> changed(byte[] before, byte[] after) {
+        return IntStream.range(0, columns().size())
+                .filter(column -> !Cells.at(before, column).isSameAs(Cells.at(after, column)))
+                .mapToObj(column -> columns().get(column).name())
+                .filter(tracking.tracked()::contains)
+                .toList();
     }
 
     public Key keyOf(byte[] row) {

@@ -2,7 +2,6 @@ package io.annals.job.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.annals.core.problem.AnnalsException;
 import io.annals.core.problem.UsageException;
 import io.annals.job.cli.common.CommandContext;
 import io.annals.job.cli.common.CompletionCommand;
@@ -19,9 +18,6 @@ import io.annals.job.cli.write.TagCommand;
 import io.annals.job.engine.Failures;
 import java.util.List;
 import java.util.ServiceLoader;
-import org.apache.flink.util.ExceptionUtils;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -62,13 +58,8 @@ import picocli.CommandLine.Command;
             CompletionCommand.class,
         })
 public final class Cli extends CommandContext {
-    private static final Logger LOG = LoggerFactory.getLogger(Cli.class);
     static final int FAILED = 1;
     private static final int MISUSED = 2;
-    private static final String MORE_MEMORY =
-            "\nJava ran out of memory. Give it more, as with ANNALS_JAVA_OPTS=-Xmx8g or a"
-                    + " cluster's memory settings, or lower parallelism.default under 'flink'.";
-
     /** A command from another module, found by {@link ServiceLoader}. */
     public interface Extension {}
 
@@ -133,16 +124,7 @@ public final class Cli extends CommandContext {
             console().fail(requireNonNull(explained.getMessage()), Failures.isRetryable(explained));
             return explained instanceof UsageException ? MISUSED : FAILED;
         } else if (!host().out().checkError()) {
-            if (log == null && pipeline != null) {
-                startLog(pipeline);
-            }
-            String trace = ExceptionUtils.stringifyException(error);
-            LOG.error(
-                    "The command failed: {}",
-                    pipeline == null ? trace : pipeline.secrets().hide(trace));
-            String advice = trace.contains(OutOfMemoryError.class.getName()) ? MORE_MEMORY : "";
-            String details = log == null ? "" : "\nThe log has the details: " + log;
-            console().fail("Failed: " + AnnalsException.reason(error) + advice + details, true);
+            console().fail(logFailure(error), true);
         }
         return FAILED;
     }

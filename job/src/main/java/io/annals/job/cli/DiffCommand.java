@@ -5,13 +5,14 @@ import io.annals.core.problem.UsageException;
 import io.annals.core.row.Display;
 import io.annals.job.cli.common.PipelineCommand;
 import io.annals.job.cli.common.VersionOptions;
-import io.annals.job.output.DiffSummary;
+import io.annals.job.output.BarChart;
 import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.job.query.Diff;
+import io.annals.job.query.DiffFilter;
 import io.annals.job.query.DiffQuery;
 import io.annals.job.query.RestatementQuery;
-import io.annals.job.query.VersionQuery;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.heartbeat.WriterProcess;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +51,13 @@ final class DiffCommand extends PipelineCommand {
     @Option(names = "--summary", description = "Draws the changes by column and over time, instead of listing them.")
     private boolean summary;
 
+    @Option(
+            names = "--only",
+            paramLabel = "BY=VALUE",
+            description =
+                    "Lists what one bar of the summary counts, such as change=added, column=NAME or month=2024-01.")
+    private @Nullable String only;
+
     @Mixin
     private VersionOptions versions;
 
@@ -62,7 +70,9 @@ final class DiffCommand extends PipelineCommand {
         if (table.definition().validity() == null) {
             throw new UsageException(
                     table.name() + " has 'scd: 1', so it keeps no past to compare. Try 'annals show' with --known-at.");
-        } else if (since != null && from == null && !summary && versions.knownAt == null) {
+        } else if (summary && only != null) {
+            throw new UsageException("--only lists what one bar of the summary counts. Leave --summary out.");
+        } else if (since != null && from == null && versions.knownAt == null) {
             listRestatements(pipeline, table, since);
         } else if (since == null && from != null && to != null && through == null) {
             if (!table.isTime(from) && from.matches("\\p{L}.*") && !from.equals("now")) {
@@ -72,20 +82,19 @@ final class DiffCommand extends PipelineCommand {
             compare(pipeline, table, table.time("FROM", from), table.time("TO", to));
         } else {
             throw new UsageException(
-                    "Give either FROM and TO, or --since TAG. --through goes with --since, and --summary and --known-at with two times.");
+                    "Give either FROM and TO, or --since TAG. --through goes with --since, and --known-at with two times.");
         }
     }
 
     private void listRestatements(Pipeline pipeline, TableSpec table, String name) {
-        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL);
-                Printer printer = cli.printer(output.format)) {
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
             Tag tag = VersionOptions.tag(tables, name, "", cli::say);
             long time = through == null ? tag.details().through() : table.time("--through", through);
             VersionOptions.checkTime(tables, through == null ? "The tag's --through" : "--through", time);
-            new RestatementQuery(tables, tag, time, versions.keys(table, tables).scope()).list(printer);
-            if (printer.isEmpty() && output.isTable()) {
-                cli.say("No version has been restated in the time through " + Display.time(time) + ".");
-            }
+            print(
+                    new RestatementQuery(
+                            tables, tag, time, versions.keys(table, tables).scope()),
+                    "No version has been restated in the time through " + Display.time(time) + ".");
         }
     }
 
@@ -93,22 +102,26 @@ final class DiffCommand extends PipelineCommand {
         if (earlier > later) {
             throw new UsageException("FROM is after TO. Give the earlier time first.");
         }
-        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL);
-                Printer printer = cli.printer(output.format)) {
+        try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
             VersionOptions.checkTime(tables, "FROM", earlier);
-            VersionQuery query = versions.query(table, tables, cli::say);
-            DiffQuery diff = new DiffQuery(query, query.tableSchema(), earlier, later);
+            print(new DiffQuery(versions.query(table, tables, cli::say), earlier, later), "No key differs.");
+        }
+    }
+
+    private void print(Diff diff, String ifEmpty) {
+        DiffFilter filter = new DiffFilter("--only", diff, only);
+        try (Printer printer = cli.printer(output.format)) {
             if (summary && output.isTable()) {
-                new DiffSummary(diff).draw(cli.host().out());
+                BarChart.draw(diff.summary(), cli.host().out());
             } else if (summary) {
-                new DiffSummary(diff).print(printer);
-            } else if (output.format == Printer.Format.JSON) {
-                diff.byKey(printer);
+                diff.summary().print(printer);
+            } else if (output.format == Printer.Format.JSON && diff instanceof DiffQuery ofKeys) {
+                ofKeys.byKey(filter, printer);
             } else {
-                diff.byColumn(printer);
+                diff.list(filter, printer);
             }
             if (!summary && printer.isEmpty() && output.isTable()) {
-                cli.say("No key differs.");
+                cli.say(only == null ? ifEmpty : "That bar counts nothing.");
             }
         }
     }

@@ -30,7 +30,7 @@ final class ExportCommand extends PipelineCommand {
     private VersionOptions versions;
 
     @Mixin
-    private VersionOptions.AsOf asOf;
+    private VersionOptions.Rows picked;
 
     @Option(names = "--exact", description = "Writes CSV without its guard against formulas and control characters.")
     private boolean exact;
@@ -46,10 +46,10 @@ final class ExportCommand extends PipelineCommand {
         }
         Export export =
                 new Export(cli.host().folder().resolve(target).toAbsolutePath().normalize(), exact, overwrite);
-        long validAt = asOf.time(pipeline, cli::say);
+        long validAt = VersionOptions.validAt("--as-of", pipeline, picked.asOf, cli::say);
         try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
             VersionOptions.checkTime(tables, "--as-of", validAt);
-            long rows = export.write(versions.query(table, tables, cli::say), validAt);
+            long rows = export.write(picked.filter(table, versions.query(table, tables, cli::say)), validAt);
             String guarded = " " + Words.count(export.guarded(), "value")
                     + " got an apostrophe in front, so that no spreadsheet runs a formula. For other programs, give --exact.";
             cli.say("Wrote " + Words.count(rows, "row") + " to " + target + "."

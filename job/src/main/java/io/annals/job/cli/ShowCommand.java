@@ -28,11 +28,12 @@ final class ShowCommand extends PipelineCommand {
     private VersionOptions versions;
 
     @Mixin
-    private VersionOptions.AsOf asOf;
+    private VersionOptions.Rows picked;
 
     @Option(
             names = "--why",
-            description = "One key's journal entries, each with its origin and what it does to the history.")
+            description =
+                    "One key's journal entries, each with its origin and what it does to the history. With --as-of, those of one version.")
     private boolean why;
 
     @Option(names = "--loads", description = "The loads.")
@@ -51,10 +52,10 @@ final class ShowCommand extends PipelineCommand {
     protected void run(Pipeline pipeline) {
         TableSpec table = pipeline.single();
         checkOptions();
-        long validAt = asOf.time(pipeline, cli::say);
+        long validAt = VersionOptions.validAt("--as-of", pipeline, picked.asOf, cli::say);
         try (StoreSnapshot tables = pipeline.locate(table).openReadable(WriterProcess.LOCAL)) {
             VersionOptions.checkTime(tables, "--as-of", validAt);
-            VersionQuery query = versions.query(table, tables, cli::say);
+            VersionQuery query = picked.filter(table, versions.query(table, tables, cli::say));
             TimelineChart chart = new TimelineChart(tables.tableSchema());
             Printer printer = cli.printer(output.format);
             try (printer) {
@@ -64,11 +65,12 @@ final class ShowCommand extends PipelineCommand {
                     new JournalQuery(tables, table.options()::storedPath).rejects(query.keys(), open, printer);
                 } else if (why) {
                     new WhyQuery(tables, query.keys().whole(), query.knownAt(), table.options()::storedPath)
-                            .list(printer);
+                            .list(validAt, printer);
                 } else {
                     boolean drawn = query.keys().isWhole()
                             && output.isTable()
-                            && asOf.text == null
+                            && picked.asOf == null
+                            && picked.where.isEmpty()
                             && tables.tableSchema().validity() != null;
                     VersionColumns columns = new VersionColumns(query.tableSchema());
                     printer.columns(columns.names());
@@ -89,13 +91,14 @@ final class ShowCommand extends PipelineCommand {
     }
 
     private void checkOptions() {
-        boolean ofVersions = why || asOf.text != null || versions.knownAt != null;
+        boolean ofVersions = why || picked.asOf != null || !picked.where.isEmpty() || versions.knownAt != null;
         if (Collections.frequency(List.of(loads, rejects, ofVersions), true) > 1
                 || (loads && !versions.key.isEmpty())) {
             throw new UsageException(
-                    "--loads and --rejects go neither with each other nor with a time or --why, and --loads not with --key.");
-        } else if (why && asOf.text != null) {
-            throw new UsageException("--why lists a key's whole past. Leave --as-of out.");
+                    "--loads and --rejects go neither with each other nor with a time, --where or --why, and --loads not with --key.");
+        } else if (why && !picked.where.isEmpty()) {
+            throw new UsageException(
+                    "--why lists a key's whole past, or with --as-of that of one version. Leave --where out.");
         } else if (open && !rejects) {
             throw new UsageException("--open goes with --rejects. For the versions that are valid now, use --as-of.");
         }

@@ -7,7 +7,6 @@ import io.annals.job.pipeline.Durations;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.status.StatusColumns;
 import io.annals.job.status.StatusQuery;
-import io.annals.job.status.TableStatus;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -46,17 +45,7 @@ final class StatusCommand extends PipelineCommand implements PipelineCommand.Tak
             printer.columns(columns.names());
             query.read(status -> {
                 printer.row(columns.values(status));
-                messages.addAll(status.drift());
-                Optional.ofNullable(status.stored())
-                        .ifPresent(
-                                stored -> messages.addAll(stored.completeness().messages(status.table())));
-                Optional.ofNullable(status.stored())
-                        .map(TableStatus.Stored::unconfirmedRetention)
-                        .ifPresent(messages::add);
-                if (status.problem() != null) {
-                    boolean parked = status.state() == TableStatus.State.PARKED;
-                    messages.add((parked ? status.table() + " is parked: " : "") + status.problem());
-                }
+                messages.addAll(status.messages());
                 limit.flatMap(status::beyond).ifPresent(failures::add);
             });
         }

@@ -12,6 +12,10 @@ import io.annals.core.journal.LogEntry;
 import io.annals.core.journal.Origin;
 import io.annals.core.journal.Retractions;
 import io.annals.core.row.Display;
+import io.annals.job.pipeline.Pipeline;
+import io.annals.job.pipeline.TableSpec;
+import io.annals.store.StoreSnapshot;
+import io.annals.store.iceberg.IcebergStore;
 import io.annals.store.journal.JournalScan;
 import io.annals.store.rewrite.TableExpiry;
 import java.util.ArrayList;
@@ -26,7 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What commands have done to a table, in their order. Each kind is numbered by itself, from 1. */
 public final class CommandLog {
-    public static final List<String> COLUMNS = List.of("table", "kind", "number", "time", "user", "reason", "effect");
     public static final String ERASURE = "erasure";
     public static final String DROP = "drop";
     private static final String RETRACTION = "retraction";
@@ -66,8 +69,21 @@ public final class CommandLog {
         items.sort(Comparator.comparingLong(item -> item.origin.recordedAt()));
     }
 
-    /** Adds a row for each item of some kinds, under {@link #COLUMNS}. */
-    public void list(String table, Predicate<String> kinds, ResultWriter out) {
+    /** Lists the log of each table. It can be read with any pipeline file, and after a drop. */
+    public static void list(Pipeline pipeline, ResultWriter out) {
+        out.columns(List.of("table", "kind", "number", "time", "user", "reason", "effect"));
+        for (TableSpec table : pipeline.tables()) {
+            IcebergStore store = pipeline.locate(table).asStored();
+            store.readRemains(remains -> new CommandLog(remains).list(table.name(), DROP::equals, out));
+            try (StoreSnapshot tables = store.find()) {
+                if (tables != null) {
+                    new CommandLog(tables.scanJournal()).list(table.name(), kind -> true, out);
+                }
+            }
+        }
+    }
+
+    private void list(String table, Predicate<String> kinds, ResultWriter out) {
         items.stream()
                 .filter(item -> kinds.test(item.kind))
                 .forEach(item -> out.row(Arrays.asList(

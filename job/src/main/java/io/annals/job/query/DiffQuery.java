@@ -13,55 +13,68 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.function.LongConsumer;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the keys whose tracked values differ between two times. */
-public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long from, long to) {
-    /** What became of a key. */
-    public enum Kind {
-        ADDED,
-        REMOVED,
-        CHANGED;
+public record DiffQuery(VersionQuery versions, long from, long to) implements Diff {
+    private static final String CHANGED = "changed";
 
-        @Override
-        public String toString() {
-            return name().toLowerCase(Locale.ROOT);
-        }
-    }
+    /** A key whose changes have not lasted. Only a bar of the changes in between picks one. */
+    private static final String REVERTED = "reverted";
+
+    private static final BitSet NO_COLUMNS = new BitSet();
 
     /**
      * A key's versions before and after. Null stands for no version.
      *
+     * @param any one of the key's versions
      * @param columns the places of those that differ, or of all tracked ones of a key that was added or removed
      */
-    public record Difference(
+    private record Difference(
+            Version any,
+            String change,
             BitSet columns,
             @Nullable Version before,
-            @Nullable Version after) {
-        public Kind kind() {
-            return before == null ? Kind.ADDED : after == null ? Kind.REMOVED : Kind.CHANGED;
-        }
+            @Nullable Version after) {}
+
+    @Override
+    public TableSchema tableSchema() {
+        return versions.tableSchema();
+    }
+
+    @Override
+    public List<String> changes() {
+        return List.of(ADDED, REMOVED, CHANGED);
+    }
+
+    @Override
+    public DiffSummary summary() {
+        DiffSummary summary = new DiffSummary(
+                this,
+                new DiffSummary.Headings(
+                        "Keys", "Changed keys by column", "Changes by %s, also those that did not last"),
+                new TimeHistogram(from, to));
+        read(summary, difference -> {});
+        return summary;
     }
 
     /** Prints a row for each key, with its values before and after as two objects. */
-    public void byKey(ResultWriter out) {
+    public void byKey(DiffFilter only, ResultWriter out) {
         out.columns(names("change", "before", "after"));
         read(
+                only,
                 difference -> out.row(row(
                         difference,
                         values(difference.before, difference.columns),
-                        values(difference.after, difference.columns))),
-                time -> {},
-                columns -> {});
+                        values(difference.after, difference.columns))));
     }
 
     /** Prints a row for each value that differs, and at least one for each key. */
-    public void byColumn(ResultWriter out) {
+    @Override
+    public void list(DiffFilter only, ResultWriter out) {
         out.columns(names("change", "column", "before", "after"));
         Consumer<Difference> print = difference -> {
             Map<String, @Nullable Object> before =
@@ -77,16 +90,12 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
                 out.row(row(difference, null, null, null));
             }
         };
-        read(print, time -> {}, columns -> {});
+        read(only, print);
     }
 
-    /**
-     * Gives the differences in the order of their keys, and the time of each change in between, whether it lasted or not.
-     *
-     * @param opened takes, for each version that has begun in between, the places of the columns in which it differs from the version that it has closed
-     */
-    public void read(Consumer<Difference> differences, LongConsumer changes, Consumer<BitSet> opened) {
-        Walk walk = new Walk(differences, changes, opened);
+    /** Tells a counter of each key, and gives those that it picks in their order. */
+    private void read(DiffCounter counter, Consumer<Difference> differences) {
+        Walk walk = new Walk(counter, differences);
         versions.readDuring(from, to, row -> walk.add(row.version()));
         walk.endKey();
     }
@@ -94,17 +103,16 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     /** Goes through each key's versions, and keeps only its first and its latest. */
     private final class Walk {
         private final Consumer<Difference> differences;
-        private final LongConsumer changes;
-        private final Consumer<BitSet> opened;
+        private final DiffCounter counter;
         private final BitSet tracked = new BitSet();
         private final BitSet dropped = new BitSet();
         private @Nullable Version before;
         private @Nullable Version latest;
 
-        Walk(Consumer<Difference> differences, LongConsumer changes, Consumer<BitSet> opened) {
-            this.opened = opened;
+        Walk(DiffCounter counter, Consumer<Difference> differences) {
+            this.counter = counter;
             this.differences = differences;
-            this.changes = changes;
+            TableSchema tableSchema = tableSchema();
             for (int column = 0; column < tableSchema.columns().size(); column++) {
                 tracked.set(
                         column,
@@ -124,12 +132,12 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
                 boolean follows = latest != null && latest.end() == version.start();
                 BitSet columns = follows ? differing(requireNonNull(latest), version) : new BitSet();
                 if (latest != null && !follows) {
-                    changes.accept(latest.end());
+                    counter.change(latest.end());
                 }
                 if (!follows || !columns.isEmpty()) {
-                    changes.accept(version.start());
+                    counter.change(version.start());
                 }
-                opened.accept(columns);
+                counter.opened(columns);
             }
             latest = version;
         }
@@ -140,11 +148,19 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
             }
             Version after = latest.isValidAt(to) ? latest : null;
             if (after == null) {
-                changes.accept(latest.end());
+                counter.change(latest.end());
             }
-            BitSet columns = before == null || after == null ? tracked : differing(before, after);
-            if ((before == null) != (after == null) || (before != null && !columns.isEmpty())) {
-                differences.accept(new Difference(columns, before, after));
+            BitSet columns = before != null && after != null
+                    ? differing(before, after)
+                    : before == null && after == null ? NO_COLUMNS : tracked;
+            String change = (before == null) != (after == null)
+                    ? (before == null ? ADDED : REMOVED)
+                    : columns.isEmpty() ? REVERTED : CHANGED;
+            if (!change.equals(REVERTED)) {
+                counter.difference(change, change.equals(CHANGED) ? columns : NO_COLUMNS);
+            }
+            if (counter.endItem()) {
+                differences.accept(new Difference(latest, change, columns, before, after));
             }
             before = null;
             latest = null;
@@ -167,8 +183,8 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     }
 
     private List<@Nullable Object> key(Version version) {
-        return tableSchema.keyColumns().stream()
-                .map(column -> value(version, tableSchema.columns().indexOf(column)))
+        return tableSchema().keyColumns().stream()
+                .map(column -> value(version, tableSchema().columns().indexOf(column)))
                 .toList();
     }
 
@@ -182,16 +198,16 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     }
 
     private @Nullable Object value(Version version, int column) {
-        Type type = tableSchema.columns().get(column).type();
+        Type type = tableSchema().columns().get(column).type();
         return Display.of(type, CellCodec.read(type, Cells.at(version.row(), column)));
     }
 
-    public String name(int column) {
-        return tableSchema.columns().get(column).name();
+    private String name(int column) {
+        return tableSchema().columns().get(column).name();
     }
 
     private List<String> names(String... own) {
-        List<String> names = new ArrayList<>(tableSchema.keyNames());
+        List<String> names = new ArrayList<>(tableSchema().keyNames());
         for (String name : own) {
             names.add(VersionColumns.unused(names, name));
         }
@@ -199,8 +215,8 @@ public record DiffQuery(VersionQuery versions, TableSchema tableSchema, long fro
     }
 
     private List<@Nullable Object> row(Difference difference, @Nullable Object... more) {
-        List<@Nullable Object> row = new ArrayList<>(key(requireNonNullElse(difference.before, difference.after)));
-        row.add(difference.kind().toString());
+        List<@Nullable Object> row = new ArrayList<>(key(difference.any));
+        row.add(difference.change);
         row.addAll(Arrays.asList(more));
         return row;
     }

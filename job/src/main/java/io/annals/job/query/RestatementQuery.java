@@ -30,12 +30,11 @@ import io.annals.store.StoreSnapshot;
 import io.annals.store.data.KeyGroups;
 import io.annals.store.journal.JournalScan;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -44,20 +43,38 @@ import org.jspecify.annotations.Nullable;
  * Finds the versions that the history has otherwise than a tag does, as far as the time up to {@code through} goes. A version that has only
  * ended after that time is not restated.
  */
-public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeySelection keys) {
+public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeySelection keys) implements Diff {
+    private static final String RESTATED = "restated";
+    private static final String END_MOVED = "end moved";
     private static final int MAX_LISTED_KEYS = 100_000;
 
     /** The causes of so many versions are looked up together. */
     private static final int BATCH = 10_000;
 
-    public long count() {
-        AtomicLong count = new AtomicLong();
-        read(tables.scanJournal().controlEntries(), edit -> count.incrementAndGet());
-        return count.get();
+    @Override
+    public TableSchema tableSchema() {
+        return tables.tableSchema();
+    }
+
+    @Override
+    public List<String> changes() {
+        return List.of(ADDED, REMOVED, RESTATED, END_MOVED);
+    }
+
+    @Override
+    public DiffSummary summary() {
+        DiffSummary summary = new DiffSummary(
+                this,
+                new DiffSummary.Headings(
+                        "Versions", "Restated versions by column", "Versions by the %s in which they start"),
+                new TimeHistogram(through, through));
+        read(tables.scanJournal().controlEntries(), summary, edit -> {});
+        return summary;
     }
 
     /** Prints a row for each, in the order of their keys and times. */
-    public void list(ResultWriter out) {
+    @Override
+    public void list(DiffFilter only, ResultWriter out) {
         List<String> names = new ArrayList<>(tables.tableSchema().keyNames());
         Stream.of("change", "valid_from", "valid_to_before", "valid_to_after", "before", "after", "cause")
                 .forEach(name -> names.add(VersionColumns.unused(names, name)));
@@ -74,7 +91,7 @@ public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeyS
             batch.forEach(edit -> out.row(row(edit, causes.of(edit))));
             batch.clear();
         };
-        read(control, edit -> {
+        read(control, only, edit -> {
             batch.add(edit);
             if (batch.size() == BATCH) {
                 print.run();
@@ -83,8 +100,8 @@ public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeyS
         print.run();
     }
 
-    /** An edit has the tag's version before, and the history's after. */
-    private void read(ControlEntries control, Consumer<Edit> out) {
+    /** Tells a counter of each version, and gives those that it picks. An edit has the tag's version before, and the history's after. */
+    private void read(ControlEntries control, DiffCounter counter, Consumer<Edit> out) {
         KeySelection candidates = keys instanceof Scope scope && !scope.isWhole() ? keys : candidates(control);
         if (candidates instanceof KeySelection.Listed listed && listed.keys().isEmpty()) {
             return;
@@ -95,12 +112,15 @@ public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeyS
             replayer.replay((stored, tagged) -> {
                 Version before = tagged == null || tagged.start() > through ? null : tagged;
                 Version after = stored == null || stored.version().start() > through ? null : stored.version();
+                Edit edit = new Edit(before, after);
+                BitSet changed = differing(edit);
                 if ((before == null) != (after == null)
-                        || (before != null
-                                && after != null
-                                && (end(before) != end(after)
-                                        || !differing(before, after).isEmpty()))) {
-                    out.accept(new Edit(before, after));
+                        || (before != null && after != null && (end(before) != end(after) || !changed.isEmpty()))) {
+                    counter.difference(change(edit, changed), changed);
+                    counter.change(edit.subject().start());
+                    if (counter.endItem()) {
+                        out.accept(edit);
+                    }
                 }
             });
         }
@@ -150,28 +170,49 @@ public record RestatementQuery(StoreSnapshot tables, Tag tag, long through, KeyS
         return version.end() > through ? Version.OPEN : version.end();
     }
 
-    /** Untracked values that follow a version's last change may come from after that time, and do not count. */
-    private List<NestedField> differing(Version before, Version after) {
+    /**
+     * The places of the columns that differ, of a version that is on both sides. Untracked values that follow a version's last change
+     * may come from after that time, and do not count.
+     */
+    private BitSet differing(Edit edit) {
         TableSchema schema = tables.tableSchema();
-        return IntStream.range(0, schema.columns().size())
-                .filter(index -> !Cells.at(before.row(), index).isSameAs(Cells.at(after.row(), index)))
-                .mapToObj(schema.columns()::get)
-                .filter(column -> !schema.tracking().latest()
-                        || schema.tracking().tracked().contains(column.name()))
-                .toList();
+        Version before = edit.before();
+        Version after = edit.after();
+        BitSet changed = new BitSet();
+        for (int index = 0;
+                before != null && after != null && index < schema.columns().size();
+                index++) {
+            changed.set(
+                    index,
+                    !Cells.at(before.row(), index).isSameAs(Cells.at(after.row(), index))
+                            && (!schema.tracking().latest()
+                                    || schema.tracking()
+                                            .tracked()
+                                            .contains(
+                                                    schema.columns().get(index).name())));
+        }
+        return changed;
+    }
+
+    private static String change(Edit edit, BitSet changed) {
+        return edit.before() == null
+                ? ADDED
+                : edit.after() == null ? REMOVED : changed.isEmpty() ? END_MOVED : RESTATED;
     }
 
     private List<@Nullable Object> row(Edit edit, String cause) {
         TableSchema schema = tables.tableSchema();
         Version before = edit.before();
         Version after = edit.after();
+        BitSet changed = differing(edit);
         List<NestedField> shown = before == null || after == null
                 ? new ArrayList<>(schema.columns())
-                : new ArrayList<>(differing(before, after));
+                : new ArrayList<>(
+                        changed.stream().mapToObj(schema.columns()::get).toList());
         shown.removeAll(schema.keyColumns());
         List<@Nullable Object> row =
                 new ArrayList<>(values(edit.subject(), schema.keyColumns()).values());
-        row.add(before == null ? "added" : after == null ? "removed" : shown.isEmpty() ? "end moved" : "restated");
+        row.add(change(edit, changed));
         row.add(Display.time(edit.subject().start()));
         Stream.of(before, after).forEach(version -> row.add(version == null ? null : Display.time(version.end())));
         Stream.of(before, after)

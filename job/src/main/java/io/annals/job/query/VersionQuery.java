@@ -9,15 +9,26 @@ import io.annals.store.data.KeyGroups;
 import io.annals.store.history.WrittenVersion;
 import io.annals.store.journal.JournalScan;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Finds a history's versions, in the order of their keys and times.
  *
  * @param knownAt null for the history as it is
+ * @param wanted tells by its row whether a version is to be given
  */
 public record VersionQuery(
-        StoreSnapshot tables, KeyFilter keys, @Nullable KnownAt knownAt) {
+        StoreSnapshot tables, KeyFilter keys, @Nullable KnownAt knownAt, Predicate<byte[]> wanted) {
+    public VersionQuery(StoreSnapshot tables, KeyFilter keys, @Nullable KnownAt knownAt) {
+        this(tables, keys, knownAt, row -> true);
+    }
+
+    /** The same query, for just the versions that have some values. */
+    public VersionQuery where(ColumnValues values) {
+        return values.isEmpty() ? this : new VersionQuery(tables, keys, knownAt, values::areIn);
+    }
+
     /** The schema that its versions have. */
     public TableSchema tableSchema() {
         return knownAt == null ? tables.tableSchema() : knownAt.tableSchema();
@@ -29,16 +40,16 @@ public record VersionQuery(
     }
 
     /** Reads the versions that were valid at some time from the first to the last. */
-    void readDuring(long first, long last, Consumer<WrittenVersion> out) {
+    public void readDuring(long first, long last, Consumer<WrittenVersion> out) {
         if (knownAt != null) {
             replay(knownAt, version -> {
-                if (version.isValidDuring(first, last)) {
+                if (version.isValidDuring(first, last) && wanted.test(version.row())) {
                     out.accept(new WrittenVersion(version, Micros.NONE));
                 }
             });
             return;
         }
-        tables.scanHistory(keys.scope(), KeyGroups.ALL).readInOrder(first, last, out);
+        tables.scanHistory(keys.scope(), KeyGroups.ALL).readInOrder(first, last, wanted, out);
     }
 
     private void replay(KnownAt known, Consumer<Version> out) {

@@ -14,6 +14,7 @@ import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.Key;
 import io.annals.core.row.KeySelection;
+import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
 import io.annals.core.row.Validity;
 import io.annals.store.StoreSnapshot;
@@ -39,7 +40,8 @@ public record WhyQuery(
         StoreSnapshot tables, Key key, @Nullable KnownAt knownAt, UnaryOperator<String> storedPath) {
     private static final Validity ANY_NAMES = Validity.of("from", "to");
 
-    public void list(ResultWriter out) {
+    /** Lists the entries of the version that was valid at a time, or all for {@link Micros#NONE}. */
+    public void list(long asOf, ResultWriter out) {
         TableSchema tableSchema = knownAt == null ? tables.tableSchema() : knownAt.tableSchema();
         List<String> names = tableSchema.columns().stream()
                 .filter(column -> !tableSchema.keyColumns().contains(column))
@@ -55,7 +57,7 @@ public record WhyQuery(
         journal.forKeys(new KeySelection.Listed(Set.of(key))).readAll((own, entry) -> {
             if (isKnown(entry.origin()) && entry instanceof ChangeEntry change) {
                 changes.add(change);
-            } else if (isKnown(entry.origin()) && entry instanceof Decoded.Reject reject) {
+            } else if (isKnown(entry.origin()) && entry instanceof Decoded.Reject reject && asOf == Micros.NONE) {
                 rejects.add(reject);
             }
         });
@@ -66,6 +68,10 @@ public record WhyQuery(
                 versioned, journal.controlEntries().only(this::isKnown).entries());
         CommandLog log = new CommandLog(journal);
         for (Explanation.Line line : Explanation.of(control, key, changes)) {
+            if (asOf != Micros.NONE
+                    && (line.version() == null || !line.version().isValidAt(asOf))) {
+                continue;
+            }
             String version =
                     line.version() == null ? null : Display.time(line.version().start());
             String time = Display.time(line.entry().time());

@@ -50,7 +50,8 @@ public record Completeness(
                                         requireNonNull(tag),
                                         tag.details().through(),
                                         KeySelection.ALL)
-                                .count()
+                                .summary()
+                                .total()
                         : null);
     }
 

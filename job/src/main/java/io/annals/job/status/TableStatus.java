@@ -5,6 +5,7 @@ import io.annals.store.catalog.TableSummary;
 import io.annals.store.heartbeat.HeartbeatRecord;
 import io.annals.store.heartbeat.StateFigures;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -60,6 +61,19 @@ public record TableStatus(
             long cutOff,
             @Nullable String unconfirmedRetention,
             @Nullable StateFigures state) {}
+
+    /** What a person should know beside the figures. */
+    public List<String> messages() {
+        List<String> messages = new ArrayList<>(drift);
+        if (stored != null) {
+            messages.addAll(stored.completeness.messages(table));
+            Optional.ofNullable(stored.unconfirmedRetention).ifPresent(messages::add);
+        }
+        if (problem != null) {
+            messages.add((state == State.PARKED ? table + " is parked: " : "") + problem);
+        }
+        return messages;
+    }
 
     /** Why the table fails a limit on its lag, if it does. */
     public Optional<String> beyond(Duration maxLag) {

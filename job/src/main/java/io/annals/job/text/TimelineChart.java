@@ -1,10 +1,8 @@
 package io.annals.job.text;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.annals.core.Words;
-import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
 import io.annals.core.row.TableSchema;
@@ -12,7 +10,6 @@ import io.annals.core.timeline.Version;
 import java.io.PrintWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -80,11 +77,6 @@ public final class TimelineChart {
     }
 
     private String changed(byte[] before, byte[] after) {
-        return IntStream.range(0, tableSchema.columns().size())
-                .filter(column -> !Cells.at(before, column).isSameAs(Cells.at(after, column)))
-                .mapToObj(column -> tableSchema.columns().get(column).name())
-                .filter(tableSchema.tracking().tracked()::contains)
-                .map(SafeText::line)
-                .collect(joining(", "));
+        return SafeText.line(String.join(", ", tableSchema.changed(before, after)));
     }
 }

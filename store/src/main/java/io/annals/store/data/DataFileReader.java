@@ -3,6 +3,7 @@ package io.annals.store.data;
 import static java.util.Objects.requireNonNull;
 
 import io.annals.core.Cursor;
+import io.annals.core.Pools;
 import io.annals.core.problem.UserException;
 import io.annals.store.parquet.CellReader;
 import java.io.IOException;
@@ -121,6 +122,7 @@ public final class DataFileReader implements Cursor<FileRow> {
     @Override
     public @Nullable FileRow next() {
         while (rows.hasNext() || openRowGroup()) {
+            Pools.stopIfInterrupted();
             long row = rows.nextLong();
             int position = Math.toIntExact(start + row);
             if (!dead.test(position)) {

@@ -74,6 +74,10 @@ public final class FileBounds {
         return lowestStart <= time;
     }
 
+    long highestStart() {
+        return highestStart;
+    }
+
     public long lowestEnd() {
         return lowestEnd;
     }

@@ -19,6 +19,7 @@ import io.annals.store.data.TableData;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Consumer;
 import java.util.function.IntPredicate;
@@ -70,6 +71,13 @@ public record HistoryScan(
         return files.stream().mapToLong(data::countLive).sum();
     }
 
+    /** A time after which no version starts, by the files' statistics. There is none if it has no files. */
+    public OptionalLong latestStart() {
+        return files.stream()
+                .mapToLong(file -> new FileBounds(file, data.schema(), tableSchema).highestStart())
+                .max();
+    }
+
     public String location(int file) {
         return files.get(file).location();
     }
@@ -99,15 +107,18 @@ public record HistoryScan(
         files.forEach(file -> validDuring(file, first, last).forEach(out));
     }
 
-    /** The same, in the order of their keys and starts. Other threads decode the files meanwhile. */
-    public void readInOrder(long first, long last, Consumer<WrittenVersion> out) {
+    /** Those of the same whose rows pass a test, in the order of their keys and starts. Other threads decode the files meanwhile. */
+    public void readInOrder(long first, long last, Predicate<byte[]> wanted, Consumer<WrittenVersion> out) {
         ThreadPoolExecutor decoders = Pools.of(Runtime.getRuntime().availableProcessors(), "annals-prefetch");
         try (Sorter<WrittenVersion> sorter = new Sorter<>(WrittenVersion.ENCODING, Sorter.Budget.ofHeap(1.0 / 8))) {
             SortedFiles.addTo(
                     sorter,
                     files,
                     file -> new Prefetch<>(
-                            validDuring(file, first, last), row -> row.version().row().length, decoders),
+                            validDuring(file, first, last)
+                                    .map(row -> wanted.test(row.version().row()) ? row : null),
+                            row -> row.version().row().length,
+                            decoders),
                     row -> row.version().identifier());
             sorter.drain(out);
         } finally {

@@ -61,6 +61,7 @@ public final class Benchmark {
         parts.put("load", this::load);
         parts.put("debezium", new DebeziumBenchmark(bench, this::events)::run);
         parts.put("queries", new QueryBenchmark(bench)::run);
+        parts.put("page", this::page);
         parts.put("late", this::late);
         parts.put("shapes", this::shapes);
         parts.put("expressions", new ExpressionBenchmark(bench, this::events)::run);
@@ -267,6 +268,11 @@ public final class Benchmark {
         Bench.report(
                 "load: %.1f s, %.2f times Spark's window query (%.1f s), %.1f times DuckDB's (%.1f s); same checksum",
                 seconds[0], seconds[0] / seconds[1], seconds[1], seconds[0] / seconds[2], seconds[2]);
+    }
+
+    private void page() throws Exception {
+        runInOrder();
+        new PageBenchmark(bench).run(kept);
     }
 
     private void late() throws Exception {

@@ -110,7 +110,7 @@ public abstract class PipelineCommand implements Runnable {
     @Override
     public final void run() {
         try {
-            Pipeline selected = cli.read(file).select(tables);
+            Pipeline selected = read();
             run(takesPatterns() ? selected : expand(selected));
         } finally {
             cli.console().clear();
@@ -118,6 +118,16 @@ public abstract class PipelineCommand implements Runnable {
     }
 
     protected abstract void run(Pipeline pipeline);
+
+    /** Reads the pipeline file, and picks the tables that {@code --table} names. */
+    protected Pipeline read() {
+        return cli.read(file).select(tables);
+    }
+
+    /** The pipeline file, as the user has named it. */
+    protected String fileName() {
+        return file;
+    }
 
     /** Whether the command has been given {@code --table}. */
     protected boolean picksTables() {

@@ -10,6 +10,7 @@ import io.annals.core.row.Micros;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.Spelling;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.job.query.ColumnValues;
 import io.annals.job.query.KeyFilter;
 import io.annals.job.query.KnownAt;
 import io.annals.job.query.VersionQuery;
@@ -34,28 +35,35 @@ public final class VersionOptions {
             description = "The history as it stood with what had been recorded by then, or as it was tagged.")
     public @Nullable String knownAt;
 
-    /** The option that picks one time's versions. */
-    public static final class AsOf {
+    /** The options that pick some of a key's versions. */
+    public static final class Rows {
         @Option(
                 names = "--as-of",
                 paramLabel = "TIME|complete",
                 description =
                         "Only the versions that were valid then. 'complete' is the latest time through which all tables of the pipeline are.")
-        public @Nullable String text;
+        public @Nullable String asOf;
 
-        /** The time, or {@link Micros#NONE}. It must be asked for before the table is opened. */
-        public long time(Pipeline pipeline, Consumer<String> messages) {
-            TableSpec table = pipeline.single();
-            if (text != null && table.definition().validity() == null) {
-                throw new UsageException(
-                        table.name() + " has 'scd: 1', so it keeps no past for --as-of. Try --known-at.");
-            } else if ("complete".equals(text)) {
-                long time = new CompletenessQuery(pipeline.whole()).least();
-                messages.accept("As of " + Display.time(time) + ".");
-                return time;
-            }
-            return text == null ? Micros.NONE : table.time("--as-of", text);
+        @Option(names = "--where", paramLabel = "COLUMN=VALUE", description = "Only the versions that have this value.")
+        public List<String> where = new ArrayList<>();
+
+        public VersionQuery filter(TableSpec table, VersionQuery query) {
+            return query.where(new ColumnValues("--where", table, query.tableSchema(), where, false));
         }
+    }
+
+    /** The time that an option such as --as-of gives, or {@link Micros#NONE}. It must be asked for before the table is opened. */
+    public static long validAt(String option, Pipeline pipeline, @Nullable String text, Consumer<String> messages) {
+        TableSpec table = pipeline.single();
+        if (text != null && table.definition().validity() == null) {
+            throw new UsageException(
+                    table.name() + " has 'scd: 1', so it keeps no past for " + option + ". Try --known-at.");
+        } else if ("complete".equals(text)) {
+            long time = new CompletenessQuery(pipeline.whole()).least();
+            messages.accept("As of " + Display.time(time) + ".");
+            return time;
+        }
+        return text == null ? Micros.NONE : table.time(option, text);
     }
 
     /** A table's tag, which must exist. It says so if an erasure or an expiry has reached the tag. */
@@ -94,17 +102,20 @@ public final class VersionOptions {
 
     public VersionQuery query(TableSpec table, StoreSnapshot tables, Consumer<String> messages) {
         return new VersionQuery(
-                tables, keys(table, tables), knownAt == null ? null : known(table, tables, knownAt, messages));
+                tables,
+                keys(table, tables),
+                knownAt == null ? null : known("--known-at", table, tables, knownAt, messages));
     }
 
-    /** A tag's name may have come to read as a time, under another time-format, so tags are looked for first. */
-    private static KnownAt known(TableSpec table, StoreSnapshot tables, String text, Consumer<String> messages) {
+    /** The time or tag that an option such as --known-at gives. A tag's name may have come to read as a time, under another time-format, so tags are looked for first. */
+    public static KnownAt known(
+            String option, TableSpec table, StoreSnapshot tables, String text, Consumer<String> messages) {
         if (!text.matches("[\\p{L}\\p{N}_.-]+")
                 || (table.isTime(text)
                         && tables.scanJournal().controlEntries().tag(text).isEmpty())) {
-            long time = table.time("--known-at", text);
+            long time = table.time(option, text);
             CutOff cutOff = new CutOff(tables.name(), tables.scanJournal().controlEntries());
-            cutOff.checkQuestion("--known-at", time);
+            cutOff.checkQuestion(option, time);
             cutOff.incompleteAt(time).ifPresent(messages);
             return KnownAt.time(time, tables.tableSchema());
         }

@@ -1,0 +1,81 @@
+package io.annals.ui.view;
+
+import io.annals.core.journal.Load;
+import io.annals.core.journal.Origin;
+import io.annals.core.row.CellCodec;
+import io.annals.core.row.Cells;
+import io.annals.core.row.Display;
+import io.annals.core.row.Scope;
+import io.annals.core.row.TableSchema;
+import io.annals.ui.page.ShellCommand;
+import java.util.List;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What mends the open rejects of one source.
+ *
+ * @param command null if no command does
+ */
+public record Remedy(String source, String advice, @Nullable ShellCommand command) {
+    /** For the rejects of a topic, or of a sink's query. */
+    static Remedy ofStream(Visit visit, String source) {
+        if (source.equals(Origin.QUERY)) {
+            return new Remedy(
+                    "The sink's query",
+                    "Correct the query or its input, and insert those rows again. Their rejects stay in this list.",
+                    null);
+        }
+        return new Remedy(
+                "The topic " + source,
+                "If a record itself is wrong, send a corrected one. That mends the history, and its reject stays in this list."
+                        + " If the pipeline file is wrong, correct it, stop the job, and read the topic again. Then start the job as usual.",
+                visit.command("run").add("--from", "earliest", "--until-caught-up"));
+    }
+
+    /** For the rejects of one of a load's files. */
+    static Remedy ofLoad(Visit visit, Load load, String file) {
+        String name = "Load " + load.number();
+        String content = load.details().content();
+        ShellCommand command = visit.command("load");
+        if (content.equals(Load.DATABASE)) {
+            return new Remedy(
+                    name + ", from the database",
+                    "Correct the rows there, or the pipeline file, and load the table again.",
+                    command.add("--database"));
+        } else if (load.isExtract()) {
+            return new Remedy(
+                    name + ", an extract",
+                    "Correct its files or the pipeline file, and load the whole extract again. It replaces the first one.",
+                    command.add(load.details().files().stream()
+                                    .map(visit.table().options()::storedPath)
+                                    .toArray(String[]::new))
+                            .option("--extract", Display.time(load.time()))
+                            .options("--scope", scope(visit.tables().tableSchema(), load.scope())));
+        }
+        return new Remedy(
+                name + ", " + file,
+                "Correct the pipeline file, or those lines in place, and load the file again, with any options that it had."
+                        + " The reject of a line whose key you have had to correct stays in this list.",
+                content.equals("changes") ? command.add(file) : command.add(file, "--" + content));
+    }
+
+    /** A scope's values as --scope takes them. One that an erasure has hidden is for the user to fill in. */
+    private static List<String> scope(TableSchema schema, Scope scope) {
+        return scope.columns().stream()
+                .map(place -> {
+                    NestedField column = schema.keyColumns().get(place);
+                    Type type = column.type();
+                    return column.name() + "="
+                            + (scope.isHidden()
+                                    ? "VALUE"
+                                    : Display.text(Display.of(
+                                            type,
+                                            CellCodec.read(
+                                                    type,
+                                                    Cells.at(scope.values().row(), place)))));
+                })
+                .toList();
+    }
+}

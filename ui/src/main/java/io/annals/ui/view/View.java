@@ -1,0 +1,62 @@
+package io.annals.ui.view;
+
+import io.annals.core.problem.UsageException;
+import io.annals.core.row.Micros;
+import io.annals.job.query.ResultWriter;
+import io.annals.job.query.VersionColumns;
+import io.annals.job.query.VersionQuery;
+import io.annals.ui.page.Grid;
+import io.annals.ui.page.Question;
+import io.annals.ui.page.ShellCommand;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What one address shows. A constructor reads the address and puts the questions, and {@link #load} answers them. */
+public abstract class View {
+    public final Visit visit;
+    private final List<Question> questions = new ArrayList<>();
+
+    /** The page of rows that {@link #load} has read, in a view that has one. */
+    @Nullable
+    Grid grid;
+
+    View(Visit visit) {
+        this.visit = visit;
+    }
+
+    /** Runs the queries for the page. It is called only if no field has been refused. */
+    abstract void load();
+
+    public @Nullable Grid grid() {
+        return grid;
+    }
+
+    /** None while a field is wrong. */
+    public List<Question> questions() {
+        return visit.isValid() ? questions : List.of();
+    }
+
+    final Question ask(String name, String label, ShellCommand command, Consumer<ResultWriter> answer) {
+        Question question = new Question(name, label, command, answer);
+        questions.add(question);
+        return question;
+    }
+
+    /** Asks for the versions that were valid at a time, or all for {@link Micros#NONE}. */
+    final Question askVersions(String name, String label, ShellCommand command, VersionQuery query, long asOf) {
+        return ask(name, label, command, out -> {
+            VersionColumns columns = new VersionColumns(query.tableSchema());
+            out.columns(columns.names());
+            query.read(asOf, row -> out.row(columns.values(row)));
+        });
+    }
+
+    Question question(String name) {
+        return questions.stream()
+                .filter(question -> question.name().equals(name))
+                .findAny()
+                .orElseThrow(() -> new UsageException("This view has no such download. Use one of its links."));
+    }
+}

@@ -1,0 +1,13 @@
+@import io.annals.ui.page.Cell
+@param Cell cell
+@param boolean amongNumbers = false
+@param String name = null
+<td class="${cell.style()}${amongNumbers ? " numbers" : ""}" data-name="${name}">
+@if(cell.link() != null)
+  <a href="${cell.link().href()}">@template.parts.value(cell)</a>
+@elseif(cell.changed())
+  <mark>@template.parts.value(cell)</mark>
+@else
+  @template.parts.value(cell)
+@endif
+</td>
