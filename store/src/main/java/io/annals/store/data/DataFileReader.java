@@ -50,6 +50,7 @@ public final class DataFileReader implements Cursor<FileRow> {
     private final IntPredicate dead;
     private final ResumableInput input;
     private final ParquetFileReader parquet;
+    private long limit = Long.MAX_VALUE;
     private int rowGroup = -1;
 
     /** The position of the row group's first row. */
@@ -119,6 +120,12 @@ public final class DataFileReader implements Cursor<FileRow> {
                         != null;
     }
 
+    /** Has it fetch only the pages of the file's first rows, and end after those. The file must have a page index. */
+    DataFileReader first(int count) {
+        limit = count;
+        return this;
+    }
+
     @Override
     public @Nullable FileRow next() {
         while (rows.hasNext() || openRowGroup()) {
@@ -152,8 +159,11 @@ public final class DataFileReader implements Cursor<FileRow> {
 
     private RowRanges fetch(BlockMetaData group) throws IOException {
         CellReader reader = cellReader(group);
-        RowRanges wanted =
-                group.getRowCount() == 0 ? RowRanges.EMPTY : new PageSelector(parquet, filters).select(group);
+        long count = Math.min(group.getRowCount(), limit - start);
+        RowRanges wanted = count <= 0
+                ? RowRanges.EMPTY
+                : RowRanges.intersection(
+                        RowRanges.createSingle(count), new PageSelector(parquet, filters).select(group));
         if (wanted.rowCount() > 0 && !filters.isEmpty() && PageSelector.isIndexed(group)) {
             // Parquet keeps the page index of just those columns that are requested when it is first needed.
             parquet.setRequestedSchema(reader.columns());

@@ -50,17 +50,19 @@ public record IcebergData(
         if (!filters.stream().allMatch(filter -> filter.mayMatch(file))) {
             return () -> null;
         }
-        DeletedRows deleted = new DeletedRows(table, file, deletes.getOrDefault(file.location(), List.of()));
+        DeletedRows deleted = deleted(file);
         return new DataFileReader(
                 table, file, schema, filters, filters.isEmpty() ? deleted.all()::get : deleted.onDemand());
     }
 
     @Override
+    public Cursor<FileRow> head(DataFile file, int count) {
+        return new DataFileReader(table, file, schema, List.of(), deleted(file).within(0, count)::get).first(count);
+    }
+
+    @Override
     public long countLive(DataFile file) {
-        return file.recordCount()
-                - new DeletedRows(table, file, deletes.getOrDefault(file.location(), List.of()))
-                        .all()
-                        .cardinality();
+        return file.recordCount() - deleted(file).all().cardinality();
     }
 
     @Override
@@ -71,5 +73,9 @@ public record IcebergData(
     @Override
     public RowWriter writer(KeyGroups groups) {
         return new RollingDataWriter(table, schema, groups, RollingDataWriter.targetBytes(table));
+    }
+
+    private DeletedRows deleted(DataFile file) {
+        return new DeletedRows(table, file, deletes.getOrDefault(file.location(), List.of()));
     }
 }

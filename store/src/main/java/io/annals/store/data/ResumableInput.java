@@ -12,7 +12,13 @@ import org.jspecify.annotations.Nullable;
  * files holds no connection to an object store for each.
  */
 final class ResumableInput extends InputStream implements org.apache.iceberg.shaded.org.apache.parquet.io.InputFile {
+    /** Parquet reads a page index byte by byte, so short reads go through a buffer. */
+    private static final int BUFFER_BYTES = 4096;
+
     private final InputFile file;
+    private final byte[] buffer = new byte[BUFFER_BYTES];
+    private long bufferStart;
+    private int buffered;
     private org.apache.iceberg.io.@Nullable SeekableInputStream open;
     private long position;
 
@@ -44,14 +50,20 @@ final class ResumableInput extends InputStream implements org.apache.iceberg.sha
 
     @Override
     public int read() throws IOException {
-        int next = stream().read();
-        position += next < 0 ? 0 : 1;
-        return next;
+        return isBuffered() || fill() ? buffer[(int) (position++ - bufferStart)] & 0xFF : -1;
     }
 
     @Override
     public int read(byte[] into, int start, int length) throws IOException {
-        int count = stream().read(into, start, length);
+        int count;
+        if (!isBuffered() && (length >= BUFFER_BYTES || length == 0)) {
+            count = stream().read(into, start, length);
+        } else if (isBuffered() || fill()) {
+            count = (int) Math.min(length, bufferStart + buffered - position);
+            System.arraycopy(buffer, (int) (position - bufferStart), into, start, count);
+        } else {
+            count = -1;
+        }
         position += Math.max(0, count);
         return count;
     }
@@ -68,6 +80,18 @@ final class ResumableInput extends InputStream implements org.apache.iceberg.sha
     @Override
     public String toString() {
         return file.location();
+    }
+
+    private boolean isBuffered() {
+        return bufferStart <= position && position < bufferStart + buffered;
+    }
+
+    /** Returns false at the file's end. */
+    private boolean fill() throws IOException {
+        buffered = 0;
+        bufferStart = position;
+        buffered = Math.max(0, stream().read(buffer, 0, BUFFER_BYTES));
+        return buffered > 0;
     }
 
     private org.apache.iceberg.io.SeekableInputStream stream() throws IOException {

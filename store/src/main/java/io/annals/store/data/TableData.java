@@ -38,6 +38,11 @@ public interface TableData extends Serializable {
     /** A file's live rows. The filters only save work, so rows that fail them may come too. */
     Cursor<FileRow> rows(DataFile file, List<ColumnFilter> filters);
 
+    /** The live rows among the first so many of a file that Annals has written. */
+    default Cursor<FileRow> head(DataFile file, int count) {
+        return rows(file, List.of()).map(row -> row.position() < count ? row : null);
+    }
+
     /** Visits the {@link #rows}, each with its position. */
     default void read(DataFile file, List<ColumnFilter> filters, ObjIntConsumer<byte[]> out) {
         rows(file, filters).forEach(row -> out.accept(row.cells(), row.position()));

@@ -43,7 +43,12 @@ public record WidenedData(TableData stored, @Override Schema schema) implements 
 
     @Override
     public Cursor<FileRow> rows(DataFile file, List<ColumnFilter> filters) {
-        return stored.rows(file, filters).map(row -> new FileRow(widen(row.cells()), row.position()));
+        return stored.rows(file, filters).map(this::widen);
+    }
+
+    @Override
+    public Cursor<FileRow> head(DataFile file, int count) {
+        return stored.head(file, count).map(this::widen);
     }
 
     @Override
@@ -54,6 +59,10 @@ public record WidenedData(TableData stored, @Override Schema schema) implements 
     @Override
     public RowWriter writer(KeyGroups groups) {
         throw new UnsupportedOperationException("The table must be migrated first");
+    }
+
+    private FileRow widen(FileRow row) {
+        return new FileRow(widen(row.cells()), row.position());
     }
 
     private byte[] widen(byte[] row) {

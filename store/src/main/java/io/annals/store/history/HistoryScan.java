@@ -1,7 +1,6 @@
 package io.annals.store.history;
 
 import io.annals.core.Cursor;
-import io.annals.core.Pools;
 import io.annals.core.bytes.Sorter;
 import io.annals.core.replay.ReplayInput;
 import io.annals.core.row.KeySelection;
@@ -13,14 +12,12 @@ import io.annals.core.timeline.Version;
 import io.annals.store.data.ColumnFilter;
 import io.annals.store.data.FileRow;
 import io.annals.store.data.KeyGroups;
-import io.annals.store.data.Prefetch;
 import io.annals.store.data.SortedFiles;
 import io.annals.store.data.TableData;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Consumer;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
@@ -107,24 +104,17 @@ public record HistoryScan(
         files.forEach(file -> validDuring(file, first, last).forEach(out));
     }
 
-    /** Those of the same whose rows pass a test, in the order of their keys and starts. Other threads decode the files meanwhile. */
+    /** Those of the same whose rows pass a test, in the order of their keys and starts. */
     public void readInOrder(long first, long last, Predicate<byte[]> wanted, Consumer<WrittenVersion> out) {
-        ThreadPoolExecutor decoders = Pools.of(Runtime.getRuntime().availableProcessors(), "annals-prefetch");
-        try (Sorter<WrittenVersion> sorter = new Sorter<>(WrittenVersion.ENCODING, Sorter.Budget.ofHeap(1.0 / 8))) {
-            SortedFiles.addTo(
-                    sorter,
-                    files,
-                    file -> new Prefetch<>(
-                            validDuring(file, first, last)
-                                    .map(row -> wanted.test(row.version().row()) ? row : null),
-                            row -> row.version().row().length,
-                            decoders),
-                    row -> row.version().identifier());
-            sorter.drain(out);
-        } finally {
-            decoders.shutdownNow();
-            Pools.awaitEnd(decoders);
-        }
+        HistoryScan scan = only(bounds -> bounds.mayHoldEndAfter(first) && bounds.mayHoldStartUpTo(last));
+        new OrderedRead(scan, first, last, wanted).read(out);
+    }
+
+    /** The versions among the first so many rows of a file. */
+    Cursor<WrittenVersion> head(DataFile file, int count) {
+        HistoryRows rows = new HistoryRows(tableSchema, data.schema());
+        return (file.recordCount() <= count ? data.rows(file, List.of()) : data.head(file, count))
+                .map(row -> new WrittenVersion(rows.version(row.cells()), rows.writtenAt(row.cells())));
     }
 
     private Cursor<ReplayInput.Stored> stored(DataFile file, int place) {
@@ -137,7 +127,7 @@ public record HistoryScan(
         });
     }
 
-    private Cursor<WrittenVersion> validDuring(DataFile file, long first, long last) {
+    Cursor<WrittenVersion> validDuring(DataFile file, long first, long last) {
         HistoryRows rows = new HistoryRows(tableSchema, data.schema());
         Validity validity = tableSchema.validity();
         List<ColumnFilter> started = validity == null || last == Micros.NONE
@@ -158,7 +148,7 @@ public record HistoryScan(
         return KeyGroups.mayHoldAny(keys).test(file) ? data.rows(file, filters) : () -> null;
     }
 
-    private boolean isWanted(Version version) {
+    boolean isWanted(Version version) {
         return keys.contains(version.key()) && groups.contains(version.key());
     }
 }

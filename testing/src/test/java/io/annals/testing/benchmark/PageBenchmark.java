@@ -75,7 +75,7 @@ record PageBenchmark(Bench bench) {
 
     private Served serve(Project project) throws Exception {
         Path output = project.folder().resolve("page-output");
-        Process process = Processes.start(bench.annals(project, "1g", "ui"), output);
+        Process process = Processes.start(bench.annals(project, "6g", "ui"), output);
         return new Served(process, new PageClient(() -> Files.readString(output)));
     }
 

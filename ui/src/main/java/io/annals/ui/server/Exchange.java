@@ -16,6 +16,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.apache.commons.io.output.ProxyWriter;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.io.Content;
@@ -90,7 +91,12 @@ final class Exchange {
                 .put(
                         HttpHeader.CONTENT_DISPOSITION,
                         "attachment; filename=\"" + fileName.replaceAll("[^\\w.-]", "_") + "\"");
-        return new BufferedWriter(out, BUFFER_CHARS);
+        return new ProxyWriter(new BufferedWriter(out, BUFFER_CHARS)) {
+            @Override
+            protected void handleIOException(IOException e) {
+                throw new CancellationException("The download was abandoned");
+            }
+        };
     }
 
     private void sendTop(int status, boolean slow) throws IOException {

@@ -56,8 +56,9 @@ public record Remedy(String source, String advice, @Nullable ShellCommand comman
         }
         return new Remedy(
                 name + ", " + file,
-                "Correct the pipeline file, or those lines in place, and load the file again, with any options that it had."
-                        + " The reject of a line whose key you have had to correct stays in this list.",
+                "Correct the pipeline file, or those lines in place, and load the file again with any options that it had."
+                        + " An edited file counts as a new one, so any of its changes that you have retracted come back."
+                        + " A line whose key could not be read stays in this list after an edit.",
                 content.equals("changes") ? command.add(file) : command.add(file, "--" + content));
     }
 

@@ -20,6 +20,7 @@ import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.eclipse.jetty.http.HttpStatus;
@@ -77,6 +78,8 @@ public record Site(String file, Supplier<Pipeline> pipeline, CommandContext cli)
             TEMPLATES.render(section.name().toLowerCase(Locale.ROOT) + ".jte", view, html);
             return Optional.of(
                     new Page(visit.isValid() ? HttpStatus.OK_200 : HttpStatus.BAD_REQUEST_400, html.toString()));
+        } catch (CancellationException e) {
+            throw e;
         } catch (RuntimeException | LinkageError | VirtualMachineError e) {
             Pools.stopIfInterrupted();
             return failed(e);
