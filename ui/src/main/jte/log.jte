@@ -2,5 +2,5 @@
 @param LogView view
 @template.parts.main(view = view, heading = @`Log`, answer = @`
   <p class="lead">Each load, retraction, erasure, migration, expiry and tag, the oldest first.</p>
-  @template.parts.grid(grid = view.grid(), label = "Log", stacked = true, empty = @`The log is empty.`)
+  @template.parts.grid(grid = view.grid(), label = "Log", cards = true, empty = @`The log is empty.`)
 `)

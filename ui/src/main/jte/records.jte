@@ -21,5 +21,5 @@
     `)
   `,
   answer = @`
-    @template.parts.grid(grid = view.grid(), label = "Records", empty = @`No records match.`)
+    @template.parts.grid(grid = view.grid(), label = "Records", cards = true, empty = @`No records match.`)
   `)

@@ -13,7 +13,7 @@
       <a href="${open.with(RejectsView.ALL, "yes").href()}">Also show those that have been mended.</a>
     @endif
   </p>
-  @template.parts.grid(grid = view.grid(), label = "Rejects", stacked = true, empty = @`${view.all ? "No record has been rejected." : "No reject is open."}`)
+  @template.parts.grid(grid = view.grid(), label = "Rejects", cards = true, empty = @`${view.all ? "No record has been rejected." : "No reject is open."}`)
   @if(!view.remedies.isEmpty())
     <section class="remedies">
       <h2>How to mend them</h2>

@@ -9,6 +9,9 @@
     @else
       ${view.asOf == null || !view.visit.isValid() ? "Rows" : "All versions"}
     @endif
+    @if(view.knownAt.given() != null && view.visit.isValid())
+      as known at ${view.knownAt.given()}
+    @endif
   `,
   forms = @`
     @template.parts.form(visit = view.visit, button = "Show", fields = @`

@@ -5,11 +5,12 @@
 @param KeyView view
 <%-- The lists below say all that this draws, so screen readers and the tab key pass over it. --%>
 <figure class="axis" aria-hidden="true">
+  !{boolean crowded = false;}
   @for(Lane lane : view.lanes)
     <span>${SafeText.line(lane.label)}</span>
     <svg id="${lane.name}-axis" width="100%" height="34">
       @for(TimeAxis.Segment segment : view.axis().segments(lane.spans()))
-        !{double width = segment.right() - segment.left();}
+        !{double width = segment.right() - segment.left(); crowded |= segment.count() > 1;}
         <a class="${segment.style()}" href="${view.link(lane, segment)}" tabindex="-1">
           <title>${segment.title()}</title>
           <rect x="${TimeAxis.percent(segment.left())}" width="${TimeAxis.percent(width)}" y="2" height="30" rx="${width > 1 ? 4 : 0}"></rect>
@@ -20,16 +21,20 @@
       @endfor
     </svg>
   @endfor
-  <svg class="ticks" width="100%" height="24">
+  <svg class="ticks" width="100%" height="32">
     @for(TimeAxis.Tick tick : view.axis().ticks())
       <g>
-        <line x1="${TimeAxis.percent(tick.place())}" x2="${TimeAxis.percent(tick.place())}" y2="22"></line>
-        <text x="${TimeAxis.percent(tick.place())}" dx="5" y="19">${tick.label()}</text>
+        <line x1="${TimeAxis.percent(tick.place())}" x2="${TimeAxis.percent(tick.place())}" y2="18"></line>
+        <text x="${TimeAxis.percent(tick.place())}" dx="5" y="16">${tick.date()}</text>
+        <text x="${TimeAxis.percent(tick.place())}" dx="5" y="30">${tick.timeOfDay()}</text>
       </g>
     @endfor
   </svg>
   <figcaption>
     <span class="version">Version</span>
+    @if(crowded)
+      <span class="version many">Many short ones</span>
+    @endif
     <span class="gap">No version</span>
     @if(view.lanes.size() > 1)
       <span class="differs">Differs between the two</span>

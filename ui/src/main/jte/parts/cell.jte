@@ -1,7 +1,7 @@
 @import io.annals.ui.page.Cell
 @param Cell cell
+@param String name
 @param boolean amongNumbers = false
-@param String name = null
 <td class="${cell.style()}${amongNumbers ? " numbers" : ""}" data-name="${name}">
 @if(cell.link() != null)
   <a href="${cell.link().href()}">@template.parts.value(cell)</a>

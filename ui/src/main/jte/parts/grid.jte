@@ -4,12 +4,13 @@
 @param Grid grid
 @param String label
 @param Content empty
-@param boolean stacked = false
+@param boolean cards = false
 @if(grid != null && grid.isEmpty())
   <p class="nothing-found">${empty}</p>
 @elseif(grid != null)
   @if(!grid.rows().isEmpty())
     !{var numbers = grid.numberColumns();}
+    !{boolean stacked = cards && grid.rows().get(0).size() <= Grid.FEW_COLUMNS;}
     <div class="scroll" tabindex="0" role="region" aria-label="${label}">
       <table class="grid${stacked ? " stacked" : ""}">
         <thead>
@@ -23,7 +24,7 @@
           @for(var row : grid.rows())
             <tr>
               @for(var cell : row.entrySet())
-                @template.parts.cell(cell.getValue(), numbers.contains(cell.getKey()), stacked ? cell.getKey() : null)
+                @template.parts.cell(cell.getValue(), stacked ? SafeText.line(cell.getKey()) : null, numbers.contains(cell.getKey()))
               @endfor
             </tr>
           @endfor

@@ -1,5 +1,6 @@
 @import io.annals.core.Words
 @import io.annals.job.text.SafeText
+@import io.annals.ui.page.Grid
 @import io.annals.ui.view.KeyView
 @import io.annals.ui.view.Lane
 @param KeyView view
@@ -18,7 +19,7 @@
     <p class="nothing-found">No version starts in the time of this page.</p>
   @else
     <div class="scroll" tabindex="0" role="region" aria-label="${SafeText.line(lane.label)}">
-      <table class="grid versions">
+      <table class="grid versions${columns.size() <= Grid.FEW_COLUMNS ? " stacked" : ""}">
         <thead>
           <tr>
             <th scope="col" class="own">Version</th>
@@ -44,19 +45,19 @@
                   @endif
                 </td>
                 @if(view.at != null)
-                  @template.parts.cell(version.from())
-                  @template.parts.cell(version.to())
-                  @template.parts.cell(version.changed())
+                  @template.parts.cell(version.from(), "From")
+                  @template.parts.cell(version.to(), "To")
+                  @template.parts.cell(version.changed(), "Changed")
                 @endif
                 @for(String name : columns)
-                  @template.parts.cell(version.values().get(name))
+                  @template.parts.cell(version.values().get(name), SafeText.line(name))
                 @endfor
               </tr>
             @elseif(line instanceof Lane.GapLine gap)
               <tr class="gap">
                 <td>No version</td>
-                @template.parts.cell(gap.from())
-                @template.parts.cell(gap.to())
+                @template.parts.cell(gap.from(), "From")
+                @template.parts.cell(gap.to(), "To")
                 <td colspan="${columns.size() + 1}"></td>
               </tr>
             @endif

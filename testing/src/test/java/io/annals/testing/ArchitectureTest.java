@@ -48,6 +48,8 @@ class ArchitectureTest {
                 .consideringOnlyDependenciesInLayers()
                 .layer("dist")
                 .definedBy("io.annals.dist..")
+                .layer("ui")
+                .definedBy("io.annals.ui..")
                 .layer("job")
                 .definedBy("io.annals", "io.annals.job..")
                 .layer("connectors")
@@ -59,11 +61,13 @@ class ArchitectureTest {
                 .whereLayer("dist")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("job")
+                .mayOnlyBeAccessedByLayers("dist", "ui")
+                .whereLayer("ui")
                 .mayOnlyBeAccessedByLayers("dist")
                 .whereLayer("connectors")
-                .mayOnlyBeAccessedByLayers("dist", "job")
+                .mayOnlyBeAccessedByLayers("dist", "ui", "job")
                 .whereLayer("store")
-                .mayOnlyBeAccessedByLayers("dist", "job")
+                .mayOnlyBeAccessedByLayers("dist", "ui", "job")
                 .check(CODE);
     }
 

@@ -13,6 +13,7 @@ import io.annals.testing.model.Fact;
 import io.annals.testing.model.Shape;
 import io.annals.testing.model.Story;
 import io.annals.testing.rig.Feed;
+import io.annals.testing.rig.PageClient;
 import io.annals.testing.rig.Processes;
 import io.annals.testing.rig.Project;
 import io.annals.testing.rig.Rig;
@@ -64,6 +65,24 @@ class LauncherIT {
                         "1 ordered on 2024-03-15 as silver",
                         "1 ordered on 2024-06-15 as gold",
                         "2 ordered on 2024-06-15, after leaving");
+    }
+
+    @Test
+    @Tag("slow")
+    void theDemoThatKeepsRunningServesThePage() throws Exception {
+        Path output = folder.resolve("output");
+        Process demo = Processes.start(fromArchive(Processes.annals(folder, "demo", "--keep-running")), output);
+        try {
+            PageClient page = new PageClient(() -> Files.readString(output));
+
+            assertThat(page.get("/").body()).contains("shop.customers", ">running<", "1 reject");
+            assertThat(page.get("/key?table=shop.customers&key.id=1").body()).contains("4 versions");
+            assertThat(page.get("/page.css").statusCode()).isEqualTo(200);
+            demo.destroy();
+            assertThat(demo.waitFor()).isZero();
+        } finally {
+            Processes.kill(demo);
+        }
     }
 
     @Test
@@ -131,7 +150,7 @@ class LauncherIT {
     }
 
     @Test
-    void theJobJarHoldsNeitherFlinkNorABroker() throws IOException {
+    void theJobJarHoldsNeitherFlinkNorABrokerNorTheWebPage() throws IOException {
         try (ZipFile jar =
                 new ZipFile(Rig.root().resolve("job/target/annals.jar").toFile())) {
             assertThat(jar.stream().map(ZipEntry::getName))
@@ -140,7 +159,7 @@ class LauncherIT {
                             "org/apache/flink/connector/kafka/source/KafkaSource.class")
                     .noneMatch(
                             name -> name.matches(
-                                    "(org/apache/flink/(runtime|core|table/planner)|kafka|scala|org/rocksdb|org/sqlite)/.*class"));
+                                    "(org/apache/flink/(runtime|core|table/planner)|kafka|scala|org/rocksdb|org/sqlite|io/annals/ui|org/eclipse/jetty|gg/jte)/.*class"));
         }
     }
 

@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
@@ -141,6 +142,72 @@ class DiffExportIT {
                         .out())
                 .containsSubsequence("column,tier,1,\n", "versions,seen,3,0.75\n", "versions,tier,1,0.25\n")
                 .doesNotContain("column,seen");
+    }
+
+    @Test
+    void eachBarOfASummaryListsWhatItCounts() {
+        Project project = new Project(folder)
+                .table("columns: {id: INT, a: INT, b: INT}, key: [id], time: at, delete-when: {op: [D]}");
+        project.annals(
+                        "load",
+                        project.write(
+                                "a.csv",
+                                "id,a,b,at,op",
+                                "1,0,0,2024-01-01,",
+                                "1,1,0,2024-02-01,",
+                                "1,0,0,2024-03-31T23:59:59.999999,",
+                                "2,0,0,2024-01-01,",
+                                "2,0,1,2024-04-01,",
+                                "3,0,0,2024-02-10,",
+                                "3,,,2024-02-20,D",
+                                "4,0,0,2024-01-01,",
+                                "4,,,2024-03-01,D"))
+                .succeeded();
+        project.annals("tag", "before").succeeded();
+        project.annals(
+                        "load",
+                        project.write("b.csv", "id,a,b,at", "2,7,1,2024-04-01", "2,0,5,2024-02-15", "5,0,0,2019-06-01"))
+                .succeeded();
+        BiFunction<String, String, List<String>> only =
+                (comparison, bar) -> project
+                        .annals("diff", (comparison + " --output json --only " + bar).split(" ", -1))
+                        .succeeded()
+                        .rows()
+                        .stream()
+                        .map(row -> row.get("id") + " " + row.get("change").asText())
+                        .toList();
+        String times = "2024-01-15 2024-06-01 --known-at before";
+
+        assertThat(only.apply(times, "change=removed")).containsExactly("4 removed");
+        assertThat(only.apply(times, "column=b")).containsExactly("2 changed");
+        assertThat(only.apply(times, "column=a")).isEmpty();
+        assertThat(only.apply(times, "versions=a")).containsExactly("1 reverted");
+        assertThat(only.apply(times, "month=2024-02")).containsExactly("1 reverted", "3 reverted");
+        assertThat(only.apply(times, "month=2024-03")).containsExactly("1 reverted", "4 removed");
+        assertThat(only.apply(times, "hour=2024-04-01T00:00Z")).containsExactly("2 changed");
+        assertThat(project.annals("diff", "--since", "before", "--summary", "--output", "csv")
+                        .succeeded()
+                        .out()
+                        .lines())
+                .containsExactly(
+                        "by,value,count,share",
+                        "change,added,2,",
+                        "change,removed,0,",
+                        "change,restated,1,",
+                        "change,end moved,1,",
+                        "column,a,1,",
+                        "year,2019,1,",
+                        "year,2020,0,",
+                        "year,2021,0,",
+                        "year,2022,0,",
+                        "year,2023,0,",
+                        "year,2024,3,");
+        assertThat(only.apply("--since before", "column=a")).containsExactly("2 restated");
+        assertThat(only.apply("--since before", "year=2019")).containsExactly("5 added");
+        project.annals("diff", "--since", "before", "--only", "month=2024-13").ended(2, "month=2024-01");
+        project.annals("diff", "--since", "before", "--only", "column=aa").ended(2, "Did you mean 'a'");
+        project.annals("export", "some.jsonl", "--where", "a=0", "--where", "b=5")
+                .ended(0, "Wrote 1 row");
     }
 
     @Test

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One page of an answer, as cells. It ends the query as soon as it has that page. */
 public final class Grid implements ResultWriter {
+    /** About as many columns as a screen has room for. */
+    public static final int FEW_COLUMNS = 14;
+
     /** Makes the cells of a row, by the names of their columns and in the order in which they are shown. */
     public interface Layout {
         Map<String, Cell> cells(List<String> names, List<? extends @Nullable Object> values);
@@ -95,9 +98,10 @@ public final class Grid implements ResultWriter {
         if (rows.isEmpty()) {
             return "The answer has only " + Words.count(seen, "row") + ", so this page is empty.";
         }
-        return pager.number() == 1 && !more
+        String which = pager.number() == 1 && !more
                 ? Words.count(seen, "row")
                 : "Rows " + Words.number(pager.skipped() + 1) + " to " + Words.number(seen)
-                        + (more ? "" : ", the last");
+                        + (more ? "" : " of " + Words.number(seen));
+        return which + ", in " + Words.count(rows.get(0).size(), "column");
     }
 }

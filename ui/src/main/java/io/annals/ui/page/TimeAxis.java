@@ -10,11 +10,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.LongStream;
 import org.apache.commons.lang3.ObjectUtils;
+import org.apache.commons.lang3.StringUtils;
 
 /** Places times on a line, in percent of its width. Times are in microseconds, and the line goes on a little past {@code last}. */
 public record TimeAxis(long first, long last) {
     private static final int MAX_TICKS = 5;
-    private static final int MAX_PERIODS = 60;
+    private static final int MAX_PERIODS = 150;
 
     /** Where {@code last} lies. Versions that have no end fill the rest. */
     private static final double LAST = 88;
@@ -51,8 +52,16 @@ public record TimeAxis(long first, long last) {
         }
     }
 
-    /** A mark on the line. */
-    public record Tick(double place, String label) {}
+    /** A mark on the line. Its label has two lines, so that a phone has room for several. */
+    public record Tick(double place, String label) {
+        public String date() {
+            return StringUtils.substringBefore(label, "T");
+        }
+
+        public String timeOfDay() {
+            return StringUtils.substringBetween(label + "TZ", "T", "Z");
+        }
+    }
 
     /** The segments of spans that follow each other. However many those are, these are few. */
     public List<Segment> segments(List<Span> spans) {

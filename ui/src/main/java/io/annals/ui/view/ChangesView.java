@@ -59,14 +59,15 @@ public final class ChangesView extends View {
         }
         schema = visit.tables().tableSchema();
         String hint = "A time in " + visit.zone();
+        since = visit.field("since", "Restated since the tag", "Versions that differ from the tag's");
+        String tag = since.given();
         from = visit.field(
                 "from",
                 "From",
-                Objects.requireNonNullElseGet(visit.address.get("from"), () -> defaultFrom(visit)),
+                tag != null ? "" : Objects.requireNonNullElseGet(visit.address.get("from"), () -> defaultFrom(visit)),
                 hint);
-        to = visit.field("to", "To", requireNonNullElse(visit.address.get("to"), "now"), hint + ", or now");
-        since = visit.field("since", "Restated since the tag", "Versions that differ from the tag's");
-        String tag = since.given();
+        to = visit.field(
+                "to", "To", tag != null ? "" : requireNonNullElse(visit.address.get("to"), "now"), hint + ", or now");
         diff = tag == null ? between() : since.check(() -> restated(tag));
         Diff asked = diff;
         if (asked != null) {

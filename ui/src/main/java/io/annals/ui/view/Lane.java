@@ -10,6 +10,7 @@ import io.annals.store.history.WrittenVersion;
 import io.annals.ui.page.Address;
 import io.annals.ui.page.Cell;
 import io.annals.ui.page.Columns;
+import io.annals.ui.page.Grid;
 import io.annals.ui.page.TimeAxis;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -24,9 +25,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A key's versions as they are known today, or as they were known earlier: on a time axis, and as the lines of one page. */
 public final class Lane {
-    /** About as many columns as fit on a screen. */
-    private static final int WIDE = 12;
-
     /** A line of the list. */
     public sealed interface Line {}
 
@@ -79,7 +77,7 @@ public final class Lane {
         TableSchema schema = versions.schema();
         Set<String> changed = new HashSet<>();
         for (Line line : lines) {
-            if (line instanceof VersionLine version && schema.columns().size() > WIDE) {
+            if (line instanceof VersionLine version && schema.columns().size() > Grid.FEW_COLUMNS) {
                 version.values.forEach((column, cell) -> {
                     if (cell.changed()) {
                         changed.add(column);
