@@ -1,7 +1,6 @@
 @import io.annals.job.query.DiffQuery
 @import io.annals.job.query.DiffSummary
 @import io.annals.job.query.RestatementQuery
-@import io.annals.job.text.SafeText
 @import io.annals.ui.page.Cell
 @import io.annals.ui.view.ChangesView
 @param ChangesView view
@@ -41,12 +40,15 @@
     <div class="title">
       <h2>${view.diff() instanceof DiffQuery ? "Keys" : "Versions"}</h2>
       @if(view.only() != null)
-        <span>of the bar <b>${SafeText.line(view.only())}</b></span>
+        <span>${view.describeBar()}</span>
       @endif
       @if(view.only() != null || view.grid().pager.number() > 1)
         <a href="${view.link(null).href()}">Back to the charts</a>
       @endif
     </div>
+    @if(view.only() != null && view.diff() instanceof DiffQuery)
+      <p class="lead">The values compare From with To. A key whose changes did not last is "reverted". Open a key to see each of its changes.</p>
+    @endif
     @template.parts.grid(grid = view.grid(), label = "Changes", empty = @`
       ${view.only() != null ? "That bar counts nothing." : view.diff() instanceof DiffQuery ? "No key differs between these times." : "No version has been restated."}
     `)

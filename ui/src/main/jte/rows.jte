@@ -32,7 +32,11 @@
   `,
   answer = @`
     @template.parts.grid(grid = view.grid(), label = "Rows", empty = @`
-      No rows match.${view.key.isWhole() ? view.visit.table().keyAdvice() : ""}
+      @if(view.knownAt.given() == null)
+        No rows match.${view.key.advice()}
+      @else
+        No rows match in what had been recorded by then. For what was valid at a time, use "As of".${view.key.advice()}
+      @endif
       @if(view.key.isWhole())
         <a href="${view.key.link().href()}">See whether this key had any at another time.</a>
       @endif

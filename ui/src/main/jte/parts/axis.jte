@@ -19,6 +19,9 @@
           @endif
         </a>
       @endfor
+      @if(view.marker() != null)
+        <line class="marker" x1="${view.marker()}" x2="${view.marker()}" y2="34"></line>
+      @endif
     </svg>
   @endfor
   <svg class="ticks" width="100%" height="32">
@@ -38,6 +41,9 @@
     <span class="gap">No version</span>
     @if(view.lanes.size() > 1)
       <span class="differs">Differs between the two</span>
+    @endif
+    @if(view.marker() != null)
+      <span class="asked">The time asked for</span>
     @endif
     Times are in UTC.
   </figcaption>

@@ -6,7 +6,7 @@
 @elseif(cell.kind() == Cell.Kind.EMPTY)
   <i class="nothing">empty text</i>
 @elseif(cell.kind() == Cell.Kind.MASKED)
-  <i class="mask" title="${cell.text()}">masked ${cell.start()}</i>
+  <i class="mask" title="${cell.text()}">masked <span>${cell.text()}</span></i>
 @elseif(cell.kind() == Cell.Kind.INSTANT)
   <time datetime="${cell.text()}">${cell.clock()} <small>UTC</small></time>
 @elseif(cell.kind() == Cell.Kind.PARTS)
@@ -16,7 +16,7 @@
 @elseif(cell.isFolded())
   <details><summary>${cell.start()}</summary><bdi>${cell.text()}</bdi> <small>${cell.remark()}</small></details>
 @else
-  <bdi>${cell.text()}</bdi>
+  <bdi class="${cell.isPadded() ? "padded" : null}" title="${cell.isPadded() ? "This text starts or ends with a space" : null}">${cell.text()}</bdi>
   @if(cell.cut() > 0)
     <small>${cell.remark()}</small>
   @endif

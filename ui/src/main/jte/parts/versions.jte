@@ -14,7 +14,7 @@
     <a href="${lane.records().href()}">All records</a>
   </div>
   @if(lane.count() == 0)
-    <p class="nothing-found">This key has no version.${view.visit.table().keyAdvice()}</p>
+    <p class="nothing-found">${view.whyNone(lane)}</p>
   @elseif(lines.isEmpty())
     <p class="nothing-found">No version starts in the time of this page.</p>
   @else
@@ -39,7 +39,9 @@
               <tr id="${lane.name}-${version.number()}" class="${view.isWanted(version) ? "wanted" : null}">
                 <td>
                   <b>${Words.number(version.number())}</b>
-                  <a href="${version.records().href()}" aria-label="Records of version ${version.number()}">records</a>
+                  <%-- The focus scrolls a long list to the version that was asked for. --%>
+                  <a href="${version.records().href()}" aria-label="See records of version ${version.number()}"
+                     autofocus="${view.isWanted(version) && lines.indexOf(line) > 5}">see records</a>
                   @if(version.differs())
                     <span class="state parked">differs</span>
                   @endif

@@ -62,7 +62,8 @@ public final class StatusQuery implements AutoCloseable {
         broker.close();
     }
 
-    void read(TableGroup group, Consumer<TableStatus> out) {
+    /** Throws the problem of a listed table that cannot follow the pipeline file. */
+    public void read(TableGroup group, Consumer<TableStatus> out) {
 
         Map<String, Supplier<TableStatus>> tables = new TreeMap<>();
         GroupPolicy.of(group)

@@ -74,6 +74,10 @@ public final class FileBounds {
         return lowestStart <= time;
     }
 
+    long lowestStart() {
+        return lowestStart;
+    }
+
     long highestStart() {
         return highestStart;
     }

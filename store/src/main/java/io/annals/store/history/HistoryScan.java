@@ -17,7 +17,6 @@ import io.annals.store.data.TableData;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
@@ -68,11 +67,14 @@ public record HistoryScan(
         return files.stream().mapToLong(data::countLive).sum();
     }
 
-    /** A time after which no version starts, by the files' statistics. There is none if it has no files. */
-    public OptionalLong latestStart() {
+    /** About the latest start of a version up to a time, by the files' statistics. A file that has later ones counts by its earliest. */
+    public long latestStartUpTo(long time) {
         return files.stream()
-                .mapToLong(file -> new FileBounds(file, data.schema(), tableSchema).highestStart())
-                .max();
+                .map(file -> new FileBounds(file, data.schema(), tableSchema))
+                .mapToLong(bounds -> bounds.highestStart() <= time ? bounds.highestStart() : bounds.lowestStart())
+                .filter(start -> Micros.EARLIEST <= start && start <= time)
+                .max()
+                .orElse(time);
     }
 
     public String location(int file) {

@@ -84,7 +84,7 @@ class PageIT {
                 .chromium()
                 .launch(new BrowserType.LaunchOptions()
                         .setExecutablePath(Path.of(found.strip()))
-                        .setTimeout(Rig.PATIENCE.toMillis()));
+                        .setTimeout((double) Rig.PATIENCE.toMillis()));
     }
 
     @AfterAll
@@ -97,7 +97,7 @@ class PageIT {
     void openThePrintedAddress() {
         page = chromium.newContext(new Browser.NewContextOptions().setJavaScriptEnabled(false))
                 .newPage();
-        page.setDefaultTimeout(Rig.PATIENCE.toMillis());
+        page.setDefaultTimeout((double) Rig.PATIENCE.toMillis());
         page.onConsoleMessage(message -> {
             if (!message.text().contains("status of 400")) {
                 complaints.add(message.text());
@@ -298,7 +298,7 @@ class PageIT {
         enter("key.id=7");
         tabTo("7");
         enter("/key");
-        tabTo("records");
+        tabTo("see records");
         enter("/records");
 
         assertThat(column(rows(), "credit")).containsExactly("1200.00");

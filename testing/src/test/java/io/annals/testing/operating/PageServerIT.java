@@ -200,7 +200,7 @@ class PageServerIT {
         project.table(table.formatted("INT"));
         Rig.kafka().send(topic, List.of("{\"region\": \"US\", \"id\": 9, \"v\": 5000000000, \"at\": \"2024-01-01\"}"));
         project.catchUp();
-        project.write("it's new.csv", "region,id,v,at", "US,1,x,2024-01-01");
+        project.write("it's new.csv", "region,id,v,at", "US,1,3000000000,2024-01-01");
         project.annals("load", "it's new.csv", "--on-bad-record", "reject").succeeded();
         project.write("a.csv", "region,id,v", "E U,1,1");
         project.write("b.csv", "region,id,v", "E U,2,x");
@@ -220,7 +220,6 @@ class PageServerIT {
                 page.get("/rejects?table=shop.items").body(), "How to mend", "</section>"));
 
         project.table(table.formatted("BIGINT"));
-        project.write("it's new.csv", "region,id,v,at", "US,1,3,2024-01-01");
         project.write("b.csv", "region,id,v", "E U,2,2");
         for (String command : advised) {
             project.call(Shell.arguments(command)).succeeded();
@@ -229,7 +228,59 @@ class PageServerIT {
         assertThat(page.get("/rejects?table=shop.items").body()).contains("No reject is open");
         assertThat(page.get("/rejects?table=shop.items&all=yes").body()).contains("5000000000", "b.csv:2");
         assertThat(project.show().stream().map(row -> row.get("v").asLong()))
-                .containsExactly(1L, 2L, 3L, 5_000_000_000L);
+                .containsExactly(1L, 2L, 3_000_000_000L, 5_000_000_000L);
+    }
+
+    @Test
+    void itAdvisesAnEditInPlaceOnlyWhileThatCanUndoNoCorrection() throws Exception {
+        project.write("jan.csv", "id,v,at", "1,999,2024-01-01", "2,x,2024-01-01");
+        project.annals("load", "jan.csv", "--on-bad-record", "reject").succeeded();
+        serve();
+        String rejects = "/rejects?table=shop.items";
+
+        assertThat(page.get(rejects).body()).contains("in place");
+        project.annals("retract", "--key", "id=1", "--at", "2024-01-01").succeeded();
+        assertThat(page.get(rejects).body()).contains("just those lines").doesNotContain("in place");
+        project.write("feb.csv", "id,v,at", "3,x,2024-02-01");
+        project.annals("load", "feb.csv", "--on-bad-record", "reject").succeeded();
+        String both = page.get(rejects).body();
+        assertThat(both).containsSubsequence("Load 1", "just those lines", "Load 2", "in place");
+        project.write("feb.csv", "id,v,at", "3,3,2024-02-01");
+        project.call(Shell.arguments(commands(both).get(1))).succeeded();
+        assertThat(page.get(rejects).body()).contains("jan.csv").doesNotContain("feb.csv");
+    }
+
+    @Test
+    void anAnswerThatIsEmptyOrPartialSaysWhy() throws Exception {
+        String items = "shop.items: {columns: {id: STRING, v: %s}, key: [id], time: at, delete-when: {v: [0]}}";
+        String other = ", shop.other: {columns: {id: INT}, key: [id], time: at}}";
+        project.write(Project.FILE, "tables: {" + items.formatted("INT") + other);
+        project.write(
+                "a.csv",
+                "id,v,at",
+                "old,1,2020-01-01",
+                "old,0,2021-01-01",
+                "new,1,2024-01-01",
+                "new,2,2099-01-01",
+                "bad,x,2024-01-01");
+        project.annals("load", "a.csv", "--table", "shop.items", "--on-bad-record", "reject")
+                .succeeded();
+        project.annals("expire", "--table", "shop.items", "--before", "2023-01-01", "--yes")
+                .succeeded();
+        serve();
+        String key = "/key?table=shop.items&key.id=";
+
+        assertThat(page.get(key + "old").body()).contains("no version", "ended by 2023-01-01T00:00:00Z have expired");
+        assertThat(page.get(key + "bad").body()).contains("but it has records");
+        assertThat(page.get(key + "new+").body()).contains("ends with a space");
+        assertThat(page.get(key + "new&at=2023-06-01").body()).contains("had no version at 2023-06-01");
+        assertThat(page.get(ROWS + "&known-at=2024-06-01").body()).contains("what had been recorded by then");
+        assertThat(page.get(ROWS + "&key.code=new").body())
+                .contains("not part of the key")
+                .doesNotContain("<table");
+        assertThat(page.get("/changes?table=shop.items").body()).contains("added");
+        project.write(Project.FILE, "tables: {" + items.formatted("STRING") + other);
+        assertThat(page.get("/").body()).contains("annals migrate", "shop.other");
     }
 
     @Test

@@ -29,7 +29,6 @@ public record Cell(
     private static final int SHORT = 120;
 
     private static final int MAX_LENGTH = 2000;
-    private static final int SHOWN_OF_MASK = 8;
 
     /** How a value looks. */
     public enum Kind {
@@ -50,7 +49,7 @@ public record Cell(
     /** A value as {@link Display#of} gives it. The kind is that of its column's text. */
     public static Cell of(@Nullable Object value, Kind kind) {
         String text = value == null ? "" : Display.text(value);
-        int end = text.length() <= MAX_LENGTH ? text.length() : text.offsetByCodePoints(MAX_LENGTH + 1, -1);
+        int end = prefix(text, MAX_LENGTH).length();
         Kind own =
                 value == null ? Kind.NULL : text.isEmpty() ? Kind.EMPTY : value instanceof Number ? Kind.NUMBER : kind;
         return new Cell(own, SafeText.lines(text.substring(0, end)), text.length() - end, Map.of(), null, false);
@@ -86,17 +85,14 @@ public record Cell(
                 && (kind == Kind.TEXT ? text.length() > SHORT || text.lines().count() > 3 : cut > 0);
     }
 
-    /** The start of a mask or a folded text. */
+    /** Whether it starts or ends with a space, which would not show by itself. */
+    public boolean isPadded() {
+        return kind == Kind.TEXT && !text.equals(text.strip());
+    }
+
+    /** The start of a folded text. */
     public String start() {
-        String line = text.lines().findFirst().orElse("");
-        return line.substring(
-                        0,
-                        line.offsetByCodePoints(
-                                0,
-                                Math.min(
-                                        line.codePointCount(0, line.length()),
-                                        kind == Kind.MASKED ? SHOWN_OF_MASK : SHORT / 3)))
-                + "…";
+        return prefix(text.lines().findFirst().orElse(""), SHORT / 3) + "…";
     }
 
     /** Says what has been left out, if anything has. */
@@ -107,5 +103,10 @@ public record Cell(
     /** An instant's date and time of day, which are in UTC. */
     public String clock() {
         return text.replace("T", " ").replace("Z", "");
+    }
+
+    /** At most so many of a text's first characters, and no half of one. */
+    private static String prefix(String text, int length) {
+        return text.length() <= length ? text : text.substring(0, text.offsetByCodePoints(length + 1, -1));
     }
 }

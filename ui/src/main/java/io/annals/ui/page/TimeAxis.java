@@ -103,7 +103,7 @@ public record TimeAxis(long first, long last) {
         return String.format(Locale.ROOT, "%.2f%%", value);
     }
 
-    private double place(long time) {
-        return first == last ? 0 : LAST * ((double) time - first) / ((double) last - first);
+    public double place(long time) {
+        return time <= first || first == last ? 0 : LAST * ((double) time - first) / ((double) last - first);
     }
 }

@@ -19,6 +19,7 @@ import io.annals.job.query.DiffSummary;
 import io.annals.job.query.KeyFilter;
 import io.annals.job.query.RestatementQuery;
 import io.annals.job.query.VersionQuery;
+import io.annals.job.text.SafeText;
 import io.annals.ui.page.Address;
 import io.annals.ui.page.Cell;
 import io.annals.ui.page.Columns;
@@ -68,6 +69,9 @@ public final class ChangesView extends View {
                 hint);
         to = visit.field(
                 "to", "To", tag != null ? "" : requireNonNullElse(visit.address.get("to"), "now"), hint + ", or now");
+        if (tag == null && visit.address.get(since.name) != null) {
+            since.refuse("Pick a tag.");
+        }
         diff = tag == null ? between() : since.check(() -> restated(tag));
         Diff asked = diff;
         if (asked != null) {
@@ -98,6 +102,19 @@ public final class ChangesView extends View {
     /** The bar whose keys are listed, or null for all. */
     public @Nullable String only() {
         return visit.address.get(ONLY);
+    }
+
+    /** Says what the chosen bar counts. */
+    public String describeBar() {
+        String[] bar = SafeText.line(requireNonNull(only())).split("=", 2);
+        return switch (bar[0]) {
+            case DiffSummary.CHANGE -> "whose change is \"" + bar[1] + "\"";
+            case DiffSummary.COLUMN -> "in which " + bar[1] + " differs";
+            case DiffSummary.VERSIONS -> "in which " + bar[1] + " has changed at any time in between";
+            default ->
+                (diff instanceof DiffQuery ? "with a change in the " : "that start in the ") + bar[0] + " " + bar[1]
+                        + " (UTC)";
+        };
     }
 
     /** This comparison's address. It names the times that the view has chosen by itself. */
@@ -153,8 +170,7 @@ public final class ChangesView extends View {
     }
 
     private static String defaultFrom(Visit visit) {
-        long now = Clock.SYSTEM.micros();
-        long latest = Math.min(now, visit.tables().scanHistory().latestStart().orElse(now));
+        long latest = visit.tables().scanHistory().latestStartUpTo(Clock.SYSTEM.micros());
         long start = CalendarUnit.DAY.plus(CalendarUnit.DAY.start(latest), -DEFAULT_DAYS);
         return requireNonNull(Display.time(Math.max(
                 Math.max(Micros.EARLIEST, start),
@@ -172,7 +188,7 @@ public final class ChangesView extends View {
         Address key = KeyFields.link(visit, schema, name -> values.get(names.indexOf(name)));
         Address link = diff instanceof DiffQuery between
                 ? key.with(KeyView.AT, Display.time(between.to()))
-                : key.with(KeyView.KNOWN_AT, since.given()).with(KeyView.AT, Display.text(after.apply(1)));
+                : key.with(Visit.KNOWN_AT, since.given()).with(KeyView.AT, Display.text(after.apply(1)));
         List<Cell> cells = new ArrayList<>();
         IntStream.range(0, change)
                 .forEach(at ->

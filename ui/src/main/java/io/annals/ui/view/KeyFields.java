@@ -49,6 +49,13 @@ public final class KeyFields {
                 Optional.ofNullable(field.check(() -> filter(List.of(pair)))).ifPresent(good -> pairs.add(pair));
             }
         }
+        // A bookmark may name a column by its former name. To pass over it would answer another question.
+        visit.address.parameters().keySet().stream()
+                .filter(name -> name.startsWith(PREFIX) && fields.stream().noneMatch(field -> field.name.equals(name)))
+                .findFirst()
+                .ifPresent(name -> fields.get(0)
+                        .refuse("The address gives '" + name.substring(PREFIX.length())
+                                + "', which is not part of the key. Type the key here again."));
     }
 
     /** The address of the key that has some values. */
@@ -67,6 +74,21 @@ public final class KeyFields {
 
     KeyFilter filter() {
         return filter(pairs);
+    }
+
+    /** For an answer that has no row: why a key that exists may not have been found. */
+    public String advice() {
+        boolean padded = fields.stream().anyMatch(field -> !field.value.equals(field.value.strip()));
+        boolean hasText =
+                schema.keyColumns().stream().anyMatch(column -> column.type().equals(Types.StringType.get()));
+        return pairs.isEmpty()
+                ? ""
+                : (!hasText
+                                ? ""
+                                : padded
+                                        ? " The key as typed starts or ends with a space, which counts."
+                                        : " Letter case counts in a key.")
+                        + visit.table().keyAdvice();
     }
 
     public boolean isWhole() {

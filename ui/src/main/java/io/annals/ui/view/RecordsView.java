@@ -1,5 +1,7 @@
 package io.annals.ui.view;
 
+import io.annals.core.journal.ChangeEntry;
+import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
 import io.annals.job.query.KnownAt;
 import io.annals.job.query.WhyQuery;
@@ -12,8 +14,10 @@ import io.annals.ui.page.Pager;
 import io.annals.ui.page.Question;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.ObjIntConsumer;
-import java.util.stream.IntStream;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Why does a key have that version? The journal's entries behind it, or behind all of the key's versions, with their corrections. */
@@ -22,6 +26,14 @@ public final class RecordsView extends View {
     private static final int LEADING = 4;
 
     private static final int TRAILING = 3;
+
+    /** The kinds of entries in which null is no value of the source's. */
+    private static final Set<String> WITHOUT_ROW = Stream.concat(
+                    Stream.of(ChangeEntry.Kind.values())
+                            .filter(kind -> kind.isGone() || kind.isGap())
+                            .map(ChangeEntry.Kind::label),
+                    Stream.of("reject", "snapshot-absence"))
+            .collect(Collectors.toSet());
 
     public final KeyFields key;
     public final Field knownAt;
@@ -41,7 +53,7 @@ public final class RecordsView extends View {
         if (!key.isWhole() && visit.isValid()) {
             key.fields.get(0).refuse("Give the key whose records you want.");
         }
-        knownAt = visit.field(KeyView.KNOWN_AT, "As known at", "An earlier time, or a tag");
+        knownAt = visit.knownAtField("As known at");
         KnownAt known = visit.knownAt(knownAt);
         records = ask(
                 "records",
@@ -62,6 +74,7 @@ public final class RecordsView extends View {
     /** The origin and the correction come before the values, of which there may be hundreds. */
     @Override
     void load() {
+        visit.describePast();
         Columns columns = new Columns(visit.tables().tableSchema());
         Address log = Section.LOG.of(visit.table().name());
         grid = Grid.read(records, Pager.of(visit.address), (names, values) -> {
@@ -76,8 +89,12 @@ public final class RecordsView extends View {
             cells.put(
                     names.get(origin + 2),
                     Cell.own(correction, Cell.Kind.PROSE).linkedTo(correction == null ? null : log));
-            IntStream.range(LEADING, origin)
-                    .forEach(at -> cells.put(names.get(at), columns.cell(names.get(at), values.get(at))));
+            boolean hasRow = !WITHOUT_ROW.contains(Display.text(values.get(2)));
+            for (int at = LEADING; at < origin; at++) {
+                cells.put(
+                        names.get(at),
+                        hasRow || values.get(at) != null ? columns.cell(names.get(at), values.get(at)) : Cell.BLANK);
+            }
             add.accept(Cell.Kind.INSTANT, origin + 1);
             add.accept(Cell.Kind.INSTANT, 0);
             return cells;

@@ -52,7 +52,7 @@ public final class RejectsView extends View {
                 remedies.add(
                         load == null
                                 ? Remedy.ofStream(visit, source)
-                                : Remedy.ofLoad(visit, control.load(load), source));
+                                : Remedy.ofLoad(visit, control, control.load(load), source));
             }
             String place = load == null
                     ? source + ", partition " + value.apply("partition") + ", offset " + value.apply("offset")

@@ -1,5 +1,6 @@
 package io.annals.ui.view;
 
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
 import io.annals.core.row.CellCodec;
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * @param command null if no command does
  */
 public record Remedy(String source, String advice, @Nullable ShellCommand command) {
+    private static final String AS_BEFORE =
+            " Run it in the folder of the first load, with any --at or --format that it had. --dry-run shows the effect first.";
+
     /** For the rejects of a topic, or of a sink's query. */
     static Remedy ofStream(Visit visit, String source) {
         if (source.equals(Origin.QUERY)) {
@@ -30,12 +34,13 @@ public record Remedy(String source, String advice, @Nullable ShellCommand comman
         return new Remedy(
                 "The topic " + source,
                 "If a record itself is wrong, send a corrected one. That mends the history, and its reject stays in this list."
-                        + " If the pipeline file is wrong, correct it, stop the job, and read the topic again. Then start the job as usual.",
+                        + " If the pipeline file is wrong, correct it, stop the job, and read the topic again. Then start the job as usual."
+                        + " Records that are read again outrank the changes that were loaded for the same instant, unless with --override.",
                 visit.command("run").add("--from", "earliest", "--until-caught-up"));
     }
 
     /** For the rejects of one of a load's files. */
-    static Remedy ofLoad(Visit visit, Load load, String file) {
+    static Remedy ofLoad(Visit visit, ControlEntries control, Load load, String file) {
         String name = "Load " + load.number();
         String content = load.details().content();
         ShellCommand command = visit.command("load");
@@ -47,19 +52,36 @@ public record Remedy(String source, String advice, @Nullable ShellCommand comman
         } else if (load.isExtract()) {
             return new Remedy(
                     name + ", an extract",
-                    "Correct its files or the pipeline file, and load the whole extract again. It replaces the first one.",
+                    "Correct its files or the pipeline file, and load the whole extract again. It replaces the first one."
+                            + AS_BEFORE,
                     command.add(load.details().files().stream()
                                     .map(visit.table().options()::storedPath)
                                     .toArray(String[]::new))
                             .option("--extract", Display.time(load.time()))
                             .options("--scope", scope(visit.tables().tableSchema(), load.scope())));
         }
+        String advice = isLastWord(visit, control, load, file)
+                ? "Correct the pipeline file, or those lines in place, and load the file again."
+                        + " A line whose key could not be read stays in this list after an edit."
+                : "If lines are wrong, load a new file with just those lines, corrected. That mends the history, and their rejects stay in this list."
+                        + " Do not load an edited copy of the whole file: it would undo corrections that have come since."
+                        + " If the pipeline file is wrong, correct it, and load the unchanged file again.";
         return new Remedy(
                 name + ", " + file,
-                "Correct the pipeline file, or those lines in place, and load the file again with any options that it had."
-                        + " An edited file counts as a new one, so any of its changes that you have retracted come back."
-                        + " A line whose key could not be read stays in this list after an edit.",
+                advice + AS_BEFORE,
                 content.equals("changes") ? command.add(file) : command.add(file, "--" + content));
+    }
+
+    /** An edited file counts as a new one, so it would outrank all that has come since the first, and bring back what was retracted of that. */
+    private static boolean isLastWord(Visit visit, ControlEntries control, Load load, String file) {
+        List<String> files = load.details().files();
+        return !visit.tables().isFedByJob()
+                && load.number() == control.loads().size()
+                && visit.table()
+                        .options()
+                        .storedPath(files.get(files.size() - 1))
+                        .equals(file)
+                && control.retractions().epochs().stream().allMatch(epoch -> epoch < load.epoch());
     }
 
     /** A scope's values as --scope takes them. One that an erasure has hidden is for the user to fill in. */

@@ -58,7 +58,7 @@ public final class RowsView extends View {
         validAt = asOf == null ? Micros.NONE : visit.validAt(asOf);
         schema = visit.tables().tableSchema();
         key = new KeyFields(visit, false);
-        knownAt = visit.field(KeyView.KNOWN_AT, "As known at", "An earlier time, or a tag");
+        knownAt = visit.knownAtField("As known at");
         List<String> where = readFilters();
         rows = askVersions(
                 "rows",
@@ -75,6 +75,9 @@ public final class RowsView extends View {
     /** Further pages name the time itself, where this one has 'now' or 'complete'. */
     @Override
     void load() {
+        if (validAt == Micros.NONE) {
+            visit.describePast();
+        }
         boolean moves = asOf != null && Stream.of(NOW, "complete").anyMatch(word -> word.equals(asOf.given()));
         Columns columns = new Columns(schema);
         grid = Grid.read(
@@ -89,7 +92,7 @@ public final class RowsView extends View {
         Validity validity = schema.validity();
         Address link = KeyFields.link(visit, schema, valueOf)
                 .with(KeyView.AT, validity == null ? null : Display.text(valueOf.apply(validity.from())))
-                .with(KeyView.KNOWN_AT, knownAt.given());
+                .with(Visit.KNOWN_AT, knownAt.given());
         Map<String, Cell> cells = new LinkedHashMap<>();
         schema.keyNames()
                 .forEach(name ->

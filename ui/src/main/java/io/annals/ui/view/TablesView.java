@@ -1,7 +1,9 @@
 package io.annals.ui.view;
 
 import io.annals.core.Words;
+import io.annals.core.problem.UserException;
 import io.annals.core.row.Micros;
+import io.annals.job.pipeline.TableGroup;
 import io.annals.job.query.CalendarUnit;
 import io.annals.job.status.Completeness;
 import io.annals.job.status.Lag;
@@ -57,8 +59,11 @@ public final class TablesView extends View {
     public List<String> messages(TableStatus status) {
         List<String> messages = new ArrayList<>(status.messages());
         if (status.stored() == null && status.problem() == null) {
-            messages.add("It does not exist yet. '"
-                    + (status.hasTopics() ? "annals run PIPELINE" : "annals load PIPELINE FILE") + "' creates it.");
+            messages.add("It does not exist. '"
+                    + (status.hasTopics()
+                            ? "annals run PIPELINE"
+                            : "annals load PIPELINE --table " + status.table() + " FILE")
+                    + "' creates it.");
         } else if (isUnread(status)) {
             messages.add("No job is reading its topics. 'annals run PIPELINE' starts one.");
         }
@@ -107,9 +112,24 @@ public final class TablesView extends View {
         return status.hasTopics() && status.state() == TableStatus.State.STOPPED;
     }
 
+    /** One table that cannot follow the pipeline file does not hide the others. */
     private void read(Consumer<TableStatus> out) {
         try (StatusQuery query = new StatusQuery(visit.pipeline(), true)) {
-            query.read(out);
+            for (TableGroup group : visit.pipeline().groups()) {
+                try {
+                    query.read(group, out);
+                } catch (UserException e) {
+                    boolean hasTopics = !group.table().topics().isEmpty();
+                    out.accept(new TableStatus(
+                            group.table().name(),
+                            TableStatus.State.PARKED,
+                            hasTopics,
+                            null,
+                            null,
+                            List.of(),
+                            e.getMessage()));
+                }
+            }
         }
     }
 }

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.annals.core.journal.Tag;
 import io.annals.core.problem.UsageException;
+import io.annals.core.row.Display;
 import io.annals.core.row.Micros;
 import io.annals.job.cli.common.VersionOptions;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.KnownAt;
 import io.annals.store.StoreSnapshot;
+import io.annals.store.catalog.StoredProperties;
 import io.annals.store.heartbeat.WriterProcess;
 import io.annals.ui.page.Address;
 import io.annals.ui.page.Field;
@@ -28,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** What one request has to work with: its address, the pipeline, and the table that it is about. It gathers the fields and notices of its page. */
 public final class Visit implements AutoCloseable {
     static final String TABLE = "table";
+    static final String KNOWN_AT = "known-at";
 
     public final Address address;
     private final Site site;
@@ -89,6 +92,24 @@ public final class Visit implements AutoCloseable {
 
     void say(String notice) {
         notices.add(worded(notice));
+    }
+
+    /** Says what a view of the whole past lacks, or has otherwise than the pipeline file asks. */
+    void describePast() {
+        if (tables().journal().properties().containsKey(StoredProperties.CUT_OFF)) {
+            say("Versions that ended by "
+                    + Display.time(tables().scanJournal().controlEntries().cutOff())
+                    + " have expired, and are not shown. Nor are the records from before then.");
+        }
+        if (tables().isRetracked()) {
+            say(
+                    "The pipeline file now tracks changes otherwise than when these versions were built. 'annals rebuild PIPELINE' applies that to them.");
+        }
+    }
+
+    /** Adds a field for --known-at. */
+    Field knownAtField(String label) {
+        return field(KNOWN_AT, label, "A tag, or a time in " + zone());
     }
 
     public Set<String> notices() {
