@@ -4,11 +4,13 @@ import static java.util.stream.Collectors.joining;
 
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Key;
+import io.annals.core.row.KeySelection;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import io.annals.job.pipeline.TableSpec;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** The values that {@code --key} gives for some or all of a key's columns. */
@@ -33,6 +35,11 @@ public final class KeyFilter {
             throw new UsageException("This needs one whole key: " + options.collect(joining(" ")) + ".");
         }
         return scope().values();
+    }
+
+    /** The same keys as {@link #scope}. A whole key is listed, so that a scan passes over the files of other key groups. */
+    public KeySelection selection() {
+        return isWhole() ? new KeySelection.Listed(Set.of(whole())) : scope();
     }
 
     /** The keys that have the given values: all keys, if none is given. */

@@ -49,12 +49,12 @@ public record VersionQuery(
             });
             return;
         }
-        tables.scanHistory(keys.scope(), KeyGroups.ALL).readInOrder(first, last, wanted, out);
+        tables.scanHistory(keys.selection(), KeyGroups.ALL).readInOrder(first, last, wanted, out);
     }
 
     private void replay(KnownAt known, Consumer<Version> out) {
         JournalScan journal = tables.scanJournal();
-        try (Replayer replayer = known.replayer(journal.forKeys(keys.scope()), journal.controlEntries())) {
+        try (Replayer replayer = known.replayer(journal.forKeys(keys.selection()), journal.controlEntries())) {
             replayer.replay((stored, version) -> {
                 if (version != null) {
                     out.accept(version);

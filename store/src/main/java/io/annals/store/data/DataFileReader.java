@@ -87,7 +87,7 @@ public final class DataFileReader implements Cursor<FileRow> {
     }
 
     static List<FileScanTask> plan(TableScan scan) {
-        try (CloseableIterable<FileScanTask> tasks = scan.planFiles()) {
+        try (CloseableIterable<FileScanTask> tasks = IcebergWorkers.serve(scan).planFiles()) {
             List<FileScanTask> all = new ArrayList<>();
             for (FileScanTask task : tasks) {
                 check(scan.table(), task);

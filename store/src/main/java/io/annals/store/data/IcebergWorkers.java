@@ -8,6 +8,8 @@ import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.SnapshotUpdate;
+import org.apache.iceberg.TableScan;
+import org.apache.iceberg.relocated.com.google.common.util.concurrent.MoreExecutors;
 
 /**
  * Threads for the work that Iceberg does on several files at once. Iceberg sleeps 10 ms whenever it finds a task not done, which
@@ -25,6 +27,13 @@ final class IcebergWorkers extends ThreadPoolExecutor {
 
     static <T extends SnapshotUpdate<T>> T serve(T update) {
         return update.scanManifestsWith(SHARED).writeManifestsWith(SHARED, THREADS);
+    }
+
+    /** A scan's planning sleeps whoever runs its tasks. Local manifests take less time than that to read, so the caller's thread reads them. */
+    static TableScan serve(TableScan scan) {
+        return scan.table().location().matches("(?s)(/|file:).*")
+                ? scan.planWith(MoreExecutors.newDirectExecutorService())
+                : scan;
     }
 
     @Override

@@ -272,7 +272,8 @@ public final class Benchmark {
 
     private void page() throws Exception {
         runInOrder();
-        new PageBenchmark(bench).run(kept);
+        runWithTenCommits();
+        new PageBenchmark(bench).run(kept, bench.projectAt("often"));
     }
 
     private void late() throws Exception {

@@ -23,6 +23,14 @@ record PageBenchmark(Bench bench) {
 
     /** The process of 'annals ui', and a client of it. */
     private record Served(Process process, PageClient client) implements AutoCloseable {
+        double rows() throws Exception {
+            return seconds(ROWS, "Rows 1 to 50");
+        }
+
+        double key(int id) throws Exception {
+            return seconds("/key?table=shop.customers&key.id=" + id, "id=\"today\"");
+        }
+
         double seconds(String address, String expected) throws Exception {
             long start = System.nanoTime();
             String page = client.get(address).body();
@@ -52,22 +60,26 @@ record PageBenchmark(Bench bench) {
         }
     }
 
-    void run(Project large) throws Exception {
+    /** The second table has the same events in ten commits, and so has deletes and more files. */
+    void run(Project large, Project often) throws Exception {
         Project small =
                 bench.project("page", bench.topic("page", out -> new Events(SMALL_KEYS).emit(SMALL_EVENTS, 0, out)));
         Bench.time(bench.annals(small, "6g", "run", "--until-caught-up"));
         try (Served onLarge = serve(large);
+                Served onOften = serve(often);
                 Served onSmall = serve(small)) {
             Random random = new Random(1);
             Bench.Timed[] pages = {
-                () -> onLarge.seconds(ROWS, "Rows 1 to 50"),
-                () -> onSmall.seconds(ROWS, "Rows 1 to 50"),
-                () -> onLarge.seconds("/key?table=shop.customers&key.id=" + random.nextInt(Bench.KEYS), "id=\"today\""),
-                () -> onSmall.seconds("/key?table=shop.customers&key.id=" + random.nextInt(SMALL_KEYS), "id=\"today\"")
+                onSmall::rows,
+                onLarge::rows,
+                onOften::rows,
+                () -> onSmall.key(random.nextInt(SMALL_KEYS)),
+                () -> onLarge.key(random.nextInt(Bench.KEYS)),
+                () -> onOften.key(random.nextInt(Bench.KEYS))
             };
             report("the first requests after a start", Bench.inTurns(1, pages));
             report("the next " + REQUESTS, Bench.inTurns(REQUESTS, pages));
-            report(REQUESTS + " more", Bench.inTurns(REQUESTS, pages));
+            report(10 * REQUESTS + " more", Bench.inTurns(10 * REQUESTS, pages));
             download(onLarge, Bench.versions(large));
             abandon(onLarge);
         }
@@ -80,9 +92,15 @@ record PageBenchmark(Bench bench) {
     }
 
     private static void report(String which, double[] seconds) {
-        Bench.report(
-                "page, %s: the first page of rows takes %.2f times as long as on 1,000 events (%.0f ms), and a key's page %.2f times (%.0f ms)",
-                which, seconds[0] / seconds[1], 1000 * seconds[0], seconds[2] / seconds[3], 1000 * seconds[2]);
+        for (int small : List.of(0, 3)) {
+            Bench.report(
+                    "page, %s: %s takes %.0f ms, %.2f times as long as on 1,000 events; after ten commits, %.2f times",
+                    which,
+                    small == 0 ? "the first page of rows" : "a key's page",
+                    1000 * seconds[small + 1],
+                    seconds[small + 1] / seconds[small],
+                    seconds[small + 2] / seconds[small]);
+        }
     }
 
     private static void download(Served page, long versions) throws Exception {

@@ -144,7 +144,7 @@ public final class KeyView extends View {
         }
         JournalScan journal = visit.tables().scanJournal();
         MutableBoolean hasRecords = new MutableBoolean();
-        journal.forKeys(key.filter().scope()).readAll((same, entry) -> hasRecords.setTrue());
+        journal.forKeys(key.filter().selection()).readAll((same, entry) -> hasRecords.setTrue());
         return hasRecords.isTrue()
                 ? "This key has no version, but it has records. They may have been rejected, retracted or deleted: see All records."
                 : "This key has no version and no record." + key.advice()
