@@ -49,7 +49,7 @@
     @if(view.only() != null && view.diff() instanceof DiffQuery)
       <p class="lead">The values compare From with To. A key whose changes did not last is "reverted". Open a key to see each of its changes.</p>
     @endif
-    @template.parts.grid(grid = view.grid(), label = "Changes", empty = @`
+    @template.parts.grid(grid = view.grid(), label = "Changes", cards = view.diff() instanceof RestatementQuery, empty = @`
       ${view.only() != null ? "That bar counts nothing." : view.diff() instanceof DiffQuery ? "No key differs between these times." : "No version has been restated."}
     `)
   `)
