@@ -50,7 +50,8 @@ public final class FileBounds {
         Long nulls =
                 file.nullValueCounts() == null ? null : file.nullValueCounts().get(to.fieldId());
         if (validity.openEnd() != Micros.NONE) {
-            open = highestEnd >= validity.openEnd();
+            // Until a writer has applied a new 'open-end', open versions may still have null.
+            open = highestEnd >= validity.openEnd() || (nulls != null && nulls > 0);
             closed = lowestEnd < validity.openEnd();
         } else if (nulls != null) {
             open = nulls > 0;
