@@ -18,7 +18,6 @@ import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
@@ -105,14 +104,10 @@ class PageServerIT {
     @Test
     void anUnreachableCatalogIsNamedWithoutItsPasswordAndThePageFollowsTheFile() throws Exception {
         load("1,1,2024-01-01");
-        int closed;
-        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            closed = free.getLocalPort();
-        }
         project.table(
                 ITEMS,
-                "catalog: {type: jdbc, warehouse: '" + folder + "', uri: 'jdbc:nosuch://127.0.0.1:" + closed
-                        + "/x?password=hunter22'}");
+                "catalog: {type: jdbc, warehouse: '" + folder
+                        + "', uri: 'jdbc:nosuch://127.0.0.1/x?password=hunter22'}");
         serve();
 
         for (String address : List.of("/", ROWS, "/log", ROWS + "&download=rows")) {
