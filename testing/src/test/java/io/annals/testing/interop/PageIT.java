@@ -141,6 +141,7 @@ class PageIT {
     @Test
     void rowsHasThoseOfAnyTimeInPages() throws Exception {
         click("shop.customers");
+        assertThat(page.locator("a[rel=next]").getAttribute("href")).containsPattern("as-of=\\d{4}-");
         assertAgrees("rows");
         page.navigate(address("/rows" + CUSTOMERS));
         submit("As of", "2024-03-10");
@@ -213,6 +214,8 @@ class PageIT {
     @Test
     void eachBarOfTheChangesLeadsToItsKeys() throws Exception {
         page.navigate(address("/changes" + CUSTOMERS));
+        assertThat(page.locator("#by-column a").first().getAttribute("href"))
+                .containsPattern("from=\\d{4}-.*to=\\d{4}-");
         submit("From", "2024-03-10");
         submit("To", "2024-09-01");
         assertCharts();

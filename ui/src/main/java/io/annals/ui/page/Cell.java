@@ -77,7 +77,7 @@ public record Cell(
     }
 
     public String style() {
-        return kind.name().toLowerCase(Locale.ROOT) + (changed ? " changed" : "");
+        return kind.name().toLowerCase(Locale.ROOT);
     }
 
     public boolean isFolded() {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.annals.core.problem.RetryableException;
 import io.annals.core.problem.UserException;
+import io.annals.core.row.Display;
 import io.annals.job.query.CalendarUnit;
 import java.util.List;
 import java.util.function.Supplier;
@@ -39,6 +40,11 @@ public final class Field {
     /** The time that the value has been read as. Of 'now', whole seconds are enough. */
     public Cell time(long micros) {
         return Cell.ofTime("now".equals(given()) ? CalendarUnit.SECOND.start(micros) : micros);
+    }
+
+    /** An address with this field's time. It names the time itself where the value is a word that means a later one each time. */
+    public Address pin(Address address, long micros) {
+        return address.with(name, "now".equals(given()) || "complete".equals(given()) ? Display.time(micros) : value);
     }
 
     /** Some choices, and the value too, since a bookmark may have one that is no longer among them. */

@@ -117,11 +117,11 @@ public final class ChangesView extends View {
         };
     }
 
-    /** This comparison's address. It names the times that the view has chosen by itself. */
-    public Address address() {
-        return since.given() != null
-                ? visit.address
-                : visit.address.with(from.name, from.value).with(to.name, to.value);
+    /** This comparison's address. It names both times, so that a bar leads to the keys that it has counted. */
+    private Address address() {
+        return diff instanceof DiffQuery between
+                ? to.pin(from.pin(visit.address, between.from()), between.to())
+                : visit.address;
     }
 
     /** The address of the keys behind a bar, or of the charts for null. */

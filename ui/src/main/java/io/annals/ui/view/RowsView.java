@@ -21,14 +21,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /** What did a table hold on that day? Its rows at a time, narrowed by key and by values. */
 public final class RowsView extends View {
     private static final String AS_OF = "as-of";
-    private static final String NOW = "now";
 
     /** A column, and the value that it must have. */
     public record Filter(Field column, Field value) {}
@@ -53,7 +51,7 @@ public final class RowsView extends View {
                 : visit.field(
                         AS_OF,
                         "As of",
-                        requireNonNullElse(visit.address.get(AS_OF), NOW),
+                        requireNonNullElse(visit.address.get(AS_OF), "now"),
                         "A time in " + visit.zone() + ". Empty for all versions");
         validAt = asOf == null ? Micros.NONE : visit.validAt(asOf);
         schema = visit.tables().tableSchema();
@@ -72,17 +70,15 @@ public final class RowsView extends View {
                 validAt);
     }
 
-    /** Further pages name the time itself, where this one has 'now' or 'complete'. */
     @Override
     void load() {
         if (validAt == Micros.NONE) {
             visit.describePast();
         }
-        boolean moves = asOf != null && Stream.of(NOW, "complete").anyMatch(word -> word.equals(asOf.given()));
         Columns columns = new Columns(schema);
         grid = Grid.read(
                 rows,
-                Pager.of(moves ? visit.address.with(AS_OF, Display.time(validAt)) : visit.address),
+                Pager.of(asOf == null ? visit.address : asOf.pin(visit.address, validAt)),
                 (names, values) -> cells(columns, names, values));
     }
 
