@@ -146,15 +146,20 @@ class SinkIT {
         Rig.await("the rows to be read", () -> LiveMetrics.sum(job.getJobID(), "changes") == 100);
         String savepoint = job.triggerSavepoint("file://" + folder.resolve("savepoints"), SavepointFormatType.CANONICAL)
                 .get();
-        job.cancel().get();
+        cancel(job);
 
         feed.apply(new Step.Erase(99), project, "--take-over");
         assertThat(project.show()).isEmpty();
-        start(feed, project, 2, Map.of(StateRecoveryOptions.SAVEPOINT_PATH.key(), savepoint))
-                .cancel()
-                .get();
+        cancel(start(feed, project, 2, Map.of(StateRecoveryOptions.SAVEPOINT_PATH.key(), savepoint)));
 
         assertThat(project.journal()).hasSize(102);
+    }
+
+    /** Flink confirms a cancellation while the tasks may still write files. */
+    private static void cancel(JobClient job) throws Exception {
+        CompletableFuture<?> ended = job.getJobExecutionResult();
+        job.cancel().get();
+        Rig.await("the job to end", ended::isDone);
     }
 
     /** Starts the job, and waits until the history is the model's. */
