@@ -2,8 +2,9 @@ package io.annals.core.row;
 
 import java.io.Serializable;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.StringJoiner;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.types.Types.StructType;
@@ -84,17 +85,29 @@ public record TableSchema(
         return CellCodec.row(struct, values);
     }
 
-    /** A key, or a scope's values, as {@code --key} takes it: {@code id=7}. */
-    public String describe(Key of) {
-        StringJoiner text = new StringJoiner(" ");
+    /** A key's values as {@link Display#of} gives them, by their columns. A scope's columns that have none are left out. */
+    public Map<String, Object> valuesOf(Key of) {
+        Map<String, Object> values = new LinkedHashMap<>();
         Cells cells = new Cells(of.row());
         for (NestedField column : keyColumns()) {
             cells.next();
-            if (cells.hasValue()) {
-                text.add(column.name() + "="
-                        + Display.text(Display.of(column.type(), CellCodec.read(column.type(), cells))));
+            Object value = Display.of(column.type(), CellCodec.read(column.type(), cells));
+            if (value != null) {
+                values.put(column.name(), value);
             }
         }
-        return text.toString();
+        return values;
+    }
+
+    /** The same values, each as COLUMN=VALUE. */
+    public List<String> pairsOf(Key of) {
+        return valuesOf(of).entrySet().stream()
+                .map(value -> value.getKey() + "=" + Display.text(value.getValue()))
+                .toList();
+    }
+
+    /** A key, or a scope's values, as {@code --key} takes it: {@code id=7}. */
+    public String describe(Key of) {
+        return String.join(" ", pairsOf(of));
     }
 }

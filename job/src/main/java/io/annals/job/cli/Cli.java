@@ -60,6 +60,7 @@ import picocli.CommandLine.Command;
 public final class Cli extends CommandContext {
     static final int FAILED = 1;
     private static final int MISUSED = 2;
+
     /** A command from another module, found by {@link ServiceLoader}. */
     public interface Extension {}
 

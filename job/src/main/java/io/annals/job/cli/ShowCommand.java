@@ -7,7 +7,6 @@ import io.annals.job.output.Printer;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
 import io.annals.job.query.JournalQuery;
-import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
 import io.annals.job.query.WhyQuery;
 import io.annals.job.text.TimelineChart;
@@ -72,14 +71,7 @@ final class ShowCommand extends PipelineCommand {
                             && picked.asOf == null
                             && picked.where.isEmpty()
                             && tables.tableSchema().validity() != null;
-                    VersionColumns columns = new VersionColumns(query.tableSchema());
-                    printer.columns(columns.names());
-                    query.read(validAt, row -> {
-                        printer.row(columns.values(row));
-                        if (drawn) {
-                            chart.add(row.version());
-                        }
-                    });
+                    query.list(validAt, printer, drawn ? chart::add : version -> {});
                 }
             }
             chart.print(cli.host().out());

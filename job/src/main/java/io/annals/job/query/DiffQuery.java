@@ -150,14 +150,15 @@ public record DiffQuery(VersionQuery versions, long from, long to) implements Di
             if (after == null) {
                 counter.change(latest.end());
             }
-            BitSet columns = before != null && after != null
-                    ? differing(before, after)
-                    : before == null && after == null ? NO_COLUMNS : tracked;
-            String change = (before == null) != (after == null)
-                    ? (before == null ? ADDED : REMOVED)
-                    : columns.isEmpty() ? REVERTED : CHANGED;
-            if (!change.equals(REVERTED)) {
-                counter.difference(change, change.equals(CHANGED) ? columns : NO_COLUMNS);
+            String change = REVERTED;
+            BitSet columns = before == null || after == null ? NO_COLUMNS : differing(before, after);
+            if ((before == null) != (after == null)) {
+                change = before == null ? ADDED : REMOVED;
+                columns = tracked;
+                counter.difference(change, NO_COLUMNS);
+            } else if (!columns.isEmpty()) {
+                change = CHANGED;
+                counter.difference(change, columns);
             }
             if (counter.endItem()) {
                 differences.accept(new Difference(latest, change, columns, before, after));

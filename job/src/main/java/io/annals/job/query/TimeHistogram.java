@@ -43,12 +43,18 @@ final class TimeHistogram {
     void add(long time) {
         if (time < from) {
             from = time;
-            unit = CalendarUnit.shortest(from, to, MAX_BARS);
+            countBy(CalendarUnit.shortest(from, to, MAX_BARS));
+        }
+        counts.merge(unit.start(time), 1L, Long::sum);
+    }
+
+    private void countBy(CalendarUnit longer) {
+        if (longer != unit) {
+            unit = longer;
             Map<Long, Long> finer = counts;
             counts = new TreeMap<>();
             finer.forEach((start, count) -> counts.merge(unit.start(start), count, Long::sum));
         }
-        counts.merge(unit.start(time), 1L, Long::sum);
     }
 
     String unit() {

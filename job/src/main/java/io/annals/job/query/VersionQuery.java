@@ -34,6 +34,16 @@ public record VersionQuery(
         return knownAt == null ? tables.tableSchema() : knownAt.tableSchema();
     }
 
+    /** Prints the versions that {@link #read} gives, with the history's columns, and shows each to a watcher too. */
+    public void list(long asOf, ResultWriter out, Consumer<Version> watcher) {
+        VersionColumns columns = new VersionColumns(tableSchema());
+        out.columns(columns.names());
+        read(asOf, row -> {
+            out.row(columns.values(row));
+            watcher.accept(row.version());
+        });
+    }
+
     /** Reads the versions that were valid at a time, or all for {@link Micros#NONE}. */
     public void read(long asOf, Consumer<WrittenVersion> out) {
         readDuring(asOf == Micros.NONE ? Long.MIN_VALUE : asOf, asOf, out);

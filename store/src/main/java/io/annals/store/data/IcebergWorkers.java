@@ -29,7 +29,7 @@ final class IcebergWorkers extends ThreadPoolExecutor {
         return update.scanManifestsWith(SHARED).writeManifestsWith(SHARED, THREADS);
     }
 
-    /** A scan's planning sleeps whoever runs its tasks. Local manifests take less time than that to read, so the caller's thread reads them. */
+    /** While it plans a scan, Iceberg sleeps 10 ms at a time until other threads have read the manifests. Local ones take less, so the caller's thread reads them. */
     static TableScan serve(TableScan scan) {
         return scan.table().location().matches("(?s)(/|file:).*")
                 ? scan.planWith(MoreExecutors.newDirectExecutorService())

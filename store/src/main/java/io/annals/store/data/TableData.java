@@ -38,7 +38,7 @@ public interface TableData extends Serializable {
     /** A file's live rows. The filters only save work, so rows that fail them may come too. */
     Cursor<FileRow> rows(DataFile file, List<ColumnFilter> filters);
 
-    /** The live rows among the first so many of a file that Annals has written. */
+    /** The live rows among the first so many of a file. One that has more must have been written by Annals. */
     default Cursor<FileRow> head(DataFile file, int count) {
         return rows(file, List.of()).map(row -> row.position() < count ? row : null);
     }

@@ -115,7 +115,7 @@ public record HistoryScan(
     /** The versions among the first so many rows of a file. */
     Cursor<WrittenVersion> head(DataFile file, int count) {
         HistoryRows rows = new HistoryRows(tableSchema, data.schema());
-        return (file.recordCount() <= count ? data.rows(file, List.of()) : data.head(file, count))
+        return data.head(file, count)
                 .map(row -> new WrittenVersion(rows.version(row.cells()), rows.writtenAt(row.cells())));
     }
 

@@ -24,6 +24,7 @@ import org.apache.iceberg.DataFile;
  * all versions up to the key 300 are in those heads. It then tries longer heads, and at last merges the whole files.
  */
 final class OrderedRead {
+    private static final byte[] NONE = {};
     private static final int FIRST_HEAD = 256;
     private static final int GROWTH = 8;
 
@@ -35,8 +36,8 @@ final class OrderedRead {
     private final long last;
     private final Predicate<byte[]> wanted;
 
-    /** All versions up to this identifier have been given. */
-    private byte[] given = {};
+    /** The versions up to this identifier have been given from the heads, and are passed over when they come again. */
+    private byte[] given = NONE;
 
     /** It gives the versions that were valid at some time from {@code first} to {@code last}, and whose rows pass a test. */
     OrderedRead(HistoryScan scan, long first, long last, Predicate<byte[]> wanted) {
@@ -56,11 +57,18 @@ final class OrderedRead {
                     sorter,
                     scan.files(),
                     file -> new Prefetch<>(
-                            scan.validDuring(file, first, last).map(row -> isNew(row.version()) ? row : null),
+                            scan.validDuring(file, first, last)
+                                    .map(row -> wanted.test(row.version().row()) ? row : null),
                             row -> row.version().row().length,
                             decoders),
                     row -> row.version().identifier());
-            sorter.drain(out);
+            sorter.drain(row -> {
+                // The rows are in order, so none after the first new one needs comparing.
+                if (given.length == 0 || isNew(row.version().identifier())) {
+                    given = NONE;
+                    out.accept(row);
+                }
+            });
         } finally {
             decoders.shutdownNow();
             Pools.awaitEnd(decoders);
@@ -88,7 +96,10 @@ final class OrderedRead {
                 for (WrittenVersion row = rows.next(); row != null; row = rows.next()) {
                     Version version = row.version();
                     end = version.identifier();
-                    if (version.isValidDuring(first, last) && scan.isWanted(version) && isNew(version)) {
+                    if (version.isValidDuring(first, last)
+                            && scan.isWanted(version)
+                            && wanted.test(version.row())
+                            && isNew(end)) {
                         sorter.add(end, row);
                     }
                 }
@@ -106,8 +117,7 @@ final class OrderedRead {
         }
     }
 
-    private boolean isNew(Version version) {
-        return wanted.test(version.row())
-                && (given.length == 0 || Arrays.compareUnsigned(version.identifier(), given) > 0);
+    private boolean isNew(byte[] identifier) {
+        return Arrays.compareUnsigned(identifier, given) > 0;
     }
 }

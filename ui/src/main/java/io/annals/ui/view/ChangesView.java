@@ -16,7 +16,6 @@ import io.annals.job.query.Diff;
 import io.annals.job.query.DiffFilter;
 import io.annals.job.query.DiffQuery;
 import io.annals.job.query.DiffSummary;
-import io.annals.job.query.KeyFilter;
 import io.annals.job.query.RestatementQuery;
 import io.annals.job.query.VersionQuery;
 import io.annals.job.text.SafeText;
@@ -159,8 +158,8 @@ public final class ChangesView extends View {
         } else if (earlier > later) {
             from.refuse("From is after To. Give the earlier time first.");
         }
-        KeyFilter all = new KeyFilter("", visit.table(), schema, List.of());
-        return new DiffQuery(new VersionQuery(visit.tables(), all, null), visit.answerable(from, earlier), later);
+        return new DiffQuery(
+                new VersionQuery(visit.tables(), visit.allKeys(), null), visit.answerable(from, earlier), later);
     }
 
     private Diff restated(String name) {
@@ -172,9 +171,8 @@ public final class ChangesView extends View {
     private static String defaultFrom(Visit visit) {
         long latest = visit.tables().scanHistory().latestStartUpTo(Clock.SYSTEM.micros());
         long start = CalendarUnit.DAY.plus(CalendarUnit.DAY.start(latest), -DEFAULT_DAYS);
-        return requireNonNull(Display.time(Math.max(
-                Math.max(Micros.EARLIEST, start),
-                visit.tables().scanJournal().controlEntries().cutOff())));
+        return requireNonNull(Display.time(
+                Math.max(Math.max(Micros.EARLIEST, start), visit.control().cutOff())));
     }
 
     private static Cell end(@Nullable Object time) {

@@ -1,7 +1,5 @@
 package io.annals.ui.view;
 
-import io.annals.core.row.CellCodec;
-import io.annals.core.row.Cells;
 import io.annals.core.row.ColumnSource;
 import io.annals.core.row.Display;
 import io.annals.core.row.TableSchema;
@@ -12,12 +10,10 @@ import io.annals.ui.page.Columns;
 import io.annals.ui.page.Field;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.types.Types.NestedField;
-import org.apache.iceberg.types.Types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /** A field for each column of a table's key. */
@@ -28,6 +24,7 @@ public final class KeyFields {
     private final Visit visit;
     private final TableSchema schema;
     private final List<String> pairs = new ArrayList<>();
+    private final KeyFilter filter;
 
     /** Where a whole key is needed, an empty field stands for the empty string. In a search it stands for any value. */
     KeyFields(Visit visit, boolean needsWhole) {
@@ -46,9 +43,10 @@ public final class KeyFields {
                 field.refuse("Give a value for " + column.name() + ".");
             } else if (!field.value.isEmpty() || (needsWhole && anyGiven)) {
                 String pair = column.name() + "=" + field.value;
-                Optional.ofNullable(field.check(() -> filter(List.of(pair)))).ifPresent(good -> pairs.add(pair));
+                Optional.ofNullable(field.check(() -> parse(List.of(pair)))).ifPresent(good -> pairs.add(pair));
             }
         }
+        filter = parse(pairs);
         // A bookmark may name a column by its former name. To pass over it would answer another question.
         visit.address.parameters().keySet().stream()
                 .filter(name -> name.startsWith(PREFIX) && fields.stream().noneMatch(field -> field.name.equals(name)))
@@ -73,45 +71,39 @@ public final class KeyFields {
     }
 
     KeyFilter filter() {
-        return filter(pairs);
+        return filter;
     }
 
     /** For an answer that has no row: why a key that exists may not have been found. */
     public String advice() {
+        if (pairs.isEmpty()) {
+            return "";
+        } else if (schema.keyColumns().stream()
+                .noneMatch(column -> column.type().equals(Types.StringType.get()))) {
+            return visit.table().keyAdvice();
+        }
         boolean padded = fields.stream().anyMatch(field -> !field.value.equals(field.value.strip()));
-        boolean hasText =
-                schema.keyColumns().stream().anyMatch(column -> column.type().equals(Types.StringType.get()));
-        return pairs.isEmpty()
-                ? ""
-                : (!hasText
-                                ? ""
-                                : padded
-                                        ? " The key as typed starts or ends with a space, which counts."
-                                        : " Letter case counts in a key.")
-                        + visit.table().keyAdvice();
+        return (padded
+                        ? " The key as typed starts or ends with a space, which counts."
+                        : " Letter case counts in a key.")
+                + visit.table().keyAdvice();
     }
 
     public boolean isWhole() {
-        return pairs.size() == fields.size();
+        return filter.isWhole();
     }
 
     /** The whole key's address. */
     public Address link() {
-        return link(visit, schema, values()::get);
+        return link(visit, schema, schema.valuesOf(filter.whole())::get);
     }
 
     /** The whole key's values, as they have been read. */
     public Cell cell() {
-        return new Columns(schema).parts(values());
+        return new Columns(schema).parts(schema.valuesOf(filter.whole()));
     }
 
-    private Map<String, @Nullable Object> values() {
-        StructType key = StructType.of(schema.keyColumns());
-        return Display.struct(
-                key, CellCodec.struct(key, new Cells(filter().whole().row())));
-    }
-
-    private KeyFilter filter(List<String> some) {
+    private KeyFilter parse(List<String> some) {
         return new KeyFilter("Key", visit.table(), schema, some);
     }
 }

@@ -56,8 +56,10 @@ final class KeyVersions {
 
     /** The versions from one place among the periods up to, and without, another. */
     List<WrittenVersion> read(int from, int to) {
-        if (to <= first.size() || from == to) {
-            return from == to ? List.of() : first.subList(from, to);
+        if (from == to) {
+            return List.of();
+        } else if (to <= first.size()) {
+            return first.subList(from, to);
         }
         List<WrittenVersion> versions = new ArrayList<>();
         query.readDuring(periods.get(from).start, periods.get(to - 1).start, versions::add);

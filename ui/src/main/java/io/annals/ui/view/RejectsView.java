@@ -1,6 +1,5 @@
 package io.annals.ui.view;
 
-import io.annals.core.journal.ControlEntries;
 import io.annals.core.row.Display;
 import io.annals.job.query.JournalQuery;
 import io.annals.job.query.KeyFilter;
@@ -32,7 +31,7 @@ public final class RejectsView extends View {
         super(visit);
         all = visit.address.get(ALL) != null;
         StoreSnapshot tables = visit.tables();
-        KeyFilter anyKey = new KeyFilter("", visit.table(), tables.tableSchema(), List.of());
+        KeyFilter anyKey = visit.allKeys();
         ShellCommand command = visit.command("show").add("--rejects");
         rejects = ask(
                 "rejects",
@@ -43,7 +42,6 @@ public final class RejectsView extends View {
 
     @Override
     void load() {
-        ControlEntries control = visit.tables().scanJournal().controlEntries();
         grid = Grid.read(rejects, Pager.of(visit.address), (names, values) -> {
             Function<String, @Nullable Object> value = name -> values.get(names.indexOf(name));
             String source = Display.text(value.apply("source"));
@@ -52,7 +50,7 @@ public final class RejectsView extends View {
                 remedies.add(
                         load == null
                                 ? Remedy.ofStream(visit, source)
-                                : Remedy.ofLoad(visit, control, control.load(load), source));
+                                : Remedy.ofLoad(visit, visit.control().load(load), source));
             }
             String place = load == null
                     ? source + ", partition " + value.apply("partition") + ", offset " + value.apply("offset")

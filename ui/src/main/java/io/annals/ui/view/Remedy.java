@@ -3,15 +3,11 @@ package io.annals.ui.view;
 import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Load;
 import io.annals.core.journal.Origin;
-import io.annals.core.row.CellCodec;
-import io.annals.core.row.Cells;
 import io.annals.core.row.Display;
 import io.annals.core.row.Scope;
 import io.annals.core.row.TableSchema;
 import io.annals.ui.page.ShellCommand;
 import java.util.List;
-import org.apache.iceberg.types.Type;
-import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +36,7 @@ public record Remedy(String source, String advice, @Nullable ShellCommand comman
     }
 
     /** For the rejects of one of a load's files. */
-    static Remedy ofLoad(Visit visit, ControlEntries control, Load load, String file) {
+    static Remedy ofLoad(Visit visit, Load load, String file) {
         String name = "Load " + load.number();
         String content = load.details().content();
         ShellCommand command = visit.command("load");
@@ -60,7 +56,7 @@ public record Remedy(String source, String advice, @Nullable ShellCommand comman
                             .option("--extract", Display.time(load.time()))
                             .options("--scope", scope(visit.tables().tableSchema(), load.scope())));
         }
-        String advice = isLastWord(visit, control, load, file)
+        String advice = isLastWord(visit, load, file)
                 ? "Correct the pipeline file, or those lines in place, and load the file again."
                         + " A line whose key could not be read stays in this list after an edit."
                 : "If lines are wrong, load a new file with just those lines, corrected. That mends the history, and their rejects stay in this list."
@@ -73,7 +69,8 @@ public record Remedy(String source, String advice, @Nullable ShellCommand comman
     }
 
     /** An edited file counts as a new one, so it would outrank all that has come since the first, and bring back what was retracted of that. */
-    private static boolean isLastWord(Visit visit, ControlEntries control, Load load, String file) {
+    private static boolean isLastWord(Visit visit, Load load, String file) {
+        ControlEntries control = visit.control();
         List<String> files = load.details().files();
         return !visit.tables().isFedByJob()
                 && load.number() == control.loads().size()
@@ -86,19 +83,10 @@ public record Remedy(String source, String advice, @Nullable ShellCommand comman
 
     /** A scope's values as --scope takes them. One that an erasure has hidden is for the user to fill in. */
     private static List<String> scope(TableSchema schema, Scope scope) {
-        return scope.columns().stream()
-                .map(place -> {
-                    NestedField column = schema.keyColumns().get(place);
-                    Type type = column.type();
-                    return column.name() + "="
-                            + (scope.isHidden()
-                                    ? "VALUE"
-                                    : Display.text(Display.of(
-                                            type,
-                                            CellCodec.read(
-                                                    type,
-                                                    Cells.at(scope.values().row(), place)))));
-                })
-                .toList();
+        return scope.isHidden()
+                ? scope.columns().stream()
+                        .map(place -> schema.keyNames().get(place) + "=VALUE")
+                        .toList()
+                : schema.pairsOf(scope.values());
     }
 }

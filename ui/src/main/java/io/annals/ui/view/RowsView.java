@@ -124,16 +124,16 @@ public final class RowsView extends View {
         List<String> pairs = new ArrayList<>();
         for (int i = 0; i < columns.size(); i++) {
             String value = i < values.size() ? values.get(i) : "";
-            if (columns.get(i).isEmpty() && value.isEmpty()) {
-                continue;
-            }
-            Filter filter = addFilter(columns.get(i), value);
-            pairs.add(columns.get(i) + "=" + value);
-            if (columns.get(i).isEmpty()) {
-                filter.column.refuse("Pick the column that should have this value, or empty the value.");
-            }
-            if (columns.get(i).isEmpty() || filter.value.check(() -> values(pairs)) == null) {
-                pairs.remove(pairs.size() - 1);
+            String column = columns.get(i);
+            if (!column.isEmpty()) {
+                pairs.add(column + "=" + value);
+                if (addFilter(column, value).value.check(() -> values(pairs)) == null) {
+                    pairs.remove(pairs.size() - 1);
+                }
+            } else if (!value.isEmpty()) {
+                addFilter(column, value)
+                        .column
+                        .refuse("Pick the column that should have this value, or empty the value.");
             }
         }
         addFilter("", "");

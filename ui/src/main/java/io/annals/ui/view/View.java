@@ -3,7 +3,6 @@ package io.annals.ui.view;
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Micros;
 import io.annals.job.query.ResultWriter;
-import io.annals.job.query.VersionColumns;
 import io.annals.job.query.VersionQuery;
 import io.annals.ui.page.Grid;
 import io.annals.ui.page.Question;
@@ -46,11 +45,7 @@ public abstract class View {
 
     /** Asks for the versions that were valid at a time, or all for {@link Micros#NONE}. */
     final Question askVersions(String name, String label, ShellCommand command, VersionQuery query, long asOf) {
-        return ask(name, label, command, out -> {
-            VersionColumns columns = new VersionColumns(query.tableSchema());
-            out.columns(columns.names());
-            query.read(asOf, row -> out.row(columns.values(row)));
-        });
+        return ask(name, label, command, out -> query.list(asOf, out, version -> {}));
     }
 
     Question question(String name) {

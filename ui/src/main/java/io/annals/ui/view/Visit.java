@@ -2,6 +2,7 @@ package io.annals.ui.view;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.annals.core.journal.ControlEntries;
 import io.annals.core.journal.Tag;
 import io.annals.core.problem.UsageException;
 import io.annals.core.row.Display;
@@ -9,6 +10,7 @@ import io.annals.core.row.Micros;
 import io.annals.job.cli.common.VersionOptions;
 import io.annals.job.pipeline.Pipeline;
 import io.annals.job.pipeline.TableSpec;
+import io.annals.job.query.KeyFilter;
 import io.annals.job.query.KnownAt;
 import io.annals.store.StoreSnapshot;
 import io.annals.store.catalog.StoredProperties;
@@ -38,6 +40,7 @@ public final class Visit implements AutoCloseable {
     private final List<Field> fields = new ArrayList<>();
     private final Set<String> notices = new LinkedHashSet<>();
     private @Nullable StoreSnapshot tables;
+    private @Nullable ControlEntries control;
 
     Visit(Site site, Address address) {
         this.site = site;
@@ -63,6 +66,18 @@ public final class Visit implements AutoCloseable {
             tables = pipeline.locate(table()).openReadable(WriterProcess.LOCAL);
         }
         return tables;
+    }
+
+    /** The table's control entries, which are read once for a page. */
+    ControlEntries control() {
+        if (control == null) {
+            control = tables().scanJournal().controlEntries();
+        }
+        return control;
+    }
+
+    KeyFilter allKeys() {
+        return new KeyFilter("Key", table(), tables().tableSchema(), List.of());
     }
 
     /** The start of a command about the same tables. */
@@ -98,7 +113,7 @@ public final class Visit implements AutoCloseable {
     void describePast() {
         if (tables().journal().properties().containsKey(StoredProperties.CUT_OFF)) {
             say("Versions that ended by "
-                    + Display.time(tables().scanJournal().controlEntries().cutOff())
+                    + Display.time(control().cutOff())
                     + " have expired, and are not shown. Nor are the records from before then.");
         }
         if (tables().isRetracked()) {
@@ -128,9 +143,8 @@ public final class Visit implements AutoCloseable {
 
     /** The names of the table's tags, the latest first. */
     public List<String> tags() {
-        List<String> names = new ArrayList<>(tables().scanJournal().controlEntries().tags().stream()
-                .map(Tag::name)
-                .toList());
+        List<String> names =
+                new ArrayList<>(control().tags().stream().map(Tag::name).toList());
         Collections.reverse(names);
         return names;
     }
